@@ -1,0 +1,69 @@
+# `make help` lists the targets. Everything is written under $(BUILD).
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
+
+# Lazy, so that `make deps demo` asks pkg-config only after the packages are in.
+PACKAGES = libbpf libelf libdw smartcols json-c
+LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lpfm -lm -pthread
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
+USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -iquote . -isystem $(BUILD) \
+	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(WARNINGS)
+BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -I. -Wall -Wextra $(if $(WERROR),-Werror) \
+	-D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86)
+
+SOURCES := $(filter-out user/cli/main.c,$(wildcard user/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+# Whatever else is asked for waits for `deps`, if that was asked for too.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+.PHONY: all help deps test unit clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/regionstat ## build the program
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 12
+
+$(BUILD)/regionstat: $(BUILD)/user/cli/main.o $(BUILD)/internal.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/internal.a: $(OBJECTS)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(filter $(BUILD)/user/kernel/%,$(OBJECTS)): $(SKELETONS)
+
+$(BUILD)/%.bpf.o: %.bpf.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo "BPF $<"
+	@$(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $(@:.o=.debug.o) $<
+	@$(BPFTOOL) gen object $@ $(@:.o=.debug.o)
+
+$(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
+	@$(BPFTOOL) gen skeleton $< > $@
+
+# A unit test is tests/unit/NAME_test.c; the other files there are its helpers.
+UNIT_HELPERS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_HELPERS) $(BUILD)/internal.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBRARIES) -lcmocka
+
+clean: ## remove everything that was built
+	rm -rf $(BUILD)
+
+include $(wildcard tests/*.mk tests/*/*.mk)
+-include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/user/*/*.d $(BUILD)/tests/*/*.d)

@@ -1,0 +1,59 @@
+/* What a probed instruction means. user/probes/ decides it and the BPF programs act on it. */
+#pragma once
+
+/* Where several sites share an address, they act in this order. */
+enum site_role {
+	SITE_END,    /* ends the newest open span of its region on this thread */
+	SITE_ENTRY,  /* a call of a function starts */
+	SITE_BEGIN,  /* a span starts */
+	SITE_TAIL,   /* the call at this stack position goes on in another function, by a jump */
+	SITE_EXIT,   /* every call at this stack position returns, whatever its region */
+	SITE_RETURN, /* a uretprobe; when it fires, as SITE_EXIT. The stack pointer is unmoved. */
+};
+
+/* A site on an x86-64 conditional branch acts only if the flags satisfy its condition. */
+enum {
+	CONDITION_ALWAYS = 16, /* 0 to 15 are the `cc` of `jcc`; `cc ^ 1` is the opposite */
+};
+
+enum site_flag {
+	SITE_STEPPED = 1 << 0,	 /* the kernel single-steps the instruction */
+	SITE_GOROUTINE = 1 << 1, /* Go code: calls belong to the goroutine in r14 or x28 */
+	SITE_NESTS = 1 << 2,	 /* a span within one function's frame, which may recurse */
+	SITE_HOOKED = 1 << 3,	 /* an entry whose function also has a SITE_RETURN here */
+};
+
+enum argument_place {
+	ARGUMENT_NONE,
+	ARGUMENT_CONSTANT, /* `offset` */
+	ARGUMENT_REGISTER,
+	ARGUMENT_MEMORY, /* at the register plus `offset` */
+};
+
+/* Where the value of --split is when the site is hit. */
+struct site_argument {
+	long long offset;
+	unsigned short register_at; /* byte offset in the kernel's pt_regs */
+	unsigned char place;	    /* enum argument_place */
+	signed char size;	    /* bytes; negative if the value is signed */
+	/* For a Go string: where its length is in pt_regs. Negative for a C string. */
+	short length_at;
+};
+
+enum {
+	RETURN_SLOT_UNKNOWN = 1
+};
+
+/* A call's stack position is the stack pointer at the first instruction of its function. */
+struct site_action {
+	int stack_moved; /* stack position minus the stack pointer at this site */
+	/*
+	 * For an entry: where the return address is kept during the call, relative to the stack
+	 * position. 0 on x86-64. On arm64, where the prologue saves x30, or RETURN_SLOT_UNKNOWN.
+	 */
+	int return_slot;
+	unsigned char role;	 /* enum site_role */
+	unsigned char condition; /* a `cc`, or CONDITION_ALWAYS */
+	unsigned char flags;	 /* enum site_flag */
+	struct site_argument argument;
+};

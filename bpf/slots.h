@@ -1,0 +1,47 @@
+/* A reading is an array of a thread's running totals. The layout says what each slot holds. */
+#pragma once
+
+enum {
+	SLOT_LIMIT = 48,
+	COUNTER_LIMIT = 16,
+	SLOT_NONE = 0xff,
+};
+
+enum source {
+	SOURCE_WALL,  /* ns, probes included; always slot 0 */
+	SOURCE_PROBE, /* ns that the probes took, all of it on the CPU; always slot 1 */
+	SOURCE_OFF_CPU,
+	SOURCE_RUNQUEUE,
+	SOURCE_MINOR_FAULTS,
+	SOURCE_MAJOR_FAULTS,
+	SOURCE_USER_TRAPS,
+	SOURCE_KERNEL_TRAPS,
+	SOURCE_FAULT_TIME,
+	SOURCE_VOLUNTARY,
+	SOURCE_INVOLUNTARY,
+	SOURCE_MIGRATIONS,
+	SOURCE_READ_BYTES,
+	SOURCE_WRITE_BYTES,
+	SOURCE_COUNT,
+};
+
+enum {
+	SLOT_WALL = SOURCE_WALL,
+	SLOT_PROBE = SOURCE_PROBE
+};
+
+struct counter_slots {
+	unsigned char value;
+	/*
+	 * For a group's leader: the ns in which the group counted. The next slot holds the ns in
+	 * which the thread ran and the group did not. SLOT_NONE for the other members.
+	 */
+	unsigned char running;
+};
+
+/* Slots are dense, so a run pays only for what it asked for. */
+struct slot_layout {
+	unsigned slot_count, counter_count;
+	unsigned char of_source[SOURCE_COUNT]; /* or SLOT_NONE */
+	struct counter_slots counters[COUNTER_LIMIT];
+};

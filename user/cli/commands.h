@@ -1,0 +1,11 @@
+/* The subcommands. Each takes its own name as argv[0] and returns the exit status. */
+#pragma once
+
+enum {
+	EXIT_ERROR = 2
+};
+
+int stat_command(int argc, char **argv);
+int list_regions_command(int argc, char **argv);
+int list_events_command(int argc, char **argv);
+int doctor_command(int argc, char **argv);

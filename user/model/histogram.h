@@ -1,0 +1,24 @@
+/* Latencies on the scale of bpf/buckets.h, stored sparsely. A zeroed histogram is empty. */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdint.h>
+
+struct histogram_bucket {
+	uint32_t index;
+	uint64_t count;
+};
+
+struct histogram {
+	ARRAY(struct histogram_bucket) buckets; /* by rising index, none empty */
+	uint64_t min_ns, max_ns;		/* meaningful if there are buckets */
+};
+
+/* Adds `count` calls to a bucket. The caller keeps min_ns and max_ns. */
+int histogram_add(struct histogram *histogram, uint32_t index, uint64_t count);
+int histogram_merge(struct histogram *into, const struct histogram *from);
+
+/* The latency below which `share` of the calls lie, within 3.2%. Needs at least one call. */
+uint64_t histogram_quantile(const struct histogram *histogram, double share);
+void histogram_free(struct histogram *histogram);

@@ -1,0 +1,177 @@
+/*
+ * A result: what was counted in one run or interval. Plain data that owns all of its memory.
+ * Every string may come from the target and hold any bytes. Optional strings may be NULL.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "model/histogram.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define COUNT_UNKNOWN UINT64_MAX
+
+/* One event's figure. An array of them has an item for each of the snapshot's events. */
+struct count {
+	uint64_t value; /* or COUNT_UNKNOWN */
+	/* 1 if exact. Less where `value` is an estimate, scaled up from this share of the time. */
+	double share;
+};
+
+enum unit {
+	UNIT_COUNT,
+	UNIT_NS,
+	UNIT_BYTES
+};
+
+/* What a derived column needs to know of an event, however the user spelt it. */
+enum meaning {
+	MEANING_OTHER,
+	MEANING_CYCLES,
+	MEANING_INSTRUCTIONS,
+	MEANING_ACCESSES, /* of `subject` */
+	MEANING_MISSES,	  /* of `subject` */
+};
+
+struct event_info {
+	char *name; /* as it was asked for; the first event is always wall-time */
+	enum unit unit;
+	enum meaning meaning;
+	char *subject; /* optional: "L1D", "L2", "branch"; pairs misses with their accesses */
+	char *counted; /* optional: what the CPU really counted */
+	char *reason;  /* why it is unavailable; NULL if it is available */
+	bool asked;    /* named by the user, not just a member of the default set */
+};
+
+enum grouping {
+	BY_PROCESS,
+	BY_THREAD,
+	BY_REGION,
+	BY_CGROUP
+};
+
+/* Whose row it is. What a grouping merges away is 0 or NULL. */
+struct owner {
+	pid_t pid, tid;
+	uint64_t started_ns; /* since boot; tells apart two processes with one PID */
+	char *comm;
+	char *cgroup; /* optional: its cgroup v2 path */
+};
+
+struct process_row {
+	struct owner owner;
+	uint64_t elapsed_ns;	/* how long it was watched; its wall-time sums over its threads */
+	uint64_t subtracted_ns; /* the probes' cost, already taken out of the times */
+	struct count *total, *outside;
+};
+
+/* Both parts of the fraction, so that rows can be merged. Equal parts, even 0, mean 1. */
+struct coverage {
+	uint64_t observed_work_ns, work_ns;
+	bool unknown; /* some calls were not observed, and their share is not known within 15% */
+};
+
+enum key_kind {
+	KEY_NONE,	/* no --split */
+	KEY_VALUE,	/* `text` is the number in decimal, or the string */
+	KEY_CUT,	/* `text` is the start of a longer string */
+	KEY_UNREADABLE, /* the argument or the string could not be read */
+	KEY_OTHER,	/* every value past the limit on keys */
+};
+
+struct key {
+	enum key_kind kind;
+	char *text;
+};
+
+struct caller {
+	char *name; /* the enclosing region; NULL for calls outside any */
+	uint64_t calls;
+};
+
+struct region_row {
+	struct owner owner;
+	char *name, *file;
+	char *build_id; /* optional, in hex */
+	struct key key;
+	uint64_t calls, completed, abandoned, open;
+	uint64_t unmatched_ends; /* of a pair; an unmatched begin is `abandoned` */
+	struct coverage coverage;
+	struct count *total, *self;
+	struct count *unfinished; /* optional: the part of `total` that open calls had used */
+	uint64_t subtracted_ns;	  /* the probes' cost, already taken out of total's times */
+	bool too_short;		  /* the typical call is within the error of that correction */
+	struct histogram latency;
+	ARRAY(struct caller) callers;
+};
+
+struct slow_call {
+	struct owner owner; /* with its tid */
+	struct key key;
+	uint64_t began_unix_ns;
+	struct count *counts;
+};
+
+/* What --slowest keeps of a region, over all of its processes and keys. */
+struct slow_region {
+	char *name, *file;
+	ARRAY(struct slow_call) calls; /* slowest first */
+	/* Sums over the slowest 1% of calls, and over the calls around the median. */
+	uint64_t tail_calls, typical_calls;
+	struct count *tail, *typical;
+};
+
+/* A region that matched and was not measured, or not wholly. */
+struct remark {
+	char *name, *file, *reason;
+	bool refused; /* else it was measured, and `reason` says which calls are missing */
+};
+
+struct loss {
+	char *reason;
+	uint64_t count;
+};
+
+struct overhead {
+	double budget;	  /* a share of `base_ns`; 0 is off */
+	uint64_t base_ns; /* the target's CPU time, or the elapsed time if that is more */
+	uint64_t probes_ns, hooks_ns, tool_ns;
+};
+
+struct snapshot {
+	char *host, *kernel;
+	ARRAY(char *) command; /* the launched command's words, if any */
+	uint64_t started_unix_ns, elapsed_ns;
+	uint32_t interval; /* counts from 1 with -I; 0 for a whole run */
+	enum grouping by;
+	ARRAY(struct event_info) events;
+	ARRAY(struct process_row) processes;
+	ARRAY(struct region_row) regions; /* only those that were hit */
+	uint64_t regions_probed;	  /* distinct name and file, hit or not */
+	ARRAY(struct slow_region) slowest;
+	ARRAY(struct remark) remarks;
+	ARRAY(char *) notes; /* whole sentences for the reader */
+	ARRAY(struct loss) lost;
+	struct overhead overhead;
+};
+
+/* An array with an exact 0 for each event; NULL without memory. */
+struct count *snapshot_new_counts(const struct snapshot *snapshot);
+
+/* Adds to the loss with this reason. A count of 0 adds nothing. */
+int snapshot_add_loss(struct snapshot *snapshot, const char *reason, uint64_t count);
+int snapshot_add_note(struct snapshot *snapshot, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Adds to the caller with this name, which is copied. */
+int region_row_add_caller(struct region_row *row, const char *name, uint64_t calls);
+
+/*
+ * Merges rows into those that `by` asks for, in linear time. Rows with one owner, name, file
+ * and key always merge, whatever `by` is. BY_REGION leaves one process row, for all.
+ */
+int snapshot_group(struct snapshot *snapshot, enum grouping by);
+
+void snapshot_free(struct snapshot *snapshot);

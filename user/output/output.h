@@ -1,0 +1,26 @@
+/* Writes snapshots to a stream or a file, in one of the formats. */
+#pragma once
+
+#include "base/error.h"
+#include "model/snapshot.h"
+
+#include <stdio.h>
+
+struct output_options {
+	const char *path; /* NULL for `stream` */
+	FILE *stream;
+	const char *format; /* NULL to follow the path's extension, else a table */
+	const char *sort;   /* an event's name, "calls" or "name"; NULL for wall-time */
+	bool intervals;	    /* many snapshots will follow each other */
+};
+
+struct output;
+
+/* Fails now, not after the run, if the format is unknown or the path cannot be written. */
+int output_open(const struct output_options *options, struct output **output, struct error *error);
+
+/* May reorder the snapshot's rows. */
+int output_write(struct output *output, struct snapshot *snapshot, struct error *error);
+
+/* Puts the file in place atomically, if anything was written, and frees `output`. */
+int output_close(struct output *output, struct error *error);

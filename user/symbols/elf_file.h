@@ -1,0 +1,72 @@
+/* One executable or library. Its contents are not trusted, and may change while it is open. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum machine {
+	MACHINE_X86_64,
+	MACHINE_ARM64
+};
+
+struct elf_file;
+
+/* Addresses here are ELF virtual addresses, not those of any process. */
+struct code_range {
+	uint64_t address, size;
+};
+
+struct elf_facts {
+	const char *path;     /* as the target knows it */
+	const char *soname;   /* optional */
+	const char *build_id; /* optional, in hex */
+	enum machine machine;
+	bool is_program; /* an executable, PIE or not; libc and ld.so are libraries */
+	bool is_static;
+	bool is_go;
+	bool is_stripped;	   /* it has no .symtab of its own */
+	const char *const *needed; /* DT_NEEDED */
+	size_t needed_count;
+};
+
+/*
+ * Takes over `fd`, even on failure. Reads only the headers; the rest is read when needed.
+ * Separate debug files are looked up below `root_fd`, which is duplicated, and never outside it.
+ * Fails on what is not a whole 64-bit ELF file for x86-64 or arm64, and says which.
+ */
+int elf_file_open(int fd, const char *path, int root_fd, struct elf_file **file,
+		  struct error *error);
+void elf_file_close(struct elf_file *file);
+
+int elf_file_fd(const struct elf_file *file);
+const struct elf_facts *elf_file_facts(const struct elf_file *file);
+
+/* The file's bytes for a range of one loaded segment; NULL if they are not all there. */
+const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, uint64_t size);
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
+/* Finds a section by name. */
+bool elf_file_section(struct elf_file *file, const char *name, struct code_range *range);
+
+/* Whether the file takes this symbol from another one, or defines it. Fast when repeated. */
+bool elf_file_imports(struct elf_file *file, const char *symbol);
+bool elf_file_defines(struct elf_file *file, const char *symbol);
+
+/* The symbol that the loader puts in the pointer at `address` (a GOT slot), or NULL. */
+const char *elf_file_symbol_of_slot(struct elf_file *file, uint64_t address);
+
+struct function_bounds {
+	struct code_range range;
+	const char *symbol; /* mangled; NULL if only .eh_frame knows the function */
+};
+
+/* The function or .cold part that holds `address`, by symbols, Go's table or .eh_frame. */
+bool elf_file_function_at(struct elf_file *file, uint64_t address, struct function_bounds *bounds);
+
+/* The function that the file defines under a mangled name. Not for an IFUNC. */
+bool elf_file_function_named(struct elf_file *file, const char *symbol,
+			     struct function_bounds *bounds);

@@ -1,0 +1,67 @@
+/* Region text -> addresses in one file. */
+#pragma once
+
+#include "base/array.h"
+#include "base/near.h"
+#include "symbols/elf_file.h"
+#include "symbols/region_spec.h"
+
+enum region_shape {
+	SHAPE_FUNCTION, /* `begins` start its bodies: the function and its clones */
+	SHAPE_PAIR,	/* `begins` and `ends` start functions */
+	SHAPE_USDT,	/* `begins` and `ends` are the probes' nops */
+	SHAPE_MARKER,	/* the same, within one function's frame */
+	SHAPE_LINES,	/* `pieces` */
+};
+
+struct code_point {
+	uint64_t address;
+	uint64_t semaphore; /* its ELF address, or 0 */
+	char *arguments;    /* optional: a USDT note's argument text */
+	/* A clone (.isra, .constprop, .part) that may not keep the function's arguments. */
+	bool is_clone;
+	/* A .part: called by the function's own head, or by a copy of it that was inlined. */
+	bool is_part;
+};
+
+/* Source lines or one inlined copy, inside the function that starts at `function`. */
+struct code_piece {
+	uint64_t function;
+	ARRAY(struct code_range) ranges; /* the instructions that belong to it */
+	char *where;			 /* for messages: "main (app.c:31)" */
+};
+
+struct region_match {
+	char *name; /* the row's name */
+	enum region_shape shape;
+	bool is_go;
+	/* For a pair, one of the two may be empty: the other function is in another file. */
+	ARRAY(struct code_point) begins, ends;
+	ARRAY(struct code_piece) pieces; /* for a function: its inlined copies */
+	char *refusal;			 /* optional: why it matched and cannot be measured */
+};
+
+struct region_matches {
+	ARRAY(struct region_match) all;
+};
+
+/* How an IFUNC was resolved in a process. */
+struct ifunc_resolver {
+	/* Gives the ELF address, in the same file, that `symbol` resolved to; false if not known.
+	 */
+	bool (*resolve)(void *context, struct elf_file *file, const char *symbol,
+			uint64_t resolver_address, uint64_t *address);
+	void *context;
+};
+
+/*
+ * Appends what `spec` matches in `file`, ignoring spec->file. Aliases of one function give one
+ * match, under the name that was asked for. No match is no error. `ifuncs` may be NULL.
+ */
+int region_match_find(struct elf_file *file, const struct region_spec *spec,
+		      const struct ifunc_resolver *ifuncs, struct region_matches *matches);
+void region_matches_free(struct region_matches *matches);
+
+/* Offers every name in `file` that could stand where `spec` has near->wanted. */
+int region_match_suggest(struct elf_file *file, const struct region_spec *spec,
+			 struct near_names *near);

@@ -1,0 +1,32 @@
+/* The text of one -r, parsed. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum region_kind {
+	REGION_FUNCTION, /* `begin` is a name or a glob */
+	REGION_ADDRESS,
+	REGION_PAIR,   /* functions `begin` and `end` */
+	REGION_USDT,   /* probes `begin` and `end`, of the provider `scope` if that is set */
+	REGION_LINES,  /* of the source file `scope` */
+	REGION_MARKER, /* `begin` is a name or a glob */
+};
+
+struct region_spec {
+	enum region_kind kind;
+	char *text; /* as typed */
+	char *what; /* as typed, without FILE */
+	char *file; /* a path or a library's name; NULL to search everywhere */
+	char *scope, *begin, *end;
+	uint64_t address;
+	uint32_t first_line, last_line;
+};
+
+int region_spec_parse(const char *text, struct region_spec *spec, struct error *error);
+void region_spec_free(struct region_spec *spec);
+
+/* Whether a FILE that is no path names the file at `path`: libz and libz.so.1 name libz.so.1.2. */
+bool region_spec_names_file(const struct region_spec *spec, const char *path, const char *soname);

@@ -1,0 +1,158 @@
+#include "target/mappings.h"
+
+#include "base/cleanup.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+static const char DELETED[] = " (deleted)";
+
+static bool is_anonymous(const char *path)
+{
+	return !path[0] || strncmp(path, "[anon", 5) == 0 || strncmp(path, "/dev/zero", 9) == 0 ||
+	       strncmp(path, "/SYSV", 5) == 0;
+}
+
+static void strip_deleted(char *path)
+{
+	size_t length = strlen(path), mark = strlen(DELETED);
+
+	if (length > mark && strcmp(path + length - mark, DELETED) == 0)
+		path[length - mark] = '\0';
+}
+
+static int add_line(struct mappings *mappings, char *line)
+{
+	struct mapping found;
+	unsigned major, minor;
+	char access[5];
+	int path_at;
+
+	line[strcspn(line, "\n")] = '\0';
+	/* Most lines are data; this skips them without parsing. */
+	if (!strstr(line, "xp ") && !strstr(line, "xs "))
+		return 0;
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+		   &found.start, &found.end, access, &found.offset, &major, &minor, &found.id.inode,
+		   &path_at) != 7 ||
+	    access[2] != 'x')
+		return 0;
+	if (is_anonymous(line + path_at) || (access[3] == 's' && line[path_at] == '/'))
+		mappings->has_generated_code = true;
+	else if (found.id.inode) {
+		found.id.device = makedev(major, minor);
+		ARRAY_EACH(known, &mappings->files)
+			if (memcmp(&known->id, &found.id, sizeof(found.id)) == 0)
+				return 0;
+		strip_deleted(line + path_at);
+		found.path = strdup(line + path_at);
+		if (!found.path || ARRAY_ADD(&mappings->files, found)) {
+			free(found.path);
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static void put_executable_first(struct mappings *mappings)
+{
+	char link[64], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/%d/exe", mappings->task);
+	if (readlink(link, path, sizeof(path) - 1) < 0)
+		return;
+	strip_deleted(path);
+	ARRAY_EACH(file, &mappings->files)
+		if (strcmp(file->path, path) == 0) {
+			struct mapping executable = *file, *first = mappings->files.items;
+
+			memmove(first + 1, first, (file - first) * sizeof(*file));
+			*first = executable;
+			return;
+		}
+}
+
+static int read_task(pid_t task, struct mappings *mappings)
+{
+	AUTO_FCLOSE FILE *maps = NULL;
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	char path[64];
+	int status = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", task);
+	maps = fopen(path, "re");
+	if (!maps)
+		return errno == ENOENT ? -ESRCH : -errno;
+	mappings->task = task;
+	while (!status && getline(&line, &capacity, maps) > 0)
+		status = add_line(mappings, line);
+	put_executable_first(mappings);
+	return status;
+}
+
+int mappings_read(pid_t pid, struct mappings *mappings)
+{
+	AUTO_CLOSEDIR DIR *tasks = NULL;
+	char path[64];
+	int status;
+
+	*mappings = (struct mappings){0};
+	status = read_task(pid, mappings);
+	if (status || mappings->files.count)
+		return status;
+	/* A leader that has exited shows no memory, while its other threads run on. */
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	tasks = opendir(path);
+	for (struct dirent *entry; tasks && !mappings->files.count && (entry = readdir(tasks));) {
+		pid_t task = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (task > 0 && task != pid && read_task(task, mappings) == -ENOMEM)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void mappings_free(struct mappings *mappings)
+{
+	ARRAY_EACH(file, &mappings->files)
+		free(file->path);
+	ARRAY_FREE(&mappings->files);
+}
+
+int mappings_open_file(const struct mappings *mappings, const struct mapping *mapping)
+{
+	AUTO_CLOSE int handle = -1;
+	struct stat status;
+	char path[96];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mappings->task,
+		 mapping->start, mapping->end);
+	/* Opening a device can have effects, so look before opening. */
+	handle = open(path, O_PATH | O_CLOEXEC);
+	if (handle < 0 || fstat(handle, &status))
+		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return -ENOEXEC;
+	if (status.st_ino != mapping->id.inode)
+		return -ESTALE;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd < 0 ? -errno : fd;
+}
+
+int mappings_open_root(const struct mappings *mappings)
+{
+	char path[64];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/root", mappings->task);
+	fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}

@@ -1,0 +1,36 @@
+/* The files that a process runs, found through its own mappings and root, not by path. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* As /proc/PID/maps shows it. Probes bind to this, whatever becomes of the path. */
+struct file_id {
+	uint64_t device, inode;
+};
+
+struct mapping {
+	struct file_id id;
+	uint64_t start, end, offset; /* of the file's first executable mapping */
+	char *path;		     /* in the process's own root */
+};
+
+struct mappings {
+	pid_t task;		     /* a live thread of the process */
+	ARRAY(struct mapping) files; /* the executable first, each file once */
+	bool has_generated_code;     /* executable memory that no file backs: a JIT */
+};
+
+/* -ESRCH if the process is gone. A kernel thread has no files. */
+int mappings_read(pid_t pid, struct mappings *mappings);
+void mappings_free(struct mappings *mappings);
+
+/* A descriptor of the mapped file, even if it was deleted or replaced; or a negative errno. */
+int mappings_open_file(const struct mappings *mappings, const struct mapping *mapping);
+
+/* An O_PATH descriptor of the process's root; or a negative errno. */
+int mappings_open_root(const struct mappings *mappings);
