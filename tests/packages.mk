@@ -1,0 +1,8 @@
+# Debian 12 packages, by what needs them.
+BUILD_PACKAGES = gcc make clang bpftool pkg-config libbpf-dev libelf-dev libdw-dev libiberty-dev \
+	libzydis-dev libpfm4-dev libsmartcols-dev libjson-c-dev uthash-dev
+LINT_PACKAGES = clang-format clang-tidy shellcheck
+TEST_PACKAGES = bats perl jq libcmocka-dev g++ binutils golang-go rustc systemtap-sdt-dev procps \
+	python3 redis-server redis-tools postgresql-15 libclang-rt-14-dev
+GUEST_PACKAGES = qemu-system-x86 qemu-system-arm cpio gcc-aarch64-linux-gnu g++-aarch64-linux-gnu
+BENCH_PACKAGES = bpftrace libbpf-tools time

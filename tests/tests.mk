@@ -1,0 +1,60 @@
+.PHONY: demo e2e lint lint-format lint-tidy lint-shell lint-includes
+
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
+
+# Beside goals that only build, `deps` leaves out what the tests need.
+OTHER_GOALS = $(filter-out deps,$(MAKECMDGOALS))
+ONLY_BUILDS = $(if $(filter-out all demo install,$(OTHER_GOALS)),,$(OTHER_GOALS))
+WANTED_PACKAGES = $(BUILD_PACKAGES) \
+	$(if $(ONLY_BUILDS),,$(LINT_PACKAGES) $(TEST_PACKAGES) $(GUEST_PACKAGES)) \
+	$(if $(ONLY_BUILDS),,$(if $(filter bench,$(OTHER_GOALS)),$(BENCH_PACKAGES)))
+INSTALLED_PACKAGES = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package}\n' | \
+	sed -n 's/^installed://p')
+MISSING_PACKAGES = $(filter-out $(INSTALLED_PACKAGES),$(WANTED_PACKAGES))
+APT = $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120
+
+deps: ## install the Debian packages that are missing
+	$(if $(MISSING_PACKAGES),$(APT) update && \
+		$(APT) install -y --no-install-recommends $(MISSING_PACKAGES),@:)
+
+demo: $(BUILD)/regionstat $(BUILD)/tests/programs/nested ## measure a small program
+	$(AS_ROOT) $< stat -r outer -r inner -- $(lastword $^) >/dev/null
+
+unit: $(UNIT_TESTS) ## run the unit tests
+	CMOCKA_MESSAGE_OUTPUT=TAP prove --exec '' $^
+
+E2E ?= $(wildcard tests/e2e/*.bats)
+e2e: $(BUILD)/regionstat programs host-programs ## run the end-to-end tests, or those in E2E=FILES
+	$(AS_ROOT) env BUILD=$(abspath $(BUILD)) prove --timer --failures --comments --directives \
+		--exec 'bats --tap' $(E2E)
+
+# One after another: the end-to-end tests compare times.
+test: $(BUILD)/regionstat $(UNIT_TESTS) programs host-programs ## run every test
+	$(MAKE) unit
+	$(MAKE) e2e
+	$(MAKE) test-vm
+
+CODE = $(shell find user bpf tests -name '*.[ch]' -o -name '*.cpp')
+SCRIPTS = $(shell find .ci tests -type f \( -name '*.bats' -o -name '*.bash' -o -name '*.sh' \
+	-o -perm -u+x \))
+
+lint: lint-format lint-tidy lint-shell lint-includes ## check format, includes and static analysis
+
+lint-format: | $(AFTER_DEPS)
+	@clang-format --dry-run --Werror $(CODE)
+
+lint-shell: | $(AFTER_DEPS)
+	@shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
+
+lint-includes:
+	@awk -f tests/lint/includes.awk tests/lint/includes.txt $(filter user/% bpf/%,$(CODE))
+
+# `make tidy/FILE` checks one file.
+lint-tidy: $(addprefix tidy/,$(filter-out %.h,$(CODE)))
+
+TIDY_FLAGS = $(USER_FLAGS)
+tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
+tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
+tidy/tests/programs/%: TIDY_FLAGS = $(PROGRAM_FLAGS) -Wno-unknown-attributes
+tidy/%: % | $(SKELETONS) $(AFTER_DEPS)
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
