@@ -6,10 +6,13 @@
 #include "bpf/slots.h"
 #include "model/snapshot.h"
 
+struct pmu_host;
+
 struct event_options {
 	const char *const *lists; /* each -e, in order; none gives the default set */
 	size_t list_count;
-	bool need_cpu_time; /* keep SOURCE_OFF_CPU even if no event asks for it */
+	bool need_cpu_time;	     /* keep SOURCE_OFF_CPU even if no event asks for it */
+	const struct pmu_host *host; /* optional: another host than this one */
 };
 
 struct event_set;

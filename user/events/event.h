@@ -1,0 +1,53 @@
+/* What the files of this folder share: how one event is counted. */
+#pragma once
+
+#include "events/events.h"
+#include "events/pmu.h"
+
+enum {
+	EVENT_LIMIT = 64,
+	EVENT_NAME_LIMIT = 256,
+	TERM_LIMIT = 3,
+};
+
+#define SOURCE_BIT(source) (1U << (source))
+
+/* An event is a sum of the kernel's totals or a sum of perf counters, never of both. */
+struct event {
+	char name[EVENT_NAME_LIMIT];
+	char counted[256]; /* empty if the name says it all */
+	char reason[256];  /* empty if it is available */
+	const char *subject;
+	enum unit unit;
+	enum meaning meaning;
+	bool asked;
+
+	unsigned added, subtracted; /* sets of SOURCE_BIT */
+
+	unsigned term_count;
+	struct term {
+		struct counter counter;
+		bool negative;
+		unsigned index; /* of the counter in the layout */
+	} terms[TERM_LIMIT];
+};
+
+struct event_set {
+	struct pmu_host host;
+	ARRAY(struct event) events;
+	struct slot_layout layout;
+	/* A group is a run of counters; its leader is the one that has a `running` slot. */
+	struct counter counters[COUNTER_LIMIT];
+};
+
+static inline bool event_available(const struct event *event)
+{
+	return !event->reason[0];
+}
+
+/* Makes the event unavailable. The first reason stays. */
+void event_refuse(struct event *event, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Gives slots to what the available events need, and groups their counters. */
+int event_set_lay_out(struct event_set *set, bool need_cpu_time, struct error *error);

@@ -1,0 +1,108 @@
+#include "events/pmu.h"
+
+#include "base/cleanup.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+
+int pmu_read(const struct pmu_host *host, char text[PMU_TEXT_LIMIT], const char *format, ...)
+{
+	char path[PATH_MAX];
+	int start = snprintf(path, sizeof(path), "%s/", host->sysfs);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(path + start, sizeof(path) - start, format, arguments);
+	va_end(arguments);
+
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+
+	text[0] = '\0';
+	if (!file)
+		return -errno;
+	if (!fgets(text, PMU_TEXT_LIMIT, file) && ferror(file))
+		return -EIO;
+	text[strcspn(text, "\n")] = '\0';
+	return 0;
+}
+
+static int compare_types(const void *a, const void *b)
+{
+	return (int)((const struct core_pmu *)a)->type - (int)((const struct core_pmu *)b)->type;
+}
+
+void pmu_host_read(struct pmu_host *host, const char *sysfs, pmu_trial *try_group)
+{
+	char text[PMU_TEXT_LIMIT];
+
+	*host = (struct pmu_host){.sysfs = sysfs, .try_group = try_group};
+	snprintf(text, sizeof(text), "%s/" PMU_DEVICES, sysfs);
+
+	AUTO_CLOSEDIR DIR *devices = opendir(text);
+
+	for (struct dirent *entry; devices && (entry = readdir(devices));) {
+		const char *name = entry->d_name;
+
+		/* x86 calls its only core PMU "cpu". Any other core PMU lists its CPUs. */
+		if (strcmp(name, "cpu") != 0 && pmu_read(host, text, PMU_DEVICES "/%s/cpus", name))
+			continue;
+		if (host->core_count == CORE_TYPE_LIMIT || strlen(name) >= PMU_NAME_LIMIT ||
+		    pmu_read(host, text, PMU_DEVICES "/%s/type", name))
+			continue;
+
+		struct core_pmu *core = &host->cores[host->core_count++];
+
+		memcpy(core->name, name, strlen(name) + 1);
+		core->type = strtoul(text, NULL, 10);
+	}
+	qsort(host->cores, host->core_count, sizeof(host->cores[0]), compare_types);
+}
+
+/* The lowest CPU from `from` on in a list such as "0-3,8", or -ENODEV. */
+static int next_listed(const char *list, int from)
+{
+	for (char *end;; list = end + 1) {
+		long first = strtol(list, &end, 10), last = first;
+
+		if (end == list)
+			return -ENODEV;
+		if (*end == '-')
+			last = strtol(end + 1, &end, 10);
+		if (from <= last)
+			return from > first ? from : (int)first;
+		if (*end != ',')
+			return -ENODEV;
+	}
+}
+
+/* Read each time, because the list changes as CPUs come online. */
+static int next_of_core(const struct pmu_host *host, unsigned core, int from)
+{
+	char list[PMU_TEXT_LIMIT];
+
+	if (host->core_count < 2)
+		return from;
+	pmu_read(host, list, PMU_DEVICES "/%s/cpus", host->cores[core].name);
+	return next_listed(list, from);
+}
+
+int pmu_core_of_cpu(const struct pmu_host *host, int cpu)
+{
+	for (unsigned core = 0; core < host->core_count; core++)
+		if (next_of_core(host, core, cpu) == cpu)
+			return (int)core;
+	return -ENODEV;
+}
+
+int pmu_first_cpu(const struct pmu_host *host, unsigned core)
+{
+	char online[PMU_TEXT_LIMIT];
+
+	pmu_read(host, online, "devices/system/cpu/online");
+	for (int cpu = next_listed(online, 0); cpu >= 0; cpu = next_listed(online, cpu + 1))
+		if (next_of_core(host, core, cpu) == cpu)
+			return cpu;
+	return -ENODEV;
+}

@@ -1,0 +1,69 @@
+/* The host's performance monitoring units, and counters on them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+	CORE_TYPE_LIMIT = 6,
+	PMU_NAME_LIMIT = 64,
+	PMU_TEXT_LIMIT = 4096,
+};
+
+enum mode {
+	MODE_DEFAULT = 0,
+	MODE_USER = 1,
+	MODE_KERNEL = 2,
+	MODE_ALL = MODE_USER | MODE_KERNEL,
+};
+
+struct encoding {
+	bool present;
+	uint32_t type;
+	uint64_t config[3];
+};
+
+struct counter {
+	/* For each type of core. A counter that is not `core` has only the first. */
+	struct encoding on[CORE_TYPE_LIMIT];
+	bool core; /* it takes one of a core's few hardware counters */
+	enum mode mode;
+};
+
+struct pmu_host;
+
+/* Returns 0 if the counters count together, -EBUSY if they only open together, or an errno. */
+typedef int pmu_trial(const struct pmu_host *host, const struct counter *group, unsigned count);
+
+struct pmu_host {
+	const char *sysfs; /* where sysfs is mounted */
+	pmu_trial *try_group;
+	unsigned core_count; /* 0 with no PMU; more than 1 on a hybrid CPU */
+	struct core_pmu {
+		char name[PMU_NAME_LIMIT];
+		uint32_t type;
+	} cores[CORE_TYPE_LIMIT];
+};
+
+/* Finds the core PMUs. `sysfs` is not copied. */
+void pmu_host_read(struct pmu_host *host, const char *sysfs, pmu_trial *try_group);
+
+/* Reads the first line of a file under sysfs. Returns 0 or a negative errno. */
+int pmu_read(const struct pmu_host *host, char text[PMU_TEXT_LIMIT], const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+#define PMU_DEVICES "bus/event_source/devices"
+
+/* The type of core that `cpu` is, or -ENODEV. */
+int pmu_core_of_cpu(const struct pmu_host *host, int cpu);
+
+/* The lowest online CPU of a type of core, or -ENODEV. */
+int pmu_first_cpu(const struct pmu_host *host, unsigned core);
+
+/* Asks the kernel. */
+pmu_trial pmu_try_group;
+
+/* Opens all of a group for everything on one CPU, or none: each of `fds` then gets the errno. */
+void pmu_open_group(const struct pmu_host *host, const struct counter *group, unsigned count,
+		    int cpu, bool pinned, int *fds);

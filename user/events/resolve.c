@@ -1,0 +1,120 @@
+/* One name -> one event, and whether this host counts it. */
+#include "events/spelling.h"
+
+#include "base/near.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Asked in this order. */
+const struct spelling *const spellings[] = {&spelling_totals, &spelling_generic, NULL};
+
+struct counter *event_add_term(struct event *event, bool core)
+{
+	struct counter *counter = &event->terms[event->term_count++].counter;
+
+	counter->core = core;
+	return counter;
+}
+
+/* Cuts ":u", ":k" or ":uk" off a name. After pmu/terms/ the colon is optional. */
+static enum mode cut_modifiers(char *name)
+{
+	char *end = name + strlen(name);
+	enum mode mode = MODE_DEFAULT;
+
+	for (; end > name && strchr("ukUK", end[-1]); end--)
+		mode |= tolower(end[-1]) == 'u' ? MODE_USER : MODE_KERNEL;
+	if (!mode || end - name < 2 || !strchr(":/", end[-1]))
+		return MODE_DEFAULT;
+	end[end[-1] == ':' ? -1 : 0] = '\0';
+	return mode;
+}
+
+static const char *refusal_text(int code)
+{
+	switch (code) {
+	case -ENOENT:
+	case -ENODEV:
+	case -EOPNOTSUPP:
+		return "this CPU does not count it";
+	case -EINVAL:
+		return "the kernel does not accept it on this CPU";
+	case -EACCES:
+	case -EPERM:
+		return "counting it needs CAP_PERFMON";
+	default:
+		return strerror(-code);
+	}
+}
+
+static void try_counters(const struct pmu_host *host, enum mode mode, struct event *event)
+{
+	struct counter group[TERM_LIMIT];
+
+	for (unsigned i = 0; i < event->term_count; i++) {
+		struct counter *counter = &event->terms[i].counter;
+
+		if (mode)
+			counter->mode = mode;
+		else if (!counter->mode)
+			counter->mode = counter->core ? MODE_USER : MODE_ALL;
+		if (counter->core && !host->core_count)
+			event_refuse(event, NO_PMU);
+		group[i] = *counter;
+	}
+	if (!event->term_count || !event_available(event))
+		return;
+
+	int code = host->try_group(host, group, event->term_count);
+
+	if (code == -EINVAL && !group->core && group->mode != MODE_ALL)
+		event_refuse(event, "its PMU cannot tell user mode from kernel mode");
+	else if (code && code != -EBUSY)
+		event_refuse(event, "%s", refusal_text(code));
+}
+
+static int offer(void *near, const char *name, const char *description)
+{
+	(void)description;
+	near_offer(near, name);
+	return 0;
+}
+
+static int unknown_name(const struct spelling_request *request, const char *typed)
+{
+	struct near_names near = {.wanted = request->name};
+	char advice[700];
+
+	for (const struct named_set *set = named_sets; set->name; set++)
+		near_offer(&near, set->name);
+	for (size_t i = 0; spellings[i]; i++)
+		spellings[i]->list(request->host, offer, &near);
+	return error_set(request->error, -ENOENT,
+			 "no event is called '%s'%s\n  to see all:   regionstat list events", typed,
+			 near_advice(&near, advice, sizeof(advice)));
+}
+
+int event_resolve(const struct pmu_host *host, const char *name, struct event *event,
+		  struct error *error)
+{
+	char bare[EVENT_NAME_LIMIT];
+
+	snprintf(bare, sizeof(bare), "%s", name);
+
+	struct spelling_request request = {host, bare, cut_modifiers(bare), error};
+
+	for (size_t i = 0; spellings[i]; i++) {
+		*event = (struct event){0};
+		snprintf(event->name, sizeof(event->name), "%s", name);
+
+		int code = spellings[i]->resolve(&request, event);
+
+		if (!code)
+			try_counters(host, request.mode, event);
+		if (code != -ENOENT)
+			return code;
+	}
+	return unknown_name(&request, name);
+}

@@ -1,0 +1,86 @@
+/* The events that need no perf counter: totals that the kernel or the BPF programs keep. */
+#include "events/spelling.h"
+
+#include <strings.h>
+
+#define OF(source) SOURCE_BIT(SOURCE_##source)
+#define TRAPS (OF(USER_TRAPS) | OF(KERNEL_TRAPS))
+
+static const struct total {
+	const char *name, *aliases[2];
+	enum unit unit;
+	unsigned added, subtracted;
+	const char *description;
+} totals[] = {
+	/* clang-format off */
+	{"wall-time", {"duration_time"}, UNIT_NS, OF(WALL), OF(PROBE),
+	 "Time that passed"},
+	{"cpu-time", {"task-clock", "cpu-clock"}, UNIT_NS, OF(WALL), OF(OFF_CPU) | OF(PROBE),
+	 "Time on a CPU, in user and kernel mode"},
+	{"off-cpu-time", {0}, UNIT_NS, OF(OFF_CPU), 0,
+	 "Time asleep, blocked or waiting for a CPU"},
+	{"runqueue-time", {0}, UNIT_NS, OF(RUNQUEUE), 0,
+	 "Time ready to run and waiting for a CPU"},
+	{"minor-faults", {0}, UNIT_COUNT, OF(MINOR_FAULTS), 0,
+	 "Page faults served from memory, as getrusage counts them"},
+	{"major-faults", {0}, UNIT_COUNT, OF(MAJOR_FAULTS), 0,
+	 "Page faults that waited for I/O, as getrusage counts them"},
+	{"page-faults", {0}, UNIT_COUNT, TRAPS, 0,
+	 "Page-fault traps; :u or :k for the mode that took them"},
+	{"fault-time", {0}, UNIT_NS, OF(FAULT_TIME), 0,
+	 "Time spent serving page faults"},
+	{"voluntary-switches", {0}, UNIT_COUNT, OF(VOLUNTARY), 0,
+	 "Times that the thread gave up its CPU to wait"},
+	{"involuntary-switches", {0}, UNIT_COUNT, OF(INVOLUNTARY), 0,
+	 "Times that the thread was preempted"},
+	{"context-switches", {"cs"}, UNIT_COUNT, OF(VOLUNTARY) | OF(INVOLUNTARY), 0,
+	 "Switches of both kinds"},
+	{"cpu-migrations", {"migrations"}, UNIT_COUNT, OF(MIGRATIONS), 0,
+	 "Moves to another CPU"},
+	{"read-bytes", {0}, UNIT_BYTES, OF(READ_BYTES), 0,
+	 "Bytes read from block devices"},
+	{"write-bytes", {0}, UNIT_BYTES, OF(WRITE_BYTES), 0,
+	 "Bytes written, or dirtied to be written, to block devices"},
+	/* clang-format on */
+};
+
+static bool is_called(const struct total *total, const char *name)
+{
+	for (size_t i = 0; i < LENGTH(total->aliases); i++)
+		if (total->aliases[i] && !strcasecmp(name, total->aliases[i]))
+			return true;
+	return !strcasecmp(name, total->name);
+}
+
+static int resolve(const struct spelling_request *request, struct event *event)
+{
+	for (const struct total *total = totals; total < totals + LENGTH(totals); total++) {
+		if (!is_called(total, request->name))
+			continue;
+		event->unit = total->unit;
+		event->added = total->added;
+		event->subtracted = total->subtracted;
+		if (request->mode == MODE_DEFAULT || request->mode == MODE_ALL)
+			return 0;
+		if (total->added != TRAPS)
+			return error_set(request->error, -EINVAL,
+					 "event '%s': %s is not kept by mode\n"
+					 "  :u and :k go with page-faults and with hardware events",
+					 event->name, total->name);
+		event->added = request->mode == MODE_USER ? OF(USER_TRAPS) : OF(KERNEL_TRAPS);
+		return 0;
+	}
+	return -ENOENT;
+}
+
+static int list(const struct pmu_host *host, name_visitor *visit, void *context)
+{
+	int code = 0;
+
+	(void)host;
+	for (size_t i = 0; !code && i < LENGTH(totals); i++)
+		code = visit(context, totals[i].name, totals[i].description);
+	return code;
+}
+
+const struct spelling spelling_totals = {"kernel", resolve, list};
