@@ -1,0 +1,240 @@
+#include "symbols/dynamic.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+	VERSION_HIDDEN = 0x8000,
+	MOST_ENTRIES = 1 << 16,
+};
+
+uint64_t dynamic_value(const struct elf_file *file, int64_t tag)
+{
+	for (size_t i = 0; i < file->dynamic.count; i++)
+		if (file->dynamic.entries[i].d_tag == tag)
+			return file->dynamic.entries[i].d_un.d_val;
+	return 0;
+}
+
+int dynamic_read(struct elf_file *file, const GElf_Phdr *segment)
+{
+	size_t most = MIN(segment->p_filesz / sizeof(Elf64_Dyn), MOST_ENTRIES);
+	const Elf64_Dyn *entries = elf_table_at(file, segment->p_vaddr, most * sizeof(*entries));
+	uint64_t size;
+
+	if (!entries)
+		return 0;
+	file->dynamic.entries = entries;
+	while (file->dynamic.count < most && entries[file->dynamic.count].d_tag != DT_NULL)
+		file->dynamic.count++;
+	size = dynamic_value(file, DT_STRSZ);
+	file->dynamic.strings =
+		strings_of(elf_file_bytes(file, dynamic_value(file, DT_STRTAB), size), size);
+	for (size_t i = 0; i < file->dynamic.count; i++) {
+		const char *name = strings_at(&file->dynamic.strings, entries[i].d_un.d_val);
+
+		if (entries[i].d_tag == DT_SONAME)
+			file->facts.soname = name;
+		if (entries[i].d_tag == DT_NEEDED && ARRAY_ADD(&file->dynamic.needed, name))
+			return -ENOMEM;
+	}
+	file->facts.needed = file->dynamic.needed.items;
+	file->facts.needed_count = file->dynamic.needed.count;
+	return 0;
+}
+
+void dynamic_free(struct elf_file *file)
+{
+	ARRAY_FREE(&file->dynamic.needed);
+	ARRAY_FREE(&file->dynamic.slots);
+	lookup_free(&file->dynamic.version_names);
+}
+
+static bool copy_from(struct elf_file *file, uint64_t address, void *copy, size_t size)
+{
+	const uint8_t *bytes = address ? elf_file_bytes(file, address, size) : NULL;
+
+	if (bytes)
+		memcpy(copy, bytes, size);
+	return bytes;
+}
+
+struct relocations {
+	const Elf64_Rela *entries;
+	size_t count;
+};
+
+enum {
+	RELOCATION_TABLES = 2
+};
+
+static struct relocations relocations_at(struct elf_file *file, uint64_t address, uint64_t size)
+{
+	const Elf64_Rela *entries = elf_table_at(file, address, size);
+
+	return (struct relocations){entries, entries ? size / sizeof(*entries) : 0};
+}
+
+static void find_relocations(struct elf_file *file, struct relocations tables[RELOCATION_TABLES])
+{
+	/* Relative ones come first, name no symbol, and are nearly all of a large table. */
+	uint64_t skipped = dynamic_value(file, DT_RELACOUNT) * sizeof(Elf64_Rela);
+	struct code_range plt = {dynamic_value(file, DT_JMPREL), dynamic_value(file, DT_PLTRELSZ)};
+
+	/* A static program has no dynamic segment, and resolves its IFUNCs itself. */
+	if (!plt.size && !elf_file_section(file, ".rela.plt", &plt))
+		elf_file_section(file, ".rela.dyn", &plt);
+	tables[0] = relocations_at(file, plt.address, plt.size);
+	tables[1] = relocations_at(file, dynamic_value(file, DT_RELA) + skipped,
+				   dynamic_value(file, DT_RELASZ) - skipped);
+}
+
+/* The last chain of the GNU hash table ends at the last defined symbol. */
+static uint64_t count_hashed(struct elf_file *file)
+{
+	struct {
+		uint32_t buckets, first_symbol, filter_words, shift;
+	} header;
+	uint64_t at = dynamic_value(file, DT_GNU_HASH), last = 0;
+	uint32_t word;
+
+	if (!copy_from(file, at, &header, sizeof(header)))
+		return 0;
+	at += sizeof(header) + header.filter_words * sizeof(uint64_t);
+	for (uint32_t i = 0; i < header.buckets && copy_from(file, at, &word, 4); i++, at += 4)
+		last = MAX(last, word);
+	if (last < header.first_symbol)
+		return 0;
+	while (copy_from(file, at + (last - header.first_symbol) * 4, &word, 4) && word &&
+	       !(word & 1))
+		last++;
+	return last + 1;
+}
+
+/* Only the section header states the count; without it, take every symbol that is in use. */
+static uint64_t count_symbols(struct elf_file *file)
+{
+	struct relocations tables[RELOCATION_TABLES];
+	uint32_t buckets_and_chains[2];
+	GElf_Shdr header;
+	uint64_t count;
+
+	if (elf_section_of_type(file, SHT_DYNSYM, &header))
+		return header.sh_size / sizeof(Elf64_Sym);
+	if (copy_from(file, dynamic_value(file, DT_HASH), buckets_and_chains, 8))
+		return buckets_and_chains[1];
+	count = count_hashed(file);
+	find_relocations(file, tables);
+	for (size_t table = 0; table < RELOCATION_TABLES; table++)
+		for (size_t i = 0; i < tables[table].count; i++)
+			count = MAX(count, ELF64_R_SYM(tables[table].entries[i].r_info) + 1);
+	return count;
+}
+
+const struct symbol_table *dynamic_symbols(struct elf_file *file)
+{
+	struct symbol_table *table = &file->dynsym;
+
+	if (!table->is_read) {
+		uint64_t count = count_symbols(file);
+
+		table->is_read = true;
+		table->entries = elf_table_at(file, dynamic_value(file, DT_SYMTAB),
+					      count * sizeof(Elf64_Sym));
+		table->count = table->entries ? count : 0;
+		table->names = file->dynamic.strings;
+	}
+	return table;
+}
+
+static void read_versions(struct elf_file *file)
+{
+	uint64_t at = dynamic_value(file, DT_VERSYM), size = dynamic_symbols(file)->count * 2;
+	const void *versions = at ? elf_file_bytes(file, at, size) : NULL;
+	Elf64_Verdef version;
+	Elf64_Verdaux name;
+
+	file->dynamic.has_versions = true;
+	if ((uintptr_t)versions % sizeof(Elf64_Half) == 0)
+		file->dynamic.version_of_symbol = versions;
+	at = dynamic_value(file, DT_VERDEF);
+	for (int i = 0; i < VERSION_HIDDEN && copy_from(file, at, &version, sizeof(version)); i++) {
+		if (copy_from(file, at + version.vd_aux, &name, sizeof(name)))
+			lookup_set(&file->dynamic.version_names, &version.vd_ndx,
+				   sizeof(version.vd_ndx), name.vda_name);
+		at = version.vd_next ? at + version.vd_next : 0;
+	}
+}
+
+const char *dynamic_old_version(struct elf_file *file, size_t symbol_index)
+{
+	Elf64_Half version;
+	size_t name;
+
+	if (!file->dynamic.has_versions)
+		read_versions(file);
+	if (!file->dynamic.version_of_symbol ||
+	    !(file->dynamic.version_of_symbol[symbol_index] & VERSION_HIDDEN))
+		return NULL;
+	version = file->dynamic.version_of_symbol[symbol_index] & ~VERSION_HIDDEN;
+	if (!lookup_find(&file->dynamic.version_names, &version, sizeof(version), &name))
+		return NULL;
+	return strings_at(&file->dynamic.strings, name);
+}
+
+static int compare_slots(const void *a, const void *b)
+{
+	return COMPARE(((const struct slot *)a)->address, ((const struct slot *)b)->address);
+}
+
+static bool slot_of(struct elf_file *file, const Elf64_Rela *relocation, struct slot *slot)
+{
+	static const struct {
+		uint32_t jump, data, absolute, indirect;
+	} TYPES[] = {
+		[MACHINE_X86_64] = {R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, R_X86_64_64,
+				    R_X86_64_IRELATIVE},
+		[MACHINE_ARM64] = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, R_AARCH64_ABS64,
+				   R_AARCH64_IRELATIVE},
+	};
+	const __typeof__(*TYPES) *types = &TYPES[file->facts.machine];
+	const struct symbol_table *symbols = dynamic_symbols(file);
+	uint32_t type = ELF64_R_TYPE(relocation->r_info), index = ELF64_R_SYM(relocation->r_info);
+
+	*slot = (struct slot){.address = relocation->r_offset};
+	if (type == types->indirect)
+		slot->resolver = relocation->r_addend;
+	else if ((type == types->jump || type == types->data || type == types->absolute) && index &&
+		 index < symbols->count && !relocation->r_addend)
+		slot->symbol = strings_at(&symbols->names, symbols->entries[index].st_name);
+	return slot->resolver || slot->symbol;
+}
+
+void dynamic_read_slots(struct elf_file *file)
+{
+	struct relocations tables[RELOCATION_TABLES];
+	struct slot slot;
+
+	if (file->dynamic.has_slots)
+		return;
+	file->dynamic.has_slots = true;
+	find_relocations(file, tables);
+	for (size_t table = 0; table < RELOCATION_TABLES; table++)
+		for (size_t i = 0; i < tables[table].count; i++)
+			if (slot_of(file, &tables[table].entries[i], &slot) &&
+			    ARRAY_ADD(&file->dynamic.slots, slot))
+				break;
+	ARRAY_SORT(&file->dynamic.slots, compare_slots);
+}
+
+const char *elf_file_symbol_of_slot(struct elf_file *file, uint64_t address)
+{
+	const struct slot wanted = {.address = address}, *slot;
+
+	dynamic_read_slots(file);
+	if (!file->dynamic.slots.count)
+		return NULL;
+	slot = bsearch(&wanted, file->dynamic.slots.items, file->dynamic.slots.count, sizeof(*slot),
+		       compare_slots);
+	return slot ? slot->symbol : NULL;
+}

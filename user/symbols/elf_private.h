@@ -1,0 +1,96 @@
+/* What the files of user/symbols/ share about an open ELF file. Each part is read on first use. */
+#pragma once
+
+#include "base/array.h"
+#include "base/lookup.h"
+#include "symbols/elf_file.h"
+#include "symbols/image.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+enum {
+	LONGEST_BUILD_ID = 64
+};
+
+struct symbol_table {
+	bool is_read;
+	const Elf64_Sym *entries;
+	size_t count;
+	struct strings names;
+};
+
+/* A function's symbol, from whichever table. */
+struct symbol {
+	const char *name;
+	struct code_range range;
+	const char *version; /* set only if it is not the default version */
+	bool is_ifunc;
+	bool is_global;
+	bool is_go;
+	bool is_go_wrapper; /* written by the compiler, such as an adapter between ABIs */
+};
+
+/* A pointer that the loader fills in. */
+struct slot {
+	uint64_t address;
+	const char *symbol; /* NULL if it names none */
+	uint64_t resolver;  /* of an IFUNC in this file, or 0 */
+};
+
+struct range_index {
+	bool is_built;
+	ARRAY(struct function_bounds) sorted;
+};
+
+struct elf_file {
+	struct image image;
+	int root_fd;
+	Elf *elf;
+	struct elf_facts facts;
+	char *path;
+	char build_id[2 * LONGEST_BUILD_ID + 1];
+	ARRAY(GElf_Phdr) segments; /* the loaded ones */
+
+	struct {
+		const Elf64_Dyn *entries;
+		size_t count;
+		struct strings strings;
+		ARRAY(const char *) needed;
+		bool has_slots;
+		ARRAY(struct slot) slots; /* by address */
+		bool has_versions;
+		const Elf64_Half *version_of_symbol;
+		struct lookup version_names; /* index -> offset in `strings` */
+	} dynamic;
+
+	struct symbol_table dynsym, symtab;
+	struct {
+		bool is_read;
+		ARRAY(struct symbol) functions; /* by address */
+	} go;
+
+	struct range_index by_symbol, by_frame;
+	struct lookup by_name, imports, defines; /* the answers given so far */
+
+	struct {
+		bool is_sought;
+		struct elf_file *file; /* the separate debug file */
+	} debug;
+	struct {
+		bool is_opened;
+		Dwarf *handle;
+		struct elf_file *shared; /* the file that dwz moved common parts to */
+		struct inline_index *inlines;
+	} dwarf;
+};
+
+Elf_Scn *elf_section_named(struct elf_file *file, const char *name, GElf_Shdr *header);
+Elf_Scn *elf_section_of_type(struct elf_file *file, uint32_t type, GElf_Shdr *header);
+
+/* The loaded segment whose bytes in the file hold `address`, or NULL. */
+const GElf_Phdr *elf_segment_at(const struct elf_file *file, uint64_t address);
+bool elf_is_code(const struct elf_file *file, uint64_t address);
+
+/* As elf_file_bytes, for ELF structures. */
+const void *elf_table_at(struct elf_file *file, uint64_t address, uint64_t size);

@@ -1,0 +1,137 @@
+#include "symbols/functions.h"
+
+#include "symbols/eh_frame.h"
+#include "symbols/symbol_walk.h"
+
+#include <string.h>
+
+/* Of aliases, the longest comes first, and then the name with the fewest underscores. */
+static int compare_bounds(const void *left, const void *right)
+{
+	const struct function_bounds *a = left, *b = right;
+
+	if (a->range.address != b->range.address)
+		return COMPARE(a->range.address, b->range.address);
+	if (a->range.size != b->range.size || !a->symbol)
+		return COMPARE(b->range.size, a->range.size);
+	return COMPARE(strspn(a->symbol, "_"), strspn(b->symbol, "_"))
+		       ?: strcmp(a->symbol, b->symbol);
+}
+
+static void finish(struct range_index *index)
+{
+	struct function_bounds *items = index->sorted.items;
+	size_t kept = 0;
+
+	ARRAY_SORT(&index->sorted, compare_bounds);
+	ARRAY_EACH(bounds, &index->sorted)
+		if (!kept || items[kept - 1].range.address != bounds->range.address)
+			items[kept++] = *bounds;
+	index->sorted.count = kept;
+	index->is_built = true;
+}
+
+static const struct range_index *by_symbol(struct elf_file *file)
+{
+	struct range_index *index = &file->by_symbol;
+	struct symbol symbol;
+
+	if (index->is_built)
+		return index;
+	for (struct symbol_walk walk = {.file = file}; symbol_walk_next(&walk, &symbol);)
+		if (ARRAY_ADD(&index->sorted, {symbol.range, symbol.name}))
+			break;
+	finish(index);
+	return index;
+}
+
+static const struct range_index *by_frame(struct elf_file *file)
+{
+	if (!file->by_frame.is_built) {
+		eh_frame_list(file, &file->by_frame);
+		finish(&file->by_frame);
+	}
+	return &file->by_frame;
+}
+
+/* The last entry that starts at or before `address`. */
+static const struct function_bounds *preceding(const struct range_index *index, uint64_t address)
+{
+	size_t low = 0, high = index->sorted.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (index->sorted.items[middle].range.address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &index->sorted.items[low - 1] : NULL;
+}
+
+static bool holds(const struct function_bounds *bounds, uint64_t address)
+{
+	return bounds && address - bounds->range.address < bounds->range.size;
+}
+
+bool elf_file_function_at(struct elf_file *file, uint64_t address, struct function_bounds *bounds)
+{
+	const struct function_bounds *named = preceding(by_symbol(file), address), *framed;
+
+	if (holds(named, address)) {
+		*bounds = *named;
+		return true;
+	}
+	framed = preceding(by_frame(file), address);
+	if (!holds(framed, address))
+		return false;
+	*bounds = *framed;
+	/* Assembly often leaves out a symbol's size. */
+	if (named && named->range.address == framed->range.address)
+		bounds->symbol = named->symbol;
+	return true;
+}
+
+/* What the loader would bind a name to comes before old versions and statics of that name. */
+static bool find_address(struct elf_file *file, const char *name, struct symbol *found)
+{
+	struct symbol symbol;
+	int best = 0;
+
+	for (struct symbol_walk walk = {.file = file}; symbol_walk_next(&walk, &symbol);) {
+		int rank = !symbol.is_global ? 1 : symbol.version || symbol.is_go_wrapper ? 2 : 3;
+
+		if (rank > best && strcmp(symbol.name, name) == 0) {
+			best = rank;
+			*found = symbol;
+		}
+	}
+	return best;
+}
+
+bool elf_file_function_named(struct elf_file *file, const char *symbol,
+			     struct function_bounds *bounds)
+{
+	size_t length = strlen(symbol), address;
+	struct symbol found;
+
+	if (!lookup_find(&file->by_name, symbol, length, &address)) {
+		address = find_address(file, symbol, &found) && !found.is_ifunc
+				  ? found.range.address
+				  : 0;
+		lookup_set(&file->by_name, symbol, length, address);
+	}
+	return address && elf_file_function_at(file, address, bounds) &&
+	       bounds->range.address == address;
+}
+
+void functions_forget(struct elf_file *file)
+{
+	ARRAY_FREE(&file->by_symbol.sorted);
+	ARRAY_FREE(&file->by_frame.sorted);
+	file->by_symbol.is_built = file->by_frame.is_built = false;
+	lookup_free(&file->by_name);
+	lookup_free(&file->imports);
+	lookup_free(&file->defines);
+}

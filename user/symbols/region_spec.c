@@ -1,0 +1,211 @@
+#include "symbols/region_spec.h"
+
+#include "base/cleanup.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+enum {
+	LONGEST_REGION = 16384
+};
+
+static const char DIGITS[] = "0123456789";
+
+static const char *after_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* The first run of exactly `length` times `mark` outside brackets: not `a::b`, `f[abi:x]`, `...`.
+ */
+static const char *find_separator(const char *text, char mark, size_t length)
+{
+	size_t depth = 0;
+
+	for (const char *at = text; *at; at++) {
+		size_t run = strspn(at, (char[]){mark, '\0'});
+
+		if (run == length && !depth)
+			return at;
+		if (run)
+			at += run - 1;
+		else if (strchr("([{", *at))
+			depth++;
+		else if (strchr(")]}", *at) && depth)
+			depth--;
+	}
+	return NULL;
+}
+
+static const char *find_colon(const char *text)
+{
+	return find_separator(text, ':', 1);
+}
+
+/* Digits and dots, which is no function's name. */
+static bool looks_like_lines(const char *text)
+{
+	return isdigit((unsigned char)text[0]) && !text[strspn(text, "0123456789.-")];
+}
+
+/* The colon that ends FILE, if there is one. */
+static const char *end_of_file(const char *text)
+{
+	const char *colon = find_colon(text);
+
+	if (!colon || after_prefix(text, "usdt:") == colon + 1 ||
+	    after_prefix(text, "marker:") == colon + 1 || looks_like_lines(colon + 1))
+		return NULL;
+	/* Go's own symbols: go:buildid, type:.eq.main.T. */
+	return after_prefix(text, "type:.") ? NULL : colon;
+}
+
+static int copy(char **field, const char *start, const char *end)
+{
+	*field = end ? strndup(start, end - start) : strdup(start);
+	return *field ? 0 : -ENOMEM;
+}
+
+static int parse_ends(const char *text, struct region_spec *spec, struct error *error)
+{
+	const char *dots = find_separator(text, '.', 2);
+
+	if (!dots || dots == text || !dots[2] || find_separator(dots + 2, '.', 2))
+		return error_set(error, -EINVAL, "expected %sBEGIN..END",
+				 spec->kind == REGION_USDT ? "usdt:[PROVIDER:]" : "");
+	if (copy(&spec->begin, text, dots) || copy(&spec->end, dots + 2, NULL))
+		return -ENOMEM;
+	if (strcmp(spec->begin, spec->end) == 0)
+		return error_set(error, -EINVAL, "its begin and end must differ");
+	if (find_colon(text))
+		return error_set(error, -EINVAL, "%s goes once, before BEGIN..END",
+				 spec->kind == REGION_USDT ? "PROVIDER:" : "FILE:");
+	return 0;
+}
+
+static int parse_usdt(const char *text, struct region_spec *spec, struct error *error)
+{
+	const char *colon = find_colon(text), *dots = strstr(text, "..");
+
+	spec->kind = REGION_USDT;
+	if (!colon || (dots && dots < colon))
+		return parse_ends(text, spec, error);
+	if (colon == text)
+		return error_set(error, -EINVAL, "the provider is empty");
+	return copy(&spec->scope, text, colon) ?: parse_ends(colon + 1, spec, error);
+}
+
+/* Returns the text after a line number, or NULL. */
+static const char *parse_line(const char *text, uint32_t *line)
+{
+	size_t length = strspn(text, DIGITS);
+
+	*line = length && length <= 9 ? strtoul(text, NULL, 10) : 0;
+	return *line ? text + length : NULL;
+}
+
+static int parse_lines(const char *text, const char *colon, struct region_spec *spec,
+		       struct error *error)
+{
+	const char *rest = parse_line(colon + 1, &spec->first_line);
+
+	spec->kind = REGION_LINES;
+	rest = rest ? after_prefix(rest, "..") : NULL;
+	rest = rest ? parse_line(rest, &spec->last_line) : NULL;
+	if (!rest || *rest || colon == text)
+		return error_set(error, -EINVAL, "expected SOURCE:FIRST..LAST, with lines from 1");
+	if (spec->first_line > spec->last_line)
+		return error_set(error, -EINVAL, "its first line comes after its last");
+	return copy(&spec->scope, text, colon);
+}
+
+static int parse_address(const char *digits, struct region_spec *spec, struct error *error)
+{
+	size_t length = strspn(digits, "0123456789abcdefABCDEF");
+
+	spec->kind = REGION_ADDRESS;
+	if (!length || length > 16 || digits[length])
+		return error_set(error, -EINVAL, "an address is 0x and 1 to 16 hexadecimal digits");
+	spec->address = strtoull(digits, NULL, 16);
+	return 0;
+}
+
+static int parse_what(const char *what, struct region_spec *spec, struct error *error)
+{
+	const char *colon = find_colon(what), *rest;
+
+	if (colon && (rest = after_prefix(what, "usdt:")) == colon + 1)
+		return parse_usdt(rest, spec, error);
+	if (colon && (rest = after_prefix(what, "marker:")) == colon + 1) {
+		spec->kind = REGION_MARKER;
+		what = rest;
+	} else if (colon && looks_like_lines(colon + 1)) {
+		return parse_lines(what, colon, spec, error);
+	} else if ((rest = after_prefix(what, "0x"))) {
+		return parse_address(rest, spec, error);
+	} else if (find_separator(what, '.', 2) && !after_prefix(what, "_Z")) {
+		/* Rust's older mangling writes :: as two dots. */
+		spec->kind = REGION_PAIR;
+		return parse_ends(what, spec, error);
+	}
+	if (!what[0])
+		return error_set(error, -EINVAL, "the name is empty");
+	return copy(&spec->begin, what, NULL);
+}
+
+static int parse(const char *text, struct region_spec *spec, struct error *error)
+{
+	const char *colon = end_of_file(text), *what = colon ? colon + 1 : text;
+
+	if (strlen(text) > LONGEST_REGION)
+		return error_set(error, -EINVAL, "it is longer than %d bytes", LONGEST_REGION);
+	if (colon == text)
+		return error_set(error, -EINVAL, "the file before ':' is empty");
+	if (copy(&spec->text, text, NULL) || copy(&spec->what, what, NULL) ||
+	    (colon && copy(&spec->file, text, colon)))
+		return -ENOMEM;
+	return parse_what(what, spec, error);
+}
+
+int region_spec_parse(const char *text, struct region_spec *spec, struct error *error)
+{
+	int status;
+
+	*spec = (struct region_spec){.kind = REGION_FUNCTION};
+	status = parse(text, spec, error);
+	if (status == -EINVAL)
+		error_set(error, status, "bad region '%.200s': %s", text, error->text);
+	if (status)
+		region_spec_free(spec);
+	return status;
+}
+
+void region_spec_free(struct region_spec *spec)
+{
+	free(spec->text);
+	free(spec->what);
+	free(spec->file);
+	free(spec->scope);
+	free(spec->begin);
+	free(spec->end);
+	*spec = (struct region_spec){0};
+}
+
+/* libz is libz.so.1, and libc is libc-2.31.so; but libz is not libzstd, nor libc libc-client. */
+static bool is_name_of(const char *wanted, const char *name)
+{
+	const char *rest = name ? after_prefix(name, wanted) : NULL;
+
+	if (!rest)
+		return false;
+	if (!rest[0] || after_prefix(rest, ".so"))
+		return true;
+	return strchr(".-", rest[0]) && isdigit((unsigned char)rest[1]) && strstr(name, ".so");
+}
+
+bool region_spec_names_file(const struct region_spec *spec, const char *path, const char *soname)
+{
+	return !spec->file || is_name_of(spec->file, basename(path)) ||
+	       is_name_of(spec->file, soname);
+}

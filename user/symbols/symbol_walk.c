@@ -1,0 +1,121 @@
+#include "symbols/symbol_walk.h"
+
+#include "symbols/dynamic.h"
+#include "symbols/go_table.h"
+
+#include <string.h>
+
+enum {
+	TABLE_DYNAMIC,
+	TABLE_FULL,
+	TABLE_GO
+};
+
+/* .symtab: the file's own, or else that of its debug file. */
+static const struct symbol_table *full_symbols(struct elf_file *file)
+{
+	struct symbol_table *table = &file->symtab;
+	GElf_Shdr symbols, names;
+
+	if (file->facts.is_stripped && file->debug.file)
+		return full_symbols(file->debug.file);
+	if (table->is_read)
+		return table;
+	table->is_read = true;
+	if (!elf_section_of_type(file, SHT_SYMTAB, &symbols) ||
+	    !gelf_getshdr(elf_getscn(file->elf, symbols.sh_link), &names))
+		return table;
+	table->entries = image_read_table(&file->image, symbols.sh_offset, symbols.sh_size);
+	table->count = table->entries ? symbols.sh_size / sizeof(Elf64_Sym) : 0;
+	table->names =
+		strings_of(image_read(&file->image, names.sh_offset, names.sh_size), names.sh_size);
+	return table;
+}
+
+static bool is_usable_name(const char *name)
+{
+	return name[0] && strnlen(name, LONGEST_SYMBOL) < LONGEST_SYMBOL;
+}
+
+static bool next_of_table(struct symbol_walk *walk, struct symbol *symbol)
+{
+	struct elf_file *file = walk->file;
+	bool is_dynamic = walk->table == TABLE_DYNAMIC;
+	const struct symbol_table *table = is_dynamic ? dynamic_symbols(file) : full_symbols(file);
+
+	while (walk->next < table->count) {
+		const Elf64_Sym *entry = &table->entries[walk->next++];
+		const char *name = strings_at(&table->names, entry->st_name);
+		int type = ELF64_ST_TYPE(entry->st_info);
+
+		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || entry->st_shndx == SHN_UNDEF ||
+		    !elf_is_code(file, entry->st_value) || !is_usable_name(name))
+			continue;
+		/* Versioned symbols are in the dynamic table, and Go's functions in its own. */
+		if (!is_dynamic && (strchr(name, '@') || go_table_covers(file, entry->st_value)))
+			continue;
+		*symbol = (struct symbol){
+			.name = name,
+			.range = {entry->st_value, entry->st_size},
+			.version = is_dynamic ? dynamic_old_version(file, walk->next - 1) : NULL,
+			.is_ifunc = type == STT_GNU_IFUNC,
+			.is_global = ELF64_ST_BIND(entry->st_info) != STB_LOCAL,
+		};
+		return true;
+	}
+	return false;
+}
+
+bool symbol_walk_next(struct symbol_walk *walk, struct symbol *symbol)
+{
+	for (; walk->table < TABLE_GO; walk->table++, walk->next = 0)
+		if (next_of_table(walk, symbol))
+			return true;
+	go_table_read(walk->file);
+	while (walk->next < walk->file->go.functions.count) {
+		*symbol = walk->file->go.functions.items[walk->next++];
+		if (is_usable_name(symbol->name))
+			return true;
+	}
+	return false;
+}
+
+/* A scan takes microseconds, so a few dozen questions cost less than an index would. */
+static bool has_symbol(const struct symbol_table *table, const char *wanted, bool is_defined)
+{
+	for (size_t i = 1; i < table->count; i++) {
+		const Elf64_Sym *entry = &table->entries[i];
+		const char *name;
+
+		if ((entry->st_shndx != SHN_UNDEF) != is_defined)
+			continue;
+		name = strings_at(&table->names, entry->st_name);
+		if (name[0] == wanted[0] && strcmp(name, wanted) == 0 &&
+		    ELF64_ST_TYPE(entry->st_info) != STT_FILE)
+			return true;
+	}
+	return false;
+}
+
+static bool answer(struct elf_file *file, const char *symbol, bool is_defined)
+{
+	struct lookup *answers = is_defined ? &file->defines : &file->imports;
+	size_t length = strlen(symbol), found;
+
+	if (lookup_find(answers, symbol, length, &found))
+		return found;
+	found = has_symbol(dynamic_symbols(file), symbol, is_defined) ||
+		(is_defined && has_symbol(full_symbols(file), symbol, true));
+	lookup_set(answers, symbol, length, found);
+	return found;
+}
+
+bool elf_file_imports(struct elf_file *file, const char *symbol)
+{
+	return answer(file, symbol, false);
+}
+
+bool elf_file_defines(struct elf_file *file, const char *symbol)
+{
+	return answer(file, symbol, true);
+}
