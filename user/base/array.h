@@ -29,7 +29,7 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define ARRAY_EACH(item, array)                                                                    \
-	for (__typeof__((array)->items) item = (array)->items;                                     \
+	for (__typeof__(*(array)->items) *item = (array)->items;                                   \
 	     item && item < (array)->items + (array)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -1,0 +1,139 @@
+#include "probes/argument.h"
+
+#include <string.h>
+
+enum {
+	WORD = 8,
+	LONGEST_OPERAND = 64
+};
+
+static const struct register_list *convention_of(const struct planner *planner)
+{
+	const struct architecture *architecture = planner->file->architecture;
+
+	return planner->match->is_go ? &architecture->go_arguments : &architecture->arguments;
+}
+
+/* A Go string is two words: its bytes and its length. */
+static int words_of(const struct planner *planner)
+{
+	return planner->match->is_go && planner->options->split_string ? 2 : 1;
+}
+
+uint32_t argument_registers(const struct planner *planner)
+{
+	const struct register_list *convention = convention_of(planner);
+	int first = planner->options->split_argument;
+	uint32_t registers = 0;
+
+	for (int i = first; i >= 0 && i < convention->count && i - first < words_of(planner); i++)
+		registers |= register_bit(convention->numbers[i]);
+	return registers;
+}
+
+void argument_of_function(const struct planner *planner, struct site_action *action)
+{
+	const struct architecture *architecture = planner->file->architecture;
+	const struct register_list *convention = convention_of(planner);
+	struct site_argument *argument = &action->argument;
+	int index = planner->options->split_argument;
+
+	if (index < 0)
+		return;
+	argument->size = -WORD;
+	if (index <= convention->count - words_of(planner)) {
+		argument->place = ARGUMENT_REGISTER;
+		argument->register_at = architecture->saved_at(convention->numbers[index]);
+		if (words_of(planner) == 2)
+			argument->length_at =
+				(short)architecture->saved_at(convention->numbers[index + 1]);
+	} else if (!planner->match->is_go) {
+		argument->place = ARGUMENT_MEMORY;
+		argument->register_at = architecture->saved_at(architecture->stack_pointer);
+		argument->offset = action->stack_moved +
+				   (long long)(index - convention->count) * WORD +
+				   (architecture->link == NO_REGISTER ? WORD : 0);
+	}
+}
+
+/* Copies one operand without its spaces. They part operands, but not inside arm64's brackets. */
+static bool copy_operand(const char *text, int index, char operand[LONGEST_OPERAND])
+{
+	bool is_bracketed = false;
+	size_t length = 0;
+
+	for (text += strspn(text, " "); *text && index >= 0; text++) {
+		if (*text == '[' || *text == ']')
+			is_bracketed = *text == '[';
+		if (*text == ' ')
+			index -= !is_bracketed && text[1] != ' ';
+		else if (!index && length == LONGEST_OPERAND - 1)
+			return false;
+		else if (!index)
+			operand[length++] = *text;
+	}
+	operand[length] = '\0';
+	return length;
+}
+
+static bool parse_number(const char *text, long long *number)
+{
+	char *end;
+
+	*number = (long long)strtoull(text, &end, 0);
+	return end != text && !*end;
+}
+
+static bool parse_register(const struct architecture *architecture, const char *name,
+			   struct site_argument *argument)
+{
+	uint8_t number, byte;
+
+	/* The BPF side reads whole words, so %ah and its like are out of reach. */
+	if (!architecture->parse_register(name + (*name == '%'), &number, &byte) || byte)
+		return false;
+	argument->register_at = architecture->saved_at(number);
+	return true;
+}
+
+static enum argument_place parse_place(const struct architecture *architecture, char *text,
+				       struct site_argument *argument)
+{
+	char *last = text + strlen(text) - 1, *base = strchr(text, '('), *offset = text;
+
+	if (!*text)
+		return ARGUMENT_NONE;
+	if (*text == '[' && *last == ']') {
+		*last = '\0';
+		offset = text + 1;
+		base = strsep(&offset, ",");
+	} else if (base && *last == ')') {
+		*last = *base++ = '\0';
+	} else if (parse_number(text + (*text == '$' || *text == '#'), &argument->offset)) {
+		return ARGUMENT_CONSTANT;
+	} else {
+		argument->offset = 0;
+		return parse_register(architecture, text, argument) ? ARGUMENT_REGISTER
+								    : ARGUMENT_NONE;
+	}
+	if (offset && *offset && !parse_number(offset + (*offset == '#'), &argument->offset))
+		return ARGUMENT_NONE;
+	return parse_register(architecture, base, argument) ? ARGUMENT_MEMORY : ARGUMENT_NONE;
+}
+
+void argument_of_note(const struct planner *planner, const char *text, struct site_action *action)
+{
+	char operand[LONGEST_OPERAND], *place = operand;
+	long size = WORD;
+
+	if (!text || !copy_operand(text, planner->options->split_argument, operand))
+		return;
+	if (strchr(operand, '@')) {
+		size = strtol(operand, &place, 10);
+		if (*place++ != '@' || size < -WORD || size > WORD ||
+		    __builtin_popcountl(labs(size)) != 1)
+			return;
+	}
+	action->argument.size = (signed char)size;
+	action->argument.place = parse_place(planner->file->architecture, place, &action->argument);
+}

@@ -1,0 +1,30 @@
+/* Where a call or a jump to another function leads. */
+#pragma once
+
+#include "probes/code_file.h"
+
+enum callee_kind {
+	CALLEE_UNKNOWN,	 /* through a pointer */
+	CALLEE_LOCAL,	 /* `address`, in the same file */
+	CALLEE_IMPORTED, /* `symbol`, which the loader looks up */
+	CALLEE_IFUNC,	 /* chosen by the loader among this file's functions */
+};
+
+struct callee {
+	enum callee_kind kind;
+	uint64_t address;
+	const char *symbol; /* NULL if it has no name */
+};
+
+/* Sees through the PLT and the GOT. Fails only without memory. */
+int callee_of(struct code_file *file, const struct instruction *instruction, struct callee *callee);
+int callee_at(struct code_file *file, uint64_t address, struct callee *callee);
+
+bool callee_is_stub(const struct code_file *file, uint64_t address);
+
+/*
+ * Looks an imported callee up as the loader would, and makes it a local one or an IFUNC of the
+ * file that is returned. Any other stays as it is, in `file`.
+ */
+struct code_file *callee_resolve(struct code_file *file, const struct plan_options *options,
+				 struct callee *callee);

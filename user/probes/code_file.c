@@ -1,0 +1,158 @@
+#include "probes/code_file.h"
+
+#include "probes/flow.h"
+#include "probes/hazards.h"
+
+#include <sys/stat.h>
+
+enum {
+	/* Real code is visited a few times; overlapping symbols could ask for any amount. */
+	EFFORT_PER_BYTE = 16,
+	EFFORT_FLOOR = 1 << 20,
+	CACHED_STEPS_LIMIT = 1 << 18,
+	LONGEST_INSTRUCTION = 15,
+};
+
+int code_file_open(struct elf_file *elf, struct code_file **opened)
+{
+	static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+	struct code_file *file;
+	struct stat status;
+
+	if (fstat(elf_file_fd(elf), &status))
+		return -errno;
+	file = calloc(1, sizeof(*file));
+	if (!file)
+		return -ENOMEM;
+	file->elf = elf;
+	file->architecture = elf_file_facts(elf)->machine == MACHINE_ARM64 ? &architecture_arm64
+									   : &architecture_x86_64;
+	file->effort_left = EFFORT_FLOOR + (uint64_t)status.st_size * EFFORT_PER_BYTE;
+	file->own_hazards = hazards_inside(elf);
+	for (size_t i = 0; i < LENGTH(stub_sections); i++)
+		elf_file_section(elf, stub_sections[i], &file->stubs[i]);
+	elf_file_section(elf, ".text", &file->text);
+	elf_file_section(elf, ".got", &file->got);
+	*opened = file;
+	return 0;
+}
+
+void code_file_close(struct code_file *file)
+{
+	if (!file)
+		return;
+	ARRAY_EACH(function, &file->functions) {
+		flow_free((*function)->flow);
+		ARRAY_FREE(&(*function)->callees);
+		free(*function);
+	}
+	ARRAY_FREE(&file->functions);
+	ARRAY_FREE(&file->exception_tables.all);
+	ARRAY_FREE(&file->local_slots.all);
+	ARRAY_FREE(&file->branches.all);
+	lookup_free(&file->function_index);
+	free(file);
+}
+
+struct elf_file *code_file_elf(const struct code_file *file)
+{
+	return file->elf;
+}
+
+struct function *code_file_function(struct code_file *file, uint64_t address)
+{
+	struct function *function;
+	size_t index = file->functions.count;
+
+	if (lookup_find(&file->function_index, &address, sizeof(address), &index))
+		return file->functions.items[index];
+	function = calloc(1, sizeof(*function));
+	if (!function || ARRAY_ADD(&file->functions, function)) {
+		free(function);
+		return NULL;
+	}
+	function->address = address;
+	return lookup_set(&file->function_index, &address, sizeof(address), index) ? NULL
+										   : function;
+}
+
+int code_file_flow(struct code_file *file, uint64_t address, const struct flow **flow)
+{
+	struct function *function = code_file_function(file, address);
+
+	if (!function)
+		return -ENOMEM;
+	if (!function->flow) {
+		uint64_t effort_left = file->effort_left;
+		int status = flow_build(file, address, &function->flow);
+
+		if (status)
+			return status;
+		/* A file may be planned any number of times, so only the first time is charged. */
+		if (function->was_decoded)
+			file->effort_left = effort_left;
+		function->was_decoded = true;
+		file->cached_steps += function->flow->steps.count;
+	}
+	*flow = function->flow;
+	return 0;
+}
+
+void code_file_trim(struct code_file *file)
+{
+	if (file->cached_steps <= CACHED_STEPS_LIMIT + file->functions.count)
+		return;
+	ARRAY_EACH(function, &file->functions) {
+		flow_free((*function)->flow);
+		(*function)->flow = NULL;
+	}
+	file->cached_steps = 0;
+}
+
+bool code_file_spend(struct code_file *file, uint64_t effort)
+{
+	if (effort > file->effort_left)
+		return false;
+	file->effort_left -= effort;
+	return true;
+}
+
+bool code_file_decode(struct code_file *file, uint64_t address, struct instruction *instruction)
+{
+	for (size_t size = LONGEST_INSTRUCTION; size; size--) {
+		const uint8_t *bytes = elf_file_bytes(file->elf, address, size);
+
+		if (bytes) {
+			file->architecture->decode(bytes, size, address, instruction);
+			return true;
+		}
+	}
+	return false;
+}
+
+static int compare_links(const void *left, const void *right)
+{
+	return COMPARE(((const struct link *)left)->key, ((const struct link *)right)->key);
+}
+
+void links_finish(struct links *links)
+{
+	ARRAY_SORT(&links->all, compare_links);
+	links->is_built = true;
+}
+
+const struct link *links_find(const struct links *links, uint64_t key)
+{
+	size_t low = 0, high = links->all.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (links->all.items[middle].key < key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < links->all.count && links->all.items[low].key == key ? &links->all.items[low]
+									  : NULL;
+}

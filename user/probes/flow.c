@@ -1,0 +1,55 @@
+#include "probes/flow.h"
+
+void flow_free(struct flow *flow)
+{
+	if (!flow)
+		return;
+	ARRAY_FREE(&flow->steps);
+	ARRAY_FREE(&flow->edges);
+	ARRAY_FREE(&flow->parts);
+	ARRAY_FREE(&flow->calls);
+	ARRAY_FREE(&flow->tails);
+	ARRAY_FREE(&flow->returns);
+	free(flow);
+}
+
+const struct part *flow_part_at(const struct flow *flow, uint64_t address)
+{
+	ARRAY_EACH(part, &flow->parts)
+		if (range_holds(part->range, address))
+			return part;
+	return NULL;
+}
+
+uint32_t flow_step_from(const struct flow *flow, const struct part *part, uint64_t address)
+{
+	uint32_t low = part->first, high = part->first + part->count;
+
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (flow_instruction(flow, middle)->address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+uint32_t flow_step_at(const struct flow *flow, uint64_t address)
+{
+	const struct part *part = flow_part_at(flow, address);
+	uint32_t step = part ? flow_step_from(flow, part, address) : NO_STEP;
+
+	return part && step < part->first + part->count &&
+			       flow_instruction(flow, step)->address == address
+		       ? step
+		       : NO_STEP;
+}
+
+bool flow_has_one_way_in(const struct flow *flow, uint32_t step)
+{
+	const struct edge *edge = flow_edge(flow, flow->steps.items[step].last_edge);
+
+	return step && edge && edge->previous == NO_EDGE;
+}

@@ -1,0 +1,89 @@
+#include "probes/plan.h"
+
+#include "probes/planner.h"
+
+enum {
+	BODIES_LIMIT = 4096
+};
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct site *one = left, *other = right;
+
+	return COMPARE((uintptr_t)one->file, (uintptr_t)other->file)
+		       ?: COMPARE(one->address, other->address)
+		       ?: COMPARE(one->action.role, other->action.role)
+		       ?: COMPARE(one->action.condition, other->action.condition);
+}
+
+/* Bodies may share exits, and both ways out of a branch may be exits. */
+static bool merge(struct site *kept, const struct site *site)
+{
+	if (kept->file != site->file || kept->address != site->address ||
+	    kept->action.role != site->action.role)
+		return false;
+	if (kept->action.condition != site->action.condition)
+		kept->action.condition = CONDITION_ALWAYS;
+	return true;
+}
+
+static void tidy_sites(struct plan *plan)
+{
+	struct site *entry = NULL;
+	size_t count = 0;
+
+	ARRAY_SORT(&plan->sites, compare_sites);
+	ARRAY_EACH(site, &plan->sites)
+		if (!count || !merge(&plan->sites.items[count - 1], site))
+			plan->sites.items[count++] = *site;
+	plan->sites.count = count;
+	ARRAY_EACH(site, &plan->sites) {
+		if (site->action.role == SITE_ENTRY)
+			entry = site;
+		else if (site->action.role == SITE_RETURN && entry && entry->file == site->file &&
+			 entry->address == site->address)
+			entry->action.flags |= SITE_HOOKED;
+	}
+}
+
+int plan_region(struct code_file *file, const struct region_match *match,
+		const struct plan_options *options, struct plan *plan)
+{
+	static void (*const by_shape[])(struct planner *) = {
+		[SHAPE_FUNCTION] = plan_function,  [SHAPE_PAIR] = plan_pair,
+		[SHAPE_USDT] = plan_static_probes, [SHAPE_MARKER] = plan_static_probes,
+		[SHAPE_LINES] = plan_lines,
+	};
+	struct planner planner = {file, match, options, plan, 0};
+
+	*plan = (struct plan){0};
+	code_file_trim(file);
+	for (size_t i = 0; i < options->file_count; i++)
+		code_file_trim(options->files[i]);
+	if (match->refusal)
+		planner_refuse(&planner, "%s", match->refusal);
+	else if (match->begins.count > BODIES_LIMIT || match->ends.count > BODIES_LIMIT)
+		planner_refuse(&planner, "it starts or ends in more than %d places", BODIES_LIMIT);
+	else
+		by_shape[match->shape](&planner);
+	if (!plan->sites.count)
+		planner_refuse(&planner, "it has no code of its own");
+	if (planner.status) {
+		plan_free(plan);
+	} else if (plan->refusal) {
+		ARRAY_FREE(&plan->sites);
+		free(plan->missing);
+		*plan = (struct plan){.refusal = plan->refusal};
+	} else {
+		tidy_sites(plan);
+	}
+	return planner.status;
+}
+
+void plan_free(struct plan *plan)
+{
+	ARRAY_FREE(&plan->sites);
+	free(plan->refusal);
+	free(plan->missing);
+	*plan = (struct plan){0};
+}
