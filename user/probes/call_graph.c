@@ -3,7 +3,8 @@
 #include "probes/known_functions.h"
 
 enum {
-	SEARCH_LIMIT = 32, /* functions that are decoded to answer one question */
+	UNWIND_SEARCH_LIMIT = 32, /* functions that are decoded to tell that nothing throws */
+	SEARCH_LIMIT = 512,
 	/*
 	 * Through their error paths most functions of a large program reach themselves, and never
 	 * do so deeply. Real recursion has short cycles.
@@ -58,7 +59,7 @@ bool call_graph_may_unwind(struct planner *planner, struct code_file *file, stru
 		const struct flow *flow = search.flows[i];
 
 		/* A thread is cancelled while it waits in a system call. */
-		if (flow->flaw || flow->makes_system_calls)
+		if (flow->flaw || flow->makes_system_calls || search.count > UNWIND_SEARCH_LIMIT)
 			return true;
 		ARRAY_EACH(call, &flow->calls) /* first, since it needs no decoding */
 			if (is_opaque(&call->callee))

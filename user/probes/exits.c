@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 enum {
-	CHAIN_LIMIT = 128 /* functions reached by tail jumps */
+	CHAIN_LIMIT = 512 /* functions reached by tail jumps */
 };
 
 struct chain {

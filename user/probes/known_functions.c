@@ -4,25 +4,31 @@
 
 #include <string.h>
 
+enum {
+	SHORTEST_NAME = 3
+};
+
 /*
  * A list is names with a space after each. One that ends in * is a prefix. Leading underscores
  * are left out, so that glibc's internal aliases match too.
  */
 static bool is_listed(const char *list, const char *symbol)
 {
-	size_t length;
+	char start[SHORTEST_NAME + 1] = "";
 
 	if (!symbol)
 		return false;
 	symbol += strspn(symbol, "_");
-	length = strcspn(symbol, "@");
-	for (const char *end; (end = strchr(list, ' ')); list = end + 1) {
-		size_t listed = end - list;
+	strncat(start, symbol, SHORTEST_NAME);
+	for (const char *name = list; *start && (name = strstr(name, start)); name++) {
+		size_t length = 0;
 
-		if (*list != *symbol)
+		if (name != list && name[-1] != ' ')
 			continue;
-		if (end[-1] == '*' ? !strncmp(list, symbol, listed - 1)
-				   : listed == length && !strncmp(list, symbol, listed))
+		while (symbol[length] && symbol[length] == name[length])
+			length++;
+		if (name[length] == '*' ||
+		    (name[length] == ' ' && (!symbol[length] || symbol[length] == '@')))
 			return true;
 	}
 	return false;

@@ -19,25 +19,47 @@ static int32_t depth_of(const struct architecture *architecture, struct depths d
 	return number == architecture->frame_pointer ? depths.frame : UNKNOWN_DEPTH;
 }
 
-static int32_t depth_after(const struct architecture *architecture, const struct step *step,
-			   uint8_t number)
+/* Compilers also restore the stack pointer from a copy in any other register. */
+static int32_t depth_of_copy(const struct flow *flow, const struct step *step, uint8_t number)
 {
+	while (step->found_from != NO_STEP && code_file_spend(flow->file, 1)) {
+		step = &flow->steps.items[step->found_from];
+		if (!(step->instruction.writes & register_bit(number)))
+			continue;
+		if (step->instruction.operation != OPERATION_OFFSET)
+			break;
+		return raised(
+			depth_of(flow->file->architecture, step->depths, step->instruction.source),
+			step->instruction.constant);
+	}
+	return UNKNOWN_DEPTH;
+}
+
+static int32_t depth_after(const struct flow *flow, const struct step *step, uint8_t number)
+{
+	const struct architecture *architecture = flow->file->architecture;
 	const struct instruction *instruction = &step->instruction;
+	uint8_t source = instruction->source;
+	bool is_from_copy = number == architecture->stack_pointer && source != number &&
+			    source != architecture->frame_pointer;
 
 	if (!(instruction->writes & register_bit(number)))
 		return depth_of(architecture, step->depths, number);
 	if (instruction->operation != OPERATION_OFFSET || instruction->destination != number)
 		return UNKNOWN_DEPTH;
-	return raised(depth_of(architecture, step->depths, instruction->source),
+	return raised(is_from_copy ? depth_of_copy(flow, step, source)
+				   : depth_of(architecture, step->depths, source),
 		      instruction->constant);
 }
 
-struct depths stack_after(const struct architecture *architecture, const struct step *step)
+struct depths stack_after(const struct flow *flow, const struct step *step)
 {
+	const struct architecture *architecture = flow->file->architecture;
+
 	return (struct depths){
-		.stack = raised(depth_after(architecture, step, architecture->stack_pointer),
+		.stack = raised(depth_after(flow, step, architecture->stack_pointer),
 				step->instruction.stack_change),
-		.frame = depth_after(architecture, step, architecture->frame_pointer),
+		.frame = depth_after(flow, step, architecture->frame_pointer),
 	};
 }
 
@@ -51,14 +73,14 @@ int32_t stack_depth_of_operand(const struct architecture *architecture, const st
 }
 
 /* Compilers reload the stack pointer only after they have moved it by an unknown amount. */
-static bool leaves_its_stack(const struct architecture *architecture, const struct step *step)
+static bool leaves_its_stack(const struct flow *flow, const struct step *step)
 {
 	const struct instruction *instruction = &step->instruction;
 
-	return instruction->writes & register_bit(architecture->stack_pointer) &&
+	return instruction->writes & register_bit(flow->file->architecture->stack_pointer) &&
 	       !(instruction->traits & TRAIT_ADJUSTS) && step->depths.stack != UNKNOWN_DEPTH &&
 	       step->depths.frame == UNKNOWN_DEPTH &&
-	       stack_after(architecture, step).stack == UNKNOWN_DEPTH;
+	       stack_after(flow, step).stack == UNKNOWN_DEPTH;
 }
 
 /* Where arm64 code saves x30, if that is one place. */
@@ -132,8 +154,8 @@ void stack_review(struct flow *flow)
 			touches_return_address(flow, step) || points_at_return_address(flow, step);
 		if (flow->flaw)
 			continue;
-		/* Go on arm64 computes a large frame's address in a scratch register. */
-		flow->switches_stacks = !is_go && leaves_its_stack(architecture, step);
+		/* Go on arm64 computes a large frame from a constant in a scratch register. */
+		flow->switches_stacks = !is_go && leaves_its_stack(flow, step);
 		flow->flaw =
 			flow->switches_stacks ? "it moves to another stack" : flaw_of(flow, step);
 		flow->flaw_address = step->instruction.address;

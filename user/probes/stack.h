@@ -3,7 +3,7 @@
 
 #include "probes/flow.h"
 
-struct depths stack_after(const struct architecture *architecture, const struct step *step);
+struct depths stack_after(const struct flow *flow, const struct step *step);
 
 /* The depth of the memory that the step reads or writes, or UNKNOWN_DEPTH. */
 int32_t stack_depth_of_operand(const struct architecture *architecture, const struct step *step);

@@ -1,0 +1,74 @@
+/* The state of flow_build, shared by the files that take part in it. */
+#pragma once
+
+#include "probes/flow.h"
+#include "probes/landing_pads.h"
+
+/*
+ * What follows a call that never returns is unrelated code, with a depth of its own. So the edges
+ * out of calls wait until nothing surer is left, and are dropped if they disagree with it.
+ */
+enum urgency {
+	AFTER_CALL,
+	AFTER_DEEP_CALL, /* arguments were pushed for it */
+	UNWINDING,
+	DEEP_UNWINDING,
+	URGENCIES
+};
+
+struct walk {
+	struct flow *flow;
+	struct code_file *file;
+	struct landing_pads pads;
+	ARRAY(uint32_t) pending; /* steps whose depths are new */
+	ARRAY(uint32_t) waiting[URGENCIES];
+	ARRAY(uint32_t) unresolved; /* indirect jumps that may stay in the function */
+	int32_t call_depth;	    /* the least seen */
+	uint32_t next_orphan, next_pad;
+	int status;
+};
+
+#define NOTE(walk, array, ...) ((walk)->status = ARRAY_ADD(array, __VA_ARGS__) ?: (walk)->status)
+
+#define TOO_MUCH_WORK "the file's functions overlap too much to be examined"
+
+static inline struct step *step_of(const struct walk *walk, uint32_t index)
+{
+	return &walk->flow->steps.items[index];
+}
+
+static inline void walk_fail(struct walk *walk, const char *flaw, uint64_t address)
+{
+	if (walk->flow->flaw)
+		return;
+	walk->flow->flaw = flaw;
+	walk->flow->flaw_address = address;
+}
+
+static inline bool walk_is_going(const struct walk *walk)
+{
+	return !walk->status && !walk->flow->flaw;
+}
+
+/* walk_parts.c: decodes one more stretch of the function. Steps may move. */
+void walk_add_part(struct walk *walk, struct code_range range);
+
+/* The step at `address`, after decoding the part that holds it. NO_STEP comes with a flaw. */
+uint32_t walk_enter(struct walk *walk, uint64_t address);
+
+/* Compilers put the label of a case that cannot happen after the last byte. */
+bool walk_is_past_a_part(const struct walk *walk, uint64_t address);
+
+/* walk.c */
+void walk_reach(struct walk *walk, uint32_t from, uint32_t to, struct depths depths);
+void walk_jump(struct walk *walk, uint32_t from, uint64_t target, enum edge_kind kind);
+void walk_add_tail(struct walk *walk, uint32_t from, struct callee callee);
+
+/* walk_indirect.c */
+void walk_jump_indirectly(struct walk *walk, uint32_t from);
+
+/* Reaches one more step that no known edge leads to, if anything may. */
+bool walk_adopt_orphan(struct walk *walk);
+
+/* What was reached only by a guess might be a table, if the function reads it. */
+void walk_check_for_data(struct walk *walk);
