@@ -18,6 +18,7 @@ struct histogram {
 /* Adds `count` calls to a bucket. The caller keeps min_ns and max_ns. */
 int histogram_add(struct histogram *histogram, uint32_t index, uint64_t count);
 int histogram_merge(struct histogram *into, const struct histogram *from);
+uint64_t histogram_calls(const struct histogram *histogram);
 
 /* The latency below which `share` of the calls lie, within 3.2%. Needs at least one call. */
 uint64_t histogram_quantile(const struct histogram *histogram, double share);

@@ -91,6 +91,12 @@ struct caller {
 	uint64_t calls;
 };
 
+/* What a region would have counted, had all of its calls been observed. */
+struct estimate {
+	uint64_t calls;
+	struct count *total, *self;
+};
+
 struct region_row {
 	struct owner owner;
 	char *name, *file;
@@ -100,6 +106,8 @@ struct region_row {
 	uint64_t unmatched_ends; /* of a pair; an unmatched begin is `abandoned` */
 	struct coverage coverage;
 	struct count *total, *self;
+	/* Set only by merging sampled rows, whose sum no one coverage scales. See figures.h. */
+	struct estimate merged;
 	struct count *unfinished; /* optional: the part of `total` that open calls had used */
 	uint64_t subtracted_ns;	  /* the probes' cost, already taken out of total's times */
 	bool too_short;		  /* the typical call is within the error of that correction */
@@ -118,6 +126,7 @@ struct slow_call {
 struct slow_region {
 	char *name, *file;
 	ARRAY(struct slow_call) calls; /* slowest first */
+	uint64_t ranked; /* after merging, slower calls than those past this rank may be missing */
 	/* Sums over the slowest 1% of calls, and over the calls around the median. */
 	uint64_t tail_calls, typical_calls;
 	struct count *tail, *typical;
@@ -160,12 +169,15 @@ struct snapshot {
 /* An array with an exact 0 for each event; NULL without memory. */
 struct count *snapshot_new_counts(const struct snapshot *snapshot);
 
+/* Finds an event by the name that it was asked for by. */
+bool snapshot_find_event(const struct snapshot *snapshot, const char *name, size_t *index);
+
 /* Adds to the loss with this reason. A count of 0 adds nothing. */
 int snapshot_add_loss(struct snapshot *snapshot, const char *reason, uint64_t count);
 int snapshot_add_note(struct snapshot *snapshot, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* Adds to the caller with this name, which is copied. */
+/* Adds to the caller with this name, which is copied. Keeps the callers sorted by name. */
 int region_row_add_caller(struct region_row *row, const char *name, uint64_t calls);
 
 /*
@@ -173,5 +185,8 @@ int region_row_add_caller(struct region_row *row, const char *name, uint64_t cal
  * and key always merge, whatever `by` is. BY_REGION leaves one process row, for all.
  */
 int snapshot_group(struct snapshot *snapshot, enum grouping by);
+
+/* As strcmp, with NULL before every string. */
+int optional_compare(const char *a, const char *b);
 
 void snapshot_free(struct snapshot *snapshot);

@@ -1,0 +1,118 @@
+#include "model/figures.h"
+
+#include <math.h>
+
+struct count count_at(const struct count *counts, size_t event)
+{
+	return counts ? counts[event] : (struct count){COUNT_UNKNOWN, 1};
+}
+
+struct figure figure_of(struct count count)
+{
+	if (count.value == COUNT_UNKNOWN)
+		return (struct figure){.value = NAN};
+	return (struct figure){.value = (double)count.value, .estimated = count.share < 1};
+}
+
+struct figure figure_divide(struct figure numerator, struct figure denominator)
+{
+	return (struct figure){
+		.value = denominator.value > 0 ? numerator.value / denominator.value : NAN,
+		.estimated = numerator.estimated || denominator.estimated,
+	};
+}
+
+static double share_of_work(const struct coverage *coverage)
+{
+	if (coverage->unknown || (coverage->work_ns && !coverage->observed_work_ns))
+		return NAN;
+	if (coverage->observed_work_ns >= coverage->work_ns)
+		return 1;
+	return (double)coverage->observed_work_ns / (double)coverage->work_ns;
+}
+
+double region_coverage(const struct region_row *row)
+{
+	double share = share_of_work(&row->coverage);
+
+	if (share < 1 && row->merged.total && row->calls && row->calls < row->merged.calls)
+		return (double)row->calls / (double)row->merged.calls;
+	return share;
+}
+
+bool region_is_sampled(const struct region_row *row)
+{
+	return share_of_work(&row->coverage) < 1;
+}
+
+static uint64_t scale(const struct region_row *row, uint64_t observed)
+{
+	double scaled;
+
+	if (observed == COUNT_UNKNOWN || !region_is_sampled(row))
+		return observed;
+	scaled = round((double)observed / share_of_work(&row->coverage));
+	return scaled < 0x1p64 ? (uint64_t)scaled : COUNT_UNKNOWN;
+}
+
+uint64_t region_estimated_calls(const struct region_row *row)
+{
+	return row->merged.total && region_is_sampled(row) ? row->merged.calls
+							   : scale(row, row->calls);
+}
+
+static struct count estimate(const struct region_row *row, const struct count *observed,
+			     const struct count *merged, size_t event)
+{
+	struct count count = count_at(observed, event);
+
+	if (merged && region_is_sampled(row))
+		return merged[event];
+	count.value = scale(row, count.value);
+	return count;
+}
+
+struct count region_estimated_total(const struct region_row *row, size_t event)
+{
+	return estimate(row, row->total, row->merged.total, event);
+}
+
+struct count region_estimated_self(const struct region_row *row, size_t event)
+{
+	return estimate(row, row->self, row->merged.self, event);
+}
+
+static struct figure marked(const struct region_row *row, struct count count)
+{
+	struct figure figure = figure_of(count);
+
+	figure.estimated |= region_is_sampled(row);
+	figure.at_least = isnan(region_coverage(row));
+	return figure;
+}
+
+struct figure region_calls(const struct region_row *row)
+{
+	return marked(row, (struct count){region_estimated_calls(row), 1});
+}
+
+struct figure region_total(const struct region_row *row, size_t event)
+{
+	return marked(row, region_estimated_total(row, event));
+}
+
+struct figure region_self(const struct region_row *row, size_t event)
+{
+	return marked(row, region_estimated_self(row, event));
+}
+
+struct figure region_per_call(const struct region_row *row, size_t event)
+{
+	struct figure used = figure_of(count_at(row->total, event));
+
+	if (row->unfinished)
+		used.value -= figure_of(row->unfinished[event]).value;
+	if (used.value < 0) /* each of the two had the probes' cost taken out */
+		used.value = 0;
+	return figure_divide(used, (struct figure){.value = (double)row->completed});
+}

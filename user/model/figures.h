@@ -1,0 +1,37 @@
+/* What is worked out from a row's stored numbers: coverage, estimates, figures for each call. */
+#pragma once
+
+#include "model/snapshot.h"
+
+/* A number to show, and how far it can be trusted. */
+struct figure {
+	double value;	/* NAN if unknown */
+	bool estimated; /* scaled up by coverage, or by a counter's share of the time */
+	bool at_least;	/* an unknown share of the calls is missing from it */
+};
+
+/* Unknown if `counts` is NULL. */
+struct count count_at(const struct count *counts, size_t event);
+struct figure figure_of(struct count count);
+
+/* `numerator` over `denominator`; unknown if either is, or if the denominator is 0. */
+struct figure figure_divide(struct figure numerator, struct figure denominator);
+
+/* The share that was observed, or NAN. For a merged row: its calls over its estimated calls. */
+double region_coverage(const struct region_row *row);
+
+/* Whether the row's coverage is known and less than 1. */
+bool region_is_sampled(const struct region_row *row);
+
+/* Stored numbers, scaled up if the row is sampled. A merged row gives the sum of its rows'. */
+uint64_t region_estimated_calls(const struct region_row *row);
+struct count region_estimated_total(const struct region_row *row, size_t event);
+struct count region_estimated_self(const struct region_row *row, size_t event);
+
+/* The same, marked as estimates or as lower bounds. */
+struct figure region_calls(const struct region_row *row);
+struct figure region_total(const struct region_row *row, size_t event);
+struct figure region_self(const struct region_row *row, size_t event);
+
+/* The mean over completed calls, without what open calls had used. */
+struct figure region_per_call(const struct region_row *row, size_t event);

@@ -1,0 +1,93 @@
+#include "model/histogram.h"
+
+#include "bpf/buckets.h"
+#include "model/sum.h"
+
+#include <math.h>
+#include <string.h>
+
+int histogram_add(struct histogram *histogram, uint32_t index, uint64_t count)
+{
+	size_t low = 0, high = histogram->buckets.count;
+	struct histogram_bucket *bucket;
+
+	if (index >= BUCKET_COUNT)
+		return -ERANGE;
+	if (!count)
+		return 0;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		bucket = &histogram->buckets.items[middle];
+		if (bucket->index == index) {
+			sum_add(&bucket->count, count);
+			return 0;
+		}
+		if (bucket->index < index)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!ARRAY_PUSH(&histogram->buckets))
+		return -ENOMEM;
+	bucket = &histogram->buckets.items[low];
+	memmove(bucket + 1, bucket, (histogram->buckets.count - 1 - low) * sizeof(*bucket));
+	*bucket = (struct histogram_bucket){index, count};
+	return 0;
+}
+
+int histogram_merge(struct histogram *into, const struct histogram *from)
+{
+	if (!from->buckets.count)
+		return 0;
+	if (!into->buckets.count || from->min_ns < into->min_ns)
+		into->min_ns = from->min_ns;
+	if (!into->buckets.count || from->max_ns > into->max_ns)
+		into->max_ns = from->max_ns;
+	ARRAY_EACH(bucket, &from->buckets) {
+		int status = histogram_add(into, bucket->index, bucket->count);
+
+		if (status)
+			return status;
+	}
+	return 0;
+}
+
+uint64_t histogram_calls(const struct histogram *histogram)
+{
+	uint64_t calls = 0;
+
+	ARRAY_EACH(bucket, &histogram->buckets)
+		sum_add(&calls, bucket->count);
+	return calls;
+}
+
+uint64_t histogram_quantile(const struct histogram *histogram, double share)
+{
+	double calls = (double)histogram_calls(histogram), seen = 0;
+	/* The nudge keeps 0.07 * 100, which is a hair over 7, from rounding up to 8. */
+	double rank = ceil(share * calls * (1 - 1e-12));
+
+	if (rank >= calls)
+		return histogram->max_ns;
+	if (rank <= 1)
+		return histogram->min_ns;
+	ARRAY_EACH(bucket, &histogram->buckets) {
+		uint64_t middle =
+			(bucket_floor(bucket->index) + bucket_floor(bucket->index + 1)) / 2;
+
+		seen += (double)bucket->count;
+		if (seen < rank)
+			continue;
+		if (middle < histogram->min_ns)
+			return histogram->min_ns;
+		return middle < histogram->max_ns ? middle : histogram->max_ns;
+	}
+	return histogram->max_ns;
+}
+
+void histogram_free(struct histogram *histogram)
+{
+	ARRAY_FREE(&histogram->buckets);
+	*histogram = (struct histogram){0};
+}

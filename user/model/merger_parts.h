@@ -1,0 +1,20 @@
+/* What the merger's files share. Each returns 0 or -ENOMEM. */
+#pragma once
+
+#include "model/merger.h"
+
+/* Replaces an optional string with a copy of another. */
+int optional_copy(char **into, const char *from);
+
+/* Adds the counts of what is being added, NULL for unknown. A NULL `*into` starts at zero. */
+int merger_add_counts(struct merger *merger, struct count **into, const struct count *from);
+
+/* What tells one item from another. */
+struct identity {
+	uint64_t numbers[4];
+	const char *texts[4];
+};
+
+/* Finds an item's index. A new item gets the one in `*index`, unless that is SIZE_MAX. */
+int merger_find(struct merger *merger, struct lookup *lookup, const struct identity *identity,
+		size_t *index);

@@ -1,0 +1,215 @@
+/* Merging of process and region rows. */
+#include "base/cleanup.h"
+#include "model/figures.h"
+#include "model/merger_parts.h"
+#include "model/sum.h"
+
+#include <math.h>
+#include <string.h>
+
+int optional_copy(char **into, const char *from)
+{
+	if (!optional_compare(*into, from))
+		return 0;
+	free(*into);
+	*into = from ? strdup(from) : NULL;
+	return from && !*into ? -ENOMEM : 0;
+}
+
+int merger_find(struct merger *merger, struct lookup *lookup, const struct identity *identity,
+		size_t *index)
+{
+	size_t size = sizeof(identity->numbers);
+	char *end;
+
+	for (size_t i = 0; i < LENGTH(identity->texts); i++)
+		size += strlen(identity->texts[i] ?: "") + 1;
+	while (merger->identity.count < size)
+		if (!ARRAY_PUSH(&merger->identity))
+			return -ENOMEM;
+	end = mempcpy(merger->identity.items, identity->numbers, sizeof(identity->numbers));
+	for (size_t i = 0; i < LENGTH(identity->texts); i++)
+		end = stpcpy(end, identity->texts[i] ?: "") + 1;
+	if (lookup_find(lookup, merger->identity.items, size, index) || *index == SIZE_MAX)
+		return 0;
+	return lookup_set(lookup, merger->identity.items, size, *index);
+}
+
+/* A sum is no surer than its least sure part. */
+static void add_count(struct count *into, struct count from)
+{
+	sum_add(&into->value, from.value);
+	into->share = into->value == COUNT_UNKNOWN ? 1 : fmin(into->share, from.share);
+}
+
+int merger_add_counts(struct merger *merger, struct count **into, const struct count *from)
+{
+	if (!*into && !(*into = snapshot_new_counts(&merger->sum)))
+		return -ENOMEM;
+	for (size_t i = 0; i < merger->sources.count; i++) {
+		size_t source = merger->sources.items[i];
+
+		add_count(&(*into)[i], count_at(source == SIZE_MAX ? NULL : from, source));
+	}
+	return 0;
+}
+
+static struct identity identity_of(enum grouping by, const struct owner *owner)
+{
+	if (by == BY_REGION)
+		return (struct identity){0};
+	if (by == BY_CGROUP)
+		return (struct identity){.texts = {owner->cgroup}};
+	return (struct identity){
+		.numbers = {owner->pid, by == BY_THREAD ? owner->tid : 0, owner->started_ns},
+	};
+}
+
+static int add_owner(enum grouping by, struct owner *into, const struct owner *from)
+{
+	/* A process goes by its leader's name, and by the latest if it ran several programs. */
+	bool names = by == BY_THREAD || !from->tid || from->tid == from->pid || !into->comm;
+
+	if (by == BY_REGION)
+		return 0;
+	if (from->cgroup && optional_copy(&into->cgroup, from->cgroup))
+		return -ENOMEM;
+	if (by == BY_CGROUP)
+		return 0;
+	into->pid = from->pid;
+	into->tid = by == BY_THREAD ? from->tid : 0;
+	into->started_ns = from->started_ns;
+	return names && from->comm ? optional_copy(&into->comm, from->comm) : 0;
+}
+
+int merger_add_process(struct merger *merger, const struct process_row *from)
+{
+	struct identity identity = identity_of(merger->by, &from->owner);
+	size_t index = merger->sum.processes.count;
+	struct process_row *into;
+
+	if (merger_find(merger, &merger->processes, &identity, &index) ||
+	    (index == merger->sum.processes.count && !ARRAY_PUSH(&merger->sum.processes)))
+		return -ENOMEM;
+	into = &merger->sum.processes.items[index];
+	if (merger->in_turn)
+		sum_add(&into->elapsed_ns, from->elapsed_ns);
+	else if (from->elapsed_ns > into->elapsed_ns)
+		into->elapsed_ns = from->elapsed_ns;
+	sum_add(&into->subtracted_ns, from->subtracted_ns);
+	return add_owner(merger->by, &into->owner, &from->owner)
+		?: merger_add_counts(merger, &into->total, from->total)
+		?: merger_add_counts(merger, &into->outside, from->outside);
+}
+
+/* Comes before the observed numbers are added: until now, they were their own estimate. */
+static int add_estimate(struct merger *merger, struct region_row *into,
+			const struct region_row *from)
+{
+	struct estimate *sum = &into->merged;
+
+	if (!sum->total && !region_is_sampled(from))
+		return 0;
+	if (!sum->total) {
+		sum->calls = into->calls;
+		sum->total = snapshot_new_counts(&merger->sum);
+		sum->self = snapshot_new_counts(&merger->sum);
+		if (!sum->total || !sum->self)
+			return -ENOMEM;
+		for (size_t i = 0; into->total && i < merger->sources.count; i++) {
+			sum->total[i] = into->total[i];
+			sum->self[i] = into->self[i];
+		}
+	}
+	sum_add(&sum->calls, region_estimated_calls(from));
+	for (size_t i = 0; i < merger->sources.count; i++) {
+		size_t source = merger->sources.items[i];
+
+		if (source == SIZE_MAX) {
+			sum->total[i] = sum->self[i] = count_at(NULL, i);
+			continue;
+		}
+		add_count(&sum->total[i], region_estimated_total(from, source));
+		add_count(&sum->self[i], region_estimated_self(from, source));
+	}
+	return 0;
+}
+
+static void add_coverage(struct coverage *into, const struct region_row *from)
+{
+	const struct coverage *parts = &from->coverage;
+
+	into->unknown |= isnan(region_coverage(from));
+	sum_add(&into->work_ns, parts->work_ns);
+	sum_add(&into->observed_work_ns, parts->observed_work_ns < parts->work_ns
+						 ? parts->observed_work_ns
+						 : parts->work_ns);
+}
+
+static int add_numbers(struct merger *merger, struct region_row *into,
+		       const struct region_row *from)
+{
+	if (add_estimate(merger, into, from))
+		return -ENOMEM;
+	add_coverage(&into->coverage, from);
+	sum_add(&into->calls, from->calls);
+	sum_add(&into->completed, from->completed);
+	sum_add(&into->abandoned, from->abandoned);
+	sum_add(&into->open, from->open);
+	sum_add(&into->unmatched_ends, from->unmatched_ends);
+	sum_add(&into->subtracted_ns, from->subtracted_ns);
+	into->too_short |= from->too_short;
+	ARRAY_EACH(caller, &from->callers)
+		if (region_row_add_caller(into, caller->name, caller->calls))
+			return -ENOMEM;
+	if (from->unfinished && merger_add_counts(merger, &into->unfinished, from->unfinished))
+		return -ENOMEM;
+	return merger_add_counts(merger, &into->total, from->total)
+		?: merger_add_counts(merger, &into->self, from->self)
+		?: histogram_merge(&into->latency, &from->latency);
+}
+
+/* A region that only workers ran must not give their name to the process. */
+static int add_region_owner(struct merger *merger, struct owner *into, struct owner from)
+{
+	struct identity identity = identity_of(merger->by, &from);
+	size_t index = SIZE_MAX;
+
+	if (merger->by == BY_PROCESS && from.tid) {
+		if (merger_find(merger, &merger->processes, &identity, &index))
+			return -ENOMEM;
+		if (index != SIZE_MAX)
+			from = merger->sum.processes.items[index].owner;
+	}
+	return add_owner(merger->by, into, &from);
+}
+
+int merger_add_region(struct merger *merger, const struct region_row *from)
+{
+	struct identity identity = identity_of(merger->by, &from->owner);
+	struct key key = merger->without_keys ? (struct key){0} : from->key;
+	size_t index = merger->sum.regions.count;
+	struct region_row *into;
+	bool is_new;
+
+	identity.numbers[3] = key.kind;
+	identity.texts[1] = from->name;
+	identity.texts[2] = from->file;
+	identity.texts[3] = key.text;
+	if (merger_find(merger, &merger->regions, &identity, &index))
+		return -ENOMEM;
+	is_new = index == merger->sum.regions.count;
+	into = is_new ? ARRAY_PUSH(&merger->sum.regions) : &merger->sum.regions.items[index];
+	if (!into)
+		return -ENOMEM;
+	into->key.kind = key.kind;
+	if (is_new &&
+	    (optional_copy(&into->name, from->name) || optional_copy(&into->file, from->file) ||
+	     optional_copy(&into->key.text, key.text) ||
+	     optional_copy(&into->build_id, from->build_id)))
+		return -ENOMEM;
+	if (optional_compare(into->build_id, from->build_id))
+		free(TAKE(into->build_id));
+	return add_region_owner(merger, &into->owner, from->owner)
+		       ?: add_numbers(merger, into, from);
+}

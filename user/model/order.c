@@ -1,0 +1,115 @@
+#include "model/order.h"
+
+#include "base/near.h"
+#include "model/figures.h"
+
+#include <string.h>
+
+int order_parse(const struct snapshot *snapshot, const char *text, struct order *order,
+		struct error *error)
+{
+	struct near_names near = {.wanted = text};
+	char advice[sizeof(near.best) + 64];
+
+	*order = (struct order){0};
+	if (!text)
+		return 0;
+	if (!strcmp(text, "calls"))
+		order->by = ORDER_CALLS;
+	else if (!strcmp(text, "name"))
+		order->by = ORDER_NAME;
+	else if (snapshot_find_event(snapshot, text, &order->event))
+		order->by = ORDER_EVENT;
+	if (order->by)
+		return 0;
+	near_offer(&near, "calls");
+	near_offer(&near, "name");
+	ARRAY_EACH(event, &snapshot->events)
+		near_offer(&near, event->name);
+	return error_set(error, -EINVAL,
+			 "cannot sort by '%s': it is not 'calls', 'name' or a measured event%s",
+			 text, near_advice(&near, advice, sizeof(advice)));
+}
+
+/* Adding 1 wraps COUNT_UNKNOWN round to below every known value. */
+static int larger_first(struct count a, struct count b)
+{
+	return COMPARE(b.value + 1, a.value + 1);
+}
+
+static int compare_owners(const struct owner *a, const struct owner *b)
+{
+	return optional_compare(a->comm, b->comm)
+		?: COMPARE(a->pid, b->pid)
+		?: COMPARE(a->tid, b->tid)
+		?: COMPARE(a->started_ns, b->started_ns)
+		?: optional_compare(a->cgroup, b->cgroup);
+}
+
+static int compare_processes(const void *left, const void *right, void *context)
+{
+	const struct process_row *a = left, *b = right;
+	const struct order *order = context;
+	int by_size = order->by == ORDER_NAME ? 0
+					      : larger_first(count_at(a->total, order->event),
+							     count_at(b->total, order->event));
+
+	return by_size ?: compare_owners(&a->owner, &b->owner);
+}
+
+static int compare_regions(const void *left, const void *right, void *context)
+{
+	const struct region_row *a = left, *b = right;
+	const struct order *order = context;
+	int by_size = 0;
+
+	if (order->by == ORDER_CALLS)
+		by_size = COMPARE(region_estimated_calls(b), region_estimated_calls(a));
+	if (order->by == ORDER_EVENT)
+		by_size = larger_first(region_estimated_total(a, order->event),
+				       region_estimated_total(b, order->event));
+	if (!by_size && order->by != ORDER_NAME)
+		by_size = larger_first(region_estimated_total(a, 0), region_estimated_total(b, 0));
+	return by_size
+		?: optional_compare(a->name, b->name)
+		?: optional_compare(a->file, b->file)
+		?: COMPARE(a->key.kind, b->key.kind)
+		?: optional_compare(a->key.text, b->key.text)
+		?: compare_owners(&a->owner, &b->owner);
+}
+
+static int compare_slow_calls(const void *left, const void *right)
+{
+	const struct slow_call *a = left, *b = right;
+
+	return larger_first(count_at(a->counts, 0), count_at(b->counts, 0))
+		       ?: COMPARE(a->began_unix_ns, b->began_unix_ns);
+}
+
+static int compare_slow_regions(const void *left, const void *right)
+{
+	const struct slow_region *a = left, *b = right;
+	int by_size = a->calls.count && b->calls.count
+			      ? compare_slow_calls(a->calls.items, b->calls.items)
+			      : COMPARE(b->calls.count, a->calls.count);
+
+	return by_size ?: optional_compare(a->name, b->name);
+}
+
+void order_apply(const struct order *order, struct snapshot *snapshot)
+{
+	struct order of_regions = *order, of_processes = *order;
+
+	/* A process's wall-time says only how many threads it has. */
+	if (order->by != ORDER_EVENT)
+		snapshot_find_event(snapshot, "cpu-time", &of_processes.event);
+	if (snapshot->processes.count)
+		qsort_r(snapshot->processes.items, snapshot->processes.count,
+			sizeof(struct process_row), compare_processes, &of_processes);
+	if (snapshot->regions.count)
+		qsort_r(snapshot->regions.items, snapshot->regions.count, sizeof(struct region_row),
+			compare_regions, &of_regions);
+	ARRAY_EACH(region, &snapshot->slowest)
+		ARRAY_SORT(&region->calls, compare_slow_calls);
+	ARRAY_SORT(&snapshot->slowest, compare_slow_regions);
+}
