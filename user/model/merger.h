@@ -17,7 +17,7 @@ struct merger {
 
 	uint64_t snapshots;
 	ARRAY(size_t)
-		sources; /* for each event of `sum`: its index in what is added, or SIZE_MAX */
+	sources; /* for each event of `sum`: its index in what is added, or SIZE_MAX */
 	ARRAY(char) identity;
 	struct lookup processes, regions, slowest, said;
 };

@@ -19,8 +19,9 @@ struct output;
 /* Fails now, not after the run, if the format is unknown or the path cannot be written. */
 int output_open(const struct output_options *options, struct output **output, struct error *error);
 
-/* May reorder the snapshot's rows. */
+/* May reorder the snapshot's rows. The first write puts the file in place, atomically. */
 int output_write(struct output *output, struct snapshot *snapshot, struct error *error);
 
-/* Puts the file in place atomically, if anything was written, and frees `output`. */
+/* Finishes the file and frees `output`, which may be NULL. If nothing was written, no file changes.
+ */
 int output_close(struct output *output, struct error *error);

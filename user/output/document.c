@@ -1,0 +1,130 @@
+#include "output/document.h"
+
+#include "base/cleanup.h"
+#include "output/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#define LAST(array) (&(array)->items[(array)->count - 1])
+
+/* Notes a failure, and gives back what it was given. */
+static void *checked(struct document *document, void *made)
+{
+	document->failed |= !made;
+	return made;
+}
+
+__attribute__((format(printf, 2, 0))) static char *worded(struct document *document,
+							  const char *format, va_list arguments)
+{
+	AUTO_FREE char *raw = NULL;
+
+	if (vasprintf(&raw, format, arguments) < 0)
+		raw = NULL;
+	return checked(document, raw ? text_printable(raw) : NULL);
+}
+
+void document_add(struct document *document, enum block_kind kind, const char *format, ...)
+{
+	struct block *block = checked(document, ARRAY_PUSH(&document->blocks));
+	va_list arguments;
+
+	if (!block)
+		return;
+	va_start(arguments, format);
+	*block = (struct block){.kind = kind, .text = worded(document, format, arguments)};
+	va_end(arguments);
+}
+
+void document_extend(struct document *document, const char *format, ...)
+{
+	AUTO_FREE char *more = NULL;
+	va_list arguments;
+	char *longer;
+	size_t length;
+
+	va_start(arguments, format);
+	more = worded(document, format, arguments);
+	va_end(arguments);
+	if (document->failed)
+		return;
+	length = strlen(LAST(&document->blocks)->text);
+	longer = checked(document,
+			 realloc(LAST(&document->blocks)->text, length + strlen(more) + 1));
+	if (!longer)
+		return;
+	memcpy(longer + length, more, strlen(more) + 1);
+	LAST(&document->blocks)->text = longer;
+}
+
+void document_sheet(struct document *document)
+{
+	document_add(document, BLOCK_SHEET, "%s", "");
+}
+
+static void add_column(struct document *document, const char *group, const char *title, bool label)
+{
+	struct column *column;
+
+	if (document->failed)
+		return;
+	column = checked(document, ARRAY_PUSH(&LAST(&document->blocks)->columns));
+	if (!column)
+		return;
+	column->group = group ? checked(document, text_printable(group)) : NULL;
+	column->title = checked(document, text_printable(title));
+	column->label = label;
+}
+
+void document_label_column(struct document *document, const char *title)
+{
+	add_column(document, NULL, title, true);
+}
+
+void document_column(struct document *document, const char *group, const char *title)
+{
+	add_column(document, group, title, false);
+}
+
+static void add_cell(struct document *document, struct cell cell)
+{
+	if (document->failed || ARRAY_ADD(&LAST(&LAST(&document->blocks)->columns)->cells, cell)) {
+		document->failed = true;
+		free(cell.text);
+	}
+}
+
+void document_label(struct document *document, unsigned indent, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	add_cell(document, (struct cell){worded(document, format, arguments), NAN, indent});
+	va_end(arguments);
+}
+
+void document_cell(struct document *document, double value, const char *text)
+{
+	document->has_estimates |= strchr(text, '~') != NULL;
+	document->has_bounds |= text[0] == '>';
+	document->has_unknowns |= text[0] == '?';
+	add_cell(document, (struct cell){checked(document, text_printable(text)), value, 0});
+}
+
+void document_free(struct document *document)
+{
+	ARRAY_EACH(block, &document->blocks) {
+		ARRAY_EACH(column, &block->columns) {
+			ARRAY_EACH(cell, &column->cells)
+				free(cell->text);
+			ARRAY_FREE(&column->cells);
+			free(column->group);
+			free(column->title);
+		}
+		ARRAY_FREE(&block->columns);
+		free(block->text);
+	}
+	ARRAY_FREE(&document->blocks);
+}

@@ -1,0 +1,67 @@
+/*
+ * What a person reads, before it is laid out for a terminal, Markdown or HTML. All of its text
+ * is printable. A zeroed document is empty; after a failure, adding to it does nothing.
+ */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+
+struct cell {
+	char *text;
+	double value; /* to sort by; NAN if there is none */
+	unsigned indent;
+};
+
+struct column {
+	char *group; /* optional: a title that neighbouring columns share */
+	char *title;
+	bool label; /* says what the row is; labels come first */
+	ARRAY(struct cell) cells;
+};
+
+enum block_kind {
+	BLOCK_TITLE,
+	BLOCK_HEADING,
+	BLOCK_LINE,
+	BLOCK_ITEM,    /* of a list */
+	BLOCK_COMMAND, /* to be typed; belongs to the item before it */
+	BLOCK_SHEET,
+	BLOCK_FOOTER,
+};
+
+struct block {
+	enum block_kind kind;
+	char *text;
+	ARRAY(struct column) columns; /* of a sheet; all have as many cells */
+};
+
+struct document {
+	ARRAY(struct block) blocks;
+	bool failed; /* for want of memory */
+	/* Which of the marks of units.h the cells use, for the legend. */
+	bool has_estimates, has_bounds, has_unknowns;
+};
+
+#define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+void document_add(struct document *document, enum block_kind kind, const char *format, ...)
+	PRINTF(3);
+
+/* Continues the text of the last block. */
+void document_extend(struct document *document, const char *format, ...) PRINTF(2);
+
+/* A sheet is filled column by column, each from the top. */
+void document_sheet(struct document *document);
+void document_label_column(struct document *document, const char *title);
+void document_column(struct document *document, const char *group, const char *title);
+void document_label(struct document *document, unsigned indent, const char *format, ...) PRINTF(3);
+void document_cell(struct document *document, double value, const char *text);
+
+void document_free(struct document *document);
+
+static inline size_t sheet_rows(const struct block *sheet)
+{
+	return sheet->columns.count ? sheet->columns.items[0].cells.count : 0;
+}

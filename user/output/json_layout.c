@@ -1,0 +1,163 @@
+#include "output/json_layout.h"
+
+#include "model/snapshot.h"
+#include "output/words.h"
+
+/* Each macro describes a field of the struct that IN names. */
+#define NAMED(json, field, kind, ...)                                                              \
+	{                                                                                          \
+		.name = (json), .type = MEMBER_##kind, .offset = offsetof(struct IN, field),       \
+		__VA_ARGS__                                                                        \
+	}
+#define FIELD(field, kind, ...) NAMED(#field, field, kind, __VA_ARGS__)
+#define LIST(field, layout, ...)                                                                   \
+	FIELD(field, LIST, .members = (layout),                                                    \
+	      .item_size = sizeof(*((struct IN *)0)->field.items), __VA_ARGS__)
+#define WHOLE(json, kind)                                                                          \
+	{                                                                                          \
+		.name = (json), .type = MEMBER_##kind                                              \
+	}
+#define REQUIRED .presence = MEMBER_REQUIRED
+#define IF_SET .presence = MEMBER_IF_SET
+#define OWNER                                                                                      \
+	NAMED("pid", owner.pid, PID), NAMED("tid", owner.tid, PID, IF_SET),                        \
+		NAMED("comm", owner.comm, TEXT), NAMED("cgroup", owner.cgroup, TEXT, IF_SET),      \
+		NAMED("started_ns", owner.started_ns, U64, IF_SET)
+
+#define IN event_info
+static const struct member event_members[] = {
+	FIELD(name, TEXT, REQUIRED),
+	FIELD(unit, WORD, REQUIRED, .words = unit_words),
+	NAMED("available", reason, AVAILABLE),
+	FIELD(reason, TEXT, IF_SET),
+	FIELD(asked, BOOL),
+	FIELD(meaning, WORD, IF_SET, .words = meaning_words),
+	FIELD(subject, TEXT, IF_SET),
+	FIELD(counted, TEXT, IF_SET),
+	{0},
+};
+#undef IN
+
+#define IN process_row
+static const struct member process_members[] = {
+	OWNER,
+	FIELD(elapsed_ns, U64),
+	FIELD(total, COUNTS, REQUIRED),
+	FIELD(outside, COUNTS),
+	NAMED("derived", total, DERIVED),
+	FIELD(subtracted_ns, U64),
+	{0},
+};
+#undef IN
+
+#define IN coverage
+static const struct member coverage_members[] = {
+	FIELD(observed_work_ns, U64, REQUIRED),
+	FIELD(work_ns, U64, REQUIRED),
+	FIELD(unknown, BOOL, IF_SET),
+	{0},
+};
+#undef IN
+
+#define IN estimate
+const struct member estimate_members[] = {
+	FIELD(calls, U64, REQUIRED),
+	FIELD(total, COUNTS, REQUIRED),
+	FIELD(self, COUNTS, REQUIRED),
+	{0},
+};
+#undef IN
+
+#define IN caller
+static const struct member caller_members[] = {
+	FIELD(name, TEXT),
+	FIELD(calls, U64, REQUIRED),
+	{0},
+};
+#undef IN
+
+#define IN region_row
+static const struct member region_members[] = {
+	FIELD(name, TEXT, REQUIRED),
+	FIELD(file, TEXT),
+	FIELD(build_id, TEXT),
+	OWNER,
+	FIELD(key, KEY),
+	FIELD(calls, U64, REQUIRED),
+	FIELD(completed, U64, REQUIRED),
+	FIELD(abandoned, U64),
+	FIELD(open, U64),
+	FIELD(unmatched_ends, U64),
+	WHOLE("coverage", COVERAGE),
+	NAMED("coverage_parts", coverage, OBJECT, .members = coverage_members),
+	FIELD(total, COUNTS, REQUIRED),
+	FIELD(self, COUNTS),
+	FIELD(unfinished, COUNTS, IF_SET),
+	WHOLE("estimated", ESTIMATE),
+	NAMED("derived", total, DERIVED),
+	FIELD(subtracted_ns, U64),
+	FIELD(too_short, BOOL),
+	NAMED("latency_ns", latency, LATENCY),
+	LIST(callers, caller_members),
+	{0},
+};
+#undef IN
+
+#define IN slow_call
+static const struct member slow_call_members[] = {
+	OWNER, FIELD(key, KEY), FIELD(began_unix_ns, U64), FIELD(counts, COUNTS, REQUIRED), {0},
+};
+#undef IN
+
+#define IN slow_region
+static const struct member slow_region_members[] = {
+	FIELD(name, TEXT, REQUIRED),
+	FIELD(file, TEXT),
+	LIST(calls, slow_call_members),
+	FIELD(ranked, U64, IF_SET),
+	FIELD(tail_calls, U64),
+	FIELD(tail, COUNTS, IF_SET),
+	FIELD(typical_calls, U64),
+	FIELD(typical, COUNTS, IF_SET),
+	{0},
+};
+#undef IN
+
+#define IN remark
+static const struct member remark_members[] = {
+	FIELD(name, TEXT, REQUIRED),
+	FIELD(file, TEXT),
+	FIELD(refused, BOOL),
+	FIELD(reason, TEXT, REQUIRED),
+	{0},
+};
+#undef IN
+
+#define IN overhead
+static const struct member overhead_members[] = {
+	FIELD(budget, SHARE), FIELD(base_ns, U64), FIELD(probes_ns, U64),
+	FIELD(hooks_ns, U64), FIELD(tool_ns, U64), {0},
+};
+#undef IN
+
+#define IN snapshot
+const struct member snapshot_members[] = {
+	FIELD(host, TEXT),
+	FIELD(kernel, TEXT),
+	FIELD(command, TEXTS),
+	FIELD(started_unix_ns, U64),
+	FIELD(elapsed_ns, U64, REQUIRED),
+	FIELD(interval, U32, IF_SET),
+	FIELD(by, WORD, .words = grouping_words),
+	LIST(events, event_members, REQUIRED),
+	LIST(processes, process_members, REQUIRED),
+	LIST(regions, region_members, REQUIRED),
+	FIELD(regions_probed, U64),
+	LIST(slowest, slow_region_members),
+	LIST(remarks, remark_members),
+	FIELD(notes, TEXTS),
+	FIELD(overhead, OBJECT, .members = overhead_members),
+	WHOLE("lost", LOSSES),
+	{0},
+};
+#undef IN

@@ -1,0 +1,93 @@
+#include "base/cleanup.h"
+#include "output/summary_parts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	LONGEST_COMMAND = 200
+};
+
+static void add_command(struct document *document, const struct snapshot *snapshot)
+{
+	size_t length = 0;
+
+	ARRAY_EACH(word, &snapshot->command) {
+		const char *quote = !**word || strpbrk(*word, " \t\n\"$&*;<>|()") ? "'" : "";
+
+		if (length > LONGEST_COMMAND) {
+			document_extend(document, " ...");
+			return;
+		}
+		document_extend(document, "%s%s%.*s%s%s", length ? " " : ": ", quote,
+				LONGEST_COMMAND, *word,
+				strlen(*word) > LONGEST_COMMAND ? "..." : "", quote);
+		length += strlen(*word) + 1;
+	}
+}
+
+static void add_title(struct document *document, const struct snapshot *snapshot)
+{
+	document_add(document, BLOCK_TITLE, "regionstat");
+	if (snapshot->interval)
+		document_extend(document, ", interval %" PRIu32, snapshot->interval);
+	else
+		add_command(document, snapshot);
+	document_add(document, BLOCK_LINE, "%s elapsed", units_ns(snapshot->elapsed_ns).text);
+	if (snapshot->started_unix_ns)
+		document_extend(document, " from %s", units_date(snapshot->started_unix_ns).text);
+	if (snapshot->host)
+		document_extend(document, " on %s", snapshot->host);
+	if (snapshot->kernel && snapshot->interval <= 1)
+		document_extend(document, ", Linux %s", snapshot->kernel);
+	ARRAY_EACH(loss, &snapshot->lost)
+		document_add(document, BLOCK_ITEM, "LOST %" PRIu64 " measurement%s: %s",
+			     loss->count, plural(loss->count), loss->reason);
+}
+
+static void add_overhead(struct summary *summary)
+{
+	const struct overhead *overhead = &summary->snapshot->overhead;
+	const struct process_row *all = summary->overall->processes.items;
+	struct document *document = summary->document;
+	double spent_ns = (double)overhead->probes_ns + (double)overhead->hooks_ns +
+			  (double)overhead->tool_ns;
+
+	if (!overhead->base_ns)
+		return;
+	document_add(
+		document, BLOCK_FOOTER, "Overhead: about %s of %s",
+		units_percent((struct figure){.value = spent_ns / (double)overhead->base_ns}).text,
+		overhead->base_ns > summary->snapshot->elapsed_ns ? "the target's CPU time"
+								  : "one CPU");
+	if (overhead->budget)
+		document_extend(document, ", with a budget of %g%%", overhead->budget * 100);
+	else
+		document_extend(document, ", with no budget");
+	document_extend(document, " (probes %s, hooks %s, tool %s).",
+			units_ns(overhead->probes_ns).text, units_ns(overhead->hooks_ns).text,
+			units_ns(overhead->tool_ns).text);
+	if (all && all->subtracted_ns)
+		document_extend(document, " Times leave out %s that probes took.",
+				units_ns(all->subtracted_ns).text);
+}
+
+int summary_build(struct document *document, const struct snapshot *snapshot,
+		  const struct summary_options *options)
+{
+	CLEANUP(merger_free) struct merger overall = {.by = BY_REGION, .without_keys = true};
+	struct summary summary = {document, snapshot, options, .overall = &overall.sum};
+	int status = merger_add_rows(&overall, snapshot) ?: ratios_find(snapshot, &summary.ratios);
+
+	if (!status) {
+		order_apply(&options->order, &overall.sum);
+		add_title(document, snapshot);
+		summary_add_regions(&summary);
+		summary_add_slowest(&summary);
+		summary_add_processes(&summary);
+		summary_add_notes(&summary);
+		add_overhead(&summary);
+	}
+	ratios_free(&summary.ratios);
+	return status ?: document->failed ? -ENOMEM : 0;
+}

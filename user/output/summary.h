@@ -1,0 +1,16 @@
+/* A snapshot, condensed for a person. */
+#pragma once
+
+#include "base/lookup.h"
+#include "model/order.h"
+#include "output/document.h"
+
+struct summary_options {
+	struct order order;  /* the snapshot's rows are in it already */
+	bool roomy;	     /* a page that scrolls and sorts can take many more rows */
+	struct lookup *said; /* optional: the notes of earlier intervals, which are not repeated */
+};
+
+/* Adds to `document`. Returns 0 or -ENOMEM. */
+int summary_build(struct document *document, const struct snapshot *snapshot,
+		  const struct summary_options *options);

@@ -1,0 +1,121 @@
+/* The choices and the cells that the summary's sheets have in common. */
+#include "output/summary_parts.h"
+#include "output/words.h"
+
+enum {
+	ROOMY_FACTOR = 40
+};
+
+size_t summary_room(const struct summary *summary, size_t count, size_t few)
+{
+	size_t room = summary->options->roomy ? few * ROOMY_FACTOR : few;
+
+	/* Folding away a row or two would save nothing. */
+	return count <= room + room / 4 + 1 ? count : room;
+}
+
+size_t summary_event(const struct summary *summary, size_t nth)
+{
+	size_t first = summary->options->order.event;
+
+	return !nth ? first : nth <= first ? nth - 1 : nth;
+}
+
+void census_add(struct event_census *census, struct count count)
+{
+	if (count.value == COUNT_UNKNOWN)
+		census->unknown++;
+	else if (count.value)
+		census->other++;
+	else
+		census->zero++;
+}
+
+bool summary_shows(const struct summary *summary, size_t event, const struct event_census *census)
+{
+	const struct event_info *info = &summary->snapshot->events.items[event];
+
+	return !info->reason && (!event || info->asked || event == summary->options->order.event ||
+				 census->other || (census->zero && census->unknown));
+}
+
+static void say_omitted(struct summary *summary, const struct event_census *censuses, bool zero)
+{
+	bool any = false;
+
+	ARRAY_EACH(info, &summary->snapshot->events) {
+		size_t event = info - summary->snapshot->events.items;
+
+		if (info->reason || summary_shows(summary, event, &censuses[event]) ||
+		    zero != (censuses[event].zero > 0))
+			continue;
+		if (!any)
+			document_add(summary->document, BLOCK_LINE,
+				     "%s in every row: ", zero ? "Zero" : "Unknown");
+		document_extend(summary->document, "%s%s", any ? ", " : "", info->name);
+		any = true;
+	}
+}
+
+void summary_say_omitted(struct summary *summary, const struct event_census *censuses)
+{
+	say_omitted(summary, censuses, true);
+	say_omitted(summary, censuses, false);
+}
+
+void summary_amount(struct summary *summary, struct figure figure, size_t event)
+{
+	document_cell(summary->document, figure.value,
+		      units_amount(figure, summary->snapshot->events.items[event].unit).text);
+}
+
+struct short_text summary_ratio_text(const struct ratio *ratio, const struct count *counts)
+{
+	bool is_share = ratio->kind == RATIO_HITS || ratio->kind == RATIO_MISSES;
+
+	return (is_share ? units_percent : units_real)(ratio_of(ratio, counts));
+}
+
+void summary_ratio(struct summary *summary, const struct ratio *ratio, const struct count *counts)
+{
+	document_cell(summary->document, ratio_of(ratio, counts).value,
+		      summary_ratio_text(ratio, counts).text);
+}
+
+void summary_owner(struct summary *summary, const struct owner *owner, unsigned indent)
+{
+	const char *comm = owner->comm ?: "?";
+
+	if (owner->tid)
+		document_label(summary->document, indent, "%s %d/%d", comm, owner->pid, owner->tid);
+	else if (owner->pid)
+		document_label(summary->document, indent, "%s %d", comm, owner->pid);
+	else if (summary->snapshot->by == BY_CGROUP)
+		document_label(summary->document, indent, "%s",
+			       owner->cgroup ?: "(unknown cgroup)");
+	else
+		document_label(summary->document, indent, "%s", owner->comm ?: "all");
+}
+
+/* Values are quoted where they could pass for nothing, or for one of the words in brackets. */
+void summary_key(struct summary *summary, const struct key *key)
+{
+	const char *word = key_word(key) ?: "-";
+	const char *quote =
+		key->kind == KEY_VALUE && (!*word || *word == ' ' || *word == '(') ? "\"" : "";
+
+	document_label(summary->document, 0, "%s%s%s%s", quote, word, quote,
+		       key->kind == KEY_CUT ? "... (cut)" : "");
+}
+
+const char *summary_owner_noun(const struct summary *summary, size_t count)
+{
+	static const char *const nouns[][2] = {
+		[BY_PROCESS] = {"process", "processes"},
+		[BY_THREAD] = {"thread", "threads"},
+		[BY_REGION] = {"process", "processes"},
+		[BY_CGROUP] = {"cgroup", "cgroups"},
+	};
+
+	return nouns[summary->snapshot->by][count != 1];
+}

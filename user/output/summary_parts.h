@@ -1,0 +1,48 @@
+/* What the summary's files share. A failure goes to document->failed. */
+#pragma once
+
+#include "model/merger.h"
+#include "model/ratios.h"
+#include "output/summary.h"
+#include "output/units.h"
+
+struct summary {
+	struct document *document;
+	const struct snapshot *snapshot;
+	const struct summary_options *options;
+	struct ratios ratios;
+	struct snapshot *overall; /* one process row, and a row for each region, in order */
+	bool has_short_regions;
+};
+
+void summary_add_regions(struct summary *summary);
+void summary_add_slowest(struct summary *summary);
+void summary_add_processes(struct summary *summary);
+void summary_add_notes(struct summary *summary);
+
+/* How many of `count` rows to show, where a terminal should get about `few`. */
+size_t summary_room(const struct summary *summary, size_t count, size_t few);
+
+/* The event for the nth group of columns: the one that is sorted by comes first. */
+size_t summary_event(const struct summary *summary, size_t nth);
+
+/* What an event's column would hold. One that says nothing is left out, unless it was asked for. */
+struct event_census {
+	size_t zero, unknown, other;
+};
+void census_add(struct event_census *census, struct count count);
+bool summary_shows(const struct summary *summary, size_t event, const struct event_census *census);
+
+/* Says which events `summary_shows` left out, given a census for each event. */
+void summary_say_omitted(struct summary *summary, const struct event_census *censuses);
+
+void summary_amount(struct summary *summary, struct figure figure, size_t event);
+struct short_text summary_ratio_text(const struct ratio *ratio, const struct count *counts);
+void summary_ratio(struct summary *summary, const struct ratio *ratio, const struct count *counts);
+
+/* Labels such as "redis-server 812", "worker 812/815" or a cgroup's path. */
+void summary_owner(struct summary *summary, const struct owner *owner, unsigned indent);
+void summary_key(struct summary *summary, const struct key *key);
+
+/* "process", "thread" or "cgroup", or their plurals. */
+const char *summary_owner_noun(const struct summary *summary, size_t count);

@@ -1,0 +1,138 @@
+#include "output/summary_region_columns.h"
+
+#include "base/cleanup.h"
+
+#include <math.h>
+
+struct rows {
+	struct summary *summary;
+	const struct call_node *items;
+	size_t count;
+};
+
+static void add_tally(const struct rows *rows, const char *title, size_t offset)
+{
+	struct document *document = rows->summary->document;
+	bool any = false;
+
+	ARRAY_EACH(node, rows)
+		any |= *(const uint64_t *)((const char *)node->row + offset) != 0;
+	if (!any)
+		return;
+	document_column(document, NULL, title);
+	ARRAY_EACH(node, rows) {
+		double tally = (double)*(const uint64_t *)((const char *)node->row + offset);
+
+		document_cell(document, tally, units_exact((struct figure){.value = tally}).text);
+	}
+}
+
+static void add_calls(const struct rows *rows)
+{
+	struct document *document = rows->summary->document;
+	bool partial = false;
+
+	document_column(document, NULL, "calls");
+	ARRAY_EACH(node, rows) {
+		struct figure calls = region_calls(node->row);
+
+		document_cell(document, calls.value, units_exact(calls).text);
+		partial |= region_coverage(node->row) != 1;
+	}
+	if (!partial)
+		return;
+	document_column(document, NULL, "coverage");
+	ARRAY_EACH(node, rows) {
+		struct figure coverage = {.value = region_coverage(node->row)};
+
+		document_cell(document, coverage.value, units_percent(coverage).text);
+	}
+}
+
+/* A self that is unknown is said once, under the first event, and not under each. */
+static bool needs_self(const struct rows *rows, size_t event)
+{
+	ARRAY_EACH(node, rows) {
+		uint64_t self = count_at(node->row->self, event).value;
+
+		if (self != count_at(node->row->total, event).value &&
+		    (self != COUNT_UNKNOWN || event == summary_event(rows->summary, 0)))
+			return true;
+	}
+	return false;
+}
+
+static void add_latency(const struct rows *rows, const char *title, double share)
+{
+	document_column(rows->summary->document, "latency", title);
+	ARRAY_EACH(node, rows) {
+		const struct histogram *latency = &node->row->latency;
+
+		if (latency->buckets.count)
+			summary_amount(rows->summary,
+				       (struct figure){
+					       .value = (double)histogram_quantile(latency, share)},
+				       0);
+		else
+			document_cell(rows->summary->document, NAN, "-");
+	}
+}
+
+static void add_event(const struct rows *rows, size_t event)
+{
+	struct summary *summary = rows->summary;
+	const char *name = summary->snapshot->events.items[event].name;
+
+	document_column(summary->document, name, "total");
+	ARRAY_EACH(node, rows)
+		summary_amount(summary, region_total(node->row, event), event);
+	if (needs_self(rows, event)) {
+		document_column(summary->document, name, "self");
+		ARRAY_EACH(node, rows)
+			summary_amount(summary, region_self(node->row, event), event);
+	}
+	document_column(summary->document, name, "/call");
+	ARRAY_EACH(node, rows) {
+		if (node->row->completed)
+			summary_amount(summary, region_per_call(node->row, event), event);
+		else
+			document_cell(summary->document, NAN, "-");
+	}
+	if (event)
+		return;
+	add_latency(rows, "p50", 0.5);
+	add_latency(rows, "p99", 0.99);
+	add_latency(rows, "max", 1);
+}
+
+void summary_region_columns(struct summary *summary, const struct call_node *nodes, size_t count,
+			    bool explain)
+{
+	size_t events = summary->snapshot->events.count;
+	AUTO_FREE struct event_census *censuses = calloc(events, sizeof(*censuses));
+	const struct rows rows = {summary, nodes, count};
+
+	if (!censuses) {
+		summary->document->failed = true;
+		return;
+	}
+	add_calls(&rows);
+	add_tally(&rows, "abandoned", offsetof(struct region_row, abandoned));
+	add_tally(&rows, "open", offsetof(struct region_row, open));
+	add_tally(&rows, "unmatched", offsetof(struct region_row, unmatched_ends));
+	for (size_t nth = 0; nth < events; nth++) {
+		size_t event = summary_event(summary, nth);
+
+		ARRAY_EACH(node, &rows)
+			census_add(&censuses[event], count_at(node->row->total, event));
+		if (summary_shows(summary, event, &censuses[event]))
+			add_event(&rows, event);
+	}
+	ARRAY_EACH(ratio, &summary->ratios.list) {
+		document_column(summary->document, NULL, ratio->name);
+		ARRAY_EACH(node, &rows)
+			summary_ratio(summary, ratio, node->row->total);
+	}
+	if (explain)
+		summary_say_omitted(summary, censuses);
+}

@@ -1,0 +1,173 @@
+/* The sheets of regions: as a tree, then by key and by owner. */
+#include "base/cleanup.h"
+#include "output/summary_region_columns.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	FEW_REGIONS = 40,
+	FEW_KEYS = 20,
+	FEW_OWNERS = 12,
+	DEEPEST_INDENT = 10,
+};
+
+static void add_name(struct summary *summary, const struct call_node *nodes, size_t count,
+		     const struct call_node *node)
+{
+	const struct region_row *row = node->row;
+	const char *file = NULL;
+
+	/* A name that two files have needs its file; a base name that two have, its path. */
+	for (size_t i = 0; row->file && i < count; i++) {
+		const struct region_row *other = nodes[i].row;
+
+		if (strcmp(other->name, row->name) != 0 ||
+		    !optional_compare(other->file, row->file))
+			continue;
+		if (other->file && !strcmp(basename(other->file), basename(row->file)))
+			file = row->file;
+		file = file ?: basename(row->file);
+	}
+	summary->has_short_regions |= row->too_short;
+	document_label(summary->document,
+		       node->depth < DEEPEST_INDENT ? node->depth : DEEPEST_INDENT, "%s%s%s%s",
+		       row->name, file ? " in " : "", file ?: "", row->too_short ? " (!)" : "");
+}
+
+static void add_names(struct summary *summary, const struct call_node *nodes, size_t count)
+{
+	document_label_column(summary->document, "region");
+	for (size_t i = 0; i < count; i++)
+		add_name(summary, nodes, count, &nodes[i]);
+}
+
+static void say_rest(struct summary *summary, const struct snapshot *rows, size_t shown,
+		     const char *noun)
+{
+	struct figure calls = {0};
+
+	if (shown == rows->regions.count)
+		return;
+	for (size_t i = shown; i < rows->regions.count; i++) {
+		struct figure more = region_calls(&rows->regions.items[i]);
+
+		calls.value += more.value;
+		calls.estimated |= more.estimated;
+		calls.at_least |= more.at_least;
+	}
+	document_add(summary->document, BLOCK_LINE,
+		     "Not shown: %zu more %s, with %s calls. JSON and CSV have every row.",
+		     rows->regions.count - shown, noun, units_exact(calls).text);
+}
+
+static void add_tree(struct summary *summary)
+{
+	const struct snapshot *overall = summary->overall;
+	size_t count = summary_room(summary, overall->regions.count, FEW_REGIONS);
+	AUTO_FREE struct call_node *nodes = calloc(count, sizeof(*nodes));
+
+	if (!nodes || call_tree_arrange(overall->regions.items, count, nodes)) {
+		summary->document->failed = true;
+		return;
+	}
+	document_sheet(summary->document);
+	add_names(summary, nodes, count);
+	summary_region_columns(summary, nodes, count, true);
+	say_rest(summary, overall, count, "regions");
+}
+
+/* The largest rows of `rows`, which are split either by key or by owner. */
+static void add_split(struct summary *summary, const struct snapshot *rows, bool by_key)
+{
+	size_t count = summary_room(summary, rows->regions.count, by_key ? FEW_KEYS : FEW_OWNERS);
+	const char *noun = by_key ? "key" : summary_owner_noun(summary, 1);
+	AUTO_FREE struct call_node *nodes = calloc(count, sizeof(*nodes));
+	bool one_region = summary->overall->regions.count == 1;
+
+	if (!nodes) {
+		summary->document->failed = true;
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		nodes[i].row = &rows->regions.items[i];
+	document_add(summary->document, BLOCK_HEADING, "%s by %s",
+		     one_region ? nodes->row->name : "Regions", noun);
+	document_sheet(summary->document);
+	if (!one_region)
+		add_names(summary, nodes, count);
+	document_label_column(summary->document, noun);
+	for (size_t i = 0; i < count; i++) {
+		if (by_key)
+			summary_key(summary, &nodes[i].row->key);
+		else
+			summary_owner(summary, &nodes[i].row->owner, 0);
+	}
+	summary_region_columns(summary, nodes, count, false);
+	say_rest(summary, rows, count, "rows");
+}
+
+/* Merges away either the owners or the keys, and shows the other. */
+static void add_merged_split(struct summary *summary, bool by_key)
+{
+	CLEANUP(merger_free)
+	struct merger merger = {.by = by_key ? BY_REGION : summary->snapshot->by,
+				.without_keys = !by_key};
+
+	if (merger_add_rows(&merger, summary->snapshot)) {
+		summary->document->failed = true;
+		return;
+	}
+	order_apply(&summary->options->order, &merger.sum);
+	add_split(summary, &merger.sum, by_key);
+}
+
+static void say_never_called(struct summary *summary)
+{
+	const struct snapshot *snapshot = summary->snapshot;
+	uint64_t called = summary->overall->regions.count, probed = snapshot->regions_probed;
+	const char *when = snapshot->interval	       ? "not called in this interval"
+			   : snapshot->overhead.budget ? "never called while probed"
+						       : "never called";
+	const struct process_row *all = summary->overall->processes.items;
+	size_t cpu;
+
+	if (probed <= called)
+		return;
+	document_add(summary->document, BLOCK_LINE, "%" PRIu64 " %sregion%s %s.", probed - called,
+		     called ? "more " : "", probed - called == 1 ? " was" : "s were", when);
+	if (called || snapshot->interval > 1)
+		return;
+	if (!all ||
+	    (snapshot_find_event(snapshot, "cpu-time", &cpu) && !count_at(all->total, cpu).value))
+		document_extend(summary->document,
+				" The target did not run: give it work, or measure for longer.");
+	else
+		document_extend(
+			summary->document,
+			" The target may not have reached that code, or the compiler may have inlined it%s.",
+			snapshot->command.count
+				? ""
+				: "; a call that began before the measurement is not seen");
+}
+
+void summary_add_regions(struct summary *summary)
+{
+	const struct snapshot *snapshot = summary->snapshot;
+	bool has_keys = false, has_owners = snapshot->processes.count > 1;
+
+	if (!snapshot->regions.count && !snapshot->regions_probed)
+		return;
+	document_add(summary->document, BLOCK_HEADING, "Regions");
+	if (snapshot->regions.count)
+		add_tree(summary);
+	say_never_called(summary);
+	ARRAY_EACH(row, &snapshot->regions)
+		has_keys |= row->key.kind != KEY_NONE;
+	if (has_keys)
+		add_merged_split(summary, true);
+	if (has_keys && has_owners)
+		add_merged_split(summary, false);
+	else if (has_owners && snapshot->regions.count)
+		add_split(summary, snapshot, false);
+}
