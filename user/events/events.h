@@ -21,7 +21,7 @@ struct event_set;
  * Fails on a misspelt or malformed event, with near names. An event that this host lacks is
  * kept as unavailable, with the reason, and takes no slot.
  */
-int event_set_parse(const struct event_options *options, struct event_set **set,
+int event_set_parse(const struct event_options *options, struct event_set **result,
 		    struct error *error);
 void event_set_free(struct event_set *set);
 

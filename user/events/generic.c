@@ -11,7 +11,7 @@
 static const struct generic {
 	const char *name, *alias;
 	uint32_t type;
-	uint64_t config;
+	uint32_t config;
 	enum meaning meaning;
 	const char *subject, *description;
 } generics[] = {
@@ -116,51 +116,64 @@ static const struct generic *generic_at(size_t index, struct cell *cell)
 	return cell_at(index - LENGTH(generics), cell) ? &cell->generic : NULL;
 }
 
-static void encode(const struct pmu_host *host, const struct generic *generic, struct event *event)
+void event_add_generic(const struct pmu_host *host, uint32_t type, uint64_t config,
+		       struct event *event)
 {
-	struct counter *counter = event_add_term(event, generic->type != PERF_TYPE_SOFTWARE);
+	struct counter *counter =
+		event_add_term(event, type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE ||
+					      type == PERF_TYPE_RAW);
 
-	event->meaning = generic->meaning;
-	event->subject = generic->subject;
 	for (unsigned core = 0; core < (counter->core ? host->core_count : 1); core++) {
 		const struct core_pmu *pmu = &host->cores[core];
 		struct encoding *encoding = &counter->on[core];
 
-		*encoding = (struct encoding){true, generic->type, {generic->config}};
-		/* Intel's hybrids must be told the PMU. On Arm the CPU picks it, and 6.1 insists.
-		 */
-		if (generic->type == PERF_TYPE_RAW)
+		*encoding = (struct encoding){true, type, {config}};
+		/* Intel's hybrids must be told the PMU. Arm's go by the CPU, and 6.1 insists. */
+		if (type == PERF_TYPE_RAW)
 			encoding->type = pmu->type;
 		else if (counter->core && !strncmp(pmu->name, "cpu_", 4))
 			encoding->config[0] |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
 	}
 }
 
+bool event_raw_code(const char *name, uint64_t *code)
+{
+	if (name[0] != 'r' && name[0] != 'R')
+		return false;
+
+	const char *hex = name + (strncasecmp(name + 1, "0x", 2) ? 1 : 3);
+	size_t digits = strspn(hex, "0123456789abcdefABCDEF");
+
+	if (!digits || digits > 16 || hex[digits])
+		return false;
+	*code = strtoull(hex, NULL, 16);
+	return true;
+}
+
 static int resolve(const struct spelling_request *request, struct event *event)
 {
 	const char *name = request->name;
-	size_t digits = strspn(name + 1, "0123456789abcdefABCDEF");
 	struct cell cell;
+	uint64_t code;
 
-	if ((name[0] == 'r' || name[0] == 'R') && digits && digits <= 16 && !name[1 + digits]) {
-		struct generic raw = {.type = PERF_TYPE_RAW,
-				      .config = strtoull(name + 1, NULL, 16)};
-
-		encode(request->host, &raw, event);
+	if (event_raw_code(name, &code)) {
+		event_add_generic(request->host, PERF_TYPE_RAW, code, event);
 		return 0;
 	}
 	for (size_t i = 0; i < LENGTH(generics) + CELL_COUNT; i++) {
 		const struct generic *generic = generic_at(i, &cell);
 
-		if (generic && (!strcasecmp(name, generic->name) ||
-				(generic->alias && !strcasecmp(name, generic->alias)))) {
-			encode(request->host, generic, event);
-			/* The one pair whose meaning differs from CPU to CPU. */
-			if (generic->subject && !strcmp(generic->subject, "cache"))
-				snprintf(event->counted, sizeof(event->counted), "%s",
-					 generic->description);
-			return 0;
-		}
+		if (!generic || (strcasecmp(name, generic->name) != 0 &&
+				 (!generic->alias || strcasecmp(name, generic->alias) != 0)))
+			continue;
+		event_add_generic(request->host, generic->type, generic->config, event);
+		event->meaning = generic->meaning;
+		event->subject = generic->subject;
+		/* The one pair whose level differs from CPU to CPU. */
+		if (generic->subject && !strcmp(generic->subject, "cache"))
+			snprintf(event->counted, sizeof(event->counted), "%s",
+				 generic->description);
+		return 0;
 	}
 	return -ENOENT;
 }

@@ -11,22 +11,17 @@ static const char default_events[] =
 	"cycles,instructions,cache-misses";
 
 const struct named_set named_sets[] = {
-	{"time", "wall-time,cpu-time,off-cpu-time,runqueue-time"},
+	{"time", "wall-time,cpu-time,off-cpu-time,runqueue-time,tsc"},
 	{"faults", "minor-faults,major-faults,page-faults,page-faults:u,page-faults:k,fault-time"},
 	{"sched", "voluntary-switches,involuntary-switches,context-switches,cpu-migrations"},
 	{"io", "read-bytes,write-bytes"},
 	{"cpu", "cycles,instructions,cache-misses,branches,branch-misses"},
+	{"cache", "L1D-accesses,L1D-misses,L2-accesses,L2-misses,L3-accesses,L3-misses"},
 	{NULL, NULL},
 };
 
-static int add_list(struct event_set *set, const char *list, bool asked, struct error *error);
-
-static int add_name(struct event_set *set, const char *name, bool asked, struct error *error)
+static int add_event(struct event_set *set, const char *name, bool asked, struct error *error)
 {
-	for (const struct named_set *named = named_sets; named->name; named++)
-		if (!strcasecmp(name, named->name))
-			return add_list(set, named->members, asked, error);
-
 	ARRAY_EACH(event, &set->events) {
 		if (strcasecmp(name, event->name) != 0)
 			continue;
@@ -44,6 +39,29 @@ static int add_name(struct event_set *set, const char *name, bool asked, struct 
 
 	event.asked = asked;
 	return code ? code : ARRAY_ADD(&set->events, event);
+}
+
+/* A set's modifiers go to each of its members. */
+static int add_name(struct event_set *set, const char *name, bool asked, struct error *error)
+{
+	const struct named_set *named = named_sets;
+	char bare[EVENT_NAME_LIMIT], member[EVENT_NAME_LIMIT];
+	int code = 0;
+
+	snprintf(bare, sizeof(bare), "%s", name);
+	event_cut_modifiers(bare);
+	while (named->name && strcasecmp(bare, named->name) != 0)
+		named++;
+	if (!named->name)
+		return add_event(set, name, asked, error);
+	for (const char *at = named->members; !code && *at; at += *at == ',') {
+		int length = (int)strcspn(at, ",");
+
+		snprintf(member, sizeof(member), "%.*s%s", length, at, name + strlen(bare));
+		code = add_event(set, member, asked, error);
+		at += length;
+	}
+	return code;
 }
 
 /* A comma between the slashes of pmu/a=1,b=2/ does not end a name. */

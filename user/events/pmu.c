@@ -7,14 +7,21 @@
 #include <stdarg.h>
 #include <string.h>
 
+static void format_path(char path[PATH_MAX], const char *sysfs, const char *format,
+			va_list arguments)
+{
+	int start = snprintf(path, PATH_MAX, "%s/", sysfs);
+
+	vsnprintf(path + start, PATH_MAX - start, format, arguments);
+}
+
 int pmu_read(const struct pmu_host *host, char text[PMU_TEXT_LIMIT], const char *format, ...)
 {
 	char path[PATH_MAX];
-	int start = snprintf(path, sizeof(path), "%s/", host->sysfs);
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(path + start, sizeof(path) - start, format, arguments);
+	format_path(path, host->sysfs, format, arguments);
 	va_end(arguments);
 
 	AUTO_FCLOSE FILE *file = fopen(path, "re");
@@ -28,6 +35,30 @@ int pmu_read(const struct pmu_host *host, char text[PMU_TEXT_LIMIT], const char 
 	return 0;
 }
 
+char *pmu_list(const struct pmu_host *host, const char *format, ...)
+{
+	char path[PATH_MAX], *names = NULL;
+	AUTO_FREE struct dirent **entries = NULL;
+	va_list arguments;
+	size_t size;
+
+	va_start(arguments, format);
+	format_path(path, host->sysfs, format, arguments);
+	va_end(arguments);
+
+	int count = scandir(path, &entries, NULL, alphasort);
+	FILE *stream = count < 0 ? NULL : open_memstream(&names, &size);
+
+	for (int i = 0; i < count; i++) {
+		if (stream && entries[i]->d_name[0] != '.')
+			fwrite(entries[i]->d_name, strlen(entries[i]->d_name) + 1, 1, stream);
+		free(entries[i]);
+	}
+	if (stream && fclose(stream))
+		free(TAKE(names));
+	return names;
+}
+
 static int compare_types(const void *a, const void *b)
 {
 	return (int)((const struct core_pmu *)a)->type - (int)((const struct core_pmu *)b)->type;
@@ -38,13 +69,10 @@ void pmu_host_read(struct pmu_host *host, const char *sysfs, pmu_trial *try_grou
 	char text[PMU_TEXT_LIMIT];
 
 	*host = (struct pmu_host){.sysfs = sysfs, .try_group = try_group};
-	snprintf(text, sizeof(text), "%s/" PMU_DEVICES, sysfs);
 
-	AUTO_CLOSEDIR DIR *devices = opendir(text);
+	AUTO_FREE char *devices = pmu_list(host, PMU_DEVICES);
 
-	for (struct dirent *entry; devices && (entry = readdir(devices));) {
-		const char *name = entry->d_name;
-
+	NAMES_EACH(name, devices) {
 		/* x86 calls its only core PMU "cpu". Any other core PMU lists its CPUs. */
 		if (strcmp(name, "cpu") != 0 && pmu_read(host, text, PMU_DEVICES "/%s/cpus", name))
 			continue;

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
 	CORE_TYPE_LIMIT = 6,
@@ -52,6 +53,18 @@ void pmu_host_read(struct pmu_host *host, const char *sysfs, pmu_trial *try_grou
 /* Reads the first line of a file under sysfs. Returns 0 or a negative errno. */
 int pmu_read(const struct pmu_host *host, char text[PMU_TEXT_LIMIT], const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+
+/*
+ * The names in a directory under sysfs, sorted, each ended by a NUL, with an empty one last.
+ * Malloc'd; NULL if it cannot be read.
+ */
+char *pmu_list(const struct pmu_host *host, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define NAMES_EACH(name, names)                                                                    \
+	for (const char *name = (names); name && *name; name += strlen(name) + 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define PMU_DEVICES "bus/event_source/devices"
 

@@ -7,8 +7,16 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Asked in this order. */
-const struct spelling *const spellings[] = {&spelling_totals, &spelling_generic, NULL};
+/* Asked in this order. libpfm4 comes last, because it is slow to start. */
+const struct spelling *const spellings[] = {
+	&spelling_totals,
+	&spelling_generic,
+	&spelling_cache,
+	&spelling_presets,
+	&spelling_sysfs,
+	&spelling_libpfm,
+	NULL,
+};
 
 struct counter *event_add_term(struct event *event, bool core)
 {
@@ -18,8 +26,7 @@ struct counter *event_add_term(struct event *event, bool core)
 	return counter;
 }
 
-/* Cuts ":u", ":k" or ":uk" off a name. After pmu/terms/ the colon is optional. */
-static enum mode cut_modifiers(char *name)
+enum mode event_cut_modifiers(char *name)
 {
 	char *end = name + strlen(name);
 	enum mode mode = MODE_DEFAULT;
@@ -29,7 +36,7 @@ static enum mode cut_modifiers(char *name)
 	if (!mode || end - name < 2 || !strchr(":/", end[-1]))
 		return MODE_DEFAULT;
 	end[end[-1] == ':' ? -1 : 0] = '\0';
-	return mode;
+	return mode | event_cut_modifiers(name);
 }
 
 static const char *refusal_text(int code)
@@ -38,7 +45,7 @@ static const char *refusal_text(int code)
 	case -ENOENT:
 	case -ENODEV:
 	case -EOPNOTSUPP:
-		return "this CPU does not count it";
+		return NOT_ON_CPU;
 	case -EINVAL:
 		return "the kernel does not accept it on this CPU";
 	case -EACCES:
@@ -96,25 +103,62 @@ static int unknown_name(const struct spelling_request *request, const char *type
 			 near_advice(&near, advice, sizeof(advice)));
 }
 
+static int spell(const struct spelling_request *request, struct event *event)
+{
+	int code = -ENOENT;
+
+	for (size_t i = 0; code == -ENOENT && spellings[i]; i++)
+		code = spellings[i]->resolve(request, event);
+	return code;
+}
+
+int event_from_formula(const struct spelling_request *request, const char *formula,
+		       struct event *event)
+{
+	char words[EVENT_NAME_LIMIT], *rest = words;
+	struct spelling_request of_part = *request;
+	bool alone = !strchr(formula, ' '), negative = false;
+
+	snprintf(words, sizeof(words), "%s", formula);
+	snprintf(event->counted, sizeof(event->counted), "%s", formula);
+	while ((of_part.name = strsep(&rest, " "))) {
+		struct event part = {0};
+		int code = spell(&of_part, &part);
+
+		if (code)
+			return code;
+		if (event->term_count + part.term_count > TERM_LIMIT)
+			event_refuse(event, "it takes too many counters on this CPU");
+		if (!event_available(&part))
+			event_refuse(event, "%s", part.reason);
+		for (unsigned i = 0; event_available(event) && i < part.term_count; i++) {
+			part.terms[i].negative ^= negative;
+			event->terms[event->term_count++] = part.terms[i];
+		}
+		if (alone) {
+			event->meaning = part.meaning;
+			event->subject = part.subject;
+			if (part.counted[0])
+				memcpy(event->counted, part.counted, sizeof(part.counted));
+		}
+		negative = rest && *strsep(&rest, " ") == '-';
+	}
+	return 0;
+}
+
 int event_resolve(const struct pmu_host *host, const char *name, struct event *event,
 		  struct error *error)
 {
 	char bare[EVENT_NAME_LIMIT];
 
-	snprintf(bare, sizeof(bare), "%s", name);
+	*event = (struct event){0};
+	snprintf(event->name, sizeof(event->name), "%s", name);
+	memcpy(bare, event->name, sizeof(bare));
 
-	struct spelling_request request = {host, bare, cut_modifiers(bare), error};
+	struct spelling_request request = {host, bare, event_cut_modifiers(bare), error};
+	int code = spell(&request, event);
 
-	for (size_t i = 0; spellings[i]; i++) {
-		*event = (struct event){0};
-		snprintf(event->name, sizeof(event->name), "%s", name);
-
-		int code = spellings[i]->resolve(&request, event);
-
-		if (!code)
-			try_counters(host, request.mode, event);
-		if (code != -ENOENT)
-			return code;
-	}
-	return unknown_name(&request, name);
+	if (!code)
+		try_counters(host, request.mode, event);
+	return code == -ENOENT ? unknown_name(&request, name) : code;
 }

@@ -1,0 +1,128 @@
+/* From slots to figures: sums, the probes' cost, and multiplexing. */
+#include "tests/unit/fake_pmu.h"
+
+/* With one group of one counter and no other event, these follow the two fixed slots. */
+enum {
+	VALUE = 2,
+	RUNNING,
+	MISSED
+};
+
+static struct count first_count(struct fake_pmu *fake, const uint64_t slots[SLOT_LIMIT],
+				const struct probe_rates *rates)
+{
+	struct count counts[EVENT_LIMIT];
+
+	event_set_counts(fake->set, slots, rates, counts);
+	return counts[1];
+}
+
+#define SLOTS(...) ((const uint64_t[SLOT_LIMIT]){__VA_ARGS__})
+
+static void times_leave_out_the_probes(void **state)
+{
+	struct fake_pmu *fake = *state;
+	struct count counts[4];
+
+	fake_pmu_parse(fake, "cpu-time,off-cpu-time,page-faults");
+	event_set_counts(fake->set, SLOTS(1000, 100, 300, 5, 2), NULL, counts);
+	assert_int_equal(counts[0].value, 900);
+	assert_int_equal(counts[1].value, 600);
+	assert_int_equal(counts[2].value, 300);
+	assert_int_equal(counts[3].value, 7);
+	assert_int_equal(first_count(fake, SLOTS(1000, 800, 300), NULL).value, 0);
+}
+
+static void a_multiplexed_counter_is_scaled_and_marked(void **state)
+{
+	static const struct {
+		uint64_t value, running_ns, missed_ns, expected;
+		double share;
+	} cases[] = {
+		{500, 1000, 0, 500, 1},
+		{500, 0, 0, 500, 1}, /* a kernel that gives no times */
+		{500, 250, 750, 2000, 0.25},
+		{1, 2, 1, 2, 2.0 / 3},
+		{0, 1, 1, 0, 0.5},
+		{0, 0, 1000, COUNT_UNKNOWN, 1},
+		{UINT64_C(1) << 50, UINT64_C(1) << 48, UINT64_C(1) << 48, UINT64_C(1) << 51, 0.5},
+		{UINT64_C(1) << 50, 1, UINT64_C(1) << 48, COUNT_UNKNOWN, 1},
+	};
+	struct fake_pmu *fake = *state;
+
+	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_parse(fake, "cycles");
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		struct count count = first_count(
+			fake,
+			SLOTS([VALUE] = cases[i].value, cases[i].running_ns, cases[i].missed_ns),
+			NULL);
+
+		assert_int_equal(count.value, cases[i].expected);
+		assert_float_equal(count.share, cases[i].share, 1e-6);
+	}
+}
+
+static void members_use_their_own_leaders_times(void **state)
+{
+	struct fake_pmu *fake = *state;
+	struct count counts[4];
+
+	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_write(fake, "counters", "2");
+	fake_pmu_parse(fake, "cycles,instructions,PAPI_BR_PRC");
+	event_set_counts(fake->set, SLOTS(0, 0, 10, 20, 50, 50, 9, 2, 25, 75), NULL, counts);
+	assert_int_equal(counts[1].value, 20);
+	assert_int_equal(counts[2].value, 40);
+	assert_int_equal(counts[3].value, 28);
+	assert_float_equal(counts[3].share, 0.25, 1e-6);
+}
+
+static void only_kernel_mode_pays_for_the_probes(void **state)
+{
+	struct fake_pmu *fake = *state;
+	const struct probe_rates whole = {{[VALUE] = 3, [RUNNING] = 1}};
+	const struct probe_rates halved = {{[VALUE] = 1.5, [RUNNING] = 0.5, [MISSED] = 0.5}};
+	const uint64_t *slots = SLOTS([SLOT_PROBE] = 100, 1000, 400);
+
+	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_parse(fake, "cycles");
+	assert_int_equal(first_count(fake, slots, &whole).value, 1000);
+	fake_pmu_parse(fake, "cycles:uk");
+	assert_int_equal(first_count(fake, slots, &whole).value, 700);
+	assert_int_equal(first_count(fake, slots, &halved).value, 700);
+	assert_int_equal(first_count(fake, SLOTS([SLOT_PROBE] = 100, 200, 400), &whole).value, 0);
+}
+
+static void what_is_dropped_is_unknown_not_zero(void **state)
+{
+	struct fake_pmu *fake = *state;
+	struct count counts[5];
+
+	fake_pmu_core(fake, "cpu", "4", NULL);
+
+	const struct event *events = fake_pmu_parse(fake, "page-faults,page-faults:u,r1,r2");
+
+	event_set_drop_source(fake->set, SOURCE_KERNEL_TRAPS, "no hook");
+	event_set_drop_counter(fake->set, 1, "no room");
+	event_set_counts(fake->set, SLOTS(0, 0, 1, 2, 3, 4), NULL, counts);
+	assert_int_equal(counts[1].value, COUNT_UNKNOWN);
+	assert_int_equal(counts[2].value, 1);
+	assert_int_equal(counts[3].value, 3);
+	assert_int_equal(counts[4].value, COUNT_UNKNOWN);
+	assert_string_equal(events[0].reason, "no hook");
+	assert_string_equal(events[3].reason, "no room");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		FAKE_PMU_TEST(times_leave_out_the_probes),
+		FAKE_PMU_TEST(a_multiplexed_counter_is_scaled_and_marked),
+		FAKE_PMU_TEST(members_use_their_own_leaders_times),
+		FAKE_PMU_TEST(only_kernel_mode_pays_for_the_probes),
+		FAKE_PMU_TEST(what_is_dropped_is_unknown_not_zero),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,88 @@
+/* regionstat list events [PATTERN] */
+#include "cli/commands.h"
+
+#include "base/cleanup.h"
+#include "events/catalog.h"
+#include "output/text.h"
+
+#include <argp.h>
+#include <libsmartcols.h>
+#include <string.h>
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	char **pattern = state->input;
+
+	if (key != ARGP_KEY_ARG || *pattern)
+		return ARGP_ERR_UNKNOWN;
+	*pattern = text;
+	return 0;
+}
+
+static const struct argp parser = {
+	.parser = parse_option,
+	.args_doc = "[PATTERN]",
+	.doc = "List the events that -e takes, and whether each works on this host.\v"
+	       "PATTERN is part of a name, a glob, or a kind: set, kernel, generic, cache, preset, "
+	       "sysfs or libpfm4.\n\n"
+	       "Examples:\n"
+	       "  regionstat list events faults\n"
+	       "  regionstat list events 'L1-*-misses'",
+};
+
+static int add_line(void *table, const struct catalog_entry *entry)
+{
+	struct libscols_line *line = scols_table_new_line(table, NULL);
+	AUTO_FREE char *description = NULL;
+
+	if (!line || asprintf(&description, entry->reason ? "%s (%s)" : "%s", entry->description,
+			      entry->reason) < 0) {
+		description = NULL;
+		return -ENOMEM;
+	}
+	return scols_line_set_data(line, 0, entry->name) ?: scols_line_set_data(line, 1, entry->kind)
+	       ?: scols_line_set_data(line, 2, entry->reason ? "no" : "yes")
+	       ?: scols_line_set_data(line, 3, description);
+}
+
+static void release_table(struct libscols_table **table)
+{
+	scols_unref_table(*table);
+}
+
+/* Returns the number of events, or a negative errno. */
+static int print_events(const char *pattern)
+{
+	CLEANUP(release_table) struct libscols_table *table = scols_new_table();
+
+	if (!table || !scols_table_new_column(table, "EVENT", 0, 0) ||
+	    !scols_table_new_column(table, "KIND", 0, 0) ||
+	    !scols_table_new_column(table, "WORKS", 0, 0) ||
+	    !scols_table_new_column(table, "DESCRIPTION", 0, SCOLS_FL_WRAP | SCOLS_FL_NOEXTREMES))
+		return -ENOMEM;
+
+	int code = catalog_walk(pattern, add_line, table) ?: scols_print_table(table);
+
+	if (!code && fflush(stdout))
+		code = -errno;
+	return code ? code : (int)scols_table_get_nlines(table);
+}
+
+int list_events_command(int argc, char **argv)
+{
+	char *pattern = NULL;
+
+	argv[0] = "regionstat list events";
+	argp_err_exit_status = EXIT_ERROR;
+	if (argp_parse(&parser, argc, argv, 0, NULL, &pattern))
+		return EXIT_ERROR;
+
+	int count = print_events(pattern);
+
+	if (count < 0)
+		text_complain("cannot list the events: %s", strerror(-count));
+	else if (!count)
+		text_complain("no event matches '%s'\n  to see all:   regionstat list events",
+			      pattern);
+	return count > 0 ? EXIT_SUCCESS : EXIT_ERROR;
+}

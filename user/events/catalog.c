@@ -1,0 +1,74 @@
+#include "events/catalog.h"
+
+#include "events/spelling.h"
+
+#include <fnmatch.h>
+
+struct walk {
+	struct pmu_host host;
+	const char *pattern, *kind;
+	catalog_visitor *visit;
+	void *context;
+};
+
+static bool matches(const struct walk *walk, const char *name)
+{
+	if (!walk->pattern || !strcasecmp(walk->pattern, walk->kind))
+		return true;
+	return strpbrk(walk->pattern, "*?[") ? !fnmatch(walk->pattern, name, FNM_CASEFOLD)
+					     : strcasestr(name, walk->pattern) != NULL;
+}
+
+static int visit_event(void *context, const char *name, const char *description)
+{
+	struct walk *walk = context;
+	struct catalog_entry entry = {name, walk->kind, description, NULL};
+	struct error error = {0};
+	struct event event;
+
+	if (!matches(walk, name))
+		return 0;
+	if (event_resolve(&walk->host, name, &event, &error))
+		entry.reason = "it needs more masks";
+	else if (!event_available(&event))
+		entry.reason = event.reason;
+	return walk->visit(walk->context, &entry);
+}
+
+/* A set works if any of its members does. */
+static int visit_set(const struct walk *walk, const struct named_set *named)
+{
+	struct event_options options = {
+		.lists = &named->name, .list_count = 1, .host = &walk->host};
+	struct catalog_entry entry = {named->name, walk->kind, named->members, NULL};
+	struct event_set *set = NULL;
+	struct error error = {0};
+	int code = event_set_parse(&options, &set, &error);
+
+	if (code)
+		return code;
+	/* The first event is wall-time, which every run has. */
+	entry.reason = set->events.items[1].reason;
+	for (size_t i = 1; i < set->events.count; i++)
+		if (event_available(&set->events.items[i]))
+			entry.reason = NULL;
+	code = walk->visit(walk->context, &entry);
+	event_set_free(set);
+	return code;
+}
+
+int catalog_walk(const char *pattern, catalog_visitor *visit, void *context)
+{
+	struct walk walk = {.pattern = pattern, .kind = "set", .visit = visit, .context = context};
+	int code = 0;
+
+	pmu_host_read(&walk.host, "/sys", pmu_try_group);
+	for (const struct named_set *named = named_sets; !code && named->name; named++)
+		if (matches(&walk, named->name))
+			code = visit_set(&walk, named);
+	for (size_t i = 0; !code && spellings[i]; i++) {
+		walk.kind = spellings[i]->title;
+		code = spellings[i]->list(&walk.host, visit_event, &walk);
+	}
+	return code;
+}
