@@ -145,7 +145,8 @@ static void cache_set_on_arm(void **state)
 
 	fake_pmu_core(fake, "armv8_cortex_a53", "9", "4-7");
 	fake_pmu_file(fake, "armv8_cortex_a53", "events/l1d_cache", "event=0x0004");
-	assert_encodings(fake, "L1D-accesses,L3-misses,cycles,r11", 1, "9:4 none 0:0 9:11");
+	assert_encodings(fake, "L1D-accesses,L3-misses,cycles,r4,r3,r50", 1,
+			 "9:4 none 0:0 9:4 none 9:50");
 }
 
 static void hybrids_count_on_every_type_of_core(void **state)

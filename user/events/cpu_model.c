@@ -1,6 +1,8 @@
 #include "events/cpu_model.h"
 
-#include <stdlib.h>
+#include "base/cleanup.h"
+
+#include <linux/perf_event.h>
 
 /* The kernel's numbers for x86 vendors. */
 enum {
@@ -9,6 +11,16 @@ enum {
 	X86_HYGON = 9,
 	FIRST_ZEN_FAMILY = 0x17,
 };
+
+/* Up to here, sysfs lists each of Arm's common events that a core implements. */
+enum {
+	LAST_LISTED_ARM_EVENT = 0x37
+};
+
+static bool is_arm(const struct core_pmu *pmu)
+{
+	return !strncmp(pmu->name, "armv", 4);
+}
 
 static unsigned hex_after(const char *text, const char *key)
 {
@@ -41,7 +53,34 @@ struct cpu_model cpu_model_read(const struct pmu_host *host)
 		cpu.vendor = VENDOR_INTEL;
 	else if ((vendor == X86_AMD || vendor == X86_HYGON) && cpu.family >= FIRST_ZEN_FAMILY)
 		cpu.vendor = VENDOR_AMD_ZEN;
-	else if (!strncmp(host->cores[0].name, "armv", 4))
+	else if (is_arm(host->cores))
 		cpu.vendor = VENDOR_ARM;
 	return cpu;
+}
+
+static bool lists_code(const struct pmu_host *host, const char *pmu, uint64_t code)
+{
+	AUTO_FREE char *events = pmu_list(host, PMU_DEVICES "/%s/events", pmu);
+	char text[PMU_TEXT_LIMIT];
+
+	NAMES_EACH(event, events)
+		if (!pmu_read(host, text, PMU_DEVICES "/%s/events/%s", pmu, event) &&
+		    hex_after(text, "event=0x") == code)
+			return true;
+	return false;
+}
+
+bool cpu_model_lacks(const struct pmu_host *host, const struct counter *counter)
+{
+	for (unsigned core = 0; core < host->core_count; core++) {
+		const struct core_pmu *pmu = &host->cores[core];
+		const struct encoding *encoding = &counter->on[core];
+
+		if (is_arm(pmu) && encoding->present &&
+		    (encoding->type == pmu->type || encoding->type == PERF_TYPE_RAW) &&
+		    encoding->config[0] <= LAST_LISTED_ARM_EVENT &&
+		    !lists_code(host, pmu->name, encoding->config[0]))
+			return true;
+	}
+	return false;
 }

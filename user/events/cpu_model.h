@@ -18,3 +18,9 @@ struct cpu_model {
 };
 
 struct cpu_model cpu_model_read(const struct pmu_host *host);
+
+/*
+ * Whether the counter has a code that the CPU is known not to implement. Arm's kernel accepts
+ * such a code, and it reads 0.
+ */
+bool cpu_model_lacks(const struct pmu_host *host, const struct counter *counter);

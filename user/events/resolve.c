@@ -2,6 +2,7 @@
 #include "events/spelling.h"
 
 #include "base/near.h"
+#include "events/cpu_model.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -69,6 +70,8 @@ static void try_counters(const struct pmu_host *host, enum mode mode, struct eve
 			counter->mode = counter->core ? MODE_USER : MODE_ALL;
 		if (counter->core && !host->core_count)
 			event_refuse(event, NO_PMU);
+		if (cpu_model_lacks(host, counter))
+			event_refuse(event, NOT_ON_CPU);
 		group[i] = *counter;
 	}
 	if (!event->term_count || !event_available(event))
