@@ -1,0 +1,35 @@
+# The real binary and the test programs, on Debian's kernels under QEMU.
+.PHONY: test-vm guests guest-amd64 guest-arm64
+
+VM := $(BUILD)/vm
+GUESTS ?= arm64-6.1 arm64-6.12 amd64-6.1 amd64-6.12
+HOST_ARCH := $(shell dpkg --print-architecture 2>/dev/null)
+FOREIGN_ARCH := $(filter-out $(HOST_ARCH),amd64 arm64)
+FOREIGN_TRIPLE := $(if $(filter arm64,$(FOREIGN_ARCH)),aarch64,x86_64)-linux-gnu
+FOREIGN_ROOT := $(abspath $(VM))/$(FOREIGN_ARCH)/root
+FOREIGN_LIBRARIES := $(addprefix $(FOREIGN_ROOT)/,lib/$(FOREIGN_TRIPLE) usr/lib/$(FOREIGN_TRIPLE))
+
+$(VM)/%/fetched: tests/vm/fetch.sh | $(AFTER_DEPS)
+	$< $* $(@D) $(if $(filter $(FOREIGN_ARCH),$*),libstdc++6 $(filter %-dev,$(BUILD_PACKAGES)))
+	@touch $@
+
+guests: $(sort $(foreach guest,$(GUESTS),guest-$(firstword $(subst -, ,$(guest))))) ## build what the guests run
+
+guest-$(HOST_ARCH): $(VM)/$(HOST_ARCH)/fetched $(BUILD)/regionstat programs
+
+guest-$(FOREIGN_ARCH): $(VM)/$(FOREIGN_ARCH)/fetched
+	@PKG_CONFIG_SYSROOT_DIR=$(FOREIGN_ROOT) \
+	PKG_CONFIG_LIBDIR=$(FOREIGN_ROOT)/usr/lib/$(FOREIGN_TRIPLE)/pkgconfig \
+	$(MAKE) --no-print-directory all programs BUILD=$(VM)/$(FOREIGN_ARCH)/build \
+		CC=$(FOREIGN_TRIPLE)-gcc CPPFLAGS='--sysroot=$(FOREIGN_ROOT)' \
+		LDFLAGS='--sysroot=$(FOREIGN_ROOT) $(foreach path,$(FOREIGN_LIBRARIES),-L$(path) -Wl,-rpath-link,$(path))'
+
+# Each guest boots once and runs every case. The assertions then read its files on the host.
+$(VM)/results/%: guests
+	@rm -rf $@
+	BUILD=$(BUILD) tests/vm/run.sh $* tests/vm/cases.sh $@
+
+test-vm: $(addprefix $(VM)/results/,$(GUESTS)) ## run the tests in QEMU guests, or in GUESTS=NAMES
+	@status=0; for guest in $(GUESTS); do echo "$$guest"; \
+		GUEST=$$guest BUILD=$(abspath $(BUILD)) prove --failures --comments --directives \
+			--exec 'bats --tap' tests/vm/guest.bats || status=1; done; exit $$status
