@@ -31,12 +31,17 @@ void census_add(struct event_census *census, struct count count)
 		census->zero++;
 }
 
+bool summary_wants(const struct summary *summary, size_t event)
+{
+	return !event || summary->snapshot->events.items[event].asked ||
+	       event == summary->options->order.event;
+}
+
 bool summary_shows(const struct summary *summary, size_t event, const struct event_census *census)
 {
-	const struct event_info *info = &summary->snapshot->events.items[event];
-
-	return !info->reason && (!event || info->asked || event == summary->options->order.event ||
-				 census->other || (census->zero && census->unknown));
+	return !summary->snapshot->events.items[event].reason &&
+	       (summary_wants(summary, event) || census->other ||
+		(census->zero && census->unknown));
 }
 
 static void say_omitted(struct summary *summary, const struct event_census *censuses, bool zero)

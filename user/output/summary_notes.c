@@ -16,7 +16,7 @@ static void add_legend(struct summary *summary)
 	if (document->has_estimates)
 		document_add(
 			document, BLOCK_ITEM,
-			"~ is an estimate, scaled up from the share of the work that was observed or counted.");
+			"~ is an estimate, scaled up from the share that was observed or counted.");
 	if (document->has_bounds)
 		document_add(
 			document, BLOCK_ITEM,

@@ -26,6 +26,9 @@ size_t summary_room(const struct summary *summary, size_t count, size_t few);
 /* The event for the nth group of columns: the one that is sorted by comes first. */
 size_t summary_event(const struct summary *summary, size_t nth);
 
+/* Whether it is wall-time, was asked for, or is sorted by. */
+bool summary_wants(const struct summary *summary, size_t event);
+
 /* What an event's column would hold. One that says nothing is left out, unless it was asked for. */
 struct event_census {
 	size_t zero, unknown, other;

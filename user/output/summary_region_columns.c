@@ -105,8 +105,46 @@ static void add_event(const struct rows *rows, size_t event)
 	add_latency(rows, "max", 1);
 }
 
+/* The event whose columns a default event would only repeat, as page-faults:u often does. */
+static const struct event_info *twin_of(const struct rows *rows, size_t event)
+{
+	const struct event_info *events = rows->summary->snapshot->events.items;
+
+	for (size_t other = 0; other < event && !summary_wants(rows->summary, event); other++) {
+		bool same = events[other].unit == events[event].unit;
+
+		ARRAY_EACH(node, rows)
+			same = same &&
+			       count_at(node->row->total, other).value ==
+				       count_at(node->row->total, event).value &&
+			       count_at(node->row->self, other).value ==
+				       count_at(node->row->self, event).value;
+		if (same)
+			return &events[other];
+	}
+	return NULL;
+}
+
+static void say_twins(const struct rows *rows, const struct event_census *censuses)
+{
+	struct summary *summary = rows->summary;
+	bool any = false;
+
+	for (size_t event = 0; event < summary->snapshot->events.count; event++) {
+		const struct event_info *twin = twin_of(rows, event);
+
+		if (!twin || !summary_shows(summary, event, &censuses[event]))
+			continue;
+		if (!any)
+			document_add(summary->document, BLOCK_LINE, "In every row: ");
+		document_extend(summary->document, "%s%s = %s", any ? ", " : "",
+				summary->snapshot->events.items[event].name, twin->name);
+		any = true;
+	}
+}
+
 void summary_region_columns(struct summary *summary, const struct call_node *nodes, size_t count,
-			    bool explain)
+			    enum detail detail)
 {
 	size_t events = summary->snapshot->events.count;
 	AUTO_FREE struct event_census *censuses = calloc(events, sizeof(*censuses));
@@ -125,7 +163,9 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 
 		ARRAY_EACH(node, &rows)
 			census_add(&censuses[event], count_at(node->row->total, event));
-		if (summary_shows(summary, event, &censuses[event]))
+		if (summary_shows(summary, event, &censuses[event]) &&
+		    (detail == DETAIL_BRIEF ? summary_wants(summary, event)
+					    : !twin_of(&rows, event)))
 			add_event(&rows, event);
 	}
 	ARRAY_EACH(ratio, &summary->ratios.list) {
@@ -133,6 +173,8 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 		ARRAY_EACH(node, &rows)
 			summary_ratio(summary, ratio, node->row->total);
 	}
-	if (explain)
-		summary_say_omitted(summary, censuses);
+	if (detail != DETAIL_EXPLAINED)
+		return;
+	summary_say_omitted(summary, censuses);
+	say_twins(&rows, censuses);
 }

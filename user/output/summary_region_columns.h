@@ -4,6 +4,12 @@
 #include "model/call_tree.h"
 #include "output/summary_parts.h"
 
-/* Adds to a sheet that has its labels. With `explain`, a line names the events left out. */
+enum detail {
+	DETAIL_BRIEF,	  /* wall-time, and the events that the user named */
+	DETAIL_FULL,	  /* every event that says something */
+	DETAIL_EXPLAINED, /* and lines that name those left out */
+};
+
+/* Adds to a sheet that has its labels. */
 void summary_region_columns(struct summary *summary, const struct call_node *nodes, size_t count,
-			    bool explain);
+			    enum detail detail);

@@ -9,6 +9,7 @@ enum {
 	FEW_REGIONS = 40,
 	FEW_KEYS = 20,
 	FEW_OWNERS = 12,
+	FEW_OF_A_REGION = 3,
 	DEEPEST_INDENT = 10,
 };
 
@@ -42,23 +43,29 @@ static void add_names(struct summary *summary, const struct call_node *nodes, si
 		add_name(summary, nodes, count, &nodes[i]);
 }
 
-static void say_rest(struct summary *summary, const struct snapshot *rows, size_t shown,
-		     const char *noun)
+/* The rows that found no room. */
+struct rest {
+	size_t count;
+	struct figure calls;
+};
+
+static void rest_add(struct rest *rest, const struct region_row *row)
 {
-	struct figure calls = {0};
+	struct figure calls = region_calls(row);
 
-	if (shown == rows->regions.count)
-		return;
-	for (size_t i = shown; i < rows->regions.count; i++) {
-		struct figure more = region_calls(&rows->regions.items[i]);
+	rest->count++;
+	rest->calls.value += calls.value;
+	rest->calls.estimated |= calls.estimated;
+	rest->calls.at_least |= calls.at_least;
+}
 
-		calls.value += more.value;
-		calls.estimated |= more.estimated;
-		calls.at_least |= more.at_least;
-	}
-	document_add(summary->document, BLOCK_LINE,
-		     "Not shown: %zu more %s, with %s calls. JSON and CSV have every row.",
-		     rows->regions.count - shown, noun, units_exact(calls).text);
+static void say_rest(struct summary *summary, const struct rest *rest, const char *noun)
+{
+	if (rest->count)
+		document_add(
+			summary->document, BLOCK_LINE,
+			"Not shown: %zu more %s%s, with %s calls. JSON and CSV have every row.",
+			rest->count, noun, plural(rest->count), units_exact(rest->calls).text);
 }
 
 static void add_tree(struct summary *summary)
@@ -66,6 +73,7 @@ static void add_tree(struct summary *summary)
 	const struct snapshot *overall = summary->overall;
 	size_t count = summary_room(summary, overall->regions.count, FEW_REGIONS);
 	AUTO_FREE struct call_node *nodes = calloc(count, sizeof(*nodes));
+	struct rest rest = {0};
 
 	if (!nodes || call_tree_arrange(overall->regions.items, count, nodes)) {
 		summary->document->failed = true;
@@ -73,26 +81,53 @@ static void add_tree(struct summary *summary)
 	}
 	document_sheet(summary->document);
 	add_names(summary, nodes, count);
-	summary_region_columns(summary, nodes, count, true);
-	say_rest(summary, overall, count, "regions");
+	summary_region_columns(summary, nodes, count, DETAIL_EXPLAINED);
+	for (size_t i = count; i < overall->regions.count; i++)
+		rest_add(&rest, &overall->regions.items[i]);
+	say_rest(summary, &rest, "region");
 }
 
-/* The largest rows of `rows`, which are split either by key or by owner. */
+/* Picks up to `room` of the largest rows, but not all from the largest region. Returns how many. */
+static size_t pick_rows(struct summary *summary, const struct snapshot *rows, size_t room,
+			struct call_node *nodes, struct rest *rest)
+{
+	size_t each = room / summary->overall->regions.count, count = 0;
+	CLEANUP(lookup_free) struct lookup picked = {0};
+
+	each = room == rows->regions.count ? room : each < FEW_OF_A_REGION ? FEW_OF_A_REGION : each;
+	ARRAY_EACH(row, &rows->regions) {
+		size_t so_far = 0;
+
+		if (count < room)
+			lookup_find(&picked, row->name, strlen(row->name), &so_far);
+		if (count == room || so_far == each) {
+			rest_add(rest, row);
+			continue;
+		}
+		nodes[count++].row = row;
+		summary->document->failed |=
+			lookup_set(&picked, row->name, strlen(row->name), so_far + 1) != 0;
+	}
+	return count;
+}
+
+/* `rows` are split either by key or by owner. */
 static void add_split(struct summary *summary, const struct snapshot *rows, bool by_key)
 {
 	size_t count = summary_room(summary, rows->regions.count, by_key ? FEW_KEYS : FEW_OWNERS);
 	const char *noun = by_key ? "key" : summary_owner_noun(summary, 1);
 	AUTO_FREE struct call_node *nodes = calloc(count, sizeof(*nodes));
 	bool one_region = summary->overall->regions.count == 1;
+	bool asked_for = by_key || summary->snapshot->by != BY_PROCESS || summary->options->roomy;
+	struct rest rest = {0};
 
 	if (!nodes) {
 		summary->document->failed = true;
 		return;
 	}
-	for (size_t i = 0; i < count; i++)
-		nodes[i].row = &rows->regions.items[i];
+	count = pick_rows(summary, rows, count, nodes, &rest);
 	document_add(summary->document, BLOCK_HEADING, "%s by %s",
-		     one_region ? nodes->row->name : "Regions", noun);
+		     one_region ? rows->regions.items->name : "Regions", noun);
 	document_sheet(summary->document);
 	if (!one_region)
 		add_names(summary, nodes, count);
@@ -103,8 +138,8 @@ static void add_split(struct summary *summary, const struct snapshot *rows, bool
 		else
 			summary_owner(summary, &nodes[i].row->owner, 0);
 	}
-	summary_region_columns(summary, nodes, count, false);
-	say_rest(summary, rows, count, "rows");
+	summary_region_columns(summary, nodes, count, asked_for ? DETAIL_FULL : DETAIL_BRIEF);
+	say_rest(summary, &rest, "row");
 }
 
 /* Merges away either the owners or the keys, and shows the other. */

@@ -64,11 +64,12 @@ static void measure(struct layout *layout)
 	}
 }
 
-/* Labels get what the figures leave, or half of the width if the figures must wrap anyway. */
+/* Labels get what the figures leave. If those must wrap anyway, one long name must not rule. */
 static void narrow_labels(struct layout *layout, size_t width)
 {
 	size_t figures = span(layout, layout->labels, layout->sheet->columns.count);
-	size_t room = GAP + (figures < width / 2 ? width - figures : width / 2);
+	size_t fair = layout->labels > 1 ? width / 2 : width / 4 + NARROWEST_LABEL;
+	size_t room = GAP + (figures + fair < width ? width - figures : fair);
 
 	while (span(layout, 0, layout->labels) > room) {
 		size_t *widest = layout->widths;

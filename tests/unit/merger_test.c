@@ -1,0 +1,145 @@
+#include "model/figures.h"
+#include "model/merger.h"
+#include "sample.h"
+
+#include <math.h>
+#include <string.h>
+
+#define AUTO_MERGER CLEANUP(merger_free) struct merger
+
+static void threads_merge_under_their_leaders_name(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+
+	(void)state;
+	sample_process(&snapshot, 10, "worker", 1)->owner.tid = 11;
+	sample_process(&snapshot, 10, "server", 2)->owner.tid = 10;
+	sample_process(&snapshot, 10, "worker", 4)->owner.tid = 12;
+	sample_region(&snapshot, 10, "f", 3, 100, 0)->owner.tid = 11;
+	sample_region(&snapshot, 10, "f", 4, 100, 0)->owner.tid = 12;
+	assert_int_equal(snapshot_group(&snapshot, BY_THREAD), 0);
+	assert_int_equal(snapshot.processes.count, 3);
+	assert_int_equal(snapshot_group(&snapshot, BY_PROCESS), 0);
+	assert_int_equal(snapshot.processes.count, 1);
+	assert_string_equal(snapshot.processes.items->owner.comm, "server");
+	assert_int_equal(snapshot.processes.items->owner.tid, 0);
+	assert_int_equal(snapshot.processes.items->total[FAULTS].value, 7);
+	assert_int_equal(snapshot.processes.items->elapsed_ns, snapshot.elapsed_ns);
+	assert_string_equal(snapshot.regions.items->owner.comm, "server");
+	assert_int_equal(snapshot.regions.items->calls, 7);
+}
+
+static void reused_pids_files_and_keys_stay_apart(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+
+	(void)state;
+	sample_process(&snapshot, 10, "a", 1)->owner.cgroup = strdup("/x");
+	sample_process(&snapshot, 10, "a", 1)->owner.started_ns = 5;
+	sample_region(&snapshot, 10, "f", 1, 1, 0);
+	sample_region(&snapshot, 10, "f", 1, 1, 0)->file[1] = 'X';
+	sample_region(&snapshot, 10, "f", 1, 1, 0)->key = (struct key){KEY_VALUE, strdup("")};
+	sample_region(&snapshot, 10, "f", 1, 1, 0)->key.kind = KEY_UNREADABLE;
+	for (enum grouping by = BY_PROCESS; by <= BY_CGROUP; by += BY_CGROUP) {
+		assert_int_equal(snapshot_group(&snapshot, by), 0);
+		assert_int_equal(snapshot.processes.count, 2);
+	}
+	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
+	assert_int_equal(snapshot.processes.count, 1);
+	assert_int_equal(snapshot.regions.count, 4);
+}
+
+static void unknowns_stay_unknown(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	const struct region_row *row;
+
+	(void)state;
+	sample_region(&snapshot, 1, "f", 1, 1, 5)->self[FAULTS].value = COUNT_UNKNOWN;
+	sample_region(&snapshot, 2, "f", 1, 1, 6)->coverage.unknown = true;
+	sample_region(&snapshot, 3, "f", 1, 1, 7)->total[FAULTS].share = 0.5;
+	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
+	row = snapshot.regions.items;
+	assert_true(row->self[FAULTS].value == COUNT_UNKNOWN);
+	assert_true(isnan(region_coverage(row)));
+	assert_true(region_total(row, FAULTS).value == 18);
+	assert_true(region_total(row, FAULTS).at_least);
+	assert_true(region_total(row, FAULTS).estimated);
+}
+
+static void a_merged_estimate_is_the_sum_of_its_rows(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	const struct region_row *row;
+
+	(void)state;
+	sample_region(&snapshot, 1, "f", 10, 1, 1000);
+	sample_region(&snapshot, 2, "f", 100, 1, 3)->coverage = (struct coverage){1, 100, false};
+	sample_region(&snapshot, 3, "f", 20, 1, 50)->coverage =
+		(struct coverage){4000, 8000, false};
+	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
+	row = snapshot.regions.items;
+	assert_int_equal(row->calls, 130);
+	assert_int_equal(region_estimated_calls(row), 10 + 10000 + 40);
+	assert_int_equal(region_estimated_total(row, FAULTS).value, 1000 + 300 + 100);
+	assert_int_equal(region_estimated_self(row, FAULTS).value, 1000 + 300 + 100);
+	assert_true(region_coverage(row) == 130.0 / 10050);
+}
+
+static void an_event_that_one_side_lacks_is_unknown(void **state)
+{
+	AUTO_SNAPSHOT plain = sample_empty(), more = sample_empty();
+	AUTO_MERGER merger = {.by = BY_REGION, .in_turn = true};
+	size_t tsc = more.events.count;
+
+	(void)state;
+	sample_event(&more, "tsc", UNIT_COUNT);
+	sample_region(&plain, 1, "both", 1, 1, 1);
+	sample_region(&more, 1, "both", 1, 1, 1)->total[tsc].value = 9;
+	sample_region(&more, 1, "one", 1, 1, 1)->total[tsc].value = 8;
+	assert_int_equal(merger_add(&merger, &plain), 0);
+	assert_int_equal(merger_add(&merger, &more), 0);
+	assert_int_equal(merger.sum.elapsed_ns, 2 * plain.elapsed_ns);
+	assert_int_equal(merger.sum.regions.items[0].total[FAULTS].value, 2);
+	assert_true(merger.sum.regions.items[0].total[tsc].value == COUNT_UNKNOWN);
+	assert_int_equal(merger.sum.regions.items[1].total[tsc].value, 8);
+}
+
+static struct snapshot plus(enum grouping by, const struct snapshot *a, const struct snapshot *b)
+{
+	AUTO_MERGER merger = {.by = by, .in_turn = true};
+
+	assert_int_equal(merger_add(&merger, a), 0);
+	assert_int_equal(merger_add(&merger, b), 0);
+	return TAKE_OR(merger.sum, (struct snapshot){0});
+}
+
+static void merging_is_associative(void **state)
+{
+	(void)state;
+	for (unsigned seed = 0; seed < 900; seed += 3) {
+		enum grouping by = seed % (BY_CGROUP + 1);
+		AUTO_SNAPSHOT a = sample_random(seed), b = sample_random(seed + 1),
+			      c = sample_random(seed + 2);
+		AUTO_SNAPSHOT ab = plus(by, &a, &b), bc = plus(by, &b, &c);
+		AUTO_SNAPSHOT left = plus(by, &ab, &c), right = plus(by, &a, &bc);
+		AUTO_FREE char *left_text = sample_render(&left, "json", NULL, 0);
+		AUTO_FREE char *right_text = sample_render(&right, "json", NULL, 0);
+
+		assert_string_equal(left_text, right_text);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(threads_merge_under_their_leaders_name),
+		cmocka_unit_test(reused_pids_files_and_keys_stay_apart),
+		cmocka_unit_test(unknowns_stay_unknown),
+		cmocka_unit_test(a_merged_estimate_is_the_sum_of_its_rows),
+		cmocka_unit_test(an_event_that_one_side_lacks_is_unknown),
+		cmocka_unit_test(merging_is_associative),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

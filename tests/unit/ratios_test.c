@@ -1,0 +1,60 @@
+#include "model/ratios.h"
+#include "sample.h"
+
+#include <math.h>
+#include <string.h>
+
+static void add(struct snapshot *snapshot, const char *name, enum meaning meaning,
+		const char *subject)
+{
+	struct event_info *event = sample_event(snapshot, name, UNIT_COUNT);
+
+	event->meaning = meaning;
+	event->subject = subject ? strdup(subject) : NULL;
+}
+
+static double value_of(const struct ratios *ratios, const char *name, const struct count *counts)
+{
+	ARRAY_EACH(ratio, &ratios->list)
+		if (!strcmp(ratio->name, name))
+			return ratio_of(ratio, counts).value;
+	return -1;
+}
+
+static void pairs_events_by_meaning_subject_and_mode(void **state)
+{
+	struct count counts[] = {{9000, 1}, {1000, 1}, {3000, 1}, {6000, 1},
+				 {400, 1},  {100, 1},  {30, 1},	  {7, 1}};
+	CLEANUP(ratios_free) struct ratios ratios = {0};
+	AUTO_SNAPSHOT snapshot = {0};
+
+	(void)state;
+	add(&snapshot, "wall-time", MEANING_OTHER, NULL);
+	add(&snapshot, "cpu-time", MEANING_OTHER, NULL);
+	add(&snapshot, "PAPI_TOT_CYC", MEANING_CYCLES, NULL);
+	add(&snapshot, "instructions:u", MEANING_INSTRUCTIONS, NULL);
+	add(&snapshot, "L2-accesses", MEANING_ACCESSES, "L2");
+	add(&snapshot, "L2-misses", MEANING_MISSES, "L2");
+	add(&snapshot, "L3-misses", MEANING_MISSES, "L3");
+	add(&snapshot, "instructions:k", MEANING_INSTRUCTIONS, NULL);
+	assert_int_equal(ratios_find(&snapshot, &ratios), 0);
+	assert_int_equal(ratios.list.count, 6);
+	assert_true(value_of(&ratios, "IPC", counts) == 2);
+	assert_true(value_of(&ratios, "GHz", counts) == 3);
+	assert_true(value_of(&ratios, "L2-hit-ratio", counts) == 0.75);
+	assert_true(value_of(&ratios, "L2-miss-ratio", counts) == 0.25);
+	assert_float_equal(value_of(&ratios, "L3-MPKI", counts), 5, 1e-6);
+	counts[5].value = 401;
+	assert_true(isnan(value_of(&ratios, "L2-hit-ratio", counts)));
+	counts[2].value = COUNT_UNKNOWN;
+	assert_true(isnan(value_of(&ratios, "IPC", counts)));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(pairs_events_by_meaning_subject_and_mode),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
