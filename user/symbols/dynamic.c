@@ -166,28 +166,30 @@ static void read_versions(struct elf_file *file)
 	}
 }
 
-const char *dynamic_old_version(struct elf_file *file, size_t symbol_index)
+void dynamic_version(struct elf_file *file, size_t index, struct symbol *symbol)
 {
 	Elf64_Half version;
 	size_t name;
 
 	if (!file->dynamic.has_versions)
 		read_versions(file);
-	if (!file->dynamic.version_of_symbol ||
-	    !(file->dynamic.version_of_symbol[symbol_index] & VERSION_HIDDEN))
-		return NULL;
-	version = file->dynamic.version_of_symbol[symbol_index] & ~VERSION_HIDDEN;
-	if (!lookup_find(&file->dynamic.version_names, &version, sizeof(version), &name))
-		return NULL;
-	return strings_at(&file->dynamic.strings, name);
+	if (!file->dynamic.version_of_symbol)
+		return;
+	version = file->dynamic.version_of_symbol[index] & ~VERSION_HIDDEN;
+	if (version <= VER_NDX_GLOBAL ||
+	    !lookup_find(&file->dynamic.version_names, &version, sizeof(version), &name))
+		return;
+	symbol->version = strings_at(&file->dynamic.strings, name);
+	symbol->is_old_version = file->dynamic.version_of_symbol[index] & VERSION_HIDDEN;
 }
 
 static int compare_slots(const void *a, const void *b)
 {
-	return COMPARE(((const struct slot *)a)->address, ((const struct slot *)b)->address);
+	return COMPARE(((const struct elf_slot *)a)->address,
+		       ((const struct elf_slot *)b)->address);
 }
 
-static bool slot_of(struct elf_file *file, const Elf64_Rela *relocation, struct slot *slot)
+static bool slot_of(struct elf_file *file, const Elf64_Rela *relocation, struct elf_slot *slot)
 {
 	static const struct {
 		uint32_t jump, data, absolute, indirect;
@@ -201,7 +203,7 @@ static bool slot_of(struct elf_file *file, const Elf64_Rela *relocation, struct 
 	const struct symbol_table *symbols = dynamic_symbols(file);
 	uint32_t type = ELF64_R_TYPE(relocation->r_info), index = ELF64_R_SYM(relocation->r_info);
 
-	*slot = (struct slot){.address = relocation->r_offset};
+	*slot = (struct elf_slot){.address = relocation->r_offset};
 	if (type == types->indirect)
 		slot->resolver = relocation->r_addend;
 	else if ((type == types->jump || type == types->data || type == types->absolute) && index &&
@@ -210,10 +212,10 @@ static bool slot_of(struct elf_file *file, const Elf64_Rela *relocation, struct 
 	return slot->resolver || slot->symbol;
 }
 
-void dynamic_read_slots(struct elf_file *file)
+static void read_slots(struct elf_file *file)
 {
 	struct relocations tables[RELOCATION_TABLES];
-	struct slot slot;
+	struct elf_slot slot;
 
 	if (file->dynamic.has_slots)
 		return;
@@ -227,11 +229,18 @@ void dynamic_read_slots(struct elf_file *file)
 	ARRAY_SORT(&file->dynamic.slots, compare_slots);
 }
 
+const struct elf_slot *elf_file_slots(struct elf_file *file, size_t *count)
+{
+	read_slots(file);
+	*count = file->dynamic.slots.count;
+	return file->dynamic.slots.items;
+}
+
 const char *elf_file_symbol_of_slot(struct elf_file *file, uint64_t address)
 {
-	const struct slot wanted = {.address = address}, *slot;
+	const struct elf_slot wanted = {.address = address}, *slot;
 
-	dynamic_read_slots(file);
+	read_slots(file);
 	if (!file->dynamic.slots.count)
 		return NULL;
 	slot = bsearch(&wanted, file->dynamic.slots.items, file->dynamic.slots.count, sizeof(*slot),

@@ -12,8 +12,5 @@ uint64_t dynamic_value(const struct elf_file *file, int64_t tag);
 
 const struct symbol_table *dynamic_symbols(struct elf_file *file);
 
-/* The version of a defined dynamic symbol; NULL if it has none, or the default one. */
-const char *dynamic_old_version(struct elf_file *file, size_t symbol_index);
-
-/* Fills in file->dynamic.slots. */
-void dynamic_read_slots(struct elf_file *file);
+/* Fills in the version of the defined dynamic symbol at `index`, if it has one. */
+void dynamic_version(struct elf_file *file, size_t index, struct symbol *symbol);

@@ -109,3 +109,24 @@ void eh_frame_list(struct elf_file *file, struct range_index *index)
 	}
 	lookup_free(&encodings);
 }
+
+bool eh_frame_is_mid_call(struct elf_file *file, uint64_t address)
+{
+	/* At an entry, the frame's address is the stack pointer plus any return address. */
+	static const struct {
+		Dwarf_Word stack_pointer, pushed;
+	} ENTRIES[] = {[MACHINE_X86_64] = {7, 8}, [MACHINE_ARM64] = {31, 0}};
+	Dwarf_CFI *table = dwarf_getcfi_elf(file->elf);
+	Dwarf_Frame *frame = NULL;
+	Dwarf_Op *rule;
+	size_t length;
+	bool is_entry = table && !dwarf_cfi_addrframe(table, address, &frame) &&
+			!dwarf_frame_cfa(frame, &rule, &length) && length == 1 &&
+			rule->atom == DW_OP_bregx &&
+			rule->number == ENTRIES[file->facts.machine].stack_pointer &&
+			rule->number2 == ENTRIES[file->facts.machine].pushed;
+
+	free(frame);
+	dwarf_cfi_end(table);
+	return !is_entry;
+}

@@ -44,7 +44,7 @@ static int check_header(struct elf_file *file, Elf64_Ehdr *header, struct error 
 	    (header->e_machine != EM_X86_64 && header->e_machine != EM_AARCH64))
 		return error_set(error, -ENOEXEC, "%s is not a 64-bit ELF file for x86-64 or arm64",
 				 file->path);
-	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
+	if (!file->is_debug && header->e_type != ET_EXEC && header->e_type != ET_DYN)
 		return error_set(error, -ENOEXEC,
 				 "%s is neither an executable nor a shared library", file->path);
 	if (!is_within(file, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) ||
@@ -135,11 +135,11 @@ static int read_headers(struct elf_file *file, struct error *error)
 			    elf_section_named(file, ".note.go.buildid", &section) ||
 			    elf_section_named(file, ".gopclntab", &section);
 	read_build_id(file);
-	return read_segments(file, &header, error);
+	return file->is_debug ? 0 : read_segments(file, &header, error);
 }
 
-int elf_file_open(int fd, const char *path, int root_fd, struct elf_file **file,
-		  struct error *error)
+static int open_file(int fd, const char *path, int root_fd, bool is_debug, struct elf_file **file,
+		     struct error *error)
 {
 	struct elf_file *opened = calloc(1, sizeof(*opened));
 	int status;
@@ -150,6 +150,7 @@ int elf_file_open(int fd, const char *path, int root_fd, struct elf_file **file,
 		return -ENOMEM;
 	}
 	opened->image.fd = fd;
+	opened->is_debug = is_debug;
 	opened->root_fd = root_fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
 	if (root_fd >= 0 && opened->root_fd < 0)
 		status = error_system(error, -errno, "cannot open %s", path);
@@ -160,6 +161,21 @@ int elf_file_open(int fd, const char *path, int root_fd, struct elf_file **file,
 	else
 		*file = opened;
 	return status;
+}
+
+int elf_file_open(int fd, const char *path, int root_fd, struct elf_file **file,
+		  struct error *error)
+{
+	return open_file(fd, path, root_fd, false, file, error);
+}
+
+struct elf_file *elf_file_open_debug(int fd, const char *path)
+{
+	struct elf_file *file;
+	struct error ignored;
+
+	open_file(fd, path, -1, true, &file, &ignored);
+	return file;
 }
 
 void elf_file_close(struct elf_file *file)

@@ -56,8 +56,25 @@ bool elf_file_section(struct elf_file *file, const char *name, struct code_range
 bool elf_file_imports(struct elf_file *file, const char *symbol);
 bool elf_file_defines(struct elf_file *file, const char *symbol);
 
+/* Whether other files can bind to this symbol: unlike a static function, it is in .dynsym. */
+bool elf_file_exports(struct elf_file *file, const char *symbol);
+
 /* The symbol that the loader puts in the pointer at `address` (a GOT slot), or NULL. */
 const char *elf_file_symbol_of_slot(struct elf_file *file, uint64_t address);
+
+/* A pointer that the loader fills in. */
+struct elf_slot {
+	uint64_t address;
+	const char *symbol; /* NULL if it names none */
+	uint64_t resolver;  /* of an IFUNC in this file, or 0 */
+};
+
+/* All that name a symbol or a resolver, by address. */
+const struct elf_slot *elf_file_slots(struct elf_file *file, size_t *count);
+
+/* What a process adds to ELF addresses, given where it maps the code at a file offset. */
+bool elf_file_load_bias(const struct elf_file *file, uint64_t start, uint64_t offset,
+			uint64_t *bias);
 
 struct function_bounds {
 	struct code_range range;

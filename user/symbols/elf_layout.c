@@ -43,6 +43,21 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 	return false;
 }
 
+bool elf_file_load_bias(const struct elf_file *file, uint64_t start, uint64_t offset,
+			uint64_t *bias)
+{
+	/* A mapping starts on a page, which may be before its segment does. */
+	for (size_t i = 0; i < file->segments.count; i++) {
+		const GElf_Phdr *segment = &file->segments.items[i];
+
+		if ((segment->p_flags & PF_X) && offset < segment->p_offset + segment->p_filesz) {
+			*bias = start - offset + segment->p_offset - segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
 const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, uint64_t size)
 {
 	const GElf_Phdr *segment = elf_segment_at(file, address);

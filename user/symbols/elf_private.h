@@ -24,18 +24,12 @@ struct symbol_table {
 struct symbol {
 	const char *name;
 	struct code_range range;
-	const char *version; /* set only if it is not the default version */
+	const char *version; /* optional */
+	bool is_old_version; /* new programs link to another version of this name */
 	bool is_ifunc;
 	bool is_global;
 	bool is_go;
 	bool is_go_wrapper; /* written by the compiler, such as an adapter between ABIs */
-};
-
-/* A pointer that the loader fills in. */
-struct slot {
-	uint64_t address;
-	const char *symbol; /* NULL if it names none */
-	uint64_t resolver;  /* of an IFUNC in this file, or 0 */
 };
 
 struct range_index {
@@ -46,6 +40,7 @@ struct range_index {
 struct elf_file {
 	struct image image;
 	int root_fd;
+	bool is_debug; /* its segments and its type mean nothing */
 	Elf *elf;
 	struct elf_facts facts;
 	char *path;
@@ -58,7 +53,7 @@ struct elf_file {
 		struct strings strings;
 		ARRAY(const char *) needed;
 		bool has_slots;
-		ARRAY(struct slot) slots; /* by address */
+		ARRAY(struct elf_slot) slots; /* by address */
 		bool has_versions;
 		const Elf64_Half *version_of_symbol;
 		struct lookup version_names; /* index -> offset in `strings` */
@@ -71,7 +66,7 @@ struct elf_file {
 	} go;
 
 	struct range_index by_symbol, by_frame;
-	struct lookup by_name, imports, defines; /* the answers given so far */
+	struct lookup by_name, imports, exports, defines; /* the answers given so far */
 
 	struct {
 		bool is_sought;
@@ -84,6 +79,9 @@ struct elf_file {
 		struct inline_index *inlines;
 	} dwarf;
 };
+
+/* Opens a file that only describes another; NULL if it can't. Takes over `fd`. */
+struct elf_file *elf_file_open_debug(int fd, const char *path);
 
 Elf_Scn *elf_section_named(struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_section_of_type(struct elf_file *file, uint32_t type, GElf_Shdr *header);

@@ -100,7 +100,9 @@ static bool find_address(struct elf_file *file, const char *name, struct symbol 
 	int best = 0;
 
 	for (struct symbol_walk walk = {.file = file}; symbol_walk_next(&walk, &symbol);) {
-		int rank = !symbol.is_global ? 1 : symbol.version || symbol.is_go_wrapper ? 2 : 3;
+		int rank = !symbol.is_global				   ? 1
+			   : symbol.is_old_version || symbol.is_go_wrapper ? 2
+									   : 3;
 
 		if (rank > best && strcmp(symbol.name, name) == 0) {
 			best = rank;
@@ -133,5 +135,6 @@ void functions_forget(struct elf_file *file)
 	file->by_symbol.is_built = file->by_frame.is_built = false;
 	lookup_free(&file->by_name);
 	lookup_free(&file->imports);
+	lookup_free(&file->exports);
 	lookup_free(&file->defines);
 }

@@ -1,4 +1,4 @@
-/* Go's own table of functions (pclntab), which stripping leaves in place. Go 1.16 and later. */
+/* Go's own table of functions (pclntab), which stripping leaves in place. Go 1.18 and later. */
 #pragma once
 
 #include "symbols/elf_private.h"
@@ -6,5 +6,5 @@
 /* Fills in file->go.functions. */
 void go_table_read(struct elf_file *file);
 
-/* Whether `address` is in the code that the table describes. */
+/* Whether a Go function starts at `address`. */
 bool go_table_covers(struct elf_file *file, uint64_t address);

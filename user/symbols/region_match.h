@@ -39,6 +39,7 @@ struct region_match {
 	ARRAY(struct code_point) begins, ends;
 	ARRAY(struct code_piece) pieces; /* for a function: its inlined copies */
 	char *refusal;			 /* optional: why it matched and cannot be measured */
+	char *note; /* optional: a caveat for the user, such as code shared with another function */
 };
 
 struct region_matches {
@@ -47,8 +48,7 @@ struct region_matches {
 
 /* How an IFUNC was resolved in a process. */
 struct ifunc_resolver {
-	/* Gives the ELF address, in the same file, that `symbol` resolved to; false if not known.
-	 */
+	/* Gives the ELF address in `file` that `symbol` resolved to; false if not known. */
 	bool (*resolve)(void *context, struct elf_file *file, const char *symbol,
 			uint64_t resolver_address, uint64_t *address);
 	void *context;
@@ -57,11 +57,20 @@ struct ifunc_resolver {
 /*
  * Appends what `spec` matches in `file`, ignoring spec->file. Aliases of one function give one
  * match, under the name that was asked for. No match is no error. `ifuncs` may be NULL.
+ * The debug file of a library is read only if `spec` has a FILE, or the library's own symbols
+ * match.
  */
 int region_match_find(struct elf_file *file, const struct region_spec *spec,
 		      const struct ifunc_resolver *ifuncs, struct region_matches *matches);
+
+/* The same, but it always reads debug files. For a second pass, when no file matched. */
+int region_match_find_thorough(struct elf_file *file, const struct region_spec *spec,
+			       const struct ifunc_resolver *ifuncs, struct region_matches *matches);
 void region_matches_free(struct region_matches *matches);
 
 /* Offers every name in `file` that could stand where `spec` has near->wanted. */
 int region_match_suggest(struct elf_file *file, const struct region_spec *spec,
 			 struct near_names *near);
+
+/* Why the file may hide a region of this kind, to follow its name: "is stripped, ...". Or NULL. */
+const char *region_match_obstacle(struct elf_file *file, enum region_kind kind);

@@ -12,13 +12,13 @@ enum {
 };
 
 /* .symtab: the file's own, or else that of its debug file. */
-static const struct symbol_table *full_symbols(struct elf_file *file)
+static const struct symbol_table *full_symbols(struct elf_file *file, bool with_debug)
 {
 	struct symbol_table *table = &file->symtab;
 	GElf_Shdr symbols, names;
 
-	if (file->facts.is_stripped && file->debug.file)
-		return full_symbols(file->debug.file);
+	if (with_debug && file->facts.is_stripped && file->debug.file)
+		return full_symbols(file->debug.file, false);
 	if (table->is_read)
 		return table;
 	table->is_read = true;
@@ -41,7 +41,8 @@ static bool next_of_table(struct symbol_walk *walk, struct symbol *symbol)
 {
 	struct elf_file *file = walk->file;
 	bool is_dynamic = walk->table == TABLE_DYNAMIC;
-	const struct symbol_table *table = is_dynamic ? dynamic_symbols(file) : full_symbols(file);
+	const struct symbol_table *table =
+		is_dynamic ? dynamic_symbols(file) : full_symbols(file, !walk->own_only);
 
 	while (walk->next < table->count) {
 		const Elf64_Sym *entry = &table->entries[walk->next++];
@@ -57,10 +58,12 @@ static bool next_of_table(struct symbol_walk *walk, struct symbol *symbol)
 		*symbol = (struct symbol){
 			.name = name,
 			.range = {entry->st_value, entry->st_size},
-			.version = is_dynamic ? dynamic_old_version(file, walk->next - 1) : NULL,
+
 			.is_ifunc = type == STT_GNU_IFUNC,
 			.is_global = ELF64_ST_BIND(entry->st_info) != STB_LOCAL,
 		};
+		if (is_dynamic)
+			dynamic_version(file, walk->next - 1, symbol);
 		return true;
 	}
 	return false;
@@ -97,25 +100,36 @@ static bool has_symbol(const struct symbol_table *table, const char *wanted, boo
 	return false;
 }
 
-static bool answer(struct elf_file *file, const char *symbol, bool is_defined)
+static bool has_dynamic(struct elf_file *file, struct lookup *answers, const char *symbol,
+			bool is_defined)
 {
-	struct lookup *answers = is_defined ? &file->defines : &file->imports;
 	size_t length = strlen(symbol), found;
 
-	if (lookup_find(answers, symbol, length, &found))
-		return found;
-	found = has_symbol(dynamic_symbols(file), symbol, is_defined) ||
-		(is_defined && has_symbol(full_symbols(file), symbol, true));
-	lookup_set(answers, symbol, length, found);
+	if (!lookup_find(answers, symbol, length, &found)) {
+		found = has_symbol(dynamic_symbols(file), symbol, is_defined);
+		lookup_set(answers, symbol, length, found);
+	}
 	return found;
 }
 
 bool elf_file_imports(struct elf_file *file, const char *symbol)
 {
-	return answer(file, symbol, false);
+	return has_dynamic(file, &file->imports, symbol, false);
+}
+
+bool elf_file_exports(struct elf_file *file, const char *symbol)
+{
+	return has_dynamic(file, &file->exports, symbol, true);
 }
 
 bool elf_file_defines(struct elf_file *file, const char *symbol)
 {
-	return answer(file, symbol, true);
+	size_t length = strlen(symbol), found;
+
+	if (!lookup_find(&file->defines, symbol, length, &found)) {
+		found = elf_file_exports(file, symbol) ||
+			has_symbol(full_symbols(file, false), symbol, true);
+		lookup_set(&file->defines, symbol, length, found);
+	}
+	return found;
 }

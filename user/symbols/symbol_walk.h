@@ -10,6 +10,7 @@ enum {
 /* Start with only `file` set. The separate debug file takes part once it has been opened. */
 struct symbol_walk {
 	struct elf_file *file;
+	bool own_only; /* leave out the debug file all the same */
 	unsigned table;
 	size_t next;
 };

@@ -1,0 +1,204 @@
+/* regionstat list regions: the functions and probes of a file or a process. */
+#include "base/cleanup.h"
+#include "cli/commands.h"
+#include "output/text.h"
+#include "symbols/region_match.h"
+#include "symbols/region_names.h"
+#include "target/mappings.h"
+
+#include <argp.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+struct arguments {
+	pid_t pid;
+	const char *words[2];
+	size_t word_count;
+};
+
+struct listing {
+	const char *pattern;
+	bool has_headings;
+	size_t printed;
+	struct near_names near;
+	char obstacle[512]; /* why the first file may hide what was asked for */
+};
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct arguments *arguments = state->input;
+	char *end;
+	long pid;
+
+	switch (key) {
+	case 'p':
+		pid = strtol(value, &end, 10);
+		if (*end || pid <= 0 || pid > INT_MAX)
+			argp_error(state, "-p takes one process ID");
+		arguments->pid = pid;
+		return 0;
+	case ARGP_KEY_ARG:
+		if (arguments->word_count < LENGTH(arguments->words))
+			arguments->words[arguments->word_count] = value;
+		arguments->word_count++;
+		return 0;
+	case ARGP_KEY_END:
+		if (!arguments->pid && !arguments->word_count)
+			argp_error(state, "give a FILE or -p PID");
+		if (arguments->word_count > (arguments->pid ? 1U : 2U))
+			argp_error(state, "give one PATTERN at most, quoted against the shell");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static int print_line(const char *before, const char *text, const char *after)
+{
+	AUTO_FREE char *printable = text_printable(text);
+
+	if (!printable)
+		return -ENOMEM;
+	printf("%s%s%s\n", before, printable, after);
+	return 0;
+}
+
+static int list_file(struct listing *listing, struct elf_file *file, bool is_first)
+{
+	CLEANUP(region_names_free) struct region_names names = {0};
+	const char *path = elf_file_facts(file)->path;
+	int status = region_names_list(file, listing->pattern, &names);
+	const char *obstacle = is_first ? region_match_obstacle(file, REGION_FUNCTION) : NULL;
+
+	if (obstacle)
+		snprintf(listing->obstacle, sizeof(listing->obstacle), "%.256s %s", path, obstacle);
+	if (!status && names.all.count && listing->has_headings)
+		status = print_line("", path, ":");
+	ARRAY_EACH(name, &names.all)
+		status = status ?: print_line(listing->has_headings ? "  " : "", *name, "");
+	listing->printed += names.all.count;
+	if (status || listing->printed)
+		return status;
+	return region_match_suggest(file, &(struct region_spec){.kind = REGION_FUNCTION},
+				    &listing->near);
+}
+
+/* Takes over `fd`. */
+static int list_descriptor(struct listing *listing, int fd, const char *path, int root_fd,
+			   bool is_first, struct error *error)
+{
+	struct elf_file *file;
+	int status = elf_file_open(fd, path, root_fd, &file, error)
+			     ?: list_file(listing, file, is_first);
+
+	elf_file_close(file);
+	return status;
+}
+
+static int list_path(struct listing *listing, const char *path, struct error *error)
+{
+	AUTO_CLOSE int root_fd = open("/", O_PATH | O_CLOEXEC);
+	/* A debuglink is relative to where the file really is. */
+	AUTO_FREE char *real = realpath(path, NULL);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (fd < 0)
+		return error_system(error, -errno, "cannot open %s", path);
+	return list_descriptor(listing, fd, real ?: path, root_fd, true, error);
+}
+
+static int explain_process(struct error *error, int status, pid_t pid)
+{
+	if (status == -ESRCH)
+		return error_set(error, status, "no process has pid %d", pid);
+	if (status == -EACCES || status == -EPERM)
+		return error_set(error, status,
+				 "reading the files of pid %d needs root, or CAP_SYS_PTRACE and "
+				 "CAP_CHECKPOINT_RESTORE",
+				 pid);
+	return error_system(error, status, "cannot read the files of pid %d", pid);
+}
+
+static int list_process(struct listing *listing, pid_t pid, struct error *error)
+{
+	CLEANUP(mappings_free) struct mappings mappings;
+	int status = mappings_read(pid, &mappings);
+	AUTO_CLOSE int root_fd = status ? -1 : mappings_open_root(&mappings);
+
+	if (status)
+		return explain_process(error, status, pid);
+	if (!mappings.files.count)
+		return error_set(error, -ESRCH,
+				 "pid %d runs no file: it has exited, or is a kernel thread", pid);
+	ARRAY_EACH(mapping, &mappings.files) {
+		bool is_first = mapping == mappings.files.items;
+		int fd = mappings_open_file(&mappings, mapping);
+
+		if (fd < 0 && is_first)
+			return explain_process(error, fd, pid);
+		status = fd < 0 ? error_system(error, fd, "cannot open %s", mapping->path)
+				: list_descriptor(listing, fd, mapping->path, root_fd, is_first,
+						  error);
+		if (status && (is_first || status == -ENOMEM))
+			return status;
+		if (status)
+			text_complain("%s", error_text(error, status));
+		*error = (struct error){0};
+	}
+	return 0;
+}
+
+static int conclude(const struct listing *listing, const char *subject, struct error *error)
+{
+	char advice[sizeof(listing->near.best)];
+
+	if (fflush(stdout) || ferror(stdout))
+		return error_system(error, -errno, "cannot write the list");
+	if (!listing->printed)
+		return error_set(error, -ENOENT,
+				 "no function or probe matches '%.200s' in %s%s%s%s",
+				 listing->pattern, subject,
+				 near_advice(&listing->near, advice, sizeof(advice)),
+				 listing->obstacle[0] ? "\n  " : "", listing->obstacle);
+	if (listing->obstacle[0])
+		text_complain("%s", listing->obstacle);
+	return 0;
+}
+
+int list_regions_command(int argc, char **argv)
+{
+	static const struct argp_option OPTIONS[] = {
+		{"pid", 'p', "PID", 0, "List a process's executable and libraries", 0},
+		{0},
+	};
+	static const struct argp PARSER = {
+		.options = OPTIONS,
+		.parser = parse_option,
+		.args_doc = "FILE [PATTERN]\n-p PID [PATTERN]",
+		.doc = "List the functions and USDT probes that -r can name.\v"
+		       "Examples:\n"
+		       "  regionstat list regions ./app\n"
+		       "  regionstat list regions -p 812 '*Command'\n"
+		       "  regionstat list regions /usr/bin/python3 'usdt:*'",
+	};
+	struct arguments arguments = {0};
+	struct listing listing = {0};
+	struct error error = {0};
+	char process[64];
+	int status;
+
+	argv[0] = "regionstat list regions";
+	argp_err_exit_status = EXIT_ERROR;
+	if (argp_parse(&PARSER, argc, argv, 0, NULL, &arguments))
+		return EXIT_ERROR;
+	listing.near.wanted = listing.pattern = arguments.words[!arguments.pid] ?: "*";
+	listing.has_headings = arguments.pid;
+	snprintf(process, sizeof(process), "pid %d or its libraries", arguments.pid);
+	status = arguments.pid ? list_process(&listing, arguments.pid, &error)
+			       : list_path(&listing, arguments.words[0], &error);
+	status = status ?: conclude(&listing, arguments.pid ? process : arguments.words[0], &error);
+	if (status)
+		text_complain("%s", error_text(&error, status));
+	return status ? EXIT_ERROR : 0;
+}

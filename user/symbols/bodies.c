@@ -1,0 +1,211 @@
+#include "symbols/bodies.h"
+
+#include "base/cleanup.h"
+#include "symbols/symbol_walk.h"
+#include "symbols/wrappers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct search {
+	struct elf_file *file;
+	const struct name_pattern *pattern;
+	const struct ifunc_resolver *ifuncs;
+	struct bodies *bodies;
+	struct lookup by_address, by_stem; /* -> index in bodies */
+};
+
+/* The process's memory is not trusted: only the start of a known function is taken. */
+static bool resolve(const struct search *search, const struct symbol *symbol, uint64_t *address)
+{
+	const struct ifunc_resolver *ifuncs = search->ifuncs;
+	struct function_bounds bounds;
+	uint64_t found;
+
+	if (!ifuncs || !ifuncs->resolve ||
+	    !ifuncs->resolve(ifuncs->context, search->file, symbol->name, symbol->range.address,
+			     &found) ||
+	    found == symbol->range.address || !elf_file_function_at(search->file, found, &bounds) ||
+	    bounds.range.address != found)
+		return false;
+	*address = found;
+	return true;
+}
+
+static enum clone_kind kind_of(const struct symbol *symbol, size_t *stem_length)
+{
+	*stem_length = 0;
+	return symbol->is_go ? CLONE_NONE : symbol_clone_kind(symbol->name, stem_length);
+}
+
+static int add_body(struct search *search, const struct symbol *symbol, const char *row,
+		    bool is_adopted)
+{
+	size_t stem_length;
+	struct body body = {
+		.symbol = *symbol,
+		.address = symbol->range.address,
+		.kind = kind_of(symbol, &stem_length),
+		.is_adopted = is_adopted,
+	};
+
+	if (body.kind == CLONE_COLD)
+		return 0;
+	body.is_unresolved = symbol->is_ifunc && !resolve(search, symbol, &body.address);
+	body.row = strdup(row);
+	if (!body.row || ARRAY_ADD(&search->bodies->all, body)) {
+		free(body.row);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_matching(struct search *search)
+{
+	const struct name_pattern *pattern = search->pattern;
+	struct symbol symbol;
+	int status = 0;
+
+	for (struct symbol_walk walk = {.file = search->file};
+	     !status && symbol_walk_next(&walk, &symbol);) {
+		char *row = pattern->scratch->text;
+		size_t length;
+
+		if ((pattern->version &&
+		     (!symbol.version || strcmp(symbol.version, pattern->version) != 0)) ||
+		    !name_pattern_matches(pattern, symbol.name, symbol.is_go))
+			continue;
+		length =
+			strlen(symbol_name(symbol.name, symbol.is_go, FORM_FULL, pattern->scratch));
+		if (pattern->version)
+			snprintf(row + length, LONGEST_NAME - length, "@%s", pattern->version);
+		status = add_body(search, &symbol, row, false);
+	}
+	return status;
+}
+
+/* Of the names for one address, the first is the one that a programmer is likeliest to know. */
+static int compare_aliases(const void *left, const void *right)
+{
+	const struct body *a = left, *b = right;
+
+	return COMPARE(a->address, b->address)			       ?:
+	       COMPARE(b->symbol.is_ifunc, a->symbol.is_ifunc)	       ?:
+	       COMPARE(b->is_adopted, a->is_adopted)		       ?:
+	       COMPARE(a->kind, b->kind)			       ?:
+	       COMPARE(b->symbol.is_global, a->symbol.is_global)       ?:
+	       COMPARE(a->symbol.is_old_version, b->symbol.is_old_version) ?:
+	       COMPARE(strspn(a->row, "_"), strspn(b->row, "_"))       ?:
+	       COMPARE(strlen(a->row), strlen(b->row))		       ?:
+	       strcmp(a->row, b->row);
+}
+
+static void drop_aliases(struct bodies *bodies)
+{
+	size_t kept = 0;
+
+	ARRAY_SORT(&bodies->all, compare_aliases);
+	ARRAY_EACH(body, &bodies->all)
+		if (kept && bodies->all.items[kept - 1].address == body->address)
+			free(body->row);
+		else
+			bodies->all.items[kept++] = *body;
+	bodies->all.count = kept;
+}
+
+/* C has aliases by design. Other functions share code because a tool found them identical. */
+static bool is_other_function(const struct search *search, const struct body *body,
+			      const struct symbol *alias)
+{
+	if (strcmp(alias->name, body->symbol.name) == 0)
+		return false;
+	if (body->symbol.is_ifunc)
+		return alias->is_ifunc && alias->range.address != body->symbol.range.address;
+	return symbol_is_mangled(alias->name) && symbol_is_mangled(body->symbol.name) &&
+	       strcmp(symbol_name(alias->name, false, FORM_FULL, search->pattern->scratch),
+		      body->row) != 0;
+}
+
+/* Learns every name of the bodies found: a clone is named after only one of them. */
+static int learn_aliases(struct search *search)
+{
+	struct body *bodies = search->bodies->all.items;
+	bool has_ifunc = false;
+	struct symbol symbol;
+
+	for (size_t i = 0; i < search->bodies->all.count; i++) {
+		has_ifunc |= bodies[i].symbol.is_ifunc;
+		if (!bodies[i].is_unresolved &&
+		    lookup_set(&search->by_address, &bodies[i].address, sizeof(uint64_t), i))
+			return -ENOMEM;
+	}
+	for (struct symbol_walk walk = {.file = search->file}; symbol_walk_next(&walk, &symbol);) {
+		uint64_t address = symbol.range.address;
+		size_t index, stem_length;
+
+		if ((symbol.is_ifunc && (!has_ifunc || !resolve(search, &symbol, &address))) ||
+		    !lookup_find(&search->by_address, &address, sizeof(address), &index))
+			continue;
+		if (is_other_function(search, &bodies[index], &symbol)) {
+			if (!bodies[index].shared_with || symbol.name[0] != '_')
+				bodies[index].shared_with = symbol.name;
+		} else if (bodies[index].kind <= CLONE_RENAMED && !symbol.is_go &&
+			   kind_of(&symbol, &stem_length) <= CLONE_RENAMED &&
+			   lookup_set(&search->by_stem, symbol.name, stem_length, index)) {
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static int adopt_clones(struct search *search)
+{
+	struct symbol symbol;
+	int status = 0;
+
+	for (struct symbol_walk walk = {.file = search->file};
+	     !status && symbol_walk_next(&walk, &symbol);) {
+		size_t index, stem_length;
+
+		if (kind_of(&symbol, &stem_length) > CLONE_RENAMED &&
+		    lookup_find(&search->by_stem, symbol.name, stem_length, &index))
+			status = add_body(search, &symbol, search->bodies->all.items[index].row,
+					  true);
+	}
+	return status;
+}
+
+int bodies_find(struct elf_file *file, const struct name_pattern *pattern,
+		const struct ifunc_resolver *ifuncs, struct bodies *bodies)
+{
+	struct search search = {
+		.file = file, .pattern = pattern, .ifuncs = ifuncs, .bodies = bodies};
+	int status = add_matching(&search);
+
+	if (status || !bodies->all.count)
+		return status;
+	drop_aliases(bodies);
+	status = learn_aliases(&search) ?: adopt_clones(&search);
+	lookup_free(&search.by_address);
+	lookup_free(&search.by_stem);
+	drop_aliases(bodies);
+	return status ?: wrappers_separate(file, bodies);
+}
+
+void bodies_free(struct bodies *bodies)
+{
+	ARRAY_EACH(body, &bodies->all)
+		free(body->row);
+	ARRAY_FREE(&bodies->all);
+}
+
+bool bodies_exist_in_own_symbols(struct elf_file *file, const struct name_pattern *pattern)
+{
+	struct symbol symbol;
+
+	for (struct symbol_walk walk = {.file = file, .own_only = true};
+	     symbol_walk_next(&walk, &symbol);)
+		if (name_pattern_matches(pattern, symbol.name, symbol.is_go))
+			return true;
+	return false;
+}

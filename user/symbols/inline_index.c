@@ -1,0 +1,100 @@
+#include "symbols/inline_index.h"
+
+#include "symbols/debug_file.h"
+#include "symbols/symbol_walk.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+struct builder {
+	struct inline_index *index;
+	struct lookup by_die, by_key; /* -> index in origins */
+};
+
+static const char *usable(const char *name)
+{
+	return name && strnlen(name, LONGEST_SYMBOL) < LONGEST_SYMBOL ? name : NULL;
+}
+
+static int intern(struct builder *builder, Dwarf_Die *die, size_t *index)
+{
+	struct origin origin = {
+		.name = usable(dwarf_code_string(die, DW_AT_name)) ?: "",
+		.symbol = usable(dwarf_code_string(die, DW_AT_linkage_name)
+					 ?: dwarf_code_string(die, DW_AT_MIPS_linkage_name)),
+		.die = *die,
+	};
+	char key[LONGEST_SYMBOL + 32];
+	/* Where no symbol tells overloads apart, their lines do. */
+	int length = snprintf(key, sizeof(key), "%s:%" PRIu64, origin.symbol ?: origin.name,
+			      origin.symbol ? 0 : dwarf_code_number(die, DW_AT_decl_line));
+
+	if (lookup_find(&builder->by_key, key, length, index))
+		return 0;
+	*index = builder->index->origins.count;
+	return ARRAY_ADD(&builder->index->origins, origin)
+		       ?: lookup_set(&builder->by_key, key, length, *index);
+}
+
+static int origin_of(struct builder *builder, const struct dwarf_scope *scope, size_t *index)
+{
+	Dwarf_Die die = scope->die, abstract;
+	Dwarf_Attribute attribute;
+
+	if (dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &abstract))
+		die = abstract;
+	if (lookup_find(&builder->by_die, &die.addr, sizeof(die.addr), index))
+		return 0;
+	return intern(builder, &die, index)
+		       ?: lookup_set(&builder->by_die, &die.addr, sizeof(die.addr), *index);
+}
+
+static int add_scope(void *context, const struct dwarf_scope *scope)
+{
+	struct builder *builder = context;
+	Dwarf_Die die = scope->die;
+	struct instance instance = {.function = scope->function, .offset = dwarf_dieoffset(&die)};
+
+	if (origin_of(builder, scope, &instance.origin))
+		return -ENOMEM;
+	if (!scope->outer)
+		return ARRAY_ADD(&builder->index->bodies, instance);
+	return origin_of(builder, scope->outer, &instance.outer)
+		       ?: ARRAY_ADD(&builder->index->copies, instance);
+}
+
+int inline_index_get(struct elf_file *file, struct inline_index **index)
+{
+	Dwarf *dwarf = debug_file_dwarf(file);
+	struct builder builder = {0};
+	Dwarf_Die root;
+	int status = 0;
+
+	*index = file->dwarf.inlines;
+	if (*index || !dwarf)
+		return 0;
+	builder.index = calloc(1, sizeof(*builder.index));
+	if (!builder.index)
+		return -ENOMEM;
+	for (Dwarf_CU *unit = NULL; !status && dwarf_code_next_unit(dwarf, &unit, &root);)
+		status = dwarf_code_walk(file, &root, add_scope, &builder);
+	lookup_free(&builder.by_die);
+	lookup_free(&builder.by_key);
+	if (status)
+		inline_index_free(builder.index);
+	else
+		*index = file->dwarf.inlines = builder.index;
+	return status;
+}
+
+void inline_index_free(struct inline_index *index)
+{
+	if (!index)
+		return;
+	ARRAY_FREE(&index->origins);
+	ARRAY_FREE(&index->bodies);
+	ARRAY_FREE(&index->copies);
+	free(index);
+}

@@ -1,0 +1,187 @@
+#include "symbols/inlined.h"
+
+#include "base/cleanup.h"
+#include "symbols/debug_file.h"
+#include "symbols/go_table.h"
+#include "symbols/inline_index.h"
+#include "symbols/match_parts.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+/* What is known of an origin's row; any other value is the row's index plus FIRST_ROW. */
+enum {
+	ROW_UNKNOWN,
+	ROW_NONE,
+	FIRST_ROW
+};
+
+struct search {
+	struct elf_file *file;
+	const struct name_pattern *pattern;
+	struct region_matches *matches;
+	struct inline_index *index;
+	size_t *row_of_origin;
+	struct lookup by_name, by_address; /* -> index in matches */
+	struct lookup *seen;		   /* pieces, for each origin */
+};
+
+static int learn_rows(struct search *search)
+{
+	size_t row;
+
+	for (row = 0; row < search->matches->all.count; row++) {
+		struct region_match *match = &search->matches->all.items[row];
+
+		if (lookup_set(&search->by_name, match->name, strlen(match->name), row))
+			return -ENOMEM;
+		ARRAY_EACH(begin, &match->begins)
+			if (lookup_set(&search->by_address, &begin->address, sizeof(uint64_t), row))
+				return -ENOMEM;
+	}
+	/* This ties copies to an alias, and to a function that DWARF gives no symbol for. */
+	ARRAY_EACH(body, &search->index->bodies)
+		if (lookup_find(&search->by_address, &body->function, sizeof(uint64_t), &row) &&
+		    !search->matches->all.items[row].note)
+			search->row_of_origin[body->origin] = FIRST_ROW + row;
+	return 0;
+}
+
+/* Writes an origin's name after those of the namespaces and classes that declare it. */
+static void qualify(const struct origin *origin, struct name *name)
+{
+	AUTO_FREE Dwarf_Die *scopes = NULL;
+	Dwarf_Die die = origin->die, declaration;
+	Dwarf_Attribute attribute;
+	size_t used = 0;
+
+	if (dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_specification, &attribute),
+			      &declaration))
+		die = declaration;
+	/* The first scope is the function itself, and the last its unit. */
+	for (int i = dwarf_getscopes_die(&die, &scopes) - 2; i > 0 && used < LONGEST_NAME / 4;
+	     i--) {
+		const char *part = dwarf_code_string(&scopes[i], DW_AT_name);
+
+		if (part || dwarf_tag(&scopes[i]) == DW_TAG_namespace)
+			used += snprintf(name->text + used, LONGEST_NAME - used,
+					 "%.4096s::", part ?: "(anonymous namespace)");
+	}
+	snprintf(name->text + used, LONGEST_NAME - used, "%s", origin->name);
+}
+
+/* Writes the row's name for an origin that matches the pattern. */
+static bool name_row(const struct search *search, const struct origin *origin, bool is_go,
+		     struct name *name)
+{
+	const struct name_pattern *pattern = search->pattern;
+	const char *symbol = origin->symbol ?: origin->name;
+	size_t length = strcspn(symbol, "<");
+
+	if (origin->symbol || is_go || pattern->glob) {
+		if (!name_pattern_matches(pattern, symbol, is_go))
+			return false;
+		symbol_name(symbol, is_go, FORM_FULL, name);
+		return true;
+	}
+	if (!length || !memmem(pattern->text, strlen(pattern->text), symbol, length))
+		return false;
+	qualify(origin, name);
+	return name_pattern_matches_text(pattern, name->text);
+}
+
+static int find_row(struct search *search, size_t origin, uint64_t function)
+{
+	bool is_go = go_table_covers(search->file, function);
+	struct name name;
+	size_t row;
+
+	if (search->row_of_origin[origin] != ROW_UNKNOWN)
+		return 0;
+	search->row_of_origin[origin] = ROW_NONE;
+	if (!name_row(search, &search->index->origins.items[origin], is_go, &name))
+		return 0;
+	if (!lookup_find(&search->by_name, name.text, strlen(name.text), &row)) {
+		if (search->pattern->glob)
+			return 0;
+		row = search->matches->all.count;
+		if (!match_add(search->matches, name.text, SHAPE_FUNCTION) ||
+		    lookup_set(&search->by_name, name.text, strlen(name.text), row))
+			return -ENOMEM;
+		search->matches->all.items[row].is_go = is_go;
+	}
+	search->row_of_origin[origin] = FIRST_ROW + row;
+	return 0;
+}
+
+/* One variant of a constructor or destructor inside another is the same call. */
+static bool is_within_same_call(const struct search *search, const struct instance *copy)
+{
+	const struct origin *origins = search->index->origins.items;
+
+	return copy->outer != copy->origin &&
+	       search->row_of_origin[copy->outer] == search->row_of_origin[copy->origin] &&
+	       origins[copy->origin].symbol && symbol_variant(origins[copy->origin].symbol);
+}
+
+static int add_copy(struct search *search, const struct instance *copy)
+{
+	CLEANUP(range_set_free) struct range_set ranges = {0};
+	char where[PLACE_SIZE];
+	Dwarf_Die die;
+	size_t row;
+
+	if (find_row(search, copy->origin, copy->function))
+		return -ENOMEM;
+	if (search->row_of_origin[copy->origin] == ROW_NONE)
+		return 0;
+	if (find_row(search, copy->outer, copy->function))
+		return -ENOMEM;
+	if (is_within_same_call(search, copy) ||
+	    !dwarf_offdie(debug_file_dwarf(search->file), copy->offset, &die))
+		return 0;
+	row = search->row_of_origin[copy->origin] - FIRST_ROW;
+	match_place(search->file, copy->function, dwarf_code_call_file(&die),
+		    dwarf_code_number(&die, DW_AT_call_line), where);
+	return dwarf_code_ranges(search->file, &die, &ranges)
+		       ?: match_add_piece(&search->matches->all.items[row],
+					  &search->seen[copy->origin], copy->function, &ranges,
+					  where);
+}
+
+/* A function whose copies were all optimised away has no code to measure. */
+static void drop_empty(struct region_matches *matches)
+{
+	size_t kept = 0;
+
+	ARRAY_EACH(match, &matches->all)
+		if (match->begins.count || match->pieces.count || match->refusal)
+			matches->all.items[kept++] = *match;
+		else
+			match_free(match);
+	matches->all.count = kept;
+}
+
+int inlined_add(struct elf_file *file, const struct name_pattern *pattern,
+		struct region_matches *matches)
+{
+	struct search search = {.file = file, .pattern = pattern, .matches = matches};
+	int status = inline_index_get(file, &search.index);
+	size_t count = search.index ? search.index->origins.count : 0;
+
+	if (status || !count)
+		return status;
+	search.row_of_origin = calloc(count, sizeof(*search.row_of_origin));
+	search.seen = calloc(count, sizeof(*search.seen));
+	status = search.row_of_origin && search.seen ? learn_rows(&search) : -ENOMEM;
+	for (size_t i = 0; !status && i < search.index->copies.count; i++)
+		status = add_copy(&search, &search.index->copies.items[i]);
+	drop_empty(matches);
+	for (size_t i = 0; search.seen && i < count; i++)
+		lookup_free(&search.seen[i]);
+	free(search.seen);
+	free(search.row_of_origin);
+	lookup_free(&search.by_name);
+	lookup_free(&search.by_address);
+	return status;
+}

@@ -1,0 +1,98 @@
+#include "symbols/match_parts.h"
+
+#include "base/cleanup.h"
+#include "symbols/go_table.h"
+#include "symbols/symbol_name.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+struct region_match *match_add(struct region_matches *matches, const char *name,
+			       enum region_shape shape)
+{
+	struct region_match *match = ARRAY_PUSH(&matches->all);
+
+	if (!match)
+		return NULL;
+	*match = (struct region_match){.name = strdup(name), .shape = shape};
+	if (match->name)
+		return match;
+	matches->all.count--;
+	return NULL;
+}
+
+void match_free(struct region_match *match)
+{
+	ARRAY_EACH(point, &match->begins)
+		free(point->arguments);
+	ARRAY_EACH(point, &match->ends)
+		free(point->arguments);
+	ARRAY_EACH(piece, &match->pieces) {
+		ARRAY_FREE(&piece->ranges);
+		free(piece->where);
+	}
+	ARRAY_FREE(&match->begins);
+	ARRAY_FREE(&match->ends);
+	ARRAY_FREE(&match->pieces);
+	free(match->name);
+	free(match->refusal);
+	free(match->note);
+}
+
+void region_matches_free(struct region_matches *matches)
+{
+	ARRAY_EACH(match, &matches->all)
+		match_free(match);
+	ARRAY_FREE(&matches->all);
+}
+
+int match_word(char **text, const char *format, ...)
+{
+	va_list arguments;
+
+	if (*text)
+		return 0;
+	va_start(arguments, format);
+	if (vasprintf(text, format, arguments) < 0)
+		*text = NULL;
+	va_end(arguments);
+	return *text ? 0 : -ENOMEM;
+}
+
+int match_add_piece(struct region_match *match, struct lookup *seen, uint64_t function,
+		    struct range_set *ranges, const char *where)
+{
+	struct code_piece *piece;
+	size_t size, index;
+
+	range_set_finish(ranges);
+	size = ranges->all.count * sizeof(*ranges->all.items);
+	if (!size || lookup_find(seen, ranges->all.items, size, &index))
+		return 0;
+	if (lookup_set(seen, ranges->all.items, size, 0) || !(piece = ARRAY_PUSH(&match->pieces)))
+		return -ENOMEM;
+	piece->function = function;
+	piece->ranges.items = TAKE(ranges->all.items);
+	piece->ranges.count = TAKE_OR(ranges->all.count, 0);
+	piece->ranges.capacity = TAKE_OR(ranges->all.capacity, 0);
+	return match_word(&piece->where, "%s", where);
+}
+
+const char *match_place(struct elf_file *file, uint64_t function, const char *path, uint64_t line,
+			char buffer[PLACE_SIZE])
+{
+	struct function_bounds bounds;
+	struct name name;
+
+	if (elf_file_function_at(file, function, &bounds) && bounds.symbol)
+		symbol_name(bounds.symbol, go_table_covers(file, function), FORM_PLAIN, &name);
+	else
+		snprintf(name.text, sizeof(name.text), "0x%" PRIx64, function);
+	if (path)
+		snprintf(buffer, PLACE_SIZE, "%.200s (%.100s:%" PRIu64 ")", name.text,
+			 basename(path), line);
+	else
+		snprintf(buffer, PLACE_SIZE, "%.200s", name.text);
+	return buffer;
+}

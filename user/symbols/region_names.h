@@ -1,0 +1,13 @@
+/* The names that a file offers to -r. */
+#pragma once
+
+#include "base/array.h"
+#include "symbols/elf_file.h"
+
+struct region_names {
+	ARRAY(char *) all;
+};
+
+/* Appends the functions that match, sorted; then the USDT probes, as usdt:PROVIDER:NAME. */
+int region_names_list(struct elf_file *file, const char *pattern, struct region_names *names);
+void region_names_free(struct region_names *names);

@@ -1,0 +1,9 @@
+/* Which implementation of an IFUNC a process runs. No code of the process is ever run. */
+#pragma once
+
+#include "symbols/region_match.h"
+#include "target/mappings.h"
+
+/* Borrows `mappings` until ifunc_close(), and reads nothing until asked. Returns 0 or -ENOMEM. */
+int ifunc_open(const struct mappings *mappings, struct ifunc_resolver *resolver);
+void ifunc_close(struct ifunc_resolver *resolver);
