@@ -11,6 +11,7 @@ enum {
 	 */
 	CYCLE_LIMIT = 6,
 	SURVEY_LIMIT = 64,
+	CALLEES_LIMIT = 1024,
 	SWITCH_SIZE_LIMIT = 256, /* bytes of a routine that switches stacks */
 };
 
@@ -28,7 +29,8 @@ static bool enqueue(struct search *search, struct code_file *file, const struct 
 	for (size_t i = 0; i < search->count; i++)
 		if (search->flows[i] == flow)
 			return true;
-	if (!flow || search->count == SEARCH_LIMIT)
+	if (!flow || search->count == SEARCH_LIMIT ||
+	    !code_file_spend(file, flow->calls.count + flow->tails.count))
 		return false;
 	search->flows[search->count++] = flow;
 	return true;
@@ -134,7 +136,8 @@ static int find_callees(struct code_file *file, struct function *function)
 	    !(bytes = elf_file_bytes(file->elf, bounds.range.address, bounds.range.size)))
 		return 0;
 	while (file->architecture->next_branch(bytes, bounds.range, &at, &target))
-		if ((target == function->address || !range_holds(bounds.range, target)) &&
+		if ((target == function->address || (function->callees.count < CALLEES_LIMIT &&
+						     !range_holds(bounds.range, target))) &&
 		    add_callee(file, function, target))
 			return -ENOMEM;
 	if (bounds.range.size > SWITCH_SIZE_LIMIT || function->callees.count)

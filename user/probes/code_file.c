@@ -9,6 +9,7 @@ enum {
 	/* Real code is visited a few times; overlapping symbols could ask for any amount. */
 	EFFORT_PER_BYTE = 16,
 	EFFORT_FLOOR = 1 << 20,
+	EFFORT_PER_PLAN = 1 << 12, /* a file may be planned again, for as long as the tool runs */
 	CACHED_STEPS_LIMIT = 1 << 18,
 	LONGEST_INSTRUCTION = 15,
 };
@@ -27,7 +28,8 @@ int code_file_open(struct elf_file *elf, struct code_file **opened)
 	file->elf = elf;
 	file->architecture = elf_file_facts(elf)->machine == MACHINE_ARM64 ? &architecture_arm64
 									   : &architecture_x86_64;
-	file->effort_left = EFFORT_FLOOR + (uint64_t)status.st_size * EFFORT_PER_BYTE;
+	file->effort_limit = EFFORT_FLOOR + (uint64_t)status.st_size * EFFORT_PER_BYTE;
+	file->effort_left = file->effort_limit;
 	file->own_hazards = hazards_inside(elf);
 	for (size_t i = 0; i < LENGTH(stub_sections); i++)
 		elf_file_section(elf, stub_sections[i], &file->stubs[i]);
@@ -83,23 +85,22 @@ int code_file_flow(struct code_file *file, uint64_t address, const struct flow *
 	if (!function)
 		return -ENOMEM;
 	if (!function->flow) {
-		uint64_t effort_left = file->effort_left;
+
 		int status = flow_build(file, address, &function->flow);
 
 		if (status)
 			return status;
-		/* A file may be planned any number of times, so only the first time is charged. */
-		if (function->was_decoded)
-			file->effort_left = effort_left;
-		function->was_decoded = true;
+
 		file->cached_steps += function->flow->steps.count;
 	}
 	*flow = function->flow;
 	return 0;
 }
 
-void code_file_trim(struct code_file *file)
+void code_file_refresh(struct code_file *file)
 {
+	if (file->effort_left < file->effort_limit)
+		file->effort_left += EFFORT_PER_PLAN;
 	if (file->cached_steps <= CACHED_STEPS_LIMIT + file->functions.count)
 		return;
 	ARRAY_EACH(function, &file->functions) {

@@ -20,8 +20,8 @@ struct links {
 /* What has been learnt about the function at one address. */
 struct function {
 	uint64_t address;
-	struct flow *flow; /* NULL until it is needed, and after code_file_trim */
-	bool was_decoded;
+	struct flow *flow; /* NULL until it is needed, and after code_file_refresh */
+
 	ARRAY(struct function *) callees;
 	bool has_callees, switches_stacks;
 	uint64_t visit; /* the last search that came by */
@@ -38,7 +38,7 @@ struct code_file {
 	ARRAY(struct function *) functions;
 	struct lookup function_index;
 	size_t cached_steps;
-	uint64_t effort_left; /* keeps the work linear in the file's size */
+	uint64_t effort_left, effort_limit; /* keep the work linear */
 	uint64_t searches;
 	unsigned own_hazards;
 };
@@ -46,11 +46,12 @@ struct code_file {
 /* Finds or adds the record. NULL without memory. */
 struct function *code_file_function(struct code_file *file, uint64_t address);
 
-/* The flow of the function at `address`, which lives until code_file_trim. */
+/* The flow of the function at `address`, which lives until code_file_refresh. */
 int code_file_flow(struct code_file *file, uint64_t address, const struct flow **flow);
 
-/* Forgets the flows if they have grown large. */
-void code_file_trim(struct code_file *file);
+/* Before each plan: adds to the allowance of work, and forgets the flows if they have grown large.
+ */
+void code_file_refresh(struct code_file *file);
 
 /* Takes from the file's allowance of work; false once that is used up. */
 bool code_file_spend(struct code_file *file, uint64_t effort);

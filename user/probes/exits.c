@@ -7,19 +7,27 @@
 #include <inttypes.h>
 
 enum {
-	CHAIN_LIMIT = 512 /* functions reached by tail jumps */
+	CHAIN_LIMIT = 512, /* functions reached by tail jumps */
+	WAYS_OUT_LIMIT = 2048,
 };
 
 struct chain {
 	struct planner *planner;
 	unsigned hazards;
 	struct error *obstacle;
-	size_t count;
+	size_t ways_out, count;
 	const struct flow *flows[CHAIN_LIMIT];
 };
 
 static int add_returns(struct chain *chain, const struct flow *flow)
 {
+	if (flow->may_hide_tail)
+		return error_set(chain->obstacle, -ENOTSUP,
+				 "it has an indirect jump that may or may not leave it");
+	chain->ways_out += flow->returns.count + flow->tails.count;
+	if (chain->ways_out > WAYS_OUT_LIMIT)
+		return error_set(chain->obstacle, -E2BIG, "it has more than %d ways out",
+				 WAYS_OUT_LIMIT);
 	ARRAY_EACH(step, &flow->returns) {
 		struct epilogue_spots spots;
 
@@ -106,7 +114,7 @@ static int add_tail(struct chain *chain, const struct flow *flow, const struct d
 bool exits_add(struct planner *planner, const struct flow *flow, unsigned hazards,
 	       struct error *obstacle)
 {
-	struct chain chain = {planner, hazards, obstacle, 1, {flow}};
+	struct chain chain = {planner, hazards, obstacle, .count = 1, .flows = {flow}};
 	size_t site_count = planner->plan->sites.count;
 	int status = 0;
 

@@ -64,6 +64,7 @@ struct flow {
 	uint64_t flaw_address;
 	int32_t return_slot;	   /* as in site_action */
 	bool has_hidden_edges;	   /* a computed jump may lead to any step */
+	bool may_hide_tail;	   /* or leave the function: its depth is not known */
 	bool has_doubtful_depths;  /* two paths disagree */
 	bool reads_return_address; /* or changes it */
 	bool switches_stacks;	   /* also a flaw */

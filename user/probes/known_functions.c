@@ -8,17 +8,13 @@ enum {
 	SHORTEST_NAME = 3
 };
 
-/*
- * A list is names with a space after each. One that ends in * is a prefix. Leading underscores
- * are left out, so that glibc's internal aliases match too.
- */
+/* A list is names with a space after each. One that ends in * is a prefix. */
 static bool is_listed(const char *list, const char *symbol)
 {
 	char start[SHORTEST_NAME + 1] = "";
 
 	if (!symbol)
 		return false;
-	symbol += strspn(symbol, "_");
 	strncat(start, symbol, SHORTEST_NAME);
 	for (const char *name = list; *start && (name = strstr(name, start)); name++) {
 		size_t length = 0;
@@ -32,6 +28,14 @@ static bool is_listed(const char *list, const char *symbol)
 			return true;
 	}
 	return false;
+}
+
+/* Also matches glibc's internal aliases. For the lists on which a false match is only cautious. */
+static bool is_alias_listed(const char *list, const char *symbol)
+{
+	if (symbol && !strncmp(symbol, "__GI_", strlen("__GI_")))
+		symbol += strlen("__GI_");
+	return symbol && is_listed(list, symbol + strspn(symbol, "_"));
 }
 
 const char *known_unmeasurable(const char *symbol)
@@ -56,7 +60,7 @@ const char *known_unmeasurable(const char *symbol)
 	if (known_cold_part(symbol))
 		return "it is the cold part of a function, which is jumped to and not called";
 	for (size_t i = 0; i < LENGTH(kinds); i++)
-		if (is_listed(kinds[i].names, symbol))
+		if (is_alias_listed(kinds[i].names, symbol))
 			return kinds[i].reason;
 	return NULL;
 }
@@ -64,15 +68,16 @@ const char *known_unmeasurable(const char *symbol)
 bool known_never_returns(const char *symbol)
 {
 	/* Only names that the standards reserve: a program may have an `err` of its own. */
-	return is_listed(
-		       "abort exit Exit quick_exit stack_chk_fail stack_chk_fail_local assert_fail "
-		       "chk_fail fortify_fail libc_fatal longjmp siglongjmp longjmp_chk "
-		       "pthread_exit Unwind_Resume cxa_throw cxa_rethrow cxa_bad_cast "
-		       "cxa_bad_typeid cxa_throw_bad_array_new_length cxa_call_unexpected "
-		       "cxa_call_terminate clang_call_terminate ZSt9terminatev "
-		       "runtime.gopanic runtime.throw runtime.panicIndex* runtime.panicSlice* "
-		       "runtime.panicdivide runtime.panicshift runtime.panicdottype* ",
-		       symbol) ||
+	return is_listed("abort exit _exit _Exit quick_exit pthread_exit __assert_fail "
+			 "__stack_chk_fail __stack_chk_fail_local __chk_fail __fortify_fail "
+			 "__libc_fatal longjmp _longjmp siglongjmp __longjmp_chk __libc_longjmp "
+			 "__libc_siglongjmp _Unwind_Resume __cxa_throw __cxa_rethrow "
+			 "__cxa_bad_cast __cxa_bad_typeid __cxa_throw_bad_array_new_length "
+			 "__cxa_call_unexpected __cxa_call_terminate __clang_call_terminate "
+			 "_ZSt9terminatev runtime.gopanic runtime.throw runtime.panicIndex* "
+			 "runtime.panicSlice* runtime.panicdivide runtime.panicshift "
+			 "runtime.panicdottype* ",
+			 symbol) ||
 	       (symbol && !strncmp(symbol, "_ZSt", 4) &&
 		!strncmp(symbol + 4 + strspn(symbol + 4, "0123456789"), "__throw_", 8));
 }
@@ -80,16 +85,16 @@ bool known_never_returns(const char *symbol)
 bool known_never_unwinds(const char *symbol)
 {
 	return is_listed(
-		"malloc calloc realloc free cfree aligned_alloc posix_memalign libc_malloc "
-		"libc_calloc libc_realloc libc_free ZdlPv* ZdaPv* "
-		"memchr memcmp memcpy memmove mempcpy memrchr memset bcmp memcpy_chk memmove_chk "
-		"memset_chk stpcpy strcasecmp strcat strchr strcmp strcpy strcspn strdup strlen "
-		"strncasecmp strncmp strncpy strnlen strrchr strspn strstr strtod strtol strtoll "
-		"strtoul strtoull wcscmp wcslen wmemchr wmemcmp wmemcpy wmemmove wmemset "
-		"tolower toupper ctype_b_loc ctype_tolower_loc ctype_toupper_loc "
+		"malloc calloc realloc free cfree aligned_alloc posix_memalign __libc_malloc "
+		"__libc_calloc __libc_realloc __libc_free _ZdlPv* _ZdaPv* "
+		"memchr memcmp memcpy memmove mempcpy memrchr memset bcmp __memcpy_chk "
+		"__memmove_chk __memset_chk stpcpy strcasecmp strcat strchr strcmp strcpy strcspn "
+		"strdup strlen strncasecmp strncmp strncpy strnlen strrchr strspn strstr strtod "
+		"strtol strtoll strtoul strtoull wcscmp wcslen wmemchr wmemcmp wmemcpy wmemmove "
+		"wmemset tolower toupper __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc "
 		"ceil cos exp floor fmod log log2 pow sin sqrt tan "
-		"errno_location tls_get_addr dynamic_cast stack_chk_fail assert_fail abort "
-		"clock_gettime gettimeofday time getenv getpid getrusage madvise mmap munmap "
+		"__errno_location __tls_get_addr __dynamic_cast __stack_chk_fail __assert_fail "
+		"abort clock_gettime gettimeofday time getenv getpid getrusage madvise mmap munmap "
 		"pthread_self pthread_getspecific pthread_mutex_lock pthread_mutex_trylock "
 		"pthread_mutex_unlock pthread_mutex_destroy pthread_cond_signal "
 		"pthread_cond_broadcast pthread_cond_destroy ",
@@ -98,9 +103,10 @@ bool known_never_unwinds(const char *symbol)
 
 bool known_inspects_caller(const char *symbol)
 {
-	return is_listed("dlopen dlmopen dlsym dlvsym dl_iterate_phdr backtrace Unwind_Backtrace "
-			 "mcount fentry__ ",
-			 symbol);
+	return is_alias_listed(
+		"dlopen dlmopen dlsym dlvsym dl_iterate_phdr backtrace Unwind_Backtrace "
+		"mcount fentry__ ",
+		symbol);
 }
 
 bool known_cold_part(const char *symbol)

@@ -57,9 +57,9 @@ int plan_region(struct code_file *file, const struct region_match *match,
 	struct planner planner = {file, match, options, plan, 0};
 
 	*plan = (struct plan){0};
-	code_file_trim(file);
+	code_file_refresh(file);
 	for (size_t i = 0; i < options->file_count; i++)
-		code_file_trim(options->files[i]);
+		code_file_refresh(options->files[i]);
 	if (match->refusal)
 		planner_refuse(&planner, "%s", match->refusal);
 	else if (match->begins.count > BODIES_LIMIT || match->ends.count > BODIES_LIMIT)

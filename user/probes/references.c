@@ -77,7 +77,8 @@ bool references_find_stranger(struct planner *planner, uint64_t address,
 	     link && link < branches->all.items + branches->all.count && link->key == address;
 	     link++)
 		if (elf_file_function_at(file->elf, link->value, stranger) &&
-		    !is_in_a_body(planner, link->value))
+		    (!code_file_spend(file, planner->match->begins.count) ||
+		     !is_in_a_body(planner, link->value)))
 			return true;
 	return false;
 }

@@ -145,8 +145,10 @@ static void call(struct walk *walk, uint32_t from)
 	if (step->is_followed) {
 		/* Only the depths are new, and they have become unknown. */
 		FLOW_EACH_EDGE_INTO(edge, walk->flow, step->ends_part ? from : from + 1)
-			if (edge->from == from && code_file_spend(walk->file, 1))
+			if (edge->from == from)
 				walk_reach(walk, from, edge->to, step->depths);
+		if (step->pad)
+			NOTE(walk, &walk->waiting[DEEP_UNWINDING], from);
 		return;
 	}
 	walk->status = callee_of(walk->file, &step->instruction, &callee) ?: walk->status;
@@ -246,7 +248,7 @@ static void walk_function(struct walk *walk, uint64_t address)
 		else if (!resume_waiting(walk) && !walk_adopt_orphan(walk))
 			break;
 	}
-	if (!code_file_spend(walk->file, 1))
+	if (!walk->file->effort_left)
 		walk_fail(walk, TOO_MUCH_WORK, address);
 	if (walk_is_going(walk) && walk->flow->has_hidden_edges)
 		walk_check_for_data(walk);

@@ -16,14 +16,20 @@ enum urgency {
 	URGENCIES
 };
 
+/* An indirect jump that may lead to more places in the function than are known. */
+struct unresolved_jump {
+	uint32_t step;
+	bool may_be_tail;
+};
+
 struct walk {
 	struct flow *flow;
 	struct code_file *file;
 	struct landing_pads pads;
 	ARRAY(uint32_t) pending; /* steps whose depths are new */
 	ARRAY(uint32_t) waiting[URGENCIES];
-	ARRAY(uint32_t) unresolved; /* indirect jumps that may stay in the function */
-	int32_t call_depth;	    /* the least seen */
+	ARRAY(struct unresolved_jump) unresolved;
+	int32_t call_depth; /* the least seen */
 	uint32_t next_orphan, next_pad;
 	int status;
 };

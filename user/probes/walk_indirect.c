@@ -52,6 +52,7 @@ void walk_jump_indirectly(struct walk *walk, uint32_t from)
 	bool is_new = !step_of(walk, from)->is_followed, is_table;
 	struct callee callee;
 	struct jump_table table;
+	struct depths depths;
 
 	walk->status =
 		callee_of(walk->file, &step_of(walk, from)->instruction, &callee) ?: walk->status;
@@ -60,14 +61,18 @@ void walk_jump_indirectly(struct walk *walk, uint32_t from)
 		return;
 	}
 	is_table = jump_table_find(walk->flow, from, &table) && follow_table(walk, from, &table);
+	depths = step_of(walk, from)->depths;
 	if (is_new && !(is_table && table.count))
-		NOTE(walk, &walk->unresolved, from);
+		NOTE(walk, &walk->unresolved,
+		     (struct unresolved_jump){from, !is_table && !depths.stack});
 	if (is_table)
 		return;
-	if (step_of(walk, from)->depths.stack == 0)
+	if (depths.stack == 0)
 		walk_add_tail(walk, from, callee);
 	else
 		walk->flow->has_hidden_edges = true;
+	if (depths.stack == UNKNOWN_DEPTH && depths.frame == UNKNOWN_DEPTH)
+		walk->flow->may_hide_tail = true;
 }
 
 static bool is_go_resumption(struct walk *walk, const struct instruction *instruction)
@@ -102,15 +107,16 @@ bool walk_adopt_orphan(struct walk *walk)
 			return true;
 		}
 		ARRAY_EACH(jump, &walk->unresolved) {
-			const struct step *source = step_of(walk, *jump);
+			const struct step *source = step_of(walk, jump->step);
 
 			/* After an epilogue it is a tail call, and the orphan is dead code. */
-			if (!code_file_spend(walk->file, 1) ||
-			    (source->depths.stack == 0 && walk->call_depth != INT32_MAX &&
-			     walk->call_depth > 0))
+			if (!code_file_spend(walk->file, 1))
+				return false;
+			if (jump->may_be_tail && walk->call_depth != INT32_MAX &&
+			    walk->call_depth > 0)
 				continue;
 			walk->flow->has_hidden_edges = true;
-			walk_reach(walk, *jump, walk->next_orphan, source->depths);
+			walk_reach(walk, jump->step, walk->next_orphan, source->depths);
 			return true;
 		}
 	}
