@@ -55,6 +55,6 @@ lint-tidy: $(addprefix tidy/,$(filter-out %.h,$(CODE)))
 TIDY_FLAGS = $(USER_FLAGS)
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
-tidy/tests/programs/%: TIDY_FLAGS = $(PROGRAM_FLAGS) -Wno-unknown-attributes
+tidy/tests/programs/%: TIDY_FLAGS = $(PROGRAM_FLAGS) -Wno-unknown-attributes -Wno-c2x-extensions
 tidy/%: % | $(SKELETONS) $(AFTER_DEPS)
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics

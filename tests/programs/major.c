@@ -15,6 +15,12 @@ REGION void read_cold(volatile char *p)
 		(void)p[i * PAGE];
 }
 
+REGION void write_file(int fd, const char *page)
+{
+	for (int i = 0; i < CALLS * PAGES; i++)
+		CHECK(write(fd, page, PAGE) == PAGE);
+}
+
 static char *map_cold_file(void)
 {
 	char path[4096], page[PAGE];
@@ -22,8 +28,9 @@ static char *map_cold_file(void)
 	int fd = mkstemp(path);
 	CHECK(fd >= 0 && unlink(path) == 0);
 	memset(page, 'x', PAGE);
-	for (int i = 0; i < CALLS * PAGES; i++)
-		CHECK(write(fd, page, PAGE) == PAGE);
+	long blocks = thread_usage().ru_oublock;
+	write_file(fd, page);
+	fact("write_file", "total.write-bytes", 512 * (thread_usage().ru_oublock - blocks));
 	CHECK(fsync(fd) == 0 && posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED) == 0);
 	char *p = mmap(NULL, BYTES, PROT_READ, MAP_SHARED, fd, 0);
 	CHECK(p != MAP_FAILED && madvise(p, BYTES, MADV_RANDOM) == 0);

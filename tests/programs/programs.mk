@@ -3,6 +3,7 @@
 
 FROM := tests/programs
 PROGRAMS := $(BUILD)/tests/programs
+PROGRAM_HEADERS := $(wildcard $(FROM)/*.h)
 PROGRAM_CXX = $(if $(filter %-gcc,$(CC)),$(CC:-gcc=-g++),$(CXX))
 GO ?= go
 RUSTC ?= $(or $(wildcard /usr/bin/rustc),rustc)
@@ -14,26 +15,38 @@ LINK_PROGRAM = $(PROGRAM_FLAGS) -o $@ $(filter %.c %.cpp,$^) -L$(PROGRAMS) -Wl,-
 
 PROGRAM_NAMES := $(patsubst lib%,lib%.so,$(filter-out %_twin, \
 	$(basename $(notdir $(wildcard $(FROM)/*.c $(FROM)/*.cpp)))))
-TOUCH_VARIANTS := $(addprefix $(PROGRAMS)/touch-,static nopie guarded O0)
+VARIANTS := $(addprefix touch-,static nopie guarded O0) abandons-cxx signals-altstack \
+	thread_ends-unwound tails-noplt
 
-programs: $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES)) $(TOUCH_VARIANTS) ## build the test programs
-host-programs: $(addprefix $(PROGRAMS)/,gowork gowork-stripped)
+programs: $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES) $(VARIANTS)) ## build the test programs
+host-programs: $(addprefix $(PROGRAMS)/,gowork gowork-stripped gonap crates crates-v0 shapes-leaks)
 
 $(PROGRAMS): | $(AFTER_DEPS)
 	@mkdir -p $@
 
-$(PROGRAMS)/%: $(FROM)/%.c $(FROM)/truth.h | $(PROGRAMS)
+$(PROGRAMS)/%: $(FROM)/%.c $(PROGRAM_HEADERS) | $(PROGRAMS)
 	@$(CC) $(LINK_PROGRAM)
 
-$(PROGRAMS)/%: $(FROM)/%.cpp $(FROM)/truth.h | $(PROGRAMS)
+$(PROGRAMS)/%: $(FROM)/%.cpp $(PROGRAM_HEADERS) | $(PROGRAMS)
 	@$(PROGRAM_CXX) $(LINK_PROGRAM)
 
-$(PROGRAMS)/%.so: $(FROM)/%.c $(FROM)/truth.h | $(PROGRAMS)
+$(PROGRAMS)/%.so: $(FROM)/%.c $(PROGRAM_HEADERS) | $(PROGRAMS)
 	@$(CC) -shared -fPIC $(LINK_PROGRAM)
 
-$(TOUCH_VARIANTS): $(FROM)/touch.c $(FROM)/truth.h | $(PROGRAMS)
-	@$(CC) $(LINK_PROGRAM)
+# NAME-HOW is NAME.c with other flags.
+$(foreach variant,$(VARIANTS) shapes-leaks, \
+	$(eval $(PROGRAMS)/$(variant): $(FROM)/$(firstword $(subst -, ,$(variant))).c))
+$(addprefix $(PROGRAMS)/,$(VARIANTS) shapes-leaks): $(PROGRAM_HEADERS) | $(PROGRAMS)
+	@$(if $(filter %-cxx,$@),$(PROGRAM_CXX),$(CC)) $(LINK_PROGRAM)
 
+$(addprefix $(PROGRAMS)/,tails tails-noplt symbols): $(PROGRAMS)/libcallee.so
+$(PROGRAMS)/symbols: $(FROM)/symbols_twin.c
+$(PROGRAMS)/libcallee.so: $(FROM)/libcallee.map
+$(PROGRAMS)/libcallee.so: private EXTRA = -Wl,--version-script=$(FROM)/libcallee.map
+$(PROGRAMS)/tails-noplt: private EXTRA = -fno-plt
+$(PROGRAMS)/shapes-leaks: EXTRA = -fsanitize=leak
+$(PROGRAMS)/signals-altstack: EXTRA = -DALTERNATE_STACK
+$(PROGRAMS)/thread_ends-unwound: EXTRA = -fexceptions
 $(PROGRAMS)/touch-static: EXTRA = -static
 $(PROGRAMS)/touch-nopie: EXTRA = -no-pie -fno-pie
 $(PROGRAMS)/touch-O0: EXTRA = -O0
@@ -48,3 +61,9 @@ $(PROGRAMS)/%: $(FROM)/%.go | $(PROGRAMS)
 
 $(PROGRAMS)/%-stripped: $(FROM)/%.go | $(PROGRAMS)
 	@$(GO_BUILD) -ldflags='-s -w' -o $@ $<
+
+$(PROGRAMS)/%: $(FROM)/%.rs | $(PROGRAMS)
+	@$(RUSTC) -O --edition 2021 -o $@ $<
+
+$(PROGRAMS)/%-v0: $(FROM)/%.rs | $(PROGRAMS)
+	@$(RUSTC) -O --edition 2021 -C symbol-mangling-version=v0 -o $@ $<

@@ -15,6 +15,7 @@ enum {
 	}
 RECURSIVE(recurse_10)
 RECURSIVE(recurse_500)
+RECURSIVE(recurse_3000)
 
 static void run(const char *name, void (*region)(char *, int), int depth)
 {
@@ -34,5 +35,6 @@ int main(void)
 	begin();
 	run("recurse_10", recurse_10, 10);
 	run("recurse_500", recurse_500, 500);
+	run("recurse_3000", recurse_3000, 3000);
 	return 0;
 }

@@ -4,7 +4,7 @@
  *	REGION <tab> FIELD <tab> LOW <tab> HIGH
  *
  * where FIELD is a path in the region's JSON row, such as `calls` or `total.minor-faults`. The
- * region "(process)" is the process row. A program fails if it did not run as it would unprobed.
+ * region "pid N" is that process's row. A program fails if it did not run as it would unprobed.
  */
 #pragma once
 
@@ -185,13 +185,15 @@ struct scenario {
 	void (*run)(void);
 };
 
-/* Runs the scenario that the first argument names. The table ends with an empty row. */
-static inline int run_scenario(char **argv, const struct scenario *scenario)
+static inline void (*find_scenario(const char *name, const struct scenario *scenario))(void)
 {
-	while (argv[1] && scenario->name && strcmp(scenario->name, argv[1]) != 0)
+	while (name && scenario->name && strcmp(scenario->name, name) != 0)
 		scenario++;
-	CHECK(argv[1] && scenario->name);
-	begin();
-	scenario->run();
-	return 0;
+	CHECK(name && scenario->name);
+	return scenario->run;
 }
+
+/* Finds or runs the function, of those listed, that the program's first argument names. */
+#define SCENARIO(function) ((struct scenario){#function, function})
+#define FIND_SCENARIO(argv, ...) find_scenario((argv)[1], (struct scenario[]){__VA_ARGS__, {0}})
+#define RUN_SCENARIO(argv, ...) (begin(), FIND_SCENARIO(argv, __VA_ARGS__)(), 0)

@@ -1,0 +1,178 @@
+#!/usr/bin/env bats
+# Measuring a process that is already running.
+
+load helpers
+
+@test "-p counts what follows the attach, and ends when the process does" {
+	gated app bin/nested
+	exact_attached app -r outer -r inner
+}
+
+@test "threads that start after the attach" {
+	gated app bin/threads
+	exact_attached app -r worker_region
+}
+
+@test "the leader exits, or a thread execs, after the attach" {
+	for shape in leader_exited executed thread_executed; do
+		gated app bin/shapes "$shape"
+		watch -p "${PID[app]}" -r work
+		release app
+		finish app
+		finish tool
+		holds 'rows("work")' 'sum(.calls) == 20 or (sum(.calls) >= 10 and any(.coverage != 1))'
+	done
+}
+
+@test "two PIDs have a row each, and Ctrl-C prints the result" {
+	puppet one
+	puppet two
+	tell one call 100
+	watch -p "${PID[one]},${PID[two]}" -r work
+	tell one call 3
+	tell two call 4
+	stop tool INT
+	is '.regions | sort_by(.calls) | map([.pid, .calls])' "[[${PID[one]},3],[${PID[two]},4]]"
+}
+
+@test "a process's row counts from the attach, and SIGTERM prints it" {
+	puppet app
+	tell app call 1000
+	tell app faults
+	before=$REPLY
+	watch -p "${PID[app]}"
+	tell app call 50
+	tell app faults
+	stop tool TERM
+	is '.processes | map(.total["minor-faults"])' "[$((REPLY - before))]"
+}
+
+@test "-d ends the measurement and leaves the process as it was" {
+	puppet app
+	measure -p "${PID[app]}" -r work -d 200ms
+	holds .elapsed_ns '. >= 200e6'
+	is_unprobed app
+}
+
+@test "a call that is running at the end is open, with what it had used" {
+	puppet app
+	watch -p "${PID[app]}" -r held
+	tell app hold
+	stop tool
+	is 'row("held") | [.calls, .completed, .open, .total["minor-faults"]]' '[1,0,1,5]'
+	tell app ''
+	tell app call 1
+}
+
+@test "a call that began before the attach is not counted" {
+	puppet app
+	tell app hold
+	watch -p "${PID[app]}" -r held --returns exits
+	tell app ''
+	tell app hold
+	tell app ''
+	stop tool
+	is 'row("held") | [.calls, .completed, .total["minor-faults"]]' '[1,1,5]'
+}
+
+# A child inherits breakpoints that count nothing; the kernel removes those when they are hit.
+call_is_probed() {
+	tell app call 1
+	((++made))
+	is_probed app
+}
+
+@test "a new child is probed, and coverage shows any calls that were missed" {
+	puppet app
+	watch -p "${PID[app]}" -r work
+	tell app fork
+	child=$REPLY made=100
+	eventually call_is_probed
+	tell app call 100
+	stop tool
+	holds 'row("work")' ".pid == $child and .calls >= 100 and
+		(.calls == $made or (.calls < $made and .coverage != 1))"
+}
+
+plugin_is_patched() { grep -A 12 'r-xp.*libplugin' "/proc/$1/smaps" | grep -q '^Anonymous: *[1-9]'; }
+
+@test "a library that is loaded after the attach" {
+	puppet app
+	watch -p "${PID[app]}" -r "$PWD/bin/libplugin.so:plugin_work" -r work
+	tell app load
+	eventually plugin_is_patched "${PID[app]}"
+	tell app call 2000
+	tell app plugin 20
+	stop tool
+	is 'row("plugin_work") | [.calls, .total["minor-faults"]]' '[20,40]'
+}
+
+@test "bystanders, old and new, get no breakpoint and are not counted" {
+	puppet old
+	puppet app
+	watch -p "${PID[app]}" -r work
+	puppet new
+	is_probed app
+	for name in old new app; do
+		[[ $name == app ]] || is_unprobed "$name"
+		tell "$name" call 5
+	done
+	stop tool
+	is '[.regions[], .processes[] | .pid] | unique' "[${PID[app]}]"
+	is 'calls("work")' 5
+}
+
+@test "nor does a bystander of a launched command" {
+	puppet old
+	puppet tool "$BUILD/regionstat" stat -o result.json -r work -- bin/puppet
+	is_probed tool
+	is_unprobed old
+	tell old call 7
+	tell tool call 5
+	echo quit >&"${TO[tool]}"
+	finish tool
+	is 'calls("work")' 5
+}
+
+@test "nor one that starts while the command runs" {
+	puppet tool "$BUILD/regionstat" stat -o result.json -r work -- bin/puppet
+	puppet new
+	tell new call 7
+	eventually is_unprobed new
+	tell tool call 5
+	echo quit >&"${TO[tool]}"
+	finish tool
+	is 'calls("work")' 5
+}
+
+@test "kill -9 of the tool, in the middle of a call, leaves no probe behind" {
+	puppet app
+	watch -p "${PID[app]}" -r work -r held
+	is_probed app
+	tell app hold
+	stop tool KILL || :
+	tell app ''
+	eventually is_unprobed app
+	tell app call 5
+}
+
+@test "two tools on one process both count rightly" {
+	puppet app
+	spawn other "$BUILD/regionstat" stat -p "${PID[app]}" -r work --overhead off -o other.json
+	eventually says other err '^regionstat: measuring'
+	watch -p "${PID[app]}" -r work
+	tell app call 5
+	stop tool
+	tell app call 5
+	stop other
+	is 'row("work") | [.completed, .total["minor-faults"]]' '[5,10]'
+	mv other.json result.json
+	is 'row("work") | [.completed, .total["minor-faults"]]' '[10,20]'
+}
+
+@test "-a has a row for a process that came and went" {
+	watch -a
+	bin/shapes accounted >truth
+	stop tool
+	agrees_with <(grep '^pid' truth)
+}

@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# The budget and the correction. How much time they save is for the benchmarks to show.
+
+load helpers
+
+has_spun() { tell app spun && ((REPLY >= $1)); }
+
+spin_for() {
+	tell app spun
+	eventually has_spun $((REPLY + $1))
+}
+
+@test "a hot function is sampled and estimated, and a quiet one beside it stays exact" {
+	export BATS_TEST_RETRIES=2 # an estimate is a matter of chance
+	puppet app
+	attach -p "${PID[app]}" -r hot -r work -o result.json
+	tell app spin
+	for _ in {1..30}; do
+		tell app call 1
+		spin_for 20000
+	done
+	tell app rest
+	stop tool
+	is 'row("work") | [.calls, .coverage, .total["minor-faults"]]' '[30,1,60]'
+	holds 'row("hot")' ".calls < $REPLY / 2 and .abandoned == 0 and .coverage != null
+		and (.calls / .coverage / $REPLY - 1 | fabs) <= 0.15"
+}
+
+@test "the table marks estimates, and says what overhead was spent" {
+	puppet app
+	tell app spin
+	run -0 regionstat stat -p "${PID[app]}" -r hot -d 1s
+	contains "$output" 'hot.*(~|≥|>)'
+	contains "$output" '[Oo]verhead.*%'
+}
+
+@test "a launched command has no budget unless it is given one" {
+	exact -r empty_push -- bin/costs empty_push 300000
+	measure --overhead 2% -r empty_push -- bin/costs empty_push 100000000
+	holds 'row("empty_push")' '.calls < 1e7 and .coverage != 1'
+}
+
+@test "with sampled children, a parent's self is right, an estimate or unknown" {
+	measure --overhead 2% -r parent -r child -r main -- bin/costs parent 100000
+	holds 'row("child")' '.calls < 500000 and .abandoned == 0'
+	holds 'row("main")' '.self["wall-time"] == null or .coverage != 1
+		or .self["wall-time"] < .total["wall-time"] / 5'
+}
+
+@test "hooks that alone pass the budget are dropped, and their events are unavailable" {
+	measure --overhead 0.1% -- bin/costs switches 500000
+	holds '.processes[0].total' '.["cpu-time"] == null and .["voluntary-switches"] > 0'
+	holds '.events[] | select(.name == "cpu-time")' '.reason | test("budget|overhead")'
+}
+
+@test "Ctrl-Z takes the probes out, and fg puts them back" {
+	puppet app
+	attach -p "${PID[app]}" -r hot -r work -o result.json
+	tell app call 1
+	kill -TSTP "${PID[tool]}"
+	eventually is_stopped "${PID[tool]}"
+	is_unprobed app
+	tell app call 1000
+	kill -CONT "${PID[tool]}"
+	eventually is_probed app
+	stop tool
+	holds 'row("work")' '.calls == 1 and .coverage != 1'
+}
+
+is_blocked() { grep -qs pipe_write /proc/"$1"/task/*/wchan; }
+
+@test "hot probes do not stay in while the output is blocked" {
+	puppet app
+	mkfifo tool.out
+	exec {unread}<>tool.out
+	dd if=/dev/zero of=tool.out oflag=nonblock bs=4096 2>/dev/null || :
+	attach -p "${PID[app]}" -r hot -I 20ms --format json
+	eventually is_blocked "${PID[tool]}"
+	tell app spin
+	spin_for 20000
+	eventually is_unprobed app
+	exec {unread}<&-
+}
+
+@test "an empty function is corrected, never below zero, and flagged as too short" {
+	for function in empty_push empty_endbr empty_sub; do
+		exact -r "$function" -- bin/costs "$function" 20000
+		holds '.regions[0]' '.too_short and .subtracted_ns > 0
+			and ([.total[], .self[], .latency_ns[] | numbers] | all(. >= 0 and . < 1e12))'
+	done
+	exact -r busy -- bin/costs busy 1000
+	holds '.regions[0]' '.too_short | not'
+}
+
+@test "children's probes are taken out of their parent" {
+	measure -r parent -- bin/costs parent 1000
+	alone=$(query 'row("parent").subtracted_ns')
+	exact -r parent -r child -- bin/costs parent 1000
+	holds 'row("parent").subtracted_ns' ". > 3 * $alone"
+}

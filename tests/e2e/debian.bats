@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# Private copies of Debian's programs, against their own counts.
+
+load helpers
+
+@test "redis: calls equal INFO commandstats" {
+	needs redis-server
+	start_redis
+	watch -p "${PID[redis]}" -r '*Command' --sort minor-faults
+	redis-benchmark -s redis.sock -q -n 4000 -P 16 -r 100000 -t set,get,incr,lpush,lpop,sadd,hset
+	stop tool
+	for command in set get incr lpush lpop sadd hset; do
+		calls=$(redis info commandstats | sed -n "s/^cmdstat_$command:calls=\([0-9]*\),.*/\1/p")
+		is "row(\"${command}Command\") | [.calls, .completed]" "[$calls,$calls]"
+	done
+	is '[gaps, imbalances]' '[]'
+}
+
+POSTGRES=/usr/lib/postgresql/15/bin
+as_nobody() { exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
+sql() { "$POSTGRES/psql" -XAtq -c "$1"; }
+has_clients() { [[ $(sql "select count(*) from pg_locks where not granted") == "$1" ]]; }
+
+# It finds its other files relative to the executable.
+start_postgres() {
+	mkdir -p ".$POSTGRES" usr/share
+	cp "$POSTGRES/postgres" ".$POSTGRES"
+	ln -s "$POSTGRES/../lib" ".$POSTGRES/../lib"
+	ln -s /usr/share/postgresql usr/share/
+	(as_nobody "$POSTGRES/initdb" --no-sync -A trust -U test -D data >/dev/null)
+	spawn postgres as_nobody ".$POSTGRES/postgres" -D data -k "$PWD" -h '' -F \
+		-c shared_preload_libraries=pg_stat_statements -c shared_memory_type=mmap
+	export PGHOST=$PWD PGUSER=test PGDATABASE=postgres
+	eventually "$POSTGRES/pg_isready" -q
+}
+
+@test "PostgreSQL: calls for each query equal pg_stat_statements, across backends" {
+	needs "$POSTGRES/postgres"
+	go_public
+	start_postgres
+	sql 'create extension pg_stat_statements; create table a (n int); create table b (n int)'
+	# The clients connect, and then wait for a lock until the probes are in.
+	spawn holder "$POSTGRES/psql" -XAt
+	echo "select pg_advisory_lock(1); select 'locked';" >&"${TO[holder]}"
+	eventually says holder out locked
+	printf '%s\n' 'select pg_advisory_xact_lock_shared(1);' 'select * from a;' 'select * from b;' \
+		'select * from a;' >script
+	spawn clients "$POSTGRES/pgbench" -n -c 4 -t 250 -f script
+	eventually has_clients 4
+	watch -p "${PID[postgres]}" -r usdt:query__start..query__done --split arg0:str
+	echo '\q' >&"${TO[holder]}"
+	finish clients
+	stop tool
+	for query in 'select * from a' 'select * from b'; do
+		calls=$(sql "select calls from pg_stat_statements where query = '$query'")
+		is ".regions | map(select(.key == \"$query;\")) | [length, sum(.completed)]" "[4,$calls]"
+	done
+	stop postgres
+}
+
+@test "malloc and memcpy in a copy of libc" {
+	copy_libc
+	gated app env LD_LIBRARY_PATH=lib bin/allocates
+	exact_attached app -r libc:malloc -r libc.so.6:memcpy
+}
+
+@test "python3: a function of the interpreter, against the script's own count" {
+	needs /usr/bin/python3
+	cp -L /usr/bin/python3 python3
+	gated app env PYTHONHOME=/usr ./python3 -uc '
+import os
+print("PyOS_AfterFork_Parent\tcompleted\t25\t25\nwaiting")
+input()
+for _ in range(25):
+    os.waitpid(os.fork() or os._exit(0), 0)'
+	exact_attached app -r PyOS_AfterFork_Parent
+}

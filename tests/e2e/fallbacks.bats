@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# What older kernels and other architectures use, forced here.
+
+load helpers
+
+@test "without uprobe_multi: threads, nesting, children and semaphores" {
+	export REGIONSTAT_WITHOUT=uprobe-multi
+	exact -r worker_region -- bin/threads
+	exact_both_ways -r outer -r inner -- bin/nested
+	exact -r work -- bin/shapes spawned
+	exact -r usdt:order__start..order__done -- bin/usdt
+}
+
+@test "without uprobe_multi: an attached process, its threads and a bystander" {
+	export REGIONSTAT_WITHOUT=uprobe-multi
+	puppet app
+	puppet bystander
+	watch -p "${PID[app]}" -r work
+	is_unprobed bystander
+	tell app threads 5
+	stop tool
+	is 'calls("work")' 5
+	eventually is_unprobed app
+}
+
+@test "without uprobe_multi: the budget" {
+	REGIONSTAT_WITHOUT=uprobe-multi measure --overhead 2% -r empty_push -- \
+		bin/costs empty_push 300000000
+	holds 'row("empty_push")' '.calls < 3e7 and .coverage != 1'
+}
+
+@test "without the fault tracepoints: traps are still counted by mode" {
+	export REGIONSTAT_WITHOUT=fault-tracepoints
+	exact -r touch -- bin/touch
+	exact -r read_fresh -r map_populate -- bin/kernel_side
+	exact -r trapping_leaf -- bin/signals segfaulting
+}

@@ -1,0 +1,148 @@
+#!/usr/bin/env bats
+# Each way in which a function is entered, left, unwound, inspected or moved to another stack.
+
+load helpers
+
+@test "a tail call lasts until its callee returns" {
+	exact_both_ways -r tail_direct -- bin/tails direct
+}
+
+@test "a chain of tail calls, each of them measured" {
+	exact_both_ways -r tail_chain -r tail_direct -r callee -- bin/tails chain
+}
+
+@test "mutual tail calls" {
+	exact_both_ways -r tail_ping -r tail_pong -- bin/tails mutual
+}
+
+@test "an indirect tail call" {
+	exact_or_refused -r 'tail_*' -- bin/tails indirect
+}
+
+@test "a tail call through the PLT, and through the GOT" {
+	exact_both_ways -r tail_library -- bin/tails library
+	exact_both_ways -r tail_library -- bin/tails-noplt library
+}
+
+@test "a jump table" {
+	exact_both_ways -r by_table -- bin/branches table
+}
+
+@test "a computed goto" {
+	exact_or_refused -r 'by_*' -- bin/branches label
+}
+
+@test "a .cold part" {
+	exact_both_ways -r 'with_cold*' -- bin/branches cold
+	is '.regions | length' 1
+}
+
+@test "a frame of variable size" {
+	exact_both_ways -r variable_frame -- bin/branches frame
+}
+
+@test "a loop back to the first instruction is not a call" {
+	exact_or_refused -r loops_to_entry -r by_table -- bin/branches loop
+}
+
+@test "data among the code gets no breakpoint, and the rest of the glob goes on" {
+	exact_or_refused -r 'case_*' -- bin/undecodable
+	is 'calls("case_plain")' 10
+}
+
+@test "recursion 10, 500 and 3,000 deep" {
+	exact_both_ways -r 'recurse_*' -- bin/recursion
+}
+
+@test "mutual recursion 500 deep" {
+	exact_both_ways -r even -r odd -- bin/mutual
+}
+
+@test "longjmp out of a call" {
+	exact_both_ways -r jumper -- bin/longjmp
+}
+
+@test "an exception out of a call" {
+	exact_both_ways -r thrower -- bin/throws
+}
+
+@test "an abandoned call's use goes to its parent, and its child keeps its own" {
+	exact_both_ways -r keeper -r quitter -r child -- bin/abandons
+	exact_both_ways -r keeper -r quitter -r child -- bin/abandons-cxx
+}
+
+@test "pthread_exit inside a call" {
+	exact_both_ways -r doomed -- bin/thread_ends exited
+	exact_both_ways -r doomed -- bin/thread_ends-unwound exited
+}
+
+@test "cancellation inside a call" {
+	exact_both_ways -r doomed -- bin/thread_ends cancelled
+	exact_both_ways -r doomed -- bin/thread_ends-unwound cancelled
+}
+
+@test "exit inside a call leaves it open, with what it had used" {
+	exact_both_ways -r last_call -- bin/exits
+}
+
+@test "so does a fatal signal" {
+	run -137 measure -r last_call -- bin/exits killed
+	agrees_with truth
+}
+
+@test "a signal handler inside a call" {
+	exact_both_ways -r interrupted -r '*handler' -- bin/signals returning
+}
+
+@test "siglongjmp out of a handler" {
+	exact_both_ways -r interrupted -- bin/signals jumping
+}
+
+@test "a handled SIGSEGV is a trap and not a minor fault" {
+	exact_both_ways -r trapping_leaf -- bin/signals segfaulting
+}
+
+@test "a handler on an alternate stack above the thread's" {
+	exact -r interrupted -r '*handler' -- bin/signals-altstack returning
+	exact -r interrupted -- bin/signals-altstack jumping
+	exact -r trapping_leaf -r unprotect -- bin/signals-altstack segfaulting
+}
+
+@test "a handler on an alternate stack below the thread's" {
+	exact -r interrupted -r '*handler' -- bin/signals-altstack returning below
+}
+
+@test "ucontext coroutines that yield inside a call" {
+	exact_both_ways -r leaf -r yielding -- bin/coroutines
+}
+
+@test "backtrace() is whole with --returns exits" {
+	exact --returns exits -r traces_itself -- bin/inspects trace
+}
+
+@test "__builtin_return_address, in the function or after a tail call" {
+	exact_both_ways -r own_caller -- bin/inspects return_address
+	exact_both_ways -r jumps_to_reader -- bin/inspects tail_return_address
+}
+
+@test "a tail call to dlsym(RTLD_NEXT)" {
+	copy_libc
+	exact_or_refused -r next_symbol -r own_caller -- env LD_LIBRARY_PATH=lib bin/inspects next
+}
+
+@test "a function that calls setjmp, and one that calls vfork" {
+	exact_both_ways -r sets_jump -- bin/inspects jumps
+	exact_both_ways -r vforks -- bin/inspects shares_stack
+}
+
+@test "libc's own dlsym, setjmp and vfork" {
+	copy_libc
+	for name in dlsym _setjmp vfork; do
+		exact_or_refused -r "$PWD/lib/libc.so.6:$name" -r own_caller -- \
+			env LD_LIBRARY_PATH=lib bin/inspects "libc_${name#_}"
+	done
+}
+
+@test "a seccomp filter that kills on any unknown system call" {
+	exact_both_ways -r confined -- bin/seccomp
+}

@@ -1,0 +1,84 @@
+#!/usr/bin/env bats
+# Each way in which a launched process changes shape.
+
+load helpers
+
+# A bystander on the same file rules out unfiltered probes, so the tool must follow each change.
+alone_and_beside_a_bystander() {
+	exact -r work -- "$@"
+	gated bystander "$@"
+	exact -r work -- "$@"
+}
+
+@test "fork" {
+	alone_and_beside_a_bystander bin/shapes forked
+	is '.regions | map(.calls)' '[10,10]'
+}
+
+@test "vfork and exec" {
+	alone_and_beside_a_bystander bin/shapes vforked
+}
+
+@test "posix_spawn" {
+	alone_and_beside_a_bystander bin/shapes spawned
+}
+
+@test "exec" {
+	alone_and_beside_a_bystander bin/shapes executed
+}
+
+@test "exec from a thread" {
+	alone_and_beside_a_bystander bin/shapes thread_executed
+}
+
+@test "the leader thread exits first" {
+	alone_and_beside_a_bystander bin/shapes leader_exited
+}
+
+@test "daemonising" {
+	alone_and_beside_a_bystander bin/shapes daemonised
+}
+
+@test "a parent sees its child stop and continue" {
+	alone_and_beside_a_bystander bin/shapes job_controlled
+}
+
+@test "a program that traces its own child" {
+	alone_and_beside_a_bystander bin/shapes debugged
+}
+
+@test "LeakSanitizer, which traces its own process at exit" {
+	alone_and_beside_a_bystander bin/shapes-leaks forked
+}
+
+@test "200 short children beside a bystander" {
+	gated bystander bin/forks
+	exact -r child_region -r forking_region -- bin/forks
+}
+
+@test "a library that is loaded, unloaded and loaded elsewhere" {
+	exact -r plugin_work -- bin/dlopened
+	exact -r libplugin:plugin_work -- bin/dlopened
+}
+
+@test "the same, while a bystander has it loaded" {
+	puppet bystander
+	tell bystander load
+	exact -r plugin_work -- bin/dlopened
+}
+
+@test "a command behind a shell wrapper" {
+	printf '#!/bin/sh\nbin/touch\ntrue\n' >wrapper
+	chmod +x wrapper
+	exact -r touch -- ./wrapper 2>tool.err
+	contains "$(<tool.err)" "'touch'"
+}
+
+@test "a name that never matches is said at once, and is an error at the end" {
+	gated tool "$BUILD/regionstat" stat -r no_such_function -- sh -c bin/touch
+	contains "$(<tool.err)" no_such_function
+	release tool
+	finish tool || status=$?
+	((status == 125))
+	contains "$(<tool.out)" calls
+}

@@ -1,0 +1,67 @@
+/* Calls that differ by their arguments. */
+#include "truth.h"
+
+enum {
+	FLOOD = 200000,
+	REQUESTS = 300
+};
+
+REGION void lookup(long pages, const char *, char *p)
+{
+	touch_pages(p, pages);
+}
+
+static void call(int calls, long pages, const char *text)
+{
+	for (int i = 0; i < calls; i++)
+		lookup(pages, text, fresh_pages(pages));
+}
+
+static void few(void)
+{
+	call(5, 1, "apple");
+	call(7, 2, "pear");
+	call(3, 2, "apple");
+	fact_returned("lookup", 15, 25);
+}
+
+static void odd_strings(void)
+{
+	static char long_text[20000];
+	memset(long_text, 'x', sizeof long_text - 1);
+	call(2, 1, "");
+	call(3, 1, (const char *)8);
+	call(4, 1, long_text);
+	call(5, 1, "\033[2J\"a,b\"\n\xff");
+	fact_returned("lookup", 14, 14);
+}
+
+static void flood(void)
+{
+	for (long i = 0; i < FLOOD; i++)
+		lookup(0, (const char *)i, NULL);
+	fact("lookup", "calls", FLOOD);
+}
+
+/* Takes a tenth of a second for every ten pages. */
+REGION void request(long pages, char *p)
+{
+	touch_pages(p, pages);
+	if (pages > 1)
+		usleep(pages * 10000);
+}
+
+static void slow(void)
+{
+	for (int i = 0; i < REQUESTS; i++) {
+		long pages = i == 50 ? 30 : i == 150 ? 50 : i == 250 ? 10 : 1;
+		request(pages, fresh_pages(pages));
+	}
+	fact("request", "calls", REQUESTS);
+}
+
+int main(int, char **argv)
+{
+	return RUN_SCENARIO(argv, SCENARIO(few), SCENARIO(odd_strings), SCENARIO(flood),
+			    SCENARIO(slow));
+}

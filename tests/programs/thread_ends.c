@@ -1,0 +1,67 @@
+/* Threads end inside a call. The unwinder must get through it to run the caller's cleanup. */
+#include "truth.h"
+
+#include <pthread.h>
+
+enum {
+	THREADS = 8
+};
+static int cleanups;
+
+REGION void doomed(void (*end)(void))
+{
+	end();
+	NO_TAIL_CALL();
+}
+
+static void clean_up(void *)
+{
+	cleanups++;
+}
+
+static void *thread_main(void *end)
+{
+	pthread_cleanup_push(clean_up, NULL);
+	doomed((void (*)(void))end);
+	pthread_cleanup_pop(0);
+	return NULL;
+}
+
+static void run_threads(void (*end)(void))
+{
+	for (int i = 0; i < THREADS; i++) {
+		pthread_t thread;
+		CHECK(pthread_create(&thread, NULL, thread_main, (void *)end) == 0);
+		CHECK(pthread_join(thread, NULL) == 0);
+	}
+	CHECK(cleanups == THREADS);
+	fact("doomed", "calls", THREADS);
+	fact("doomed", "completed", 0);
+	fact("doomed", "abandoned+open", THREADS);
+}
+
+static void exit_thread(void)
+{
+	pthread_exit(NULL);
+}
+
+static void cancel_thread(void)
+{
+	pthread_cancel(pthread_self());
+	pause();
+}
+
+static void exited(void)
+{
+	run_threads(exit_thread);
+}
+
+static void cancelled(void)
+{
+	run_threads(cancel_thread);
+}
+
+int main(int, char **argv)
+{
+	return RUN_SCENARIO(argv, SCENARIO(exited), SCENARIO(cancelled));
+}
