@@ -143,10 +143,7 @@ static void rivalled(void)
 	fact_between("contended", "total.off-cpu-time", BUSY_NS / 4, 1000L * BUSY_NS);
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
-	static const struct scenario scenarios[] = {
-		{"plain", plain}, {"harassed", harassed}, {"rivalled", rivalled}, {0}};
-	(void)argc;
-	return run_scenario(argv, scenarios);
+	return RUN_SCENARIO(argv, SCENARIO(plain), SCENARIO(harassed), SCENARIO(rivalled));
 }

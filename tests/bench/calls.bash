@@ -1,0 +1,170 @@
+# shellcheck shell=bash
+# What a measured call costs, and how true its figures are.
+
+PEERS=(funclatency bpftrace)
+
+# loop_under TOOL KEY FILE FUNCTIONS COMMAND...: samples the command's CPU time for each call.
+loop_under() {
+	local functions
+	read -ra functions <<<"$4"
+	gated app "${@:5}"
+	"observe_with_$1" "${PID[app]}" "$PWD/$3" "${functions[@]}"
+	release app
+	finish app
+	stop_observing
+	sample "$2" "$(stated '(each)')"
+}
+
+stated() { awk -F '\t' -v name="$1" '$1 == name { print $3 }' app.out; }
+
+show_added() {
+	local tool
+	for tool; do
+		show "$tool, ns added to a call" ".$tool - .none"
+	done
+}
+
+added_ratio() { echo "(.$1 - .none) / (.$2 - .none)"; }
+
+bench_push() {
+	echo "a function that starts with push, default events"
+	once() { loop_under "$1" "$1" costs empty_push ./costs empty_push 200000; }
+	rounds 5 once none regionstat empty "${PEERS[@]}"
+	show_added regionstat empty "${PEERS[@]}"
+	show "regionstat / empty programs" "$(added_ratio regionstat empty)" '<= 1.15'
+	show "regionstat / funclatency" "$(added_ratio regionstat funclatency)" '<= 1'
+	show "regionstat / bpftrace" "$(added_ratio regionstat bpftrace)"
+}
+
+bench_endbr() {
+	echo "a function that starts with endbr64"
+	once() { loop_under "$1" "$1" costs empty_endbr ./costs empty_endbr 50000; }
+	rounds 3 once none regionstat empty "${PEERS[@]}"
+	show_added regionstat empty "${PEERS[@]}"
+	show "funclatency / regionstat" "$(added_ratio funclatency regionstat)" '>= 6'
+	show "bpftrace / regionstat" "$(added_ratio bpftrace regionstat)" '>= 6'
+}
+
+bench_throwing() {
+	echo "a C++ function that can throw (if it did, the peers would crash the program)"
+	once() { loop_under "$1" "$1" may_throw can_throw ./may_throw can_throw 50000; }
+	rounds 3 once none regionstat empty "${PEERS[@]}"
+	show_added regionstat empty "${PEERS[@]}"
+	show "regionstat / funclatency" "$(added_ratio regionstat funclatency)"
+}
+
+bench_library() {
+	local function=_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE10_M_replaceEmmPKcm
+	local command=(env LD_LIBRARY_PATH=. ./may_throw library 50000) library=libstdc++.so.6
+	echo "the exported functions of libstdc++; the cost is that of std::string::_M_replace"
+	cp -L "$(ldd may_throw | awk '/libstdc/ { print $3 }')" .
+	once() { loop_under "$1" "$1" "$library" "$function" "${command[@]}"; }
+	rounds 3 once none regionstat funclatency
+	show_added regionstat funclatency
+	show "regionstat / funclatency" "$(added_ratio regionstat funclatency)" '<= 1.5'
+
+	once() {
+		gated app "${command[@]}"
+		sites "${PID[app]}" "$PWD/$library" '*' >plan
+		kill_spawned
+		sample all "$(cut -f 1 plan | sort -u | wc -l)"
+		sample dear "$(awk -F '\t' '$4 != "emulated" { print $1 }' plan | sort -u | wc -l)"
+	}
+	ROUNDS=1 rounds 1 once plan
+	show "functions" .all
+	show "share that is measured with no single-step" '1 - .dear / .all' '>= 0.5'
+}
+
+bench_counters() {
+	local event events=()
+	echo "what each event adds to a call, over wall-time alone"
+	for event in cpu-time minor-faults page-faults voluntary-switches read-bytes tsc cycles \
+		instructions cache-misses; do
+		if "$BUILD/regionstat" stat -e "$event" -o result.json -- true 2>/dev/null &&
+			jq -e '.events | all(.available)' result.json >/dev/null; then
+			events+=("$event")
+		else
+			echo "  $event is unavailable here"
+		fi
+	done
+	once() {
+		local OPTIONS=(-e "$1")
+		loop_under regionstat "$1" costs empty_push ./costs empty_push 100000
+	}
+	rounds 5 once wall-time "${events[@]}"
+	show "wall-time alone, ns" '.["wall-time"]'
+	for event in "${events[@]}"; do
+		show "$event, ns more" ".[\"$event\"] - .[\"wall-time\"]"
+	done
+}
+
+bench_hooks() {
+	local event
+	echo "the fault and switch hooks"
+	gated idle ./touch
+	observe_with_bystander() { observe_with_regionstat "${PID[idle]}"; }
+	once() { loop_under "${1/target/regionstat}" "$1" costs '' ./costs "$event" 60000; }
+	for event in fault switches; do
+		rounds 11 once none bystander target
+		show "$event: unobserved, ns" .none
+		show "$event: ns added in a bystander" '.bystander - .none'
+		show "$event: ns added in the target" '.target - .none'
+		show "$event: % added in a bystander" '100 * (.bystander / .none - 1)' '< 3'
+		show "$event: % added in the target" '100 * (.target / .none - 1)' \
+			"$([[ $event != fault ]] || echo '< 8')"
+	done
+	kill_spawned
+}
+
+bench_estimate() {
+	local calls=200000
+	echo "a 10 us function in a tight loop, and one called 100 times a second, by default"
+	once() {
+		loop_under "$1" "$1" costs 'busy quiet' ./costs mixed "$calls"
+		sample busy "$(region busy '(.estimated // .).calls')"
+		sample seen "$(region quiet .calls)"
+		sample coverage "$(region quiet .coverage)"
+		sample quiet "$(stated quiet)"
+	}
+	rounds 3 once budget
+	show "hot: error of the estimated calls, %" "100 * (.busy / $calls - 1) | fabs" '<= 10'
+	show "quiet: calls missed" '.quiet - .seen' '== 0'
+	show "quiet: coverage" .coverage '== 1'
+}
+
+bench_empty() {
+	local function
+	echo "what an empty function reads, on each kind of site"
+	once() {
+		local function=${1%,*} OPTIONS=(--returns "${1#*,}")
+		loop_under regionstat "$1 cost" costs "$function" ./costs "$function" 20000
+		sample "$1" "$(region "$function" .latency_ns.p50)"
+	}
+	rounds 3 once empty_{push,endbr,sub},{auto,exits}
+	for function in empty_{push,endbr,sub},{auto,exits}; do
+		show "${function/,/, --returns }: median, ns" ".[\"$function\"]"
+		show "  over the probes' cost" ".[\"$function\"] / .[\"$function cost\"]" '< 0.1'
+	done
+}
+
+bench_accuracy() {
+	local tool
+	echo "what a 10 us function reads, against its unprobed time"
+	once() {
+		if [[ $1 == parent ]]; then
+			loop_under regionstat cost costs 'parent child' ./costs parent 10000
+			sample parent "$(reading regionstat parent)"
+		else
+			loop_under "$1" "$1 cost" costs busy ./costs busy 10000
+			[[ $1 == none ]] || sample "$1" "$(reading "$1" busy)"
+		fi
+	}
+	rounds 5 once none regionstat parent "${PEERS[@]}"
+	error() { echo "100 * (.$1 / .[\"none cost\"] - 1) | fabs"; }
+	show "unprobed, ns" '.["none cost"]'
+	show "regionstat: error, %" "$(error regionstat)" '<= 5'
+	show "regionstat, with five probed children: error, %" "$(error parent)" '<= 15'
+	for tool in "${PEERS[@]}"; do
+		show "$tool: error, %" "$(error "$tool")"
+	done
+}

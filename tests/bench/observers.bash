@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# The tools under comparison. `observe_with_TOOL PID FILE FUNCTION...` starts one as "tool" and
+# returns when its probes are in. OPTIONS holds further options for regionstat.
+
+# A command prefix: the peers need tracefs, which the host need not have mounted.
+WITH_TRACEFS=(unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/debug &&
+	mkdir /sys/kernel/debug/tracing && mount -t tracefs none /sys/kernel/debug/tracing &&
+	exec "$@"' -)
+
+observe_with_none() { :; }
+
+observe_with_budget() {
+	local function regions=()
+	for function in "${@:3}"; do
+		regions+=(-r "$2:$function")
+	done
+	attach -p "$1" -o result.json "${regions[@]}" "${OPTIONS[@]}"
+}
+
+observe_with_regionstat() {
+	local OPTIONS=(--overhead off "${OPTIONS[@]}")
+	observe_with_budget "$@"
+}
+
+# sites PID FILE FUNCTION: regionstat's plan, as lines of NAME, OFFSET, ROLE and HOW.
+sites() {
+	"$BUILD/regionstat" stat --dry-run -p "$1" -r "$2:$3"
+}
+
+observe_with_empty() {
+	local offsets
+	mapfile -t offsets < <(sites "$@" | awk -F '\t' '{ print $2 ($3 == "return" ? "r" : "") }')
+	spawn tool "$BUILD/tests/bench/empty_probes" "$1" "$2" "${offsets[@]}"
+	eventually says tool out ready
+}
+
+# The least that a user would write to time a function.
+bpftrace_script() {
+	echo "uprobe:$1:$2 { @start[tid] = nsecs }
+		uretprobe:$1:$2 /@start[tid]/ { @mean = avg(nsecs - @start[tid]); delete(@start[tid]) }"
+}
+
+observe_with_bpftrace() {
+	spawn tool "${WITH_TRACEFS[@]}" bpftrace -B none -p "$1" -e "$(bpftrace_script "$2" "$3")
+		interval:ms:50 /!@said/ { @said = 1; printf(\"ready\\n\") }"
+	eventually says tool out ready
+}
+
+observe_with_funclatency() {
+	spawn tool "${WITH_TRACEFS[@]}" stdbuf -oL funclatency -p "$1" "$2:$3"
+	eventually says tool out Tracing
+}
+
+# Some tools end with their target, and some die of the signal.
+stop_observing() { [[ ! ${PID[tool]-} ]] || stop tool INT 2>/dev/null || :; }
+
+# reading TOOL FUNCTION: the mean time of a call that the tool reported, in ns.
+reading() {
+	case $1 in
+	bpftrace) sed -n 's/^@mean: //p' tool.out ;;
+	funclatency) sed -n 's/^avg = \([0-9]*\) nsecs.*/\1/p' tool.out | tail -n 1 ;;
+	*) region "$2" '.total["wall-time"] / .completed' ;;
+	esac
+}
+
+# region NAME FILTER: a figure from regionstat's last result.
+region() { jq --arg name "$1" "first(.regions[] | select(.name == \$name)) | $2" result.json; }

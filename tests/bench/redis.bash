@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# A private redis under pipelined load, by the server's CPU time for each operation.
+
+MIXED_TESTS=set,get,incr,lpush,lpop,sadd,hset,zadd
+
+server_cpu_ns() { cut -d ' ' -f 1 "/proc/${PID[redis]}/schedstat"; }
+
+# redis_under TOOL KEY TESTS OPERATIONS FUNCTION...: the operations are shared among the tests.
+redis_under() {
+	local before commas=${3//[^,]/}
+	start_redis
+	"observe_with_$1" "${PID[redis]}" "$PWD/redis-server" "${@:5}"
+	before=$(server_cpu_ns)
+	redis-benchmark -s redis.sock -P 32 -r 100000000 -t "$3" -n $(($4 / (${#commas} + 1))) >/dev/null
+	sample "$2" $((($(server_cpu_ns) - before) / $4))
+	stop_observing
+	stop redis TERM
+}
+
+bench_redis() {
+	local tool
+	echo "setCommand under redis-benchmark -P 32"
+	once() {
+		redis_under "$1" "$1" set 800000 setCommand
+		[[ $1 != @(regionstat|budget) ]] ||
+			sample "$1_faults" "$(region setCommand '.total["minor-faults"] / .completed')"
+	}
+	rounds 3 once none budget regionstat "${PEERS[@]}"
+	show "unprobed, ns for each operation" .none
+	show "regionstat by default, % of unprobed speed" '100 * .none / .budget' '>= 97'
+	for tool in regionstat "${PEERS[@]}"; do
+		show "$tool, every call, % of unprobed speed" "100 * .none / .$tool"
+	done
+	show "every call: regionstat / funclatency" "$(added_ratio regionstat funclatency)" '<= 1'
+	show "faults for each call, every call measured" .regionstat_faults
+	show "  error of that by default, %" '100 * (.budget_faults / .regionstat_faults - 1) | fabs' \
+		'<= 10'
+}
+
+# The peers are absent: funclatency takes one function, and bpftrace needs minutes to detach.
+bench_redis_many() {
+	local hottest
+	echo "many functions of redis at once, by default"
+	ROUND=0 redis_under regionstat survey "$MIXED_TESTS" 4000 '*'
+	mapfile -t hottest < <(jq -r '.regions | sort_by(-.calls)[:200][].name' result.json)
+	once() {
+		case $1 in
+		none) redis_under none "$1" "$MIXED_TESTS" 1200000 ;;
+		commands) redis_under budget "$1" "$MIXED_TESTS" 1200000 '*Command' ;;
+		hottest) redis_under budget "$1" "$MIXED_TESTS" 1200000 "${hottest[@]}" ;;
+		esac
+	}
+	rounds 5 once none commands hottest
+	show "unprobed, ns for each operation" .none
+	show "'*Command', % of unprobed speed" '100 * .none / .commands' '>= 95'
+	show "the ${#hottest[@]} most called, % of unprobed speed" '100 * .none / .hottest' '>= 95'
+}
