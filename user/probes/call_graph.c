@@ -159,8 +159,10 @@ struct surroundings call_graph_survey(struct planner *planner, struct code_file 
 	uint64_t visit = ++file->searches;
 	size_t count = 1;
 
-	if (!planner_check(planner, queue[0].function ? 0 : -ENOMEM))
+	if (!queue[0].function) {
+		planner->status = -ENOMEM;
 		return found;
+	}
 	for (size_t i = 0; i < count; i++) {
 		struct function *function = queue[i].function;
 

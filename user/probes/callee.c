@@ -113,7 +113,7 @@ static bool bind_in(struct code_file *file, struct callee *callee)
 {
 	struct function_bounds bounds;
 
-	if (!elf_file_defines(file->elf, callee->symbol))
+	if (!elf_file_exports(file->elf, callee->symbol))
 		return false;
 	callee->kind = CALLEE_IFUNC;
 	if (elf_file_function_named(file->elf, callee->symbol, &bounds)) {

@@ -58,11 +58,7 @@ static bool is_among(struct elf_file *file, const char *const *prefixes)
 
 static bool uses(struct elf_file *file, const char *symbol)
 {
-	struct function_bounds bounds;
-
-	return elf_file_imports(file, symbol) || elf_file_defines(file, symbol) ||
-	       (elf_file_facts(file)->is_program && !elf_file_facts(file)->is_stripped &&
-		elf_file_function_named(file, symbol, &bounds));
+	return elf_file_imports(file, symbol) || elf_file_defines(file, symbol);
 }
 
 static bool has_exception_tables(struct elf_file *file)

@@ -2,15 +2,7 @@
 
 #include "base/cleanup.h"
 #include "probes/entry.h"
-
-enum {
-	GAP_LIMIT = 8 /* instructions of other lines that the compiler may mix in */
-};
-
-enum side {
-	OUTSIDE,
-	INSIDE
-};
+#include "probes/territory.h"
 
 struct survey {
 	const struct flow *flow;
@@ -22,56 +14,6 @@ struct survey {
 static void doubt(struct survey *survey, const char *reason)
 {
 	survey->bounds->doubt = survey->bounds->doubt ?: reason;
-}
-
-static void mark_range(struct survey *survey, struct code_range range)
-{
-	const struct flow *flow = survey->flow;
-	const struct part *part = flow_part_at(flow, range.address);
-
-	/* Code in a part that no path reaches never runs. */
-	for (uint32_t step = part ? flow_step_from(flow, part, range.address) : 0;
-	     part && step < part->first + part->count &&
-	     range_holds(range, flow_instruction(flow, step)->address) &&
-	     code_file_spend(flow->file, 1);
-	     step++)
-		survey->sides[step] = flow->steps.items[step].is_reached;
-}
-
-static bool is_filler(const struct flow *flow, uint32_t step)
-{
-	const struct instruction *instruction = flow_instruction(flow, step);
-
-	return instruction->traits & (TRAIT_PLAIN | TRAIT_NOP) ||
-	       (instruction->transfer == TRANSFER_NONE && instruction->memory.size &&
-		instruction->memory.base == flow->file->architecture->stack_pointer);
-}
-
-static bool is_entered_only_from_inside(const struct survey *survey, uint32_t step)
-{
-	FLOW_EACH_EDGE_INTO(edge, survey->flow, step)
-		if (!survey->sides[edge->from])
-			return false;
-	return step && survey->flow->steps.items[step].last_edge != NO_EDGE;
-}
-
-/* Takes in the few harmless instructions that scheduling put between two of the piece's. */
-static void close_gaps(struct survey *survey)
-{
-	const struct flow *flow = survey->flow;
-
-	for (uint32_t first = 1; first < flow->steps.count; first++) {
-		uint32_t end = first;
-
-		if (survey->sides[first] || !is_entered_only_from_inside(survey, first))
-			continue;
-		while (end - first < GAP_LIMIT && !survey->sides[end] && is_filler(flow, end) &&
-		       !flow->steps.items[end].ends_part &&
-		       (end == first || flow_has_one_way_in(flow, end)))
-			end++;
-		for (uint32_t step = first; survey->sides[end] && step < end; step++)
-			survey->sides[step] = INSIDE;
-	}
 }
 
 static uint32_t find_start(struct survey *survey, bool is_inlined)
@@ -126,7 +68,7 @@ static void add_on_edge(struct survey *survey, const struct edge *edge)
 
 	/* A site acts before its instruction, which so changes sides. */
 	if (from->transfer == TRANSFER_JUMP || from->condition != CONDITION_ALWAYS ||
-	    is_filler(survey->flow, edge->from))
+	    territory_is_filler(survey->flow, edge->from))
 		add(survey, spot_on_edge(survey->flow, edge), side);
 	else
 		doubt(survey,
@@ -176,7 +118,6 @@ static void find_bounds(struct survey *survey, bool is_inlined)
 	const struct flow *flow = survey->flow;
 	uint32_t start;
 
-	close_gaps(survey);
 	start = find_start(survey, is_inlined);
 	ARRAY_EACH(tail, &flow->tails)
 		if (survey->sides[tail->step])
@@ -205,12 +146,15 @@ int piece_bounds_find(const struct flow *flow, const struct code_piece *piece, b
 		bounds->doubt = "the control flow of the function around it cannot be followed";
 		return 0;
 	}
-	ARRAY_EACH(range, &piece->ranges)
-		mark_range(&survey, *range);
-	if (code_file_spend(flow->file, 1 + (flow->steps.count + flow->edges.count) / 8))
-		find_bounds(&survey, is_inlined);
-	else
+	if (!code_file_spend(flow->file, 1 + (flow->steps.count + flow->edges.count) / 8)) {
 		bounds->doubt = "the file has too much inlined code to be examined";
+		return 0;
+	}
+	territory_mark(flow, piece, sides);
+	/* An inlined call may be no more than such a stray, so all of its code has to fit. */
+	if (!is_inlined && territory_drop_strays(flow, sides))
+		return -ENOMEM;
+	find_bounds(&survey, is_inlined);
 	return survey.status;
 }
 

@@ -8,7 +8,7 @@
 /* What is known of one file's code. It keeps analyses for later plans, and borrows the ELF. */
 struct code_file;
 
-int code_file_open(struct elf_file *elf, struct code_file **file);
+int code_file_open(struct elf_file *elf, struct code_file **opened);
 void code_file_close(struct code_file *file);
 
 /* What a process can do that makes it unsafe to replace a return address. */

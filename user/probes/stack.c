@@ -78,8 +78,8 @@ static bool leaves_its_stack(const struct flow *flow, const struct step *step)
 	const struct instruction *instruction = &step->instruction;
 
 	return instruction->writes & register_bit(flow->file->architecture->stack_pointer) &&
-	       !(instruction->traits & TRAIT_ADJUSTS) && step->depths.stack != UNKNOWN_DEPTH &&
-	       step->depths.frame == UNKNOWN_DEPTH &&
+	       !(instruction->traits & TRAIT_ADJUSTS) && instruction->operation != OPERATION_SUM &&
+	       step->depths.stack != UNKNOWN_DEPTH && step->depths.frame == UNKNOWN_DEPTH &&
 	       stack_after(flow, step).stack == UNKNOWN_DEPTH;
 }
 

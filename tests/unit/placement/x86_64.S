@@ -263,6 +263,21 @@ function shared_start
 2:	ret
 end shared_start
 
+function many_exits
+.rept 3000
+	je 1f
+	ret
+1:
+.endr
+	ret
+end many_exits
+
+function loses_its_depth
+	sub %rdi, %rsp
+	add %rdi, %rsp
+	jmp *%rsi
+end loses_its_depth
+
 function never_called
 	ret
 end never_called
