@@ -46,8 +46,11 @@ observe_with_bpftrace() {
 	eventually says tool out ready
 }
 
+# It names libNAME.so as NAME, and the executable as nothing.
 observe_with_funclatency() {
-	spawn tool "${WITH_TRACEFS[@]}" stdbuf -oL funclatency -p "$1" "$2:$3"
+	local library=
+	[[ $2 =~ /lib([^/]*)\.so[^/]*$ ]] && library=${BASH_REMATCH[1]}
+	spawn tool "${WITH_TRACEFS[@]}" stdbuf -oL funclatency -p "$1" "$library:$3"
 	eventually says tool out Tracing
 }
 

@@ -4,8 +4,6 @@
 #include <stdexcept>
 #include <string>
 
-static std::string text(100, 'x');
-
 REGION void validate(long value)
 {
 	if (value < 0)
@@ -23,6 +21,7 @@ int main(int argc, char **argv)
 	CHECK(argc == 3);
 	long calls = strtol(argv[2], nullptr, 10);
 	bool own = strcmp(argv[1], "can_throw") == 0;
+	std::string text(100, 'x');
 
 	begin();
 	long start = now_ns(CLOCK_THREAD_CPUTIME_ID);
