@@ -31,15 +31,6 @@ static double share_of_work(const struct coverage *coverage)
 	return (double)coverage->observed_work_ns / (double)coverage->work_ns;
 }
 
-double region_coverage(const struct region_row *row)
-{
-	double share = share_of_work(&row->coverage);
-
-	if (share < 1 && row->merged.total && row->calls && row->calls < row->merged.calls)
-		return (double)row->calls / (double)row->merged.calls;
-	return share;
-}
-
 bool region_is_sampled(const struct region_row *row)
 {
 	return share_of_work(&row->coverage) < 1;
@@ -53,6 +44,17 @@ static uint64_t scale(const struct region_row *row, uint64_t observed)
 		return observed;
 	scaled = round((double)observed / share_of_work(&row->coverage));
 	return scaled < 0x1p64 ? (uint64_t)scaled : COUNT_UNKNOWN;
+}
+
+double region_coverage(const struct region_row *row)
+{
+	/* The parts are finer than a ratio of calls, so they hold wherever they give the estimate.
+	 */
+	if (region_is_sampled(row) && row->merged.total &&
+	    row->merged.calls != scale(row, row->calls) && row->calls &&
+	    row->calls < row->merged.calls)
+		return (double)row->calls / (double)row->merged.calls;
+	return share_of_work(&row->coverage);
 }
 
 uint64_t region_estimated_calls(const struct region_row *row)

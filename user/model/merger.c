@@ -51,7 +51,7 @@ static int add_event(struct merger *merger, const struct event_info *from, size_
 	struct event_info *into;
 	size_t index;
 
-	if (!snapshot_find_event(&merger->sum, from->name, &index) ||
+	if (!merger->sources.items || !snapshot_find_event(&merger->sum, from->name, &index) ||
 	    merger->sources.items[index] != SIZE_MAX) {
 		index = merger->sum.events.count;
 		into = ARRAY_PUSH(&merger->sum.events);

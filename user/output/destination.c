@@ -173,7 +173,7 @@ static int put_in_place(struct destination *destination)
 	snprintf(unnamed, sizeof(unnamed), "/proc/self/fd/%d", fileno(destination->stream));
 	if (!destination->temporary) {
 		status = name_temporary(destination, &destination->temporary);
-		if (status)
+		if (!destination->temporary)
 			return status;
 		if (linkat(AT_FDCWD, unnamed, AT_FDCWD, destination->temporary, AT_SYMLINK_FOLLOW))
 			return -errno;

@@ -42,8 +42,8 @@ enum member_presence {
 /* A list of members ends with one that has no name. */
 struct member {
 	const char *name;
-	enum member_type type;
 	size_t offset;
+	enum member_type type;
 	enum member_presence presence;
 	const struct member *members; /* of an object, or of a list's items */
 	size_t item_size;

@@ -96,6 +96,7 @@ static void add_remarks(struct summary *summary, bool refused)
 			return;
 		}
 		reason = &reasons.items[index];
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): what is found was pushed. */
 		if (reason->count++ < FEW_NAMES)
 			reason->first[reason->count - 1] = remark;
 	}
