@@ -4,6 +4,7 @@
 #include "symbols/bodies.h"
 #include "symbols/debug_file.h"
 #include "symbols/eh_frame.h"
+#include "symbols/go_inlined.h"
 #include "symbols/go_table.h"
 #include "symbols/inlined.h"
 #include "symbols/match_parts.h"
@@ -61,6 +62,8 @@ static int find_named(const struct request *request, const char *text,
 		status = add_body(matches, &bodies.all.items[i], pattern.scratch);
 	if (status || (!matches->all.count && (pattern.glob || pattern.version)))
 		return status;
+	if (file->facts.is_go && !debug_file_dwarf(file))
+		return go_inlined_report(file, &pattern, matches);
 	return inlined_add(file, &pattern, matches);
 }
 

@@ -67,6 +67,14 @@ static int copy(char **field, const char *start, const char *end)
 	return *field ? 0 : -ENOMEM;
 }
 
+/* END may repeat the provider, as it does when both are copied from a listing. */
+static const char *after_provider(const char *end, const struct region_spec *spec)
+{
+	const char *rest = spec->scope ? after_prefix(end, spec->scope) : NULL;
+
+	return rest && rest[0] == ':' && rest[1] ? rest + 1 : end;
+}
+
 static int parse_ends(const char *text, struct region_spec *spec, struct error *error)
 {
 	const char *dots = find_separator(text, '.', 2);
@@ -74,11 +82,12 @@ static int parse_ends(const char *text, struct region_spec *spec, struct error *
 	if (!dots || dots == text || !dots[2] || find_separator(dots + 2, '.', 2))
 		return error_set(error, -EINVAL, "expected %sBEGIN..END",
 				 spec->kind == REGION_USDT ? "usdt:[PROVIDER:]" : "");
-	if (copy(&spec->begin, text, dots) || copy(&spec->end, dots + 2, NULL))
+	if (copy(&spec->begin, text, dots) ||
+	    copy(&spec->end, after_provider(dots + 2, spec), NULL))
 		return -ENOMEM;
 	if (strcmp(spec->begin, spec->end) == 0)
 		return error_set(error, -EINVAL, "its begin and end must differ");
-	if (find_colon(text))
+	if (find_colon(spec->begin) || find_colon(spec->end))
 		return error_set(error, -EINVAL, "%s goes once, before BEGIN..END",
 				 spec->kind == REGION_USDT ? "PROVIDER:" : "FILE:");
 	return 0;
@@ -131,6 +140,17 @@ static int parse_address(const char *digits, struct region_spec *spec, struct er
 	return 0;
 }
 
+static bool is_pair(const char *what)
+{
+	const char *dots = find_separator(what, '.', 2);
+
+	/* Go calls a closure outside any function main.glob..func1. */
+	if (dots && dots - what >= 5 && after_prefix(dots - 5, ".glob..func"))
+		return false;
+	/* Rust's older mangling writes :: as two dots. */
+	return dots && !(after_prefix(what, "_Z") && strchr(what, '$'));
+}
+
 static int parse_what(const char *what, struct region_spec *spec, struct error *error)
 {
 	const char *colon = find_colon(what), *rest;
@@ -144,8 +164,7 @@ static int parse_what(const char *what, struct region_spec *spec, struct error *
 		return parse_lines(what, colon, spec, error);
 	} else if ((rest = after_prefix(what, "0x"))) {
 		return parse_address(rest, spec, error);
-	} else if (find_separator(what, '.', 2) && !after_prefix(what, "_Z")) {
-		/* Rust's older mangling writes :: as two dots. */
+	} else if (is_pair(what)) {
 		spec->kind = REGION_PAIR;
 		return parse_ends(what, spec, error);
 	}

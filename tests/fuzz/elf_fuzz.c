@@ -1,0 +1,104 @@
+/* Everything that reads a file: headers, symbols, notes, unwind tables, DWARF and Go's tables. */
+#include "base/cleanup.h"
+#include "symbols/region_match.h"
+#include "symbols/region_names.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+
+/* An insertion would move every table, so mutate a window in place. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+	enum {
+		WINDOW = 64
+	};
+
+	if (size <= WINDOW || seed % 101 == 0)
+		return LLVMFuzzerMutate(data, size, room);
+	LLVMFuzzerMutate(data + seed % (size - WINDOW + 1), WINDOW, WINDOW);
+	return size;
+}
+
+static void require(bool holds)
+{
+	if (!holds)
+		abort();
+}
+
+static void check_point(struct elf_file *file, uint64_t address)
+{
+	uint64_t offset;
+
+	require(elf_file_offset(file, address, &offset));
+	require(elf_file_bytes(file, address, 1));
+}
+
+/* Returns the last address that it matched. */
+static uint64_t check_region(struct elf_file *file, const char *text)
+{
+	struct region_matches matches = {0};
+	struct near_names near = {.wanted = "twine"};
+	struct region_spec spec;
+	struct error error;
+	uint64_t last = 0;
+
+	require(!region_spec_parse(text, &spec, &error));
+	require(!region_match_find_thorough(file, &spec, NULL, &matches));
+	ARRAY_EACH(match, &matches.all) {
+		require(match->refusal || match->begins.count || match->ends.count ||
+			match->pieces.count);
+		ARRAY_EACH(begin, &match->begins)
+			check_point(file, last = begin->address);
+		ARRAY_EACH(end, &match->ends)
+			check_point(file, end->address);
+		ARRAY_EACH(piece, &match->pieces)
+			check_point(file, piece->function);
+	}
+	if (spec.kind != REGION_FUNCTION)
+		region_match_suggest(file, &spec, &near);
+	region_match_obstacle(file, spec.kind);
+	region_matches_free(&matches);
+	region_spec_free(&spec);
+	return last;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const char *const REGIONS[] = {
+		"only_inlined",	      "db::melted",	"main.only_inlined", "start_work..end_work",
+		"usdt:*start..*done", "first.c:55..69", "second.c:17..19",   "names.cpp:1..999",
+	};
+	struct region_names names = {0};
+	struct function_bounds bounds;
+	int fd = memfd_create("elf", 0);
+	struct error error = {0};
+	struct elf_file *file;
+	char address[32];
+	size_t count;
+
+	require(write(fd, data, size) == (ssize_t)size);
+	/* With no root, no path in the input leads anywhere. */
+	if (elf_file_open(fd, "/elf", -1, &file, &error)) {
+		require(error.text[0]);
+		return 0;
+	}
+	snprintf(address, sizeof(address), "elf:0x%" PRIx64,
+		 check_region(file, "*") + size % 2 * 16);
+	check_region(file, address);
+	check_region(file, "elf:0x810");
+	for (size_t i = 0; i < LENGTH(REGIONS); i++)
+		check_region(file, REGIONS[i]);
+	require(!region_names_list(file, "*", &names));
+	region_names_free(&names);
+	elf_file_imports(file, "printf");
+	elf_file_defines(file, "main");
+	elf_file_function_named(file, "twin", &bounds);
+	elf_file_slots(file, &count);
+	elf_file_close(file);
+	return 0;
+}
