@@ -14,10 +14,10 @@ fuzz/%: $(FUZZ)/%_fuzz fuzz-seeds
 	@rm -rf $(FUZZ)/$*.corpus && mkdir $(FUZZ)/$*.corpus
 	@$(if $(wildcard tests/fuzz/$*.seeds),split -l 1 tests/fuzz/$*.seeds $(FUZZ)/$*.corpus/, \
 		cp $(SYMBOLS_SMALL) $(FUZZ)/go-table $(FUZZ)/$*.corpus/)
-	@DEBUGINFOD_URLS= $< -seed=$(FUZZ_SEED) -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+	@DEBUGINFOD_URLS= $< -seed=$(FUZZ_SEED) -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1 \
 		-artifact_prefix=$(FUZZ)/$*- $(FUZZ)/$*.corpus 2>$(FUZZ)/$*.log || \
 		{ tail -n 60 $(FUZZ)/$*.log; exit 1; }
-	@echo "$*: $$(tail -n 1 $(FUZZ)/$*.log)"
+	@sed -n 's/^stat::number_of_executed_units: */$*: no failure; inputs tried: /p' $(FUZZ)/$*.log
 
 fuzz-seeds: $(FUZZ)/go-table
 

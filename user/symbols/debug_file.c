@@ -112,7 +112,11 @@ static int directory_length(const char *path)
 
 static struct elf_file *try_debuglink(struct elf_file *file, struct identity *identity)
 {
-	const char *name = dwelf_elf_gnu_debuglink(file->elf, &identity->crc), *path = file->path;
+	GElf_Shdr header;
+	bool has_link =
+		elf_section_named(file, ".gnu_debuglink", &header) && header.sh_size < PATH_MAX;
+	const char *name = has_link ? dwelf_elf_gnu_debuglink(file->elf, &identity->crc) : NULL;
+	const char *path = file->path;
 	int length = directory_length(path), root = file->root_fd;
 
 	if (!name)
@@ -152,24 +156,39 @@ static uint64_t inflated_size(struct elf_file *file, const char *name, const GEl
 	return size > header->sh_size ? size : header->sh_size;
 }
 
+/* libdw hands out strings without checking that they end within their section. */
+static void terminate_strings(struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *name = elf_section_name(file, section, &header);
+		bool has_strings = strstr(name, "debug_str") ? !strstr(name, "offsets")
+							     : strstr(name, "debug_line_str") ||
+								       strstr(name, "debug_info");
+		Elf_Data *data = has_strings ? elf_getdata(section, NULL) : NULL;
+
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
+}
+
 static Dwarf *open_dwarf(struct elf_file *file)
 {
 	uint64_t room = LARGEST_DWARF;
 	GElf_Shdr header;
-	size_t names;
 
-	if (elf_getshdrstrndx(file->elf, &names))
-		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(file->elf, names, header.sh_name)
-					   : NULL;
+		const char *name = elf_section_name(file, section, &header);
 
-		if (name && strstr(name, "debug") &&
+		if (strstr(name, "debug") &&
 		    __builtin_sub_overflow(room, inflated_size(file, name, &header), &room))
 			return NULL;
 	}
-	return file->dwarf.handle = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	file->dwarf.handle = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (file->dwarf.handle)
+		terminate_strings(file);
+	return file->dwarf.handle;
 }
 
 /*

@@ -116,7 +116,10 @@ bool eh_frame_is_mid_call(struct elf_file *file, uint64_t address)
 	static const struct {
 		Dwarf_Word stack_pointer, pushed;
 	} ENTRIES[] = {[MACHINE_X86_64] = {7, 8}, [MACHINE_ARM64] = {31, 0}};
-	Dwarf_CFI *table = dwarf_getcfi_elf(file->elf);
+	/* libdw may read the whole file for this, and libelf then leaks what it had read before. */
+	char *bytes = (char *)image_read(&file->image, 0, file->image.size);
+	Elf *elf = bytes ? elf_memory(bytes, file->image.size) : NULL;
+	Dwarf_CFI *table = dwarf_getcfi_elf(elf);
 	Dwarf_Frame *frame = NULL;
 	Dwarf_Op *rule;
 	size_t length;
@@ -128,5 +131,6 @@ bool eh_frame_is_mid_call(struct elf_file *file, uint64_t address)
 
 	free(frame);
 	dwarf_cfi_end(table);
+	elf_end(elf);
 	return !is_entry;
 }

@@ -7,12 +7,13 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 enum {
 	MOST_SEGMENTS = 1024,
 	MOST_SECTIONS = 1 << 18,
-	LARGEST_NOTES = 1 << 26,
+	LARGEST_NAMES_AND_NOTES = 1 << 26,
 };
 
 static const uint64_t LARGEST_FILE = UINT64_C(64) << 30;
@@ -91,20 +92,49 @@ static int read_segments(struct elf_file *file, const Elf64_Ehdr *header, struct
 	return status;
 }
 
+/* libelf copies a whole section to look at any of it, and every file has its notes looked at. */
+static int check_tables(struct elf_file *file, struct error *error)
+{
+	uint64_t room = LARGEST_NAMES_AND_NOTES;
+	size_t names = 0;
+	GElf_Phdr segment;
+	GElf_Shdr header;
+
+	elf_getshdrstrndx(file->elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (elf_ndxscn(section) == names && (header.sh_flags & SHF_COMPRESSED)))
+			return error_set(error, -ENOEXEC,
+					 "%s is damaged: section %zu has a bad header", file->path,
+					 elf_ndxscn(section));
+		if (header.sh_type == SHT_NOTE || elf_ndxscn(section) == names)
+			room -= MIN(room, header.sh_size);
+	}
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_NOTE)
+			room -= MIN(room, segment.p_filesz);
+	return room ? 0
+		    : error_set(error, -EFBIG,
+				"%s is past the limit of 64 MiB of notes and section names",
+				file->path);
+}
+
+static void read_section_names(struct elf_file *file)
+{
+	GElf_Shdr header;
+	size_t index;
+
+	if (!elf_getshdrstrndx(file->elf, &index) && index &&
+	    gelf_getshdr(elf_getscn(file->elf, index), &header))
+		file->section_names = strings_of(
+			image_read(&file->image, header.sh_offset, header.sh_size), header.sh_size);
+}
+
 static void read_build_id(struct elf_file *file)
 {
-	uint64_t note_bytes = 0;
 	const uint8_t *id;
-	GElf_Shdr header;
-	ssize_t size;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, (const void **)&id);
 
-	/* libelf copies each note section, and they may all overlap. */
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
-		    (header.sh_size > LARGEST_NOTES ||
-		     (note_bytes += header.sh_size) > LARGEST_NOTES))
-			return;
-	size = dwelf_elf_gnu_build_id(file->elf, (const void **)&id);
 	if (size > 0 && size <= LONGEST_BUILD_ID)
 		file->facts.build_id = build_id_text(id, size, file->build_id);
 }
@@ -128,6 +158,10 @@ static int read_headers(struct elf_file *file, struct error *error)
 	file->elf = elf_begin(file->image.fd, ELF_C_READ, NULL);
 	if (!file->elf)
 		return error_set(error, -ENOEXEC, "%s is damaged: %s", file->path, elf_errmsg(-1));
+	status = check_tables(file, error);
+	if (status)
+		return status;
+	read_section_names(file);
 	file->facts.path = file->path;
 	file->facts.machine = header.e_machine == EM_X86_64 ? MACHINE_X86_64 : MACHINE_ARM64;
 	file->facts.is_stripped = !elf_section_of_type(file, SHT_SYMTAB, &section);

@@ -74,20 +74,17 @@ const void *elf_table_at(struct elf_file *file, uint64_t address, uint64_t size)
 	return (uintptr_t)bytes % sizeof(uint64_t) ? NULL : bytes;
 }
 
+const char *elf_section_name(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+{
+	return gelf_getshdr(section, header) ? strings_at(&file->section_names, header->sh_name)
+					     : "";
+}
+
 Elf_Scn *elf_section_named(struct elf_file *file, const char *name, GElf_Shdr *header)
 {
-	size_t names;
-
-	if (elf_getshdrstrndx(file->elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		const char *found = gelf_getshdr(section, header)
-					    ? elf_strptr(file->elf, names, header->sh_name)
-					    : NULL;
-
-		if (found && strcmp(found, name) == 0)
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (strcmp(elf_section_name(file, section, header), name) == 0)
 			return section;
-	}
 	return NULL;
 }
 

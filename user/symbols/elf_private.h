@@ -45,6 +45,7 @@ struct elf_file {
 	struct elf_facts facts;
 	char *path;
 	char build_id[2 * LONGEST_BUILD_ID + 1];
+	struct strings section_names;
 	ARRAY(GElf_Phdr) segments; /* the loaded ones */
 
 	struct {
@@ -83,6 +84,7 @@ struct elf_file {
 /* Opens a file that only describes another; NULL if it can't. Takes over `fd`. */
 struct elf_file *elf_file_open_debug(int fd, const char *path);
 
+const char *elf_section_name(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
 Elf_Scn *elf_section_named(struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_section_of_type(struct elf_file *file, uint32_t type, GElf_Shdr *header);
 

@@ -5,7 +5,6 @@
 
 enum {
 	NOTE_STAPSDT = 3,
-	LARGEST_SECTION = 1 << 28,
 };
 
 static const char OWNER[] = "stapsdt";
@@ -45,9 +44,7 @@ int usdt_read(struct elf_file *file, struct usdt_sites *sites)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = elf_section_named(file, ".note.stapsdt", &header);
-	Elf_Data *data = section && header.sh_type == SHT_NOTE && header.sh_size <= LARGEST_SECTION
-				 ? elf_getdata(section, NULL)
-				 : NULL;
+	Elf_Data *data = section && header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
 	struct code_range base = {0};
 	size_t owner_at, contents_at;
 	GElf_Nhdr note;
