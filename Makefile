@@ -6,7 +6,7 @@ CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
 # Lazy, so that `make deps demo` asks pkg-config only after the packages are in.
@@ -16,7 +16,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if 
 USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -iquote . -isystem $(BUILD) \
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(WARNINGS)
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -I. -Wall -Wextra $(if $(WERROR),-Werror) \
-	-D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86)
+	-idirafter /usr/include/$(shell cc -dumpmachine) -D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86)
 
 SOURCES := $(filter-out user/cli/main.c,$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -1,0 +1,98 @@
+/* Page-fault traps. They also reveal a new library, whose first use is always a fault. */
+#pragma once
+
+#include "bpf/threads.h"
+
+enum {
+	SIGCHLD = 17,
+	SIGURG = 23,
+	SIGWINCH = 28
+};
+
+/* A signal that would stop a traced thread, and that does nothing if the tool has died. */
+static __always_inline __u32 hold_signal(struct task_struct *task)
+{
+	__u64 open = ~task->blocked.sig[0] << 1;
+
+	if (open >> SIGURG & 1)
+		return SIGURG;
+	if (open >> SIGWINCH & 1)
+		return SIGWINCH;
+	return open >> SIGCHLD & 1 ? SIGCHLD : 0;
+}
+
+static __always_inline void watch_code(struct task_struct *task, struct thread *thread)
+{
+	__u64 pages = code_pages_of(task);
+	__u32 signal;
+
+	if (pages == thread->code_pages)
+		return;
+	thread->code_pages = pages;
+	signal = is_held(task) ? hold_signal(task) : 0;
+	notify(NOTICE_MAPPED, thread->pid, thread->tid, signal);
+	if (signal)
+		bpf_send_signal_thread(signal);
+}
+
+static __always_inline int count_trap(__u64 address, bool in_user_mode)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_of(task);
+	struct hook_hits *hits;
+
+	if (!thread)
+		return 0;
+	if (in_user_mode && settings.has_regions) {
+		__u64 trampoline = trampoline_of(task);
+
+		if (trampoline && address - trampoline < PAGE_SIZE_LEAST) {
+			thread->own_faults++;
+			thread->fault_began_ns = 0;
+			return 0;
+		}
+		watch_code(task, thread);
+	}
+	if (in_user_mode)
+		thread->user_traps++;
+	else if (!thread->probing) /* else a probe read memory that is not there */
+		thread->kernel_traps++;
+	if (settings.layout.of_source[SOURCE_FAULT_TIME] != SLOT_NONE)
+		thread->fault_began_ns = bpf_ktime_get_ns();
+	hits = settings.budgeted ? bpf_map_lookup_elem(&hook_hits, &(__u32){0}) : NULL;
+	if (hits)
+		hits->faults++;
+	return 0;
+}
+
+SEC("tp_btf/page_fault_user")
+int on_user_fault(const __u64 *arguments)
+{
+	return count_trap(arguments[0], true);
+}
+
+SEC("tp_btf/page_fault_kernel")
+int on_kernel_fault(const __u64 *arguments)
+{
+	return count_trap(arguments[0], false);
+}
+
+/* Where there are no such tracepoints: the software event, with a period of 1. */
+SEC("perf_event")
+int on_fault_event(struct bpf_perf_event_data *event)
+{
+	return count_trap(event->addr, IN_USER_MODE(&event->regs));
+}
+
+/* The minor and major software events fire when a fault has been served. */
+SEC("perf_event")
+int on_fault_served(void *context __attribute__((unused)))
+{
+	struct thread *thread = thread_of(bpf_get_current_task_btf());
+
+	if (thread && thread->fault_began_ns) {
+		thread->fault_ns += bpf_ktime_get_ns() - thread->fault_began_ns;
+		thread->fault_began_ns = 0;
+	}
+	return 0;
+}

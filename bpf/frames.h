@@ -1,0 +1,265 @@
+/* The stack of open calls: pushing, popping, and dividing a thread's totals among them. */
+#pragma once
+
+#include "bpf/rows.h"
+
+enum {
+	WALK_LIMIT = DEEP_FRAME_LIMIT + INLINE_FRAMES
+};
+
+/* NULL for number 0. */
+static __always_inline struct frame *frame_at(struct call_stack *stack, __u32 number)
+{
+	__u64 place = (__u64)number - 1;
+
+	if (BELOW(place, INLINE_FRAMES))
+		return &stack->frames[place];
+	if (!number)
+		return NULL;
+	return bpf_map_lookup_elem(&deep_frames, &(struct frame_key){stack->id, number});
+}
+
+/* Whatever was used since the last reading belongs to the innermost call. */
+GLOBAL advance(struct call_stack *stack)
+{
+	struct frame *top;
+
+	REQUIRE(stack);
+	top = frame_at(stack, stack->top);
+	if (top)
+		EACH_SLOT(slot) {
+			top->slots[slot].self += stack->now[slot] - stack->last[slot];
+			stack->last[slot] = stack->now[slot];
+		}
+	else
+		EACH_SLOT(slot) {
+			stack->outside[slot] += stack->now[slot] - stack->last[slot];
+			stack->last[slot] = stack->now[slot];
+		}
+	return 0;
+}
+
+struct open_search {
+	const struct call_stack *stack;
+	__u32 wanted, free_place;
+	bool found;
+};
+
+static long search_open(__u64 place, struct open_search *search)
+{
+	place = (__u32)place;
+	if (!BELOW(place, OPEN_REGION_LIMIT))
+		return 1;
+	if (!search->stack->open[place])
+		search->free_place = place;
+	search->found = search->stack->open[place] == search->wanted;
+	return search->found;
+}
+
+/* Marks the frame as outermost unless its region is open already. False if there is no room. */
+static __always_inline bool claim_region(struct call_stack *stack, struct frame *frame)
+{
+	struct open_search search = {
+		.stack = stack,
+		.wanted = (frame->region + 1U) << 16 | frame->key,
+		.free_place = stack->open_count,
+	};
+	__u64 place;
+
+	if (stack->open_count)
+		bpf_loop(stack->open_count, search_open, &search, 0);
+	if (search.found)
+		return true;
+	place = search.free_place;
+	if (!BELOW(place, OPEN_REGION_LIMIT))
+		return false;
+	stack->open[place] = search.wanted;
+	stack->open_count += place == stack->open_count;
+	frame->open_place = place;
+	frame->flags |= FRAME_OUTERMOST;
+	return true;
+}
+
+static __always_inline void release_region(struct call_stack *stack, const struct frame *frame)
+{
+	__u64 place = frame->open_place;
+
+	if (!(frame->flags & FRAME_OUTERMOST) || !BELOW(place, OPEN_REGION_LIMIT))
+		return;
+	stack->open[place] = 0;
+	if (place + 1 == stack->open_count)
+		stack->open_count = place;
+}
+
+/* Makes sure that stack->spare is a free frame. */
+GLOBAL make_spare(struct call_stack *stack)
+{
+	__u32 number;
+
+	REQUIRE(stack);
+	number = stack->frames_made + 1;
+	if (number == INLINE_FRAMES + 1 && !stack->id)
+		stack->id = __sync_fetch_and_add(&control.stacks_made, 1) + 1;
+	if (number <= INLINE_FRAMES ||
+	    find_or_create(&deep_frames, &(struct frame_key){stack->id, number}))
+		stack->spare = stack->frames_made = number;
+	return 0;
+}
+
+/* Counts the hit's call, or end, without figures. */
+static __always_inline void count_hit(struct call_stack *stack, enum outcome outcome)
+{
+	const struct frame *top = frame_at(stack, stack->top);
+
+	count_bare(&(struct row_key){stack->owner, stack->hit.region, top ? top->region : NO_CALLER,
+				     stack->hit.key, outcome});
+}
+
+/* Opens a call of the hit's region. */
+GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
+{
+	struct frame *frame, *top;
+	__u32 number;
+
+	REQUIRE(stack);
+	REQUIRE(gate);
+	if (!stack->spare)
+		make_spare(stack);
+	number = stack->spare;
+	frame = frame_at(stack, number);
+	if (frame) {
+		frame->region = stack->hit.region;
+		frame->key = stack->hit.key;
+		frame->flags = (stack->hit.role == SITE_BEGIN ? FRAME_SPAN : 0) |
+			       (stack->hit.flags & SITE_NESTS ? FRAME_NESTS : 0);
+	}
+	if (!frame || !claim_region(stack, frame)) {
+		count_drop(DROP_FRAME);
+		count_hit(stack, OUTCOME_UNSEEN);
+		return 0;
+	}
+	top = frame_at(stack, stack->top);
+	frame->caller = top ? top->region : NO_CALLER;
+	frame->position = stack->hit.position;
+	frame->return_address = stack->hit.return_address;
+	frame->return_slot = stack->hit.return_slot;
+	frame->epoch = gate->epoch;
+	frame->darkness = control.darkness;
+	EACH_SLOT(slot) {
+		frame->slots[slot].start = stack->now[slot];
+		frame->slots[slot].self = 0;
+	}
+	stack->spare = frame->below;
+	frame->below = stack->top;
+	stack->top = number;
+	if (settings.budgeted)
+		ADD(gate->begun, 1);
+	return 0;
+}
+
+/* What a call without a known end used itself goes to the enclosing call. */
+GLOBAL hand_down(struct call_stack *stack, const struct frame *frame)
+{
+	struct frame *below;
+
+	REQUIRE(stack);
+	REQUIRE(frame);
+	below = frame_at(stack, frame->below);
+	if (below)
+		EACH_SLOT(slot)
+			below->slots[slot].self += frame->slots[slot].self;
+	else
+		EACH_SLOT(slot)
+			stack->outside[slot] += frame->slots[slot].self;
+	return 0;
+}
+
+/* Whether the budget has taken the region's exits out since the call began. */
+static __always_inline bool is_void(const struct frame *frame)
+{
+	const struct gate *gate = settings.budgeted ? gate_of(frame->region) : NULL;
+
+	return gate && gate->epoch != frame->epoch;
+}
+
+static __always_inline void end_at_gate(struct gate *gate, const struct call_stack *stack,
+					const struct frame *frame, enum outcome outcome)
+{
+	if (outcome == OUTCOME_COMPLETED)
+		ADD(gate->wall_ns, stack->now[SLOT_WALL] - frame->slots[SLOT_WALL].start);
+	ADD(gate->ended, 1);
+}
+
+/* Counts and removes `frame`, which is at the walk's cursor, and moves the cursor down. */
+GLOBAL pop_frame(struct call_stack *stack, struct frame *frame, __u32 outcome)
+{
+	struct frame *above;
+	struct row_key key;
+	struct gate *gate;
+	__u32 below;
+
+	REQUIRE(stack);
+	REQUIRE(frame);
+	gate = settings.budgeted ? gate_of(frame->region) : NULL;
+	if (gate && gate->epoch != frame->epoch)
+		outcome = OUTCOME_UNSEEN;
+	else if (gate)
+		end_at_gate(gate, stack, frame, outcome);
+	key = (struct row_key){stack->owner, frame->region, frame->caller, frame->key, outcome};
+	if (outcome == OUTCOME_COMPLETED || outcome == OUTCOME_OPEN) {
+		key.outcome += !(frame->flags & FRAME_OUTERMOST);
+		count_call(stack, frame, &key);
+	} else {
+		count_bare(&key);
+		hand_down(stack, frame);
+	}
+	release_region(stack, frame);
+	below = frame->below;
+	above = frame_at(stack, stack->above);
+	if (above)
+		above->below = below;
+	else
+		stack->top = below;
+	frame->below = stack->spare;
+	stack->spare = stack->cursor;
+	stack->cursor = below;
+	if (!stack->top)
+		stack->open_count = 0;
+	return 0;
+}
+
+static __always_inline void start_walk(struct call_stack *stack)
+{
+	stack->cursor = stack->top;
+	stack->above = 0;
+	stack->matched = false;
+}
+
+/* Moves the cursor down, and keeps `frame`. */
+static __always_inline void pass_frame(struct call_stack *stack, const struct frame *frame)
+{
+	stack->above = stack->cursor;
+	stack->cursor = frame->below;
+}
+
+static long delete_deep_frame(__u32 index, const __u64 *stack_id)
+{
+	bpf_map_delete_elem(&deep_frames,
+			    &(struct frame_key){*stack_id, INLINE_FRAMES + 1 + index});
+	return 0;
+}
+
+/* For an empty stack that is done with. */
+GLOBAL free_frames(struct call_stack *stack)
+{
+	__u64 id;
+
+	REQUIRE(stack);
+	id = stack->id;
+	if (stack->frames_made > INLINE_FRAMES)
+		bpf_loop(stack->frames_made - INLINE_FRAMES, delete_deep_frame, &id, 0);
+	for (int place = 0; place < INLINE_FRAMES; place++)
+		stack->frames[place].below = 0;
+	stack->frames_made = stack->spare = 0;
+	return 0;
+}

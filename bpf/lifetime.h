@@ -1,0 +1,254 @@
+/* Threads are born, exec and end; so does the measurement. Open calls are counted then. */
+#pragma once
+
+#include "bpf/threads.h"
+#include "bpf/unwind.h"
+
+/* How to find out whether a call that never returned was still running. */
+enum evidence {
+	NO_EVIDENCE,
+	OWN_MEMORY,
+	TASK_MEMORY, /* another task's, which only a sleepable program can read */
+};
+
+struct closing {
+	struct task_struct *task;
+	const struct thread *thread;
+	struct call_stack *stack;
+};
+
+static __always_inline long close_frame(const struct closing *closing, enum evidence evidence)
+{
+	struct call_stack *stack = closing->stack;
+	struct frame *frame = frame_at(stack, stack->cursor);
+	bool left = false;
+	__u64 word = 0;
+
+	if (!frame)
+		return 1;
+	if (evidence != NO_EVIDENCE && (frame->flags & FRAME_NESTS)) {
+		left = height_of(&stack->hit, frame) < -SPAN_SLACK;
+	} else if (evidence != NO_EVIDENCE && !(frame->flags & FRAME_SPAN)) {
+		left = height_of(&stack->hit, frame) < -RETURN_POPS;
+		if (evidence == OWN_MEMORY)
+			left = left || !looks_intact(stack, frame);
+		else if (!bpf_copy_from_user_task(&word, sizeof(word),
+						  (void *)return_slot_of(stack, frame),
+						  closing->task, 0))
+			left = left || !is_intact(&stack->hit, frame, word);
+	}
+	/* A call that has returned since the measurement stopped was open until then. */
+	if (evidence == TASK_MEMORY && FRESH(closing->thread->hit_since_stop))
+		left = false;
+	pop_frame(stack, frame, left ? OUTCOME_ABANDONED : OUTCOME_OPEN);
+	return 0;
+}
+
+static long close_unjudged(__u32 step __attribute__((unused)), const struct closing *closing)
+{
+	return close_frame(closing, NO_EVIDENCE);
+}
+
+static long close_own(__u32 step __attribute__((unused)), const struct closing *closing)
+{
+	return close_frame(closing, OWN_MEMORY);
+}
+
+static long close_other(__u32 step __attribute__((unused)), const struct closing *closing)
+{
+	return close_frame(closing, TASK_MEMORY);
+}
+
+/* Ends all of a thread's calls, as of the reading in its scratch space. */
+static __always_inline void close_calls(struct task_struct *task, const struct thread *thread,
+					struct call_stack *stack, enum evidence evidence)
+{
+	const struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
+	struct closing closing = {task, thread, stack};
+
+	EACH_SLOT(slot)
+		stack->now[slot] = thread->scratch[slot];
+	stack->hit.position = registers->sp;
+	stack->hit.link_register = LINK_REGISTER(registers);
+	if (task->mm)
+		stack->hit.trampoline = trampoline_of(task);
+	stack->hit.signal_stack = task->sas_ss_sp;
+	stack->hit.signal_stack_size = task->sas_ss_size;
+	advance(stack);
+	start_walk(stack);
+	if (evidence == NO_EVIDENCE)
+		bpf_loop(WALK_LIMIT, close_unjudged, &closing, 0);
+	else if (evidence == OWN_MEMORY)
+		bpf_loop(WALK_LIMIT, close_own, &closing, 0);
+	else
+		bpf_loop(WALK_LIMIT, close_other, &closing, 0);
+	free_frames(stack);
+}
+
+GLOBAL close_goroutine(struct call_stack *stack)
+{
+	struct closing closing = {};
+
+	REQUIRE(stack);
+	closing.stack = stack;
+	stack->now[SLOT_WALL] = bpf_ktime_get_ns();
+	stack->now[SLOT_PROBE] = stack->probe_ns;
+	advance(stack);
+	start_walk(stack);
+	bpf_loop(WALK_LIMIT, close_unjudged, &closing, 0);
+	return free_frames(stack);
+}
+
+static long close_goroutine_of(void *map, const struct goroutine_key *key, struct call_stack *stack,
+			       const __u32 *pid)
+{
+	if (!*pid || key->pid == *pid) {
+		close_goroutine(stack);
+		bpf_map_delete_elem(map, key);
+	}
+	return 0;
+}
+
+/* Of one process, or of all for PID 0. */
+static __always_inline void close_goroutines(__u32 pid)
+{
+	if (control.has_goroutines)
+		bpf_for_each_map_elem(&goroutines, close_goroutine_of, &pid, 0);
+}
+
+static __always_inline struct call_stack *stack_of(struct task_struct *task)
+{
+	return settings.has_regions ? bpf_task_storage_get(&stacks, task, 0, 0) : NULL;
+}
+
+/* Flushes a thread. With `ends_calls`, its open calls are counted first. False if it was busy. */
+static __always_inline bool settle(struct task_struct *task, struct thread *thread, bool ends_calls,
+				   enum evidence evidence)
+{
+	struct call_stack *stack = stack_of(task);
+
+	if (!lock_thread(thread))
+		return false;
+	read_totals(task, thread, thread->scratch, false);
+	if (ends_calls && stack && stack->top)
+		close_calls(task, thread, stack, evidence);
+	flush(task, thread, stack);
+	unlock_thread(thread);
+	return true;
+}
+
+static __always_inline void flush_exiting(struct task_struct *task, struct thread *thread)
+{
+	if (!thread->stopped && !settle(task, thread, false, NO_EVIDENCE))
+		count_drop(DROP_TOTALS);
+}
+
+static __always_inline void end_own_calls(struct task_struct *task, struct thread *thread,
+					  enum evidence evidence)
+{
+	counters_fold(thread, bpf_ktime_get_ns(), thread->counted_ns);
+	if (!settle(task, thread, true, evidence))
+		count_drop(DROP_TOTALS);
+}
+
+SEC("tp_btf/task_newtask")
+int on_new_task(const __u64 *arguments)
+{
+	struct task_struct *parent = bpf_get_current_task_btf(), *child = (void *)arguments[0];
+	const struct thread *known = thread_of(parent);
+	__u32 parent_pid = known ? known->pid : 0;
+	const struct thread *thread;
+	bool wanted = known;
+
+	if ((__u32)parent->tgid == control.tool_tgid)
+		wanted = control.adopt_next;
+	else if (!known)
+		wanted = is_selected(child);
+	thread = wanted ? adopt(child, true) : NULL;
+	if (thread && settings.has_regions && child->pid == child->tgid)
+		notify(NOTICE_FORK, thread->pid, thread->tid, parent_pid);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(const __u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct thread *thread = thread_of(task);
+
+	if (!thread) {
+		thread = is_selected(task) ? adopt(task, false) : NULL;
+		REQUIRE(thread);
+	}
+	if (thread->stopped)
+		return 0;
+	end_own_calls(task, thread, NO_EVIDENCE);
+	if (settings.has_regions) {
+		close_goroutines(thread->pid);
+		thread->tid = thread->pid;
+		thread->code_pages = code_pages_of(task);
+		notify(NOTICE_EXEC, thread->pid, thread->tid, 0);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(const __u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct thread *thread = thread_of(task);
+	struct owner_totals *owner;
+
+	if (!thread || thread->stopped)
+		return 0;
+	end_own_calls(task, thread, OWN_MEMORY);
+	owner = bpf_map_lookup_elem(&owners, &thread->owner);
+	if (owner)
+		describe_owner(owner, task);
+	if (settings.has_regions && !task->signal->live.counter) {
+		close_goroutines(thread->pid);
+		notify(NOTICE_EXIT, thread->pid, thread->tid, 0);
+	} else if (settings.has_regions && task->pid == task->tgid &&
+		   !(task->signal->flags & SIGNAL_GROUP_EXIT)) {
+		notify(NOTICE_LEADER_EXIT, thread->pid, thread->tid, 0);
+	}
+	if (!control.watches_switches)
+		leave_owner(thread);
+	return 0;
+}
+
+/* Does control.sweep to every thread, or to those of one process. */
+SEC("iter.s/task")
+int sweep_task(struct bpf_iter__task *iteration)
+{
+	struct task_struct *task = iteration->task;
+	bool finishes = control.sweep == SWEEP_FINISH;
+	struct thread *thread;
+
+	if (control.sweep == SWEEP_IDENTIFY) {
+		identify_tool();
+		return 0;
+	}
+	if (!task) {
+		if (finishes && settings.has_regions)
+			close_goroutines(0);
+		return 0;
+	}
+	thread = thread_of(task);
+	if (!thread) {
+		if (control.sweep == SWEEP_ADOPT && !(task->flags & PF_EXITING) &&
+		    is_selected(task))
+			adopt(task, false);
+		return 0;
+	}
+	if (control.sweep == SWEEP_ADOPT || thread->finished)
+		return 0;
+	/* A full barrier, against a probe that is just starting on another CPU. */
+	if (finishes)
+		__sync_lock_test_and_set(&thread->stopped, true);
+	if ((finishes && FRESH(thread->probing)) || !settle(task, thread, finishes, TASK_MEMORY))
+		control.sweep_busy++;
+	else if (finishes)
+		thread->finished = true;
+	return 0;
+}

@@ -1,0 +1,209 @@
+/* The program behind every uprobe and uretprobe. */
+#pragma once
+
+#include "bpf/reading.h"
+#include "bpf/split.h"
+#include "bpf/unwind.h"
+
+enum {
+	GOROUTINE_STACK_TOP = 8
+}; /* the offset of stack.hi in Go's `g` */
+
+/*
+ * One trap runs this program once for each site and link at its address, the newest link first.
+ * Links overlap while one replaces another. Returns false for a site that has acted already.
+ */
+static __always_inline bool enter_trap(struct call_stack *stack, const struct pt_regs *registers,
+				       __u64 cookie)
+{
+	bool same_place = stack->trap.ip == registers->ip && stack->trap.sp == registers->sp;
+	__u64 site_bit = 1ULL << (cookie & 63);
+	bool acted = stack->trap.sites & site_bit;
+	__u32 link = cookie >> 32;
+
+	if (same_place && acted && link < stack->trap.link)
+		return false;
+	stack->hit.same_trap = same_place && !acted && link <= stack->trap.link;
+	if (!stack->hit.same_trap) {
+		stack->trap.ip = registers->ip;
+		stack->trap.sp = registers->sp;
+		stack->trap.link = link;
+		stack->trap.sites = 0;
+	}
+	stack->trap.sites |= site_bit;
+	return true;
+}
+
+static __always_inline void spend(struct gate *gate, __u64 cost_ns)
+{
+	__u64 before_ns;
+
+	if (!settings.budgeted)
+		return;
+	ADD(gate->spent_ns, cost_ns);
+	before_ns = __sync_fetch_and_add(&control.spent_ns, cost_ns);
+	if (control.alarm_ns - before_ns - 1 < cost_ns)
+		notify(NOTICE_ALARM, 0, 0, 0);
+}
+
+static __always_inline void describe_hit(struct call_stack *stack, const struct pt_regs *registers,
+					 const struct probe_site *site, struct task_struct *task)
+{
+	struct hit *hit = &stack->hit;
+	__u64 position = registers->sp + site->action.stack_moved;
+
+	hit->role = site->action.role;
+	hit->flags = site->action.flags;
+	hit->region = site->region;
+	hit->key = KEY_ID_NONE;
+	hit->return_slot = site->action.return_slot;
+	hit->return_address = hit->link_register = LINK_REGISTER(registers);
+	if (hit->role == SITE_RETURN)
+		position -= RETURN_POPS;
+	hit->position = position - hit->stack_base;
+	if (stack->top && !stack->is_goroutine) {
+		hit->trampoline = trampoline_of(task);
+		hit->signal_stack = task->sas_ss_sp;
+		hit->signal_stack_size = task->sas_ss_size;
+	}
+	/* A hooked call's slot is about to hold the trampoline, so its old word is rarely needed.
+	 */
+	if (RETURN_POPS != 0 && hit->role == SITE_ENTRY &&
+	    (stack->top || !(hit->flags & SITE_HOOKED)))
+		bpf_probe_read_user(&hit->return_address, sizeof(__u64), (void *)position);
+}
+
+static __always_inline bool starts_call(const struct probe_site *site)
+{
+	return site->action.role == SITE_ENTRY || site->action.role == SITE_BEGIN;
+}
+
+/* Takes the running thread's reading, or the goroutine's, into stack->now. */
+GLOBAL read_for_hit(struct call_stack *stack, const struct thread *thread)
+{
+	REQUIRE(stack);
+	REQUIRE(thread);
+	if (stack->is_goroutine) {
+		stack->now[SLOT_WALL] = bpf_ktime_get_ns();
+		stack->now[SLOT_PROBE] = stack->probe_ns;
+	} else {
+		read_totals(bpf_get_current_task_btf(), thread, stack->now, true);
+	}
+	return 0;
+}
+
+GLOBAL act(struct call_stack *stack, struct gate *gate, bool accepts)
+{
+	REQUIRE(stack);
+	REQUIRE(gate);
+	advance(stack);
+	unwind(stack);
+	/* While the budget samples a region, an end may belong to a begin that was ignored. */
+	if (stack->hit.role == SITE_END && !stack->matched && !gate->epoch && !gate->closed &&
+	    !(stack->hit.flags & SITE_NESTS))
+		count_hit(stack, OUTCOME_UNMATCHED_END);
+	if (!accepts)
+		return 0;
+	if ((stack->hit.flags & SITE_HOOKED) &&
+	    bpf_get_current_task_btf()->utask->depth >= MAX_URETPROBE_DEPTH) {
+		count_drop(DROP_RETURN_DEPTH);
+		count_hit(stack, OUTCOME_UNSEEN);
+	} else {
+		push_frame(stack, gate);
+	}
+	return 0;
+}
+
+/* Go moves stacks, so a goroutine's positions are taken from the top of its stack. */
+static __always_inline struct call_stack *goroutine_stack(const struct goroutine_key *key)
+{
+	struct call_stack *stack;
+	__u64 top = 0;
+
+	if (bpf_probe_read_user(&top, sizeof(top), (void *)key->goroutine + GOROUTINE_STACK_TOP))
+		return NULL;
+	stack = find_or_create(&goroutines, key);
+	if (!stack)
+		return NULL;
+	stack->hit.stack_base = top;
+	stack->is_goroutine = true;
+	if (!control.has_goroutines)
+		control.has_goroutines = true;
+	return stack;
+}
+
+static __always_inline void charge(struct call_stack *stack, struct thread *thread, __u64 cost_ns)
+{
+	thread->probe_ns += cost_ns;
+	stack->probe_ns += cost_ns;
+}
+
+static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
+				   const struct probe_site *site, struct gate *gate,
+				   struct task_struct *task, struct thread *thread)
+{
+	struct goroutine_key goroutine = {thread->pid, registers->goroutine};
+	bool accepts = starts_call(site) && !gate->closed, is_free;
+	struct call_stack *stack;
+
+	if (site->action.flags & SITE_GOROUTINE)
+		stack = goroutine_stack(&goroutine);
+	else
+		stack = bpf_task_storage_get(&stacks, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!stack) {
+		count_drop(DROP_STACK);
+		spend(gate, site->before_ns + site->after_ns);
+		return;
+	}
+	if (!enter_trap(stack, registers, cookie))
+		return;
+	is_free = stack->hit.same_trap;
+	stack->owner = thread->owner;
+	stack->pid = thread->pid;
+	stack->tid = thread->tid;
+	charge(stack, thread, is_free ? 0 : site->before_ns);
+	if ((accepts || stack->top || site->action.role == SITE_END) &&
+	    (site->action.condition == CONDITION_ALWAYS ||
+	     condition_holds(registers, site->action.condition))) {
+		read_for_hit(stack, thread);
+		describe_hit(stack, registers, site, task);
+		if (settings.split && accepts)
+			stack->hit.key = key_of(registers, &site->action.argument, &stack->key);
+		act(stack, gate, accepts);
+	}
+	if (!is_free) {
+		charge(stack, thread, site->after_ns);
+		spend(gate, site->before_ns + site->after_ns);
+	}
+	if (stack->is_goroutine && !stack->top) {
+		free_frames(stack);
+		bpf_map_delete_elem(&goroutines, &goroutine);
+	}
+}
+
+SEC("uprobe")
+int on_site(struct pt_regs *registers)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 cookie = bpf_get_attach_cookie(registers);
+	struct thread *thread = thread_of(task);
+	const struct probe_site *site = bpf_map_lookup_elem(&sites, &(__u32){cookie});
+	struct gate *gate;
+
+	REQUIRE(site);
+	gate = gate_of(site->region);
+	REQUIRE(gate);
+	if (!thread) {
+		spend(gate, site->before_ns + site->after_ns);
+		if (!control.stranger_seen && !__sync_lock_test_and_set(&control.stranger_seen, 1))
+			notify(NOTICE_STRANGER, 0, 0, (__u32)cookie);
+		return 0;
+	}
+	FRESH(thread->probing) = true;
+	if (FRESH(thread->stopped))
+		thread->hit_since_stop = true;
+	else
+		handle(registers, cookie, site, gate, task, thread);
+	FRESH(thread->probing) = false;
+	return 0;
+}

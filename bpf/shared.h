@@ -1,0 +1,215 @@
+/* The contract between the BPF programs and user space: settings, maps and notices. */
+#pragma once
+
+#include "bpf/buckets.h"
+#include "bpf/site.h"
+#include "bpf/slots.h"
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+enum {
+	SITE_LIMIT = 1 << 17,
+	REGION_LIMIT = 1 << 14,
+	ROW_LIMIT = 1 << 16,
+	OWNER_LIMIT = 1 << 16,
+	KEY_LIMIT = 10000, /* values of --split, over all regions */
+	KEY_TEXT_SIZE = 256,
+	SLOWEST_LIMIT = 100,
+	DRAIN_BATCH = 512, /* user space is woken after this many owners have ended */
+};
+
+enum selector_kind {
+	SELECT_PID,	    /* with its descendants */
+	SELECT_COMM,	    /* `name` */
+	SELECT_CGROUP_ID,   /* with the cgroups below */
+	SELECT_CGROUP_NAME, /* the last part of its path, with the cgroups below */
+	SELECT_ALL,
+};
+
+struct selector {
+	__u64 kind;
+	union {
+		__u64 number;
+		char name[120];
+	};
+};
+
+/* Fixed at load, so that the verifier removes what a run does not need. */
+struct settings {
+	struct slot_layout layout;
+	__u32 selector_kinds; /* a bit for each enum selector_kind in use */
+	__u32 cpu_count;
+	__u32 slowest;
+	bool has_regions, budgeted, by_thread, has_counter_times;
+	bool split, split_string;
+};
+
+enum drop {
+	DROP_THREAD,
+	DROP_OWNER,
+	DROP_TOTALS,
+	DROP_ROW,
+	DROP_STACK,
+	DROP_FRAME,
+	DROP_RETURN_DEPTH,
+	DROP_SWITCH,
+	DROP_READING,
+	DROP_SLOW_CALL,
+	DROP_COUNT,
+};
+
+enum sweep {
+	SWEEP_IDENTIFY, /* learn the tool's own PID and namespace */
+	SWEEP_ADOPT,	/* start to watch the threads that are selected */
+	SWEEP_FLUSH,	/* add what each thread has used to its owner */
+	SWEEP_FINISH,	/* the same for the last time, with its open calls */
+};
+
+/* Shared memory that both sides change while the programs run. */
+struct control {
+	__u32 tool_tgid, tool_level, tool_namespace;
+	__u32 sweep;	  /* enum sweep: what the task iterator does */
+	__u32 sweep_busy; /* threads that it found in mid-probe and left for another pass */
+	__u32 adopt_next; /* the tool's next thread or child is a target */
+	__u32 watches_switches;
+	__u32 finishing;     /* no more threads are adopted */
+	__u32 stranger_seen; /* set with NOTICE_STRANGER, so that it is sent once */
+	__u32 notices_dropped;
+	/* Odd while some region's calls are not accepted; grows with each change. */
+	__u32 darkness;
+	__u32 key_count, has_goroutines;
+	__u64 owners_ended, stacks_made;
+	__u64 spent_ns, alarm_ns; /* the cost of all hits; NOTICE_ALARM is sent at `alarm_ns` */
+	__u64 drops[DROP_COUNT];
+};
+
+/* A probe's cookie. Later links have higher serials. */
+#define COOKIE(site, link_serial) ((__u64)(link_serial) << 32 | (site))
+
+struct probe_site {
+	struct site_action action;
+	__u32 region;
+	/* The hit's cost on either side of its reading. */
+	__u32 before_ns, after_ns;
+};
+
+/* One for each region. */
+struct gate {
+	__u32 closed; /* new calls are ignored */
+	__u32 epoch;  /* grows when the exits are taken out, which voids the calls in flight */
+	__u64 spent_ns;
+	__u64 begun, ended, wall_ns; /* of its calls; kept only under a budget */
+	__u64 slow_floor_ns;	     /* the least of the slowest calls */
+};
+
+/* A process, or a thread with --by thread. Its key is made of its ID and start time. */
+struct owner_totals {
+	__u32 pid, tid; /* in the tool's namespace */
+	__u64 started_ns, cgroup_id;
+	__u64 watched_from_ns, ended_ns;
+	__s64 live_threads;
+	char comm[16];
+	__u64 total[SLOT_LIMIT];
+	__u64 inside[SLOT_LIMIT]; /* the part that was used in regions, open calls included */
+};
+
+enum outcome {
+	OUTCOME_COMPLETED,
+	OUTCOME_COMPLETED_INNER, /* within another call of its region */
+	OUTCOME_OPEN,
+	OUTCOME_OPEN_INNER,
+	OUTCOME_ABANDONED,
+	OUTCOME_UNSEEN, /* its end could not be observed */
+	OUTCOME_UNMATCHED_END,
+};
+
+enum {
+	NO_CALLER = 0xffff
+};
+enum {
+	KEY_ID_NONE,
+	KEY_ID_UNREADABLE,
+	KEY_ID_OTHER,
+	KEY_ID_FIRST
+};
+
+struct row_key {
+	__u64 owner;
+	__u16 region, caller, key, outcome;
+};
+
+/* Every field only grows, so a reading at any moment is sound. */
+struct row {
+	__u64 calls;		      /* but completed ones are counted by `buckets` alone */
+	__u64 inverse_min_ns, max_ns; /* the least latency, with its bits flipped */
+	__u64 shaded_ns; /* wall time of calls during which some region was not observed */
+	struct row_slot {
+		__u64 self, children;
+	} slots[SLOT_LIMIT];
+	__u64 buckets[BUCKET_COUNT];
+};
+
+enum key_form {
+	KEY_UNSIGNED,
+	KEY_SIGNED,
+	KEY_STRING,
+	KEY_STRING_START
+};
+
+struct key_value {
+	__u64 form;
+	union {
+		__u64 number;
+		char text[KEY_TEXT_SIZE];
+	};
+};
+
+struct slow_key {
+	__u32 region, place;
+	__u64 wall_ns;
+};
+
+struct slow_record {
+	__u32 pid, tid, key;
+	char comm[16];
+	__u64 began_ns;
+	__u64 slots[SLOT_LIMIT];
+};
+
+struct band_key {
+	__u32 region, bucket;
+};
+
+/* The sum of a region's calls in one latency bucket. */
+struct band {
+	__u64 calls;
+	__u64 slots[SLOT_LIMIT];
+};
+
+struct hook_hits {
+	__u64 switches, faults;
+};
+
+enum notice_kind {
+	NOTICE_FORK,
+	NOTICE_EXEC,
+	NOTICE_MAPPED, /* its executable memory changed */
+	NOTICE_LEADER_EXIT,
+	NOTICE_EXIT,
+	NOTICE_SELECTED, /* a running process became a target; a sweep adopts it */
+	NOTICE_STRANGER, /* a process that is no target hit the site `detail` */
+	NOTICE_ALARM,
+	NOTICE_DRAIN,
+};
+
+struct notice {
+	__u64 time_ns;
+	__u32 kind, pid, tid;
+	/* FORK: the parent. MAPPED: the signal that makes a held thread stop, or 0. */
+	__u32 detail;
+};
+
+_Static_assert(sizeof(struct row_key) == 16, "no padding in a hashed key");
+_Static_assert(sizeof(struct selector) == 128, "no padding in a hashed key");
+_Static_assert(sizeof(struct row) <= 8000, "a row fits an 8 KiB allocation");

@@ -1,0 +1,89 @@
+/* --slowest: each region's slowest calls, and the sums of its calls by latency. */
+#pragma once
+
+#include "bpf/rows.h"
+
+enum {
+	SLOW_TRIES = 4
+};
+
+struct least {
+	const struct slow_walls *walls;
+	__u64 ns;
+	__u32 place;
+};
+
+static long find_least(__u64 place, struct least *least)
+{
+	place = (__u32)place;
+	if (BELOW(place, SLOWEST_LIMIT) && least->walls->ns[place] < least->ns) {
+		least->ns = least->walls->ns[place];
+		least->place = place;
+	}
+	return 0;
+}
+
+/* Takes the place of the least of the slowest, without a lock. Returns it plus 1, or 0. */
+GLOBAL claim_place(__u32 region, __u64 wall_ns)
+{
+	struct slow_walls *walls = find_or_create(&slow_walls, &region);
+	struct gate *gate = gate_of(region);
+
+	REQUIRE(gate);
+	for (int try = 0; walls && try < SLOW_TRIES; try++) {
+		struct least least = {.walls = walls, .ns = ~0ULL};
+		__u64 place;
+
+		bpf_loop(settings.slowest, find_least, &least, 0);
+		gate->slow_floor_ns = least.ns;
+		place = least.place;
+		if (wall_ns <= least.ns || !BELOW(place, SLOWEST_LIMIT))
+			return 0;
+		if (__sync_val_compare_and_swap(&walls->ns[place], least.ns, wall_ns) == least.ns) {
+			bpf_map_delete_elem(&slow_calls,
+					    &(struct slow_key){region, place, least.ns});
+			return place + 1;
+		}
+	}
+	count_drop(DROP_SLOW_CALL);
+	return 0;
+}
+
+GLOBAL keep_if_slow(const struct call_stack *stack, const struct frame *frame)
+{
+	__u64 wall_ns;
+	struct slow_record *record;
+	struct gate *gate;
+	struct band *band;
+	__u32 place;
+
+	REQUIRE(stack);
+	REQUIRE(frame);
+	wall_ns = latency_of(stack, frame);
+	band = find_or_create(&bands, &(struct band_key){frame->region, bucket_of(wall_ns)});
+	if (band) {
+		ADD(band->calls, 1);
+		EACH_SLOT(slot)
+			ADD(band->slots[slot], stack->now[slot] - frame->slots[slot].start);
+	} else {
+		count_drop(DROP_SLOW_CALL);
+	}
+	gate = gate_of(frame->region);
+	wall_ns++; /* 0 marks a free place */
+	place = gate && wall_ns > gate->slow_floor_ns ? claim_place(frame->region, wall_ns) : 0;
+	if (!place)
+		return 0;
+	record = find_or_create(&slow_calls, &(struct slow_key){frame->region, place - 1, wall_ns});
+	if (!record) {
+		count_drop(DROP_SLOW_CALL);
+		return 0;
+	}
+	EACH_SLOT(slot)
+		record->slots[slot] = stack->now[slot] - frame->slots[slot].start;
+	record->began_ns = bpf_ktime_get_ns() - record->slots[SLOT_WALL];
+	record->key = frame->key;
+	record->tid = stack->tid;
+	bpf_get_current_comm(record->comm, sizeof(record->comm));
+	record->pid = stack->pid;
+	return 0;
+}

@@ -1,0 +1,210 @@
+/* The maps, and the types that only the BPF programs see. */
+#pragma once
+
+#include "bpf/shared.h"
+#include "vmlinux/registers.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+/*
+ * A function that the verifier checks once, not at each call, which keeps loading fast. Its
+ * pointers count as possibly NULL, so it must test them, one at a time: clang would merge two
+ * tests into a bitwise OR, which the verifier rejects.
+ */
+#define GLOBAL __noinline int
+#define REQUIRE(pointer)                                                                           \
+	do {                                                                                       \
+		if (!(pointer))                                                                    \
+			return 0;                                                                  \
+		asm volatile("");                                                                  \
+	} while (0)
+
+/* Makes the compiler test and use one register, so that the verifier sees the bound. */
+#define BELOW(index, limit)                                                                        \
+	({                                                                                         \
+		asm volatile("" : "+r"(index));                                                    \
+		(index) < (limit);                                                                 \
+	})
+
+#define ADD(target, amount) ((void)__sync_fetch_and_add(&(target), amount))
+#define FRESH(field) (*(volatile __typeof__(field) *)&(field))
+#define EACH_SLOT(slot)                                                                            \
+	for (__u64 slot = 0; slot < SLOT_LIMIT && slot < settings.layout.slot_count; slot++)
+
+enum {
+	INLINE_FRAMES = 6,
+	DEEP_FRAME_LIMIT = 1 << 18,
+	OPEN_REGION_LIMIT = 96
+};
+
+struct counter_total {
+	__u64 value, running, missed;
+	struct bpf_perf_event_value base; /* the CPU's counter when the totals were last right */
+};
+
+struct thread {
+	__u64 owner;
+	__u32 pid, tid;
+	__u64 probe_ns, off_cpu_ns, off_since_ns;
+	__u64 user_traps, kernel_traps, fault_ns, fault_began_ns;
+	/* What the tool caused: faults in the kernel's trampoline, and holds under ptrace. */
+	__u64 own_faults, own_switches, held_ns;
+	__u64 code_pages;
+	__u32 changes;	/* of the fields above by a hook; a reading is retaken if this moved */
+	__u32 flushing; /* a lock on `flushed` */
+	__u32 stopped;	/* its probes and hooks count no more */
+	bool finished;	/* and all that it counted is flushed */
+	bool held, probing, hit_since_stop;
+	__u64 counted_ns; /* when the counters' bases were taken; 0 before that */
+	struct counter_total counters[COUNTER_LIMIT];
+	__u64 flushed[SLOT_LIMIT], scratch[SLOT_LIMIT];
+};
+
+enum frame_flag {
+	FRAME_SPAN = 1 << 0,
+	FRAME_NESTS = 1 << 1,
+	FRAME_OUTERMOST = 1 << 2,
+	FRAME_TAILING = 1 << 3,
+};
+
+/* Frames are numbered from 1 and linked, since a span may outlive the call that began it. */
+struct frame {
+	__u64 position, return_address;
+	__s32 return_slot;
+	__u32 below, epoch, darkness;
+	__u16 region, caller, key;
+	__u8 open_place, flags;
+	struct {
+		__u64 start, self;
+	} slots[SLOT_LIMIT];
+};
+
+/* The hit that is being handled. */
+struct hit {
+	__u64 position, return_address, link_register, trampoline;
+	__u64 stack_base; /* added to a position, gives an address; not 0 for a goroutine */
+	__u64 signal_stack, signal_stack_size;
+	__s32 return_slot;
+	__u16 region, key;
+	__u8 role, flags;
+	bool same_trap; /* another site at this address has just acted */
+};
+
+/* A thread's or goroutine's open calls. */
+struct call_stack {
+	__u64 id, owner;
+	__u32 pid, tid;
+	__u32 top, spare, frames_made;
+	__u32 cursor, above; /* of a walk: the next frame, and the one that links to it */
+	bool matched, is_goroutine;
+	__u64 probe_ns; /* of a goroutine */
+	struct {
+		__u64 ip, sp, sites;
+		__u32 link;
+	} trap;
+	struct hit hit;
+	__u32 open_count;
+	__u32 open[OPEN_REGION_LIMIT]; /* region and key of each outermost frame; 0 if free */
+	__u64 now[SLOT_LIMIT], last[SLOT_LIMIT];
+	__u64 outside[SLOT_LIMIT]; /* `last` less what frames have used */
+	__u64 flushed_inside[SLOT_LIMIT];
+	struct key_value key;
+	struct frame frames[INLINE_FRAMES];
+};
+
+_Static_assert(sizeof(struct call_stack) <= 8000, "a stack fits an 8 KiB allocation");
+
+struct frame_key {
+	__u64 stack, number;
+};
+
+struct goroutine_key {
+	__u64 pid, goroutine;
+};
+
+struct slow_walls {
+	__u64 ns[SLOWEST_LIMIT];
+};
+
+const volatile struct settings settings;
+struct control control;
+char blank[8000]; /* the value of a new map entry, which is too large for the BPF stack */
+
+#define MAP(name, map_type, key_type, value_type, limit, flags)                                    \
+	struct {                                                                                   \
+		__uint(type, map_type);                                                            \
+		__uint(max_entries, limit);                                                        \
+		__uint(map_flags, flags);                                                          \
+		__type(key, key_type);                                                             \
+		__type(value, value_type);                                                         \
+	} name SEC(".maps")
+#define HASH(name, key, value, limit)                                                              \
+	MAP(name, BPF_MAP_TYPE_HASH, key, value, limit, BPF_F_NO_PREALLOC)
+
+MAP(threads, BPF_MAP_TYPE_TASK_STORAGE, int, struct thread, 0, BPF_F_NO_PREALLOC);
+MAP(stacks, BPF_MAP_TYPE_TASK_STORAGE, int, struct call_stack, 0, BPF_F_NO_PREALLOC);
+MAP(sites, BPF_MAP_TYPE_ARRAY, __u32, struct probe_site, SITE_LIMIT, 0);
+MAP(gates, BPF_MAP_TYPE_ARRAY, __u32, struct gate, REGION_LIMIT, BPF_F_MMAPABLE);
+MAP(hook_hits, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct hook_hits, 1, 0);
+MAP(counters, BPF_MAP_TYPE_PERF_EVENT_ARRAY, __u32, __u32, 1, 0);
+HASH(selectors, struct selector, __u8, 4096);
+HASH(owners, __u64, struct owner_totals, OWNER_LIMIT);
+HASH(rows, struct row_key, struct row, ROW_LIMIT);
+HASH(deep_frames, struct frame_key, struct frame, DEEP_FRAME_LIMIT);
+HASH(goroutines, struct goroutine_key, struct call_stack, 1 << 14);
+HASH(keys, struct key_value, __u32, KEY_LIMIT);
+HASH(slow_walls, __u32, struct slow_walls, REGION_LIMIT);
+HASH(slow_calls, struct slow_key, struct slow_record, ROW_LIMIT);
+HASH(bands, struct band_key, struct band, ROW_LIMIT);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 18);
+} notices SEC(".maps");
+
+static __always_inline void count_drop(enum drop drop)
+{
+	ADD(control.drops[drop], 1);
+}
+
+static __always_inline void *find_or_create(void *map, const void *key)
+{
+	void *value = bpf_map_lookup_elem(map, key);
+
+	if (value)
+		return value;
+	bpf_map_update_elem(map, key, blank, BPF_NOEXIST);
+	return bpf_map_lookup_elem(map, key);
+}
+
+static __always_inline void notify(enum notice_kind kind, __u32 pid, __u32 tid, __u32 detail)
+{
+	struct notice notice = {bpf_ktime_get_ns(), kind, pid, tid, detail};
+
+	if (bpf_ringbuf_output(&notices, &notice, sizeof(notice), 0))
+		ADD(control.notices_dropped, 1);
+}
+
+/* NULL for a thread that is no target. The first test is all that most bystanders pay. */
+static __always_inline struct thread *thread_of(struct task_struct *task)
+{
+	return task->bpf_storage ? bpf_task_storage_get(&threads, task, 0, 0) : NULL;
+}
+
+static __always_inline struct gate *gate_of(__u32 region)
+{
+	return bpf_map_lookup_elem(&gates, &region);
+}
+
+/* Whether the tool is the thread's ptracer. */
+static __always_inline bool is_held(struct task_struct *task)
+{
+	return task->ptrace && (__u32)task->parent->tgid == control.tool_tgid;
+}
+
+/* The kernel's page for single steps and the uretprobe trampoline; 0 before the first hit. */
+static __always_inline __u64 trampoline_of(struct task_struct *task)
+{
+	return task->mm->uprobes_state.xol_area->vaddr;
+}

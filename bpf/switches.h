@@ -1,0 +1,66 @@
+/* Context switches turn the clock and the CPU's counters into per-thread totals. */
+#pragma once
+
+#include "bpf/lifetime.h"
+
+static __always_inline void count_switch(void)
+{
+	struct hook_hits *hits =
+		settings.budgeted ? bpf_map_lookup_elem(&hook_hits, &(__u32){0}) : NULL;
+
+	if (hits)
+		hits->switches++;
+}
+
+static __always_inline void switch_out(struct task_struct *task, struct thread *thread,
+				       unsigned state, __u64 now_ns)
+{
+	if (thread->off_since_ns && thread->changes)
+		count_drop(DROP_SWITCH);
+	counters_fold(thread, now_ns, thread->counted_ns);
+	thread->off_since_ns = now_ns;
+	/* A stop for job control is the program's own, even under ptrace. */
+	thread->held = (state & TASK_TRACED) && is_held(task) && !task->signal->group_stop_count &&
+		       !(task->signal->flags & SIGNAL_STOP_STOPPED);
+	thread->own_switches += thread->held;
+	thread->changes++;
+	count_switch();
+}
+
+static __always_inline void switch_in(struct thread *thread, __u64 now_ns)
+{
+	__u64 off_ns = thread->off_since_ns ? now_ns - thread->off_since_ns : 0;
+
+	if (!thread->off_since_ns && thread->changes)
+		count_drop(DROP_SWITCH);
+	if (thread->held)
+		thread->held_ns += off_ns;
+	else
+		thread->off_cpu_ns += off_ns;
+	thread->off_since_ns = 0;
+	counters_fold(thread, now_ns, 0);
+	thread->changes++;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(const __u64 *arguments)
+{
+	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
+	unsigned state = arguments[0] ? 0 : arguments[3];
+	struct thread *thread = thread_of(previous);
+	__u64 now_ns = 0;
+
+	if (thread) {
+		now_ns = bpf_ktime_get_ns();
+		switch_out(previous, thread, state, now_ns);
+		/* Tearing down its memory and files is part of what a process costs. */
+		if (state & TASK_DEAD) {
+			flush_exiting(previous, thread);
+			leave_owner(thread);
+		}
+	}
+	thread = thread_of(next);
+	if (thread)
+		switch_in(thread, now_ns ?: bpf_ktime_get_ns());
+	return 0;
+}

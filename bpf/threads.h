@@ -1,0 +1,159 @@
+/* Watched threads, and the owners that their totals are added to. */
+#pragma once
+
+#include "bpf/reading.h"
+#include "bpf/selection.h"
+
+enum {
+	PID_BITS = 22,
+	LOCK_TRIES = 10000
+};
+
+/* The first probe hit maps one page of code, which is no news. */
+static __always_inline __u64 code_pages_of(struct task_struct *task)
+{
+	return task->mm->exec_vm - (trampoline_of(task) != 0);
+}
+
+static __always_inline void describe_owner(struct owner_totals *owner, struct task_struct *task)
+{
+	struct task_struct *named = settings.by_thread ? task : task->group_leader;
+
+	BPF_CORE_READ_INTO(&owner->comm, named, comm);
+	owner->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
+}
+
+/* Starts to watch a thread: from its birth if `is_new`, else from now. NULL if it cannot. */
+static __always_inline struct thread *adopt(struct task_struct *task, bool is_new)
+{
+	struct task_struct *first = settings.by_thread ? task : task->group_leader;
+	__u32 pid = visible_id(task->group_leader), tid = visible_id(task);
+	__u64 now_ns = bpf_ktime_get_ns(), started_ns = first->start_boottime;
+	__u64 key = started_ns << PID_BITS | first->pid;
+	struct owner_totals *owner;
+	struct thread *thread;
+
+	if (!pid || control.finishing)
+		return NULL;
+	owner = find_or_create(&owners, &key);
+	if (!owner) {
+		count_drop(DROP_OWNER);
+		return NULL;
+	}
+	thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!thread) {
+		count_drop(DROP_THREAD);
+		return NULL;
+	}
+	/* A sweep and a hook may both get here. */
+	if (__sync_val_compare_and_swap(&thread->owner, 0, key))
+		return NULL;
+	if (!owner->pid) {
+		owner->tid = settings.by_thread ? tid : 0;
+		owner->started_ns = started_ns;
+		owner->watched_from_ns = now_ns;
+		describe_owner(owner, task);
+		owner->pid = pid;
+	}
+	ADD(owner->live_threads, 1);
+	thread->pid = pid;
+	thread->tid = tid;
+	thread->code_pages = code_pages_of(task);
+	if (control.watches_switches && !task->on_cpu)
+		thread->off_since_ns = now_ns;
+	thread->flushed[SLOT_WALL] = now_ns;
+	if (!is_new)
+		read_task(task, thread, thread->flushed);
+	return thread;
+}
+
+static long try_lock(__u32 try __attribute__((unused)), struct thread **wanted)
+{
+	struct thread *thread = *wanted;
+
+	if (!thread || __sync_val_compare_and_swap(&thread->flushing, 0, 1))
+		return 0;
+	*wanted = NULL;
+	return 1;
+}
+
+/* A sweep and the thread's own exit exclude each other. Neither can wait for long. */
+static __always_inline bool lock_thread(struct thread *thread)
+{
+	bpf_loop(LOCK_TRIES, try_lock, &thread, 0);
+	return !thread;
+}
+
+static __always_inline void unlock_thread(struct thread *thread)
+{
+	__sync_lock_test_and_set(&thread->flushing, 0);
+}
+
+/* Adds to the owner what the reading in `scratch` shows beyond the last one. */
+GLOBAL flush_totals(struct thread *thread, struct owner_totals *owner)
+{
+	__u64 faults = settings.layout.of_source[SOURCE_MINOR_FAULTS];
+
+	REQUIRE(thread);
+	REQUIRE(owner);
+	/* No region is charged for the trampoline, but the process must agree with getrusage. */
+	if (BELOW(faults, SLOT_LIMIT))
+		thread->scratch[faults] += thread->own_faults;
+	EACH_SLOT(slot) {
+		__s64 used = thread->scratch[slot] - thread->flushed[slot];
+
+		used &= ~(used >> 63); /* a sweep's reading may be a moment older than the last */
+		ADD(owner->total[slot], used);
+		thread->flushed[slot] += used;
+	}
+	return 0;
+}
+
+GLOBAL flush_inside(const struct thread *thread, struct call_stack *stack,
+		    struct owner_totals *owner)
+{
+	const __u64 *until;
+
+	REQUIRE(thread);
+	REQUIRE(stack);
+	REQUIRE(owner);
+	until = stack->top ? thread->scratch : stack->last;
+	EACH_SLOT(slot) {
+		__u64 inside = until[slot] - stack->outside[slot];
+
+		ADD(owner->inside[slot], inside - stack->flushed_inside[slot]);
+		stack->flushed_inside[slot] = inside;
+	}
+	return 0;
+}
+
+/* Needs the lock, and a reading in `scratch`. */
+static __always_inline void flush(struct task_struct *task, struct thread *thread,
+				  struct call_stack *stack)
+{
+	struct owner_totals *owner = bpf_map_lookup_elem(&owners, &thread->owner);
+
+	if (!owner) {
+		count_drop(DROP_TOTALS);
+		return;
+	}
+	/* A dead thread has left its cgroup, and its leader may be gone. */
+	if (!(task->flags & PF_EXITING))
+		describe_owner(owner, task);
+	flush_inside(thread, stack, owner);
+	flush_totals(thread, owner);
+}
+
+/* After this the thread adds nothing more, so user space may drain an owner with none left. */
+static __always_inline void leave_owner(struct thread *thread)
+{
+	struct owner_totals *owner = bpf_map_lookup_elem(&owners, &thread->owner);
+
+	if (!owner || thread->stopped)
+		return;
+	thread->stopped = thread->finished = true;
+	owner->ended_ns = bpf_ktime_get_ns();
+	if (__sync_fetch_and_add(&owner->live_threads, -1) == 1 &&
+	    __sync_fetch_and_add(&control.owners_ended, 1) % DRAIN_BATCH == DRAIN_BATCH - 1)
+		notify(NOTICE_DRAIN, 0, 0, 0);
+}

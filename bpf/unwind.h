@@ -1,0 +1,150 @@
+/*
+ * Decides which open calls have ended. longjmp, exceptions and stack switches leave no trace but
+ * the stack pointer and the overwritten return addresses, so each hit checks the calls above it.
+ */
+#pragma once
+
+#include "bpf/frames.h"
+#include "bpf/slowest.h"
+
+enum {
+	ADDRESS_BITS = 48, /* above them, arm64 signs a return address */
+	SPAN_SLACK = 128,  /* a span may begin while arguments are on the stack */
+};
+
+enum verdict {
+	KEEP_AND_STOP,
+	KEEP,
+	COMPLETE,
+	ABANDON
+};
+
+static __always_inline bool same_address(__u64 a, __u64 b)
+{
+	return b && !((a ^ b) << (64 - ADDRESS_BITS));
+}
+
+static __always_inline __u64 return_slot_of(const struct call_stack *stack,
+					    const struct frame *frame)
+{
+	return stack->hit.stack_base + frame->position + frame->return_slot;
+}
+
+/* Whether `word`, read from the frame's return slot, is still the call's own. */
+static __always_inline bool is_intact(const struct hit *hit, const struct frame *frame, __u64 word)
+{
+	return frame->return_slot == RETURN_SLOT_UNKNOWN ||
+	       same_address(word, frame->return_address) || same_address(word, hit->trampoline) ||
+	       same_address(hit->link_register, frame->return_address) ||
+	       same_address(hit->link_register, hit->trampoline);
+}
+
+/* For the running thread. A slot that cannot be read proves nothing. */
+GLOBAL looks_intact(const struct call_stack *stack, const struct frame *frame)
+{
+	__u64 word = 0;
+
+	REQUIRE(stack);
+	REQUIRE(frame);
+	return bpf_probe_read_user(&word, sizeof(word), (void *)return_slot_of(stack, frame)) ||
+	       is_intact(&stack->hit, frame, word);
+}
+
+/* Positive if the frame lies above the hit, as an enclosing call does. */
+static __always_inline __s64 height_of(const struct hit *hit, const struct frame *frame)
+{
+	bool hit_in_handler = hit->position - hit->signal_stack < hit->signal_stack_size;
+	bool frame_in_handler = frame->position - hit->signal_stack < hit->signal_stack_size;
+
+	if (hit_in_handler != frame_in_handler)
+		return hit_in_handler ? 1 : -(1LL << 32);
+	return frame->position - hit->position;
+}
+
+static __always_inline enum verdict judge_span(const struct call_stack *stack,
+					       const struct frame *frame, __s64 height)
+{
+	const struct hit *hit = &stack->hit;
+	bool nests = frame->flags & FRAME_NESTS;
+
+	if (frame->region == hit->region && hit->role == SITE_END)
+		return COMPLETE;
+	if (frame->region == hit->region && hit->role == SITE_BEGIN)
+		return nests && height > 0 ? KEEP_AND_STOP : ABANDON;
+	return nests && hit->role == SITE_ENTRY && height < -SPAN_SLACK ? ABANDON : KEEP;
+}
+
+static __always_inline enum verdict judge_call(struct call_stack *stack, struct frame *frame,
+					       __s64 height)
+{
+	const struct hit *hit = &stack->hit;
+	bool by_jump;
+
+	if (height < 0)
+		return ABANDON;
+	/* A span's other end may lie below any number of calls. */
+	if (hit->role == SITE_BEGIN || hit->role == SITE_END)
+		return hit->same_trap || looks_intact(stack, frame) ? KEEP : ABANDON;
+	if (height > 0)
+		return stack->matched || looks_intact(stack, frame) ? KEEP_AND_STOP : ABANDON;
+	switch (hit->role) {
+	case SITE_ENTRY:
+		by_jump = hit->same_trap || (frame->flags & FRAME_TAILING) ||
+			  same_address(hit->return_address, hit->trampoline);
+		frame->flags &= ~FRAME_TAILING;
+		return by_jump ? KEEP_AND_STOP : ABANDON;
+	case SITE_TAIL:
+		frame->flags |= FRAME_TAILING;
+		return KEEP_AND_STOP;
+	case SITE_EXIT:
+		/* Another function may share this exit, after the call was abandoned. */
+		return hit->same_trap || looks_intact(stack, frame) ? COMPLETE : ABANDON;
+	default:
+		return COMPLETE;
+	}
+}
+
+/* Judges the frame at the cursor. Returns nonzero when the walk is over. */
+GLOBAL unwind_step(struct call_stack *stack)
+{
+	enum verdict verdict = ABANDON;
+	struct frame *frame;
+	bool is_span;
+
+	if (!stack)
+		return 1;
+	frame = frame_at(stack, stack->cursor);
+	if (!frame)
+		return 1;
+	is_span = frame->flags & FRAME_SPAN;
+	if (!is_void(frame)) {
+		__s64 height = height_of(&stack->hit, frame);
+
+		verdict = is_span ? judge_span(stack, frame, height)
+				  : judge_call(stack, frame, height);
+	}
+	if (verdict == KEEP_AND_STOP)
+		return 1;
+	if (settings.slowest && verdict == COMPLETE && (frame->flags & FRAME_OUTERMOST))
+		keep_if_slow(stack, frame);
+	if (verdict == KEEP)
+		pass_frame(stack, frame);
+	else
+		pop_frame(stack, frame,
+			  verdict == COMPLETE ? OUTCOME_COMPLETED : OUTCOME_ABANDONED);
+	stack->matched |= verdict == COMPLETE;
+	return !stack->cursor || (is_span && verdict == COMPLETE);
+}
+
+static long unwind_callback(__u32 step __attribute__((unused)), struct call_stack **stack)
+{
+	return unwind_step(*stack) != 0;
+}
+
+/* Ends the calls that the hit shows to be over. Sets stack->matched if one completed. */
+static __always_inline void unwind(struct call_stack *stack)
+{
+	start_walk(stack);
+	if (stack->top && !unwind_step(stack))
+		bpf_loop(WALK_LIMIT, unwind_callback, &stack, 0);
+}

@@ -1,0 +1,138 @@
+#include "kernel/features.h"
+
+#include "base/array.h"
+#include "base/cleanup.h"
+#include "kernel/multi_link.h"
+
+#include <bpf/bpf.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#define MOVE(to, value)                                                                            \
+	{                                                                                          \
+		.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = (to), .imm = (value)               \
+	}
+#define EXIT                                                                                       \
+	{                                                                                          \
+		.code = BPF_JMP | BPF_EXIT                                                         \
+	}
+
+static bool is_forced_off(const char *feature)
+{
+	const char *list = getenv("REGIONSTAT_WITHOUT");
+
+	return list && strstr(list, feature);
+}
+
+/*
+ * Kernels whose PID filter misses threads count as having no uprobe_multi. Their fix also began to
+ * reject a negative PID, which tells them apart.
+ */
+static bool try_uprobe_multi(void)
+{
+	static const struct bpf_insn code[] = {MOVE(BPF_REG_0, 0), EXIT};
+	LIBBPF_OPTS(bpf_prog_load_opts, options,
+		    .expected_attach_type = (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
+	AUTO_CLOSE int program =
+		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, LENGTH(code), &options);
+	uint64_t offset = 0;
+	struct multi_link link = {.program_fd = program,
+				  .path = (uintptr_t) "/",
+				  .offsets = (uintptr_t)&offset,
+				  .count = 1};
+
+	if (multi_link_create(link) != -EBADF || program < 0)
+		return false;
+	link.pid = -1;
+	return multi_link_create(link) == -EINVAL;
+}
+
+static bool try_counter_times(void)
+{
+	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, 4, 4, 1, NULL);
+	const struct bpf_insn code[] = {
+		{.code = BPF_LD | BPF_DW,
+		 .dst_reg = BPF_REG_1,
+		 .src_reg = BPF_PSEUDO_MAP_FD,
+		 .imm = map},
+		{0},
+		MOVE(BPF_REG_2, 0),
+		{.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_3, .src_reg = BPF_REG_10},
+		{.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_3, .imm = -24},
+		MOVE(BPF_REG_4, sizeof(struct bpf_perf_event_value)),
+		{.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read_value},
+		EXIT,
+	};
+	AUTO_CLOSE int program =
+		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, LENGTH(code), NULL);
+
+	return program >= 0;
+}
+
+/* Trying this would kill the process that tried, so it goes by the version. */
+static bool uretprobe_trips_seccomp(const struct utsname *system)
+{
+	char *rest;
+	long major = strtol(system->release, &rest, 10);
+	long minor = *rest ? strtol(rest + 1, &rest, 10) : 0;
+	long patch = *rest ? strtol(rest + 1, NULL, 10) : 0;
+
+	return major == 6 &&
+	       (minor == 11 || (minor == 12 && patch < 14) || (minor == 13 && patch < 3));
+}
+
+int features_check_privilege(bool probes, struct error *error)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+	const struct {
+		unsigned number;
+		const char *name;
+		bool needed, admin_serves;
+	} wanted[] = {
+		{CAP_BPF, "CAP_BPF", true, true},
+		{CAP_PERFMON, "CAP_PERFMON", true, true},
+		{CAP_SYS_PTRACE, "CAP_SYS_PTRACE", probes, false},
+		{CAP_CHECKPOINT_RESTORE, "CAP_CHECKPOINT_RESTORE", probes, true},
+	};
+	char missing[128] = "";
+	uint64_t held;
+
+	if (syscall(SYS_capget, &header, sets))
+		return error_system(error, -errno, "cannot read this process's capabilities");
+	held = sets[0].effective | (uint64_t)sets[1].effective << 32;
+	for (size_t i = 0, used = 0; i < LENGTH(wanted); i++)
+		if (wanted[i].needed && !(held >> wanted[i].number & 1) &&
+		    !(wanted[i].admin_serves && held >> CAP_SYS_ADMIN & 1))
+			used += snprintf(missing + used, sizeof(missing) - used, "%s%s",
+					 used ? ", " : "", wanted[i].name);
+	if (missing[0])
+		return error_set(error, -EPERM,
+				 "not privileged: this needs %s\n  run it as root, as with sudo",
+				 missing);
+	return 0;
+}
+
+int features_find(struct features *features, struct error *error)
+{
+	int status = features_check_privilege(false, error);
+	struct utsname system = {0};
+	bool is_x86;
+
+	if (status)
+		return status;
+	if (access("/sys/kernel/btf/vmlinux", R_OK))
+		return error_set(error, -ENOENT,
+				 "this kernel has no /sys/kernel/btf/vmlinux\n"
+				 "  it needs Linux 6.1 or later, built with CONFIG_DEBUG_INFO_BTF");
+	uname(&system);
+	is_x86 = strcmp(system.machine, "x86_64") == 0;
+	*features = (struct features){
+		.uprobe_multi = !is_forced_off("uprobe-multi") && try_uprobe_multi(),
+		.fault_tracepoints = !is_forced_off("fault-tracepoints") && is_x86,
+		.counter_times = !is_forced_off("counter-times") && try_counter_times(),
+		.uretprobe_trips_seccomp = is_x86 && uretprobe_trips_seccomp(&system),
+	};
+	return 0;
+}

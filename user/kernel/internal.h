@@ -1,0 +1,28 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "base/array.h"
+#include "kernel/closer.h"
+#include "kernel/kernel.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <bpf/regionstat.skel.h>
+
+struct kernel {
+	struct regionstat_bpf *bpf;
+	struct features features;
+	struct settings settings;
+	struct gate *gates;
+	struct closer *closer;
+	struct ring_buffer *ring;
+	ARRAY(struct notice) notices;
+	size_t notices_taken;
+	ARRAY(int) hooks[HOOK_GROUP_COUNT];
+	ARRAY(int) counter_fds;
+	uint32_t link_serial;
+	bool faults_dropped;
+};
+
+/* Runs `program` when the perf event fires. Takes over `event_fd`; returns a link or -errno. */
+int kernel_link_perf_event(const struct bpf_program *program, int event_fd, uint64_t cookie);

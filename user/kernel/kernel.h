@@ -1,0 +1,50 @@
+/* The loaded BPF programs, and their hooks. */
+#pragma once
+
+#include "base/error.h"
+#include "bpf/shared.h"
+#include "kernel/features.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct kernel;
+
+enum hook_group {
+	HOOKS_SWITCH,
+	HOOKS_FAULT,
+	HOOKS_LIFETIME,
+	HOOK_GROUP_COUNT
+};
+
+/* Loads and attaches the programs that `settings` need. Fills in its facts about the host. */
+int kernel_open(const struct settings *settings, const struct features *features,
+		struct kernel **kernel, struct error *error);
+
+/* With `wait`, returns only when every probe is out, where that is quick. */
+void kernel_close(struct kernel *kernel, bool wait);
+
+volatile struct control *kernel_control(struct kernel *kernel);
+volatile struct gate *kernel_gates(struct kernel *kernel);
+unsigned kernel_cpu_count(const struct kernel *kernel);
+
+int kernel_select(struct kernel *kernel, const struct selector *selector);
+
+/* Visits the threads of one process, or all threads if `pid` is 0. */
+int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid);
+
+/* Takes over `fd`, a perf event on `cpu`, as the layout's counter `counter`. */
+int kernel_set_counter(struct kernel *kernel, unsigned counter, unsigned cpu, int fd);
+
+/* Attaches to the fault events of a CPU that is online, where they are needed. Once for each. */
+int kernel_watch_cpu(struct kernel *kernel, unsigned cpu);
+
+struct hook_hits kernel_hook_hits(struct kernel *kernel);
+void kernel_drop_hooks(struct kernel *kernel, enum hook_group group);
+
+/* Readable when there are notices. */
+int kernel_notice_fd(const struct kernel *kernel);
+
+/* Takes the oldest notice. False if there is none. */
+bool kernel_next_notice(struct kernel *kernel, struct notice *notice);

@@ -1,0 +1,58 @@
+#include "kernel/tables.h"
+
+#include "base/cleanup.h"
+#include "kernel/internal.h"
+
+enum {
+	BATCH = 64
+}; /* more than any hash bucket holds */
+
+static const struct bpf_map *map_of(const struct kernel *kernel, enum table table)
+{
+	const struct bpf_map *maps[] = {
+		[TABLE_OWNERS] = kernel->bpf->maps.owners,
+		[TABLE_ROWS] = kernel->bpf->maps.rows,
+		[TABLE_KEYS] = kernel->bpf->maps.keys,
+		[TABLE_SLOW_WALLS] = kernel->bpf->maps.slow_walls,
+		[TABLE_SLOW_CALLS] = kernel->bpf->maps.slow_calls,
+		[TABLE_BANDS] = kernel->bpf->maps.bands,
+	};
+
+	return maps[table];
+}
+
+int table_delete(struct kernel *kernel, enum table table, const void *key)
+{
+	return bpf_map_delete_elem(bpf_map__fd(map_of(kernel, table)), key);
+}
+
+int table_scan(struct kernel *kernel, enum table table, table_visitor *visit, void *context)
+{
+	const struct bpf_map *map = map_of(kernel, table);
+	size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
+	AUTO_FREE char *keys = malloc(BATCH * key_size), *values = malloc(BATCH * value_size);
+	uint32_t place = 0;
+	int more = 0;
+
+	if (!keys || !values)
+		return -ENOMEM;
+	while (more != -ENOENT) {
+		uint32_t count = BATCH;
+
+		more = bpf_map_lookup_batch(bpf_map__fd(map), &place, &place, keys, values, &count,
+					    NULL);
+		if (more && more != -ENOENT)
+			return more;
+		for (uint32_t i = 0; i < count; i++) {
+			const char *key = keys + i * key_size;
+			int verdict =
+				visit ? visit(context, key, values + i * value_size) : VISIT_DELETE;
+
+			if (verdict < 0)
+				return verdict;
+			if (verdict == VISIT_DELETE)
+				table_delete(kernel, table, key);
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,26 @@
+/* Reads the maps that results are summed in. bpf/shared.h has their key and value types. */
+#pragma once
+
+#include "kernel/kernel.h"
+
+enum table {
+	TABLE_OWNERS,	  /* __u64 -> owner_totals */
+	TABLE_ROWS,	  /* row_key -> row */
+	TABLE_KEYS,	  /* key_value -> __u32 */
+	TABLE_SLOW_WALLS, /* __u32 -> private */
+	TABLE_SLOW_CALLS, /* slow_key -> slow_record */
+	TABLE_BANDS,	  /* band_key -> band */
+};
+
+enum visit {
+	VISIT_KEEP,
+	VISIT_DELETE
+};
+
+/* Returns an enum visit, or a negative errno, which ends the scan. */
+typedef int table_visitor(void *context, const void *key, const void *value);
+
+/* Visits each entry once, even while others are added. A NULL `visit` deletes them all. */
+int table_scan(struct kernel *kernel, enum table table, table_visitor *visit, void *context);
+
+int table_delete(struct kernel *kernel, enum table table, const void *key);

@@ -1,0 +1,108 @@
+#include "kernel/uprobes.h"
+
+#include "base/cleanup.h"
+#include "kernel/internal.h"
+#include "kernel/multi_link.h"
+
+#include <linux/perf_event.h>
+
+enum {
+	PERF_RETURN_BIT = 1,
+	PERF_SEMAPHORE_SHIFT = 32
+};
+
+int uprobes_define(struct kernel *kernel, uint32_t first, const struct probe_site *sites,
+		   uint32_t count)
+{
+	AUTO_FREE uint32_t *indexes = calloc(count + 1, sizeof(*indexes));
+
+	if (!indexes)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < count; i++)
+		indexes[i] = first + i;
+	return bpf_map_update_batch(bpf_map__fd(kernel->bpf->maps.sites), indexes, sites, &count,
+				    NULL);
+}
+
+size_t uprobes_batch_limit(const struct kernel *kernel)
+{
+	return kernel->features.uprobe_multi ? SITE_LIMIT : 1;
+}
+
+static int attach_multi(struct kernel *kernel, const struct uprobe_batch *batch, const char *path)
+{
+	AUTO_FREE uint64_t *offsets = calloc(3 * batch->count, sizeof(*offsets));
+	uint64_t *semaphores, *cookies;
+
+	if (!offsets)
+		return -ENOMEM;
+	semaphores = offsets + batch->count;
+	cookies = semaphores + batch->count;
+	for (size_t i = 0; i < batch->count; i++) {
+		offsets[i] = batch->points[i].offset;
+		semaphores[i] = batch->points[i].semaphore_offset;
+		cookies[i] = COOKIE(batch->points[i].site, kernel->link_serial);
+	}
+	return multi_link_create((struct multi_link){
+		.program_fd = bpf_program__fd(kernel->bpf->progs.on_site),
+		.path = (uintptr_t)path,
+		.offsets = (uintptr_t)offsets,
+		.semaphore_offsets = (uintptr_t)semaphores,
+		.cookies = (uintptr_t)cookies,
+		.count = batch->count,
+		.flags = batch->returns ? MULTI_LINK_RETURNS : 0,
+		.pid = batch->pid,
+	});
+}
+
+static int attach_perf(struct kernel *kernel, const struct uprobe_batch *batch, const char *path)
+{
+	AUTO_FCLOSE FILE *type = fopen("/sys/bus/event_source/devices/uprobe/type", "re");
+	const struct uprobe_point *point = batch->points;
+	struct perf_event_attr event = {
+		.size = sizeof(event),
+		.config = point->semaphore_offset << PERF_SEMAPHORE_SHIFT |
+			  (batch->returns ? PERF_RETURN_BIT : 0),
+		.uprobe_path = (uintptr_t)path,
+		.probe_offset = point->offset,
+	};
+	char number[16];
+	int fd;
+
+	if (!type || !fgets(number, sizeof(number), type))
+		return -ENOSYS;
+	event.type = strtoul(number, NULL, 10);
+	fd = (int)syscall(SYS_perf_event_open, &event, batch->pid ?: -1, batch->pid ? -1 : 0, -1,
+			  PERF_FLAG_FD_CLOEXEC);
+	return kernel_link_perf_event(kernel->bpf->progs.on_site, fd,
+				      COOKIE(point->site, kernel->link_serial));
+}
+
+int uprobes_attach(struct kernel *kernel, const struct uprobe_batch *batch)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", batch->file_fd);
+	kernel->link_serial++;
+	return (kernel->features.uprobe_multi ? attach_multi : attach_perf)(kernel, batch, path);
+}
+
+void uprobes_detach(struct kernel *kernel, int link)
+{
+	closer_close(kernel->closer, link);
+}
+
+void uprobes_detach_at_end(struct kernel *kernel, int link)
+{
+	closer_close_at_end(kernel->closer, link);
+}
+
+bool uprobes_are_detaching(struct kernel *kernel)
+{
+	return closer_pending(kernel->closer);
+}
+
+void uprobes_await_detached(struct kernel *kernel)
+{
+	closer_wait(kernel->closer);
+}

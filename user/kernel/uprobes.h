@@ -1,0 +1,36 @@
+/* Puts probes in and takes them out. */
+#pragma once
+
+#include "kernel/kernel.h"
+
+struct uprobe_point {
+	uint64_t offset, semaphore_offset;
+	uint32_t site;
+};
+
+struct uprobe_batch {
+	int file_fd;
+	pid_t pid; /* 0 for every process that maps the file */
+	bool returns;
+	const struct uprobe_point *points; /* at one address, the last one acts first */
+	size_t count;
+};
+
+/* Tells the programs what the sites from index `first` on mean. */
+int uprobes_define(struct kernel *kernel, uint32_t first, const struct probe_site *sites,
+		   uint32_t count);
+
+/* The most points that one batch may hold. */
+size_t uprobes_batch_limit(const struct kernel *kernel);
+
+/* Returns a link to all of the points, or a negative errno with none of them in. */
+int uprobes_attach(struct kernel *kernel, const struct uprobe_batch *batch);
+
+/* Starts to take a link's probes out. */
+void uprobes_detach(struct kernel *kernel, int link);
+
+/* Leaves a link that nothing will hit any more until the kernel is closed. */
+void uprobes_detach_at_end(struct kernel *kernel, int link);
+
+bool uprobes_are_detaching(struct kernel *kernel);
+void uprobes_await_detached(struct kernel *kernel);
