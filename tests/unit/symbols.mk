@@ -57,3 +57,6 @@ $(SYMBOLS)/rust-legacy $(SYMBOLS)/rust-v0: $(SYMBOLS_FROM)/names.rs | $(AFTER_DE
 $(SYMBOLS)/rust-v0: SYMBOLS_FLAGS = -C symbol-mangling-version=v0
 
 fuzz-seeds: $(SYMBOLS_SMALL)
+
+# They are written for gcc, and stand alone.
+tidy/tests/unit/symbols/%: TIDY_FLAGS = -Wno-unknown-attributes -Wno-undefined-inline

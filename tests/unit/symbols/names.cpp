@@ -14,7 +14,7 @@ template <typename T> struct Table {
 	{
 		sink = 2;
 	}
-	KEPT void put(int, ...)
+	KEPT void put(int, ...) // NOLINT(cert-dcl50-cpp)
 	{
 		sink = 3;
 	}

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#define SHOW(value) printf("%d %d\n", value, value + 1), printf("%d %d\n", value + 2, value + 3)
+#define SHOW(n) printf("%d %d\n", (n), (n) + 1), printf("%d %d\n", (n) + 2, (n) + 3)
 
 int second(int value);
 int split(int value);
