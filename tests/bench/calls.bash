@@ -136,6 +136,7 @@ bench_empty() {
 	local function
 	echo "what an empty function reads, on each kind of site"
 	once() {
+		# shellcheck disable=SC2034
 		local function=${1%,*} OPTIONS=(--returns "${1#*,}")
 		loop_under regionstat "$1 cost" costs "$function" ./costs "$function" 20000
 		sample "$1" "$(region "$function" .latency_ns.p50)"
