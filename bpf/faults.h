@@ -59,7 +59,7 @@ static __always_inline int count_trap(__u64 address, bool in_user_mode)
 		thread->kernel_traps++;
 	if (settings.layout.of_source[SOURCE_FAULT_TIME] != SLOT_NONE)
 		thread->fault_began_ns = bpf_ktime_get_ns();
-	hits = settings.budgeted ? bpf_map_lookup_elem(&hook_hits, &(__u32){0}) : NULL;
+	hits = bpf_map_lookup_elem(&hook_hits, &(__u32){0});
 	if (hits)
 		hits->faults++;
 	return 0;

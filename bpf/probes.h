@@ -100,7 +100,7 @@ GLOBAL act(struct call_stack *stack, struct gate *gate, bool accepts)
 	unwind(stack);
 	/* While the budget samples a region, an end may belong to a begin that was ignored. */
 	if (stack->hit.role == SITE_END && !stack->matched && !gate->epoch && !gate->closed &&
-	    !(stack->hit.flags & SITE_NESTS))
+	    !control.paused && !(stack->hit.flags & SITE_NESTS))
 		count_hit(stack, OUTCOME_UNMATCHED_END);
 	if (!accepts)
 		return 0;
@@ -143,7 +143,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 				   struct task_struct *task, struct thread *thread)
 {
 	struct goroutine_key goroutine = {thread->pid, registers->goroutine};
-	bool accepts = starts_call(site) && !gate->closed, is_free;
+	bool accepts = starts_call(site) && !gate->closed && !control.paused, is_free;
 	struct call_stack *stack;
 
 	if (site->action.flags & SITE_GOROUTINE)

@@ -73,6 +73,7 @@ struct control {
 	__u32 sweep_busy; /* threads that it found in mid-probe and left for another pass */
 	__u32 adopt_next; /* the tool's next thread or child is a target */
 	__u32 watches_switches;
+	__u32 paused;	     /* no region takes new calls */
 	__u32 finishing;     /* no more threads are adopted */
 	__u32 stranger_seen; /* set with NOTICE_STRANGER, so that it is sent once */
 	__u32 notices_dropped;
@@ -154,7 +155,8 @@ enum key_form {
 	KEY_UNSIGNED,
 	KEY_SIGNED,
 	KEY_STRING,
-	KEY_STRING_START
+	KEY_STRING_START,
+	KEY_FORM_COUNT
 };
 
 struct key_value {

@@ -5,8 +5,7 @@
 
 static __always_inline void count_switch(void)
 {
-	struct hook_hits *hits =
-		settings.budgeted ? bpf_map_lookup_elem(&hook_hits, &(__u32){0}) : NULL;
+	struct hook_hits *hits = bpf_map_lookup_elem(&hook_hits, &(__u32){0});
 
 	if (hits)
 		hits->switches++;

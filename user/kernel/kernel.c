@@ -233,6 +233,11 @@ volatile struct gate *kernel_gates(struct kernel *kernel)
 	return kernel->gates;
 }
 
+const struct slot_layout *kernel_layout(const struct kernel *kernel)
+{
+	return &kernel->settings.layout;
+}
+
 unsigned kernel_cpu_count(const struct kernel *kernel)
 {
 	return kernel->settings.cpu_count;
@@ -312,6 +317,29 @@ int kernel_link_perf_event(const struct bpf_program *program, int event_fd, uint
 	return event < 0
 		       ? -errno
 		       : bpf_link_create(bpf_program__fd(program), event, BPF_PERF_EVENT, &options);
+}
+
+bool kernel_uses_cpus(const struct kernel *kernel)
+{
+	return kernel->settings.layout.counter_count ||
+	       bpf_program__autoload(kernel->bpf->progs.on_fault_event) ||
+	       bpf_program__autoload(kernel->bpf->progs.on_fault_served);
+}
+
+uint64_t kernel_skipped_hooks(struct kernel *kernel)
+{
+	struct bpf_program *program;
+	uint64_t skipped = 0;
+
+	bpf_object__for_each_program(program, kernel->bpf->obj) {
+		struct bpf_prog_info info = {0};
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+			skipped += info.recursion_misses;
+	}
+	return skipped;
 }
 
 int kernel_watch_cpu(struct kernel *kernel, unsigned cpu)

@@ -27,6 +27,7 @@ void kernel_close(struct kernel *kernel, bool wait);
 
 volatile struct control *kernel_control(struct kernel *kernel);
 volatile struct gate *kernel_gates(struct kernel *kernel);
+const struct slot_layout *kernel_layout(const struct kernel *kernel);
 unsigned kernel_cpu_count(const struct kernel *kernel);
 
 int kernel_select(struct kernel *kernel, const struct selector *selector);
@@ -37,10 +38,16 @@ int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid);
 /* Takes over `fd`, a perf event on `cpu`, as the layout's counter `counter`. */
 int kernel_set_counter(struct kernel *kernel, unsigned counter, unsigned cpu, int fd);
 
+/* Whether there is anything to open on each CPU. */
+bool kernel_uses_cpus(const struct kernel *kernel);
+
 /* Attaches to the fault events of a CPU that is online, where they are needed. Once for each. */
 int kernel_watch_cpu(struct kernel *kernel, unsigned cpu);
 
 struct hook_hits kernel_hook_hits(struct kernel *kernel);
+
+/* How often the kernel did not run a hook, because it was running on that CPU already. */
+uint64_t kernel_skipped_hooks(struct kernel *kernel);
 void kernel_drop_hooks(struct kernel *kernel, enum hook_group group);
 
 /* Readable when there are notices. */

@@ -1,0 +1,68 @@
+#include "base/array.h"
+#include "base/near.h"
+#include "cli/commands.h"
+#include "output/text.h"
+
+#include <locale.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+	const char *name, *subject; /* `subject` is a second word, or NULL */
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} COMMANDS[] = {
+	{"stat", NULL, stat_command, "count events for each process and region"},
+	{"list", "regions", list_regions_command, "the functions and probes of a file or process"},
+	{"list", "events", list_events_command, "the events, and whether each works here"},
+};
+
+static void print_help(FILE *to)
+{
+	fputs("Usage: regionstat COMMAND [OPTION...]\n"
+	      "perf stat for one function or marked region, on a live host.\n\n",
+	      to);
+	for (size_t i = 0; i < LENGTH(COMMANDS); i++)
+		fprintf(to, "  %s %-*s%s\n", COMMANDS[i].name, 15 - (int)strlen(COMMANDS[i].name),
+			COMMANDS[i].subject ?: "", COMMANDS[i].summary);
+	fputs("\nExamples:\n"
+	      "  regionstat stat -r parse_line -- ./app input.txt\n"
+	      "  regionstat stat -p 812 -r '*Command' -d 10s --sort minor-faults\n"
+	      "  regionstat list regions -p 812 '*Command'\n\n"
+	      "Each command has its own --help.\n",
+	      to);
+}
+
+static bool is_either(const char *word, const char *one, const char *other)
+{
+	return strcmp(word, one) == 0 || strcmp(word, other) == 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct near_names near = {.wanted = argv[argc > 1]};
+	char advice[sizeof(near.best)];
+
+	setlocale(LC_CTYPE, "");
+	if (argc < 2 || is_either(argv[1], "--help", "-h") || strcmp(argv[1], "help") == 0) {
+		print_help(argc < 2 ? stderr : stdout);
+		return argc < 2 ? EXIT_ERROR : 0;
+	}
+	if (is_either(argv[1], "--version", "-V"))
+		return puts("regionstat " VERSION) < 0;
+	for (size_t i = 0; i < LENGTH(COMMANDS); i++) {
+		int words = COMMANDS[i].subject ? 2 : 1;
+
+		if (argc > words && strcmp(argv[1], COMMANDS[i].name) == 0 &&
+		    (words == 1 || strcmp(argv[2], COMMANDS[i].subject) == 0))
+			return COMMANDS[i].run(argc - words, argv + words);
+		near_offer(&near, COMMANDS[i].name);
+	}
+	if (strcmp(argv[1], "list") == 0)
+		text_complain("list what? Type 'list regions FILE' or 'list events'");
+	else
+		text_complain("there is no command '%s'%s\n  to see all:   regionstat --help",
+			      argv[1], near_advice(&near, advice, sizeof(advice)));
+	return EXIT_ERROR;
+}

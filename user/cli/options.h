@@ -1,0 +1,22 @@
+/* The options that say what to measure -> a request. */
+#pragma once
+
+#include "engine/engine.h"
+
+#include <argp.h>
+
+struct request_options {
+	struct request request;
+	ARRAY(const char *) event_lists;
+	bool has_budget;
+	struct error error; /* why a parse failed; empty if argp has said so already */
+};
+
+/* A child parser. Its input is a request_options that request_options_init has prepared. */
+extern const struct argp REQUEST_PARSER;
+
+void request_options_init(struct request_options *options);
+
+/* Checks the options against each other, fills in defaults, and parses the events. */
+int request_options_finish(struct request_options *options);
+void request_options_free(struct request_options *options);

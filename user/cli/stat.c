@@ -1,0 +1,142 @@
+/* regionstat stat */
+#include "base/cleanup.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/stat_sites.h"
+#include "model/order.h"
+#include "output/output.h"
+#include "output/text.h"
+
+#include <string.h>
+
+enum {
+	EXIT_ERROR_WITH_COMMAND = 125
+};
+enum {
+	OPTION_FORMAT = 0x200,
+	OPTION_SORT
+};
+
+struct stat_options {
+	struct request_options measured;
+	struct output_options output;
+};
+
+static const struct argp_option OPTIONS[] = {
+	{.doc = "Output:", .group = 4},
+	{"output", 'o', "FILE", 0,
+	 "write here; the extension picks the format (default: stdout, or stderr with COMMAND)", 0},
+	{"format", OPTION_FORMAT, "FORMAT", 0, "table, json or csv", 0},
+	{"sort", OPTION_SORT, "EVENT", 0, "order rows by an event, calls or name", 0},
+	{0},
+};
+
+static const char DESCRIPTION[] =
+	"Count time, page faults, switches, I/O and hardware events for each process and region.\v"
+	"Examples:\n"
+	"  regionstat stat -r parse_line -- ./app input.txt\n"
+	"  regionstat stat -p 812 -r '*Command' -d 10s --sort minor-faults\n"
+	"  regionstat stat -e cache -r start_profiling..end_profiling -- ./app\n"
+	"  regionstat stat --unit postgresql -r usdt:query__start..query__done \\\n"
+	"      --split arg0:str --slowest 10\n"
+	"  regionstat stat -a -I 1s";
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct stat_options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->measured;
+		return 0;
+	case 'o':
+		options->output.path = text;
+		return 0;
+	case OPTION_FORMAT:
+		options->output.format = text;
+		return 0;
+	case OPTION_SORT:
+		options->output.sort = text;
+		return 0;
+	case ARGP_KEY_ARG:
+		options->measured.request.command = state->argv + state->next - 1;
+		state->next = state->argc;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static int deliver(void *output, struct snapshot *snapshot, struct error *error)
+{
+	return output_write(output, snapshot, error);
+}
+
+static void say(void *output, const char *message)
+{
+	(void)output;
+	text_complain("%s", message);
+}
+
+static int check_sort(const struct stat_options *options, struct error *error)
+{
+	CLEANUP(snapshot_free) struct snapshot empty = {0};
+	struct order order;
+
+	return event_set_describe(options->measured.request.events, &empty)
+		       ?: order_parse(&empty, options->output.sort, &order, error);
+}
+
+static int run(struct stat_options *options, int *exit_status, struct error *error)
+{
+	const struct request *request = &options->measured.request;
+	struct output *output = NULL;
+	struct error close_error = {0};
+	int status, closed;
+
+	options->output.stream = request->command ? stderr : stdout;
+	options->output.intervals = request->interval_ns;
+	status = check_sort(options, error) ?: output_open(&options->output, &output, error);
+	if (status)
+		return status;
+	status = engine_run(request, &(struct sink){deliver, say, stat_show_sites, output},
+			    exit_status, error);
+	closed = output_close(output, &close_error);
+	if (closed && !status) {
+		*error = close_error;
+		*exit_status = -1;
+	}
+	return status ?: closed;
+}
+
+static bool has_command(int argc, char *const *argv)
+{
+	for (int i = 1; i + 1 < argc; i++)
+		if (strcmp(argv[i], "--") == 0)
+			return true;
+	return false;
+}
+
+int stat_command(int argc, char **argv)
+{
+	static const struct argp_child CHILDREN[] = {{.argp = &REQUEST_PARSER}, {0}};
+	static const struct argp PARSER = {
+		OPTIONS, parse_option, "[-- COMMAND...]", DESCRIPTION, CHILDREN, NULL, NULL};
+	struct stat_options options = {0};
+	struct error *error = &options.measured.error;
+	int status, exit_status = -1;
+
+	request_options_init(&options.measured);
+	argv[0] = "regionstat stat";
+	argp_err_exit_status = has_command(argc, argv) ? EXIT_ERROR_WITH_COMMAND : EXIT_ERROR;
+	status = -argp_parse(&PARSER, argc, argv, ARGP_IN_ORDER, NULL, &options) ?:
+		request_options_finish(&options.measured) ?: run(&options, &exit_status, error);
+	if (status)
+		text_complain("%s", error_text(error, status));
+	if (exit_status < 0)
+		exit_status = !status				 ? 0
+			      : options.measured.request.command ? EXIT_ERROR_WITH_COMMAND
+								 : argp_err_exit_status;
+	request_options_free(&options.measured);
+	return exit_status;
+}

@@ -1,0 +1,241 @@
+#include "engine/calibrate.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "kernel/tables.h"
+#include "kernel/uprobes.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/param.h>
+
+enum sample {
+	HOOKED,
+	EMULATED,
+	STEPPED,
+	SAMPLE_COUNT
+};
+enum {
+	ROUNDS = 15,
+	CALLS = 12
+};
+
+#if defined(__x86_64__)
+#define LANDING "endbr64\n"
+#define EMULATED_ENTRY "push %rbp\n"
+#define EMULATED_EXIT "jmp 1f\n1:\n"
+#define EPILOGUE "pop %rbp\nret\n"
+#define STEPPED_ENTRY "mov %rdi, %rax\n"
+#define STEPPED_EXIT "ret\n"
+enum {
+	PUSHED = 8,
+	RETURN_SLOT = 0
+};
+#else
+#define LANDING "hint 34\n" /* bti c */
+#define EMULATED_ENTRY "b 1f\n1:\n"
+#define EMULATED_EXIT EMULATED_ENTRY
+#define EPILOGUE "ret\n"
+#define STEPPED_ENTRY "mov x1, x0\n"
+#define STEPPED_EXIT STEPPED_ENTRY EPILOGUE
+enum {
+	PUSHED = 0,
+	RETURN_SLOT = RETURN_SLOT_UNKNOWN
+};
+#endif
+
+#define LABEL(name) ".hidden " #name "\n.globl " #name "\n" #name ":\n"
+/* clang-format off */
+__asm__(".pushsection .text\n.p2align 4\n"
+	LABEL(sample_hooked) LANDING LABEL(hooked_entry) EMULATED_ENTRY EPILOGUE
+	LABEL(sample_emulated) LANDING LABEL(emulated_entry) EMULATED_ENTRY
+	LABEL(emulated_exit) EMULATED_EXIT EPILOGUE
+	LABEL(sample_stepped) LANDING LABEL(stepped_entry) STEPPED_ENTRY
+	LABEL(stepped_exit) STEPPED_EXIT
+	".popsection");
+/* clang-format on */
+
+void sample_hooked(void), sample_emulated(void), sample_stepped(void);
+extern const char hooked_entry[], emulated_entry[], emulated_exit[], stepped_entry[],
+	stepped_exit[];
+
+static const struct {
+	const char *address;
+	enum sample sample;
+	struct site_action action;
+} SITES[] = {
+	{hooked_entry, HOOKED, {.role = SITE_RETURN}},
+	{hooked_entry, HOOKED, {.role = SITE_ENTRY, .flags = SITE_HOOKED}},
+	{emulated_entry, EMULATED, {.role = SITE_ENTRY}},
+	{emulated_exit, EMULATED, {.role = SITE_EXIT, .stack_moved = PUSHED}},
+	{stepped_entry, STEPPED, {.role = SITE_ENTRY}},
+	{stepped_exit, STEPPED, {.role = SITE_EXIT}},
+};
+
+struct trial {
+	uint64_t whole_ns[SAMPLE_COUNT][ROUNDS]; /* of CALLS calls, seen from outside */
+	uint64_t inner_ns[SAMPLE_COUNT];	 /* of one, between its two readings */
+	uint64_t totals[SLOT_LIMIT];
+};
+
+/* The first object is the program. Turns an address in it into an offset in its file. */
+static int to_file_offset(struct dl_phdr_info *program, size_t size, void *context)
+{
+	uint64_t *place = context, address = *place - program->dlpi_addr;
+
+	(void)size;
+	for (int i = 0; i < program->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
+
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			*place = address - segment->p_vaddr + segment->p_offset;
+	}
+	return 1;
+}
+
+static int attach_samples(struct kernel *kernel)
+{
+	AUTO_CLOSE int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	struct uprobe_point points[LENGTH(SITES)] = {0};
+	struct probe_site sites[LENGTH(SITES)] = {0};
+	int status;
+
+	for (size_t i = 0; i < LENGTH(SITES); i++) {
+		sites[i].action = SITES[i].action;
+		sites[i].action.condition = CONDITION_ALWAYS;
+		sites[i].action.return_slot = RETURN_SLOT;
+		sites[i].region = USER_REGION_LIMIT + SITES[i].sample;
+		points[i].site = USER_SITE_LIMIT + i;
+		points[i].offset = (uintptr_t)SITES[i].address;
+		dl_iterate_phdr(to_file_offset, &points[i].offset);
+	}
+	status = self < 0 ? -errno : uprobes_define(kernel, USER_SITE_LIMIT, sites, LENGTH(SITES));
+	for (size_t first = 0, count; !status && first < LENGTH(SITES); first += count) {
+		bool returns = SITES[first].action.role == SITE_RETURN;
+		int link;
+
+		count = returns ? 1 : MIN(LENGTH(SITES) - first, uprobes_batch_limit(kernel));
+		link = uprobes_attach(kernel, &(struct uprobe_batch){self, getpid(), returns,
+								     points + first, count});
+		if (link < 0)
+			return link;
+		uprobes_detach_at_end(kernel, link);
+	}
+	return status;
+}
+
+static void *run_samples(void *context)
+{
+	void (*const samples[])(void) = {sample_hooked, sample_emulated, sample_stepped};
+	struct trial *trial = context;
+
+	for (int round = 0; round < ROUNDS; round++)
+		for (int sample = 0; sample < SAMPLE_COUNT; sample++) {
+			uint64_t start_ns;
+
+			samples[sample]();
+			start_ns = clock_ns(CLOCK_MONOTONIC);
+			for (int call = 0; call < CALLS; call++)
+				samples[sample]();
+			trial->whole_ns[sample][round] = clock_ns(CLOCK_MONOTONIC) - start_ns;
+		}
+	return NULL;
+}
+
+static int read_sample(void *context, const void *row_key, const void *value)
+{
+	const struct row_key *key = row_key;
+	const struct row *row = value;
+	struct trial *trial = context;
+	unsigned sample = key->region - USER_REGION_LIMIT;
+	uint64_t middle = ROUNDS * (CALLS + 1) / 2, below = 0;
+
+	if (sample >= SAMPLE_COUNT || key->outcome != OUTCOME_COMPLETED)
+		return VISIT_DELETE;
+	for (unsigned bucket = 0; bucket < BUCKET_COUNT && below <= middle;
+	     below += row->buckets[bucket++])
+		if (below + row->buckets[bucket] > middle)
+			trial->inner_ns[sample] =
+				bucket_floor(bucket) +
+				(bucket_floor(bucket + 1) - bucket_floor(bucket)) *
+					(middle - below) / row->buckets[bucket];
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		trial->totals[slot] += row->slots[slot].self;
+	return VISIT_DELETE;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static uint32_t excess(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
+static void derive(struct trial *trial, const struct slot_layout *layout, struct probe_costs *costs)
+{
+	unsigned off_cpu = layout->of_source[SOURCE_OFF_CPU];
+	uint64_t on_cpu_ns =
+		trial->totals[SLOT_WALL] - (off_cpu == SLOT_NONE ? 0 : trial->totals[off_cpu]);
+	const uint64_t *inner = trial->inner_ns;
+	uint32_t outer[SAMPLE_COUNT];
+
+	for (int sample = 0; sample < SAMPLE_COUNT; sample++) {
+		qsort(trial->whole_ns[sample], ROUNDS, sizeof(uint64_t), compare_times);
+		outer[sample] = excess(trial->whole_ns[sample][ROUNDS / 2] / CALLS, inner[sample]);
+	}
+	*costs = (struct probe_costs){
+		.entry = {inner[EMULATED], inner[STEPPED]},
+		.exit = {outer[EMULATED], outer[STEPPED]},
+		.hooked_entry = {inner[HOOKED],
+				 excess(inner[HOOKED] + inner[STEPPED], inner[EMULATED])},
+		.returned = outer[HOOKED],
+	};
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		costs->rates.per_ns[slot] = (double)trial->totals[slot] / (double)MAX(on_cpu_ns, 1);
+}
+
+int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *error)
+{
+	volatile struct control *control = kernel_control(kernel);
+	int status = attach_samples(kernel);
+	struct trial trial = {0};
+	pthread_t thread;
+
+	if (status)
+		return error_system(error, status, "cannot attach a uprobe%s",
+				    status == -EACCES || status == -EPERM ? " without CAP_SYS_ADMIN"
+									  : "");
+	control->adopt_next = true;
+	status = -pthread_create(&thread, NULL, run_samples, &trial);
+	control->adopt_next = false;
+	if (status)
+		return error_system(error, status, "cannot start a thread");
+	pthread_join(thread, NULL);
+	status = table_scan(kernel, TABLE_ROWS, read_sample, &trial);
+	for (int sample = 0; !status && sample < SAMPLE_COUNT; sample++)
+		if (!trial.inner_ns[sample])
+			status = error_set(
+				error, -EIO,
+				"probes attach on this host, but do not fire as they should");
+	derive(&trial, kernel_layout(kernel), costs);
+	return status;
+}
+
+void probe_costs_apply(const struct probe_costs *costs, bool stands_alone, struct probe_site *site)
+{
+	bool stepped = site->action.flags & SITE_STEPPED;
+
+	if (site->action.role == SITE_RETURN) {
+		site->before_ns = stands_alone ? costs->hooked_entry[stepped] : 0;
+		site->after_ns = costs->returned;
+	} else if (site->action.role == SITE_ENTRY || site->action.role == SITE_BEGIN) {
+		site->after_ns = (site->action.flags & SITE_HOOKED ? costs->hooked_entry
+								   : costs->entry)[stepped];
+	} else {
+		site->after_ns = costs->exit[stepped];
+	}
+}

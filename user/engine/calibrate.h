@@ -1,0 +1,28 @@
+/* What a probe hit costs on this host, measured on empty functions in this program. */
+#pragma once
+
+#include "events/events.h"
+#include "kernel/kernel.h"
+
+/* Calibration keeps the last regions and sites for itself. */
+enum {
+	USER_REGION_LIMIT = REGION_LIMIT - 8,
+	USER_SITE_LIMIT = SITE_LIMIT - 8
+};
+
+/*
+ * In ns, from a hit's reading to the next one's. Index 1 is for an instruction that the kernel
+ * single-steps, 0 for one that it emulates.
+ */
+struct probe_costs {
+	uint32_t entry[2], exit[2];
+	uint32_t hooked_entry[2]; /* an entry that also replaces the return address */
+	uint32_t returned;	  /* the uretprobe's own hit */
+	struct probe_rates rates;
+};
+
+/* Takes a few milliseconds. The kernel must have been opened with regions, and not be paused. */
+int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *error);
+
+/* Sets the site's costs. A return hook `stands_alone` if no entry shares its trap. */
+void probe_costs_apply(const struct probe_costs *costs, bool stands_alone, struct probe_site *site);

@@ -1,0 +1,39 @@
+/* Builds snapshots from the maps. */
+#pragma once
+
+#include "engine/governor.h"
+#include "engine/harvest.h"
+
+struct collector {
+	const struct request *request;
+	struct kernel *kernel;
+	struct placement *placement;
+	struct governor *governor;
+	struct snapshot snapshot;   /* the next one, with the owners that have ended so far */
+	uint64_t from_ns, until_ns; /* its span; it has no end until it is taken */
+	uint32_t intervals;
+	uint64_t drops[DROP_COUNT], skipped_hooks; /* as last reported */
+	struct harvest_memory memory;
+	ARRAY(struct key_value) keys; /* by ID */
+	ARRAY(char *) cgroups;
+	struct lookup cgroup_index;
+};
+
+/* Fill in the fields above `snapshot` first. Whatever the targets have used so far is left out. */
+int collector_start(struct collector *collector);
+void collector_close(struct collector *collector);
+
+/* Moves the owners that have ended out of the maps. */
+int collector_drain(struct collector *collector);
+
+/* Gives all since the last snapshot. The last one ends the measurement. */
+int collector_take(struct collector *collector, bool is_last, struct snapshot *snapshot);
+
+/* For the files that fill in the next snapshot. */
+int collector_add_rows(struct collector *collector, struct harvest *harvest);
+int collector_add_slowest(struct collector *collector);
+int collector_name_key(struct collector *collector, uint32_t id, struct key *key);
+
+/* A malloc'd figure for each event. Of a Go `region` only wall-time is known; it may be NULL. */
+struct count *collector_counts(const struct collector *collector, const struct region *region,
+			       const void *slots);

@@ -1,0 +1,160 @@
+/* The launched command: starts it, and probes each of its programs before that runs. */
+#include "engine/run.h"
+
+#include "base/clock.h"
+#include "kernel/tables.h"
+#include "target/habits.h"
+#include "target/hold.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	LAST_SWITCH_TRIES = 100,
+	LAST_SWITCH_PAUSE_US = 100
+};
+
+int command_start(struct run *run)
+{
+	const struct request *request = run->request;
+	volatile struct control *control = kernel_control(run->kernel);
+	struct launch *launch = &run->command.launch;
+	int status;
+
+	control->adopt_next = true;
+	status = launch_prepare(request->command, request->user, &run->command.inheritance, launch,
+				run->error);
+	control->adopt_next = false;
+	if (!status && request->regions.count) {
+		struct process *process =
+			placement_touch(&run->placement, launch->pid, clock_ns(CLOCK_MONOTONIC));
+
+		status = process ? hold_seize(launch->pid) : -ENOMEM;
+		if (status) {
+			command_cancel(run);
+			return error_system(run->error, status,
+					    "cannot hold %s with ptrace until it is probed",
+					    request->command[0]);
+		}
+		process->is_traced = process->is_before_exec = true;
+	}
+	if (!status)
+		launch_go(launch);
+	return status;
+}
+
+void command_cancel(struct run *run)
+{
+	pid_t pid = run->command.launch.pid;
+
+	kill(pid, SIGKILL);
+	waitpid(pid, NULL, __WALL);
+	run->command.launch.pid = 0;
+}
+
+void command_hold_again(struct run *run)
+{
+	ARRAY_EACH(each, &run->placement.processes) {
+		struct process *process = *each;
+
+		if (run->request->command && process->image && !process->is_traced &&
+		    placement_needs_hold(process))
+			process->is_traced = hold_seize_process(process->pid) == 0;
+	}
+}
+
+/* The process that a stop is for, or NULL. The tool's own signal is taken out of the event. */
+static struct process *claim_stop(struct run *run, struct child_event *event)
+{
+	struct command *command = &run->command;
+
+	if (event->change != CHILD_SIGNALLED)
+		return placement_find(&run->placement, event->tid);
+	ARRAY_EACH(hold, &command->holds)
+		if (hold->tid == event->tid && hold->signal == event->signal) {
+			pid_t pid = hold->pid;
+
+			*hold = command->holds.items[--command->holds.count];
+			if (hold_signal_is_kernels(event))
+				event->signal = 0;
+			return placement_find(&run->placement, pid);
+		}
+	return NULL;
+}
+
+/* The first time, the command has run none of its own code, so an error can still stop it. */
+static int check_command(struct run *run, const struct process *process)
+{
+	int status = follow_check_regions(run, 0, process->image->habits & HABIT_LOADS);
+
+	run->command.is_checked = true;
+	if (!status && run->request->dry_run)
+		status = follow_show_sites(run);
+	if (status || run->request->dry_run)
+		command_cancel(run);
+	return status;
+}
+
+static int probe_held(struct run *run, struct process *process)
+{
+	bool was_held = process->awaits_hold;
+	int status = process->is_fresh_fork ? 0 : placement_look(&run->placement, process, false);
+
+	if (status)
+		return status == -ENOMEM ? status : 0;
+	if (!run->command.is_checked)
+		status = check_command(run, process);
+	if (status || !run->is_measuring)
+		return status;
+	status = placement_update(&run->placement, process, was_held);
+	process->is_traced = placement_needs_hold(process);
+	return status ?: governor_is_due(&run->governor) ? governor_step(&run->governor) : 0;
+}
+
+static int find_live_command(void *context, const void *key, const void *value)
+{
+	const struct owner_totals *owner = value;
+
+	(void)key;
+	return (pid_t)owner->pid == *(pid_t *)context && owner->live_threads ? -EBUSY : VISIT_KEEP;
+}
+
+/* Its parent learns of a process's end just before its last counts are in. */
+static void end_command(struct run *run, const struct child_event *event)
+{
+	run->command.exit_status = launch_exit_status(event->wait_status);
+	for (int try = 0;
+	     run->is_measuring && try < LAST_SWITCH_TRIES &&
+	     table_scan(run->kernel, TABLE_OWNERS, find_live_command, &run->command.launch.pid);
+	     try++)
+		usleep(LAST_SWITCH_PAUSE_US);
+	run->end_ns = 0;
+}
+
+int command_follow(struct run *run)
+{
+	struct child_event event;
+	int status = 0;
+
+	while (!status && run->command.launch.pid && hold_next_event(&event)) {
+		bool is_command = event.tid == run->command.launch.pid;
+		struct process *process;
+
+		if (is_command)
+			run->command.is_stopped =
+				event.change == CHILD_STOPPED || event.change == CHILD_SUSPENDED;
+		if (is_command && event.change == CHILD_ENDED)
+			end_command(run, &event);
+		if (event.change == CHILD_ENDED || event.change == CHILD_STOPPED)
+			continue;
+		/* A stop's notice was sent before it. */
+		status = run->is_measuring ? follow_notices(run) : 0;
+		process = claim_stop(run, &event);
+		if (!status && run->is_measuring && process && process->changed_ns &&
+		    !process->is_before_exec)
+			status = probe_held(run, process);
+		hold_resume(&event,
+			    status || !run->is_measuring || (process && !process->is_traced));
+	}
+	return status;
+}

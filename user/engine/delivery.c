@@ -1,0 +1,118 @@
+#include "engine/delivery.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+	BACKLOG_LIMIT = 16
+};
+
+static void free_parcel(struct parcel *parcel)
+{
+	free(parcel->message);
+	snapshot_free(&parcel->snapshot);
+}
+
+static void *deliver(void *context)
+{
+	struct delivery *delivery = context;
+	const struct sink *sink = delivery->sink;
+	int status = 0;
+
+	pthread_mutex_lock(&delivery->lock);
+	while (delivery->taken < delivery->queue.count || !delivery->is_ending) {
+		struct parcel parcel;
+
+		if (delivery->taken == delivery->queue.count) {
+			delivery->taken = delivery->queue.count = 0;
+			pthread_cond_wait(&delivery->arrived, &delivery->lock);
+			continue;
+		}
+		parcel = delivery->queue.items[delivery->taken++];
+		pthread_mutex_unlock(&delivery->lock);
+		if (parcel.message)
+			sink->say(sink->context, parcel.message);
+		else if (!status)
+			status = snapshot_group(&parcel.snapshot, delivery->by)
+					 ?: sink->deliver(sink->context, &parcel.snapshot,
+							  &delivery->error);
+		free_parcel(&parcel);
+		pthread_mutex_lock(&delivery->lock);
+		delivery->status = status;
+	}
+	pthread_mutex_unlock(&delivery->lock);
+	return NULL;
+}
+
+int delivery_start(struct delivery *delivery, const struct sink *sink, enum grouping by)
+{
+	int status;
+
+	*delivery = (struct delivery){.sink = sink,
+				      .by = by,
+				      .lock = PTHREAD_MUTEX_INITIALIZER,
+				      .arrived = PTHREAD_COND_INITIALIZER};
+	status = -pthread_create(&delivery->thread, NULL, deliver, delivery);
+	delivery->is_running = !status;
+	return status;
+}
+
+static int post(struct delivery *delivery, struct parcel *parcel)
+{
+	int status, earlier;
+
+	pthread_mutex_lock(&delivery->lock);
+	status = ARRAY_ADD(&delivery->queue, *parcel);
+	earlier = delivery->status;
+	pthread_cond_signal(&delivery->arrived);
+	pthread_mutex_unlock(&delivery->lock);
+	if (status)
+		free_parcel(parcel);
+	return status ?: earlier;
+}
+
+int delivery_send(struct delivery *delivery, struct snapshot *snapshot)
+{
+	struct parcel parcel = {.snapshot = *snapshot};
+
+	*snapshot = (struct snapshot){0};
+	return post(delivery, &parcel);
+}
+
+int delivery_say(struct delivery *delivery, const char *format, ...)
+{
+	struct parcel parcel = {0};
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vasprintf(&parcel.message, format, arguments);
+	va_end(arguments);
+	return length < 0 ? -ENOMEM : post(delivery, &parcel);
+}
+
+bool delivery_is_behind(struct delivery *delivery)
+{
+	bool is_behind;
+
+	pthread_mutex_lock(&delivery->lock);
+	is_behind = delivery->queue.count - delivery->taken >= BACKLOG_LIMIT;
+	pthread_mutex_unlock(&delivery->lock);
+	return is_behind;
+}
+
+int delivery_finish(struct delivery *delivery, struct error *error)
+{
+	if (!delivery->is_running)
+		return 0;
+	pthread_mutex_lock(&delivery->lock);
+	delivery->is_ending = true;
+	pthread_cond_signal(&delivery->arrived);
+	pthread_mutex_unlock(&delivery->lock);
+	pthread_join(delivery->thread, NULL);
+	delivery->is_running = false;
+	ARRAY_FREE(&delivery->queue);
+	if (delivery->status)
+		*error = delivery->error;
+	return delivery->status;
+}

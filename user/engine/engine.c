@@ -1,0 +1,285 @@
+#include "engine/run.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "engine/verdict.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+
+static const uint64_t TICK_NS = NS_PER_S;
+/* How long a command gets to end by itself, after a signal that was passed on to it. */
+static const uint64_t GRACE_NS = NS_PER_S;
+
+/* Before any thread starts, so that all of them block the signals. */
+static int take_signals(struct run *run)
+{
+	static const int HANDLED[] = {SIGINT,  SIGTERM, SIGHUP,	 SIGQUIT, SIGUSR1,
+				      SIGUSR2, SIGTSTP, SIGTTIN, SIGCHLD};
+	struct inheritance *inheritance = &run->command.inheritance;
+	struct rlimit files;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < LENGTH(HANDLED); i++) {
+		struct sigaction action;
+
+		/* As under nohup. A script's background job ignores SIGINT, yet is stopped by it.
+		 */
+		if (HANDLED[i] != SIGHUP || sigaction(SIGHUP, NULL, &action) ||
+		    action.sa_handler != SIG_IGN)
+			sigaddset(&signals, HANDLED[i]);
+	}
+	run->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	sigaddset(&signals, SIGPIPE);
+	sigaddset(&signals, SIGTTOU);
+	sigprocmask(SIG_BLOCK, &signals, &inheritance->blocked);
+	inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+	getrlimit(RLIMIT_NOFILE, &inheritance->open_files);
+	files = (struct rlimit){inheritance->open_files.rlim_max, inheritance->open_files.rlim_max};
+	setrlimit(RLIMIT_NOFILE, &files);
+	return run->signal_fd < 0 ? -errno : 0;
+}
+
+static int open_kernel(struct run *run)
+{
+	const struct request *request = run->request;
+	struct settings settings = {
+		.layout = *event_set_layout(request->events),
+		.selector_kinds = run->selection.kinds,
+		.slowest = request->slowest,
+		.has_regions = request->regions.count,
+		.budgeted = request->budget > 0,
+		.by_thread = request->by == BY_THREAD,
+		.split = request->split_argument >= 0,
+		.split_string = request->split_string,
+	};
+	int status = kernel_open(&settings, &run->features, &run->kernel, run->error);
+
+	if (status)
+		return status;
+	run->cpus = (struct cpus){run->kernel, request->events, !run->features.counter_times, NULL};
+	run->catalog.kernel = run->kernel;
+	run->governor = (struct governor){
+		.request = request, .placement = &run->placement, .kernel = run->kernel};
+	run->collector = (struct collector){.request = request,
+					    .kernel = run->kernel,
+					    .placement = &run->placement,
+					    .governor = &run->governor};
+	status = cpus_open(&run->cpus, run->error);
+	if (!status && settings.has_regions)
+		status = calibrate(run->kernel, &run->catalog.costs, run->error);
+	kernel_control(run->kernel)->paused = true;
+	ARRAY_EACH(selector, &run->selection.selectors)
+		status = status ?: kernel_select(run->kernel, selector);
+	return status;
+}
+
+static int prepare(struct run *run)
+{
+	const struct request *request = run->request;
+	int status = selection_make(request, &run->selection, run->error) ?:
+		features_check_privilege(request->regions.count, run->error) ?: features_find(&run->features, run->error);
+
+	run->catalog = (struct catalog){
+		.request = request,
+		.hazards = (request->exits_only ? HAZARD_FORBIDDEN : 0) |
+			   (run->features.uretprobe_trips_seccomp ? HAZARD_SECCOMP : 0),
+		.admits_at_once = run->features.uprobe_multi || !request->budget,
+	};
+	run->placement = (struct placement){
+		.catalog = &run->catalog,
+		.shares_all = run->selection.kinds >> SELECT_ALL & 1,
+		.expects_newcomers = run->selection.kinds & ~(1U << SELECT_PID),
+	};
+	return status ?: catalog_open(&run->catalog, run->error) ?: take_signals(run) ?:
+	       delivery_start(&run->delivery, run->sink, request->by) ?: open_kernel(run);
+}
+
+static int start(struct run *run)
+{
+	const struct request *request = run->request;
+	int status;
+
+	run->is_measuring = true;
+	status = request->command ? 0 : follow_start(run);
+	if (status || !run->is_measuring)
+		return status;
+	status = governor_start(&run->governor) ?: collector_start(&run->collector);
+	run->end_ns =
+		request->duration_ns ? run->collector.from_ns + request->duration_ns : UINT64_MAX;
+	if (status || request->command)
+		return status ?: command_start(run);
+	return delivery_say(&run->delivery, "measuring%s",
+			    request->duration_ns ? "" : "; Ctrl-C prints the result");
+}
+
+/* A terminal signals the command too. Anyone else has reached only the tool, so it passes it on. */
+static void take_signal(struct run *run, const struct signalfd_siginfo *signal)
+{
+	int number = (int)signal->ssi_signo;
+	pid_t command = run->command.exit_status < 0 ? run->command.launch.pid : 0;
+	bool forwards =
+		command && signal->ssi_code != SI_KERNEL && (pid_t)signal->ssi_pid != command;
+
+	if (number == SIGCHLD)
+		return;
+	if (forwards)
+		kill(command, number);
+	if (number == SIGTSTP || number == SIGTTIN) {
+		run->wants_suspend = true;
+		run->forwarded_suspend = forwards;
+	} else if (number != SIGUSR1 && number != SIGUSR2 && (forwards || !command)) {
+		run->end_ns = MIN(run->end_ns, command ? clock_ns(CLOCK_MONOTONIC) + GRACE_NS : 0);
+	}
+}
+
+/* With a command, the tool stops only if the command does, so that a shell sees one job. */
+static int suspend_if_due(struct run *run)
+{
+	int status;
+
+	if (!run->wants_suspend || (run->request->command && !run->command.is_stopped))
+		return 0;
+	status = run->is_measuring ? governor_suspend(&run->governor) : 0;
+	raise(SIGSTOP);
+	if (run->forwarded_suspend)
+		kill(run->command.launch.pid, SIGCONT);
+	run->wants_suspend = run->command.is_stopped = false;
+	return status ?: run->is_measuring ? governor_step(&run->governor) : 0;
+}
+
+/* Sleeps until there is something to do, or until `wake_ns`. Handles signals and children. */
+static int await(struct run *run, uint64_t wake_ns)
+{
+	const struct selection *selection = &run->selection;
+	struct pollfd sources[] = {
+		{.fd = run->signal_fd, .events = POLLIN},
+		{.fd = run->is_measuring ? kernel_notice_fd(run->kernel) : -1, .events = POLLIN},
+		{.fd = selection->pid_fds.count
+			       ? selection->pid_fds.items[selection->pid_fds.count - 1]
+			       : -1,
+		 .events = POLLIN},
+	};
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC),
+		 wait_ns = wake_ns > now_ns ? wake_ns - now_ns : 0;
+	struct signalfd_siginfo signal;
+
+	ppoll(sources, LENGTH(sources),
+	      &(struct timespec){(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)}, NULL);
+	if (sources[2].revents && selection_has_ended(&run->selection))
+		run->end_ns = 0;
+	while (sources[0].revents && read(run->signal_fd, &signal, sizeof(signal)) > 0)
+		take_signal(run, &signal);
+	return sources[0].revents ? command_follow(run) ?: suspend_if_due(run) : 0;
+}
+
+static int tick(struct run *run)
+{
+	int new_cpus = cpus_update(&run->cpus);
+
+	if (!run->placement.shares_all)
+		kernel_control(run->kernel)->stranger_seen = false;
+	/* Without the fault hook, nothing tells of a new library. */
+	ARRAY_EACH(process, &run->placement.processes) {
+		if (run->governor.dropped[HOOKS_FAULT])
+			placement_touch(&run->placement, (*process)->pid,
+					clock_ns(CLOCK_MONOTONIC) - TICK_NS);
+	}
+	if (new_cpus < 0)
+		return new_cpus;
+	return snapshot_add_loss(&run->collector.snapshot,
+				 "CPUs that came online, for up to a second each", new_cpus)
+		       ?: follow_changes(run, true);
+}
+
+static int send_snapshot(struct run *run, bool is_last)
+{
+	CLEANUP(snapshot_free) struct snapshot snapshot = {0};
+	int status = collector_take(&run->collector, is_last, &snapshot);
+
+	/* Formatting a large result takes a while, so the probes go first. */
+	if (is_last)
+		placement_close(&run->placement);
+	return status ?: delivery_send(&run->delivery, &snapshot);
+}
+
+static int measure(struct run *run)
+{
+	uint64_t interval_ns = run->request->interval_ns, now_ns = run->collector.from_ns;
+	uint64_t tick_ns = now_ns + TICK_NS,
+		 snapshot_ns = interval_ns ? now_ns + interval_ns : UINT64_MAX;
+	int status = 0;
+
+	while (!status && run->is_measuring) {
+		status = await(run, MIN(MIN(run->end_ns, tick_ns),
+					MIN(snapshot_ns, governor_wake_ns(&run->governor))));
+		if (status || !run->is_measuring)
+			break;
+		status = follow_notices(run);
+		now_ns = clock_ns(CLOCK_MONOTONIC);
+		if (status || now_ns >= run->end_ns)
+			break;
+		if (governor_is_due(&run->governor))
+			status = governor_step(&run->governor);
+		status = status ?: now_ns >= tick_ns ? tick(run) : follow_changes(run, false);
+		tick_ns = now_ns >= tick_ns ? now_ns + TICK_NS : tick_ns;
+		if (!status && now_ns >= snapshot_ns) {
+			snapshot_ns +=
+				(now_ns - snapshot_ns) / interval_ns * interval_ns + interval_ns;
+			status = delivery_is_behind(&run->delivery) ? 0 : send_snapshot(run, false);
+		}
+	}
+	return status;
+}
+
+static int finish(struct run *run)
+{
+	int status = send_snapshot(run, true);
+
+	run->is_measuring = false;
+	for (size_t i = 0; !status && i < run->request->regions.count; i++)
+		status = verdict_on_spec(&run->catalog, i, 0, run->error);
+	return status;
+}
+
+int engine_run(const struct request *request, const struct sink *sink, int *exit_status,
+	       struct error *error)
+{
+	struct run run = {
+		.request = request,
+		.sink = sink,
+		.error = error,
+		.signal_fd = -1,
+		.command = {.launch = {.go_fd = -1, .failure_fd = -1}, .exit_status = -1}};
+	int status = prepare(&run) ?: start(&run) ?: measure(&run);
+	bool outlives_us =
+		!request->command || run.command.exit_status < 0 || run.placement.processes.count;
+	int never_ran = run.command.exit_status >= 0 ? launch_failure(&run.command.launch) : 0;
+
+	if (never_ran)
+		status = error_system(error, never_ran, "cannot run %s", request->command[0]);
+	else if (!status && run.is_measuring)
+		status = finish(&run);
+	run.is_measuring = false;
+	placement_close(&run.placement);
+	cpus_close(&run.cpus);
+	kernel_close(run.kernel, outlives_us);
+	if (run.command.launch.pid && run.command.exit_status < 0 && !status)
+		delivery_say(&run.delivery, "the measurement has ended; waiting for %s",
+			     request->command[0]);
+	while (run.command.launch.pid && run.command.exit_status < 0)
+		await(&run, clock_ns(CLOCK_MONOTONIC) + TICK_NS);
+	status = delivery_finish(&run.delivery, error) ?: status;
+	*exit_status = !status || never_ran ? run.command.exit_status : -1;
+	collector_close(&run.collector);
+	governor_close(&run.governor);
+	catalog_close(&run.catalog);
+	selection_free(&run.selection);
+	launch_close(&run.command.launch);
+	ARRAY_FREE(&run.command.holds);
+	cleanup_fd(&run.signal_fd);
+	return status;
+}

@@ -1,0 +1,62 @@
+/* The one loop: a request -> snapshots. Front ends differ only in what they do with them. */
+#pragma once
+
+#include "base/error.h"
+#include "events/events.h"
+#include "model/snapshot.h"
+#include "symbols/region_spec.h"
+
+enum target_kind {
+	TARGET_PID,
+	TARGET_COMM,
+	TARGET_CGROUP,
+	TARGET_UNIT,
+	TARGET_CONTAINER,
+	TARGET_ALL
+};
+
+struct target {
+	enum target_kind kind;
+	pid_t pid;
+	const char *name;
+};
+
+struct request {
+	char *const *command; /* NULL unless one is launched, and then there are no `targets` */
+	const char *user;     /* optional: runs the command */
+	ARRAY(struct target) targets;
+	ARRAY(struct region_spec) regions;
+	struct event_set *events; /* the engine marks those that turn out to be unavailable */
+	uint64_t duration_ns, interval_ns; /* 0 for none */
+	enum grouping by;
+	double budget; /* 0 is off */
+	bool exits_only, dry_run;
+	int split_argument; /* negative for none */
+	bool split_string;
+	unsigned slowest;
+};
+
+/* A line of --dry-run. A refused region has one, with no `role`. */
+struct site_report {
+	const char *region, *file, *role, *instruction, *why;
+	uint64_t address, cost_ns;
+	bool stepped;
+};
+
+/* `deliver` and `say` run on a thread of their own, so they may block without harm to the target.
+ */
+struct sink {
+	/* Gets each interval's differences, or the whole run. A failure ends the run. */
+	int (*deliver)(void *context, struct snapshot *snapshot, struct error *error);
+	void (*say)(void *context, const char *message);
+	int (*show_sites)(void *context, const struct site_report *sites, size_t count);
+	void *context;
+};
+
+/*
+ * Runs until the time is up, the targets have ended or a signal says so; then waits for the
+ * command. Takes over the process's signals. `exit_status` is the command's, as a shell gives it,
+ * or -1.
+ */
+int engine_run(const struct request *request, const struct sink *sink, int *exit_status,
+	       struct error *error);

@@ -1,0 +1,176 @@
+/* Keeps up with the target processes: notices from BPF -> probes in the right places. */
+#include "engine/run.h"
+
+#include "base/clock.h"
+#include "engine/verdict.h"
+#include "kernel/tables.h"
+
+#include <unistd.h>
+
+static int touch_owner(void *context, const void *key, const void *value)
+{
+	const struct owner_totals *owner = value;
+	struct placement *placement = context;
+	pid_t pid = (pid_t)owner->pid;
+
+	(void)key;
+	if (!owner->live_threads || !pid || pid == getpid() || placement_find(placement, pid))
+		return VISIT_KEEP;
+	return placement_touch(placement, pid, owner->watched_from_ns) ? VISIT_KEEP : -ENOMEM;
+}
+
+int follow_adopt(struct run *run)
+{
+	int status = kernel_sweep(run->kernel, SWEEP_ADOPT, 0);
+
+	if (status || !run->request->regions.count)
+		return status;
+	return table_scan(run->kernel, TABLE_OWNERS, touch_owner, &run->placement);
+}
+
+static int take_notice(struct run *run, const struct notice *notice)
+{
+	int status;
+
+	switch (notice->kind) {
+	case NOTICE_STRANGER:
+		if (run->placement.shares_all || !run->catalog.sites.count)
+			return 0;
+		status = placement_unshare(&run->placement, notice->detail);
+		command_hold_again(run);
+		return status;
+	case NOTICE_MAPPED:
+		if (notice->detail &&
+		    ARRAY_ADD(&run->command.holds,
+			      (struct hold_request){(pid_t)notice->pid, (pid_t)notice->tid,
+						    (int)notice->detail}))
+			return -ENOMEM;
+		return placement_notice(&run->placement, notice);
+	default:
+		return placement_notice(&run->placement, notice);
+	}
+}
+
+/* After lost notices, any process may have changed, and any may be new. */
+static int recover(struct run *run)
+{
+	uint32_t dropped = kernel_control(run->kernel)->notices_dropped;
+	uint32_t lost = dropped - run->notices_dropped;
+
+	if (!lost)
+		return 0;
+	run->notices_dropped = dropped;
+	ARRAY_EACH(process, &run->placement.processes)
+		placement_touch(&run->placement, (*process)->pid, clock_ns(CLOCK_MONOTONIC));
+	return follow_adopt(run) ?: collector_drain(&run->collector) ?: governor_step(&run->governor) ?:
+	       snapshot_add_loss(&run->collector.snapshot, "forks, execs and exits that came too fast to follow", lost);
+}
+
+int follow_notices(struct run *run)
+{
+	bool wants[NOTICE_DRAIN + 1] = {0};
+	struct notice notice;
+	int status = 0;
+
+	while (!status && kernel_next_notice(run->kernel, &notice)) {
+		if (notice.kind == NOTICE_ALARM)
+			status =
+				governor_is_due(&run->governor) ? governor_step(&run->governor) : 0;
+		else if (notice.kind == NOTICE_SELECTED || notice.kind == NOTICE_DRAIN)
+			wants[notice.kind] = true;
+		else
+			status = take_notice(run, &notice);
+	}
+	if (!status && wants[NOTICE_SELECTED])
+		status = follow_adopt(run);
+	if (!status && wants[NOTICE_DRAIN])
+		status = collector_drain(&run->collector);
+	return status ?: recover(run);
+}
+
+int follow_changes(struct run *run, bool forced)
+{
+	int status = 0;
+
+	for (size_t i = 0; !status && i < run->placement.processes.count; i++) {
+		struct process *process = run->placement.processes.items[i];
+
+		if (!process->changed_ns || process->is_before_exec ||
+		    (process->awaits_hold && !forced))
+			continue;
+		status = placement_look(&run->placement, process, forced);
+		if (!status)
+			status = placement_update(&run->placement, process, false);
+		else if (status != -ENOMEM)
+			status = 0;
+		/* Planning can take long, and probes that are in must not wait for it. */
+		if (!status && governor_is_due(&run->governor))
+			status = governor_step(&run->governor);
+	}
+	return status;
+}
+
+int follow_check_regions(struct run *run, pid_t pid, bool may_come)
+{
+	for (size_t i = 0; i < run->request->regions.count; i++) {
+		bool awaits_file =
+			run->request->regions.items[i].file && !run->catalog.specs[i].has_file;
+		struct error verdict = {0};
+		int status = verdict_on_spec(&run->catalog, i, pid, &verdict);
+
+		if (status == -ENOTSUP && run->request->dry_run)
+			status = 0;
+		else if (status == -ENOENT && run->is_measuring && !run->request->dry_run &&
+			 (may_come || (awaits_file && !run->request->command)))
+			status = delivery_say(
+				&run->delivery,
+				"%s\n  going on: it may match in a later process or library",
+				verdict.text);
+		else if (status)
+			*run->error = verdict;
+		if (status)
+			return status;
+	}
+	return 0;
+}
+
+int follow_show_sites(struct run *run)
+{
+	struct site_list sites = {0};
+	int status = placement_list_sites(&run->placement, &sites)
+			     ?: verdict_show_sites(&run->catalog, &sites, run->sink);
+
+	ARRAY_FREE(&sites.all);
+	run->is_measuring = false;
+	return status;
+}
+
+int follow_start(struct run *run)
+{
+	const struct request *request = run->request;
+	bool only_pids = run->selection.kinds == 1U << SELECT_PID;
+	int status = follow_adopt(run);
+
+	/* All are planned before any is probed: an error then leaves every target untouched. */
+	ARRAY_EACH(process, &run->placement.processes) {
+		int looked = status ?: placement_look(&run->placement, *process, true);
+
+		if (looked == -EACCES && only_pids)
+			status = error_system(run->error, looked,
+					      "cannot read what process %d maps", (*process)->pid);
+		else if (looked == -ENOMEM)
+			status = looked;
+	}
+	status = status
+			 ?: follow_check_regions(run,
+						 only_pids && request->targets.count == 1
+							 ? request->targets.items[0].pid
+							 : 0,
+						 !only_pids);
+	if (status || request->dry_run)
+		return status ?: follow_show_sites(run);
+	ARRAY_EACH(process, &run->placement.processes)
+		if (!status && (*process)->image)
+			status = placement_update(&run->placement, *process, true);
+	return status;
+}

@@ -1,0 +1,370 @@
+#include "engine/governor.h"
+
+#include "base/clock.h"
+#include "kernel/tables.h"
+#include "kernel/uprobes.h"
+
+#include <sys/param.h>
+
+/*
+ * A hook cannot time itself, so each hit is charged a fixed cost, at the high end of those that
+ * `make bench` measures.
+ */
+static const double SWITCH_NS = 150, COUNTER_NS = 100, FAULT_NS = 40;
+static const uint64_t CPUS_SPAN_NS = 250 * NS_PER_MS;
+enum {
+	FEW_PROCESSES = 4
+};
+
+struct work_scan {
+	const struct governor *governor;
+	struct owner_works owners;
+	struct stretch stretch;
+	double cpu_ns;
+};
+
+static bool is_on(const struct governor *governor)
+{
+	return governor->request->budget > 0;
+}
+
+static void hook_costs(struct governor *governor, double costs_ns[HOOK_GROUP_COUNT])
+{
+	struct hook_hits hits = kernel_hook_hits(governor->kernel);
+
+	costs_ns[HOOKS_SWITCH] =
+		(double)hits.switches *
+		(SWITCH_NS + COUNTER_NS * kernel_layout(governor->kernel)->counter_count);
+	costs_ns[HOOKS_FAULT] = (double)hits.faults * FAULT_NS;
+}
+
+static int add_new_regions(struct governor *governor)
+{
+	const struct catalog *catalog = governor->placement->catalog;
+
+	for (size_t i = governor->regions.count; i < catalog->regions.count; i++) {
+		bool is_in = catalog->regions.items[i].is_in;
+
+		if (ARRAY_ADD(&governor->regions,
+			      (struct governed_region){.probing = is_in ? PROBING_EXACT
+									: PROBING_WAITING}) ||
+		    budget_add_region(&governor->budget))
+			return -ENOMEM;
+		if (!is_in)
+			kernel_gates(governor->kernel)[i].closed = true;
+	}
+	return 0;
+}
+
+static uint64_t in_flight(const struct governor *governor, size_t index)
+{
+	const volatile struct gate *gate = &kernel_gates(governor->kernel)[index];
+	uint64_t over = gate->ended + governor->regions.items[index].cut, begun = gate->begun;
+
+	return begun > over ? begun - over : 0;
+}
+
+static const struct budget_reading *take_reading(struct governor *governor)
+{
+	double hooks_ns[HOOK_GROUP_COUNT];
+
+	hook_costs(governor, hooks_ns);
+	for (size_t i = 0; i < governor->regions.count; i++) {
+		governor->budget.regions.items[i].spent_ns =
+			kernel_gates(governor->kernel)[i].spent_ns;
+		governor->budget.regions.items[i].in_flight = in_flight(governor, i);
+	}
+	governor->reading.now_ns = clock_ns(CLOCK_MONOTONIC);
+	governor->reading.tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	governor->reading.hooks_ns = (uint64_t)(hooks_ns[HOOKS_SWITCH] + hooks_ns[HOOKS_FAULT]);
+	governor->reading.is_detaching = uprobes_are_detaching(governor->kernel);
+	return &governor->reading;
+}
+
+static int add_owner_work(void *context, const void *key, const void *value)
+{
+	struct work_scan *scan = context;
+	const struct owner_totals *owner = value;
+	unsigned off_cpu = kernel_layout(scan->governor->kernel)->of_source[SOURCE_OFF_CPU];
+	struct owner_work now = {owner->total[SLOT_WALL] - owner->total[off_cpu],
+				 owner->total[SLOT_PROBE]},
+			  before = {0};
+	double cpu_ns;
+	size_t index;
+
+	if (lookup_find(&scan->governor->owners.index, key, sizeof(uint64_t), &index))
+		before = scan->governor->owners.all.items[index];
+	cpu_ns = (double)(int64_t)(now.cpu_ns - before.cpu_ns);
+	scan->cpu_ns += cpu_ns;
+	/* A process that runs no region is not slowed by the windows, and says nothing of them. */
+	if (now.probes_ns) {
+		scan->stretch.probes_ns += (double)(now.probes_ns - before.probes_ns);
+		scan->stretch.work_ns += cpu_ns - (double)(now.probes_ns - before.probes_ns);
+	}
+	return ARRAY_ADD(&scan->owners.all, now)
+		       ?: lookup_set(&scan->owners.index, key, sizeof(uint64_t),
+				     scan->owners.all.count - 1);
+}
+
+static void free_owners(struct owner_works *owners)
+{
+	ARRAY_FREE(&owners->all);
+	lookup_free(&owners->index);
+}
+
+static int flush(struct governor *governor)
+{
+	const struct placement *placement = governor->placement;
+	int status = 0;
+
+	if (!placement->processes.count || placement->processes.count > FEW_PROCESSES)
+		return kernel_sweep(governor->kernel, SWEEP_FLUSH, 0);
+	ARRAY_EACH(process, &placement->processes)
+		status = status ?: kernel_sweep(governor->kernel, SWEEP_FLUSH, (*process)->pid);
+	return status;
+}
+
+/* The target's work since the last time. Without the switch hook it is not known, and 0. */
+static int measure_work(struct governor *governor, struct stretch *stretch)
+{
+	struct work_scan scan = {.governor = governor};
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), span_ns = now_ns - governor->cpus_from_ns;
+	int status = 0;
+
+	if (kernel_control(governor->kernel)->watches_switches &&
+	    kernel_layout(governor->kernel)->of_source[SOURCE_OFF_CPU] != SLOT_NONE)
+		status = flush(governor)
+				 ?: table_scan(governor->kernel, TABLE_OWNERS, add_owner_work,
+					       &scan);
+	free_owners(&governor->owners);
+	governor->owners = scan.owners;
+	*stretch = scan.stretch;
+	governor->measured_ns = now_ns;
+	governor->cpus_used_ns += scan.cpu_ns;
+	if (span_ns >= CPUS_SPAN_NS) {
+		governor->reading.cpus = MAX(governor->cpus_used_ns / (double)span_ns, 1);
+		governor->cpus_from_ns = now_ns;
+		governor->cpus_used_ns = 0;
+	}
+	return status;
+}
+
+int governor_end_stretch(struct governor *governor)
+{
+	struct stretch stretch;
+	int status;
+
+	if (!is_on(governor))
+		return 0;
+	status = add_new_regions(governor) ?: measure_work(governor, &stretch);
+	for (size_t i = 0; !status && i < governor->regions.count; i++) {
+		const volatile struct gate *gate = &kernel_gates(governor->kernel)[i];
+		struct governed_region *region = &governor->regions.items[i];
+		enum stretch_kind kind = region->probing == PROBING_EXACT    ? STRETCH_EXACT
+					 : region->probing == PROBING_WINDOW ? STRETCH_WINDOW
+									     : STRETCH_UNSEEN;
+
+		/* The calls of a window that has just opened belong to the next stretch. */
+		stretch.calls = stretch.wall_ns = 0;
+		if (kind != STRETCH_UNSEEN || gate->closed) {
+			uint64_t begun = gate->begun, wall_ns = gate->wall_ns;
+
+			stretch.calls = (double)(begun - region->begun);
+			stretch.wall_ns = (double)(wall_ns - region->wall_ns);
+			region->begun = begun;
+			region->wall_ns = wall_ns;
+		}
+		sampling_add(&region->sampling, kind, &stretch);
+		region->sampling.was_hot |=
+			kind == STRETCH_UNSEEN && region->probing != PROBING_WAITING;
+		region->sampling.lacks_work |= governor->dropped[HOOKS_SWITCH];
+	}
+	return status;
+}
+
+/* Puts in the sites of the regions that the budget wants in, or takes out the others. */
+static int move_probes(struct governor *governor, bool in)
+{
+	bool moved = false;
+
+	for (size_t i = 0; i < governor->regions.count; i++) {
+		struct region *region = &governor->placement->catalog->regions.items[i];
+		uint64_t cut = in_flight(governor, i);
+
+		if (region->is_in == in ||
+		    probing_is_in(governor->budget.regions.items[i].probing) != in)
+			continue;
+		region->is_in = in;
+		moved = true;
+		if (!in) {
+			kernel_gates(governor->kernel)[i].epoch++;
+			governor->regions.items[i].cut += cut;
+			governor->regions.items[i].sampling.cut_calls += (double)cut;
+		}
+	}
+	return moved ? placement_apply(governor->placement) : 0;
+}
+
+static int move_gates(struct governor *governor)
+{
+	volatile struct control *control = kernel_control(governor->kernel);
+	bool moved = false, is_dark = false;
+	int status;
+
+	for (size_t i = 0; i < governor->regions.count; i++) {
+		enum probing wanted = governor->budget.regions.items[i].probing,
+			     was = governor->regions.items[i].probing;
+		const struct region *region = &governor->placement->catalog->regions.items[i];
+
+		moved |= wanted != was && (probing_accepts(wanted) || probing_accepts(was));
+		is_dark |= !probing_accepts(wanted) && region->is_planned;
+	}
+	if (is_dark)
+		control->darkness |= 1;
+	for (size_t i = 0; moved && i < governor->regions.count; i++)
+		kernel_gates(governor->kernel)[i].closed =
+			!probing_accepts(governor->budget.regions.items[i].probing) ||
+			governor->placement->catalog->regions.items[i].is_rejected;
+	if (!is_dark)
+		control->darkness += control->darkness & 1;
+	status = moved && !control->paused ? governor_end_stretch(governor) : 0;
+	for (size_t i = 0; i < governor->regions.count; i++)
+		governor->regions.items[i].probing = governor->budget.regions.items[i].probing;
+	return status;
+}
+
+static int drop_dearest_hooks(struct governor *governor)
+{
+	static const char REASON[] =
+		"dropped, because counting it cost more than the overhead budget";
+	static const enum source FAULT_SOURCES[] = {SOURCE_USER_TRAPS, SOURCE_KERNEL_TRAPS,
+						    SOURCE_FAULT_TIME};
+	struct event_set *events = governor->request->events;
+	double costs_ns[HOOK_GROUP_COUNT];
+	enum hook_group group;
+	int status = 0;
+
+	hook_costs(governor, costs_ns);
+	group = governor->dropped[HOOKS_FAULT] || (!governor->dropped[HOOKS_SWITCH] &&
+						   costs_ns[HOOKS_SWITCH] > costs_ns[HOOKS_FAULT])
+			? HOOKS_SWITCH
+			: HOOKS_FAULT;
+	governor->dropped[group] = true;
+	kernel_drop_hooks(governor->kernel, group);
+	for (size_t i = 0; group == HOOKS_FAULT && i < LENGTH(FAULT_SOURCES); i++)
+		status = status ?: event_set_drop_source(events, FAULT_SOURCES[i], REASON);
+	for (unsigned i = 0; group == HOOKS_SWITCH && i < event_set_layout(events)->counter_count;
+	     i++)
+		status = status ?: event_set_drop_counter(events, i, REASON);
+	return status
+		       ?: group == HOOKS_SWITCH
+			  ? event_set_drop_source(events, SOURCE_OFF_CPU, REASON)
+			  : 0;
+}
+
+int governor_step(struct governor *governor)
+{
+	struct budget *budget = &governor->budget;
+	volatile struct control *control;
+	bool had_window = budget->window_until_ns;
+	int status;
+
+	if (!is_on(governor))
+		return 0;
+	status = add_new_regions(governor);
+	if (status)
+		return status;
+	budget_step(budget, take_reading(governor));
+	status = move_probes(governor, true) ?: move_gates(governor) ?: move_probes(governor, false);
+	if (!had_window && budget->window_until_ns)
+		budget_window_opened(budget, take_reading(governor));
+	/* An idle target needs no look at how many CPUs it uses. */
+	if (!status && !budget->window_until_ns && budget_is_tight(budget) &&
+	    governor->reading.now_ns - governor->measured_ns >= 2 * CPUS_SPAN_NS)
+		status = governor_end_stretch(governor);
+	if (!status && budget->hooks_too_dear)
+		status = drop_dearest_hooks(governor);
+	control = kernel_control(governor->kernel);
+	do
+		control->alarm_ns = control->spent_ns + budget->alarm_ns;
+	while (control->spent_ns >= control->alarm_ns);
+	return status;
+}
+
+int governor_start(struct governor *governor)
+{
+	struct stretch before;
+
+	take_reading(governor);
+	governor->reported = (struct overhead){.hooks_ns = governor->reading.hooks_ns,
+					       .tool_ns = governor->reading.tool_ns};
+	if (!is_on(governor))
+		return 0;
+	governor->reading.cpus = 1;
+	governor->cpus_from_ns = clock_ns(CLOCK_MONOTONIC);
+	budget_start(&governor->budget, governor->request->budget,
+		     uprobes_batch_limit(governor->kernel) == 1, governor->cpus_from_ns,
+		     &governor->reading);
+	return governor_step(governor) ?: measure_work(governor, &before);
+}
+
+uint64_t governor_wake_ns(const struct governor *governor)
+{
+	if (!is_on(governor))
+		return UINT64_MAX;
+	return governor->regions.count < governor->placement->catalog->regions.count
+		       ? 0
+		       : governor->budget.wake_ns;
+}
+
+bool governor_is_due(const struct governor *governor)
+{
+	return is_on(governor) && (clock_ns(CLOCK_MONOTONIC) >= governor_wake_ns(governor) ||
+				   kernel_control(governor->kernel)->spent_ns >=
+					   kernel_control(governor->kernel)->alarm_ns);
+}
+
+int governor_suspend(struct governor *governor)
+{
+	int status;
+
+	if (!is_on(governor))
+		return 0;
+	status = add_new_regions(governor);
+	budget_suspend(&governor->budget);
+	status = status ?: move_gates(governor) ?: move_probes(governor, false);
+	uprobes_await_detached(governor->kernel);
+	return status;
+}
+
+int governor_describe(struct governor *governor, struct snapshot *snapshot)
+{
+	const struct budget_reading *reading = take_reading(governor);
+	uint64_t cut = 0;
+	int status = 0;
+
+	snapshot->overhead.budget = governor->request->budget;
+	snapshot->overhead.hooks_ns = reading->hooks_ns - governor->reported.hooks_ns;
+	snapshot->overhead.tool_ns = reading->tool_ns - governor->reported.tool_ns;
+	governor->reported =
+		(struct overhead){.hooks_ns = reading->hooks_ns, .tool_ns = reading->tool_ns};
+	ARRAY_EACH(region, &governor->regions) {
+		cut += (uint64_t)region->sampling.cut_calls;
+		region->sampling = (struct sampling){0};
+	}
+	for (int group = 0; !status && group < HOOK_GROUP_COUNT; group++)
+		if (governor->dropped[group])
+			status = snapshot_add_note(
+				snapshot,
+				"Counting %s alone cost more than the overhead budget, so the "
+				"events that need it were dropped. A larger --overhead keeps them.",
+				group == HOOKS_SWITCH ? "context switches" : "page-fault traps");
+	return status ?: snapshot_add_loss(snapshot, "calls that outlasted a sampling window", cut);
+}
+
+void governor_close(struct governor *governor)
+{
+	budget_free(&governor->budget);
+	ARRAY_FREE(&governor->regions);
+	free_owners(&governor->owners);
+}

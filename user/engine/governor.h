@@ -1,0 +1,54 @@
+/* Carries out the budget: reads the costs, moves probes and gates, and records what was seen. */
+#pragma once
+
+#include "budget/budget.h"
+#include "budget/sampling.h"
+#include "engine/placement.h"
+
+struct governed_region {
+	enum probing probing;
+	uint64_t begun, wall_ns;  /* of its gate, when the current stretch began */
+	uint64_t cut;		  /* calls that were in flight when its exits went out */
+	struct sampling sampling; /* since the last snapshot */
+};
+
+struct owner_work {
+	uint64_t cpu_ns, probes_ns;
+};
+
+struct owner_works {
+	ARRAY(struct owner_work) all;
+	struct lookup index;
+};
+
+struct governor {
+	const struct request *request;
+	struct placement *placement;
+	struct kernel *kernel;
+	struct budget budget;
+	ARRAY(struct governed_region) regions;
+	struct owner_works owners; /* when the current stretch began */
+	struct budget_reading reading;
+	uint64_t measured_ns, cpus_from_ns;
+	double cpus_used_ns;
+	bool dropped[HOOK_GROUP_COUNT];
+	struct overhead reported;
+};
+
+/* Fill in the fields above `budget` first. With the budget off, it only reports the cost. */
+int governor_start(struct governor *governor);
+void governor_close(struct governor *governor);
+
+/* Call it when it is due: at governor_wake_ns, or at NOTICE_ALARM. */
+int governor_step(struct governor *governor);
+bool governor_is_due(const struct governor *governor);
+uint64_t governor_wake_ns(const struct governor *governor);
+
+/* Takes every probe out, and returns when they are. Steps put them back. */
+int governor_suspend(struct governor *governor);
+
+/* Brings each region's `sampling` up to now. */
+int governor_end_stretch(struct governor *governor);
+
+/* Adds the overhead, losses and notes since the last snapshot, and starts afresh for the next. */
+int governor_describe(struct governor *governor, struct snapshot *snapshot);

@@ -1,0 +1,313 @@
+/* Turns a harvest into a snapshot's rows, and decides what can be said of each figure. */
+#include "engine/collector.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "target/cgroups.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+static const double TOLERANCE = 0.15;
+/* A call that is shorter than this share of its probes' cost drowns in that cost's error. */
+static const double RESOLUTION = 0.25;
+/* Fewer sampled calls than this are too few for a process's own estimate. */
+enum {
+	SAMPLED_CALLS_LEAST = 100
+};
+enum {
+	FEW_REGIONS = 8
+};
+
+/* One owner of the harvest, while its rows are made. */
+struct subject {
+	const struct owner_totals *totals;
+	size_t row; /* an index into the snapshot's processes */
+	const struct gap *gap;
+	uint64_t work_ns, elapsed_ns;
+	bool hides_calls; /* some are not in its regions' figures, so `outside` is not known */
+};
+
+static int find_cgroup(struct collector *collector, uint64_t id, char **path)
+{
+	size_t index = collector->cgroups.count;
+
+	if (!lookup_find(&collector->cgroup_index, &id, sizeof(id), &index)) {
+		char **known = ARRAY_PUSH(&collector->cgroups);
+
+		if (known && !(*known = cgroup_path_of(id)) &&
+		    asprintf(known, "(cgroup %ju)", (uintmax_t)id) < 0)
+			*known = NULL;
+		if (!known || !*known ||
+		    lookup_set(&collector->cgroup_index, &id, sizeof(id), index))
+			return -ENOMEM;
+	}
+	*path = strdup(collector->cgroups.items[index]);
+	return *path ? 0 : -ENOMEM;
+}
+
+static int name_owner(struct collector *collector, const struct owner_totals *totals,
+		      struct owner *owner)
+{
+	*owner = (struct owner){
+		.pid = (pid_t)totals->pid,
+		.tid = (pid_t)totals->tid,
+		.started_ns = totals->started_ns,
+		.comm = strndup(totals->comm, sizeof(totals->comm)),
+	};
+	if (!owner->comm)
+		return -ENOMEM;
+	return collector->request->by == BY_CGROUP
+		       ? find_cgroup(collector, totals->cgroup_id, &owner->cgroup)
+		       : 0;
+}
+
+static uint64_t excess(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
+static int add_process(struct collector *collector, struct subject *subject)
+{
+	const struct owner_totals *totals = subject->totals;
+	unsigned off_cpu = kernel_layout(collector->kernel)->of_source[SOURCE_OFF_CPU];
+	uint64_t cpu_ns = off_cpu == SLOT_NONE || collector->governor->dropped[HOOKS_SWITCH]
+				  ? 0
+				  : excess(totals->total[SLOT_WALL], totals->total[off_cpu]);
+	struct process_row *row = ARRAY_PUSH(&collector->snapshot.processes);
+	uint64_t outside[SLOT_LIMIT];
+
+	if (!row)
+		return -ENOMEM;
+	subject->row = collector->snapshot.processes.count - 1;
+	subject->gap = placement_gap(collector->placement, (pid_t)totals->pid);
+	subject->work_ns = excess(cpu_ns, totals->total[SLOT_PROBE]);
+	subject->elapsed_ns = row->elapsed_ns =
+		excess(totals->live_threads ? collector->until_ns : totals->ended_ns,
+		       MAX(totals->watched_from_ns, collector->from_ns));
+	row->subtracted_ns = totals->total[SLOT_PROBE];
+	collector->snapshot.overhead.base_ns += cpu_ns;
+	collector->snapshot.overhead.probes_ns += totals->total[SLOT_PROBE];
+	/* A whole run's `outside` is what the regions leave over. An interval has calls in flight.
+	 */
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		outside[slot] =
+			collector->request->interval_ns
+				? (uint64_t)MAX(
+					  (int64_t)(totals->total[slot] - totals->inside[slot]), 0)
+				: totals->total[slot];
+	row->total = collector_counts(collector, NULL, totals->total);
+	row->outside = collector_counts(collector, NULL, outside);
+	return row->total && row->outside ? name_owner(collector, totals, &row->owner) : -ENOMEM;
+}
+
+static bool gap_hides(const struct gap *gap, const struct region *region)
+{
+	if (gap)
+		ARRAY_EACH(file, &gap->files)
+			if (*file == region->file)
+				return true;
+	return false;
+}
+
+static const struct sampling *sampling_of(const struct collector *collector, uint32_t region)
+{
+	static const struct sampling UNSAMPLED;
+
+	return region < collector->governor->regions.count
+		       ? &collector->governor->regions.items[region].sampling
+		       : &UNSAMPLED;
+}
+
+static struct coverage find_coverage(const struct collector *collector,
+				     const struct subject *subject, uint32_t region, uint64_t calls)
+{
+	const struct sampling *sampling = sampling_of(collector, region);
+	uint64_t work_ns = MAX(subject->work_ns, 1);
+	double share;
+	bool is_known = sampling_coverage(sampling, &share);
+
+	/* The windows speak for a process only if it was there for them, and was seen in them. */
+	if (share < 1 - TOLERANCE)
+		is_known &= calls >= SAMPLED_CALLS_LEAST &&
+			    (double)subject->elapsed_ns >=
+				    (1 - TOLERANCE) * (double)(clock_ns(CLOCK_MONOTONIC) -
+							       collector->from_ns);
+	if (gap_hides(subject->gap, &collector->placement->catalog->regions.items[region])) {
+		/* It cannot have worked for longer than the gap lasted, on one CPU. */
+		double missed = (double)subject->gap->ns / (double)work_ns;
+
+		is_known &= !subject->gap->is_unbounded && missed <= TOLERANCE;
+		share *= 1 - MIN(missed, TOLERANCE);
+	} else if (!sampling->has_gaps) {
+		return (struct coverage){subject->work_ns, subject->work_ns, false};
+	}
+	return (struct coverage){is_known ? MIN((uint64_t)((double)work_ns * share), work_ns - 1)
+					  : 0,
+				 work_ns, !is_known};
+}
+
+/* A call's self holds its children that were not observed. */
+static void judge_self(const struct collector *collector, const struct tally *tally,
+		       const struct region *region, struct region_row *row)
+{
+	double shaded = region->has_children && tally->shaded_ns
+				? (double)tally->shaded_ns / (double)MAX(tally->total[SLOT_WALL], 1)
+				: 0;
+	bool lost_outermost = row->abandoned || tally->calls[OUTCOME_UNSEEN];
+
+	for (size_t i = 0; i < collector->snapshot.events.count; i++) {
+		struct count *self = &row->self[i], *total = &row->total[i];
+
+		if (self->value == COUNT_UNKNOWN || total->value == COUNT_UNKNOWN)
+			continue;
+		/* Inner calls that completed keep theirs. Otherwise the excess is the correction's
+		 * error. */
+		if (self->value > total->value && lost_outermost)
+			total->value = self->value;
+		else if (self->value > total->value && !collector->request->interval_ns)
+			self->value = total->value;
+		if (shaded > TOLERANCE)
+			self->value = COUNT_UNKNOWN;
+		else
+			self->share *= 1 - shaded;
+	}
+}
+
+static int fill_calls(const struct catalog *catalog, struct tally *tally, struct region_row *row)
+{
+	int status = 0;
+
+	for (int outcome = 0; outcome < OUTCOME_UNMATCHED_END; outcome++)
+		row->calls += tally->calls[outcome];
+	row->completed = tally->calls[OUTCOME_COMPLETED];
+	row->abandoned = tally->calls[OUTCOME_ABANDONED];
+	row->open = tally->calls[OUTCOME_OPEN] + tally->calls[OUTCOME_OPEN_INNER];
+	row->unmatched_ends = tally->calls[OUTCOME_UNMATCHED_END];
+	row->subtracted_ns = MIN(tally->total[SLOT_PROBE], tally->total[SLOT_WALL]);
+	row->latency = TAKE_OR(tally->latency, (struct histogram){0});
+	row->too_short = row->completed && (double)histogram_quantile(&row->latency, 0.5) <
+						   RESOLUTION *
+							   (double)(tally->total[SLOT_PROBE] -
+								    tally->unfinished[SLOT_PROBE]) /
+							   (double)row->completed;
+	ARRAY_EACH(caller, &tally->callers)
+		status = status
+				 ?: region_row_add_caller(
+					    row,
+					    caller->region == NO_CALLER
+						    ? NULL
+						    : catalog->regions.items[caller->region].name,
+					    caller->calls);
+	return status;
+}
+
+static void take_from_outside(const struct collector *collector, const struct region_row *row,
+			      struct count *outside)
+{
+	for (size_t i = 0; i < collector->snapshot.events.count; i++) {
+		if (row->self[i].value == COUNT_UNKNOWN)
+			outside[i].value = COUNT_UNKNOWN;
+		else if (outside[i].value != COUNT_UNKNOWN && !collector->request->interval_ns)
+			outside[i].value = excess(outside[i].value, row->self[i].value);
+		outside[i].share = MIN(outside[i].share, row->self[i].share);
+	}
+}
+
+static int add_region(struct collector *collector, struct subject *subject, struct tally *tally)
+{
+	const struct catalog *catalog = collector->placement->catalog;
+	const struct region *region = &catalog->regions.items[tally->region];
+	const char *build_id = elf_file_facts(region->file->elf)->build_id;
+	struct region_row *row = ARRAY_PUSH(&collector->snapshot.regions);
+
+	if (!row || fill_calls(catalog, tally, row))
+		return -ENOMEM;
+	row->name = strdup(region->name);
+	row->file = strdup(region->file->path);
+	row->build_id = build_id ? strdup(build_id) : NULL;
+	row->total = collector_counts(collector, region, tally->total);
+	row->self = collector_counts(collector, region, tally->self);
+	row->unfinished = row->open ? collector_counts(collector, region, tally->unfinished) : NULL;
+	if (!row->name || !row->file || !row->total || !row->self ||
+	    (row->open && !row->unfinished))
+		return -ENOMEM;
+	row->coverage = find_coverage(collector, subject, tally->region, row->calls);
+	judge_self(collector, tally, region, row);
+	take_from_outside(collector, row,
+			  collector->snapshot.processes.items[subject->row].outside);
+	/* Goroutines' times are not the threads'. */
+	subject->hides_calls |= region->is_go;
+	return name_owner(collector, subject->totals, &row->owner)
+		       ?: collector_name_key(collector, tally->key, &row->key);
+}
+
+static bool has_calls(const struct tally *tally)
+{
+	for (size_t outcome = 0; outcome < LENGTH(tally->calls); outcome++)
+		if (tally->calls[outcome])
+			return true;
+	return false;
+}
+
+/*
+ * A process that was probed late may have made all of its calls before that. An empty row with
+ * its coverage says so, for each region if they are few, else for those that anyone has called.
+ */
+static int add_missed_regions(struct collector *collector, const struct harvest *harvest,
+			      struct subject *subjects)
+{
+	const struct catalog *catalog = collector->placement->catalog;
+	CLEANUP(lookup_free) struct lookup has_row = {0};
+	AUTO_FREE bool *is_called = calloc(catalog->regions.count + 1, sizeof(*is_called));
+	int status = is_called ? 0 : -ENOMEM;
+
+	for (size_t i = 0; !status && i < harvest->tallies.count; i++) {
+		const struct tally *tally = &harvest->tallies.items[i];
+
+		is_called[tally->region] = true;
+		if (subjects[tally->owner].gap)
+			status = lookup_set(&has_row, (size_t[]){tally->owner, tally->region},
+					    2 * sizeof(size_t), i);
+	}
+	for (size_t owner = 0, index; owner < harvest->owners.count; owner++)
+		for (size_t i = 0; !status && subjects[owner].gap && i < catalog->regions.count;
+		     i++)
+			if ((is_called[i] || catalog->regions.count <= FEW_REGIONS) &&
+			    catalog->regions.items[i].is_planned &&
+			    gap_hides(subjects[owner].gap, &catalog->regions.items[i]) &&
+			    !lookup_find(&has_row, (size_t[]){owner, i}, 2 * sizeof(size_t),
+					 &index))
+				status = add_region(collector, &subjects[owner],
+						    &(struct tally){.region = i});
+	return status;
+}
+
+int collector_add_rows(struct collector *collector, struct harvest *harvest)
+{
+	AUTO_FREE struct subject *subjects = calloc(harvest->owners.count + 1, sizeof(*subjects));
+	int status = subjects ? 0 : -ENOMEM;
+	bool is_sampled = false;
+
+	for (size_t i = 0; !status && i < harvest->owners.count; i++) {
+		subjects[i].totals = &harvest->owners.items[i].totals;
+		status = add_process(collector, &subjects[i]);
+	}
+	ARRAY_EACH(tally, &harvest->tallies)
+		if (!status && has_calls(tally))
+			status = add_region(collector, &subjects[tally->owner], tally);
+	status = status ?: add_missed_regions(collector, harvest, subjects);
+	ARRAY_EACH(region, &collector->governor->regions)
+		is_sampled |= region->sampling.has_gaps;
+	for (size_t i = 0; !status && i < harvest->owners.count; i++) {
+		const struct subject *subject = &subjects[i];
+
+		if (is_sampled || subject->hides_calls ||
+		    (subject->gap && subject->gap->files.count))
+			for (size_t event = 0; event < collector->snapshot.events.count; event++)
+				collector->snapshot.processes.items[subject->row]
+					.outside[event]
+					.value = COUNT_UNKNOWN;
+	}
+	return status;
+}

@@ -1,0 +1,75 @@
+/* The state of one engine_run, which the loop and its handlers share. */
+#pragma once
+
+#include "engine/collector.h"
+#include "engine/cpus.h"
+#include "engine/delivery.h"
+#include "engine/selection.h"
+#include "target/launch.h"
+
+/* A signal that BPF has sent to make a traced thread stop. */
+struct hold_request {
+	pid_t pid, tid;
+	int signal;
+};
+
+struct command {
+	struct inheritance inheritance;
+	struct launch launch;
+	ARRAY(struct hold_request) holds;
+	int exit_status; /* -1 while it runs */
+	bool is_checked; /* the regions have been looked up in it */
+	bool is_stopped;
+};
+
+struct run {
+	const struct request *request;
+	const struct sink *sink;
+	struct error *error;
+	struct features features;
+	struct selection selection;
+	struct kernel *kernel;
+	struct cpus cpus;
+	struct catalog catalog;
+	struct placement placement;
+	struct governor governor;
+	struct collector collector;
+	struct delivery delivery;
+	struct command command;
+	int signal_fd;
+	uint64_t end_ns; /* when the measurement is to end */
+	bool is_measuring;
+	bool wants_suspend, forwarded_suspend;
+	uint32_t notices_dropped;
+};
+
+/* follow.c: keeps up with the target processes. */
+
+/* Adopts the processes that are selected, and marks those that are new. */
+int follow_adopt(struct run *run);
+
+/* Takes in all notices. Cheap, but for an alarm or a drain. */
+int follow_notices(struct run *run);
+
+/* Probes the processes that have changed and that no hold will stop. */
+int follow_changes(struct run *run, bool forced);
+
+/* Probes the running targets, unless a region is of no use or this is a dry run. */
+int follow_start(struct run *run);
+
+/* Fails on a region that is refused, or unmatched if nothing more `may_come`; else says so. */
+int follow_check_regions(struct run *run, pid_t pid, bool may_come);
+int follow_show_sites(struct run *run);
+
+/* command.c: the launched command. */
+
+int command_start(struct run *run);
+
+/* Handles the stops and the end of the command and all that is traced. */
+int command_follow(struct run *run);
+
+/* Traces again the processes whose children would now be missed. */
+void command_hold_again(struct run *run);
+
+/* Ends a command that is held before its first instruction. */
+void command_cancel(struct run *run);

@@ -1,0 +1,191 @@
+#include "engine/scope.h"
+
+#include "base/cleanup.h"
+#include "kernel/uprobes.h"
+
+#include <string.h>
+
+static int compare_indexes(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+void site_list_normalize(struct site_list *sites)
+{
+	size_t kept = 0;
+
+	ARRAY_SORT(&sites->all, compare_indexes);
+	ARRAY_EACH(site, &sites->all)
+		if (!kept || sites->all.items[kept - 1] != *site)
+			sites->all.items[kept++] = *site;
+	sites->all.count = kept;
+}
+
+/* Ends before beginnings, so that no call starts that could not end. This is also the order of
+ * acting, reversed. */
+static int compare_for_attach(const void *left, const void *right, void *context)
+{
+	const struct catalog *catalog = context;
+	const struct known_site *a = &catalog->sites.items[*(const uint32_t *)left];
+	const struct known_site *b = &catalog->sites.items[*(const uint32_t *)right];
+	bool a_is_home = a->file == catalog->regions.items[a->region].file;
+	bool b_is_home = b->file == catalog->regions.items[b->region].file;
+
+	return COMPARE(b->site.action.role == SITE_RETURN, a->site.action.role == SITE_RETURN) ?:
+	       COMPARE(a_is_home, b_is_home) ?: COMPARE(a->file, b->file) ?:
+	       COMPARE(b->site.action.role, a->site.action.role) ?: COMPARE(a->region, b->region);
+}
+
+static int reject(struct catalog *catalog, const struct known_site *known, int code)
+{
+	struct region *region = &catalog->regions.items[known->region];
+
+	region->is_rejected = true;
+	kernel_gates(catalog->kernel)[known->region].closed = true;
+	free(region->refusal);
+	if (asprintf(&region->refusal, "the kernel would not probe the %s at %#jx: %s",
+		     known->site.instruction, (uintmax_t)known->site.address, strerror(-code)) >= 0)
+		return 0;
+	region->refusal = NULL;
+	return -ENOMEM;
+}
+
+/* One bad site fails a whole link, so a link that fails is halved until that site is found. */
+static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *sites, size_t count)
+{
+	AUTO_FREE struct uprobe_point *points = calloc(count, sizeof(*points));
+	const struct known_site *first = &catalog->sites.items[sites[0]];
+	struct link link = {0};
+	int status = points ? 0 : -ENOMEM;
+
+	for (size_t i = 0; !status && i < count; i++) {
+		const struct site *site = &catalog->sites.items[sites[i]].site;
+
+		points[i] = (struct uprobe_point){site->offset, site->semaphore_offset, sites[i]};
+		status = ARRAY_ADD(&link.sites.all, sites[i]);
+	}
+	link.fd = status
+			  ?: uprobes_attach(catalog->kernel,
+					    &(struct uprobe_batch){
+						    elf_file_fd(first->file->elf), scope->pid,
+						    first->site.action.role == SITE_RETURN, points,
+						    count});
+	if (link.fd >= 0 && ARRAY_ADD(&scope->links, link) == 0)
+		return 0;
+	ARRAY_FREE(&link.sites.all);
+	cleanup_fd(&link.fd);
+	if (link.fd >= 0 || status)
+		return -ENOMEM;
+	if (link.fd == -ESRCH || link.fd == -EMFILE)
+		return link.fd;
+	if (count == 1)
+		return reject(catalog, first, link.fd);
+	return attach(scope, catalog, sites, count / 2)
+		       ?: attach(scope, catalog, sites + count / 2, count - count / 2);
+}
+
+static bool can_share_link(const struct known_site *a, const struct known_site *b)
+{
+	return a->file == b->file &&
+	       (a->site.action.role == SITE_RETURN) == (b->site.action.role == SITE_RETURN);
+}
+
+static int attach_all(struct scope *scope, struct catalog *catalog, uint32_t *sites, size_t count)
+{
+	size_t limit = uprobes_batch_limit(catalog->kernel);
+	const struct known_site *known = catalog->sites.items;
+	int status = 0;
+
+	qsort_r(sites, count, sizeof(*sites), compare_for_attach, catalog);
+	for (size_t first = 0, end = 0; !status && first < count; first = end) {
+		while (end < count && end - first < limit &&
+		       can_share_link(&known[sites[first]], &known[sites[end]]))
+			end++;
+		status = attach(scope, catalog, sites + first, end - first);
+	}
+	return status;
+}
+
+static void drop_link(struct link *link, struct kernel *kernel)
+{
+	uprobes_detach(kernel, link->fd);
+	ARRAY_FREE(&link->sites.all);
+}
+
+enum standing {
+	MISSING,
+	IN_DOOMED_LINK,
+	IN_KEPT_LINK
+};
+
+static const uint32_t *find(const struct site_list *sorted, uint32_t site)
+{
+	return sorted->all.count ? bsearch(&site, sorted->all.items, sorted->all.count,
+					   sizeof(site), compare_indexes)
+				 : NULL;
+}
+
+static bool is_kept(const struct link *link, const struct site_list *wanted)
+{
+	ARRAY_EACH(site, &link->sites.all)
+		if (!find(wanted, *site))
+			return false;
+	return true;
+}
+
+static void keep_regions_that_are_in(struct site_list *sites, const struct catalog *catalog)
+{
+	size_t kept = 0;
+
+	ARRAY_EACH(site, &sites->all) {
+		const struct region *region =
+			&catalog->regions.items[catalog->sites.items[*site].region];
+
+		if (region->is_in && !region->is_rejected)
+			sites->all.items[kept++] = *site;
+	}
+	sites->all.count = kept;
+}
+
+int scope_apply(struct scope *scope, struct catalog *catalog, struct site_list *wanted)
+{
+	AUTO_FREE uint8_t *standings = calloc(wanted->all.count + 1, sizeof(*standings));
+	AUTO_FREE uint32_t *absent = calloc(wanted->all.count + 1, sizeof(*absent));
+	size_t absent_count = 0, kept = 0;
+	int fresh = 0, status;
+
+	if (!standings || !absent)
+		return -ENOMEM;
+	keep_regions_that_are_in(wanted, catalog);
+	site_list_normalize(wanted);
+	ARRAY_EACH(link, &scope->links) {
+		enum standing standing = is_kept(link, wanted) ? IN_KEPT_LINK : IN_DOOMED_LINK;
+
+		ARRAY_EACH(site, &link->sites.all) {
+			const uint32_t *found = find(wanted, *site);
+
+			if (found)
+				standings[found - wanted->all.items] = standing;
+		}
+	}
+	for (size_t i = 0; i < wanted->all.count; i++) {
+		fresh += standings[i] == MISSING;
+		if (standings[i] != IN_KEPT_LINK)
+			absent[absent_count++] = wanted->all.items[i];
+	}
+	status = attach_all(scope, catalog, absent, absent_count);
+	ARRAY_EACH(link, &scope->links)
+		if (is_kept(link, wanted))
+			scope->links.items[kept++] = *link;
+		else
+			drop_link(link, catalog->kernel);
+	scope->links.count = kept;
+	return status ?: fresh;
+}
+
+void scope_clear(struct scope *scope, struct kernel *kernel)
+{
+	ARRAY_EACH(link, &scope->links)
+		drop_link(link, kernel);
+	ARRAY_FREE(&scope->links);
+}

@@ -1,0 +1,26 @@
+/* The probes that are in one process, or in all. */
+#pragma once
+
+#include "engine/catalog.h"
+
+struct link {
+	int fd;
+	struct site_list sites;
+};
+
+struct scope {
+	pid_t pid; /* 0 for every process */
+	ARRAY(struct link) links;
+};
+
+/* Sorts the list, and leaves each site in it once. */
+void site_list_normalize(struct site_list *sites);
+
+/*
+ * Puts in those of the `wanted` sites whose regions are in, and that the scope lacks. Then takes
+ * out the others, so a site that stays misses no hit. Returns how many sites are new to the scope.
+ * A region that the kernel rejects is marked in the catalog.
+ */
+int scope_apply(struct scope *scope, struct catalog *catalog, struct site_list *wanted);
+
+void scope_clear(struct scope *scope, struct kernel *kernel);

@@ -1,0 +1,133 @@
+#include "engine/selection.h"
+
+#include "base/cleanup.h"
+#include "target/cgroups.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/pidfd.h>
+
+enum {
+	COMM_LENGTH = 15
+}; /* the kernel cuts a name to this */
+enum {
+	NAME_LENGTH = sizeof(((struct selector *)0)->name) - 1
+};
+
+static int add(struct selection *selection, struct selector selector)
+{
+	selection->kinds |= 1U << selector.kind;
+	return ARRAY_ADD(&selection->selectors, selector);
+}
+
+static int add_number(struct selection *selection, enum selector_kind kind, uint64_t number)
+{
+	struct selector selector = {.kind = kind, .name = ""};
+
+	selector.number = number;
+	return add(selection, selector);
+}
+
+/* The BPF side cuts a long name at the same length. */
+static int add_name(struct selection *selection, enum selector_kind kind, const char *format,
+		    int length, const char *name)
+{
+	struct selector selector = {.kind = kind, .name = ""};
+
+	snprintf(selector.name, sizeof(selector.name), format, length, name);
+	return add(selection, selector);
+}
+
+static int add_pid(struct selection *selection, pid_t pid, struct error *error)
+{
+	AUTO_CLOSE int fd = pidfd_open(pid, 0);
+
+	if (fd < 0 && (errno == EINVAL || errno == ENOENT))
+		return error_set(error, -EINVAL,
+				 "%d is a thread, not a process\n"
+				 "  to find its process: grep Tgid /proc/%d/status",
+				 pid, pid);
+	if (fd < 0 && errno != ESRCH)
+		return error_system(error, -errno, "cannot watch process %d", pid);
+	if (fd < 0 || pid == getpid() ||
+	    poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0)
+		return error_set(error, -ESRCH, "no such process: PID %d is not running", pid);
+	if (ARRAY_ADD(&selection->pid_fds, fd))
+		return -ENOMEM;
+	fd = -1;
+	return add_number(selection, SELECT_PID, pid);
+}
+
+/* A name without a type is a service. Its instances, NAME@X.service, lie in a slice of their own.
+ */
+static int add_unit(struct selection *selection, const char *unit)
+{
+	const char *type = strrchr(unit, '.');
+	bool is_service = type && strcmp(type, ".service") == 0;
+	int length = (int)(is_service ? (size_t)(type - unit) : strlen(unit)), used = 0;
+	char escaped[4 * NAME_MAX + 1];
+
+	if (type && (strcmp(type, ".scope") == 0 || strcmp(type, ".slice") == 0))
+		return add_name(selection, SELECT_CGROUP_NAME, "%.*s", length, unit);
+	for (int i = 0; i < length && i < NAME_MAX; i++)
+		used += sprintf(escaped + used, unit[i] == '-' ? "\\x%02x" : "%c", unit[i]);
+	return add_name(selection, SELECT_CGROUP_NAME, "%.*s.service", length, unit)
+		       ?: add_name(selection, SELECT_CGROUP_NAME, "system-%.*s.slice", used,
+				   escaped);
+}
+
+static int add_target(struct selection *selection, const struct target *target, struct error *error)
+{
+	char name[NAME_MAX + 1];
+	uint64_t id;
+
+	switch (target->kind) {
+	case TARGET_PID:
+		return add_pid(selection, target->pid, error);
+	case TARGET_COMM:
+		return add_name(selection, SELECT_COMM, "%.*s", COMM_LENGTH, target->name);
+	case TARGET_CGROUP:
+		return cgroup_id_of(target->name, &id, error)
+			       ?: add_number(selection, SELECT_CGROUP_ID, id);
+	case TARGET_UNIT:
+		return add_unit(selection, target->name);
+	case TARGET_CONTAINER:
+		return cgroup_name_of_container(target->name, name, error)
+			       ?: add_name(selection, SELECT_CGROUP_NAME, "%.*s", NAME_LENGTH,
+					   name);
+	case TARGET_ALL:
+		return add_number(selection, SELECT_ALL, 0);
+	}
+	return -EINVAL;
+}
+
+int selection_make(const struct request *request, struct selection *selection, struct error *error)
+{
+	int status = 0;
+
+	ARRAY_EACH(target, &request->targets)
+		status = status ?: add_target(selection, target, error);
+	return status;
+}
+
+void selection_free(struct selection *selection)
+{
+	ARRAY_EACH(fd, &selection->pid_fds)
+		close(*fd);
+	ARRAY_FREE(&selection->pid_fds);
+	ARRAY_FREE(&selection->selectors);
+}
+
+bool selection_has_ended(struct selection *selection)
+{
+	while (selection->pid_fds.count) {
+		struct pollfd last = {.fd = selection->pid_fds.items[selection->pid_fds.count - 1],
+				      .events = POLLIN};
+
+		if (poll(&last, 1, 0) <= 0)
+			return false;
+		close(last.fd);
+		selection->pid_fds.count--;
+	}
+	return selection->kinds == 1U << SELECT_PID;
+}

@@ -1,0 +1,18 @@
+/* A request's targets -> the selectors that the BPF programs match tasks against. */
+#pragma once
+
+#include "engine/engine.h"
+#include "kernel/kernel.h"
+
+struct selection {
+	ARRAY(struct selector) selectors;
+	uint32_t kinds;	    /* a bit for each enum selector_kind */
+	ARRAY(int) pid_fds; /* of the PIDs that were named and are still running */
+};
+
+/* Fails on a PID, cgroup or container that is not there. */
+int selection_make(const struct request *request, struct selection *selection, struct error *error);
+void selection_free(struct selection *selection);
+
+/* Whether only PIDs were named, and all of them have ended. */
+bool selection_has_ended(struct selection *selection);

@@ -1,0 +1,184 @@
+#include "engine/verdict.h"
+
+#include "base/cleanup.h"
+
+#include <string.h>
+
+static const char *const NOUNS[] = {
+	[REGION_FUNCTION] = "function", [REGION_ADDRESS] = "function", [REGION_PAIR] = "function",
+	[REGION_USDT] = "USDT pair",	[REGION_LINES] = "code",       [REGION_MARKER] = "marker",
+};
+
+static const char *const ROLES[] = {
+	[SITE_END] = "end",	   [SITE_ENTRY] = "entry", [SITE_BEGIN] = "begin",
+	[SITE_TAIL] = "tail jump", [SITE_EXIT] = "exit",   [SITE_RETURN] = "uretprobe",
+};
+
+static bool is_measured(const struct region *region)
+{
+	return region->is_planned && !region->is_rejected;
+}
+
+static void describe_search(const struct image *image, pid_t pid, size_t programs, FILE *message)
+{
+	size_t libraries = image->files.count - 1;
+
+	fprintf(message, " in %s", basename(image->files.items[0]->path));
+	if (pid)
+		fprintf(message, " (pid %d)", pid);
+	if (libraries)
+		fprintf(message, " or its %zu librar%s", libraries, libraries == 1 ? "y" : "ies");
+	if (programs > 1)
+		fputs(", or in anything else that ran", message);
+}
+
+static void describe_miss(const struct catalog *catalog, size_t index, pid_t pid, FILE *message)
+{
+	const struct region_spec *spec = &catalog->request->regions.items[index];
+	const struct spec_state *state = &catalog->specs[index];
+	bool is_pair = spec->kind == REGION_PAIR,
+	     by_name = is_pair || spec->kind == REGION_FUNCTION;
+	struct near_names near = {.wanted = is_pair && state->has_begin ? spec->end : spec->begin ?: spec->what};
+	const struct image *image = NULL;
+	char advice[sizeof(near.best) + 32];
+
+	ARRAY_EACH(each, &catalog->images)
+		image = (*each)->files.count ? *each : image;
+	if (!image || (spec->file && !state->has_file)) {
+		fprintf(message, "no target has %s%s, so nothing matches '%s'",
+			spec->file ? "loaded " : "started", spec->file ?: "", spec->what);
+		return;
+	}
+	fprintf(message, "no %s matches '%s'", NOUNS[spec->kind],
+		by_name ? near.wanted : spec->what);
+	if (spec->file)
+		fprintf(message, " in %s", spec->file);
+	else
+		describe_search(image, pid, catalog->images.count, message);
+	ARRAY_EACH(each, &catalog->files) {
+		const struct file *file = *each;
+		bool is_main = spec->file ? file->elf && catalog_spec_applies(catalog, index, file)
+					  : file == image->files.items[0];
+		const char *obstacle =
+			is_main && file->elf ? region_match_obstacle(file->elf, spec->kind) : NULL;
+
+		if (file->problem && is_main)
+			fprintf(message, "\n  %s", file->problem);
+		if (obstacle)
+			fprintf(message, "\n  %s %s", basename(file->path), obstacle);
+		if (file->elf && (is_main || !spec->file))
+			region_match_suggest(file->elf, spec, &near);
+	}
+	fputs(near_advice(&near, advice, sizeof(advice)), message);
+	if (pid && !catalog->request->command)
+		fprintf(message, "\n  to see all:   regionstat list regions -p %d", pid);
+	else if (!spec->file)
+		fprintf(message, "\n  to see all:   regionstat list regions %s",
+			image->files.items[0]->path);
+}
+
+int verdict_on_spec(const struct catalog *catalog, size_t spec, pid_t pid, struct error *error)
+{
+	const struct region *refused = NULL;
+	size_t refusals = 0;
+
+	if (catalog->past_limit)
+		return error_set(error, -E2BIG,
+				 "the regions match more than %d functions\n"
+				 "  narrow the patterns, or name a file: -r FILE:PATTERN",
+				 USER_REGION_LIMIT);
+	if (!spec_is_matched(&catalog->specs[spec])) {
+		AUTO_FCLOSE FILE *message = fmemopen(error->text, sizeof(error->text), "w");
+
+		if (message)
+			describe_miss(catalog, spec, pid, message);
+		return -ENOENT;
+	}
+	ARRAY_EACH(region, &catalog->regions) {
+		if (region->spec != spec)
+			continue;
+		if (is_measured(region))
+			return 0;
+		refused = refused ?: region;
+		refusals++;
+	}
+	if (!refused) /* an earlier -r has matched the same */
+		return 0;
+	return error_set(error, -ENOTSUP, "refused to measure %s in %s: %s%s", refused->name,
+			 basename(refused->file->path), refused->refusal,
+			 refusals > 1 ? "\n  every other match is refused too; --dry-run lists them"
+				      : "");
+}
+
+static int add_remark(struct snapshot *snapshot, const struct region *region, const char *prefix,
+		      const char *reason)
+{
+	struct remark *remark = ARRAY_PUSH(&snapshot->remarks);
+
+	if (!remark)
+		return -ENOMEM;
+	remark->name = strdup(region->name);
+	remark->file = strdup(region->file->path);
+	remark->refused = !is_measured(region);
+	if (asprintf(&remark->reason, "%s%s", prefix, reason) < 0)
+		remark->reason = NULL;
+	return remark->name && remark->file && remark->reason ? 0 : -ENOMEM;
+}
+
+int verdict_describe(const struct catalog *catalog, struct snapshot *snapshot)
+{
+	int status = snapshot_add_loss(snapshot, "regions past the limit on their number",
+				       catalog->past_limit);
+
+	ARRAY_EACH(region, &catalog->regions) {
+		snapshot->regions_probed += is_measured(region);
+		if (!status && region->refusal)
+			status = add_remark(snapshot, region,
+					    is_measured(region) ? "not measured in some processes: "
+								: "",
+					    region->refusal);
+		if (!status && region->missing && is_measured(region))
+			status = add_remark(snapshot, region, "", region->missing);
+	}
+	return status;
+}
+
+static int compare_reports(const void *left, const void *right)
+{
+	const struct site_report *a = left, *b = right;
+
+	return COMPARE(!a->role, !b->role) ?: strcmp(a->region, b->region) ?: strcmp(a->file, b->file) ?:
+	       COMPARE(a->address, b->address) ?: optional_compare(a->role, b->role);
+}
+
+int verdict_show_sites(const struct catalog *catalog, const struct site_list *sites,
+		       const struct sink *sink)
+{
+	AUTO_FREE struct site_report *reports =
+		calloc(sites->all.count + catalog->regions.count + 1, sizeof(*reports));
+	size_t count = 0;
+
+	if (!reports)
+		return -ENOMEM;
+	ARRAY_EACH(index, &sites->all) {
+		const struct known_site *known = &catalog->sites.items[*index];
+
+		reports[count++] = (struct site_report){
+			.region = catalog->regions.items[known->region].name,
+			.file = known->file->path,
+			.role = ROLES[known->site.action.role],
+			.instruction = known->site.instruction,
+			.why = known->why,
+			.address = known->site.address,
+			.cost_ns = known->cost_ns,
+			.stepped = known->site.action.flags & SITE_STEPPED,
+		};
+	}
+	ARRAY_EACH(region, &catalog->regions)
+		if (!is_measured(region))
+			reports[count++] = (struct site_report){.region = region->name,
+								.file = region->file->path,
+								.why = region->refusal};
+	qsort(reports, count, sizeof(*reports), compare_reports);
+	return sink->show_sites(sink->context, reports, count);
+}

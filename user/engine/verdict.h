@@ -1,0 +1,17 @@
+/* Tells the user what became of each -r. */
+#pragma once
+
+#include "engine/catalog.h"
+
+/*
+ * Whether a region is of use so far. -ENOENT if nothing matches it; -ENOTSUP if all that does is
+ * refused. `pid` is the one target, or 0.
+ */
+int verdict_on_spec(const struct catalog *catalog, size_t spec, pid_t pid, struct error *error);
+
+/* Adds the refusals and caveats, and the number of regions that were probed. */
+int verdict_describe(const struct catalog *catalog, struct snapshot *snapshot);
+
+/* Shows the sites, and then the refusals, for --dry-run. */
+int verdict_show_sites(const struct catalog *catalog, const struct site_list *sites,
+		       const struct sink *sink);

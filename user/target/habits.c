@@ -1,0 +1,93 @@
+#include "target/habits.h"
+
+#include "base/array.h"
+
+#include <string.h>
+
+enum {
+	SPAWNS = HABIT_FORKS | HABIT_LOADS
+};
+
+static const struct {
+	const char *symbol;
+	unsigned habits;
+} SIGNS[] = {
+	{"fork", HABIT_FORKS},
+	{"_Fork", HABIT_FORKS},
+	{"vfork", HABIT_FORKS},
+	{"clone", HABIT_FORKS},
+	{"daemon", HABIT_FORKS},
+	{"forkpty", HABIT_FORKS},
+	{"posix_spawn", SPAWNS},
+	{"posix_spawnp", SPAWNS},
+	{"system", SPAWNS},
+	{"popen", SPAWNS},
+	{"wordexp", SPAWNS},
+	{"execl", HABIT_LOADS},
+	{"execle", HABIT_LOADS},
+	{"execlp", HABIT_LOADS},
+	{"execv", HABIT_LOADS},
+	{"execve", HABIT_LOADS},
+	{"execveat", HABIT_LOADS},
+	{"execvp", HABIT_LOADS},
+	{"execvpe", HABIT_LOADS},
+	{"fexecve", HABIT_LOADS},
+	{"dlopen", HABIT_LOADS},
+	{"dlmopen", HABIT_LOADS},
+	{"getpwnam", HABIT_LOADS},
+	{"getpwuid", HABIT_LOADS},
+	{"getaddrinfo", HABIT_LOADS},
+	{"iconv_open", HABIT_LOADS},
+	{"ptrace", HABIT_TRACES},
+	{"__asan_init", HABIT_TRACES},
+	{"__lsan_init", HABIT_TRACES},
+	{"syscall.forkExec", SPAWNS},
+	{"syscall.Exec", HABIT_LOADS},
+};
+
+unsigned habits_of_files(struct elf_file *const *files, size_t count)
+{
+	unsigned habits = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct elf_facts *facts = elf_file_facts(files[i]);
+
+		/* Without symbols, a program that needs no library could do anything. */
+		if (i == 0 && (facts->is_static || facts->is_go) && facts->is_stripped)
+			habits |= SPAWNS;
+		/* The loader, run as a program, loads whatever it is told to. */
+		if (i == 0 && !facts->is_program)
+			habits |= SPAWNS;
+		for (size_t sign = 0; sign < LENGTH(SIGNS); sign++)
+			if (elf_file_imports(files[i], SIGNS[sign].symbol) ||
+			    (i == 0 && elf_file_defines(files[i], SIGNS[sign].symbol)))
+				habits |= SIGNS[sign].habits;
+	}
+	return habits;
+}
+
+static bool provides(const struct elf_facts *facts, const char *needed)
+{
+	const char *name = basename(facts->path), *wanted = basename(needed);
+
+	return (facts->soname && strcmp(facts->soname, needed) == 0) ||
+	       strncmp(name, wanted, strlen(wanted)) == 0;
+}
+
+bool files_are_complete(struct elf_file *const *files, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct elf_facts *facts = elf_file_facts(files[i]);
+
+		for (size_t need = 0; need < facts->needed_count; need++) {
+			size_t provider = 0;
+
+			while (provider < count &&
+			       !provides(elf_file_facts(files[provider]), facts->needed[need]))
+				provider++;
+			if (provider == count)
+				return false;
+		}
+	}
+	return true;
+}

@@ -1,0 +1,77 @@
+#include "target/hold.h"
+
+#include "base/cleanup.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+int hold_seize(pid_t tid)
+{
+	long options =
+		PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
+
+	return ptrace(PTRACE_SEIZE, tid, NULL, options) ? -errno : 0;
+}
+
+int hold_seize_process(pid_t pid)
+{
+	AUTO_CLOSEDIR DIR *tasks = NULL;
+	int status = hold_seize(pid);
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	tasks = status ? NULL : opendir(path);
+	for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (tid > 0 && tid != pid)
+			hold_seize(tid);
+	}
+	return status;
+}
+
+bool hold_next_event(struct child_event *event)
+{
+	int status, stop_signal, stop_event;
+	pid_t tid = waitpid(-1, &status, __WALL | WUNTRACED | WNOHANG);
+	unsigned long message;
+
+	if (tid <= 0)
+		return false;
+	*event = (struct child_event){.change = CHILD_ENDED, .tid = tid, .wait_status = status};
+	if (!WIFSTOPPED(status))
+		return true;
+	stop_signal = WSTOPSIG(status);
+	stop_event = status >> 16;
+	if (stop_event == PTRACE_EVENT_STOP && stop_signal != SIGTRAP) {
+		event->change = CHILD_SUSPENDED;
+	} else if (stop_event) {
+		event->change = CHILD_PAUSED;
+	} else if (ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message)) {
+		event->change = CHILD_STOPPED;
+	} else {
+		event->change = CHILD_SIGNALLED;
+		event->signal = stop_signal;
+	}
+	return true;
+}
+
+bool hold_signal_is_kernels(const struct child_event *event)
+{
+	siginfo_t signal;
+
+	return ptrace(PTRACE_GETSIGINFO, event->tid, NULL, &signal) == 0 &&
+	       signal.si_code == SI_KERNEL;
+}
+
+void hold_resume(const struct child_event *event, bool release)
+{
+	if (release)
+		ptrace(PTRACE_DETACH, event->tid, NULL, (long)event->signal);
+	else if (event->change == CHILD_SUSPENDED)
+		ptrace(PTRACE_LISTEN, event->tid, NULL, NULL);
+	else
+		ptrace(PTRACE_CONT, event->tid, NULL, (long)event->signal);
+}

@@ -1,0 +1,39 @@
+/*
+ * Holds the command's new processes and libraries with ptrace until they are probed. A parent does
+ * not see these stops, and the kernel ends them if the tool dies.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum child_change {
+	CHILD_ENDED,
+	CHILD_STOPPED, /* by job control, while not traced */
+	/* The others are stops under ptrace, which hold_resume ends. */
+	CHILD_SUSPENDED, /* by job control */
+	CHILD_PAUSED,	 /* at its birth, a fork or an exec */
+	CHILD_SIGNALLED,
+};
+
+struct child_event {
+	enum child_change change;
+	pid_t tid;
+	int wait_status;
+	int signal; /* for CHILD_SIGNALLED: what hold_resume will deliver */
+};
+
+/* Traces a thread, and all that it starts. */
+int hold_seize(pid_t tid);
+
+/* The same for every thread of a running process. */
+int hold_seize_process(pid_t pid);
+
+/* Takes the next change of a child or a traced thread. False if there is none. */
+bool hold_next_event(struct child_event *event);
+
+/* Whether the signal came from the kernel, as the one does that asks for a hold. */
+bool hold_signal_is_kernels(const struct child_event *event);
+
+/* Lets the thread go on; with `release`, no longer traced. */
+void hold_resume(const struct child_event *event, bool release);
