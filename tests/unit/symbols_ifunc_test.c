@@ -30,6 +30,7 @@ static struct outcome resolve_in(pid_t pid, const char *path, char *name)
 	match = matches.all.items;
 	assert_string_equal(match->name, name);
 	assert_int_equal(match->begins.count, !match->refusal);
+	assert_int_equal(match->awaits_binding, !!match->refusal);
 	outcome =
 		(struct outcome){match->refusal ? 0 : match->begins.items[0].address, match->note};
 	region_matches_free(&matches);

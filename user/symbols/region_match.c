@@ -31,6 +31,7 @@ static int add_body(struct region_matches *matches, const struct body *body, str
 	if (!match)
 		return -ENOMEM;
 	match->is_go = body->symbol.is_go;
+	match->awaits_binding |= body->is_unresolved;
 	if (body->is_unresolved)
 		return match_word(
 			&match->refusal,
@@ -82,6 +83,7 @@ static int find_functions(const struct request *request, struct region_matches *
 static int join_side(struct region_match *pair, const struct region_match *function, bool is_end)
 {
 	pair->is_go |= function->is_go;
+	pair->awaits_binding |= function->awaits_binding;
 	for (size_t i = 0; i < function->begins.count; i++)
 		if (is_end ? ARRAY_ADD(&pair->ends, function->begins.items[i])
 			   : ARRAY_ADD(&pair->begins, function->begins.items[i]))

@@ -35,6 +35,7 @@ struct region_match {
 	char *name; /* the row's name */
 	enum region_shape shape;
 	bool is_go;
+	bool awaits_binding; /* refused as an IFUNC that the process may yet resolve */
 	/* For a pair, one of the two may be empty: the other function is in another file. */
 	ARRAY(struct code_point) begins, ends;
 	ARRAY(struct code_piece) pieces; /* for a function: its inlined copies */
