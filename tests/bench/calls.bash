@@ -68,7 +68,7 @@ bench_library() {
 		sites "${PID[app]}" "$PWD/$library" '*' >plan
 		kill_spawned
 		sample all "$(cut -f 1 plan | sort -u | wc -l)"
-		sample dear "$(awk -F '\t' '$4 != "emulated" { print $1 }' plan | sort -u | wc -l)"
+		sample dear "$(awk -F '\t' '$4 != "emulates" { print $1 }' plan | sort -u | wc -l)"
 	}
 	ROUNDS=1 rounds 1 once plan
 	show "functions" .all

@@ -22,14 +22,21 @@ observe_with_regionstat() {
 	observe_with_budget "$@"
 }
 
-# sites PID FILE FUNCTION: regionstat's plan, as lines of NAME, OFFSET, ROLE and HOW.
+# sites PID FILE FUNCTION: regionstat's plan, as lines of NAME, ADDRESS, PROBE and its handling.
 sites() {
-	"$BUILD/regionstat" stat --dry-run -p "$1" -r "$2:$3"
+	"$BUILD/regionstat" stat --dry-run -p "$1" -r "$2:$3" | awk '
+		NR == 1 { width = index($0, "FILE") - 1; next }
+		{
+			name = substr($0, 1, width)
+			$0 = substr($0, width + 1)
+			print name "\t" $2 "\t" $3 "\t" ($3 == "uretprobe" ? "emulates" : $5)
+		}'
 }
 
 observe_with_empty() {
 	local offsets
-	mapfile -t offsets < <(sites "$@" | awk -F '\t' '{ print $2 ($3 == "return" ? "r" : "") }')
+	# In these position-independent files, the address of code is its offset.
+	mapfile -t offsets < <(sites "$@" | awk -F '\t' '{ print $2 ($3 == "uretprobe" ? "r" : "") }')
 	spawn tool "$BUILD/tests/bench/empty_probes" "$1" "$2" "${offsets[@]}"
 	eventually says tool out ready
 }

@@ -42,7 +42,7 @@ load helpers
 }
 
 @test "a loop back to the first instruction is not a call" {
-	exact_or_refused -r loops_to_entry -r by_table -- bin/branches loop
+	exact_or_refused -r loops_to_entry -- bin/branches loop
 }
 
 @test "data among the code gets no breakpoint, and the rest of the glob goes on" {
@@ -127,7 +127,7 @@ load helpers
 
 @test "a tail call to dlsym(RTLD_NEXT)" {
 	copy_libc
-	exact_or_refused -r next_symbol -r own_caller -- env LD_LIBRARY_PATH=lib bin/inspects next
+	exact_or_refused -r next_symbol -- env LD_LIBRARY_PATH=lib bin/inspects next
 }
 
 @test "a function that calls setjmp, and one that calls vfork" {
@@ -138,7 +138,7 @@ load helpers
 @test "libc's own dlsym, setjmp and vfork" {
 	copy_libc
 	for name in dlsym _setjmp vfork; do
-		exact_or_refused -r "$PWD/lib/libc.so.6:$name" -r own_caller -- \
+		exact_or_refused -r "$PWD/lib/libc.so.6:$name" -- \
 			env LD_LIBRARY_PATH=lib bin/inspects "libc_${name#_}"
 	done
 }

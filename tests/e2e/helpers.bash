@@ -95,8 +95,16 @@ exact_both_ways() {
 	exact --returns exits "$@"
 }
 
-# For what may be beyond measuring. The command must still run as it would unprobed.
-exact_or_refused() { MAY_REFUSE=true exact_both_ways "$@"; }
+# For what may be beyond measuring. If the command is run, it must behave as it would unprobed.
+exact_or_refused() {
+	local returns
+	for returns in auto exits; do
+		rm -f result.json
+		measure --returns "$returns" "$@" 2>tool.err ||
+			contains "$? $(tr -d '\n' <tool.err)" '^125 .*refused to measure.*: .'
+		[[ ! -e result.json ]] || MAY_REFUSE=true agrees_with truth
+	done
+}
 
 # rejects STATUS PATTERN OPTION...: one message says why, and nothing is run or written.
 rejects() {

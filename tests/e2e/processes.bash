@@ -3,7 +3,7 @@
 # Files are made in the current directory.
 
 declare -gA PID=() TO=()
-PATIENCE=60 # seconds; only a failure waits this long
+PATIENCE=${PATIENCE:-60} # seconds; only a failure waits this long
 
 fail() {
 	echo "$*" >&2

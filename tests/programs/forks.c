@@ -21,8 +21,6 @@ REGION pid_t forking_region(void)
 
 int main(void)
 {
-	long *faults = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	CHECK(faults != MAP_FAILED);
 	begin();
 	for (int i = 0; i < CHILDREN; i++) {
 		pid_t child = fork();
@@ -31,7 +29,7 @@ int main(void)
 			char *p = fresh_pages(PAGES);
 			warm(); /* fork left the stack and data copy-on-write */
 			COUNT_FAULTS(own, child_region(p));
-			*faults += own;
+			CHECK(own == PAGES || own == PAGES + 1); /* see checked_fact() */
 			_exit(0);
 		}
 		reap(child);
@@ -43,7 +41,7 @@ int main(void)
 		reap(child);
 	}
 	fact("child_region", "calls", CHILDREN);
-	checked_fact("child_region", "total.minor-faults", CHILDREN * PAGES, *faults);
+	fact("child_region", "total.minor-faults", CHILDREN * PAGES);
 	fact("forking_region", "calls", FORKING_CALLS);
 	return 0;
 }

@@ -152,10 +152,13 @@ static inline void fact_within(const char *region, const char *field, long value
 	fact_between(region, field, value - value * percent / 100, value + value * percent / 100);
 }
 
-/* A figure that is known by construction, and that the kernel's own count must confirm. */
+/*
+ * A figure that is known by construction, and that the kernel's own count must confirm. That count
+ * may be one more: the first probe that a process hits faults in the kernel's trampoline page.
+ */
 static inline void checked_fact(const char *region, const char *field, long built, long measured)
 {
-	if (built != measured) {
+	if (measured != built && measured != built + 1) {
 		fprintf(stderr, "%s %s: built %ld, measured %ld\n", region, field, built, measured);
 		exit(1);
 	}
