@@ -54,6 +54,21 @@ static __always_inline void counters_fold(struct thread *thread, __u64 now_ns, _
 	thread->counted_ns = now_ns;
 }
 
+static __always_inline void counters_fold_running(struct thread *thread)
+{
+	if (thread->off_since_ns || !settings.layout.counter_count)
+		return;
+	counters_fold(thread, bpf_ktime_get_ns(), thread->counted_ns);
+	thread->changes++;
+}
+
+/* Once the thread has left the CPU, that CPU's counters say nothing about it. */
+static __always_inline void counters_leave(struct thread *thread)
+{
+	EACH_COUNTER(counter)
+		thread->counters[counter].base.enabled = 0;
+}
+
 static __always_inline void put_counter(__u64 *reading, __u64 counter,
 					const struct counter_total *total)
 {
@@ -77,12 +92,12 @@ static __always_inline void counters_read_folded(const struct thread *thread, __
 
 /* For the running thread. It may be preempted, so this works on copies. */
 static __always_inline void counters_read_live(const struct thread *thread, __u64 *reading,
-					       __u64 now_ns)
+					       __u64 now_ns, __u64 since_ns)
 {
 	EACH_COUNTER(counter) {
 		struct counter_total total = thread->counters[counter];
 
-		counter_advance(&total, counter, now_ns, thread->counted_ns);
+		counter_advance(&total, counter, now_ns, since_ns);
 		put_counter(reading, counter, &total);
 	}
 }
@@ -93,9 +108,7 @@ int fold_running_thread(void *context __attribute__((unused)))
 {
 	struct thread *thread = thread_of(bpf_get_current_task_btf());
 
-	if (thread && !thread->off_since_ns) {
-		counters_fold(thread, bpf_ktime_get_ns(), thread->counted_ns);
-		thread->changes++;
-	}
+	if (thread)
+		counters_fold_running(thread);
 	return 0;
 }

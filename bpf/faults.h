@@ -23,12 +23,17 @@ static __always_inline __u32 hold_signal(struct task_struct *task)
 
 static __always_inline void watch_code(struct task_struct *task, struct thread *thread)
 {
-	__u64 pages = code_pages_of(task);
+	const struct mm_struct *memory = thread->memory;
+	__u64 pages = thread->code_pages;
+	bool had_trampoline = thread->trampoline;
 	__u32 signal;
 
-	if (pages == thread->code_pages)
+	if (BPF_CORE_READ(memory, exec_vm) == pages)
 		return;
-	thread->code_pages = pages;
+	note_memory(thread, task);
+	/* The first probe hit maps one page of code, which is no news. */
+	if (!had_trampoline && thread->trampoline && thread->code_pages == pages + 1)
+		return;
 	signal = is_held(task) ? hold_signal(task) : 0;
 	notify(NOTICE_MAPPED, thread->pid, thread->tid, signal);
 	if (signal)
@@ -44,14 +49,12 @@ static __always_inline int count_trap(__u64 address, bool in_user_mode)
 	if (!thread)
 		return 0;
 	if (in_user_mode && settings.has_regions) {
-		__u64 trampoline = trampoline_of(task);
-
-		if (trampoline && address - trampoline < PAGE_SIZE_LEAST) {
+		watch_code(task, thread);
+		if (thread->trampoline && address - thread->trampoline < PAGE_SIZE_LEAST) {
 			thread->own_faults++;
 			thread->fault_began_ns = 0;
 			return 0;
 		}
-		watch_code(task, thread);
 	}
 	if (in_user_mode)
 		thread->user_traps++;

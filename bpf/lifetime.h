@@ -70,8 +70,7 @@ static __always_inline void close_calls(struct task_struct *task, const struct t
 		stack->now[slot] = thread->scratch[slot];
 	stack->hit.position = registers->sp;
 	stack->hit.link_register = LINK_REGISTER(registers);
-	if (task->mm)
-		stack->hit.trampoline = trampoline_of(task);
+	stack->hit.trampoline = trampoline_of(task);
 	stack->hit.signal_stack = task->sas_ss_sp;
 	stack->hit.signal_stack_size = task->sas_ss_size;
 	advance(stack);
@@ -146,7 +145,7 @@ static __always_inline void flush_exiting(struct task_struct *task, struct threa
 static __always_inline void end_own_calls(struct task_struct *task, struct thread *thread,
 					  enum evidence evidence)
 {
-	counters_fold(thread, bpf_ktime_get_ns(), thread->counted_ns);
+	counters_fold_running(thread);
 	if (!settle(task, thread, true, evidence))
 		count_drop(DROP_TOTALS);
 }
@@ -186,7 +185,7 @@ int on_exec(const __u64 *arguments)
 	if (settings.has_regions) {
 		close_goroutines(thread->pid);
 		thread->tid = thread->pid;
-		thread->code_pages = code_pages_of(task);
+		note_memory(thread, task);
 		notify(NOTICE_EXEC, thread->pid, thread->tid, 0);
 	}
 	return 0;
@@ -205,11 +204,11 @@ int on_exit(const __u64 *arguments)
 	owner = bpf_map_lookup_elem(&owners, &thread->owner);
 	if (owner)
 		describe_owner(owner, task);
-	if (settings.has_regions && !task->signal->live.counter) {
+	if (settings.has_regions && !BPF_CORE_READ(task, signal, live.counter)) {
 		close_goroutines(thread->pid);
 		notify(NOTICE_EXIT, thread->pid, thread->tid, 0);
 	} else if (settings.has_regions && task->pid == task->tgid &&
-		   !(task->signal->flags & SIGNAL_GROUP_EXIT)) {
+		   !(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT)) {
 		notify(NOTICE_LEADER_EXIT, thread->pid, thread->tid, 0);
 	}
 	if (!control.watches_switches)

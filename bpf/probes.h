@@ -47,7 +47,8 @@ static __always_inline void spend(struct gate *gate, __u64 cost_ns)
 }
 
 static __always_inline void describe_hit(struct call_stack *stack, const struct pt_regs *registers,
-					 const struct probe_site *site, struct task_struct *task)
+					 const struct probe_site *site, struct task_struct *task,
+					 const struct thread *thread)
 {
 	struct hit *hit = &stack->hit;
 	__u64 position = registers->sp + site->action.stack_moved;
@@ -62,7 +63,7 @@ static __always_inline void describe_hit(struct call_stack *stack, const struct 
 		position -= RETURN_POPS;
 	hit->position = position - hit->stack_base;
 	if (stack->top && !stack->is_goroutine) {
-		hit->trampoline = trampoline_of(task);
+		hit->trampoline = thread->trampoline ?: trampoline_of(task);
 		hit->signal_stack = task->sas_ss_sp;
 		hit->signal_stack_size = task->sas_ss_size;
 	}
@@ -92,6 +93,13 @@ GLOBAL read_for_hit(struct call_stack *stack, const struct thread *thread)
 	return 0;
 }
 
+static __always_inline bool is_past_return_depth(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return BPF_CORE_READ(task, utask, depth) >= MAX_URETPROBE_DEPTH;
+}
+
 GLOBAL act(struct call_stack *stack, struct gate *gate, bool accepts)
 {
 	REQUIRE(stack);
@@ -104,8 +112,7 @@ GLOBAL act(struct call_stack *stack, struct gate *gate, bool accepts)
 		count_hit(stack, OUTCOME_UNMATCHED_END);
 	if (!accepts)
 		return 0;
-	if ((stack->hit.flags & SITE_HOOKED) &&
-	    bpf_get_current_task_btf()->utask->depth >= MAX_URETPROBE_DEPTH) {
+	if ((stack->hit.flags & SITE_HOOKED) && stack->top && is_past_return_depth()) {
 		count_drop(DROP_RETURN_DEPTH);
 		count_hit(stack, OUTCOME_UNSEEN);
 	} else {
@@ -166,7 +173,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	    (site->action.condition == CONDITION_ALWAYS ||
 	     condition_holds(registers, site->action.condition))) {
 		read_for_hit(stack, thread);
-		describe_hit(stack, registers, site, task);
+		describe_hit(stack, registers, site, task, thread);
 		if (settings.split && accepts)
 			stack->hit.key = key_of(registers, &site->action.argument, &stack->key);
 		act(stack, gate, accepts);

@@ -31,13 +31,41 @@ static __always_inline void read_task(struct task_struct *task, const struct thr
 	}
 }
 
+/* When the thread last got a CPU, by the scheduler's own record; 0 if that is not known. */
+static __always_inline __u64 arrival_of(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->sched_info.last_arrival) || !control.scheduler_clock_ns)
+		return 0;
+	return task->sched_info.last_arrival + control.scheduler_clock_ns;
+}
+
+/*
+ * For a thread that is on a CPU although no hook saw it get there: when it did. Some kernels
+ * leave the switches from certain tasks out of the tracepoint.
+ */
+static __always_inline __u64 unseen_arrival(struct task_struct *task, __u64 off_since_ns,
+					    __u64 now_ns)
+{
+	__u64 arrival_ns = arrival_of(task);
+
+	if (arrival_ns < off_since_ns)
+		return off_since_ns;
+	return arrival_ns < now_ns ? arrival_ns : now_ns;
+}
+
 /* `running` says that this code runs in the thread itself. */
 static __always_inline void read_once(struct task_struct *task, const struct thread *thread,
 				      __u64 *reading, bool running)
 {
-	__u64 off_since_ns = running ? 0 : FRESH(thread->off_since_ns);
-	__u64 now_ns = bpf_ktime_get_ns(), off_ns = off_since_ns ? now_ns - off_since_ns : 0;
-	__u64 held_ns = thread->held ? off_ns : 0;
+	__u64 off_since_ns = FRESH(thread->off_since_ns), now_ns = bpf_ktime_get_ns();
+	__u64 off_ns = 0, held_ns = 0;
+
+	if (off_since_ns) {
+		off_ns = (running || task->on_cpu ? unseen_arrival(task, off_since_ns, now_ns)
+						  : now_ns) -
+			 off_since_ns;
+		held_ns = thread->held ? off_ns : 0;
+	}
 
 	reading[SLOT_WALL] = now_ns - thread->held_ns - held_ns;
 	reading[SLOT_PROBE] = thread->probe_ns;
@@ -47,7 +75,8 @@ static __always_inline void read_once(struct task_struct *task, const struct thr
 	PUT(SOURCE_FAULT_TIME, thread->fault_ns);
 	read_task(task, thread, reading);
 	if (running)
-		counters_read_live(thread, reading, now_ns);
+		counters_read_live(thread, reading, now_ns,
+				   off_since_ns ? off_since_ns + off_ns : thread->counted_ns);
 	else
 		counters_read_folded(thread, reading);
 }

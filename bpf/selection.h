@@ -115,7 +115,7 @@ int on_cgroup_move(const __u64 *arguments)
 	struct task_struct *task = (void *)arguments[2];
 
 	if (!thread_of(task) && is_selected(task))
-		notify(NOTICE_SELECTED, visible_id(task->group_leader), 0, 0);
+		notify(NOTICE_SELECTED, visible_id(BPF_CORE_READ(task, group_leader)), 0, 0);
 	return 0;
 }
 

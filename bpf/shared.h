@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 enum {
-	SITE_LIMIT = 1 << 17,
+	SITE_LIMIT = 1 << 16,
 	REGION_LIMIT = 1 << 14,
 	ROW_LIMIT = 1 << 16,
 	OWNER_LIMIT = 1 << 16,
@@ -80,6 +80,7 @@ struct control {
 	/* Odd while some region's calls are not accepted; grows with each change. */
 	__u32 darkness;
 	__u32 key_count, has_goroutines;
+	__u64 scheduler_clock_ns; /* add it to the scheduler's clock to get ours; 0 until known */
 	__u64 owners_ended, stacks_made;
 	__u64 spent_ns, alarm_ns; /* the cost of all hits; NOTICE_ALARM is sent at `alarm_ns` */
 	__u64 drops[DROP_COUNT];

@@ -34,7 +34,7 @@
 
 enum {
 	INLINE_FRAMES = 6,
-	DEEP_FRAME_LIMIT = 1 << 18,
+	DEEP_FRAME_LIMIT = 1 << 17,
 	OPEN_REGION_LIMIT = 96
 };
 
@@ -46,11 +46,12 @@ struct counter_total {
 struct thread {
 	__u64 owner;
 	__u32 pid, tid;
-	__u64 probe_ns, off_cpu_ns, off_since_ns;
+	__u64 probe_ns, off_cpu_ns, off_since_ns, arrived_ns;
 	__u64 user_traps, kernel_traps, fault_ns, fault_began_ns;
 	/* What the tool caused: faults in the kernel's trampoline, and holds under ptrace. */
 	__u64 own_faults, own_switches, held_ns;
-	__u64 code_pages;
+	const struct mm_struct *memory;
+	__u64 code_pages, trampoline; /* as last seen in `memory` */
 	__u32 changes;	/* of the fields above by a hook; a reading is retaken if this moved */
 	__u32 flushing; /* a lock on `flushed` */
 	__u32 stopped;	/* its probes and hooks count no more */
@@ -186,10 +187,15 @@ static __always_inline void notify(enum notice_kind kind, __u32 pid, __u32 tid, 
 		ADD(control.notices_dropped, 1);
 }
 
-/* NULL for a thread that is no target. The first test is all that most bystanders pay. */
+/*
+ * Pointers in a task are read with BPF_CORE_READ, and the hot ones are kept in `struct thread`.
+ * For each direct read of one, the verifier searches all kernel types, which takes milliseconds.
+ */
+
+/* NULL for a thread that is no target. */
 static __always_inline struct thread *thread_of(struct task_struct *task)
 {
-	return task->bpf_storage ? bpf_task_storage_get(&threads, task, 0, 0) : NULL;
+	return bpf_task_storage_get(&threads, task, 0, 0);
 }
 
 static __always_inline struct gate *gate_of(__u32 region)
@@ -200,11 +206,11 @@ static __always_inline struct gate *gate_of(__u32 region)
 /* Whether the tool is the thread's ptracer. */
 static __always_inline bool is_held(struct task_struct *task)
 {
-	return task->ptrace && (__u32)task->parent->tgid == control.tool_tgid;
+	return task->ptrace && (__u32)BPF_CORE_READ(task, parent, tgid) == control.tool_tgid;
 }
 
 /* The kernel's page for single steps and the uretprobe trampoline; 0 before the first hit. */
 static __always_inline __u64 trampoline_of(struct task_struct *task)
 {
-	return task->mm->uprobes_state.xol_area->vaddr;
+	return BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
 }

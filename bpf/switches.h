@@ -3,6 +3,10 @@
 
 #include "bpf/lifetime.h"
 
+enum {
+	CLOCK_SLACK_NS = 20000
+};
+
 static __always_inline void count_switch(void)
 {
 	struct hook_hits *hits = bpf_map_lookup_elem(&hook_hits, &(__u32){0});
@@ -11,16 +15,43 @@ static __always_inline void count_switch(void)
 		hits->switches++;
 }
 
+static __always_inline void end_absence(struct thread *thread, __u64 arrival_ns)
+{
+	__u64 off_ns = arrival_ns - thread->off_since_ns;
+
+	if (thread->held)
+		thread->held_ns += off_ns;
+	else
+		thread->off_cpu_ns += off_ns;
+	thread->off_since_ns = 0;
+}
+
+/* An arrival that both we and the scheduler have seen relates the two clocks. */
+static __always_inline void learn_scheduler_clock(struct task_struct *task, __u64 arrival_ns)
+{
+	if (bpf_core_field_exists(task->sched_info.last_arrival) &&
+	    arrival_of(task) - arrival_ns + CLOCK_SLACK_NS > 2 * CLOCK_SLACK_NS)
+		control.scheduler_clock_ns = arrival_ns - task->sched_info.last_arrival;
+}
+
 static __always_inline void switch_out(struct task_struct *task, struct thread *thread,
 				       unsigned state, __u64 now_ns)
 {
-	if (thread->off_since_ns && thread->changes)
-		count_drop(DROP_SWITCH);
+	if (thread->off_since_ns) {
+		if (!arrival_of(task))
+			count_drop(DROP_SWITCH);
+		thread->counted_ns = unseen_arrival(task, thread->off_since_ns, now_ns);
+		end_absence(thread, thread->counted_ns);
+	} else if (thread->arrived_ns) {
+		learn_scheduler_clock(task, thread->arrived_ns);
+	}
 	counters_fold(thread, now_ns, thread->counted_ns);
+	counters_leave(thread);
 	thread->off_since_ns = now_ns;
 	/* A stop for job control is the program's own, even under ptrace. */
-	thread->held = (state & TASK_TRACED) && is_held(task) && !task->signal->group_stop_count &&
-		       !(task->signal->flags & SIGNAL_STOP_STOPPED);
+	thread->held = (state & TASK_TRACED) && is_held(task) &&
+		       !BPF_CORE_READ(task, signal, group_stop_count) &&
+		       !(BPF_CORE_READ(task, signal, flags) & SIGNAL_STOP_STOPPED);
 	thread->own_switches += thread->held;
 	thread->changes++;
 	count_switch();
@@ -28,15 +59,11 @@ static __always_inline void switch_out(struct task_struct *task, struct thread *
 
 static __always_inline void switch_in(struct thread *thread, __u64 now_ns)
 {
-	__u64 off_ns = thread->off_since_ns ? now_ns - thread->off_since_ns : 0;
-
-	if (!thread->off_since_ns && thread->changes)
+	if (thread->off_since_ns)
+		end_absence(thread, now_ns);
+	else if (thread->arrived_ns)
 		count_drop(DROP_SWITCH);
-	if (thread->held)
-		thread->held_ns += off_ns;
-	else
-		thread->off_cpu_ns += off_ns;
-	thread->off_since_ns = 0;
+	thread->arrived_ns = now_ns;
 	counters_fold(thread, now_ns, 0);
 	thread->changes++;
 }

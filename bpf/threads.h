@@ -9,27 +9,31 @@ enum {
 	LOCK_TRIES = 10000
 };
 
-/* The first probe hit maps one page of code, which is no news. */
-static __always_inline __u64 code_pages_of(struct task_struct *task)
+static __always_inline void note_memory(struct thread *thread, struct task_struct *task)
 {
-	return task->mm->exec_vm - (trampoline_of(task) != 0);
+	const struct mm_struct *memory = BPF_CORE_READ(task, mm);
+
+	thread->memory = memory;
+	thread->code_pages = BPF_CORE_READ(memory, exec_vm);
+	thread->trampoline = trampoline_of(task);
 }
 
 static __always_inline void describe_owner(struct owner_totals *owner, struct task_struct *task)
 {
-	struct task_struct *named = settings.by_thread ? task : task->group_leader;
+	struct task_struct *named = settings.by_thread ? task : BPF_CORE_READ(task, group_leader);
 
 	BPF_CORE_READ_INTO(&owner->comm, named, comm);
-	owner->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
+	owner->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 }
 
 /* Starts to watch a thread: from its birth if `is_new`, else from now. NULL if it cannot. */
 static __always_inline struct thread *adopt(struct task_struct *task, bool is_new)
 {
-	struct task_struct *first = settings.by_thread ? task : task->group_leader;
-	__u32 pid = visible_id(task->group_leader), tid = visible_id(task);
-	__u64 now_ns = bpf_ktime_get_ns(), started_ns = first->start_boottime;
-	__u64 key = started_ns << PID_BITS | first->pid;
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+	struct task_struct *first = settings.by_thread ? task : leader;
+	__u32 pid = visible_id(leader), tid = visible_id(task);
+	__u64 now_ns = bpf_ktime_get_ns(), started_ns = BPF_CORE_READ(first, start_boottime);
+	__u64 key = started_ns << PID_BITS | BPF_CORE_READ(first, pid);
 	struct owner_totals *owner;
 	struct thread *thread;
 
@@ -58,7 +62,7 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 	ADD(owner->live_threads, 1);
 	thread->pid = pid;
 	thread->tid = tid;
-	thread->code_pages = code_pages_of(task);
+	note_memory(thread, task);
 	if (control.watches_switches && !task->on_cpu)
 		thread->off_since_ns = now_ns;
 	thread->flushed[SLOT_WALL] = now_ns;

@@ -87,7 +87,7 @@ struct sched_entity {
 };
 
 struct sched_info {
-	unsigned long long run_delay;
+	unsigned long long run_delay, last_arrival;
 };
 
 struct task_io_accounting {
@@ -111,12 +111,11 @@ struct task_struct {
 	struct task_io_accounting ioac;
 	struct css_set *cgroups;
 	struct uprobe_task *utask;
-	struct bpf_local_storage *bpf_storage;
 };
+
+#pragma clang attribute pop
 
 struct bpf_iter__task {
 	struct bpf_iter_meta *meta;
 	struct task_struct *task;
 };
-
-#pragma clang attribute pop

@@ -76,7 +76,7 @@ static int lay_out_match(struct catalog *catalog, const struct image *image, siz
 		return status ?: keep_first(&region->refusal, plan.refusal);
 	if (catalog->sites.count + plan.sites.count > USER_SITE_LIMIT)
 		return keep_first(&region->refusal,
-				  "the regions before it took all 131,000 probe sites");
+				  "the regions before it took all 65,000 probe sites");
 	region->is_planned = true;
 	region->has_children |= !plan.is_leaf;
 	ARRAY_EACH(site, &plan.sites) {

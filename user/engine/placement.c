@@ -16,9 +16,15 @@ static void free_sites(struct site_list *sites)
 	ARRAY_FREE(&sites->all);
 }
 
+/* The command and all that it started have ended. */
+static bool is_over(const struct placement *placement)
+{
+	return placement->catalog->request->command && !placement->processes.count;
+}
+
 static void free_process(struct placement *placement, struct process *process)
 {
-	scope_clear(&process->scope, placement->catalog->kernel);
+	scope_clear(&process->scope, placement->catalog->kernel, is_over(placement));
 	free(process);
 }
 
@@ -36,7 +42,7 @@ void placement_close(struct placement *placement)
 	ARRAY_EACH(process, &placement->processes)
 		free_process(placement, *process);
 	if (placement->catalog)
-		scope_clear(&placement->shared, placement->catalog->kernel);
+		scope_clear(&placement->shared, placement->catalog->kernel, is_over(placement));
 	ARRAY_FREE(&placement->processes);
 	lookup_free(&placement->process_index);
 	placement_forget_gaps(placement);
@@ -169,7 +175,7 @@ int placement_notice(struct placement *placement, const struct notice *notice)
 	} else if (notice->kind == NOTICE_EXEC) {
 		/* A probe's filter is the old leader, which another thread's exec has replaced. */
 		if (process->is_leaderless)
-			scope_clear(&process->scope, placement->catalog->kernel);
+			scope_clear(&process->scope, placement->catalog->kernel, false);
 		process->is_leaderless = process->is_before_exec = false;
 		process->awaits_hold = process->is_traced;
 		process->image = process->probed = NULL;

@@ -106,9 +106,9 @@ static int attach_all(struct scope *scope, struct catalog *catalog, uint32_t *si
 	return status;
 }
 
-static void drop_link(struct link *link, struct kernel *kernel)
+static void drop_link(struct link *link, struct kernel *kernel, bool is_over)
 {
-	uprobes_detach(kernel, link->fd);
+	(is_over ? uprobes_detach_at_end : uprobes_detach)(kernel, link->fd);
 	ARRAY_FREE(&link->sites.all);
 }
 
@@ -178,14 +178,14 @@ int scope_apply(struct scope *scope, struct catalog *catalog, struct site_list *
 		if (is_kept(link, wanted))
 			scope->links.items[kept++] = *link;
 		else
-			drop_link(link, catalog->kernel);
+			drop_link(link, catalog->kernel, false);
 	scope->links.count = kept;
 	return status ?: fresh;
 }
 
-void scope_clear(struct scope *scope, struct kernel *kernel)
+void scope_clear(struct scope *scope, struct kernel *kernel, bool is_over)
 {
 	ARRAY_EACH(link, &scope->links)
-		drop_link(link, kernel);
+		drop_link(link, kernel, is_over);
 	ARRAY_FREE(&scope->links);
 }

@@ -23,4 +23,5 @@ void site_list_normalize(struct site_list *sites);
  */
 int scope_apply(struct scope *scope, struct catalog *catalog, struct site_list *wanted);
 
-void scope_clear(struct scope *scope, struct kernel *kernel);
+/* With `is_over`, nothing will run the sites again, and nobody need wait for them to go. */
+void scope_clear(struct scope *scope, struct kernel *kernel, bool is_over);
