@@ -65,5 +65,5 @@ $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_HELPERS) $(BUILD
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
 
-include $(wildcard tests/*.mk tests/*/*.mk)
+include tests/packages.mk tests/tests.mk $(wildcard user/*/*.mk tests/*/*.mk)
 -include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/user/*/*.d $(BUILD)/tests/*/*.d)
