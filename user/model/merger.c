@@ -87,6 +87,8 @@ int merger_begin(struct merger *merger, const struct snapshot *from)
 	ARRAY_EACH(event, &from->events)
 		if (add_event(merger, event, event - from->events.items))
 			return -ENOMEM;
+	if (merger->sum.events.count > SNAPSHOT_EVENT_LIMIT)
+		return -E2BIG;
 	return known < merger->sum.events.count ? widen_all(&merger->sum, known) : 0;
 }
 

@@ -10,8 +10,9 @@
 /* Zero it, but for the settings. After a failure it can only be freed. */
 struct merger {
 	enum grouping by;
-	bool without_keys; /* rows that differ only in their key merge too */
-	bool in_turn;	   /* the rows follow each other in time, so their elapsed times add up */
+	bool without_keys;  /* rows that differ only in their key merge too */
+	bool without_files; /* and so do those that differ only in their file */
+	bool in_turn;	    /* the rows follow each other in time, so their elapsed times add up */
 
 	struct snapshot sum; /* may be reordered once nothing more will be added */
 

@@ -188,13 +188,14 @@ int merger_add_region(struct merger *merger, const struct region_row *from)
 {
 	struct identity identity = identity_of(merger->by, &from->owner);
 	struct key key = merger->without_keys ? (struct key){0} : from->key;
+	const char *file = merger->without_files ? NULL : from->file;
 	size_t index = merger->sum.regions.count;
 	struct region_row *into;
 	bool is_new;
 
 	identity.numbers[3] = key.kind;
 	identity.texts[1] = from->name;
-	identity.texts[2] = from->file;
+	identity.texts[2] = file;
 	identity.texts[3] = key.text;
 	if (merger_find(merger, &merger->regions, &identity, &index))
 		return -ENOMEM;
@@ -203,10 +204,9 @@ int merger_add_region(struct merger *merger, const struct region_row *from)
 	if (!into)
 		return -ENOMEM;
 	into->key.kind = key.kind;
-	if (is_new &&
-	    (optional_copy(&into->name, from->name) || optional_copy(&into->file, from->file) ||
-	     optional_copy(&into->key.text, key.text) ||
-	     optional_copy(&into->build_id, from->build_id)))
+	if (is_new && (optional_copy(&into->name, from->name) || optional_copy(&into->file, file) ||
+		       optional_copy(&into->key.text, key.text) ||
+		       optional_copy(&into->build_id, from->build_id)))
 		return -ENOMEM;
 	if (optional_compare(into->build_id, from->build_id))
 		free(TAKE(into->build_id));

@@ -13,6 +13,10 @@
 
 #define COUNT_UNKNOWN UINT64_MAX
 
+enum {
+	SNAPSHOT_EVENT_LIMIT = 1024 /* for saved results, alone or merged */
+};
+
 /* One event's figure. An array of them has an item for each of the snapshot's events. */
 struct count {
 	uint64_t value; /* or COUNT_UNKNOWN */

@@ -1,0 +1,223 @@
+#include "model/comparison.h"
+
+#include "base/near.h"
+#include "model/spread.h"
+
+#include <math.h>
+#include <string.h>
+
+static const struct own_measure {
+	const char *name;
+	enum unit unit;
+	double quantile; /* 0 for the calls */
+} own_measures[] = {{"calls", UNIT_COUNT, 0}, {"p50", UNIT_NS, 0.5}, {"p99", UNIT_NS, 0.99}};
+
+static const struct own_measure *own_measure(const char *name)
+{
+	for (size_t i = 0; i < LENGTH(own_measures); i++)
+		if (!strcmp(own_measures[i].name, name))
+			return &own_measures[i];
+	return NULL;
+}
+
+/* `run` is the sum of `repeats` runs; `region` is NULL for the whole target. */
+static struct figure measure_of(const struct run *run, size_t repeats, const char *region,
+				const char *measure)
+{
+	const struct region_row *row = region ? run_find(run, region) : NULL;
+	const struct own_measure *own = own_measure(measure);
+	const struct snapshot *sum = &run->merger.sum;
+	struct figure figure = {.value = NAN};
+	size_t event;
+
+	if (own && own->quantile) {
+		if (row && row->latency.buckets.count)
+			figure.value = (double)histogram_quantile(&row->latency, own->quantile);
+		return figure;
+	}
+	if (own)
+		figure = row ? region_calls(row) : (struct figure){0};
+	else if (!snapshot_find_event(sum, measure, &event))
+		return figure;
+	else if (region)
+		return row ? region_per_call(row, event) : figure;
+	else if (sum->processes.count)
+		figure = figure_of(count_at(sum->processes.items->total, event));
+	figure.value /= (double)repeats;
+	return figure;
+}
+
+static struct spread spread_of(const struct runs *runs, const char *region, const char *measure)
+{
+	struct spread spread = {0};
+
+	ARRAY_EACH(run, &runs->each) {
+		double value = measure_of(run, 1, region, measure).value;
+
+		if (!isnan(value))
+			spread_add(&spread, value);
+	}
+	return spread;
+}
+
+static int add_change(const struct comparison *comparison, struct compared *row,
+		      const char *measure, enum unit unit)
+{
+	const struct runs *before = comparison->before, *after = comparison->after;
+	struct spread earlier = spread_of(before, row->name, measure),
+		      later = spread_of(after, row->name, measure);
+	struct change change = {
+		.measure = measure,
+		.unit = unit,
+		.before = measure_of(&before->all, before->each.count, row->name, measure),
+		.after = measure_of(&after->all, after->each.count, row->name, measure),
+	};
+
+	if (change.before.at_least || change.after.at_least)
+		change.share = NAN;
+	else if (change.before.value != change.after.value)
+		change.share = (change.after.value - change.before.value) / change.before.value;
+	if (!isnan(change.share) && earlier.count >= LEAST_REPEATS && later.count >= LEAST_REPEATS)
+		change.verdict = spreads_differ(&earlier, &later) ? VERDICT_REAL : VERDICT_NOISE;
+	return ARRAY_ADD(&row->changes, change);
+}
+
+static bool has_event(const struct runs *runs, const char *name)
+{
+	const struct snapshot *sum = &runs->all.merger.sum;
+	size_t index;
+
+	return snapshot_find_event(sum, name, &index) && !sum->events.items[index].reason;
+}
+
+static double wall_ns(const struct runs *runs, const char *region, const struct runs *calls_from)
+{
+	double ns = measure_of(&runs->all, 1, region, "wall-time").value *
+		    measure_of(&calls_from->all, calls_from->each.count, region, "calls").value;
+
+	return isnan(ns) ? 0 : ns;
+}
+
+static int add_row(struct comparison *comparison, const char *name, enum presence presence)
+{
+	const struct runs *before = comparison->before, *after = comparison->after;
+	const struct runs *latest = presence == PRESENT_BEFORE ? before : after;
+	struct compared *row = ARRAY_PUSH(&comparison->rows);
+	int status = 0;
+
+	if (!row)
+		return -ENOMEM;
+	*row = (struct compared){.name = name, .presence = presence};
+	row->moved_ns =
+		name ? fabs(wall_ns(after, name, latest) - wall_ns(before, name, latest)) : -1;
+	for (size_t i = 0; name && i < LENGTH(own_measures); i++)
+		status = status
+				 ?: add_change(comparison, row, own_measures[i].name,
+					       own_measures[i].unit);
+	ARRAY_EACH(event, &after->all.merger.sum.events)
+		if (!event->reason && has_event(before, event->name))
+			status = status ?: add_change(comparison, row, event->name, event->unit);
+	return status;
+}
+
+static int check_measure(const struct runs *runs, const char *side, const char *measure,
+			 struct error *error)
+{
+	const struct snapshot *sum = &runs->all.merger.sum;
+	struct near_names near = {.wanted = measure};
+	char advice[sizeof(near.best) + 64];
+	size_t index;
+
+	if (own_measure(measure) || has_event(runs, measure))
+		return 0;
+	if (snapshot_find_event(sum, measure, &index))
+		return error_set(error, -ENODATA, "cannot check %s: it was unavailable %s: %s",
+				 measure, side, sum->events.items[index].reason);
+	ARRAY_EACH(event, &sum->events)
+		near_offer(&near, event->name);
+	return error_set(error, -ENODATA, "cannot check %s: it was not measured %s%s", measure,
+			 side, near_advice(&near, advice, sizeof(advice)));
+}
+
+/* A region that is open throughout, as main is, has no figure for each call on either side. */
+static bool is_limited(const struct comparison *comparison, const struct compared *row)
+{
+	if (!row->name)
+		return comparison->rows.count == 1;
+	return row->presence == PRESENT_IN_BOTH &&
+	       (run_find(&comparison->before->all, row->name)->completed ||
+		run_find(&comparison->after->all, row->name)->completed);
+}
+
+static int apply_limit(struct comparison *comparison, const struct limit *limit,
+		       struct error *error)
+{
+	bool checked = false;
+
+	ARRAY_EACH(row, &comparison->rows) {
+		ARRAY_EACH(change, &row->changes) {
+			if (strcmp(change->measure, limit->measure) != 0 ||
+			    !is_limited(comparison, row))
+				continue;
+			if (isnan(change->share))
+				return error_set(
+					error, -ENODATA, "cannot check %s: it is unknown for %s %s",
+					limit->measure, row->name ?: "the target",
+					isnan(change->before.value) || change->before.at_least
+						? "before"
+						: "after");
+			checked = true;
+			if (change->limit && change->limit->share <= limit->share)
+				continue;
+			change->limit = limit;
+			/* A rise of just the limit must not cross it by rounding. */
+			change->crossed = change->share > limit->share * (1 + 1e-12) &&
+					  change->verdict != VERDICT_NOISE;
+			comparison->crossed_count += change->crossed && !row->crossed;
+			row->crossed |= change->crossed;
+		}
+	}
+	return checked ? 0
+		       : error_set(
+				 error, -ENODATA,
+				 "cannot check %s: no region completed a call both before and after",
+				 limit->measure);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct compared *a = left, *b = right;
+
+	return COMPARE(b->crossed, a->crossed) ?: COMPARE(b->moved_ns, a->moved_ns) ?: optional_compare(a->name, b->name);
+}
+
+int comparison_make(const struct runs *before, const struct runs *after, const struct limit *limits,
+		    size_t limit_count, struct comparison *comparison, struct error *error)
+{
+	int status;
+
+	*comparison =
+		(struct comparison){.before = before, .after = after, .limit_count = limit_count};
+	status = add_row(comparison, NULL, PRESENT_IN_BOTH);
+	ARRAY_EACH(row, &after->all.merger.sum.regions)
+		status = status
+				 ?: add_row(comparison, row->name,
+					    run_find(&before->all, row->name) ? PRESENT_IN_BOTH
+									      : PRESENT_AFTER);
+	ARRAY_EACH(row, &before->all.merger.sum.regions)
+		if (!run_find(&after->all, row->name))
+			status = status ?: add_row(comparison, row->name, PRESENT_BEFORE);
+	for (size_t i = 0; !status && i < limit_count; i++)
+		status = check_measure(before, "before", limits[i].measure, error)
+			?: check_measure(after, "after", limits[i].measure, error)
+			?: apply_limit(comparison, &limits[i], error);
+	ARRAY_SORT(&comparison->rows, compare_rows);
+	return status;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	ARRAY_EACH(row, &comparison->rows)
+		ARRAY_FREE(&row->changes);
+	ARRAY_FREE(&comparison->rows);
+}

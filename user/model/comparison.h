@@ -1,0 +1,62 @@
+/* What changed between two results: regions for each call, the whole target for each run. */
+#pragma once
+
+#include "base/error.h"
+#include "model/figures.h"
+#include "model/runs.h"
+
+enum {
+	LEAST_REPEATS = 3 /* on each side, to tell a change from noise */
+};
+
+/* How far a measure may rise. A measure is an event's name, "calls", "p50" or "p99". */
+struct limit {
+	const char *measure;
+	double share;
+};
+
+enum verdict {
+	VERDICT_UNTESTED, /* too few repeats, or an unknown figure */
+	VERDICT_NOISE,
+	VERDICT_REAL,
+};
+
+struct change {
+	const char *measure;
+	enum unit unit;
+	struct figure before, after;
+	double share; /* of `before`; INFINITY from 0, NAN if either is unknown */
+	enum verdict verdict;
+	const struct limit *limit; /* optional */
+	bool crossed;		   /* over its limit, and not by noise */
+};
+
+enum presence {
+	PRESENT_IN_BOTH,
+	PRESENT_AFTER,
+	PRESENT_BEFORE,
+};
+
+struct compared {
+	const char *name; /* NULL for the whole target */
+	enum presence presence;
+	ARRAY(struct change) changes;
+	bool crossed;
+	double moved_ns; /* how much wall-time the change is worth */
+};
+
+/* Points into the runs and the limits that it was made from. */
+struct comparison {
+	const struct runs *before, *after;
+	ARRAY(struct compared)
+	rows; /* those that crossed first, then by moved_ns; the target last */
+	size_t limit_count, crossed_count;
+};
+
+/*
+ * Limits hold for each region that both sides called, or for the whole target if neither has
+ * regions. A limit that cannot be checked is an error. Free the comparison after a failure too.
+ */
+int comparison_make(const struct runs *before, const struct runs *after, const struct limit *limits,
+		    size_t limit_count, struct comparison *comparison, struct error *error);
+void comparison_free(struct comparison *comparison);
