@@ -185,11 +185,11 @@ static void fits_any_width_and_gives_long_names_in_full(void **state)
 		sample_region(&snapshot, 1, "関数関数関数関数関数関数関数関数関数関数関数関数関数",
 			      1, 1, 1);
 		text = sample_render(&snapshot, NULL, NULL, width);
-		assert_has(text, LONG_NAME);
+		assert_has(text, "store::Table<std::map<int,");
+		assert_has(text, "const&,");
 		assert_lacks(text, "\x1b");
 		for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-			if (*line != '[' && strncmp(line, "    regionstat ", 15) != 0)
-				assert_in_range(text_width(line), 0, width);
+			assert_in_range(text_width(line), 0, width);
 	}
 }
 

@@ -113,9 +113,47 @@ void document_cell(struct document *document, double value, const char *text)
 	add_cell(document, (struct cell){checked(document, text_printable(text)), value, 0});
 }
 
+void document_bar(struct document *document, double value, const char *format, ...)
+{
+	struct cell bar = {.value = value};
+	va_list arguments;
+
+	va_start(arguments, format);
+	bar.text = worded(document, format, arguments);
+	va_end(arguments);
+	if (document->failed || ARRAY_ADD(&LAST(&document->blocks)->bars, bar)) {
+		document->failed = true;
+		free(bar.text);
+	}
+}
+
+void document_axis(struct document *document, const char *left, const char *right)
+{
+	if (document->failed)
+		return;
+	LAST(&document->blocks)->axis[0] = checked(document, text_printable(left));
+	LAST(&document->blocks)->axis[1] = checked(document, text_printable(right));
+}
+
+size_t sheet_group_end(const struct block *sheet, size_t first)
+{
+	const char *group = sheet->columns.items[first].group;
+	size_t end = first + 1;
+
+	while (group && end < sheet->columns.count &&
+	       !strcmp(group, sheet->columns.items[end].group ?: ""))
+		end++;
+	return end;
+}
+
 void document_free(struct document *document)
 {
 	ARRAY_EACH(block, &document->blocks) {
+		ARRAY_EACH(bar, &block->bars)
+			free(bar->text);
+		ARRAY_FREE(&block->bars);
+		free(block->axis[0]);
+		free(block->axis[1]);
 		ARRAY_EACH(column, &block->columns) {
 			ARRAY_EACH(cell, &column->cells)
 				free(cell->text);

@@ -29,12 +29,15 @@ enum block_kind {
 	BLOCK_COMMAND, /* to be typed; belongs to the item before it */
 	BLOCK_SHEET,
 	BLOCK_FOOTER,
+	BLOCK_CHART, /* only HTML draws it */
 };
 
 struct block {
 	enum block_kind kind;
 	char *text;
 	ARRAY(struct column) columns; /* of a sheet; all have as many cells */
+	ARRAY(struct cell) bars;      /* of a chart */
+	char *axis[2];		      /* what its two ends stand for */
 };
 
 struct document {
@@ -59,7 +62,14 @@ void document_column(struct document *document, const char *group, const char *t
 void document_label(struct document *document, unsigned indent, const char *format, ...) PRINTF(3);
 void document_cell(struct document *document, double value, const char *text);
 
+/* After a BLOCK_CHART come its bars from the left, then its axis. A bar of NAN is unknown. */
+void document_bar(struct document *document, double value, const char *format, ...) PRINTF(3);
+void document_axis(struct document *document, const char *left, const char *right);
+
 void document_free(struct document *document);
+
+/* The index after the last column that shares a group with column `first`. */
+size_t sheet_group_end(const struct block *sheet, size_t first);
 
 static inline size_t sheet_rows(const struct block *sheet)
 {

@@ -27,9 +27,9 @@ enum member_type {
 	MEMBER_LATENCY,	 /* struct histogram */
 	MEMBER_LOSSES,	 /* the snapshot's `lost` */
 	MEMBER_ESTIMATE, /* of the region row; present only if it is sampled */
+	MEMBER_COVERAGE, /* of the region row; read only if its parts are missing */
 	/* These are worked out for scripts, and not read back. */
 	MEMBER_AVAILABLE,
-	MEMBER_COVERAGE,
 	MEMBER_DERIVED, /* the ratios of a struct count * */
 };
 

@@ -15,6 +15,7 @@ struct writer {
 	FILE *stream;
 	const struct snapshot *snapshot;
 	struct ratios ratios;
+	ARRAY(char *) event_names; /* in valid UTF-8 */
 	bool one_line;
 	bool failed; /* json-c gives NULL both for null and for want of memory */
 };
@@ -49,7 +50,20 @@ static json_object *new_text(struct writer *writer, const char *text)
 	return text ? made(writer, valid ? json_object_new_string(valid) : NULL) : NULL;
 }
 
+/* `name` is valid UTF-8, new to the object, and outlives it: rows are many, so nothing is copied.
+ */
 static void put(struct writer *writer, json_object *object, const char *name, json_object *value)
+{
+	if (!object || json_object_object_add_ex(object, name, value,
+						 JSON_C_OBJECT_ADD_KEY_IS_NEW |
+							 JSON_C_OBJECT_KEY_IS_CONSTANT)) {
+		json_object_put(value);
+		writer->failed = true;
+	}
+}
+
+static void put_any_name(struct writer *writer, json_object *object, const char *name,
+			 json_object *value)
 {
 	AUTO_FREE char *valid = text_valid(name);
 
@@ -73,20 +87,21 @@ static void put_counts(struct writer *writer, json_object *object, const char *n
 	json_object *values = made(writer, json_object_new_object()), *shares = NULL;
 	char shares_name[64];
 
-	ARRAY_EACH(event, &writer->snapshot->events) {
-		struct count count = count_at(counts, event - writer->snapshot->events.items);
+	for (size_t i = 0; i < writer->event_names.count; i++) {
+		const char *name_in_json = writer->event_names.items[i];
+		struct count count = count_at(counts, i);
 		bool known = count.value != COUNT_UNKNOWN;
 
-		put(writer, values, event->name, known ? new_number(writer, count.value) : NULL);
+		put(writer, values, name_in_json, known ? new_number(writer, count.value) : NULL);
 		if (known && count.share < 1) {
 			shares = shares ?: json_object_new_object();
-			put(writer, shares, event->name, new_real(writer, count.share));
+			put(writer, shares, name_in_json, new_real(writer, count.share));
 		}
 	}
 	put(writer, object, name, values);
 	if (shares) {
 		snprintf(shares_name, sizeof(shares_name), "%s" JSON_SHARE_SUFFIX, name);
-		put(writer, object, shares_name, shares);
+		put_any_name(writer, object, shares_name, shares);
 	}
 }
 
@@ -148,7 +163,8 @@ static json_object *new_derived(struct writer *writer, const struct count *count
 	json_object *object = made(writer, json_object_new_object());
 
 	ARRAY_EACH(ratio, &writer->ratios.list)
-		put(writer, object, ratio->name, new_real(writer, ratio_of(ratio, counts).value));
+		put_any_name(writer, object, ratio->name,
+			     new_real(writer, ratio_of(ratio, counts).value));
 	return object;
 }
 
@@ -157,7 +173,7 @@ static json_object *new_losses(struct writer *writer)
 	json_object *object = made(writer, json_object_new_object());
 
 	ARRAY_EACH(loss, &writer->snapshot->lost)
-		put(writer, object, loss->reason, new_number(writer, loss->count));
+		put_any_name(writer, object, loss->reason, new_number(writer, loss->count));
 	return object;
 }
 
@@ -285,9 +301,17 @@ int json_write(FILE *stream, const struct snapshot *snapshot, bool one_line)
 	struct writer writer = {.stream = stream, .snapshot = snapshot, .one_line = one_line};
 
 	writer.failed = ratios_find(snapshot, &writer.ratios);
+	ARRAY_EACH(event, &snapshot->events) {
+		char **name = ARRAY_PUSH(&writer.event_names);
+
+		if (name)
+			*name = text_valid(event->name);
+		writer.failed |= !name || !*name;
+	}
 	print_break(&writer, "{", 2);
 	fprintf(stream, "\"schema\": %d", JSON_SCHEMA);
-	for (const struct member *member = snapshot_members; member->name; member++) {
+	for (const struct member *member = snapshot_members; member->name && !writer.failed;
+	     member++) {
 		const void *field = (const char *)snapshot + member->offset;
 
 		if (is_left_out(&writer, member, field))
@@ -302,5 +326,8 @@ int json_write(FILE *stream, const struct snapshot *snapshot, bool one_line)
 	print_break(&writer, "", 0);
 	fputs("}\n", stream);
 	ratios_free(&writer.ratios);
+	ARRAY_EACH(name, &writer.event_names)
+		free(*name);
+	ARRAY_FREE(&writer.event_names);
 	return writer.failed ? -ENOMEM : 0;
 }

@@ -8,31 +8,51 @@ enum {
 	LONGEST_COMMAND = 200
 };
 
-static void add_command(struct document *document, const struct snapshot *snapshot)
+void summary_extend_quoted(struct document *document, const char *word)
 {
-	size_t length = 0;
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+	const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
 
-	ARRAY_EACH(word, &snapshot->command) {
-		const char *quote = !**word || strpbrk(*word, " \t\n\"$&*;<>|()") ? "'" : "";
+	document_extend(document, "%s", quote);
+	while (*word) {
+		size_t length = strcspn(word, "'");
 
-		if (length > LONGEST_COMMAND) {
-			document_extend(document, " ...");
-			return;
-		}
-		document_extend(document, "%s%s%.*s%s%s", length ? " " : ": ", quote,
-				LONGEST_COMMAND, *word,
-				strlen(*word) > LONGEST_COMMAND ? "..." : "", quote);
-		length += strlen(*word) + 1;
+		document_extend(document, "%.*s%s", (int)length, word, word[length] ? "'\\''" : "");
+		word += length + (word[length] != '\0');
 	}
+	document_extend(document, "%s", quote);
+}
+
+void summary_extend_command(struct document *document, const struct snapshot *snapshot,
+			    const char *instead)
+{
+	size_t fitting = 0, length = 0;
+
+	while (fitting < snapshot->command.count &&
+	       (length += strlen(snapshot->command.items[fitting]) + 1) <= LONGEST_COMMAND)
+		fitting++;
+	if (instead && fitting < snapshot->command.count) {
+		document_extend(document, "%s", instead);
+		return;
+	}
+	for (size_t i = 0; i < fitting; i++) {
+		document_extend(document, "%s", i ? " " : "");
+		summary_extend_quoted(document, snapshot->command.items[i]);
+	}
+	if (fitting < snapshot->command.count)
+		document_extend(document, " ...");
 }
 
 static void add_title(struct document *document, const struct snapshot *snapshot)
 {
 	document_add(document, BLOCK_TITLE, "regionstat");
-	if (snapshot->interval)
+	if (snapshot->interval) {
 		document_extend(document, ", interval %" PRIu32, snapshot->interval);
-	else
-		add_command(document, snapshot);
+	} else if (snapshot->command.count) {
+		document_extend(document, ": ");
+		summary_extend_command(document, snapshot, NULL);
+	}
 	document_add(document, BLOCK_LINE, "%s elapsed", units_ns(snapshot->elapsed_ns).text);
 	if (snapshot->started_unix_ns)
 		document_extend(document, " from %s", units_date(snapshot->started_unix_ns).text);
@@ -85,7 +105,11 @@ int summary_build(struct document *document, const struct snapshot *snapshot,
 		summary_add_regions(&summary);
 		summary_add_slowest(&summary);
 		summary_add_processes(&summary);
+		if (options->roomy)
+			summary_add_charts(&summary);
 		summary_add_notes(&summary);
+		if (!snapshot->interval)
+			summary_add_findings(&summary);
 		add_overhead(&summary);
 	}
 	ratios_free(&summary.ratios);

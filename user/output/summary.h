@@ -3,11 +3,13 @@
 
 #include "base/lookup.h"
 #include "model/order.h"
+#include "model/timeline.h"
 #include "output/document.h"
 
 struct summary_options {
-	struct order order;  /* the snapshot's rows are in it already */
-	bool roomy;	     /* a page that scrolls and sorts can take many more rows */
+	struct order order; /* the snapshot's rows are in it already */
+	bool roomy;	    /* a page that scrolls and sorts takes charts, and many more rows */
+	const struct timeline *timeline; /* optional: the intervals that the snapshot sums */
 	struct lookup *said; /* optional: the notes of earlier intervals, which are not repeated */
 };
 

@@ -44,8 +44,11 @@ bool summary_shows(const struct summary *summary, size_t event, const struct eve
 		(census->zero && census->unknown));
 }
 
-static void say_omitted(struct summary *summary, const struct event_census *censuses, bool zero)
+static void say_omitted(struct summary *summary, const struct event_census *censuses, bool zero,
+			bool partial)
 {
+	const char *of_zeros =
+		partial ? "Zero in the calls that were observed" : "Zero in every row";
 	bool any = false;
 
 	ARRAY_EACH(info, &summary->snapshot->events) {
@@ -56,16 +59,16 @@ static void say_omitted(struct summary *summary, const struct event_census *cens
 			continue;
 		if (!any)
 			document_add(summary->document, BLOCK_LINE,
-				     "%s in every row: ", zero ? "Zero" : "Unknown");
+				     "%s: ", zero ? of_zeros : "Unknown in every row");
 		document_extend(summary->document, "%s%s", any ? ", " : "", info->name);
 		any = true;
 	}
 }
 
-void summary_say_omitted(struct summary *summary, const struct event_census *censuses)
+void summary_say_omitted(struct summary *summary, const struct event_census *censuses, bool partial)
 {
-	say_omitted(summary, censuses, true);
-	say_omitted(summary, censuses, false);
+	say_omitted(summary, censuses, true, partial);
+	say_omitted(summary, censuses, false, partial);
 }
 
 void summary_amount(struct summary *summary, struct figure figure, size_t event)
@@ -110,7 +113,7 @@ void summary_key(struct summary *summary, const struct key *key)
 		key->kind == KEY_VALUE && (!*word || *word == ' ' || *word == '(') ? "\"" : "";
 
 	document_label(summary->document, 0, "%s%s%s%s", quote, word, quote,
-		       key->kind == KEY_CUT ? "... (cut)" : "");
+		       key->kind == KEY_CUT ? "...[cut]" : "");
 }
 
 const char *summary_owner_noun(const struct summary *summary, size_t count)

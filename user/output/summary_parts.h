@@ -18,7 +18,16 @@ struct summary {
 void summary_add_regions(struct summary *summary);
 void summary_add_slowest(struct summary *summary);
 void summary_add_processes(struct summary *summary);
+void summary_add_charts(struct summary *summary);
 void summary_add_notes(struct summary *summary);
+void summary_add_findings(struct summary *summary);
+
+/* Continue the last block with words as a shell needs them. */
+void summary_extend_quoted(struct document *document, const char *word);
+
+/* A very long command is replaced by `instead`, or cut if that is NULL. */
+void summary_extend_command(struct document *document, const struct snapshot *snapshot,
+			    const char *instead);
 
 /* How many of `count` rows to show, where a terminal should get about `few`. */
 size_t summary_room(const struct summary *summary, size_t count, size_t few);
@@ -36,8 +45,10 @@ struct event_census {
 void census_add(struct event_census *census, struct count count);
 bool summary_shows(const struct summary *summary, size_t event, const struct event_census *census);
 
-/* Says which events `summary_shows` left out, given a census for each event. */
-void summary_say_omitted(struct summary *summary, const struct event_census *censuses);
+/* Says which events `summary_shows` left out, given a census for each event.
+ * `partial` rows have calls that were not observed. */
+void summary_say_omitted(struct summary *summary, const struct event_census *censuses,
+			 bool partial);
 
 void summary_amount(struct summary *summary, struct figure figure, size_t event);
 struct short_text summary_ratio_text(const struct ratio *ratio, const struct count *counts);

@@ -125,7 +125,7 @@ static void add_columns(struct summary *summary, const struct rows *rows)
 		ARRAY_EACH(row, &rows->list)
 			summary_ratio(summary, ratio, row->total);
 	}
-	summary_say_omitted(summary, censuses);
+	summary_say_omitted(summary, censuses, false);
 }
 
 /* A sum's share of a CPU is over the whole measurement; a process's is over its own part of it. */

@@ -27,19 +27,25 @@ static void add_tally(const struct rows *rows, const char *title, size_t offset)
 	}
 }
 
+static bool is_partial(const struct rows *rows)
+{
+	ARRAY_EACH(node, rows)
+		if (region_coverage(node->row) != 1)
+			return true;
+	return false;
+}
+
 static void add_calls(const struct rows *rows)
 {
 	struct document *document = rows->summary->document;
-	bool partial = false;
 
 	document_column(document, NULL, "calls");
 	ARRAY_EACH(node, rows) {
 		struct figure calls = region_calls(node->row);
 
 		document_cell(document, calls.value, units_exact(calls).text);
-		partial |= region_coverage(node->row) != 1;
 	}
-	if (!partial)
+	if (!is_partial(rows))
 		return;
 	document_column(document, NULL, "coverage");
 	ARRAY_EACH(node, rows) {
@@ -175,6 +181,6 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 	}
 	if (detail != DETAIL_EXPLAINED)
 		return;
-	summary_say_omitted(summary, censuses);
+	summary_say_omitted(summary, censuses, is_partial(&rows));
 	say_twins(&rows, censuses);
 }

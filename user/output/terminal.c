@@ -4,6 +4,7 @@
 #include "output/terminal_sheet.h"
 
 #include <locale.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -27,19 +28,49 @@ unsigned terminal_width(FILE *stream)
 	return width < NARROWEST ? NARROWEST : width > WIDEST ? WIDEST : width;
 }
 
-/* Breaks only at spaces, so that names and paths can be copied. */
+/* Breaks at spaces where it can.  */
 static void write_sentence(FILE *stream, const char *lead, const char *text, unsigned width)
 {
 	for (; *text; lead = "  ") {
 		size_t length = width ? text_fitting(text, width - strlen(lead)) : strlen(text);
+		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
 
-		if (text[length]) {
-			const char *space = memrchr(text, ' ', length + 1);
-
-			length = space ? (size_t)(space - text) : strcspn(text, " ");
-		}
+		if (space)
+			length = space - text;
 		fprintf(stream, "%s%.*s\n", lead, (int)length, text);
 		text += length + strspn(text + length, " ");
+	}
+}
+
+/* The bytes up to the first space that a shell would split at. */
+static size_t word_length(const char *text)
+{
+	bool quoted = false;
+	size_t length = 0;
+
+	for (; text[length] && (quoted || text[length] != ' '); length++) {
+		if (!quoted && text[length] == '\\' && text[length + 1])
+			length++;
+		else
+			quoted ^= text[length] == '\'';
+	}
+	return length;
+}
+
+/* Continued with backslashes, so that it can be pasted. */
+static void write_command(FILE *stream, const char *text, unsigned width)
+{
+	for (const char *lead = "    ";; lead = "      ") {
+		size_t room =
+			width ? text_fitting(text, width - strlen(lead) - strlen(" \\")) : SIZE_MAX;
+		size_t length = word_length(text);
+
+		while (text[length] && length + 1 + word_length(text + length + 1) <= room)
+			length += 1 + word_length(text + length + 1);
+		fprintf(stream, "%s%.*s%s\n", lead, (int)length, text, text[length] ? " \\" : "");
+		if (!text[length])
+			return;
+		text += length + 1;
 	}
 }
 
@@ -49,7 +80,7 @@ static int write_block(FILE *stream, const struct block *block, unsigned width,
 	if (block->kind == BLOCK_SHEET)
 		return terminal_sheet_write(stream, block, width ?: PIPED_WIDTH, footnotes);
 	if (block->kind == BLOCK_COMMAND)
-		fprintf(stream, "    %s\n", block->text);
+		write_command(stream, block->text, width);
 	else
 		write_sentence(stream, block->kind == BLOCK_ITEM ? "- " : "", block->text, width);
 	return 0;
@@ -73,8 +104,12 @@ int terminal_write(FILE *stream, const struct document *document, unsigned width
 	}
 	if (footnotes.names.count)
 		fputs("\nIn full\n", stream);
-	ARRAY_EACH(name, &footnotes.names)
-		fprintf(stream, "[%td] %s\n", name - footnotes.names.items + 1, *name);
+	ARRAY_EACH(name, &footnotes.names) {
+		char mark[32];
+
+		snprintf(mark, sizeof(mark), "[%td] ", name - footnotes.names.items + 1);
+		write_sentence(stream, mark, *name, width);
+	}
 	ARRAY_FREE(&footnotes.names);
 	lookup_free(&footnotes.numbers);
 	uselocale(before);

@@ -30,17 +30,6 @@ static size_t span(const struct layout *layout, size_t first, size_t end)
 	return width;
 }
 
-static size_t group_end(const struct layout *layout, size_t first)
-{
-	const char *group = layout->columns[first].group;
-	size_t end = first + 1;
-
-	while (group && end < layout->sheet->columns.count &&
-	       !strcmp(group, layout->columns[end].group ?: ""))
-		end++;
-	return end;
-}
-
 static void measure(struct layout *layout)
 {
 	size_t count = layout->sheet->columns.count;
@@ -55,9 +44,9 @@ static void measure(struct layout *layout)
 				layout->widths[i] = width;
 		}
 	}
-	for (size_t i = layout->labels; i < count; i = group_end(layout, i)) {
+	for (size_t i = layout->labels; i < count; i = sheet_group_end(layout->sheet, i)) {
 		size_t needed = text_width(layout->columns[i].group ?: "") + GAP;
-		size_t given = span(layout, i, group_end(layout, i));
+		size_t given = span(layout, i, sheet_group_end(layout->sheet, i));
 
 		if (needed > given)
 			layout->widths[i] += needed - given;
@@ -116,7 +105,9 @@ static void write_groups(FILE *stream, const struct layout *layout, size_t first
 		const char *group = layout->columns[first].group;
 		size_t width, spare;
 
-		next = group_end(layout, first) < end ? group_end(layout, first) : end;
+		next = sheet_group_end(layout->sheet, first) < end
+			       ? sheet_group_end(layout->sheet, first)
+			       : end;
 		width = span(layout, first, next) - GAP;
 		blank += GAP + (group ? 0 : width);
 		if (!group)
@@ -202,8 +193,9 @@ static size_t block_end(const struct layout *layout, size_t first, size_t width)
 	size_t count = layout->sheet->columns.count, end = first;
 	size_t labels = span(layout, 0, layout->labels) - GAP;
 
-	while (end < count && labels + span(layout, first, group_end(layout, end)) <= width)
-		end = group_end(layout, end);
+	while (end < count &&
+	       labels + span(layout, first, sheet_group_end(layout->sheet, end)) <= width)
+		end = sheet_group_end(layout->sheet, end);
 	if (end > first || end == count)
 		return end;
 	for (end++; labels + span(layout, first, end + 1) <= width;)

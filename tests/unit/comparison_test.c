@@ -1,0 +1,128 @@
+#include "model/comparison.h"
+#include "model/spread.h"
+#include "sample.h"
+
+#include <string.h>
+
+#define AUTO_RUNS CLEANUP(runs_free) struct runs
+
+/* A run for each number of faults up to the first negative one. */
+static struct runs runs_of(const char *name, uint64_t calls, const int *faults)
+{
+	struct runs runs = {0};
+
+	for (pid_t pid = 1; *faults >= 0; faults++, pid++) {
+		AUTO_SNAPSHOT snapshot = sample_empty();
+
+		sample_process(&snapshot, pid, "app", *faults);
+		if (name)
+			sample_region(&snapshot, pid, name, calls, 100, *faults);
+		assert_int_equal(runs_add(&runs, &snapshot), 0);
+	}
+	return runs;
+}
+
+#define RUNS(name, calls, ...) runs_of(name, calls, (const int[]){__VA_ARGS__, -1})
+
+/* Takes over the runs. Gives how many regions crossed, or a negative errno. */
+static int gate(struct runs before, struct runs after, const char *measure, struct error *error)
+{
+	struct comparison comparison;
+	int status = comparison_make(&before, &after, &(struct limit){measure, 0.1}, 1, &comparison,
+				     error);
+
+	comparison_free(&comparison);
+	runs_free(&before);
+	runs_free(&after);
+	return status ?: (int)comparison.crossed_count;
+}
+
+static void a_limit_is_on_each_call(void **state)
+{
+	struct error error = {0};
+
+	(void)state;
+	assert_int_equal(gate(RUNS("f", 10, 100), RUNS("f", 50, 500), "minor-faults", &error), 0);
+	assert_int_equal(gate(RUNS("f", 10, 100), RUNS("f", 50, 500), "calls", &error), 1);
+	assert_int_equal(gate(RUNS("f", 1000, 100), RUNS("f", 1000, 110), "minor-faults", &error),
+			 0);
+	assert_int_equal(gate(RUNS("f", 1000, 100), RUNS("f", 1000, 111), "minor-faults", &error),
+			 1);
+	assert_int_equal(gate(RUNS("f", 10, 0), RUNS("f", 10, 1), "minor-faults", &error), 1);
+	assert_int_equal(gate(RUNS("f", 10, 0), RUNS("f", 10, 0), "minor-faults", &error), 0);
+	assert_int_equal(gate(RUNS(NULL, 0, 100), RUNS(NULL, 0, 200), "minor-faults", &error), 1);
+}
+
+static void noise_crosses_no_limit_once_there_are_repeats(void **state)
+{
+	struct error error = {0};
+
+	(void)state;
+	assert_int_equal(gate(RUNS("f", 1, 50, 100, 150), RUNS("f", 1, 70, 120, 170),
+			      "minor-faults", &error),
+			 0);
+	assert_int_equal(gate(RUNS("f", 1, 99, 100, 101), RUNS("f", 1, 119, 120, 121),
+			      "minor-faults", &error),
+			 1);
+	assert_int_equal(gate(RUNS("f", 1, 50, 150), RUNS("f", 1, 70, 170), "minor-faults", &error),
+			 1);
+}
+
+static void what_cannot_be_checked_never_passes(void **state)
+{
+	struct runs unknown = RUNS("f", 1, 1);
+	struct error error = {0};
+
+	(void)state;
+	assert_true(gate(RUNS("f", 1, 1), RUNS("f", 1, 1), "cycles", &error) < 0);
+	assert_has(error.text, "unavailable before: no PMU");
+	assert_true(gate(RUNS("f", 1, 1), RUNS("f", 1, 1), "minor-fault", &error) < 0);
+	assert_has(error.text, "did you mean: minor-faults");
+	assert_true(gate(RUNS("f", 1, 1), RUNS("g", 1, 1), "minor-faults", &error) < 0);
+	assert_has(error.text, "no region completed a call both before and after");
+	unknown.all.merger.sum.regions.items->total[FAULTS].value = COUNT_UNKNOWN;
+	assert_true(gate(RUNS("f", 1, 1), unknown, "minor-faults", &error) < 0);
+	assert_has(error.text, "unknown for f after");
+}
+
+static void intervals_are_one_run(void **state)
+{
+	static const uint32_t intervals[] = {1, 2, 3, 1, 2, 0, 0};
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	AUTO_RUNS runs = {0};
+
+	(void)state;
+	for (size_t i = 0; i < LENGTH(intervals); i++) {
+		snapshot.interval = intervals[i];
+		assert_int_equal(runs_add(&runs, &snapshot), 0);
+	}
+	assert_int_equal(runs.each.count, 4);
+}
+
+/* Three values one apart on each side give 4 degrees of freedom, and t = shift * 1.2247. */
+static void welchs_test_turns_at_the_critical_value(void **state)
+{
+	struct spread base = {0}, near = {0}, far = {0};
+
+	(void)state;
+	for (int i = 0; i < 3; i++) {
+		spread_add(&base, i);
+		spread_add(&near, i + 2.26);
+		spread_add(&far, i + 2.28);
+	}
+	assert_false(spreads_differ(&base, &near));
+	assert_true(spreads_differ(&base, &far));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_limit_is_on_each_call),
+		cmocka_unit_test(noise_crosses_no_limit_once_there_are_repeats),
+		cmocka_unit_test(what_cannot_be_checked_never_passes),
+		cmocka_unit_test(intervals_are_one_run),
+		cmocka_unit_test(welchs_test_turns_at_the_critical_value),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

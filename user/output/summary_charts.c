@@ -1,0 +1,124 @@
+/* Charts, for formats that can draw: latency histograms, and rates over time. */
+#include "base/clock.h"
+#include "bpf/buckets.h"
+#include "output/summary_parts.h"
+
+#include <math.h>
+
+enum {
+	MOST_HISTOGRAMS = 48,
+	MOST_SERIES = 12,
+	MOST_BARS = 120,
+};
+
+static void add_histogram(struct document *document, const struct region_row *row)
+{
+	const struct histogram *latency = &row->latency;
+	const struct histogram_bucket *bucket = latency->buckets.items,
+				      *end = bucket + latency->buckets.count;
+	unsigned step = 1 + (end[-1].index - bucket->index) / (MOST_BARS / 2);
+
+	document_add(document, BLOCK_CHART, "%s: p50 %s, p99 %s", row->name,
+		     units_ns(histogram_quantile(latency, 0.5)).text,
+		     units_ns(histogram_quantile(latency, 0.99)).text);
+	for (unsigned index = bucket->index; bucket < end; index += step) {
+		double calls = 0;
+
+		for (; bucket < end && bucket->index < index + step; bucket++)
+			calls += (double)bucket->count;
+		document_bar(document, calls, "%s to %s: %.0f calls",
+			     units_ns(bucket_floor(index)).text,
+			     units_ns(bucket_floor(index + step)).text, calls);
+	}
+	document_axis(document, units_ns(latency->min_ns).text, units_ns(latency->max_ns).text);
+}
+
+static struct short_text rate_text(const struct series *series, double per_ns, enum unit unit)
+{
+	struct figure rate = {.value = per_ns, .estimated = series->estimated};
+
+	if (unit == UNIT_NS)
+		return units_percent(rate);
+	rate.value *= NS_PER_S;
+	return units_amount(rate, unit);
+}
+
+/* A bar is the mean rate of as many intervals as it takes to stay within MOST_BARS. */
+static void add_series(struct summary *summary, const struct series *series, const char *name,
+		       const char *what, enum unit unit)
+{
+	const struct timeline *timeline = summary->options->timeline;
+	const struct timeline_point *point = series->points.items,
+				    *end = point + series->points.count;
+	size_t count = timeline->elapsed_ns.count, step = 1 + (count - 1) / MOST_BARS;
+	const char *per = unit == UNIT_NS ? "" : "/s";
+	uint64_t now_ns = 0;
+	double peak = 0;
+
+	document_add(summary->document, BLOCK_CHART, "%s%s", name, what);
+	for (size_t first = 0; first < count; first += step) {
+		uint64_t began_ns = now_ns;
+		double rate = 0;
+
+		for (size_t i = first; i < first + step && i < count; i++)
+			now_ns += timeline->elapsed_ns.items[i];
+		for (; point < end && point->interval < first + step; point++)
+			rate += point->amount;
+		rate = now_ns > began_ns ? rate / (double)(now_ns - began_ns) : NAN;
+		peak = fmax(peak, rate);
+		document_bar(summary->document, rate, "%s to %s: %s%s", units_ns(began_ns).text,
+			     units_ns(now_ns).text, rate_text(series, rate, unit).text, per);
+	}
+	document_extend(summary->document, ": peak %s%s", rate_text(series, peak, unit).text, per);
+	document_axis(summary->document, "0", units_ns(now_ns).text);
+}
+
+static bool has_any(const struct series *series)
+{
+	ARRAY_EACH(point, &series->points)
+		if (point->amount > 0)
+			return true;
+	return false;
+}
+
+static void add_timeline(struct summary *summary)
+{
+	const struct timeline *timeline = summary->options->timeline;
+	const struct series *series;
+
+	if (!timeline_find(timeline, &timeline->events, "wall-time"))
+		return;
+	document_add(summary->document, BLOCK_HEADING, "Over time");
+	ARRAY_EACH(event, &summary->snapshot->events) {
+		series = timeline_find(timeline, &timeline->events, event->name);
+		if (series && has_any(series))
+			add_series(summary, series, event->name, "", event->unit);
+	}
+	for (size_t i = 0; i < summary->overall->regions.count && i < MOST_SERIES; i++) {
+		const char *name = summary->overall->regions.items[i].name;
+
+		series = timeline_find(timeline, &timeline->regions, name);
+		if (series && has_any(series))
+			add_series(summary, series, name, " calls", UNIT_COUNT);
+	}
+}
+
+void summary_add_charts(struct summary *summary)
+{
+	size_t drawn = 0;
+
+	if (summary->options->timeline)
+		add_timeline(summary);
+	ARRAY_EACH(row, &summary->overall->regions) {
+		if (!row->latency.buckets.count || drawn == MOST_HISTOGRAMS)
+			continue;
+		if (!drawn++) {
+			document_add(summary->document, BLOCK_HEADING, "Latency");
+			document_add(
+				summary->document, BLOCK_LINE,
+				"The completed calls that were observed, on a logarithmic scale of time, for up to %d regions.",
+				MOST_HISTOGRAMS);
+		}
+		add_histogram(summary->document, row);
+	}
+}
