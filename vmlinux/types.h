@@ -96,7 +96,8 @@ struct task_io_accounting {
 
 struct task_struct {
 	unsigned int flags, ptrace;
-	int on_cpu, pid, tgid;
+	unsigned int on_cpu; /* one byte on new kernels; CO-RE resizes only unsigned fields */
+	int pid, tgid;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	struct mm_struct *mm;
