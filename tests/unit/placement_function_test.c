@@ -152,6 +152,22 @@ static void clones_and_parts_count_a_call_once(void **state)
 	sample_close(&sample);
 }
 
+static void a_tail_call_is_followed_into_every_definition(void **state)
+{
+	struct sample caller = sample_open("x86_64-shapes.so");
+	struct sample one = sample_open("x86_64-library.so"),
+		      other = sample_open("x86_64-library.so");
+	struct code_file *files[] = {one.code, caller.code, other.code};
+	struct plan_options options = {EXITS, -1, false, files, LENGTH(files)};
+
+	(void)state;
+	assert_plan(&caller, sample_plan(&caller, "tail_library", &options),
+		    "entry jmp, tail jmp, far exit ret (stepped), far exit ret (stepped)");
+	sample_close(&caller);
+	sample_close(&one);
+	sample_close(&other);
+}
+
 static size_t count_role(const struct plan *plan, enum site_role role)
 {
 	size_t count = 0;
@@ -245,6 +261,7 @@ int main(void)
 		cmocka_unit_test(exits_slide_back_over_a_plain_epilogue),
 		cmocka_unit_test(every_way_out_is_found),
 		cmocka_unit_test(tail_calls_are_followed),
+		cmocka_unit_test(a_tail_call_is_followed_into_every_definition),
 		cmocka_unit_test(what_cannot_be_right_is_refused),
 		cmocka_unit_test(arm64_functions),
 		cmocka_unit_test(arm64_says_where_the_return_address_is_saved),

@@ -36,6 +36,24 @@ static bool enqueue(struct search *search, struct code_file *file, const struct 
 	return true;
 }
 
+/* An IFUNC is one of the C library's string or maths routines, and needs no look. */
+static bool enqueue_bindings(struct search *search, struct code_file *file, struct callee callee,
+			     bool trusts_unknown)
+{
+	struct bindings bindings;
+
+	callee_bind(file, search->planner->options, callee, &bindings);
+	for (size_t i = 0; i < bindings.count; i++) {
+		const struct binding *binding = &bindings.all[i];
+
+		if (binding->callee.kind == CALLEE_LOCAL
+			    ? !enqueue(search, binding->file, &binding->callee)
+			    : binding->callee.kind != CALLEE_IFUNC && !trusts_unknown)
+			return false;
+	}
+	return true;
+}
+
 static bool is_opaque(const struct callee *callee)
 {
 	return callee->kind == CALLEE_UNKNOWN ||
@@ -44,11 +62,7 @@ static bool is_opaque(const struct callee *callee)
 
 static bool may_be_quiet(struct search *search, struct code_file *file, struct callee callee)
 {
-	if (known_never_unwinds(callee.symbol))
-		return true;
-	file = callee_resolve(file, search->planner->options, &callee);
-	return callee.kind == CALLEE_IFUNC ||
-	       (callee.kind == CALLEE_LOCAL && enqueue(search, file, &callee));
+	return known_never_unwinds(callee.symbol) || enqueue_bindings(search, file, callee, false);
 }
 
 bool call_graph_may_unwind(struct planner *planner, struct code_file *file, struct callee callee)
@@ -80,8 +94,7 @@ static bool may_ignore_caller(struct search *search, struct code_file *file, str
 {
 	if (known_inspects_caller(callee.symbol) || known_unmeasurable(callee.symbol))
 		return known_never_returns(callee.symbol);
-	file = callee_resolve(file, search->planner->options, &callee);
-	return callee.kind != CALLEE_LOCAL || enqueue(search, file, &callee);
+	return enqueue_bindings(search, file, callee, true);
 }
 
 bool call_graph_needs_return_address(struct planner *planner, struct code_file *file,
@@ -107,6 +120,7 @@ static int add_callee(struct code_file *file, struct function *function, uint64_
 {
 	static const struct plan_options own_file = {0};
 	struct function_bounds bounds;
+	struct bindings bindings;
 	struct function *added;
 	struct callee callee;
 
@@ -115,7 +129,8 @@ static int add_callee(struct code_file *file, struct function *function, uint64_
 		return 0;
 	if (callee_at(file, target, &callee))
 		return -ENOMEM;
-	callee_resolve(file, &own_file, &callee);
+	callee_bind(file, &own_file, callee, &bindings);
+	callee = bindings.all[0].callee;
 	if (callee.kind != CALLEE_LOCAL || known_never_returns(callee.symbol))
 		return 0;
 	added = code_file_function(file, callee.address);

@@ -109,28 +109,31 @@ int callee_of(struct code_file *file, const struct instruction *instruction, str
 	return 0;
 }
 
-static bool bind_in(struct code_file *file, struct callee *callee)
+static void bind_in(struct code_file *file, const char *symbol, struct bindings *bindings)
 {
+	struct callee callee = {.kind = CALLEE_IFUNC, .symbol = symbol};
 	struct function_bounds bounds;
 
-	if (!elf_file_exports(file->elf, callee->symbol))
-		return false;
-	callee->kind = CALLEE_IFUNC;
-	if (elf_file_function_named(file->elf, callee->symbol, &bounds)) {
-		callee->kind = CALLEE_LOCAL;
-		callee->address = bounds.range.address;
-	}
-	return true;
+	if (!elf_file_exports(file->elf, symbol))
+		return;
+	if (elf_file_function_named(file->elf, symbol, &bounds))
+		callee = (struct callee){CALLEE_LOCAL, bounds.range.address, symbol};
+	if (bindings->count < BINDINGS_LIMIT)
+		bindings->all[bindings->count++] = (struct binding){file, callee};
+	else
+		bindings->all[0].callee.kind = CALLEE_UNKNOWN;
 }
 
-struct code_file *callee_resolve(struct code_file *file, const struct plan_options *options,
-				 struct callee *callee)
+void callee_bind(struct code_file *file, const struct plan_options *options, struct callee callee,
+		 struct bindings *bindings)
 {
-	if (callee->kind != CALLEE_IMPORTED)
-		return file;
-	for (size_t i = 0; i < options->file_count; i++)
-		if (bind_in(options->files[i], callee))
-			return options->files[i];
-	bind_in(file, callee);
-	return file;
+	bindings->count = 0;
+	if (callee.kind == CALLEE_IMPORTED) {
+		bind_in(file, callee.symbol, bindings);
+		for (size_t i = 0; i < options->file_count; i++)
+			if (options->files[i] != file)
+				bind_in(options->files[i], callee.symbol, bindings);
+	}
+	if (!bindings->count)
+		bindings->all[bindings->count++] = (struct binding){file, callee};
 }

@@ -22,9 +22,22 @@ int callee_at(struct code_file *file, uint64_t address, struct callee *callee);
 
 bool callee_is_stub(const struct code_file *file, uint64_t address);
 
+enum {
+	BINDINGS_LIMIT = 16
+};
+
+struct bindings {
+	size_t count;
+	struct binding {
+		struct code_file *file;
+		struct callee callee;
+	} all[BINDINGS_LIMIT];
+};
+
 /*
- * Looks an imported callee up as the loader would, and makes it a local one or an IFUNC of the
- * file that is returned. Any other stays as it is, in `file`.
+ * What the callee may turn out to be; at least one. An import gives every definition in the
+ * process, since LD_PRELOAD and dlopen's scopes hide which one the loader takes. It stays an
+ * import if there is none, and is unknown if there are too many.
  */
-struct code_file *callee_resolve(struct code_file *file, const struct plan_options *options,
-				 struct callee *callee);
+void callee_bind(struct code_file *file, const struct plan_options *options, struct callee callee,
+		 struct bindings *bindings);

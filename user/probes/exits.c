@@ -60,11 +60,9 @@ static bool can_hook(struct chain *chain, const struct flow *flow, const struct 
 	return !surroundings.recurses && !surroundings.switches_stacks;
 }
 
-static int follow_tail(struct chain *chain, const struct flow *flow, const struct departure *tail)
+static int follow_tail(struct chain *chain, uint64_t address, struct code_file *file,
+		       struct callee callee)
 {
-	uint64_t address = flow_instruction(flow, tail->step)->address;
-	struct callee callee = tail->callee;
-	struct code_file *file = callee_resolve(flow->file, chain->planner->options, &callee);
 	const char *name = callee.symbol ?: "a function";
 	const char *reason = known_unmeasurable(callee.symbol);
 	const struct flow *next;
@@ -96,7 +94,8 @@ static int add_tail(struct chain *chain, const struct flow *flow, const struct d
 {
 	const struct instruction *jump = flow_instruction(flow, tail->step);
 	struct spot spot = {tail->step, jump->condition};
-	struct site *site;
+	struct bindings bindings;
+	int status = 0;
 
 	if (known_never_returns(tail->callee.symbol))
 		return 0;
@@ -107,8 +106,12 @@ static int add_tail(struct chain *chain, const struct flow *flow, const struct d
 		planner_add(chain->planner, flow, spot, SITE_RETURN);
 		return 0;
 	}
-	site = planner_add(chain->planner, flow, spot, SITE_TAIL);
-	return site ? follow_tail(chain, flow, tail) : -ENOMEM;
+	planner_add(chain->planner, flow, spot, SITE_TAIL);
+	callee_bind(flow->file, chain->planner->options, tail->callee, &bindings);
+	for (size_t i = 0; !status && i < bindings.count; i++)
+		status = follow_tail(chain, jump->address, bindings.all[i].file,
+				     bindings.all[i].callee);
+	return status;
 }
 
 bool exits_add(struct planner *planner, const struct flow *flow, unsigned hazards,

@@ -31,7 +31,7 @@ struct plan_options {
 	unsigned hazards;   /* enum hazard */
 	int split_argument; /* N of --split argN, or negative */
 	bool split_string;
-	/* The process's files in lookup order, to follow a tail call through the PLT. */
+	/* The process's files, in any order, to follow a tail call through the PLT. */
 	struct code_file *const *files;
 	size_t file_count;
 };
