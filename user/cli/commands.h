@@ -9,3 +9,5 @@ int stat_command(int argc, char **argv);
 int list_regions_command(int argc, char **argv);
 int list_events_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
+int report_command(int argc, char **argv);
+int diff_command(int argc, char **argv);

@@ -16,6 +16,8 @@ static const struct {
 	{"stat", NULL, stat_command, "count events for each process and region"},
 	{"list", "regions", list_regions_command, "the functions and probes of a file or process"},
 	{"list", "events", list_events_command, "the events, and whether each works here"},
+	{"report", NULL, report_command, "show and merge saved results"},
+	{"diff", NULL, diff_command, "compare two saved results"},
 };
 
 static void print_help(FILE *to)
