@@ -18,13 +18,14 @@ static __always_inline bool read_argument(const struct pt_regs *registers,
 	__u64 size = (__u8)(argument->size < 0 ? -argument->size : argument->size), address;
 	unsigned unused_bits = 64 - size * 8;
 
-	if (argument->place == ARGUMENT_NONE || !BELOW(size, sizeof(*value) + 1) || !size)
+	if (argument->place == ARGUMENT_NONE || size > sizeof(*value) || !size)
 		return false;
 	*value = argument->place == ARGUMENT_CONSTANT
 			 ? (__u64)argument->offset
 			 : read_register(registers, argument->register_at);
 	address = *value + argument->offset;
-	if (argument->place == ARGUMENT_MEMORY && bpf_probe_read_user(value, size, (void *)address))
+	if (argument->place == ARGUMENT_MEMORY &&
+	    (!BELOW(size, sizeof(*value) + 1) || bpf_probe_read_user(value, size, (void *)address)))
 		return false;
 	*value <<= unused_bits;
 	*value = argument->size < 0 ? (__u64)((__s64)*value >> unused_bits) : *value >> unused_bits;
@@ -51,12 +52,11 @@ static __always_inline bool read_string(struct key_value *key, __u64 address, __
 	return !size || !bpf_probe_read_user(key->text, size, (void *)address);
 }
 
-/* Returns the key's ID. `key` is scratch space. */
-GLOBAL number_key(struct key_value *key, __u64 value, __s64 length, __u32 form)
+/* Returns the key's ID. `key` is scratch space. Not GLOBAL, or Linux 6.1 would not look it up. */
+static __noinline int number_key(struct key_value *key, __u64 value, __s64 length, __u32 form)
 {
 	__u32 *known, id;
 
-	REQUIRE(key);
 	__builtin_memset(key, 0, sizeof(*key));
 	if (!settings.split_string) {
 		key->form = form;
