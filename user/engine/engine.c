@@ -13,14 +13,14 @@ static const uint64_t TICK_NS = NS_PER_S;
 /* How long a command gets to end by itself, after a signal that was passed on to it. */
 static const uint64_t GRACE_NS = NS_PER_S;
 
-/* Before any thread starts, so that all of them block the signals. */
-static int take_signals(struct run *run)
+/* Before any thread starts, so that all of them block the signals. Returns their signalfd. */
+static int take_signals(struct inheritance *inheritance)
 {
 	static const int HANDLED[] = {SIGINT,  SIGTERM, SIGHUP,	 SIGQUIT, SIGUSR1,
 				      SIGUSR2, SIGTSTP, SIGTTIN, SIGCHLD};
-	struct inheritance *inheritance = &run->command.inheritance;
 	struct rlimit files;
 	sigset_t signals;
+	int fd;
 
 	sigemptyset(&signals);
 	for (size_t i = 0; i < LENGTH(HANDLED); i++) {
@@ -32,7 +32,9 @@ static int take_signals(struct run *run)
 		    action.sa_handler != SIG_IGN)
 			sigaddset(&signals, HANDLED[i]);
 	}
-	run->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (fd < 0)
+		return -errno;
 	sigaddset(&signals, SIGPIPE);
 	sigaddset(&signals, SIGTTOU);
 	sigprocmask(SIG_BLOCK, &signals, &inheritance->blocked);
@@ -40,7 +42,7 @@ static int take_signals(struct run *run)
 	getrlimit(RLIMIT_NOFILE, &inheritance->open_files);
 	files = (struct rlimit){inheritance->open_files.rlim_max, inheritance->open_files.rlim_max};
 	setrlimit(RLIMIT_NOFILE, &files);
-	return run->signal_fd < 0 ? -errno : 0;
+	return fd;
 }
 
 static int open_kernel(struct run *run)
@@ -94,7 +96,7 @@ static int prepare(struct run *run)
 		.shares_all = run->selection.kinds >> SELECT_ALL & 1,
 		.expects_newcomers = run->selection.kinds & ~(1U << SELECT_PID),
 	};
-	return status ?: catalog_open(&run->catalog, run->error) ?: take_signals(run) ?:
+	return status ?: catalog_open(&run->catalog, run->error) ?:
 	       delivery_start(&run->delivery, run->sink, request->by) ?: open_kernel(run);
 }
 
@@ -131,8 +133,11 @@ static void take_signal(struct run *run, const struct signalfd_siginfo *signal)
 	if (number == SIGTSTP || number == SIGTTIN) {
 		run->wants_suspend = true;
 		run->forwarded_suspend = forwards;
-	} else if (number != SIGUSR1 && number != SIGUSR2 && (forwards || !command)) {
-		run->end_ns = MIN(run->end_ns, command ? clock_ns(CLOCK_MONOTONIC) + GRACE_NS : 0);
+	} else if (number != SIGUSR1 && number != SIGUSR2) {
+		run->is_last = true;
+		if (forwards || !command)
+			run->end_ns = MIN(run->end_ns,
+					  command ? clock_ns(CLOCK_MONOTONIC) + GRACE_NS : 0);
 	}
 }
 
@@ -169,8 +174,10 @@ static int await(struct run *run, uint64_t wake_ns)
 
 	ppoll(sources, LENGTH(sources),
 	      &(struct timespec){(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)}, NULL);
-	if (sources[2].revents && selection_has_ended(&run->selection))
+	if (sources[2].revents && selection_has_ended(&run->selection)) {
 		run->end_ns = 0;
+		run->is_last = true;
+	}
 	while (sources[0].revents && read(run->signal_fd, &signal, sizeof(signal)) > 0)
 		take_signal(run, &signal);
 	return sources[0].revents ? command_follow(run) ?: suspend_if_due(run) : 0;
@@ -245,15 +252,11 @@ static int finish(struct run *run)
 	return status;
 }
 
-int engine_run(const struct request *request, const struct sink *sink, int *exit_status,
-	       struct error *error)
+/* Returns 1 if a further run may follow. */
+static int run_once(struct run run, int *exit_status)
 {
-	struct run run = {
-		.request = request,
-		.sink = sink,
-		.error = error,
-		.signal_fd = -1,
-		.command = {.launch = {.go_fd = -1, .failure_fd = -1}, .exit_status = -1}};
+	const struct request *request = run.request;
+	struct error *error = run.error;
 	int status = prepare(&run) ?: start(&run) ?: measure(&run);
 	bool outlives_us =
 		!request->command || run.command.exit_status < 0 || run.placement.processes.count;
@@ -280,6 +283,34 @@ int engine_run(const struct request *request, const struct sink *sink, int *exit
 	selection_free(&run.selection);
 	launch_close(&run.command.launch);
 	ARRAY_FREE(&run.command.holds);
-	cleanup_fd(&run.signal_fd);
-	return status;
+	return status ?: !run.is_last && *exit_status <= 0 && !request->dry_run;
+}
+
+/* A signal that came between two runs. */
+static bool is_interrupted(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT);
+}
+
+int engine_run(const struct request *request, const struct sink *sink, int *exit_status,
+	       struct error *error)
+{
+	struct run fresh = {
+		.request = request,
+		.sink = sink,
+		.error = error,
+		.command = {.launch = {.go_fd = -1, .failure_fd = -1}, .exit_status = -1}};
+	AUTO_CLOSE int signal_fd = take_signals(&fresh.command.inheritance);
+	int status;
+
+	*exit_status = -1;
+	fresh.signal_fd = signal_fd;
+	status = signal_fd < 0 ? signal_fd : run_once(fresh, exit_status);
+	for (unsigned i = 0; i < request->repeats && status > 0 && !is_interrupted(); i++)
+		status = run_once(fresh, exit_status);
+	return MIN(status, 0);
 }

@@ -28,6 +28,7 @@ struct request {
 	ARRAY(struct region_spec) regions;
 	struct event_set *events; /* the engine marks those that turn out to be unavailable */
 	uint64_t duration_ns, interval_ns; /* 0 for none */
+	unsigned repeats; /* further runs after the first, until one fails or is interrupted */
 	enum grouping by;
 	double budget; /* 0 is off */
 	bool exits_only, dry_run;
