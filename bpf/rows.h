@@ -9,7 +9,8 @@ enum {
 
 static __always_inline struct row *row_for(const struct row_key *key)
 {
-	struct row *row = find_or_create(&rows, key);
+	struct row_key copy = *key; /* Linux 6.1 takes no GLOBAL function's argument as a key */
+	struct row *row = find_or_create(&rows, &copy);
 
 	if (!row)
 		count_drop(DROP_ROW);
