@@ -19,23 +19,48 @@ static __always_inline struct frame *frame_at(struct call_stack *stack, __u32 nu
 	return bpf_map_lookup_elem(&deep_frames, &(struct frame_key){stack->id, number});
 }
 
+static __always_inline void begin_slots(const struct call_stack *stack, struct frame *frame, __u64 first, __u64 end)
+{
+	EACH_SLOT_IN(slot, first, end) {
+		frame->slots[slot].start = stack->last[slot];
+		frame->slots[slot].self = 0;
+	}
+}
+
+/* Sets the slots that a still frame left out. */
+GLOBAL wake_frame(const struct call_stack *stack, struct frame *frame)
+{
+	REQUIRE(stack);
+	REQUIRE(frame);
+	begin_slots(stack, frame, CLOCK_SLOTS, settings.layout.slot_count);
+	frame->flags &= ~FRAME_STILL;
+	return 0;
+}
+
 /* Whatever was used since the last reading belongs to the innermost call. */
+static __always_inline void advance_slots(struct call_stack *stack, struct frame *top, __u64 end)
+{
+	if (top)
+		EACH_SLOT_IN(slot, 0, end) {
+			top->slots[slot].self += stack->now[slot] - stack->last[slot];
+			stack->last[slot] = stack->now[slot];
+		}
+	else
+		EACH_SLOT_IN(slot, 0, end) {
+			stack->outside[slot] += stack->now[slot] - stack->last[slot];
+			stack->last[slot] = stack->now[slot];
+		}
+}
+
 GLOBAL advance(struct call_stack *stack)
 {
 	struct frame *top;
 
 	REQUIRE(stack);
 	top = frame_at(stack, stack->top);
-	if (top)
-		EACH_SLOT(slot) {
-			top->slots[slot].self += stack->now[slot] - stack->last[slot];
-			stack->last[slot] = stack->now[slot];
-		}
-	else
-		EACH_SLOT(slot) {
-			stack->outside[slot] += stack->now[slot] - stack->last[slot];
-			stack->last[slot] = stack->now[slot];
-		}
+	if (top && (top->flags & FRAME_STILL))
+		wake_frame(stack, top);
+	advance_slots(stack, top, settings.layout.slot_count);
 	return 0;
 }
 
@@ -130,7 +155,7 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 	if (frame) {
 		frame->region = stack->hit.region;
 		frame->key = stack->hit.key;
-		frame->flags = (stack->hit.role == SITE_BEGIN ? FRAME_SPAN : 0) |
+		frame->flags = FRAME_STILL | (stack->hit.role == SITE_BEGIN ? FRAME_SPAN : 0) |
 			       (stack->hit.flags & SITE_NESTS ? FRAME_NESTS : 0);
 	}
 	if (!frame || !claim_region(stack, frame)) {
@@ -139,21 +164,23 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 		return 0;
 	}
 	top = frame_at(stack, stack->top);
+	if (top && (top->flags & FRAME_STILL))
+		wake_frame(stack, top);
 	frame->caller = top ? top->region : NO_CALLER;
 	frame->position = stack->hit.position;
 	frame->return_address = stack->hit.return_address;
 	frame->return_slot = stack->hit.return_slot;
-	frame->epoch = gate->epoch;
-	frame->darkness = control.darkness;
-	EACH_SLOT(slot) {
-		frame->slots[slot].start = stack->now[slot];
-		frame->slots[slot].self = 0;
-	}
+	begin_slots(stack, frame, 0, CLOCK_SLOTS);
+	if (settings.slowest)
+		wake_frame(stack, frame);
 	stack->spare = frame->below;
 	frame->below = stack->top;
 	stack->top = number;
-	if (settings.budgeted)
+	if (settings.budgeted) {
+		frame->epoch = gate->epoch;
+		frame->darkness = control.darkness;
 		ADD(gate->begun, 1);
+	}
 	return 0;
 }
 
@@ -161,15 +188,17 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 GLOBAL hand_down(struct call_stack *stack, const struct frame *frame)
 {
 	struct frame *below;
+	__u64 end;
 
 	REQUIRE(stack);
 	REQUIRE(frame);
 	below = frame_at(stack, frame->below);
+	end = frame->flags & FRAME_STILL ? CLOCK_SLOTS : settings.layout.slot_count;
 	if (below)
-		EACH_SLOT(slot)
+		EACH_SLOT_IN(slot, 0, end)
 			below->slots[slot].self += frame->slots[slot].self;
 	else
-		EACH_SLOT(slot)
+		EACH_SLOT_IN(slot, 0, end)
 			stack->outside[slot] += frame->slots[slot].self;
 	return 0;
 }

@@ -79,18 +79,37 @@ static __always_inline bool starts_call(const struct probe_site *site)
 	return site->action.role == SITE_ENTRY || site->action.role == SITE_BEGIN;
 }
 
-/* Takes the running thread's reading, or the goroutine's, into stack->now. */
-GLOBAL read_for_hit(struct call_stack *stack, const struct thread *thread)
+GLOBAL read_in_full(struct call_stack *stack, const struct thread *thread)
 {
 	REQUIRE(stack);
 	REQUIRE(thread);
+	read_totals(bpf_get_current_task_btf(), thread, stack->now, true);
+	return advance(stack);
+}
+
+/* Brings the stack up to this moment. The clock is read first, so any switch before it shows. */
+static __always_inline void catch_up(struct call_stack *stack, struct task_struct *task, const struct thread *thread)
+{
 	if (stack->is_goroutine) {
 		stack->now[SLOT_WALL] = bpf_ktime_get_ns();
 		stack->now[SLOT_PROBE] = stack->probe_ns;
+	} else if (settings.layout.counter_count) {
+		read_in_full(stack, thread);
+		return;
 	} else {
-		read_totals(bpf_get_current_task_btf(), thread, stack->now, true);
+		__u64 activity;
+
+		stack->now[SLOT_WALL] = bpf_ktime_get_ns() - thread->held_ns;
+		stack->now[SLOT_PROBE] = thread->probe_ns;
+		asm volatile("" ::: "memory");
+		activity = activity_of(task, thread);
+		if (activity != stack->activity) {
+			stack->activity = activity;
+			read_in_full(stack, thread);
+			return;
+		}
 	}
-	return 0;
+	advance_slots(stack, frame_at(stack, stack->top), CLOCK_SLOTS);
 }
 
 static __always_inline bool is_past_return_depth(void)
@@ -104,7 +123,6 @@ GLOBAL act(struct call_stack *stack, struct gate *gate, bool accepts)
 {
 	REQUIRE(stack);
 	REQUIRE(gate);
-	advance(stack);
 	unwind(stack);
 	/* While the budget samples a region, an end may belong to a begin that was ignored. */
 	if (stack->hit.role == SITE_END && !stack->matched && !gate->epoch && !gate->closed &&
@@ -165,14 +183,17 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	if (!enter_trap(stack, registers, cookie))
 		return;
 	is_free = stack->hit.same_trap;
-	stack->owner = thread->owner;
-	stack->pid = thread->pid;
-	stack->tid = thread->tid;
-	charge(stack, thread, is_free ? 0 : site->before_ns);
+	if (stack->tid != thread->tid) {
+		stack->owner = thread->owner;
+		stack->pid = thread->pid;
+		stack->tid = thread->tid;
+	}
+	if (site->before_ns && !is_free)
+		charge(stack, thread, site->before_ns);
 	if ((accepts || stack->top || site->action.role == SITE_END) &&
 	    (site->action.condition == CONDITION_ALWAYS ||
 	     condition_holds(registers, site->action.condition))) {
-		read_for_hit(stack, thread);
+		catch_up(stack, task, thread);
 		describe_hit(stack, registers, site, task, thread);
 		if (settings.split && accepts)
 			stack->hit.key = key_of(registers, &site->action.argument, &stack->key);

@@ -31,6 +31,16 @@ static __always_inline void read_task(struct task_struct *task, const struct thr
 	}
 }
 
+/* Never 0, and grows whenever a total moves that is no clock or counter. */
+static __always_inline __u64 activity_of(struct task_struct *task, const struct thread *thread)
+{
+	__u64 sum = 1 + task->nvcsw + task->nivcsw + task->min_flt + task->maj_flt + thread->user_traps + thread->kernel_traps;
+
+	if (bpf_core_field_exists(task->ioac.read_bytes))
+		sum += task->ioac.read_bytes + task->ioac.write_bytes;
+	return sum;
+}
+
 /* When the thread last got a CPU, by the scheduler's own record; 0 if that is not known. */
 static __always_inline __u64 arrival_of(struct task_struct *task)
 {

@@ -62,6 +62,21 @@ static __always_inline void add_latency(struct row *row, __u64 wall_ns)
 		ADD(row->buckets[bucket], 1);
 }
 
+/* Most totals do not move in most calls, and an atomic add costs more than the test. */
+static __always_inline void add_slots(struct row *row, const struct call_stack *stack, const struct frame *frame, __u64 first, __u64 end)
+{
+	EACH_SLOT_IN(slot, first, end) {
+		__u64 total = stack->now[slot] - frame->slots[slot].start;
+		__u64 self = frame->slots[slot].self;
+
+		if (!total)
+			continue;
+		ADD(row->slots[slot].self, self);
+		if (total != self)
+			ADD(row->slots[slot].children, total - self);
+	}
+}
+
 /* For a call that completed or is still open, as of the stack's reading. */
 GLOBAL count_call(const struct call_stack *stack, const struct frame *frame,
 		  const struct row_key *key)
@@ -73,17 +88,9 @@ GLOBAL count_call(const struct call_stack *stack, const struct frame *frame,
 	REQUIRE(key);
 	row = row_for(key);
 	REQUIRE(row);
-	/* Most totals do not move in most calls, and an atomic add costs more than the test. */
-	EACH_SLOT(slot) {
-		__u64 total = stack->now[slot] - frame->slots[slot].start;
-		__u64 self = frame->slots[slot].self;
-
-		if (!total)
-			continue;
-		ADD(row->slots[slot].self, self);
-		if (total != self)
-			ADD(row->slots[slot].children, total - self);
-	}
+	add_slots(row, stack, frame, 0, CLOCK_SLOTS);
+	if (!(frame->flags & FRAME_STILL))
+		add_slots(row, stack, frame, CLOCK_SLOTS, settings.layout.slot_count);
 	if (settings.budgeted && ((frame->darkness & 1) || frame->darkness != control.darkness))
 		ADD(row->shaded_ns, stack->now[SLOT_WALL] - frame->slots[SLOT_WALL].start);
 	if (key->outcome != OUTCOME_COMPLETED) {

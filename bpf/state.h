@@ -29,10 +29,12 @@
 
 #define ADD(target, amount) ((void)__sync_fetch_and_add(&(target), amount))
 #define FRESH(field) (*(volatile __typeof__(field) *)&(field))
-#define EACH_SLOT(slot)                                                                            \
-	for (__u64 slot = 0; slot < SLOT_LIMIT && slot < settings.layout.slot_count; slot++)
+#define EACH_SLOT_IN(slot, first, end) \
+	for (__u64 slot = (first), end_ = (end); slot < SLOT_LIMIT && slot < end_; slot++)
+#define EACH_SLOT(slot) EACH_SLOT_IN(slot, 0, settings.layout.slot_count)
 
 enum {
+	CLOCK_SLOTS = 2, /* SLOT_WALL and SLOT_PROBE: all that moves between most hits */
 	INLINE_FRAMES = 6,
 	DEEP_FRAME_LIMIT = 1 << 17,
 	OPEN_REGION_LIMIT = 96
@@ -67,6 +69,8 @@ enum frame_flag {
 	FRAME_NESTS = 1 << 1,
 	FRAME_OUTERMOST = 1 << 2,
 	FRAME_TAILING = 1 << 3,
+	/* Only the clocks have moved since it began, and only their slots are set. It is the top. */
+	FRAME_STILL = 1 << 4,
 };
 
 /* Frames are numbered from 1 and linked, since a span may outlive the call that began it. */
@@ -100,6 +104,7 @@ struct call_stack {
 	__u32 cursor, above; /* of a walk: the next frame, and the one that links to it */
 	bool matched, is_goroutine;
 	__u64 probe_ns; /* of a goroutine */
+	__u64 activity; /* the thread's, just before `now` was last read in full */
 	struct {
 		__u64 ip, sp, sites;
 		__u32 link;
