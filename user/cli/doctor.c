@@ -1,0 +1,249 @@
+/* regionstat doctor: what this host can do, and how to fix what it can't. */
+#include "cli/commands.h"
+
+#include "base/cleanup.h"
+#include "engine/calibrate.h"
+#include "engine/cpus.h"
+#include "output/text.h"
+
+#include <argp.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+enum grade {
+	GRADE_OK,
+	GRADE_NOTE, /* something is limited */
+	GRADE_FAIL, /* `stat` cannot run */
+};
+
+/* What is said when a check finds something missing. */
+struct lack {
+	enum grade grade;
+	const char *effect, *fix;
+};
+
+/* Prints one finding. `lack` is said too, unless the check passed. */
+__attribute__((format(printf, 4, 5))) static bool report(const char *topic, bool passed,
+							 struct lack lack, const char *format, ...)
+{
+	static const char *const grades[] = {"ok", "note", "FAIL"};
+	va_list arguments;
+
+	printf("%-5s %-20s ", grades[passed ? GRADE_OK : lack.grade], topic);
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	putchar('\n');
+	if (!passed)
+		printf("        so:  %s\n        fix: %s\n", lack.effect, lack.fix);
+	return passed;
+}
+
+/* Without the advice, which a finding gives in its own form. */
+static const char *cause_of(struct error *error, int code)
+{
+	error->text[strcspn(error->text, "\n")] = '\0';
+	return error_text(error, code);
+}
+
+static bool read_line(const char *path, char *line, int size)
+{
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+
+	if (!file || !fgets(line, size, file))
+		return false;
+	line[strcspn(line, "\n")] = '\0';
+	return true;
+}
+
+/* The first of the events that is unavailable gives its name and its reason. */
+static int find_events(const char *list, struct error *error)
+{
+	struct event_options options = {.lists = &list, .list_count = 1};
+	struct snapshot snapshot = {0};
+	struct event_set *set = NULL;
+	int code = event_set_parse(&options, &set, error) ?: event_set_describe(set, &snapshot);
+
+	ARRAY_EACH(event, &snapshot.events)
+		if (!code && event->reason)
+			code = error_set(error, -ENODEV, "no %s: %s", event->name, event->reason);
+	snapshot_free(&snapshot);
+	event_set_free(set);
+	return code;
+}
+
+static void check_kernel(void)
+{
+	struct utsname system = {0};
+
+	uname(&system);
+	report("kernel", strverscmp(system.release, "6.1") >= 0,
+	       (struct lack){GRADE_FAIL, "the BPF programs may not load", "run Linux 6.1 or later"},
+	       "Linux %s on %s", system.release, system.machine);
+
+	bool has_btf = !access("/sys/kernel/btf/vmlinux", R_OK);
+
+	report("BTF", has_btf,
+	       (struct lack){GRADE_FAIL, "nothing can be measured",
+			     "mount /sys, and run a kernel built with CONFIG_DEBUG_INFO_BTF"},
+	       "/sys/kernel/btf/vmlinux%s", has_btf ? "" : " is missing");
+}
+
+static void check_privileges(void)
+{
+	struct error error = {0};
+	bool can_load = !features_check_privilege(false, &error);
+	int code = features_check_privilege(true, &error);
+
+	report("privileges", !code,
+	       (struct lack){can_load ? GRADE_NOTE : GRADE_FAIL,
+			     can_load ? "processes can be measured, but not regions"
+				      : "nothing can be measured",
+			     "run it as root, as with sudo"},
+	       "%s", code ? cause_of(&error, code) : "may load BPF programs and probe any process");
+}
+
+static void check_lockdown(void)
+{
+	char line[128] = "", *rest = line;
+
+	/* "none [integrity] confidentiality" */
+	read_line("/sys/kernel/security/lockdown", line, sizeof(line));
+	strsep(&rest, "[");
+
+	const char *mode = strsep(&rest, "]") ?: "not shown by this kernel, or no securityfs";
+
+	report("lockdown", strcmp(mode, "confidentiality") != 0,
+	       (struct lack){GRADE_FAIL, "BPF may not read the kernel, so nothing can be measured",
+			     "boot with lockdown=integrity"},
+	       "%s", mode);
+}
+
+/* What the setting allows differs between distributions, so a counter is tried. */
+static void check_paranoia(void)
+{
+	struct error error = {0};
+	char level[32] = "unknown";
+	int code = find_events("emulation-faults", &error);
+
+	read_line("/proc/sys/kernel/perf_event_paranoid", level, sizeof(level));
+	report("perf_event_paranoid", !code,
+	       (struct lack){GRADE_NOTE, "no perf counters, and on arm64 or Linux 6.1 no regions",
+			     "run it as root; with capabilities alone, set the level to 2 or less"},
+	       "%s; this process may%s open perf events", level, code ? " not" : "");
+}
+
+static void check_pmu(void)
+{
+	struct error error = {0};
+	int code = find_events("cycles,instructions", &error);
+
+	if (!report("PMU", !code,
+		    (struct lack){GRADE_NOTE, "hardware events are null; all others still count",
+				  "use bare metal, or a virtual machine that is given a PMU"},
+		    "%s", code ? cause_of(&error, code) : "counts cycles and instructions"))
+		return;
+	code = find_events("cache", &error);
+	report("caches", !code,
+	       (struct lack){GRADE_NOTE, "some of -e cache is null",
+			     "pick other events from: regionstat list events"},
+	       "%s", code ? cause_of(&error, code) : "counts L1D, L2 and L3");
+}
+
+static void check_features(const struct features *features)
+{
+	report("attach method", features->uprobe_multi,
+	       (struct lack){GRADE_NOTE, "many probes are slow to remove, and each takes a file",
+			     "run Linux 6.10 or later, for uprobe_multi"},
+	       features->uprobe_multi ? "uprobe_multi" : "a perf event for each probe");
+	report("page faults", true, (struct lack){0},
+	       features->fault_tracepoints ? "from the tracepoints"
+					   : "from the software perf event");
+	report("multiplexing", features->counter_times,
+	       (struct lack){GRADE_NOTE, "events that find no free counter are null",
+			     "ask for fewer at once, or run a kernel that has the helper"},
+	       features->counter_times ? "events can take turns on the counters"
+				       : "BPF has no bpf_perf_event_read_value");
+	report("seccomp", !features->uretprobe_trips_seccomp,
+	       (struct lack){GRADE_NOTE,
+			     "confined processes get probes on their exits, which cost more",
+			     "run Linux 6.12.14, 6.13.3 or later"},
+	       "return probes are %ssafe under a filter",
+	       features->uretprobe_trips_seccomp ? "not " : "");
+}
+
+/* Loads the programs of a default run, and probes empty functions in this process. */
+static int measure_probes(const struct features *features, struct probe_costs *costs,
+			  struct error *error)
+{
+	struct event_set *events = NULL;
+	struct kernel *kernel = NULL;
+	int code = event_set_parse(&(struct event_options){0}, &events, error);
+
+	if (code)
+		return code;
+
+	struct settings settings = {.layout = *event_set_layout(events), .has_regions = true};
+	struct cpus cpus = {.events = events, .pins_counters = !features->counter_times};
+
+	code = kernel_open(&settings, features, &kernel, error);
+	cpus.kernel = kernel;
+	code = code ?: cpus_open(&cpus, error) ?: calibrate(kernel, costs, error);
+	cpus_close(&cpus);
+	kernel_close(kernel, false);
+	event_set_free(events);
+	return code;
+}
+
+static void check_probes(const struct features *features)
+{
+	static const struct lack lack = {
+		GRADE_FAIL, "regions cannot be measured",
+		"mend what is noted above; the kernel needs CONFIG_UPROBE_EVENTS and "
+		"CONFIG_BPF_EVENTS, and REGIONSTAT_DEBUG=1 shows its own words"};
+	struct probe_costs costs = {0};
+	struct error error = {0};
+	int code = measure_probes(features, &costs, &error);
+
+	if (code) {
+		report("probes", false, lack, "%s", cause_of(&error, code));
+		return;
+	}
+	report("probe cost", true, lack, "%u ns a call, with a return probe",
+	       costs.hooked_entry[false] + costs.returned);
+	report("", true, lack, "%u ns with an entry and an exit that the kernel emulates",
+	       costs.entry[false] + costs.exit[false]);
+	report("", true, lack, "%u ns with two that it single-steps",
+	       costs.entry[true] + costs.exit[true]);
+}
+
+int doctor_command(int argc, char **argv)
+{
+	static const struct argp parser = {
+		.doc = "Say what this host can measure, and how to fix what it can't.\v"
+		       "A line begins with ok, with note if something is limited, or with FAIL if "
+		       "stat cannot run. The exit status is 0 whatever is found."};
+	struct features features;
+	struct error error = {0};
+
+	argv[0] = "regionstat doctor";
+	argp_err_exit_status = EXIT_ERROR;
+	if (argp_parse(&parser, argc, argv, 0, NULL, NULL))
+		return EXIT_ERROR;
+	check_kernel();
+	check_privileges();
+	check_lockdown();
+	check_paranoia();
+	check_pmu();
+	if (features_find(&features, &error)) {
+		puts("\nThe attach method and the cost of a probe are found once nothing above fails.");
+	} else {
+		check_features(&features);
+		check_probes(&features);
+	}
+	if (!fflush(stdout))
+		return EXIT_SUCCESS;
+	text_complain("cannot write the findings: %s", strerror(errno));
+	return EXIT_ERROR;
+}
