@@ -18,6 +18,7 @@ static const struct {
 	{"list", "events", list_events_command, "the events, and whether each works here"},
 	{"report", NULL, report_command, "show and merge saved results"},
 	{"diff", NULL, diff_command, "compare two saved results"},
+	{"doctor", NULL, doctor_command, "what this host can do, and how to fix what it cannot"},
 };
 
 static void print_help(FILE *to)
