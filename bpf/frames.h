@@ -19,9 +19,11 @@ static __always_inline struct frame *frame_at(struct call_stack *stack, __u32 nu
 	return bpf_map_lookup_elem(&deep_frames, &(struct frame_key){stack->id, number});
 }
 
-static __always_inline void begin_slots(const struct call_stack *stack, struct frame *frame, __u64 first, __u64 end)
+static __always_inline void begin_slots(const struct call_stack *stack, struct frame *frame,
+					__u64 first, __u64 end)
 {
-	EACH_SLOT_IN(slot, first, end) {
+	EACH_SLOT_IN(slot, first, end)
+	{
 		frame->slots[slot].start = stack->last[slot];
 		frame->slots[slot].self = 0;
 	}
@@ -41,12 +43,14 @@ GLOBAL wake_frame(const struct call_stack *stack, struct frame *frame)
 static __always_inline void advance_slots(struct call_stack *stack, struct frame *top, __u64 end)
 {
 	if (top)
-		EACH_SLOT_IN(slot, 0, end) {
+		EACH_SLOT_IN(slot, 0, end)
+		{
 			top->slots[slot].self += stack->now[slot] - stack->last[slot];
 			stack->last[slot] = stack->now[slot];
 		}
 	else
-		EACH_SLOT_IN(slot, 0, end) {
+		EACH_SLOT_IN(slot, 0, end)
+		{
 			stack->outside[slot] += stack->now[slot] - stack->last[slot];
 			stack->last[slot] = stack->now[slot];
 		}
@@ -196,10 +200,8 @@ GLOBAL hand_down(struct call_stack *stack, const struct frame *frame)
 	end = frame->flags & FRAME_STILL ? CLOCK_SLOTS : settings.layout.slot_count;
 	if (below)
 		EACH_SLOT_IN(slot, 0, end)
-			below->slots[slot].self += frame->slots[slot].self;
-	else
-		EACH_SLOT_IN(slot, 0, end)
-			stack->outside[slot] += frame->slots[slot].self;
+	below->slots[slot].self += frame->slots[slot].self;
+	else EACH_SLOT_IN(slot, 0, end) stack->outside[slot] += frame->slots[slot].self;
 	return 0;
 }
 

@@ -88,7 +88,8 @@ GLOBAL read_in_full(struct call_stack *stack, const struct thread *thread)
 }
 
 /* Brings the stack up to this moment. The clock is read first, so any switch before it shows. */
-static __always_inline void catch_up(struct call_stack *stack, struct task_struct *task, const struct thread *thread)
+static __always_inline void catch_up(struct call_stack *stack, struct task_struct *task,
+				     const struct thread *thread)
 {
 	if (stack->is_goroutine) {
 		stack->now[SLOT_WALL] = bpf_ktime_get_ns();
@@ -119,24 +120,21 @@ static __always_inline bool is_past_return_depth(void)
 	return BPF_CORE_READ(task, utask, depth) >= MAX_URETPROBE_DEPTH;
 }
 
-GLOBAL act(struct call_stack *stack, struct gate *gate, bool accepts)
+static __always_inline void act(struct call_stack *stack, struct gate *gate, bool accepts)
 {
-	REQUIRE(stack);
-	REQUIRE(gate);
 	unwind(stack);
 	/* While the budget samples a region, an end may belong to a begin that was ignored. */
 	if (stack->hit.role == SITE_END && !stack->matched && !gate->epoch && !gate->closed &&
 	    !control.paused && !(stack->hit.flags & SITE_NESTS))
 		count_hit(stack, OUTCOME_UNMATCHED_END);
 	if (!accepts)
-		return 0;
+		return;
 	if ((stack->hit.flags & SITE_HOOKED) && stack->top && is_past_return_depth()) {
 		count_drop(DROP_RETURN_DEPTH);
 		count_hit(stack, OUTCOME_UNSEEN);
 	} else {
 		push_frame(stack, gate);
 	}
-	return 0;
 }
 
 /* Go moves stacks, so a goroutine's positions are taken from the top of its stack. */

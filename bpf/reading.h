@@ -34,7 +34,8 @@ static __always_inline void read_task(struct task_struct *task, const struct thr
 /* Never 0, and grows whenever a total moves that is no clock or counter. */
 static __always_inline __u64 activity_of(struct task_struct *task, const struct thread *thread)
 {
-	__u64 sum = 1 + task->nvcsw + task->nivcsw + task->min_flt + task->maj_flt + thread->user_traps + thread->kernel_traps;
+	__u64 sum = 1 + task->nvcsw + task->nivcsw + task->min_flt + task->maj_flt +
+		    thread->user_traps + thread->kernel_traps;
 
 	if (bpf_core_field_exists(task->ioac.read_bytes))
 		sum += task->ioac.read_bytes + task->ioac.write_bytes;

@@ -63,9 +63,11 @@ static __always_inline void add_latency(struct row *row, __u64 wall_ns)
 }
 
 /* Most totals do not move in most calls, and an atomic add costs more than the test. */
-static __always_inline void add_slots(struct row *row, const struct call_stack *stack, const struct frame *frame, __u64 first, __u64 end)
+static __always_inline void add_slots(struct row *row, const struct call_stack *stack,
+				      const struct frame *frame, __u64 first, __u64 end)
 {
-	EACH_SLOT_IN(slot, first, end) {
+	EACH_SLOT_IN(slot, first, end)
+	{
 		__u64 total = stack->now[slot] - frame->slots[slot].start;
 		__u64 self = frame->slots[slot].self;
 

@@ -29,7 +29,7 @@
 
 #define ADD(target, amount) ((void)__sync_fetch_and_add(&(target), amount))
 #define FRESH(field) (*(volatile __typeof__(field) *)&(field))
-#define EACH_SLOT_IN(slot, first, end) \
+#define EACH_SLOT_IN(slot, first, end)                                                             \
 	for (__u64 slot = (first), end_ = (end); slot < SLOT_LIMIT && slot < end_; slot++)
 #define EACH_SLOT(slot) EACH_SLOT_IN(slot, 0, settings.layout.slot_count)
 
@@ -69,7 +69,8 @@ enum frame_flag {
 	FRAME_NESTS = 1 << 1,
 	FRAME_OUTERMOST = 1 << 2,
 	FRAME_TAILING = 1 << 3,
-	/* Only the clocks have moved since it began, and only their slots are set. It is the top. */
+	/* Only the clocks have moved since it began, and only their slots are set. It is the top.
+	 */
 	FRAME_STILL = 1 << 4,
 };
 
