@@ -25,7 +25,7 @@ static void intervals_become_rates_over_time(void **state)
 	assert_int_equal(output_close(output, &error), 0);
 	assert_has(text, "minor-faults: peak 200/s");
 	assert_has(text, "2.00s to 4.00s: 150/s");
-	assert_has(text, "a&lt;b&gt; calls: peak 15/s");
+	assert_has(text, "a&lt;b&gt; calls: peak 15.0/s");
 	assert_has(text, "992ns to 1.02us: 40 calls");
 	assert_lacks(text, "a<b>");
 }

@@ -94,8 +94,7 @@ static const struct argp parser = {
 
 static int receive(struct snapshot *snapshot, void *runs, struct error *error)
 {
-	(void)error;
-	return runs_add(runs, snapshot);
+	return merger_explain(runs_add(runs, snapshot), error);
 }
 
 /* Returns the number of regions that crossed a limit, or a negative errno. */

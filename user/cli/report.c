@@ -1,16 +1,11 @@
 /* regionstat report FILE... */
 #include "cli/commands.h"
 
-#include "base/cleanup.h"
-#include "model/merger.h"
-#include "model/order.h"
 #include "output/json_read.h"
 #include "output/output.h"
 #include "output/text.h"
-#include "output/words.h"
 
 #include <argp.h>
-#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -23,17 +18,6 @@ struct request {
 	struct output_options output;
 	char **paths;
 	int path_count;
-	bool regroup;
-	enum grouping by;
-};
-
-struct report {
-	const struct request *request;
-	struct output *output;
-	struct snapshot first; /* a lone result is shown as it was saved */
-	struct merger merger;
-	uint64_t results, runs;
-	uint32_t last_interval;
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -51,9 +35,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		request->output.sort = text;
 		return 0;
 	case OPTION_BY:
-		request->regroup = true;
-		for (request->by = 0; grouping_words[request->by]; request->by++)
-			if (!strcmp(grouping_words[request->by], text))
+		request->output.regroups = true;
+		for (request->output.by = 0; grouping_words[request->output.by];
+		     request->output.by++)
+			if (!strcasecmp(grouping_words[request->output.by], text))
 				return 0;
 		argp_error(state, "--by takes process, thread, region or cgroup, not '%s'", text);
 		return EINVAL;
@@ -92,82 +77,29 @@ static const struct argp parser = {
 	       "  regionstat report hosts/*.json -o fleet.html",
 };
 
-static int check_grouping(enum grouping saved, enum grouping wanted, struct error *error)
+static int receive(struct snapshot *snapshot, void *output, struct error *error)
 {
-	if (saved == wanted || wanted == BY_REGION || saved == BY_THREAD ||
-	    (saved == BY_PROCESS && wanted == BY_CGROUP))
-		return 0;
-	return error_set(error, -EINVAL, "its rows were merged by %s, and cannot be split by %s",
-			 grouping_words[saved], grouping_words[wanted]);
-}
-
-static int receive(struct snapshot *snapshot, void *context, struct error *error)
-{
-	struct report *report = context;
-	const struct request *request = report->request;
-	int status = request->regroup ? check_grouping(snapshot->by, request->by, error) : 0;
-
-	report->runs += !report->last_interval || snapshot->interval <= report->last_interval;
-	report->last_interval = snapshot->interval;
-	status = status ?: output_note_part(report->output, snapshot);
-	if (status)
-		return status;
-	if (!report->results++) {
-		report->merger.by = request->regroup	      ? request->by
-				    : request->path_count > 1 ? BY_REGION
-							      : snapshot->by;
-		report->first = TAKE_OR(*snapshot, (struct snapshot){0});
-		return 0;
-	}
-	if (report->results == 2) {
-		status = merger_add(&report->merger, &report->first);
-		snapshot_free(&report->first);
-	}
-	status = status ?: merger_add(&report->merger, snapshot);
-	if (status == -E2BIG)
-		return error_set(error, status, "the results have more than %d events between them",
-				 SNAPSHOT_EVENT_LIMIT);
-	return status;
-}
-
-static int write_report(struct report *report, struct error *error)
-{
-	const struct request *request = report->request;
-	struct snapshot *snapshot = report->results > 1 ? &report->merger.sum : &report->first;
-	enum grouping by = request->regroup   ? request->by
-			   : report->runs > 1 ? BY_REGION
-					      : snapshot->by;
-	struct order order;
-	int status = order_parse(snapshot, request->output.sort, &order, error);
-
-	if (!status && by != snapshot->by)
-		status = snapshot_group(snapshot, by);
-	if (!status && report->runs > 1)
-		status = snapshot_add_note(
-			snapshot, "This is the sum of %" PRIu64 " runs, elapsed time included.",
-			report->runs);
-	return status ?: output_write(report->output, snapshot, error);
+	return output_write(output, snapshot, error);
 }
 
 static int run(const struct request *request, struct error *error)
 {
-	struct report report = {.request = request, .merger.in_turn = true};
-	int status = output_open(&request->output, &report.output, error), closed;
+	struct output *output;
+	int status = output_open(&request->output, &output, error);
 
 	for (int i = 0; !status && i < request->path_count; i++) {
-		report.last_interval = 0;
-		status = json_read_path(request->paths[i], receive, &report, error);
+		output_end_run(output);
+		status = json_read_path(request->paths[i], receive, output, error);
 	}
-	status = status ?: write_report(&report, error);
-	closed = output_close(report.output, error);
-	snapshot_free(&report.first);
-	merger_free(&report.merger);
-	return status ?: closed;
+	if (!status)
+		return output_close(output, error);
+	output_discard(output);
+	return status;
 }
 
 int report_command(int argc, char **argv)
 {
-	struct request request = {.output.stream = stdout};
+	struct request request = {.output = {.stream = stdout, .sums = true}};
 	struct error error = {0};
 	int status;
 

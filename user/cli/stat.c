@@ -10,11 +10,13 @@
 #include <string.h>
 
 enum {
-	EXIT_ERROR_WITH_COMMAND = 125
+	EXIT_ERROR_WITH_COMMAND = 125,
+	REPEAT_LIMIT = 100000,
 };
 enum {
 	OPTION_FORMAT = 0x200,
-	OPTION_SORT
+	OPTION_SORT,
+	OPTION_REPEAT,
 };
 
 struct stat_options {
@@ -26,8 +28,10 @@ static const struct argp_option OPTIONS[] = {
 	{.doc = "Output:", .group = 4},
 	{"output", 'o', "FILE", 0,
 	 "write here; the extension picks the format (default: stdout, or stderr with COMMAND)", 0},
-	{"format", OPTION_FORMAT, "FORMAT", 0, "table, json or csv", 0},
+	{"format", OPTION_FORMAT, "FORMAT", 0, "table, json, csv, markdown or html", 0},
 	{"sort", OPTION_SORT, "EVENT", 0, "order rows by an event, calls or name", 0},
+	{"repeat", OPTION_REPEAT, "N", 0,
+	 "run COMMAND, or measure for -d, N times; show the mean and spread", 0},
 	{0},
 };
 
@@ -40,6 +44,19 @@ static const char DESCRIPTION[] =
 	"  regionstat stat --unit postgresql -r usdt:query__start..query__done \\\n"
 	"      --split arg0:str --slowest 10\n"
 	"  regionstat stat -a -I 1s";
+
+static error_t parse_repeat(const char *text, struct request_options *measured)
+{
+	char *rest;
+	long runs = strtol(text, &rest, 10);
+
+	if (*rest || runs < 1 || runs > REPEAT_LIMIT)
+		return -error_set(&measured->error, -EINVAL,
+				  "--repeat takes a number from 1 to %d, not '%s'", REPEAT_LIMIT,
+				  text);
+	measured->request.repeats = runs - 1;
+	return 0;
+}
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
@@ -58,6 +75,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_SORT:
 		options->output.sort = text;
 		return 0;
+	case OPTION_REPEAT:
+		return parse_repeat(text, &options->measured);
 	case ARGP_KEY_ARG:
 		options->measured.request.command = state->argv + state->next - 1;
 		state->next = state->argc;
@@ -67,14 +86,22 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	}
 }
 
-static int deliver(void *output, struct snapshot *snapshot, struct error *error)
+struct results {
+	struct output *output;
+	unsigned count;
+};
+
+static int deliver(void *context, struct snapshot *snapshot, struct error *error)
 {
-	return output_write(output, snapshot, error);
+	struct results *results = context;
+
+	results->count++;
+	return output_write(results->output, snapshot, error);
 }
 
-static void say(void *output, const char *message)
+static void say(void *context, const char *message)
 {
-	(void)output;
+	(void)context;
 	text_complain("%s", message);
 }
 
@@ -87,21 +114,37 @@ static int check_sort(const struct stat_options *options, struct error *error)
 		       ?: order_parse(&empty, options->output.sort, &order, error);
 }
 
+static int check_repeat(const struct request *request, struct error *error)
+{
+	if (request->repeats && request->interval_ns)
+		return error_set(error, -EINVAL,
+				 "--repeat and -I do not go together: give only one");
+	if (request->repeats && !request->command && !request->duration_ns)
+		return error_set(error, -EINVAL, "--repeat needs a COMMAND, or -d to end each run");
+	return 0;
+}
+
 static int run(struct stat_options *options, int *exit_status, struct error *error)
 {
 	const struct request *request = &options->measured.request;
-	struct output *output = NULL;
+	struct results results = {0};
 	struct error close_error = {0};
 	int status, closed;
 
 	options->output.stream = request->command ? stderr : stdout;
 	options->output.intervals = request->interval_ns;
-	status = check_sort(options, error) ?: output_open(&options->output, &output, error);
+	options->output.repeats = request->repeats;
+	options->output.regroups = request->by != BY_PROCESS;
+	options->output.by = request->by;
+	status = check_repeat(request, error) ?: check_sort(options, error) ?: output_open(&options->output, &results.output, error);
 	if (status)
 		return status;
-	status = engine_run(request, &(struct sink){deliver, say, stat_show_sites, output},
+	status = engine_run(request, &(struct sink){deliver, say, stat_show_sites, &results},
 			    exit_status, error);
-	closed = output_close(output, &close_error);
+	closed = output_close(results.output, &close_error);
+	if (request->repeats && results.count && results.count <= request->repeats)
+		text_complain("stopped after run %u of %u%s", results.count, request->repeats + 1,
+			      *exit_status > 0 ? ", because the command failed" : "");
 	if (closed && !status) {
 		*error = close_error;
 		*exit_status = -1;

@@ -26,23 +26,16 @@ static struct figure measure_of(const struct run *run, size_t repeats, const cha
 {
 	const struct region_row *row = region ? run_find(run, region) : NULL;
 	const struct own_measure *own = own_measure(measure);
-	const struct snapshot *sum = &run->merger.sum;
 	struct figure figure = {.value = NAN};
 	size_t event;
 
-	if (own && own->quantile) {
-		if (row && row->latency.buckets.count)
-			figure.value = (double)histogram_quantile(&row->latency, own->quantile);
-		return figure;
-	}
-	if (own)
-		figure = row ? region_calls(row) : (struct figure){0};
-	else if (!snapshot_find_event(sum, measure, &event))
-		return figure;
-	else if (region)
-		return row ? region_per_call(row, event) : figure;
-	else if (sum->processes.count)
-		figure = figure_of(count_at(sum->processes.items->total, event));
+	if (!own && region)
+		return row && snapshot_find_event(&run->merger.sum, measure, &event)
+			       ? region_per_call(row, event)
+			       : figure;
+	if (own && own->quantile)
+		return row ? region_quantile(row, own->quantile) : figure;
+	figure = run_total(run, region, own ? NULL : measure);
 	figure.value /= (double)repeats;
 	return figure;
 }

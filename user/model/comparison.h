@@ -48,8 +48,8 @@ struct compared {
 /* Points into the runs and the limits that it was made from. */
 struct comparison {
 	const struct runs *before, *after;
-	ARRAY(struct compared)
-	rows; /* those that crossed first, then by moved_ns; the target last */
+	/* Those that crossed come first, then the rest by moved_ns, and the target last. */
+	ARRAY(struct compared) rows;
 	size_t limit_count, crossed_count;
 };
 

@@ -108,13 +108,42 @@ struct figure region_self(const struct region_row *row, size_t event)
 	return marked(row, region_estimated_self(row, event));
 }
 
+static bool is_weighted(const struct region_row *row)
+{
+	return row->merged.latency.buckets.count && region_is_sampled(row);
+}
+
+const struct histogram *region_latency(const struct region_row *row)
+{
+	return is_weighted(row) ? &row->merged.latency : &row->latency;
+}
+
+const struct count *region_ratio_counts(const struct region_row *row)
+{
+	return is_weighted(row) ? row->merged.total : row->total;
+}
+
+struct figure region_quantile(const struct region_row *row, double share)
+{
+	const struct histogram *latency = region_latency(row);
+
+	return (struct figure){
+		.value = latency->buckets.count ? (double)histogram_quantile(latency, share) : NAN};
+}
+
 struct figure region_per_call(const struct region_row *row, size_t event)
 {
 	struct figure used = figure_of(count_at(row->total, event));
+	double observed = used.value, calls = (double)row->completed;
 
 	if (row->unfinished)
 		used.value -= figure_of(row->unfinished[event]).value;
 	if (used.value < 0) /* each of the two had the probes' cost taken out */
 		used.value = 0;
-	return figure_divide(used, (struct figure){.value = (double)row->completed});
+	if (is_weighted(row) && observed > 0 && calls > 0) {
+		used.value *= figure_of(count_at(row->merged.total, event)).value / observed;
+		calls *= (double)histogram_calls(&row->merged.latency) /
+			 (double)histogram_calls(&row->latency);
+	}
+	return figure_divide(used, (struct figure){.value = calls});
 }

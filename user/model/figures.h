@@ -33,5 +33,15 @@ struct figure region_calls(const struct region_row *row);
 struct figure region_total(const struct region_row *row, size_t event);
 struct figure region_self(const struct region_row *row, size_t event);
 
+/*
+ * What percentiles and ratios are taken from. Where rows of different coverage have merged, each
+ * weighs as much as all of its calls would have, and not just those that were observed.
+ */
+const struct histogram *region_latency(const struct region_row *row);
+const struct count *region_ratio_counts(const struct region_row *row);
+
+/* The latency below which `share` of the completed calls lie; unknown if there are none. */
+struct figure region_quantile(const struct region_row *row, double share);
+
 /* The mean over completed calls, without what open calls had used. */
 struct figure region_per_call(const struct region_row *row, size_t event);

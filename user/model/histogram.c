@@ -36,21 +36,42 @@ int histogram_add(struct histogram *histogram, uint32_t index, uint64_t count)
 	return 0;
 }
 
-int histogram_merge(struct histogram *into, const struct histogram *from)
+static void widen_range(struct histogram *into, const struct histogram *from)
 {
 	if (!from->buckets.count)
-		return 0;
+		return;
 	if (!into->buckets.count || from->min_ns < into->min_ns)
 		into->min_ns = from->min_ns;
 	if (!into->buckets.count || from->max_ns > into->max_ns)
 		into->max_ns = from->max_ns;
-	ARRAY_EACH(bucket, &from->buckets) {
-		int status = histogram_add(into, bucket->index, bucket->count);
+}
 
-		if (status)
-			return status;
+int histogram_merge(struct histogram *into, const struct histogram *from)
+{
+	int status = 0;
+
+	widen_range(into, from);
+	ARRAY_EACH(bucket, &from->buckets)
+		status = status ?: histogram_add(into, bucket->index, bucket->count);
+	return status;
+}
+
+/* Rounds the running sum, since rounding each bucket would bend a tail of single calls. */
+int histogram_merge_scaled(struct histogram *into, const struct histogram *from, double share)
+{
+	double seen = 0, added = 0;
+	int status = 0;
+
+	widen_range(into, from);
+	ARRAY_EACH(bucket, &from->buckets) {
+		double due;
+
+		seen += (double)bucket->count;
+		due = fmin(round(seen / share), 0x1p63);
+		status = status ?: histogram_add(into, bucket->index, (uint64_t)(due - added));
+		added = due;
 	}
-	return 0;
+	return status;
 }
 
 uint64_t histogram_calls(const struct histogram *histogram)

@@ -18,6 +18,9 @@ struct histogram {
 /* Adds `count` calls to a bucket. The caller keeps min_ns and max_ns. */
 int histogram_add(struct histogram *histogram, uint32_t index, uint64_t count);
 int histogram_merge(struct histogram *into, const struct histogram *from);
+
+/* Merges `from` as if it were `share` of the calls, which is above 0. */
+int histogram_merge_scaled(struct histogram *into, const struct histogram *from, double share);
 uint64_t histogram_calls(const struct histogram *histogram);
 
 /* The latency below which `share` of the calls lie, within 3.2%. Needs at least one call. */

@@ -233,6 +233,14 @@ int merger_add(struct merger *merger, const struct snapshot *from)
 	return status;
 }
 
+int merger_explain(int status, struct error *error)
+{
+	if (status != -E2BIG)
+		return status;
+	return error_set(error, status, "the results have more than %d events between them",
+			 SNAPSHOT_EVENT_LIMIT);
+}
+
 void merger_free(struct merger *merger)
 {
 	snapshot_free(&merger->sum);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/error.h"
 #include "base/lookup.h"
 #include "model/snapshot.h"
 
@@ -17,8 +18,8 @@ struct merger {
 	struct snapshot sum; /* may be reordered once nothing more will be added */
 
 	uint64_t snapshots;
-	ARRAY(size_t)
-	sources; /* for each event of `sum`: its index in what is added, or SIZE_MAX */
+	/* For each event of `sum`: its index in what is added, or SIZE_MAX. */
+	ARRAY(size_t) sources;
 	ARRAY(char) identity;
 	struct lookup processes, regions, slowest, said;
 };
@@ -33,5 +34,8 @@ int merger_add_rows(struct merger *merger, const struct snapshot *from);
 int merger_begin(struct merger *merger, const struct snapshot *from);
 int merger_add_process(struct merger *merger, const struct process_row *from);
 int merger_add_region(struct merger *merger, const struct region_row *from);
+
+/* Returns the status of one of the above, and words its cause. */
+int merger_explain(int status, struct error *error);
 
 void merger_free(struct merger *merger);

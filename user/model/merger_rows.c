@@ -135,6 +135,28 @@ static int add_estimate(struct merger *merger, struct region_row *into,
 	return 0;
 }
 
+/* A row that is sampled and not weighted yet is a lone one, and its coverage scales it. */
+static int add_weighted(struct histogram *into, const struct region_row *from)
+{
+	const struct histogram *latency = region_latency(from);
+
+	if (latency != &from->latency || !region_is_sampled(from))
+		return histogram_merge(into, latency);
+	return histogram_merge_scaled(into, latency, region_coverage(from));
+}
+
+/* Comes before anything else is added. */
+static int add_estimated_latency(struct region_row *into, const struct region_row *from)
+{
+	struct histogram *sum = &into->merged.latency;
+
+	if (!into->total)
+		return histogram_merge(sum, &from->merged.latency);
+	if (!into->merged.total && !region_is_sampled(from))
+		return 0;
+	return (sum->buckets.count ? 0 : add_weighted(sum, into)) ?: add_weighted(sum, from);
+}
+
 static void add_coverage(struct coverage *into, const struct region_row *from)
 {
 	const struct coverage *parts = &from->coverage;
@@ -149,7 +171,7 @@ static void add_coverage(struct coverage *into, const struct region_row *from)
 static int add_numbers(struct merger *merger, struct region_row *into,
 		       const struct region_row *from)
 {
-	if (add_estimate(merger, into, from))
+	if (add_estimated_latency(into, from) || add_estimate(merger, into, from))
 		return -ENOMEM;
 	add_coverage(&into->coverage, from);
 	sum_add(&into->calls, from->calls);

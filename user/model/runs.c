@@ -1,5 +1,6 @@
 #include "model/runs.h"
 
+#include <math.h>
 #include <string.h>
 
 /* PIDs, paths and keys differ between builds and runs; names do not. */
@@ -18,14 +19,24 @@ static int run_add(struct run *run, const struct snapshot *snapshot)
 	return status;
 }
 
+bool run_begins(const struct snapshot *snapshot, uint32_t *last_interval)
+{
+	bool continues = *last_interval && snapshot->interval > *last_interval;
+
+	*last_interval = snapshot->interval;
+	return !continues;
+}
+
+int runs_add_apart(struct runs *runs, const struct snapshot *snapshot, bool begins_run)
+{
+	if (begins_run && !ARRAY_PUSH(&runs->each))
+		return -ENOMEM;
+	return run_add(&runs->each.items[runs->each.count - 1], snapshot);
+}
+
 int runs_add(struct runs *runs, const struct snapshot *snapshot)
 {
-	bool continues = runs->last_interval && snapshot->interval > runs->last_interval;
-
-	runs->last_interval = snapshot->interval;
-	if (!continues && !ARRAY_PUSH(&runs->each))
-		return -ENOMEM;
-	return run_add(&runs->each.items[runs->each.count - 1], snapshot)
+	return runs_add_apart(runs, snapshot, run_begins(snapshot, &runs->last_interval))
 		       ?: run_add(&runs->all, snapshot);
 }
 
@@ -50,4 +61,20 @@ const struct region_row *run_find(const struct run *run, const char *name)
 	return lookup_find(&run->names, name, strlen(name), &index)
 		       ? &run->merger.sum.regions.items[index]
 		       : NULL;
+}
+
+struct figure run_total(const struct run *run, const char *region, const char *event)
+{
+	const struct region_row *row = region ? run_find(run, region) : NULL;
+	const struct snapshot *sum = &run->merger.sum;
+	size_t index;
+
+	if (!event)
+		return row ? region_calls(row) : (struct figure){0};
+	if (!snapshot_find_event(sum, event, &index) || sum->events.items[index].reason)
+		return (struct figure){.value = NAN};
+	if (region)
+		return row ? region_total(row, index) : (struct figure){0};
+	return figure_of(
+		count_at(sum->processes.count ? sum->processes.items->total : NULL, index));
 }

@@ -6,6 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *const grouping_words[] = {
+	[BY_PROCESS] = "process",
+	[BY_THREAD] = "thread",
+	[BY_REGION] = "region",
+	[BY_CGROUP] = "cgroup",
+	NULL,
+};
+
 int optional_compare(const char *a, const char *b)
 {
 	return a && b ? strcmp(a, b) : COMPARE(a != NULL, b != NULL);
@@ -114,6 +122,7 @@ static void region_row_free(struct region_row *row)
 	free(row->self);
 	free(row->merged.total);
 	free(row->merged.self);
+	histogram_free(&row->merged.latency);
 	free(row->unfinished);
 	histogram_free(&row->latency);
 	ARRAY_EACH(caller, &row->callers)

@@ -56,6 +56,8 @@ enum grouping {
 	BY_CGROUP
 };
 
+extern const char *const grouping_words[]; /* as --by spells them; ends with NULL */
+
 /* Whose row it is. What a grouping merges away is 0 or NULL. */
 struct owner {
 	pid_t pid, tid;
@@ -99,6 +101,8 @@ struct caller {
 struct estimate {
 	uint64_t calls;
 	struct count *total, *self;
+	/* Only once several rows have merged: their latencies, each scaled by its own coverage. */
+	struct histogram latency;
 };
 
 struct region_row {

@@ -12,6 +12,11 @@ void spread_add(struct spread *spread, double value)
 	spread->squares += distance * (value - spread->mean);
 }
 
+double spread_deviation(const struct spread *spread)
+{
+	return sqrt(spread->squares / (double)(spread->count - 1));
+}
+
 /* Student's t at 97.5%. Past the table, a series in 1/freedom is within 1% of it. */
 static double critical_t(double freedom)
 {

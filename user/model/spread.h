@@ -11,5 +11,8 @@ struct spread {
 
 void spread_add(struct spread *spread, double value);
 
+/* The sample's standard deviation. Needs two values. */
+double spread_deviation(const struct spread *spread);
+
 /* Whether the means differ by Welch's t-test, two-sided, at 95%. Each needs two values. */
 bool spreads_differ(const struct spread *a, const struct spread *b);

@@ -25,13 +25,8 @@ static int add_amount(struct timeline *timeline, struct lookup *names, const cha
 
 int timeline_add(struct timeline *timeline, const struct snapshot *snapshot)
 {
-	int status;
+	int status = ARRAY_ADD(&timeline->elapsed_ns, snapshot->elapsed_ns);
 
-	timeline->mixed |= snapshot->interval <= timeline->last_interval;
-	timeline->last_interval = snapshot->interval;
-	if (timeline->mixed)
-		return 0;
-	status = ARRAY_ADD(&timeline->elapsed_ns, snapshot->elapsed_ns);
 	ARRAY_EACH(row, &snapshot->processes)
 		for (size_t i = 0; i < snapshot->events.count; i++)
 			status = status
@@ -50,8 +45,7 @@ const struct series *timeline_find(const struct timeline *timeline, const struct
 {
 	size_t index;
 
-	if (timeline->mixed || timeline->elapsed_ns.count < 2 ||
-	    !lookup_find(names, name, strlen(name), &index))
+	if (timeline->elapsed_ns.count < 2 || !lookup_find(names, name, strlen(name), &index))
 		return NULL;
 	return &timeline->series.items[index];
 }

@@ -20,8 +20,6 @@ struct timeline {
 	ARRAY(uint64_t) elapsed_ns; /* of each interval */
 	ARRAY(struct series) series;
 	struct lookup events, regions; /* by name, into `series` */
-	uint32_t last_interval;
-	bool mixed; /* more than one run was added, so there is no one axis of time */
 };
 
 int timeline_add(struct timeline *timeline, const struct snapshot *snapshot);

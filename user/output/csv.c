@@ -128,7 +128,7 @@ static void call_cells(struct record *record, const struct region_row *row, bool
 	number_cell(record, "", "too_short", known, row->too_short);
 	for (const struct percentile *percentile = percentiles; percentile->name; percentile++)
 		number_cell(record, "latency_ns.", percentile->name, row->latency.buckets.count,
-			    histogram_quantile(&row->latency, percentile->share));
+			    histogram_quantile(region_latency(row), percentile->share));
 }
 
 static int write_line(const struct csv *csv, FILE *stream, const struct snapshot *snapshot,
@@ -150,7 +150,8 @@ static int write_line(const struct csv *csv, FILE *stream, const struct snapshot
 	count_cells(&record, snapshot, "self.", row->self);
 	count_cells(&record, snapshot, "outside.", line.process ? line.process->outside : NULL);
 	ARRAY_EACH(ratio, &csv->ratios.list)
-		real_cell(&record, ratio->name, ratio_of(ratio, total).value);
+		real_cell(&record, ratio->name,
+			  ratio_of(ratio, line.row ? region_ratio_counts(row) : total).value);
 	real_cell(&record, "counter_share", least_share(snapshot, total));
 	number_cell(&record, "", "lost", line.loss, line.loss ? line.loss->count : 0);
 	fputs("\r\n", stream);

@@ -64,6 +64,7 @@ const struct member estimate_members[] = {
 	FIELD(calls, U64, REQUIRED),
 	FIELD(total, COUNTS, REQUIRED),
 	FIELD(self, COUNTS, REQUIRED),
+	NAMED("latency_ns", latency, LATENCY, IF_SET),
 	{0},
 };
 #undef IN
@@ -94,10 +95,10 @@ static const struct member region_members[] = {
 	FIELD(self, COUNTS),
 	FIELD(unfinished, COUNTS, IF_SET),
 	WHOLE("estimated", ESTIMATE),
-	NAMED("derived", total, DERIVED),
+	WHOLE("derived", REGION_DERIVED),
 	FIELD(subtracted_ns, U64),
 	FIELD(too_short, BOOL),
-	NAMED("latency_ns", latency, LATENCY),
+	WHOLE("latency_ns", REGION_LATENCY),
 	LIST(callers, caller_members),
 	{0},
 };

@@ -18,19 +18,21 @@ enum member_type {
 	MEMBER_SHARE, /* a double that is not negative */
 	MEMBER_BOOL,
 	MEMBER_TEXT,
-	MEMBER_WORD,	 /* an enum */
-	MEMBER_COUNTS,	 /* struct count *: an object with a member for each event */
-	MEMBER_OBJECT,	 /* a struct */
-	MEMBER_LIST,	 /* an ARRAY of structs */
-	MEMBER_TEXTS,	 /* an ARRAY of strings */
-	MEMBER_KEY,	 /* struct key: "key" and "key_kind", or neither */
-	MEMBER_LATENCY,	 /* struct histogram */
-	MEMBER_LOSSES,	 /* the snapshot's `lost` */
-	MEMBER_ESTIMATE, /* of the region row; present only if it is sampled */
-	MEMBER_COVERAGE, /* of the region row; read only if its parts are missing */
+	MEMBER_WORD,	       /* an enum */
+	MEMBER_COUNTS,	       /* struct count *: an object with a member for each event */
+	MEMBER_OBJECT,	       /* a struct */
+	MEMBER_LIST,	       /* an ARRAY of structs */
+	MEMBER_TEXTS,	       /* an ARRAY of strings */
+	MEMBER_KEY,	       /* struct key: "key" and "key_kind", or neither */
+	MEMBER_LATENCY,	       /* struct histogram */
+	MEMBER_REGION_LATENCY, /* of the region row: observed buckets, weighted percentiles */
+	MEMBER_LOSSES,	       /* the snapshot's `lost` */
+	MEMBER_ESTIMATE,       /* of the region row; present only if it is sampled */
+	MEMBER_COVERAGE,       /* of the region row; read only if its parts are missing */
 	/* These are worked out for scripts, and not read back. */
 	MEMBER_AVAILABLE,
-	MEMBER_DERIVED, /* the ratios of a struct count * */
+	MEMBER_DERIVED,	       /* the ratios of a struct count * */
+	MEMBER_REGION_DERIVED, /* the ratios of the region row */
 };
 
 enum member_presence {

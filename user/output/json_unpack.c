@@ -221,6 +221,8 @@ static int unpack_nested(struct unpacker *unpacker, const struct member *member,
 		return unpack_counts(unpacker, member->name, object, field);
 	case MEMBER_LATENCY:
 		return unpack_latency(unpacker, value, field);
+	case MEMBER_REGION_LATENCY:
+		return unpack_latency(unpacker, value, &((struct region_row *)field)->latency);
 	case MEMBER_LOSSES:
 		return unpack_losses(unpacker, value);
 	case MEMBER_ESTIMATE:

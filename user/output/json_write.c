@@ -105,7 +105,8 @@ static void put_counts(struct writer *writer, json_object *object, const char *n
 	}
 }
 
-static json_object *new_latency(struct writer *writer, const struct histogram *latency)
+static json_object *new_latency(struct writer *writer, const struct histogram *latency,
+				const struct histogram *weighted)
 {
 	json_object *object = made(writer, json_object_new_object());
 	json_object *buckets = made(writer, json_object_new_array());
@@ -113,7 +114,7 @@ static json_object *new_latency(struct writer *writer, const struct histogram *l
 	for (const struct percentile *percentile = percentiles; percentile->name; percentile++)
 		put(writer, object, percentile->name,
 		    latency->buckets.count
-			    ? new_number(writer, histogram_quantile(latency, percentile->share))
+			    ? new_number(writer, histogram_quantile(weighted, percentile->share))
 			    : NULL);
 	ARRAY_EACH(bucket, &latency->buckets) {
 		json_object *pair = made(writer, json_object_new_array_ext(2));
@@ -140,8 +141,9 @@ static json_object *new_estimate(struct writer *writer, const struct region_row 
 		total[i] = region_estimated_total(row, i);
 		self[i] = region_estimated_self(row, i);
 	}
-	return new_object(writer, estimate_members,
-			  &(struct estimate){region_estimated_calls(row), total, self});
+	return new_object(
+		writer, estimate_members,
+		&(struct estimate){region_estimated_calls(row), total, self, row->merged.latency});
 }
 
 static json_object *new_list(struct writer *writer, const struct member *member,
@@ -202,7 +204,10 @@ static json_object *new_value(struct writer *writer, const struct member *member
 	case MEMBER_KEY:
 		return new_text(writer, key_word(field));
 	case MEMBER_LATENCY:
-		return new_latency(writer, field);
+		return new_latency(writer, field, field);
+	case MEMBER_REGION_LATENCY:
+		return new_latency(writer, &((const struct region_row *)field)->latency,
+				   region_latency(field));
 	case MEMBER_LOSSES:
 		return new_losses(writer);
 	case MEMBER_ESTIMATE:
@@ -213,6 +218,8 @@ static json_object *new_value(struct writer *writer, const struct member *member
 		return new_real(writer, region_coverage(field));
 	case MEMBER_DERIVED:
 		return new_derived(writer, *(struct count *const *)field);
+	case MEMBER_REGION_DERIVED:
+		return new_derived(writer, region_ratio_counts(field));
 	case MEMBER_COUNTS:
 		break;
 	}
@@ -229,7 +236,10 @@ static bool is_left_out(const struct writer *writer, const struct member *member
 	case MEMBER_ESTIMATE:
 		return !region_is_sampled(field);
 	case MEMBER_DERIVED:
+	case MEMBER_REGION_DERIVED:
 		return !writer->ratios.list.count;
+	case MEMBER_LATENCY:
+		return optional && !((const struct histogram *)field)->buckets.count;
 	case MEMBER_U64:
 		return optional && !*(const uint64_t *)field;
 	case MEMBER_BOOL:

@@ -1,6 +1,7 @@
 #include "output/output.h"
 
 #include "base/cleanup.h"
+#include "model/collection.h"
 #include "output/changes.h"
 #include "output/csv.h"
 #include "output/destination.h"
@@ -16,13 +17,12 @@ struct output {
 	const struct format *format;
 	struct destination destination;
 	char *sort;
-	bool intervals;
+	bool one_line, sums;
 	uint64_t written;
 	struct order order;
 	struct lookup said;
 	struct csv csv;
-	struct timeline timeline;
-	struct merger intervals_so_far; /* for a format that is one page */
+	struct collection parts;
 };
 
 /* A format either lays out a document, or writes data. */
@@ -45,7 +45,8 @@ static int write_summary(struct output *output, const struct snapshot *snapshot)
 	const struct summary_options options = {
 		.order = output->order,
 		.roomy = output->format->is_page,
-		.timeline = &output->timeline,
+		.timeline = &output->parts.timeline,
+		.runs = &output->parts.runs,
 		.said = &output->said,
 	};
 	CLEANUP(document_free) struct document document = {0};
@@ -59,7 +60,7 @@ static int write_summary(struct output *output, const struct snapshot *snapshot)
 
 static int write_json(struct output *output, const struct snapshot *snapshot)
 {
-	return json_write(output->destination.stream, snapshot, output->intervals);
+	return json_write(output->destination.stream, snapshot, output->one_line);
 }
 
 static int write_csv(struct output *output, const struct snapshot *snapshot)
@@ -104,13 +105,14 @@ static int find_format(const struct output_options *options, const struct format
 	return -EINVAL;
 }
 
-static void output_free(struct output *output)
+void output_discard(struct output *output)
 {
+	if (!output)
+		return;
 	destination_free(&output->destination);
 	lookup_free(&output->said);
 	csv_free(&output->csv);
-	timeline_free(&output->timeline);
-	merger_free(&output->intervals_so_far);
+	collection_free(&output->parts);
 	free(output->sort);
 	free(output);
 }
@@ -123,16 +125,23 @@ int output_open(const struct output_options *options, struct output **output, st
 	*output = NULL;
 	if (!made)
 		return -ENOMEM;
-	made->intervals = options->intervals;
 	made->sort = options->sort ? strdup(options->sort) : NULL;
 	status = (options->sort && !made->sort ? -ENOMEM : 0)
 		?: find_format(options, &made->format, error)
 		?: destination_open(&made->destination, options->path, options->stream, error);
-	if (status)
-		output_free(made);
-	else
-		*output = made;
-	return status;
+	if (status) {
+		output_discard(made);
+		return status;
+	}
+	made->one_line = options->intervals || options->repeats;
+	made->sums = options->sums || (options->intervals && made->format->is_page) ||
+		     (options->repeats && made->format->lay_out);
+	made->parts = (struct collection){.regroups = options->regroups,
+					  .by = options->by,
+					  .keeps_timeline = made->format->is_page,
+					  .keeps_runs = made->format->lay_out};
+	*output = made;
+	return 0;
 }
 
 static int finish_write(struct output *output, int status, struct error *error)
@@ -154,24 +163,21 @@ static int write_now(struct output *output, struct snapshot *snapshot, struct er
 		?: misordered;
 }
 
-int output_note_part(struct output *output, const struct snapshot *part)
-{
-	return output->format->is_page ? timeline_add(&output->timeline, part) : 0;
-}
-
 int output_write(struct output *output, struct snapshot *snapshot, struct error *error)
 {
 	int status;
 
-	if (!output->intervals || !output->format->is_page)
+	if (!output->sums)
 		return write_now(output, snapshot, error);
-	output->intervals_so_far.by = snapshot->by;
-	output->intervals_so_far.in_turn = true;
-	status = output_note_part(output, snapshot)
-			 ?: merger_add(&output->intervals_so_far, snapshot);
+	status = collection_add(&output->parts, snapshot, error);
 	if (status)
-		output->intervals_so_far.snapshots = 0; /* a sum that failed must not be written */
+		output->parts.part_count = 0; /* a sum that failed must not be written */
 	return status;
+}
+
+void output_end_run(struct output *output)
+{
+	collection_end_run(&output->parts);
 }
 
 int output_write_comparison(struct output *output, const struct comparison *comparison,
@@ -193,12 +199,13 @@ int output_write_comparison(struct output *output, const struct comparison *comp
 
 int output_close(struct output *output, struct error *error)
 {
+	struct snapshot *sum;
 	int status = 0;
 
-	if (!output)
-		return 0;
-	if (output->intervals_so_far.snapshots)
-		status = write_now(output, &output->intervals_so_far.sum, error);
-	output_free(output);
+	if (output && output->parts.part_count)
+		status = collection_finish(&output->parts, &sum)
+			?: order_parse(sum, output->sort, &output->order, error)
+			?: write_now(output, sum, error);
+	output_discard(output);
 	return status;
 }

@@ -11,7 +11,11 @@ struct output_options {
 	FILE *stream;
 	const char *format; /* NULL to follow the path's extension, else a table */
 	const char *sort;   /* an event's name, "calls" or "name"; NULL for wall-time */
-	bool intervals;	    /* many snapshots will follow each other */
+	/* How the snapshots belong together, if there are several. */
+	bool intervals, repeats;
+	bool sums;     /* they are parts of one result, in every format */
+	bool regroups; /* a sum's rows are `by` this; else several runs merge by region */
+	enum grouping by;
 };
 
 struct output;
@@ -19,17 +23,23 @@ struct output;
 /* Fails now, not after the run, if the format is unknown or the path cannot be written. */
 int output_open(const struct output_options *options, struct output **output, struct error *error);
 
-/* May reorder the snapshot's rows. The first write puts the file in place, atomically;
- * only HTML, which is one page for all intervals, waits for output_close. */
+/*
+ * May reorder the snapshot's rows, or take it over and leave it zeroed. The first write puts the
+ * file in place, atomically. A sum waits for output_close: HTML makes one of intervals, and every
+ * format that a person reads makes one of repeats.
+ */
 int output_write(struct output *output, struct snapshot *snapshot, struct error *error);
 
-/* Tells of a part of the snapshot that will be written, for formats that draw counts over time. */
-int output_note_part(struct output *output, const struct snapshot *part);
+/* The next part of a sum begins a run, whatever the number of its interval. */
+void output_end_run(struct output *output);
 
 struct comparison;
 int output_write_comparison(struct output *output, const struct comparison *comparison,
 			    struct error *error);
 
-/* Finishes the file and frees `output`, which may be NULL. If nothing was written, no file changes.
+/* Finishes the file and frees `output`, which may be NULL. With nothing written, no file changes.
  */
 int output_close(struct output *output, struct error *error);
+
+/* Frees `output`, which may be NULL, without writing a sum that waits. */
+void output_discard(struct output *output);

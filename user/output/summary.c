@@ -102,6 +102,7 @@ int summary_build(struct document *document, const struct snapshot *snapshot,
 	if (!status) {
 		order_apply(&options->order, &overall.sum);
 		add_title(document, snapshot);
+		summary_add_runs(&summary);
 		summary_add_regions(&summary);
 		summary_add_slowest(&summary);
 		summary_add_processes(&summary);

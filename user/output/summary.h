@@ -3,6 +3,7 @@
 
 #include "base/lookup.h"
 #include "model/order.h"
+#include "model/runs.h"
 #include "model/timeline.h"
 #include "output/document.h"
 
@@ -10,6 +11,7 @@ struct summary_options {
 	struct order order; /* the snapshot's rows are in it already */
 	bool roomy;	    /* a page that scrolls and sorts takes charts, and many more rows */
 	const struct timeline *timeline; /* optional: the intervals that the snapshot sums */
+	const struct runs *runs;	 /* optional: the runs that it sums */
 	struct lookup *said; /* optional: the notes of earlier intervals, which are not repeated */
 };
 

@@ -13,7 +13,7 @@ enum {
 
 static void add_histogram(struct document *document, const struct region_row *row)
 {
-	const struct histogram *latency = &row->latency;
+	const struct histogram *latency = region_latency(row);
 	const struct histogram_bucket *bucket = latency->buckets.items,
 				      *end = bucket + latency->buckets.count;
 	unsigned step = 1 + (end[-1].index - bucket->index) / (MOST_BARS / 2);
@@ -26,9 +26,10 @@ static void add_histogram(struct document *document, const struct region_row *ro
 
 		for (; bucket < end && bucket->index < index + step; bucket++)
 			calls += (double)bucket->count;
-		document_bar(document, calls, "%s to %s: %.0f calls",
+		document_bar(document, calls, "%s to %s: %s%.0f calls",
 			     units_ns(bucket_floor(index)).text,
-			     units_ns(bucket_floor(index + step)).text, calls);
+			     units_ns(bucket_floor(index + step)).text,
+			     latency == &row->latency ? "" : "~", calls);
 	}
 	document_axis(document, units_ns(latency->min_ns).text, units_ns(latency->max_ns).text);
 }

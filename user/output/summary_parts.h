@@ -15,6 +15,7 @@ struct summary {
 	bool has_short_regions;
 };
 
+void summary_add_runs(struct summary *summary);
 void summary_add_regions(struct summary *summary);
 void summary_add_slowest(struct summary *summary);
 void summary_add_processes(struct summary *summary);

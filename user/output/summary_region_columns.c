@@ -72,13 +72,8 @@ static void add_latency(const struct rows *rows, const char *title, double share
 {
 	document_column(rows->summary->document, "latency", title);
 	ARRAY_EACH(node, rows) {
-		const struct histogram *latency = &node->row->latency;
-
-		if (latency->buckets.count)
-			summary_amount(rows->summary,
-				       (struct figure){
-					       .value = (double)histogram_quantile(latency, share)},
-				       0);
+		if (node->row->latency.buckets.count)
+			summary_amount(rows->summary, region_quantile(node->row, share), 0);
 		else
 			document_cell(rows->summary->document, NAN, "-");
 	}
@@ -177,7 +172,7 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 	ARRAY_EACH(ratio, &summary->ratios.list) {
 		document_column(summary->document, NULL, ratio->name);
 		ARRAY_EACH(node, &rows)
-			summary_ratio(summary, ratio, node->row->total);
+			summary_ratio(summary, ratio, region_ratio_counts(node->row));
 	}
 	if (detail != DETAIL_EXPLAINED)
 		return;

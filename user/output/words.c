@@ -18,14 +18,6 @@ const char *const meaning_words[] = {
 	NULL,
 };
 
-const char *const grouping_words[] = {
-	[BY_PROCESS] = "process",
-	[BY_THREAD] = "thread",
-	[BY_REGION] = "region",
-	[BY_CGROUP] = "cgroup",
-	NULL,
-};
-
 const char *const key_kind_words[] = {
 	[KEY_NONE] = "none",   [KEY_VALUE] = "value",
 	[KEY_CUT] = "cut",     [KEY_UNREADABLE] = "unreadable",

@@ -1,8 +1,9 @@
 /* The names that stored formats give to the model's values. Each list ends with a NULL name. */
 #pragma once
 
-extern const char *const unit_words[], *const meaning_words[], *const grouping_words[],
-								       *const key_kind_words[];
+extern const char *const unit_words[];
+extern const char *const meaning_words[];
+extern const char *const key_kind_words[];
 
 /* The latencies that stored formats give, from "min" to "max". */
 extern const struct percentile {
