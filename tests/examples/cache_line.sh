@@ -5,7 +5,7 @@ set -eu
 
 build=${BUILD:-build}
 bytes=${1:-1000000}
-event=${EVENT:-L1-dcache-load-misses}
+event=L1-dcache-load-misses
 result=$(mktemp --suffix .json)
 trap 'rm -f "$result"' EXIT
 

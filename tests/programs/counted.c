@@ -24,9 +24,9 @@ static inline __attribute__((always_inline)) void turn(long turns)
 #endif
 }
 
-REGION void loop(long turns)
+REGION void loop(void)
 {
-	turn(turns);
+	turn(TURNS);
 }
 
 REGION void empty(void)
@@ -98,15 +98,16 @@ static void fact_to_a_thousandth(const char *region, const char *field, long val
 
 static void plain(void)
 {
+	char self[32];
+	snprintf(self, sizeof self, "pid %d", getpid());
 	for (int i = 0; i < CALLS; i++)
 		empty();
-	loop(TURNS);
+	loop();
 	fact("empty", "calls", CALLS);
 	fact_between("empty", "total.instructions", 0, CALLS * 50 - 1);
 	fact("loop", "completed", 1);
 	fact_to_a_thousandth("loop", "total.instructions", INSTRUCTIONS);
-	fact_between("(process)", "total.instructions", INSTRUCTIONS,
-		     INSTRUCTIONS + INSTRUCTIONS / 20);
+	fact_between(self, "total.instructions", INSTRUCTIONS, INSTRUCTIONS + INSTRUCTIONS / 20);
 }
 
 static void harassed(void)
@@ -122,7 +123,7 @@ static void harassed(void)
 	CHECK(own >= 0);
 
 	long before = read_counter(own);
-	loop(TURNS);
+	loop();
 	long counted = read_counter(own) - before;
 	stop_rival(rival);
 

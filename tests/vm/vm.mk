@@ -1,8 +1,9 @@
 # The real binary and the test programs, on Debian's kernels under QEMU.
-.PHONY: test-vm guests guest-amd64 guest-arm64
+.PHONY: test-vm guests guest-programs guest-amd64 guest-arm64
 
 VM := $(BUILD)/vm
 GUESTS ?= arm64-6.1 arm64-6.12 amd64-6.1 amd64-6.12
+CASES ?= $(basename $(notdir $(wildcard tests/vm/cases/*.sh)))
 HOST_ARCH := $(shell dpkg --print-architecture 2>/dev/null)
 FOREIGN_ARCH := $(filter-out $(HOST_ARCH),amd64 arm64)
 FOREIGN_TRIPLE := $(if $(filter arm64,$(FOREIGN_ARCH)),aarch64,x86_64)-linux-gnu
@@ -15,21 +16,24 @@ $(VM)/%/fetched: tests/vm/fetch.sh | $(AFTER_DEPS)
 
 guests: $(sort $(foreach guest,$(GUESTS),guest-$(firstword $(subst -, ,$(guest))))) ## build what the guests run
 
-guest-$(HOST_ARCH): $(VM)/$(HOST_ARCH)/fetched $(BUILD)/regionstat programs
+# Built for each architecture. Whatever is in $(BUILD)/tests/programs goes into the guests.
+guest-programs: programs $(addprefix $(BUILD)/tests/programs/,gowork gonap)
+
+guest-$(HOST_ARCH): $(VM)/$(HOST_ARCH)/fetched $(BUILD)/regionstat guest-programs
 
 guest-$(FOREIGN_ARCH): $(VM)/$(FOREIGN_ARCH)/fetched
 	@PKG_CONFIG_SYSROOT_DIR=$(FOREIGN_ROOT) \
 	PKG_CONFIG_LIBDIR=$(FOREIGN_ROOT)/usr/lib/$(FOREIGN_TRIPLE)/pkgconfig \
-	$(MAKE) --no-print-directory all programs BUILD=$(VM)/$(FOREIGN_ARCH)/build \
+	$(MAKE) --no-print-directory all guest-programs BUILD=$(VM)/$(FOREIGN_ARCH)/build \
 		CC=$(FOREIGN_TRIPLE)-gcc CPPFLAGS='--sysroot=$(FOREIGN_ROOT)' \
 		LDFLAGS='--sysroot=$(FOREIGN_ROOT) $(foreach path,$(FOREIGN_LIBRARIES),-L$(path) -Wl,-rpath-link,$(path))'
 
 # Each guest boots once and runs every case. The assertions then read its files on the host.
 $(VM)/results/%: guests
 	@rm -rf $@
-	BUILD=$(BUILD) tests/vm/run.sh $* tests/vm/cases.sh $@
+	BUILD=$(BUILD) tests/vm/run.sh $* tests/vm/job.sh $@ $(CASES:%=tests/vm/cases/%.sh)
 
-test-vm: $(addprefix $(VM)/results/,$(GUESTS)) ## run the tests in QEMU guests, or in GUESTS=NAMES
+test-vm: $(addprefix $(VM)/results/,$(GUESTS)) ## run the tests in QEMU guests; GUESTS=NAMES, CASES=NAMES
 	@status=0; for guest in $(GUESTS); do echo "$$guest"; \
 		GUEST=$$guest BUILD=$(abspath $(BUILD)) prove --failures --comments --directives \
-			--exec 'bats --tap' tests/vm/guest.bats || status=1; done; exit $$status
+			--exec 'bats --tap' $(CASES:%=tests/vm/cases/%.bats) || status=1; done; exit $$status
