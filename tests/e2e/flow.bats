@@ -102,6 +102,10 @@ load helpers
 	exact_both_ways -r trapping_leaf -- bin/signals segfaulting
 }
 
+@test "a call that faults at once and is left by siglongjmp is no retry" {
+	exact_both_ways -r trapping_leaf -- bin/signals refaulting
+}
+
 @test "a handler on an alternate stack above the thread's" {
 	exact -r interrupted -r '*handler' -- bin/signals-altstack returning
 	exact -r interrupted -- bin/signals-altstack jumping

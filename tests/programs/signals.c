@@ -92,6 +92,19 @@ static void segfaulting(void)
 	fact("trapping_leaf", "total.page-faults:u", 2 * CALLS);
 }
 
+/* Each call faults on its first instruction with the same registers, and none is retried. */
+static void refaulting(void)
+{
+	handle(SIGSEGV, jump_out);
+	for (volatile int i = 0; i < CALLS; i++)
+		if (sigsetjmp(landing, 1) == 0)
+			trapping_leaf(pages);
+	trapping_leaf(fresh_pages(1));
+	fact("trapping_leaf", "calls", CALLS + 1);
+	fact("trapping_leaf", "abandoned", CALLS);
+	fact("trapping_leaf", "completed", 1);
+}
+
 static char *handler_stack;
 
 static void *thread_main(void *argv)
@@ -100,7 +113,7 @@ static void *thread_main(void *argv)
 	CHECK(sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = STACK_BYTES}, NULL) == 0);
 #endif
 	(void)RUN_SCENARIO((char **)argv, SCENARIO(returning), SCENARIO(jumping),
-			   SCENARIO(segfaulting));
+			   SCENARIO(segfaulting), SCENARIO(refaulting));
 	return NULL;
 }
 
