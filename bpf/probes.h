@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/reading.h"
+#include "bpf/retry.h"
 #include "bpf/split.h"
 #include "bpf/unwind.h"
 
@@ -188,7 +189,8 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	}
 	if (site->before_ns && !is_free)
 		charge(stack, thread, site->before_ns);
-	if ((accepts || stack->top || site->action.role == SITE_END) &&
+	if (!is_retry(stack, registers, accepts) &&
+	    (accepts || stack->top || site->action.role == SITE_END) &&
 	    (site->action.condition == CONDITION_ALWAYS ||
 	     condition_holds(registers, site->action.condition))) {
 		catch_up(stack, task, thread);

@@ -97,6 +97,13 @@ struct hit {
 	bool same_trap; /* another site at this address has just acted */
 };
 
+/* A probed instruction that faulted, and will run again if the signal handler returns. */
+struct retry {
+	__u64 ip, fingerprint, address;
+	__u32 top;
+	bool has_come, skipped_call;
+};
+
 /* A thread's or goroutine's open calls. */
 struct call_stack {
 	__u64 id, owner;
@@ -110,6 +117,7 @@ struct call_stack {
 		__u64 ip, sp, sites;
 		__u32 link;
 	} trap;
+	struct retry retry;
 	struct hit hit;
 	__u32 open_count;
 	__u32 open[OPEN_REGION_LIMIT]; /* region and key of each outermost frame; 0 if free */

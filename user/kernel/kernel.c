@@ -43,6 +43,7 @@ static void choose_programs(struct kernel *kernel)
 		bool needed;
 	} programs[] = {
 		{bpf->progs.on_site, settings->has_regions},
+		{bpf->progs.on_signal, settings->has_regions},
 		{bpf->progs.on_switch, counts || uses(settings, SOURCE_OFF_CPU)},
 		{bpf->progs.fold_running_thread, counts},
 		{bpf->progs.on_user_fault, traps && tracepoints},
@@ -109,6 +110,7 @@ static int attach_tracepoints(struct kernel *kernel, struct error *error)
 		{bpf->progs.on_switch, HOOKS_SWITCH},
 		{bpf->progs.on_user_fault, HOOKS_FAULT},
 		{bpf->progs.on_kernel_fault, HOOKS_FAULT},
+		{bpf->progs.on_signal, HOOKS_LIFETIME},
 		{bpf->progs.on_exit, HOOKS_LIFETIME},
 		{bpf->progs.on_exec, HOOKS_LIFETIME},
 		{bpf->progs.on_new_task, HOOKS_LIFETIME},
