@@ -87,6 +87,7 @@ void catalog_close(struct catalog *catalog)
 		free(region->name);
 		free(region->refusal);
 		free(region->missing);
+		free(region->extra);
 	}
 	ARRAY_FREE(&catalog->images);
 	ARRAY_FREE(&catalog->files);

@@ -13,6 +13,7 @@ struct region {
 	size_t spec;
 	char *refusal,
 		*missing; /* optional; with `is_planned`, the refusal holds for some processes */
+	char *extra;	  /* optional: whose calls are counted too */
 	bool is_planned;
 	bool is_rejected; /* by the kernel */
 	bool is_in;	  /* the budget lets its sites be probed */
