@@ -71,8 +71,9 @@ static __always_inline void describe_hit(struct call_stack *stack, const struct 
 	/* A hooked call's slot is about to hold the trampoline, so its old word is rarely needed.
 	 */
 	if (RETURN_POPS != 0 && hit->role == SITE_ENTRY &&
-	    (stack->top || !(hit->flags & SITE_HOOKED)))
-		bpf_probe_read_user(&hit->return_address, sizeof(__u64), (void *)position);
+	    (stack->top || !(hit->flags & SITE_HOOKED)) &&
+	    bpf_probe_read_user(&hit->return_address, sizeof(__u64), (void *)position))
+		hit->return_slot = RETURN_SLOT_UNKNOWN; /* as while the kernel moves the page */
 }
 
 static __always_inline bool starts_call(const struct probe_site *site)
