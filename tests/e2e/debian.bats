@@ -68,10 +68,10 @@ start_postgres() {
 	needs /usr/bin/python3
 	cp -L /usr/bin/python3 python3
 	gated app env PYTHONHOME=/usr ./python3 -uc '
-import os
-print("PyOS_AfterFork_Parent\tcompleted\t25\t25\nwaiting")
+import sys
+print("PyFloat_FromString\tcompleted\t250\t250\nwaiting")
 input()
-for _ in range(25):
-    os.waitpid(os.fork() or os._exit(0), 0)'
-	exact_attached app -r PyOS_AfterFork_Parent
+for i in range(250):
+    float(str(i))'
+	exact_attached app -r PyFloat_FromString
 }

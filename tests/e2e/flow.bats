@@ -81,6 +81,12 @@ load helpers
 	exact_both_ways -r doomed -- bin/thread_ends-unwound cancelled
 }
 
+@test "cancellation inside the C library still runs its cleanups" {
+	copy_libc
+	exact_or_refused -r "$PWD/lib/libc.so.6:_IO_file_underflow" -- \
+		env LD_LIBRARY_PATH=lib bin/thread_ends cancelled_in_libc
+}
+
 @test "exit inside a call leaves it open, with what it had used" {
 	exact_both_ways -r last_call -- bin/exits
 }

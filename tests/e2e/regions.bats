@@ -80,6 +80,14 @@ whole_or_said() {
 
 @test "an IFUNC is what it resolved to" {
 	exact -r dispatched -- bin/symbols ifunc
+	exact -r multiversioned -- bin/symbols targets
+}
+
+@test "memcpy in a command whose loader has not chosen yet" {
+	copy_libc
+	measure -r "$PWD/lib/libc.so.6:memcpy" -- \
+		env LD_LIBRARY_PATH=lib GLIBC_TUNABLES=glibc.malloc.perturb=0 bin/allocates
+	holds 'row("memcpy").completed' '. >= 700 and . < 750'
 }
 
 split_debug() {

@@ -118,8 +118,25 @@ static void ifunc(void)
 	fact_returned("dispatched", CALLS, CALLS * 2);
 }
 
+/* Its resolver is the compiler's own. */
+#ifdef __x86_64__
+__attribute__((target_clones("default", "avx2", "avx512f")))
+#else
+REGION
+#endif
+void multiversioned(char *p)
+{
+	touch_pages(p, 3);
+}
+
+static void targets(void)
+{
+	repeat(multiversioned, 3);
+	fact_returned("multiversioned", CALLS, CALLS * 3);
+}
+
 int main(int, char **argv)
 {
 	return RUN_SCENARIO(argv, SCENARIO(clones), SCENARIO(statics), SCENARIO(aliases),
-			    SCENARIO(versions), SCENARIO(ifunc));
+			    SCENARIO(versions), SCENARIO(ifunc), SCENARIO(targets));
 }

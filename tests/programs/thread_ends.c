@@ -61,7 +61,28 @@ static void cancelled(void)
 	run_threads(cancel_thread);
 }
 
+static void *read_line(void *stream)
+{
+	char line[8];
+
+	pthread_cancel(pthread_self());
+	return fgets(line, sizeof(line), (FILE *)stream) ? stream : NULL;
+}
+
+/* It is the unwinder that makes fgets unlock its stream. */
+static void cancelled_in_libc(void)
+{
+	FILE *stream = fopen("/dev/null", "r");
+	pthread_t thread;
+
+	CHECK(stream && pthread_create(&thread, NULL, read_line, stream) == 0);
+	CHECK(pthread_join(thread, NULL) == 0);
+	CHECK(ftrylockfile(stream) == 0);
+	fact("_IO_file_underflow", "calls", 1);
+}
+
 int main(int, char **argv)
 {
-	return RUN_SCENARIO(argv, SCENARIO(exited), SCENARIO(cancelled));
+	return RUN_SCENARIO(argv, SCENARIO(exited), SCENARIO(cancelled),
+			    SCENARIO(cancelled_in_libc));
 }

@@ -107,7 +107,8 @@ static void check_function(struct witness *witness, const struct region_match *m
 	witness->functions++;
 	if (plan.refusal)
 		witness->refused++;
-	else if (match->begins.count == 1 && !match->begins.items[0].is_part)
+	else if (match->begins.count == 1 && !match->begins.items[0].is_part &&
+		 !match->begins.items[0].is_resolver)
 		check_returns(witness, match);
 	plan_free(&plan);
 }
@@ -159,11 +160,41 @@ static void malloc_takes_a_uretprobe_even_in_a_program_that_throws(void **state)
 	sample_close(&sample);
 }
 
+static struct plan plan_ifunc(const struct sample *sample, const char *resolver)
+{
+	struct code_point body = {.address = sample_address(sample, resolver), .is_resolver = true};
+
+	return sample_plan_match(sample, &(struct region_match){.begins = {&body, 1, 1}}, NULL);
+}
+
+static void an_unbound_ifunc_is_all_that_its_resolver_may_choose(void **state)
+{
+	struct sample sample = sample_open(*state);
+	struct plan plan = plan_ifunc(&sample, "choose_either");
+	size_t entries = 0;
+
+	ARRAY_EACH(site, &plan.sites) {
+		struct function_bounds bounds;
+
+		assert_true(elf_file_function_at(sample.elf, site->address, &bounds));
+		assert_non_null(strstr("first second", bounds.symbol));
+		entries += site->action.role == SITE_ENTRY;
+	}
+	assert_int_equal(entries, 2);
+	assert_non_null(strstr(plan.extra ?: "", "with rival"));
+	plan_free(&plan);
+	assert_plan(&sample, plan_ifunc(&sample, "choose_nested"), "refused: not certain");
+	assert_plan(&sample, plan_ifunc(&sample, "choose_any"), "refused: not certain");
+	sample_close(&sample);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		ON_BOTH_MACHINES(sites_agree_with_objdump_and_unwind_tables, "-libc.so.6"),
 		ON_BOTH_MACHINES(sites_agree_with_objdump_and_unwind_tables, "-libstdc++.so.6"),
+		ON_BOTH_MACHINES(an_unbound_ifunc_is_all_that_its_resolver_may_choose,
+				 "-library.so"),
 		cmocka_unit_test(malloc_takes_a_uretprobe_even_in_a_program_that_throws),
 	};
 

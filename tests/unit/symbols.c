@@ -76,8 +76,10 @@ static void describe(FILE *out, struct elf_file *file, struct region_match *matc
 		fprintf(out, " %s", *symbol);
 	ARRAY_EACH(place, &places)
 		fprintf(out, " + %s", *place);
-	if (match->refusal || match->note)
-		fprintf(out, match->refusal ? " ! %s" : " ? %s", match->refusal ?: match->note);
+	if (match->refusal)
+		fprintf(out, " ! %s", match->refusal);
+	else if (match->missing || match->extra)
+		fprintf(out, " ? %s", match->missing ?: match->extra);
 	fputc('\n', out);
 	ARRAY_FREE(&symbols);
 	ARRAY_FREE(&places);

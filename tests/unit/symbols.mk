@@ -1,6 +1,7 @@
 # The files in which the tests of user/symbols/ look for regions, and which seed the fuzzers.
 SYMBOLS := $(BUILD)/tests/unit/symbols
 SYMBOLS_FROM := tests/unit/symbols
+TEST_PACKAGES += dwz libdebuginfod1
 GO ?= go
 RUSTC ?= $(or $(wildcard /usr/bin/rustc),rustc)
 SYMBOLS_C = $(SYMBOLS_FROM)/first.c $(SYMBOLS_FROM)/second.c

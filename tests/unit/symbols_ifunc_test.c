@@ -29,10 +29,9 @@ static struct outcome resolve_in(pid_t pid, const char *path, char *name)
 	assert_int_equal(region_match_find(file, &spec, &resolver, &matches), 0);
 	match = matches.all.items;
 	assert_string_equal(match->name, name);
-	assert_int_equal(match->begins.count, !match->refusal);
-	assert_int_equal(match->awaits_binding, !!match->refusal);
-	outcome =
-		(struct outcome){match->refusal ? 0 : match->begins.items[0].address, match->note};
+	assert_int_equal(match->begins.count, 1);
+	outcome = (struct outcome){
+		match->begins.items->is_resolver ? 0 : match->begins.items->address, match->extra};
 	region_matches_free(&matches);
 	ifunc_close(&resolver);
 	mappings_free(&mappings);

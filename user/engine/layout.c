@@ -69,8 +69,6 @@ static int lay_out_match(struct catalog *catalog, const struct image *image, siz
 	CLEANUP(plan_free) struct plan plan = {0};
 	int status;
 
-	if (match->refusal)
-		return keep_first(&region->refusal, match->refusal);
 	status = plan_region(layout->file->code, match, options, &plan);
 	if (status || plan.refusal)
 		return status ?: keep_first(&region->refusal, plan.refusal);
@@ -86,7 +84,7 @@ static int lay_out_match(struct catalog *catalog, const struct image *image, siz
 				 ?: add_site(catalog, known, !follows_hooked_entry(&plan, site),
 					     added, layout);
 	}
-	return status ?: keep_first(&region->missing, plan.missing ?: match->note);
+	return status ?: keep_first(&region->missing, plan.missing) ?: keep_first(&region->extra, plan.extra);
 }
 
 int catalog_lay_out(struct catalog *catalog, const struct image *image, struct file *file,

@@ -119,6 +119,14 @@ static void read_move(uint32_t word, struct instruction *out)
 	out->source = not_zero(bits(word, 16, 5));
 }
 
+static void read_select(uint32_t word, struct instruction *out)
+{
+	read_binary(word, out);
+	out->operation = OPERATION_SELECT;
+	out->source = not_zero(bits(word, 5, 5));
+	out->addend = not_zero(bits(word, 16, 5));
+}
+
 static void read_add_registers(uint32_t word, struct instruction *out)
 {
 	bool is_extended = bits(word, 21, 1);
@@ -275,6 +283,7 @@ static const struct form {
 	{0x5f000000, 0x0b000000, "add", TRANSFER_NONE, PLAIN, read_add_registers},
 	{0x5f000000, 0x4b000000, "sub", TRANSFER_NONE, PLAIN, read_add_registers},
 	{0x1fe00000, 0x1a400000, "ccmp", TRANSFER_NONE, PLAIN, NULL},
+	{0x7fe00c00, 0x1a800000, "csel", TRANSFER_NONE, PLAIN, read_select},
 	{0x1fe00000, 0x1a800000, "csel", TRANSFER_NONE, PLAIN, read_binary},
 	{0x0e000000, 0x0a000000, "arithmetic", TRANSFER_NONE, 0, read_binary},
 	{0x3f000000, 0x08000000, "exclusive", TRANSFER_NONE, REFUSED, read_exclusive},

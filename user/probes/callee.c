@@ -137,3 +137,15 @@ void callee_bind(struct code_file *file, const struct plan_options *options, str
 	if (!bindings->count)
 		bindings->all[bindings->count++] = (struct binding){file, callee};
 }
+
+bool callee_in_own_slot(struct code_file *file, uint64_t slot, struct callee *callee)
+{
+	struct bindings bindings;
+
+	*callee = (struct callee){.kind = CALLEE_UNKNOWN};
+	if (callee_in_slot(file, slot, callee))
+		return false;
+	callee_bind(file, &(struct plan_options){0}, *callee, &bindings);
+	*callee = bindings.all[0].callee;
+	return callee->kind == CALLEE_LOCAL;
+}

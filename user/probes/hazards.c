@@ -32,6 +32,8 @@ static const struct {
 	{"__cxa_begin_catch", HAZARD_UNWINDS},
 	{"_Unwind_RaiseException", HAZARD_UNWINDS},
 	{"rust_eh_personality", HAZARD_UNWINDS},
+	{"pthread_cancel", HAZARD_CANCELS},
+	{"pthread_exit", HAZARD_CANCELS},
 };
 
 /* The C library defines the means for every hazard, and uses none of them unasked. */
@@ -82,8 +84,7 @@ static unsigned hazards_shown(struct elf_file *file)
 			hazards |= telltales[i].hazard;
 	/* A static C program has the unwinder and a few tables from the C library's cleanups. */
 	if (facts->is_static && !uses(file, "__gxx_personality_v0") &&
-	    !uses(file, "rust_eh_personality") && !uses(file, "pthread_cancel") &&
-	    !uses(file, "pthread_exit"))
+	    !uses(file, "rust_eh_personality") && !(hazards & HAZARD_CANCELS))
 		return hazards & ~HAZARD_UNWINDS;
 	return facts->is_program && has_exception_tables(file) ? hazards | HAZARD_UNWINDS : hazards;
 }
@@ -105,6 +106,14 @@ unsigned hazards_inside(struct elf_file *file)
 	return hazards_shown(file) |
 	       (!elf_file_facts(file)->is_program && has_exception_tables(file) ? HAZARD_UNWINDS
 										: 0);
+}
+
+unsigned hazards_for_code(struct elf_file *file, unsigned hazards)
+{
+	/* The unwinder stops at a uretprobe, so fgets would never unlock its stream. */
+	if (hazards & HAZARD_CANCELS && is_among(file, c_libraries))
+		hazards |= HAZARD_UNWINDS;
+	return hazards & ~HAZARD_CANCELS;
 }
 
 const char *hazards_text(unsigned hazards)

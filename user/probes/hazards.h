@@ -6,5 +6,8 @@
 /* The hazards for the file's own functions, whichever process maps it. */
 unsigned hazards_inside(struct elf_file *file);
 
+/* What a process's hazards mean for the functions of one file. Never HAZARD_CANCELS. */
+unsigned hazards_for_code(struct elf_file *file, unsigned hazards);
+
 /* Words the gravest of the hazards, which must not be 0. */
 const char *hazards_text(unsigned hazards);

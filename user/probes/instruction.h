@@ -40,12 +40,14 @@ enum operation {
 	OPERATION_CONSTANT, /* destination = target */
 	OPERATION_OFFSET,   /* destination = source + constant, perhaps widened */
 	OPERATION_SUM,	    /* destination = source + (addend << shift) */
+	OPERATION_SELECT,   /* destination = source or addend */
 	OPERATION_LOAD,	    /* destination = memory */
 	OPERATION_COMPARE,  /* source with constant */
 };
 
 /* Registers have their hardware numbers. */
 enum {
+	RESULT_REGISTER = 0, /* rax or x0 */
 	NO_REGISTER = 0xff
 };
 

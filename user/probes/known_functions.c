@@ -53,6 +53,7 @@ const char *known_unmeasurable(const char *symbol)
 		 "it is the signal trampoline, which nothing calls"},
 		{"dl_runtime_resolve* dl_runtime_profile* dl_tlsdesc_* dl_start_user ",
 		 "it is a trampoline of the loader, which is not called as a function"},
+		{"Builtins_* ", "it is a builtin of V8, which may copy it with its breakpoints"},
 	};
 
 	if (symbol && !strcmp(symbol, "_start"))

@@ -1,6 +1,7 @@
 #include "probes/plan.h"
 
-#include "probes/planner.h"
+#include "base/cleanup.h"
+#include "probes/choices.h"
 
 enum {
 	BODIES_LIMIT = 4096
@@ -55,25 +56,36 @@ int plan_region(struct code_file *file, const struct region_match *match,
 		[SHAPE_LINES] = plan_lines,
 	};
 	struct planner planner = {file, match, options, plan, 0};
+	struct region_match chosen = *match;
 
 	*plan = (struct plan){0};
+	chosen.begins = chosen.ends = (code_points){0};
 	code_file_refresh(file);
 	for (size_t i = 0; i < options->file_count; i++)
 		code_file_refresh(options->files[i]);
 	if (match->refusal)
 		planner_refuse(&planner, "%s", match->refusal);
-	else if (match->begins.count > BODIES_LIMIT || match->ends.count > BODIES_LIMIT)
+	if (match->missing)
+		planner_miss(&planner, "%s", match->missing);
+	if (match->extra)
+		planner_note_extra(&planner, "%s", match->extra);
+	choices_expand(&planner, &chosen);
+	planner.match = &chosen;
+	if (chosen.begins.count > BODIES_LIMIT || chosen.ends.count > BODIES_LIMIT)
 		planner_refuse(&planner, "it starts or ends in more than %d places", BODIES_LIMIT);
-	else
+	if (!plan->refusal && !planner.status)
 		by_shape[match->shape](&planner);
+	ARRAY_FREE(&chosen.begins);
+	ARRAY_FREE(&chosen.ends);
 	if (!plan->sites.count)
 		planner_refuse(&planner, "it has no code of its own");
 	if (planner.status) {
 		plan_free(plan);
 	} else if (plan->refusal) {
-		ARRAY_FREE(&plan->sites);
-		free(plan->missing);
-		*plan = (struct plan){.refusal = plan->refusal};
+		char *refusal = TAKE(plan->refusal);
+
+		plan_free(plan);
+		plan->refusal = refusal;
 	} else {
 		tidy_sites(plan);
 	}
@@ -85,5 +97,6 @@ void plan_free(struct plan *plan)
 	ARRAY_FREE(&plan->sites);
 	free(plan->refusal);
 	free(plan->missing);
+	free(plan->extra);
 	*plan = (struct plan){0};
 }

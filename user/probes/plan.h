@@ -15,10 +15,11 @@ void code_file_close(struct code_file *file);
 enum hazard {
 	HAZARD_MOVES_STACKS = 1 << 0,	 /* a runtime that moves or walks stacks: Go, a JIT */
 	HAZARD_SWITCHES_STACKS = 1 << 1, /* swapcontext, fibers, sigaltstack */
-	HAZARD_UNWINDS = 1 << 2,	 /* exceptions, panics or thread cancellation */
+	HAZARD_UNWINDS = 1 << 2,	 /* exceptions or panics */
 	HAZARD_SECCOMP = 1 << 3,	 /* a filter, on a kernel whose uretprobe it kills */
 	HAZARD_FORBIDDEN = 1 << 4,	 /* --returns exits */
 	HAZARD_STRANGERS = 1 << 5,	 /* programs that nobody has judged will run this code */
+	HAZARD_CANCELS = 1 << 6, /* it ends threads, which only the C library's cleanups mind */
 };
 
 /*
@@ -49,6 +50,7 @@ struct plan {
 	ARRAY(struct site) sites; /* none if refused */
 	char *refusal;		  /* why it cannot be measured safely and rightly */
 	char *missing;		  /* optional: which calls the sites will not see, and the fix */
+	char *extra;		  /* optional: which other calls they will see */
 	const char *why;	  /* for --dry-run: why its returns are probed this way */
 	bool is_leaf;		  /* it runs no other function */
 };

@@ -16,7 +16,9 @@ struct verdict {
 static struct verdict judge(struct planner *planner, const struct flow *flow)
 {
 	struct callee self = {CALLEE_LOCAL, flow_instruction(flow, 0)->address, flow->symbol};
-	struct verdict verdict = {.hazards = planner->options->hazards | flow->file->own_hazards};
+	struct verdict verdict = {
+		.hazards = hazards_for_code(flow->file->elf,
+					    planner->options->hazards | flow->file->own_hazards)};
 	struct surroundings surroundings = {0};
 
 	if (planner->match->is_go)

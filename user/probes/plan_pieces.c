@@ -114,10 +114,8 @@ void plan_inlined_copies(struct planner *planner)
 	add_pieces(planner, true, &omissions);
 	planner->plan->why = planner->plan->why ?: "it is inlined everywhere";
 	if (omissions.count && planner->plan->sites.count)
-		planner_miss(
-			planner,
-			"calls are missing where it was inlined, in %s: %s; mark it noinline to count them",
-			omissions.places.text, omissions.first_doubt);
+		planner_miss(planner, "it was inlined in %s: %s; mark it noinline to count them",
+			     omissions.places.text, omissions.first_doubt);
 	else if (omissions.count)
 		planner_refuse(
 			planner,

@@ -78,17 +78,30 @@ struct site *planner_add(struct planner *planner, const struct flow *flow, struc
 	return site;
 }
 
+__attribute__((format(printf, 3, 0))) static void keep_first(struct planner *planner, char **text,
+							     const char *format, va_list arguments)
+{
+	if (!*text && vasprintf(text, format, arguments) < 0) {
+		*text = NULL;
+		planner->status = -ENOMEM;
+	}
+}
+
 void planner_refuse(struct planner *planner, const char *format, ...)
 {
 	va_list arguments;
 
-	if (planner->plan->refusal)
-		return;
 	va_start(arguments, format);
-	if (vasprintf(&planner->plan->refusal, format, arguments) < 0) {
-		planner->plan->refusal = NULL;
-		planner->status = -ENOMEM;
-	}
+	keep_first(planner, &planner->plan->refusal, format, arguments);
+	va_end(arguments);
+}
+
+void planner_note_extra(struct planner *planner, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	keep_first(planner, &planner->plan->extra, format, arguments);
 	va_end(arguments);
 }
 

@@ -37,7 +37,11 @@ struct site *planner_add(struct planner *planner, const struct flow *flow, struc
 void planner_refuse(struct planner *planner, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* Notes are joined. */
+/* The first note on extra calls stands. */
+void planner_note_extra(struct planner *planner, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Notes on missing calls are joined. */
 void planner_miss(struct planner *planner, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

@@ -285,6 +285,10 @@ static void read_operation(const ZydisDecodedInstruction *decoded,
 		out->source = first;
 		break;
 	default:
+		if (decoded->meta.category == ZYDIS_CATEGORY_CMOV) {
+			set_operation(out, OPERATION_SELECT, first, 0);
+			out->addend = register_of(&operands[1]);
+		}
 		break;
 	}
 }

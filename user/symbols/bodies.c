@@ -1,6 +1,7 @@
 #include "symbols/bodies.h"
 
 #include "base/cleanup.h"
+#include "symbols/functions.h"
 #include "symbols/symbol_walk.h"
 #include "symbols/wrappers.h"
 
@@ -15,17 +16,25 @@ struct search {
 	struct lookup by_address, by_stem; /* -> index in bodies */
 };
 
+static bool ask_process(const struct search *search, const char *name, uint64_t resolver,
+			uint64_t *address)
+{
+	const struct ifunc_resolver *ifuncs = search->ifuncs;
+
+	return name && ifuncs && ifuncs->resolve &&
+	       ifuncs->resolve(ifuncs->context, search->file, name, resolver, address);
+}
+
 /* The process's memory is not trusted: only the start of a known function is taken. */
 static bool resolve(const struct search *search, const struct symbol *symbol, uint64_t *address)
 {
-	const struct ifunc_resolver *ifuncs = search->ifuncs;
+	uint64_t resolver = symbol->range.address, found;
 	struct function_bounds bounds;
-	uint64_t found;
 
-	if (!ifuncs || !ifuncs->resolve ||
-	    !ifuncs->resolve(ifuncs->context, search->file, symbol->name, symbol->range.address,
-			     &found) ||
-	    found == symbol->range.address || !elf_file_function_at(search->file, found, &bounds) ||
+	if (!(ask_process(search, symbol->name, resolver, &found) ||
+	      ask_process(search, functions_ifunc_name(search->file, resolver), resolver,
+			  &found)) ||
+	    found == resolver || !elf_file_function_at(search->file, found, &bounds) ||
 	    bounds.range.address != found)
 		return false;
 	*address = found;

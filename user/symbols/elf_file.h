@@ -87,3 +87,6 @@ bool elf_file_function_at(struct elf_file *file, uint64_t address, struct functi
 /* The function that the file defines under a mangled name. Not for an IFUNC. */
 bool elf_file_function_named(struct elf_file *file, const char *symbol,
 			     struct function_bounds *bounds);
+
+/* The resolver of each IFUNC, under the IFUNC's name. */
+const struct function_bounds *elf_file_ifuncs(struct elf_file *file, size_t *count);

@@ -66,7 +66,7 @@ struct elf_file {
 		ARRAY(struct symbol) functions; /* by address */
 	} go;
 
-	struct range_index by_symbol, by_frame;
+	struct range_index by_symbol, by_frame, ifuncs;
 	struct lookup by_name, imports, exports, defines; /* the answers given so far */
 
 	struct {

@@ -31,15 +31,16 @@ static void finish(struct range_index *index)
 	index->is_built = true;
 }
 
-static const struct range_index *by_symbol(struct elf_file *file)
+static const struct range_index *index_symbols(struct elf_file *file, struct range_index *index,
+					       bool only_ifuncs)
 {
-	struct range_index *index = &file->by_symbol;
 	struct symbol symbol;
 
 	if (index->is_built)
 		return index;
 	for (struct symbol_walk walk = {.file = file}; symbol_walk_next(&walk, &symbol);)
-		if (ARRAY_ADD(&index->sorted, {symbol.range, symbol.name}))
+		if ((symbol.is_ifunc || !only_ifuncs) &&
+		    ARRAY_ADD(&index->sorted, {symbol.range, symbol.name}))
 			break;
 	finish(index);
 	return index;
@@ -77,7 +78,9 @@ static bool holds(const struct function_bounds *bounds, uint64_t address)
 
 bool elf_file_function_at(struct elf_file *file, uint64_t address, struct function_bounds *bounds)
 {
-	const struct function_bounds *named = preceding(by_symbol(file), address), *framed;
+	const struct function_bounds *named = preceding(
+					     index_symbols(file, &file->by_symbol, false), address),
+				     *framed;
 
 	if (holds(named, address)) {
 		*bounds = *named;
@@ -128,11 +131,28 @@ bool elf_file_function_named(struct elf_file *file, const char *symbol,
 	       bounds->range.address == address;
 }
 
+const struct function_bounds *elf_file_ifuncs(struct elf_file *file, size_t *count)
+{
+	const struct range_index *index = index_symbols(file, &file->ifuncs, true);
+
+	*count = index->sorted.count;
+	return index->sorted.items;
+}
+
+const char *functions_ifunc_name(struct elf_file *file, uint64_t resolver)
+{
+	const struct function_bounds *ifunc =
+		preceding(index_symbols(file, &file->ifuncs, true), resolver);
+
+	return ifunc && ifunc->range.address == resolver ? ifunc->symbol : NULL;
+}
+
 void functions_forget(struct elf_file *file)
 {
 	ARRAY_FREE(&file->by_symbol.sorted);
 	ARRAY_FREE(&file->by_frame.sorted);
-	file->by_symbol.is_built = file->by_frame.is_built = false;
+	ARRAY_FREE(&file->ifuncs.sorted);
+	file->ifuncs.is_built = file->by_symbol.is_built = file->by_frame.is_built = false;
 	lookup_free(&file->by_name);
 	lookup_free(&file->imports);
 	lookup_free(&file->exports);

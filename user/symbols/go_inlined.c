@@ -49,7 +49,7 @@ static int report(struct search *search, const char *symbol, uint64_t caller)
 	}
 	match = &search->matches->all.items[row];
 	match->is_go = true;
-	return match_word(match->begins.count ? &match->note : &match->refusal,
+	return match_word(match->begins.count ? &match->missing : &match->refusal,
 			  "it was inlined in %s, and without DWARF inlined calls are not counted; "
 			  "build without -ldflags=-w, or mark it //go:noinline",
 			  match_place(search->file, caller, NULL, 0, place));

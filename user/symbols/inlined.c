@@ -42,7 +42,7 @@ static int learn_rows(struct search *search)
 	/* This ties copies to an alias, and to a function that DWARF gives no symbol for. */
 	ARRAY_EACH(body, &search->index->bodies)
 		if (lookup_find(&search->by_address, &body->function, sizeof(uint64_t), &row) &&
-		    !search->matches->all.items[row].note)
+		    !search->matches->all.items[row].extra)
 			search->row_of_origin[body->origin] = FIRST_ROW + row;
 	return 0;
 }

@@ -37,7 +37,8 @@ void match_free(struct region_match *match)
 	ARRAY_FREE(&match->pieces);
 	free(match->name);
 	free(match->refusal);
-	free(match->note);
+	free(match->missing);
+	free(match->extra);
 }
 
 void region_matches_free(struct region_matches *matches)

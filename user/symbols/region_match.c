@@ -31,19 +31,14 @@ static int add_body(struct region_matches *matches, const struct body *body, str
 	if (!match)
 		return -ENOMEM;
 	match->is_go = body->symbol.is_go;
-	match->awaits_binding |= body->is_unresolved;
-	if (body->is_unresolved)
-		return match_word(
-			&match->refusal,
-			"it is an IFUNC, and the process has not chosen an implementation "
-			"in this file; attach once it has run, or name the implementation");
 	if (body->shared_with &&
-	    match_word(&match->note, "it shares its code with %.200s, whose calls are counted too",
+	    match_word(&match->extra, "it shares its code with %.200s, whose calls are counted too",
 		       symbol_name(body->shared_with, false, FORM_FULL, scratch)))
 		return -ENOMEM;
 	return ARRAY_ADD(&match->begins, {.address = body->address,
 					  .is_clone = body->kind >= CLONE_SPECIALISED,
-					  .is_part = body->kind == CLONE_PART});
+					  .is_part = body->kind == CLONE_PART,
+					  .is_resolver = body->is_unresolved});
 }
 
 /* Fills `matches`, which is empty, with a match for each row. */
@@ -83,22 +78,24 @@ static int find_functions(const struct request *request, struct region_matches *
 static int join_side(struct region_match *pair, const struct region_match *function, bool is_end)
 {
 	pair->is_go |= function->is_go;
-	pair->awaits_binding |= function->awaits_binding;
 	for (size_t i = 0; i < function->begins.count; i++)
 		if (is_end ? ARRAY_ADD(&pair->ends, function->begins.items[i])
 			   : ARRAY_ADD(&pair->begins, function->begins.items[i]))
 			return -ENOMEM;
+	if (function->extra &&
+	    match_word(&pair->extra, "%.200s: %s", function->name, function->extra))
+		return -ENOMEM;
 	if (function->refusal)
 		return match_word(&pair->refusal, "%.200s: %s", function->name, function->refusal);
 	if (function->pieces.count)
 		return match_word(
-			function->begins.count ? &pair->note : &pair->refusal,
+			function->begins.count ? &pair->missing : &pair->refusal,
 			"%.200s was inlined in %s, where its calls cannot be seen; mark it "
 			"noinline",
 			function->name, function->pieces.items[0].where);
-	return function->note
-		       ? match_word(&pair->note, "%.200s: %s", function->name, function->note)
-		       : 0;
+	if (function->missing)
+		return match_word(&pair->missing, "%.200s: %s", function->name, function->missing);
+	return 0;
 }
 
 static int refuse_shared_ends(struct region_match *pair)

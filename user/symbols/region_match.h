@@ -22,7 +22,11 @@ struct code_point {
 	bool is_clone;
 	/* A .part: called by the function's own head, or by a copy of it that was inlined. */
 	bool is_part;
+	/* The resolver of an IFUNC that is not bound yet. It stands for what it may return. */
+	bool is_resolver;
 };
+
+typedef ARRAY(struct code_point) code_points;
 
 /* Source lines or one inlined copy, inside the function that starts at `function`. */
 struct code_piece {
@@ -35,12 +39,12 @@ struct region_match {
 	char *name; /* the row's name */
 	enum region_shape shape;
 	bool is_go;
-	bool awaits_binding; /* refused as an IFUNC that the process may yet resolve */
 	/* For a pair, one of the two may be empty: the other function is in another file. */
-	ARRAY(struct code_point) begins, ends;
+	code_points begins, ends;
 	ARRAY(struct code_piece) pieces; /* for a function: its inlined copies */
 	char *refusal;			 /* optional: why it matched and cannot be measured */
-	char *note; /* optional: a caveat for the user, such as code shared with another function */
+	char *missing;			 /* optional: which of its calls cannot be seen */
+	char *extra;			 /* optional: which other calls are counted too */
 };
 
 struct region_matches {
