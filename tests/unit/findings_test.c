@@ -60,10 +60,32 @@ static void finds_many_faults_without_regions(void **state)
 	AUTO_FREE char *text = NULL;
 
 	(void)state;
+	sample_process(&snapshot, 7, "idle", 10);
 	sample_process(&snapshot, 812, "app", 400000);
 	text = sample_render(&snapshot, NULL, NULL, 0);
-	assert_has(text, "400000 minor faults in 1.00s of CPU time");
-	assert_has(text, "regionstat stat -e +fault-time -d 10s -p 812\n");
+	assert_has(text, "400000 minor faults in 1.00s of CPU time come from app 812.");
+	assert_has(text, "regionstat profile -e page-faults -d 10s -p 812\n");
+}
+
+static void explains_the_slowest_calls_of_a_marker(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct slow_region *slow = ARRAY_PUSH(&snapshot.slowest);
+	AUTO_FREE char *text = NULL;
+
+	(void)state;
+	sample_region(&snapshot, 812, "parse", 1000, 100000, 0)->is_marker = true;
+	*slow = (struct slow_region){.name = strdup("parse"),
+				     .tail_calls = 10,
+				     .typical_calls = 100,
+				     .tail = snapshot_new_counts(&snapshot),
+				     .typical = snapshot_new_counts(&snapshot)};
+	slow->tail[WALL].value = 10 * 300000UL;
+	slow->tail[FAULTS].value = 10 * 64UL;
+	slow->typical[WALL].value = 100 * 100000UL;
+	text = sample_render(&snapshot, NULL, NULL, 0);
+	assert_has(text, "take 200us more than a typical call, with 64 more minor faults.");
+	assert_has(text, "regionstat profile -r marker:parse -e page-faults -d 10s -p 812\n");
 }
 
 int main(void)
@@ -72,6 +94,7 @@ int main(void)
 		cmocka_unit_test(says_nothing_of_a_plain_run),
 		cmocka_unit_test(blames_waiting_on_the_region_that_waited),
 		cmocka_unit_test(quotes_names_in_the_command_for_a_slow_tail),
+		cmocka_unit_test(explains_the_slowest_calls_of_a_marker),
 		cmocka_unit_test(finds_many_faults_without_regions),
 	};
 

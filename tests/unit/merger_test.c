@@ -2,6 +2,8 @@
 #include "model/merger.h"
 #include "sample.h"
 
+#include <string.h>
+
 #include <math.h>
 #include <string.h>
 
@@ -86,6 +88,23 @@ static void a_merged_estimate_is_the_sum_of_its_rows(void **state)
 	assert_true(region_coverage(row) == 130.0 / 10050);
 }
 
+/* A busy host that was sampled must outweigh a quiet one that was not. */
+static void percentiles_and_means_weigh_rows_by_their_coverage(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	const struct region_row *row;
+
+	(void)state;
+	sample_region(&snapshot, 1, "f", 900, 1000000, 0);
+	sample_region(&snapshot, 2, "f", 99, 1000, 99)->coverage = (struct coverage){1, 100, false};
+	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
+	row = snapshot.regions.items;
+	assert_int_equal(histogram_calls(&row->latency), 999);
+	assert_in_range(region_quantile(row, 0.9).value, 1000, 1032);
+	assert_in_range(region_quantile(row, 0.95).value, 968000, 1000000);
+	assert_float_equal(region_per_call(row, FAULTS).value, 9900.0 / 10800, 1e-6);
+}
+
 static void an_event_that_one_side_lacks_is_unknown(void **state)
 {
 	AUTO_SNAPSHOT plain = sample_empty(), more = sample_empty();
@@ -130,6 +149,45 @@ static void merging_is_associative(void **state)
 	}
 }
 
+/* Makes each process's total what its regions' selves and its outside come to. */
+static struct snapshot balanced(unsigned seed)
+{
+	struct snapshot snapshot = sample_random(seed);
+
+	ARRAY_EACH(process, &snapshot.processes) {
+		process->total[FAULTS].value = process->outside[FAULTS].value =
+			rand_r(&seed) % 1000;
+		ARRAY_EACH(row, &snapshot.regions) {
+			if (row->owner.pid != process->owner.pid)
+				continue;
+			row->owner.cgroup = strdup(process->owner.cgroup);
+			row->self[FAULTS].value = rand_r(&seed) % 1000;
+			process->total[FAULTS].value += row->self[FAULTS].value;
+		}
+	}
+	return snapshot;
+}
+
+static void selves_and_outside_add_up_however_rows_merge(void **state)
+{
+	(void)state;
+	for (unsigned seed = 0; seed < 400; seed++) {
+		AUTO_SNAPSHOT a = balanced(seed), b = balanced(seed + 1000);
+		AUTO_SNAPSHOT sum = plus(seed % (BY_CGROUP + 1), &a, &b);
+
+		assert_in_range(sum.processes.count, 1, 3);
+		ARRAY_EACH(process, &sum.processes) {
+			uint64_t faults = process->outside[FAULTS].value;
+
+			ARRAY_EACH(row, &sum.regions)
+				if (row->owner.pid == process->owner.pid &&
+				    !optional_compare(row->owner.cgroup, process->owner.cgroup))
+					faults += row->self[FAULTS].value;
+			assert_int_equal(faults, process->total[FAULTS].value);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -138,7 +196,9 @@ int main(void)
 		cmocka_unit_test(unknowns_stay_unknown),
 		cmocka_unit_test(a_merged_estimate_is_the_sum_of_its_rows),
 		cmocka_unit_test(an_event_that_one_side_lacks_is_unknown),
+		cmocka_unit_test(percentiles_and_means_weigh_rows_by_their_coverage),
 		cmocka_unit_test(merging_is_associative),
+		cmocka_unit_test(selves_and_outside_add_up_however_rows_merge),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,7 +55,7 @@ static void shows_totals_and_fractions_and_names_what_it_drops(void **state)
 	assert_has(text, "Zero in every row: major-faults, read-bytes\n");
 	assert_has(text, "cpu-time = wall-time");
 	assert_has(text, "199 more regions were never called");
-	assert_has(text, "cpu-time 1.00s 50.0% 1.00ms\n");
+	assert_has(text, "cpu-time 1.00s 50.0% CPU 1.00ms\n");
 	assert_has(text, "Not available here: cycles\n");
 	assert_lacks(text, "coverage");
 	assert_lacks(text, "self");

@@ -180,6 +180,7 @@ static int add_numbers(struct merger *merger, struct region_row *into,
 	sum_add(&into->open, from->open);
 	sum_add(&into->unmatched_ends, from->unmatched_ends);
 	sum_add(&into->subtracted_ns, from->subtracted_ns);
+	into->is_marker |= from->is_marker;
 	into->too_short |= from->too_short;
 	ARRAY_EACH(caller, &from->callers)
 		if (region_row_add_caller(into, caller->name, caller->calls))

@@ -109,6 +109,7 @@ struct region_row {
 	struct owner owner;
 	char *name, *file;
 	char *build_id; /* optional, in hex */
+	bool is_marker; /* -r names it as marker:NAME */
 	struct key key;
 	uint64_t calls, completed, abandoned, open;
 	uint64_t unmatched_ends; /* of a pair; an unmatched begin is `abandoned` */

@@ -82,6 +82,7 @@ static const struct member region_members[] = {
 	FIELD(name, TEXT, REQUIRED),
 	FIELD(file, TEXT),
 	FIELD(build_id, TEXT),
+	NAMED("marker", is_marker, BOOL, IF_SET),
 	OWNER,
 	FIELD(key, KEY),
 	FIELD(calls, U64, REQUIRED),

@@ -52,6 +52,10 @@ static void add_title(struct document *document, const struct snapshot *snapshot
 	} else if (snapshot->command.count) {
 		document_extend(document, ": ");
 		summary_extend_command(document, snapshot, NULL);
+	} else if (snapshot->processes.count == 1 && snapshot->processes.items->owner.pid) {
+		const struct owner *owner = &snapshot->processes.items->owner;
+
+		document_extend(document, ": %s %d", owner->comm ?: "process", owner->pid);
 	}
 	document_add(document, BLOCK_LINE, "%s elapsed", units_ns(snapshot->elapsed_ns).text);
 	if (snapshot->started_unix_ns)
@@ -88,8 +92,8 @@ static void add_overhead(struct summary *summary)
 			units_ns(overhead->probes_ns).text, units_ns(overhead->hooks_ns).text,
 			units_ns(overhead->tool_ns).text);
 	if (all && all->subtracted_ns)
-		document_extend(document, " Times leave out %s that probes took.",
-				units_ns(all->subtracted_ns).text);
+		document_add(document, BLOCK_LINE, "Times leave out %s that probes took.",
+			     units_ns(all->subtracted_ns).text);
 }
 
 int summary_build(struct document *document, const struct snapshot *snapshot,

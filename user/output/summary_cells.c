@@ -2,6 +2,8 @@
 #include "output/summary_parts.h"
 #include "output/words.h"
 
+#include <string.h>
+
 enum {
 	ROOMY_FACTOR = 40
 };
@@ -69,6 +71,29 @@ void summary_say_omitted(struct summary *summary, const struct event_census *cen
 {
 	say_omitted(summary, censuses, true, partial);
 	say_omitted(summary, censuses, false, partial);
+}
+
+bool summary_aside_column(struct summary *summary, size_t event)
+{
+	static const struct {
+		const char *event, *group, *title;
+	} asides[] = {
+		{"off-cpu-time", "off-cpu", "time"},
+		{"page-faults:u", "page-faults", ":u"},
+		{"page-faults:k", "page-faults", ":k"},
+		{"voluntary-switches", "switches", "vol"},
+		{"involuntary-switches", "switches", "invol"},
+	};
+
+	if (summary->options->roomy || summary_wants(summary, event))
+		return false;
+	for (size_t i = 0; i < LENGTH(asides); i++) {
+		if (!strcmp(asides[i].event, summary->snapshot->events.items[event].name)) {
+			document_column(summary->document, asides[i].group, asides[i].title);
+			return true;
+		}
+	}
+	return false;
 }
 
 void summary_amount(struct summary *summary, struct figure figure, size_t event)

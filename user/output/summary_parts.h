@@ -51,6 +51,9 @@ bool summary_shows(const struct summary *summary, size_t event, const struct eve
 void summary_say_omitted(struct summary *summary, const struct event_census *censuses,
 			 bool partial);
 
+/* Where room is short, a default event that only explains others gets one narrow column. */
+bool summary_aside_column(struct summary *summary, size_t event);
+
 void summary_amount(struct summary *summary, struct figure figure, size_t event);
 struct short_text summary_ratio_text(const struct ratio *ratio, const struct count *counts);
 void summary_ratio(struct summary *summary, const struct ratio *ratio, const struct count *counts);

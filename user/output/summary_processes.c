@@ -1,10 +1,10 @@
-/* The sheet of processes: down the page for one, like time(1), and across for many, like pidstat.
- */
+/* Processes: down the page for one, like time(1), and across for many, like pidstat. */
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "output/summary_parts.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
 	FEW_PROCESSES = 12
@@ -22,16 +22,25 @@ static struct figure rate_of(const struct count *counts, size_t event, uint64_t 
 			     (struct figure){.value = (double)elapsed_ns});
 }
 
+/* Threads wait side by side, so a time other than cpu-time comes to a number of threads. */
 static void add_rate(struct summary *summary, const struct process_row *row, size_t event)
 {
+	const struct event_info *info = &summary->snapshot->events.items[event];
 	struct figure rate = rate_of(row->total, event, row->elapsed_ns);
+	char text[sizeof(struct short_text) + 16];
 
-	if (summary->snapshot->events.items[event].unit == UNIT_NS) {
-		document_cell(summary->document, rate.value, units_percent(rate).text);
-		return;
+	if (info->unit != UNIT_NS) {
+		rate.value *= NS_PER_S;
+		snprintf(text, sizeof(text), "%s/s", units_amount(rate, info->unit).text);
+	} else if (!strcmp(info->name, "cpu-time")) {
+		snprintf(text, sizeof(text), "%s CPU", units_percent(rate).text);
+	} else {
+		snprintf(text, sizeof(text), "%s threads", units_real(rate).text);
 	}
-	rate.value *= NS_PER_S;
-	summary_amount(summary, rate, event);
+	document_cell(summary->document, rate.value,
+		      isnan(rate.value) ? "?"
+		      : rate.value	? text
+					: "0");
 }
 
 static void add_list_column(struct summary *summary, const char *title, const struct count *counts)
@@ -69,7 +78,7 @@ static void add_list(struct summary *summary, const struct process_row *row)
 	ARRAY_EACH(ratio, &summary->ratios.list)
 		document_label(document, 0, "%s", ratio->name);
 	add_list_column(summary, "total", row->total);
-	document_column(document, NULL, "per second");
+	document_column(document, NULL, "rate");
 	for (size_t i = 0; i < snapshot->events.count; i++)
 		if (!snapshot->events.items[i].reason)
 			add_rate(summary, row, i);
@@ -93,8 +102,11 @@ static void add_row(struct rows *rows, struct count *counts, uint64_t elapsed_ns
 static void add_cpu_share(struct summary *summary, const struct rows *rows, size_t event)
 {
 	document_column(summary->document, NULL, "CPU");
-	ARRAY_EACH(row, &rows->list)
-		add_rate(summary, row, event);
+	ARRAY_EACH(row, &rows->list) {
+		struct figure share = rate_of(row->total, event, row->elapsed_ns);
+
+		document_cell(summary->document, share.value, units_percent(share).text);
+	}
 }
 
 static void add_columns(struct summary *summary, const struct rows *rows)
@@ -114,7 +126,9 @@ static void add_columns(struct summary *summary, const struct rows *rows)
 			census_add(&censuses[event], count_at(row->total, event));
 		if (!summary_shows(summary, event, &censuses[event]))
 			continue;
-		document_column(summary->document, NULL, snapshot->events.items[event].name);
+		if (!summary_aside_column(summary, event))
+			document_column(summary->document, NULL,
+					snapshot->events.items[event].name);
 		ARRAY_EACH(row, &rows->list)
 			summary_amount(summary, total_of(row, event), event);
 		if (event == cpu)

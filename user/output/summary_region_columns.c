@@ -83,10 +83,14 @@ static void add_event(const struct rows *rows, size_t event)
 {
 	struct summary *summary = rows->summary;
 	const char *name = summary->snapshot->events.items[event].name;
+	bool is_aside = summary_aside_column(summary, event);
 
-	document_column(summary->document, name, "total");
+	if (!is_aside)
+		document_column(summary->document, name, "total");
 	ARRAY_EACH(node, rows)
 		summary_amount(summary, region_total(node->row, event), event);
+	if (is_aside)
+		return;
 	if (needs_self(rows, event)) {
 		document_column(summary->document, name, "self");
 		ARRAY_EACH(node, rows)

@@ -28,7 +28,7 @@ unsigned terminal_width(FILE *stream)
 	return width < NARROWEST ? NARROWEST : width > WIDEST ? WIDEST : width;
 }
 
-/* Breaks at spaces where it can.  */
+/* Breaks at spaces where it can. */
 static void write_sentence(FILE *stream, const char *lead, const char *text, unsigned width)
 {
 	for (; *text; lead = "  ") {
@@ -57,16 +57,26 @@ static size_t word_length(const char *text)
 	return length;
 }
 
+/* An option stays with its value. */
+static size_t phrase_length(const char *text)
+{
+	size_t length = word_length(text);
+	bool has_value = text[0] == '-' && strncmp(text, "-- ", 3) != 0 && text[length] &&
+			 text[length + 1] != '-';
+
+	return has_value ? length + 1 + word_length(text + length + 1) : length;
+}
+
 /* Continued with backslashes, so that it can be pasted. */
 static void write_command(FILE *stream, const char *text, unsigned width)
 {
 	for (const char *lead = "    ";; lead = "      ") {
 		size_t room =
 			width ? text_fitting(text, width - strlen(lead) - strlen(" \\")) : SIZE_MAX;
-		size_t length = word_length(text);
+		size_t length = phrase_length(text);
 
-		while (text[length] && length + 1 + word_length(text + length + 1) <= room)
-			length += 1 + word_length(text + length + 1);
+		while (text[length] && length + 1 + phrase_length(text + length + 1) <= room)
+			length += 1 + phrase_length(text + length + 1);
 		fprintf(stream, "%s%.*s%s\n", lead, (int)length, text, text[length] ? " \\" : "");
 		if (!text[length])
 			return;
