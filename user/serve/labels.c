@@ -1,0 +1,160 @@
+#include "serve/labels.h"
+
+#include "base/cleanup.h"
+#include "output/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	CONTAINER_ID_LENGTH = 64,
+	POD_UID_LENGTH = 36,
+	STATIC_POD_UID_LENGTH = 32,
+};
+
+static const char *const NAMES[LABEL_COUNT] = {
+	[LABEL_COMM] = "comm", [LABEL_UNIT] = "unit",	  [LABEL_CONTAINER] = "container",
+	[LABEL_POD] = "pod",   [LABEL_CGROUP] = "cgroup", [LABEL_PID] = "pid",
+};
+
+int labels_parse(const char *list, unsigned *set, struct error *error)
+{
+	static const char SEPARATORS[] = "+, \t";
+
+	if (list[0] != '+')
+		*set = 0;
+	if (strcasecmp(list, "none") == 0)
+		return 0;
+	for (size_t length; *(list += strspn(list, SEPARATORS)); list += length) {
+		unsigned label = 0;
+
+		length = strcspn(list, SEPARATORS);
+		while (label < LABEL_COUNT &&
+		       (strncasecmp(list, NAMES[label], length) != 0 || NAMES[label][length]))
+			label++;
+		if (label == LABEL_COUNT)
+			return error_set(
+				error, -EINVAL,
+				"--labels takes comm, unit, container, pod, cgroup and pid, or none; not '%.*s'",
+				(int)length, list);
+		*set |= 1U << label;
+	}
+	return 0;
+}
+
+/* FNV-1a */
+static uint64_t hash_of(const char *text)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	while (*text)
+		hash = (hash ^ (unsigned char)*text++) * 0x100000001b3;
+	return hash;
+}
+
+int labels_write(FILE *to, const char *name, const char *value)
+{
+	AUTO_FREE char *start = NULL, *printable = NULL;
+
+	if (!value || !value[0])
+		return 0;
+	start = strndup(value, LABEL_VALUE_LIMIT);
+	printable = start ? text_printable(start) : NULL;
+	if (!printable)
+		return -ENOMEM;
+	fprintf(to, ",%s=\"", name);
+	for (const char *byte = printable; *byte; byte++) {
+		if (*byte == '"' || *byte == '\\')
+			putc_unlocked('\\', to);
+		putc_unlocked(*byte, to);
+	}
+	if (value[strlen(start)])
+		fprintf(to, "...%016" PRIx64, hash_of(value));
+	putc_unlocked('"', to);
+	return 0;
+}
+
+/* Ends the name before its last dot, if `suffix` starts there. */
+static bool cut_suffix(char *name, const char *suffix)
+{
+	char *dot = strrchr(name, '.');
+
+	if (!dot || strcmp(dot, suffix) != 0)
+		return false;
+	*dot = '\0';
+	return true;
+}
+
+/* A container's cgroup is ID or RUNTIME-ID.scope. Its monitor's has the ID too. */
+static const char *container_in(char *name)
+{
+	const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
+
+	if (strspn(id, "0123456789abcdef") != CONTAINER_ID_LENGTH || strstr(name, "conmon"))
+		return NULL;
+	return !id[CONTAINER_ID_LENGTH] || cut_suffix(name, ".scope") ? id : NULL;
+}
+
+/* A pod's is podUID, or kubepods-CLASS-podUID.slice with _ for each - of the UID. */
+static const char *pod_in(char *name)
+{
+	char *last = strstr(name, "-pod"), *start = last ? last + 1 : name, *uid;
+	size_t length;
+
+	if (strncmp(start, "pod", strlen("pod")) != 0)
+		return NULL;
+	uid = start + strlen("pod");
+	length = strspn(uid, "0123456789abcdef-_");
+	if ((length != POD_UID_LENGTH && length != STATIC_POD_UID_LENGTH) ||
+	    (uid[length] && !cut_suffix(name, ".slice")))
+		return NULL;
+	for (char *mark = uid; (mark = strchr(mark, '_'));)
+		*mark = '-';
+	return uid;
+}
+
+static bool is_unit(const char *name)
+{
+	const char *type = strrchr(name, '.');
+
+	return type && (strcmp(type, ".service") == 0 || strcmp(type, ".scope") == 0);
+}
+
+/* The innermost unit and pod count. What lies below a container is for it to name, so it does not.
+ */
+static void read_cgroup(char *path, const char *values[LABEL_COUNT])
+{
+	for (char *name; !values[LABEL_CONTAINER] && (name = strsep(&path, "/"));) {
+		values[LABEL_CONTAINER] = container_in(name);
+		if (is_unit(name))
+			values[LABEL_UNIT] = name;
+		else
+			values[LABEL_POD] = pod_in(name) ?: values[LABEL_POD];
+	}
+}
+
+int labels_write_owner(FILE *to, const struct owner *owner, unsigned set)
+{
+	AUTO_FREE char *path = strdup(owner->cgroup ?: "");
+	char pid[16];
+	const char *values[LABEL_COUNT] = {
+		[LABEL_COMM] = owner->comm, [LABEL_CGROUP] = owner->cgroup, [LABEL_PID] = pid};
+	int status = path ? 0 : -ENOMEM;
+
+	snprintf(pid, sizeof(pid), "%d", owner->pid);
+	read_cgroup(path, values);
+	for (unsigned label = 0; !status && label < LABEL_COUNT; label++)
+		if (set >> label & 1)
+			status = labels_write(to, NAMES[label], values[label]);
+	return status;
+}
+
+char *labels_one(const char *name, const char *value)
+{
+	AUTO_FREE char *text = NULL;
+	size_t length;
+	FILE *to = open_memstream(&text, &length);
+	int status = to ? labels_write(to, name, value) : -ENOMEM;
+
+	return (to && fclose(to)) || status ? NULL : TAKE(text);
+}

@@ -1,0 +1,56 @@
+#include "serve/metric_name.h"
+
+#include "base/cleanup.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Lower-case letters and digits, with one _ for each run of anything else between them. */
+static void simplify(char *name)
+{
+	char *end = name;
+	bool has_gap = false;
+
+	for (const char *next = name; *next; next++) {
+		int letter = (unsigned char)*next;
+
+		if (!isascii(letter) || !isalnum(letter)) {
+			has_gap = end > name;
+			continue;
+		}
+		if (TAKE_OR(has_gap, false))
+			*end++ = '_';
+		*end++ = (char)tolower(letter);
+	}
+	*end = '\0';
+}
+
+static bool cut_ending(char *name, const char *ending)
+{
+	size_t length = strlen(name), cut = strlen(ending);
+
+	if (length <= cut || strcasecmp(name + length - cut, ending) != 0)
+		return false;
+	name[length - cut] = '\0';
+	return true;
+}
+
+char *metric_name_of(const char *event, enum unit unit)
+{
+	static const struct {
+		const char *modifier, *word;
+	} MODES[] = {{":u", "_user"}, {":k", "_kernel"}, {":uk", "_all"}, {":ku", "_all"}};
+	AUTO_FREE char *stem = strdup(event);
+	const char *mode = "";
+	char *name;
+
+	if (!stem)
+		return NULL;
+	for (size_t i = 0; !mode[0] && i < LENGTH(MODES); i++)
+		mode = cut_ending(stem, MODES[i].modifier) ? MODES[i].word : "";
+	simplify(stem);
+	if (unit == UNIT_NS)
+		cut_ending(stem, "_time");
+	return asprintf(&name, "%s%s%s", stem, mode, unit == UNIT_NS ? "_seconds" : "") < 0 ? NULL
+											    : name;
+}

@@ -1,0 +1,179 @@
+#include "serve/records.h"
+
+#include "base/cleanup.h"
+#include "bpf/buckets.h"
+#include "model/figures.h"
+#include "output/words.h"
+#include "serve/labels.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct writer {
+	FILE *to;
+	const struct snapshot *snapshot;
+	unsigned label_set;
+	FILE *labels; /* of the row that is being written, into `text` */
+	char *text;
+	size_t text_length;
+	struct row_record *row;
+	size_t row_size;
+};
+
+static void write_record(FILE *to, enum record_kind kind, const void *body, size_t body_size,
+			 const char *text, size_t length)
+{
+	static const char PADDING[sizeof(uint64_t)];
+	struct record record = {kind, body_size, roundup(length + 1, sizeof(PADDING))};
+
+	fwrite(&record, sizeof(record), 1, to);
+	fwrite(body, 1, body_size, to);
+	fwrite(text, 1, length, to);
+	fwrite(PADDING, 1, record.text_size - length, to);
+}
+
+void records_write_text(FILE *to, enum record_kind kind, const char *text)
+{
+	write_record(to, kind, "", 0, text, strlen(text));
+}
+
+/* Leaves the row and its labels empty for the next. */
+static int end_row(struct writer *writer, enum record_kind kind)
+{
+	if (fflush(writer->labels))
+		return -ENOMEM;
+	write_record(writer->to, kind, writer->row, writer->row_size, writer->text,
+		     writer->text_length);
+	memset(writer->row, 0, writer->row_size);
+	rewind(writer->labels);
+	return 0;
+}
+
+static void write_event(const struct writer *writer, size_t index)
+{
+	const struct event_info *event = &writer->snapshot->events.items[index];
+	struct event_record record;
+
+	memset(&record, 0, sizeof(record));
+	record.running = 1;
+	record.unit = event->unit;
+	record.is_available = !event->reason;
+	ARRAY_EACH(process, &writer->snapshot->processes)
+		record.running = fmin(record.running, process->total[index].share);
+	write_record(writer->to, RECORD_EVENT, &record, sizeof(record), event->name,
+		     strlen(event->name));
+}
+
+static int write_process(struct writer *writer, const struct process_row *process)
+{
+	for (size_t i = 0; i < writer->snapshot->events.count; i++)
+		writer->row->events[i] =
+			(struct event_counts){process->total[i].value, process->total[i].value};
+	return labels_write_owner(writer->labels, &process->owner, writer->label_set)
+		       ?: end_row(writer, RECORD_PROCESS);
+}
+
+static void count_calls(const struct region_row *region, struct row_counts *counts)
+{
+	uint64_t wall_ns = region->total[0].value;
+
+	counts->calls = region->calls;
+	counts->estimated_calls = region_estimated_calls(region);
+	counts->abandoned = region->abandoned;
+	counts->duration_ns =
+		wall_ns - (region->unfinished ? MIN(region->unfinished[0].value, wall_ns) : 0);
+	/* Powers of two are bounds on the finer scale too, so no call is misplaced. */
+	ARRAY_EACH(bucket, &region->latency.buckets) {
+		unsigned index = 0;
+
+		while (index < DURATION_BUCKETS - 1 &&
+		       bucket_floor(bucket->index) >> (DURATION_FIRST_BIT + index))
+			index++;
+		counts->durations[index] += bucket->count;
+	}
+}
+
+static int write_region(struct writer *writer, const struct region_row *region)
+{
+	struct row_record *row = writer->row;
+	int status = labels_write_owner(writer->labels, &region->owner, writer->label_set);
+
+	row->owner_length = ftell(writer->labels);
+	row->has_key = region->key.kind != KEY_NONE;
+	row->is_uncertain = isnan(region_coverage(region));
+	count_calls(region, &row->counts);
+	for (size_t i = 0; i < writer->snapshot->events.count; i++)
+		row->events[i] = (struct event_counts){region->total[i].value,
+						       region_estimated_total(region, i).value};
+	status = status ?: labels_write(writer->labels, "region", region->name);
+	status = status ?: labels_write(writer->labels, "key", key_word(&region->key));
+	return status ?: end_row(writer, RECORD_REGION);
+}
+
+static int write_loss(struct writer *writer, const struct loss *loss)
+{
+	writer->row->counts.calls = loss->count;
+	return labels_write(writer->labels, "reason", loss->reason) ?: end_row(writer, RECORD_LOSS);
+}
+
+static int write_refusal(struct writer *writer, const struct remark *remark)
+{
+	int status = labels_write(writer->labels, "region", remark->name)
+			     ?: labels_write(writer->labels, "reason", remark->reason);
+
+	return status ?: end_row(writer, RECORD_REFUSAL);
+}
+
+static void write_summary(const struct writer *writer)
+{
+	const struct snapshot *snapshot = writer->snapshot;
+	struct summary_record summary;
+
+	memset(&summary, 0, sizeof(summary));
+	summary.elapsed_ns = snapshot->elapsed_ns;
+	summary.regions = snapshot->regions_probed;
+	summary.overhead = snapshot->overhead;
+	ARRAY_EACH(region, &snapshot->regions)
+		summary.is_sampled |= snapshot->overhead.budget > 0 && region->calls &&
+				      region_coverage(region) != 1;
+	write_record(writer->to, RECORD_SUMMARY, &summary, sizeof(summary), "", 0);
+}
+
+static int write_rows(struct writer *writer)
+{
+	const struct snapshot *snapshot = writer->snapshot;
+	int status = 0;
+
+	ARRAY_EACH(process, &snapshot->processes)
+		status = status ?: write_process(writer, process);
+	ARRAY_EACH(region, &snapshot->regions)
+		status = status ?: write_region(writer, region);
+	ARRAY_EACH(loss, &snapshot->lost)
+		status = status ?: write_loss(writer, loss);
+	ARRAY_EACH(remark, &snapshot->remarks)
+		if (!status && remark->refused)
+			status = write_refusal(writer, remark);
+	return status;
+}
+
+int records_write_report(FILE *to, const struct snapshot *snapshot, unsigned labels)
+{
+	size_t row_size =
+		sizeof(struct row_record) + snapshot->events.count * sizeof(struct event_counts);
+	AUTO_FREE struct row_record *row = calloc(1, row_size);
+	struct writer writer = {to, snapshot, labels, .row = row, .row_size = row_size};
+	int status;
+
+	writer.labels = row ? open_memstream(&writer.text, &writer.text_length) : NULL;
+	if (!writer.labels)
+		return -ENOMEM;
+	for (size_t i = 0; i < snapshot->events.count; i++)
+		write_event(&writer, i);
+	status = write_rows(&writer);
+	if (!status)
+		write_summary(&writer);
+	fclose(writer.labels);
+	free(writer.text);
+	return status;
+}

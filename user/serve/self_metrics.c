@@ -1,0 +1,137 @@
+/* How the targets and the server are doing, and what they cost. */
+#include "serve/page.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "serve/labels.h"
+
+#define FIELD(name) offsetof(struct watch, name)
+
+/* A row with no help goes on with the family above it. */
+static const struct {
+	const char *name, *type, *label;
+	size_t field;
+	enum unit unit;
+	const char *help;
+} TARGET_FIGURES[] = {
+	{"target_regions", "gauge", NULL, FIELD(ledger.last.regions), UNIT_COUNT,
+	 "Regions that are measured, whether or not they were called."},
+	{"target_series", "gauge", NULL, FIELD(ledger.series), UNIT_COUNT,
+	 "Series that count against max-series."},
+	{"target_max_series", "gauge", NULL, FIELD(job.limits.most), UNIT_COUNT,
+	 "New series past this number are added to the overflow series."},
+	{"target_starts_total", "counter", NULL, FIELD(starts), UNIT_COUNT,
+	 "Starts of the target's worker."},
+	{"target_unwatched_seconds_total", "counter", NULL, FIELD(unwatched_ns), UNIT_NS,
+	 "Time for which nothing was counted, because no worker was measuring."},
+	{"target_lost_total", "counter", NULL, FIELD(ledger.lost), UNIT_COUNT,
+	 "Measurements that were dropped, for all reasons."},
+	{"overhead_base_seconds_total", "counter", NULL, FIELD(ledger.overhead.base_ns), UNIT_NS,
+	 "What the budget is a share of: the target's CPU time, or the elapsed time if that is more."},
+	{"overhead_seconds_total", "counter", ",part=\"probes\"", FIELD(ledger.overhead.probes_ns),
+	 UNIT_NS,
+	 "CPU time spent on measuring. Probes and hooks are their hits times a cost for each."},
+	{NULL, NULL, ",part=\"hooks\"", FIELD(ledger.overhead.hooks_ns), UNIT_NS, NULL},
+	{NULL, NULL, ",part=\"worker\"", FIELD(ledger.overhead.tool_ns), UNIT_NS, NULL},
+};
+
+static void write_figures(struct page *page)
+{
+	for (size_t i = 0; i < LENGTH(TARGET_FIGURES); i++) {
+		if (TARGET_FIGURES[i].help)
+			page_begin(page, TARGET_FIGURES[i].name, TARGET_FIGURES[i].type,
+				   TARGET_FIGURES[i].help, NULL);
+		ARRAY_EACH(watch, &page->watches->all)
+			page_count(
+				page,
+				(struct series){.watch = watch, .labels = TARGET_FIGURES[i].label},
+				*(const uint64_t *)((const char *)watch + TARGET_FIGURES[i].field),
+				TARGET_FIGURES[i].unit);
+	}
+}
+
+static void write_states(struct page *page, uint64_t now_ns)
+{
+	page_begin(page, "target_up", "gauge", "Whether the target's worker is measuring.", NULL);
+	ARRAY_EACH(watch, &page->watches->all)
+		page_count(page, (struct series){.watch = watch}, watch->is_up, UNIT_COUNT);
+	page_begin(page, "target_age_seconds", "gauge", "How old the target's figures are.", NULL);
+	ARRAY_EACH(watch, &page->watches->all)
+		if (watch->ledger.reports)
+			page_count(page, (struct series){.watch = watch},
+				   now_ns - watch->reported_ns, UNIT_NS);
+	page_begin(page, "overhead_budget_ratio", "gauge", "The overhead budget, unless it is off.",
+		   NULL);
+	ARRAY_EACH(watch, &page->watches->all)
+		if (watch->ledger.last.overhead.budget > 0)
+			page_real(page, (struct series){.watch = watch},
+				  watch->ledger.last.overhead.budget);
+	page_begin(page, "region_refused", "gauge", "A region that is not measured, and why.",
+		   NULL);
+	ARRAY_EACH(watch, &page->watches->all)
+		ARRAY_EACH(entry, &watch->ledger.entries)
+			if (entry->kind == RECORD_REFUSAL)
+				page_count(page,
+					   (struct series){.watch = watch, .labels = entry->labels},
+					   1, UNIT_COUNT);
+}
+
+static int write_events(struct page *page, const struct watch *watch)
+{
+	ARRAY_EACH(column, &watch->ledger.columns) {
+		AUTO_FREE char *label = labels_one("event", column->event);
+
+		if (!label)
+			return -ENOMEM;
+		if (column->report == watch->ledger.reports)
+			page_real(page, (struct series){.watch = watch, .labels = label},
+				  column->facts.is_available ? column->facts.running : 0);
+	}
+	return 0;
+}
+
+/* Writes nothing if the process has gone. */
+static void write_memory(struct page *page, const struct watch *watch)
+{
+	AUTO_FCLOSE FILE *pages = NULL;
+	char path[32] = "/proc/self/statm";
+	size_t resident;
+
+	if (watch)
+		snprintf(path, sizeof(path), "/proc/%d/statm", watch->worker.pid);
+	pages = fopen(path, "re");
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
+	if (pages && fscanf(pages, "%*u %zu", &resident) == 1)
+		page_count(page, (struct series){.watch = watch}, resident * getpagesize(),
+			   UNIT_BYTES);
+}
+
+int page_write_self(struct page *page, bool is_current, uint64_t now_ns)
+{
+	int status = 0;
+
+	write_states(page, now_ns);
+	write_figures(page);
+	page_begin(
+		page, "event_counted_ratio", "gauge",
+		"1 if the event is exact, 0 if unavailable, else the share of time it is scaled up from.",
+		NULL);
+	ARRAY_EACH(watch, &page->watches->all)
+		status = status ?: write_events(page, watch);
+	page_begin(page, "target_resident_bytes", "gauge",
+		   "Resident memory of the target's worker, without its BPF maps.", NULL);
+	ARRAY_EACH(watch, &page->watches->all)
+		write_memory(page, watch);
+	page_begin(page, "server_resident_bytes", "gauge", "Resident memory of the server.", NULL);
+	write_memory(page, NULL);
+	page_begin(page, "server_cpu_seconds_total", "counter",
+		   "CPU time of the server, without its workers.", NULL);
+	page_count(page, (struct series){0}, clock_ns(CLOCK_PROCESS_CPUTIME_ID), UNIT_NS);
+	page_begin(page, "config_last_reload_successful", "gauge",
+		   "0 if the last reload was refused, and the earlier configuration runs on.",
+		   NULL);
+	page_count(page, (struct series){0}, is_current, UNIT_COUNT);
+	page_begin(page, "build_info", "gauge", "The version of regionstat.", NULL);
+	page_count(page, (struct series){.labels = ",version=\"" VERSION "\""}, 1, UNIT_COUNT);
+	return status;
+}

@@ -1,0 +1,2 @@
+PACKAGES += libmicrohttpd inih
+BUILD_PACKAGES += libmicrohttpd-dev libinih-dev

@@ -1,0 +1,36 @@
+/*
+ * A process that runs the engine for one target. So a target has its own budget and maps, a reload
+ * leaves the others alone, and a file that crashes the readers stops no other target.
+ */
+#pragma once
+
+#include "engine/engine.h"
+#include "serve/records.h"
+
+/* The server's end. A zeroed one is not running. */
+struct worker {
+	pid_t pid;
+	int fd;
+	char *buffer;
+	size_t capacity, filled;
+	size_t taken, scanned; /* where the next parcel starts, and how far it is known to go on */
+};
+
+/* A message or a failure, which is one record; or a report, whose last is its summary. */
+struct worker_parcel {
+	const struct record *first, *last;
+};
+
+/* Runs this program with `arguments`. It sends a first report as soon as it measures. */
+int worker_start(struct worker *worker, char *const *arguments);
+void worker_ask(const struct worker *worker);
+
+/* Reads what has come, which voids earlier parcels. Gives -EPIPE at the end. */
+int worker_read(struct worker *worker);
+bool worker_next(struct worker *worker, struct worker_parcel *parcel);
+
+/* Returns its wait status. */
+int worker_reap(struct worker *worker);
+
+/* The worker's end: measures until SIGTERM or the end of the server, and reports on stdout. */
+int worker_run(const struct request *request, unsigned labels);
