@@ -186,8 +186,9 @@ struct snapshot sample_random(unsigned seed)
 	for (unsigned count = below(&seed, 12); count; count--)
 		add_random_region(&snapshot, &seed);
 	add_random_slowest(&snapshot, &seed);
-	*(struct remark *)sure(ARRAY_PUSH(&snapshot.remarks)) = (struct remark){
-		strdup(random_name(&seed)), strdup("/bin/app"), strdup("it has no exit"), true};
+	*(struct remark *)sure(ARRAY_PUSH(&snapshot.remarks)) =
+		(struct remark){strdup(random_name(&seed)), strdup("/bin/app"),
+				strdup("it has no exit"), true, false};
 	assert_int_equal(snapshot_add_note(&snapshot, "A note."), 0);
 	assert_int_equal(snapshot_add_loss(&snapshot, "map full", 1 + below(&seed, 9)), 0);
 	return snapshot;

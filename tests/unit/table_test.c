@@ -146,10 +146,10 @@ static void folds_many_processes_regions_and_refusals(void **state)
 		snprintf(name, sizeof(name), "f%d", pid);
 		sample_process(&snapshot, pid, "sh", pid);
 		sample_region(&snapshot, pid, name, 2, 1, pid);
-		assert_int_equal(
-			ARRAY_ADD(&snapshot.remarks,
-				  (struct remark){strdup(name), NULL, strdup("no exit"), true}),
-			0);
+		assert_int_equal(ARRAY_ADD(&snapshot.remarks,
+					   (struct remark){strdup(name), NULL, strdup("no exit"),
+							   true, false}),
+				 0);
 	}
 	text = sample_render(&snapshot, NULL, "minor-faults", 0);
 	assert_has(text, "all 100 processes 5050 ");

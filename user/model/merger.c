@@ -159,6 +159,7 @@ static int add_remark(struct merger *merger, const struct remark *from)
 	if (!into)
 		return -ENOMEM;
 	into->refused = from->refused;
+	into->extra = from->extra;
 	return optional_copy(&into->name, from->name)
 		?: optional_copy(&into->file, from->file)
 		?: optional_copy(&into->reason, from->reason);

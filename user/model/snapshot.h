@@ -145,6 +145,7 @@ struct slow_region {
 struct remark {
 	char *name, *file, *reason;
 	bool refused; /* else it was measured, and `reason` says which calls are missing */
+	bool extra;   /* none are missing, and `reason` says which others are counted too */
 };
 
 struct loss {

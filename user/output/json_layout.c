@@ -127,11 +127,9 @@ static const struct member slow_region_members[] = {
 
 #define IN remark
 static const struct member remark_members[] = {
-	FIELD(name, TEXT, REQUIRED),
-	FIELD(file, TEXT),
-	FIELD(refused, BOOL),
-	FIELD(reason, TEXT, REQUIRED),
-	{0},
+	FIELD(name, TEXT, REQUIRED),   FIELD(file, TEXT),
+	FIELD(refused, BOOL),	       FIELD(extra, BOOL),
+	FIELD(reason, TEXT, REQUIRED), {0},
 };
 #undef IN
 

@@ -63,12 +63,19 @@ struct reason {
 	size_t count;
 };
 
+static const char *const REFUSED = "Refused", *const MISSING = "Calls are missing from",
+			 *const EXTRA = "Other calls may be counted in";
+
+static const char *heading_of(const struct remark *remark)
+{
+	return remark->refused ? REFUSED : remark->extra ? EXTRA : MISSING;
+}
+
 static void add_reason(struct document *document, const struct reason *reason)
 {
 	const struct remark *remark = reason->first[0];
 
-	document_add(document, BLOCK_ITEM, "%s ",
-		     remark->refused ? "Refused" : "Calls are missing from");
+	document_add(document, BLOCK_ITEM, "%s ", heading_of(remark));
 	for (size_t i = 0; i < reason->count && i < FEW_NAMES; i++)
 		document_extend(document, "%s%s", i ? ", " : "", reason->first[i]->name);
 	if (reason->count > FEW_NAMES)
@@ -77,7 +84,7 @@ static void add_reason(struct document *document, const struct reason *reason)
 }
 
 /* Remarks with one reason share a line. */
-static void add_remarks(struct summary *summary, bool refused)
+static void add_remarks(struct summary *summary, const char *heading)
 {
 	CLEANUP(lookup_free) struct lookup texts = {0};
 	ARRAY(struct reason) reasons = {0};
@@ -87,7 +94,7 @@ static void add_remarks(struct summary *summary, bool refused)
 		size_t index = reasons.count, length = strlen(remark->reason);
 		struct reason *reason;
 
-		if (remark->refused != refused)
+		if (heading_of(remark) != heading)
 			continue;
 		if (!lookup_find(&texts, remark->reason, length, &index) &&
 		    (lookup_set(&texts, remark->reason, length, index) || !ARRAY_PUSH(&reasons))) {
@@ -110,7 +117,7 @@ static void add_remarks(struct summary *summary, bool refused)
 	if (rest)
 		document_add(summary->document, BLOCK_ITEM,
 			     "%s %zu more regions, for other reasons. JSON lists them all.",
-			     refused ? "Refused" : "Calls are missing from", rest);
+			     heading, rest);
 	ARRAY_FREE(&reasons);
 }
 
@@ -139,8 +146,9 @@ void summary_add_notes(struct summary *summary)
 
 	document_add(document, BLOCK_HEADING, "Notes");
 	add_legend(summary);
-	add_remarks(summary, true);
-	add_remarks(summary, false);
+	add_remarks(summary, REFUSED);
+	add_remarks(summary, MISSING);
+	add_remarks(summary, EXTRA);
 	ARRAY_EACH(note, &summary->snapshot->notes) {
 		AUTO_FREE char *copy = strdup(*note);
 		enum block_kind kind = BLOCK_ITEM;
