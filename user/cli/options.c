@@ -75,10 +75,8 @@ static int parse_choice(const char *option, const char *text, const char *const 
 	return error_set(error, -EINVAL, "%s takes one of %s, not '%s'", option, list, text);
 }
 
-/* A bare number is in `bare_ns`: seconds for a duration, and for an interval milliseconds, as in
- * perf. */
-static int parse_time(const char *option, const char *text, uint64_t bare_ns, uint64_t *ns,
-		      struct error *error)
+int options_parse_time(const char *option, const char *text, uint64_t bare_ns, uint64_t *ns,
+		       struct error *error)
 {
 	const struct {
 		const char *name;
@@ -236,9 +234,9 @@ static int take_option(int key, const char *text, struct request_options *option
 	case OPTION_SLOWEST:
 		return parse_slowest(text, request, error);
 	case 'd':
-		return parse_time("-d", text, NS_PER_S, &request->duration_ns, error);
+		return options_parse_time("-d", text, NS_PER_S, &request->duration_ns, error);
 	case 'I':
-		return parse_time("-I", text, NS_PER_MS, &request->interval_ns, error);
+		return options_parse_time("-I", text, NS_PER_MS, &request->interval_ns, error);
 	case OPTION_OVERHEAD:
 		options->has_budget = true;
 		return parse_budget(text, &request->budget, error);

@@ -20,3 +20,8 @@ void request_options_init(struct request_options *options);
 /* Checks the options against each other, fills in defaults, and parses the events. */
 int request_options_finish(struct request_options *options);
 void request_options_free(struct request_options *options);
+
+/* Reads 500ms, 10s, 5m, 1h or 2d. A bare number is in `bare_ns`: as in perf, that differs by
+ * option. */
+int options_parse_time(const char *option, const char *text, uint64_t bare_ns, uint64_t *ns,
+		       struct error *error);

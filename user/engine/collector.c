@@ -9,6 +9,9 @@
 #include <sys/param.h>
 #include <sys/utsname.h>
 
+/* Paths are remembered, since a cgroup may be gone before its last rows are made. */
+static const size_t CGROUP_LIMIT = 8192;
+
 static const char *const DROP_REASONS[DROP_COUNT] = {
 	[DROP_THREAD] = "threads that the kernel had no memory to follow",
 	[DROP_OWNER] = "threads that did not fit in the table of processes",
@@ -63,15 +66,20 @@ int collector_start(struct collector *collector)
 	return status ?: begin_snapshot(collector);
 }
 
+static void forget_cgroups(struct collector *collector)
+{
+	ARRAY_EACH(path, &collector->cgroups)
+		free(*path);
+	ARRAY_FREE(&collector->cgroups);
+	lookup_free(&collector->cgroup_index);
+}
+
 void collector_close(struct collector *collector)
 {
 	snapshot_free(&collector->snapshot);
 	harvest_memory_free(&collector->memory);
 	ARRAY_FREE(&collector->keys);
-	ARRAY_EACH(path, &collector->cgroups)
-		free(*path);
-	ARRAY_FREE(&collector->cgroups);
-	lookup_free(&collector->cgroup_index);
+	forget_cgroups(collector);
 }
 
 static int collect(struct collector *collector, enum harvest_kind kind)
@@ -193,6 +201,8 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 		collector_add_slowest(collector) ?: add_losses(collector) ?:
 		verdict_describe(collector->placement->catalog, next) ?: governor_describe(collector->governor, next);
 	placement_forget_gaps(collector->placement);
+	if (collector->cgroups.count > CGROUP_LIMIT)
+		forget_cgroups(collector);
 	next->overhead.base_ns = MAX(next->overhead.base_ns, next->elapsed_ns);
 	*snapshot = *next;
 	*next = (struct snapshot){0};

@@ -12,6 +12,8 @@
 static const uint64_t TICK_NS = NS_PER_S;
 /* How long a command gets to end by itself, after a signal that was passed on to it. */
 static const uint64_t GRACE_NS = NS_PER_S;
+/* A service ends its interval when this many processes have ended, to keep its memory flat. */
+static const size_t ENDED_LIMIT = 2048;
 
 /* Before any thread starts, so that all of them block the signals. Returns their signalfd. */
 static int take_signals(struct inheritance *inheritance)
@@ -114,6 +116,8 @@ static int start(struct run *run)
 		request->duration_ns ? run->collector.from_ns + request->duration_ns : UINT64_MAX;
 	if (status || request->command)
 		return status ?: command_start(run);
+	if (request->is_service)
+		return 0;
 	return delivery_say(&run->delivery, "measuring%s",
 			    request->duration_ns ? "" : "; Ctrl-C prints the result");
 }
@@ -130,6 +134,7 @@ static void take_signal(struct run *run, const struct signalfd_siginfo *signal)
 		return;
 	if (forwards)
 		kill(command, number);
+	run->wants_snapshot |= number == SIGUSR1;
 	if (number == SIGTSTP || number == SIGTTIN) {
 		run->wants_suspend = true;
 		run->forwarded_suspend = forwards;
@@ -233,6 +238,10 @@ static int measure(struct run *run)
 			status = governor_step(&run->governor);
 		status = status ?: now_ns >= tick_ns ? tick(run) : follow_changes(run, false);
 		tick_ns = now_ns >= tick_ns ? now_ns + TICK_NS : tick_ns;
+		if (run->request->is_service &&
+		    (TAKE_OR(run->wants_snapshot, false) ||
+		     run->collector.snapshot.processes.count >= ENDED_LIMIT))
+			snapshot_ns = now_ns;
 		if (!status && now_ns >= snapshot_ns) {
 			snapshot_ns +=
 				(now_ns - snapshot_ns) / interval_ns * interval_ns + interval_ns;

@@ -32,6 +32,11 @@ struct request {
 	enum grouping by;
 	double budget; /* 0 is off */
 	bool exits_only, dry_run;
+	/*
+	 * Nobody attends the run, and it has no end. SIGUSR1 ends an interval at once, rows name
+	 * their cgroups, and what is missing or refused now may come later.
+	 */
+	bool is_service;
 	int split_argument; /* negative for none */
 	bool split_string;
 	unsigned slowest;

@@ -57,7 +57,7 @@ static int name_owner(struct collector *collector, const struct owner_totals *to
 	};
 	if (!owner->comm)
 		return -ENOMEM;
-	return collector->request->by == BY_CGROUP
+	return collector->request->by == BY_CGROUP || collector->request->is_service
 		       ? find_cgroup(collector, totals->cgroup_id, &owner->cgroup)
 		       : 0;
 }

@@ -40,7 +40,7 @@ struct run {
 	uint64_t end_ns; /* when the measurement is to end */
 	bool is_measuring;
 	bool is_last; /* a signal or the end of the targets rules out a further run */
-	bool wants_suspend, forwarded_suspend;
+	bool wants_suspend, forwarded_suspend, wants_snapshot;
 	uint32_t notices_dropped;
 };
 
