@@ -14,6 +14,7 @@ static const struct {
 	const char *summary;
 } COMMANDS[] = {
 	{"stat", NULL, stat_command, "count events for each process and region"},
+	{"serve", NULL, serve_command, "the same counts, for ever, as Prometheus metrics"},
 	{"list", "regions", list_regions_command, "the functions and probes of a file or process"},
 	{"list", "events", list_events_command, "the events, and whether each works here"},
 	{"report", NULL, report_command, "show and merge saved results"},
