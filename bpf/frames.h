@@ -217,7 +217,7 @@ static __always_inline void end_at_gate(struct gate *gate, const struct call_sta
 					const struct frame *frame, enum outcome outcome)
 {
 	if (outcome == OUTCOME_COMPLETED)
-		ADD(gate->wall_ns, stack->now[SLOT_WALL] - frame->slots[SLOT_WALL].start);
+		ADD(gate->wall_ns, latency_of(stack, frame));
 	ADD(gate->ended, 1);
 }
 

@@ -112,6 +112,8 @@ struct owner_totals {
 	__u64 watched_from_ns, ended_ns;
 	__s64 live_threads;
 	char comm[16];
+	/* Kept only under a budget, for its `struct work`. */
+	__u64 input_bytes, crowding_ns;
 	__u64 total[SLOT_LIMIT];
 	__u64 inside[SLOT_LIMIT]; /* the part that was used in regions, open calls included */
 };

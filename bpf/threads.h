@@ -6,6 +6,7 @@
 
 enum {
 	PID_BITS = 22,
+	SLOWDOWN_MOST = 8, /* beyond this, the work left between probes is within their error */
 	LOCK_TRIES = 10000
 };
 
@@ -66,6 +67,7 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 	if (control.watches_switches && !task->on_cpu)
 		thread->off_since_ns = now_ns;
 	thread->flushed[SLOT_WALL] = now_ns;
+	thread->flushed_input = input_of(task);
 	if (!is_new)
 		read_task(task, thread, thread->flushed);
 	return thread;
@@ -131,6 +133,27 @@ GLOBAL flush_inside(const struct thread *thread, struct call_stack *stack,
 	return 0;
 }
 
+GLOBAL flush_work(struct thread *thread, struct owner_totals *owner, __u64 input)
+{
+	__u64 off_cpu = settings.layout.of_source[SOURCE_OFF_CPU], probes_ns;
+	__s64 work_ns;
+
+	REQUIRE(thread);
+	REQUIRE(owner);
+	ADD(owner->input_bytes, input - thread->flushed_input);
+	thread->flushed_input = input;
+	probes_ns = thread->scratch[SLOT_PROBE] - thread->flushed[SLOT_PROBE];
+	if (!BELOW(off_cpu, SLOT_LIMIT) || !probes_ns || probes_ns >> 32)
+		return 0;
+	work_ns = thread->scratch[SLOT_WALL] - thread->flushed[SLOT_WALL] -
+		  (thread->scratch[off_cpu] - thread->flushed[off_cpu]) - probes_ns;
+	if (work_ns <= (__s64)(probes_ns / SLOWDOWN_MOST))
+		ADD(owner->crowding_ns, probes_ns * SLOWDOWN_MOST);
+	else
+		ADD(owner->crowding_ns, probes_ns * probes_ns / (__u64)work_ns);
+	return 0;
+}
+
 /* Needs the lock, and a reading in `scratch`. */
 static __always_inline void flush(struct task_struct *task, struct thread *thread,
 				  struct call_stack *stack)
@@ -141,6 +164,8 @@ static __always_inline void flush(struct task_struct *task, struct thread *threa
 		count_drop(DROP_TOTALS);
 		return;
 	}
+	if (settings.budgeted)
+		flush_work(thread, owner, input_of(task));
 	/* A dead thread has left its cgroup, and its leader may be gone. */
 	if (!(task->flags & PF_EXITING))
 		describe_owner(owner, task);

@@ -91,7 +91,7 @@ struct sched_info {
 };
 
 struct task_io_accounting {
-	__u64 read_bytes, write_bytes;
+	__u64 rchar, read_bytes, write_bytes;
 };
 
 struct task_struct {

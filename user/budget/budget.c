@@ -5,8 +5,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* Shares of the budget. The margin covers what a hit costs later, in cold caches. */
-static const double SPENDABLE = 0.75, FOR_EXACT = 0.5, TO_RETURN = 0.15, SURGE = 2;
+/* Shares of the budget. The margin covers the first surge, and spending that is not yet seen. */
+static const double SPENDABLE = 0.85, FOR_EXACT = 0.5, TO_RETURN = 0.15, SURGE = 2;
 static const double PEAK_DECAY = 0.97;
 
 static const double SAVINGS_NS = 1e9;	 /* the balance holds this much time's budget */
@@ -28,7 +28,7 @@ void budget_start(struct budget *budget, double share, bool slow_removal, uint64
 		.slow_removal = slow_removal,
 		.last = *reading,
 		.random = seed | 1,
-		.balance_ns = share * SPENDABLE * SAVINGS_NS,
+		.balance_ns = share * (1 - SPENDABLE) * SAVINGS_NS,
 		.drain_allowance_ns = DRAIN_LEAST_NS,
 		.mark_ns = reading->now_ns,
 	};

@@ -1,36 +1,66 @@
 /*
- * What share of a region's calls was observed. Work is the target's CPU time less the probes'
- * cost: time would undercount, since the target is slow exactly while it is observed.
+ * What share of a region's calls was observed. Each window gives calls for each unit of the
+ * target's work, and the gap before it is filled at that rate. Time would undercount, since the
+ * target is slow exactly while it is observed.
  */
 #pragma once
 
-#include <stdbool.h>
+#include "budget/budget.h"
 
-/* What happened between two changes of a region's probing. */
+/* The ways to measure work. The one with the least error is used. */
+enum gauge {
+	GAUGE_CPU_TIME,	    /* less `probes_ns`, so poor where that is most of it */
+	GAUGE_INSTRUCTIONS, /* in user mode */
+	GAUGE_INPUT,	    /* bytes read; a guide only where the probes slow it down too */
+	GAUGE_COUNT
+};
+
+/* What the target did between two changes of some region's probing. */
+struct work {
+	double amounts[GAUGE_COUNT]; /* NAN if unknown */
+	double probes_ns;	     /* as calibrated */
+	double emulated_ns; /* the part of that which they would cost with no single steps */
+	double crowding_ns; /* the sum over threads of their probes' cost, squared, over their work
+			     */
+};
+
 struct stretch {
-	double work_ns, probes_ns; /* of the target */
-	double calls, wall_ns;	   /* of the region */
+	struct work work;
+	double calls, wall_ns; /* of the region, as observed */
 };
 
 enum stretch_kind {
 	STRETCH_EXACT,
 	STRETCH_WINDOW,
-	STRETCH_UNSEEN,
+	STRETCH_UNSEEN, /* but for a few calls at its edges */
 	STRETCH_KIND_COUNT
+};
+
+/* The gaps, filled by one gauge. */
+struct filling {
+	double windows, calls, variance;
+	double rate, rate_step; /* in the last window, and its change from the one before */
+	double gap, seen_work, seen_calls; /* since then */
 };
 
 /* A zeroed one has seen everything. */
 struct sampling {
 	struct stretch sums[STRETCH_KIND_COUNT];
 	bool has_gaps;
-	bool was_hot;	 /* its gaps came because it was dear, so they hold more than their share */
-	bool lacks_work; /* the work in some stretch is not known */
+	bool was_hot; /* its gaps came because it was dear, so they hold more than their share */
 	double cut_calls; /* began in view, and outlasted their probes */
-	/* Over the windows, for the error of calls / work. */
-	double windows, calls_squared, work_squared, calls_by_work;
+	double skew_ns,
+		unslowed_ns; /* over the windows: how unevenly the probes slowed the threads */
+	struct filling fillings[GAUGE_COUNT];
 };
 
-void sampling_add(struct sampling *sampling, enum stretch_kind kind, const struct stretch *stretch);
+struct observed {
+	double share;	/* of the calls */
+	bool is_known;	/* within 15% */
+	bool is_uneven; /* the calls in the windows are unlike the others, so only their number
+			   scales */
+};
 
-/* The observed share of calls. False if totals scaled by it could be more than 15% off. */
-bool sampling_coverage(const struct sampling *sampling, double *coverage);
+/* Adds a stretch in which the region was probed in this way. */
+void sampling_add(struct sampling *sampling, enum probing probing, const struct stretch *stretch);
+struct observed sampling_coverage(const struct sampling *sampling);

@@ -1,7 +1,6 @@
 #include "engine/governor.h"
 
 #include "base/clock.h"
-#include "kernel/tables.h"
 #include "kernel/uprobes.h"
 
 #include <sys/param.h>
@@ -12,16 +11,8 @@
  */
 static const double SWITCH_NS = 150, COUNTER_NS = 100, FAULT_NS = 40;
 static const uint64_t CPUS_SPAN_NS = 250 * NS_PER_MS;
-enum {
-	FEW_PROCESSES = 4
-};
-
-struct work_scan {
-	const struct governor *governor;
-	struct owner_works owners;
-	struct stretch stretch;
-	double cpu_ns;
-};
+/* In a real program probes cost up to half again what they do in calibration's loop. */
+static const double COLD_FACTOR = 1.5;
 
 static bool is_on(const struct governor *governor)
 {
@@ -71,7 +62,8 @@ static const struct budget_reading *take_reading(struct governor *governor)
 	hook_costs(governor, hooks_ns);
 	for (size_t i = 0; i < governor->regions.count; i++) {
 		governor->budget.regions.items[i].spent_ns =
-			kernel_gates(governor->kernel)[i].spent_ns;
+			(uint64_t)(COLD_FACTOR *
+				   (double)kernel_gates(governor->kernel)[i].spent_ns);
 		governor->budget.regions.items[i].in_flight = in_flight(governor, i);
 	}
 	governor->reading.now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -81,105 +73,63 @@ static const struct budget_reading *take_reading(struct governor *governor)
 	return &governor->reading;
 }
 
-static int add_owner_work(void *context, const void *key, const void *value)
+/* Takes from the gates each region's calls since the last time. Returns their sum. */
+static double take_calls(struct governor *governor)
 {
-	struct work_scan *scan = context;
-	const struct owner_totals *owner = value;
-	unsigned off_cpu = kernel_layout(scan->governor->kernel)->of_source[SOURCE_OFF_CPU];
-	struct owner_work now = {owner->total[SLOT_WALL] - owner->total[off_cpu],
-				 owner->total[SLOT_PROBE]},
-			  before = {0};
-	double cpu_ns;
-	size_t index;
+	double all = 0;
 
-	if (lookup_find(&scan->governor->owners.index, key, sizeof(uint64_t), &index))
-		before = scan->governor->owners.all.items[index];
-	cpu_ns = (double)(int64_t)(now.cpu_ns - before.cpu_ns);
-	scan->cpu_ns += cpu_ns;
-	/* A process that runs no region is not slowed by the windows, and says nothing of them. */
-	if (now.probes_ns) {
-		scan->stretch.probes_ns += (double)(now.probes_ns - before.probes_ns);
-		scan->stretch.work_ns += cpu_ns - (double)(now.probes_ns - before.probes_ns);
+	for (size_t i = 0; i < governor->regions.count; i++) {
+		const volatile struct gate *gate = &kernel_gates(governor->kernel)[i];
+		struct governed_region *region = &governor->regions.items[i];
+		uint64_t begun = gate->begun, wall_ns = gate->wall_ns;
+
+		region->stretch.calls = (double)(begun - region->begun);
+		region->stretch.wall_ns = (double)(wall_ns - region->wall_ns);
+		region->begun = begun;
+		region->wall_ns = wall_ns;
+		all += region->stretch.calls;
 	}
-	return ARRAY_ADD(&scan->owners.all, now)
-		       ?: lookup_set(&scan->owners.index, key, sizeof(uint64_t),
-				     scan->owners.all.count - 1);
+	return all;
 }
 
-static void free_owners(struct owner_works *owners)
+/* The work since the last time, and with it each region's calls. */
+static int measure_work(struct governor *governor, struct work *work)
 {
-	ARRAY_FREE(&owners->all);
-	lookup_free(&owners->index);
-}
-
-static int flush(struct governor *governor)
-{
-	const struct placement *placement = governor->placement;
-	int status = 0;
-
-	if (!placement->processes.count || placement->processes.count > FEW_PROCESSES)
-		return kernel_sweep(governor->kernel, SWEEP_FLUSH, 0);
-	ARRAY_EACH(process, &placement->processes)
-		status = status ?: kernel_sweep(governor->kernel, SWEEP_FLUSH, (*process)->pid);
-	return status;
-}
-
-/* The target's work since the last time. Without the switch hook it is not known, and 0. */
-static int measure_work(struct governor *governor, struct stretch *stretch)
-{
-	struct work_scan scan = {.governor = governor};
+	const struct catalog *catalog = governor->placement->catalog;
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), span_ns = now_ns - governor->cpus_from_ns;
-	int status = 0;
+	int status = workload_flush(governor->placement);
+	double calls = take_calls(governor), cpu_ns = 0;
 
-	if (kernel_control(governor->kernel)->watches_switches &&
-	    kernel_layout(governor->kernel)->of_source[SOURCE_OFF_CPU] != SLOT_NONE)
-		status = flush(governor)
-				 ?: table_scan(governor->kernel, TABLE_OWNERS, add_owner_work,
-					       &scan);
-	free_owners(&governor->owners);
-	governor->owners = scan.owners;
-	*stretch = scan.stretch;
+	status = status ?: workload_take(&governor->workload, catalog, work, &cpu_ns);
+	if (status)
+		return status;
+	work->emulated_ns = MIN(calls * (catalog->costs.hooked_entry[0] + catalog->costs.returned),
+				work->probes_ns);
 	governor->measured_ns = now_ns;
-	governor->cpus_used_ns += scan.cpu_ns;
+	governor->cpus_used_ns += cpu_ns;
 	if (span_ns >= CPUS_SPAN_NS) {
 		governor->reading.cpus = MAX(governor->cpus_used_ns / (double)span_ns, 1);
 		governor->cpus_from_ns = now_ns;
 		governor->cpus_used_ns = 0;
 	}
-	return status;
+	return 0;
 }
 
 int governor_end_stretch(struct governor *governor)
 {
-	struct stretch stretch;
+	struct work work;
 	int status;
 
 	if (!is_on(governor))
 		return 0;
-	status = add_new_regions(governor) ?: measure_work(governor, &stretch);
-	for (size_t i = 0; !status && i < governor->regions.count; i++) {
-		const volatile struct gate *gate = &kernel_gates(governor->kernel)[i];
-		struct governed_region *region = &governor->regions.items[i];
-		enum stretch_kind kind = region->probing == PROBING_EXACT    ? STRETCH_EXACT
-					 : region->probing == PROBING_WINDOW ? STRETCH_WINDOW
-									     : STRETCH_UNSEEN;
-
-		/* The calls of a window that has just opened belong to the next stretch. */
-		stretch.calls = stretch.wall_ns = 0;
-		if (kind != STRETCH_UNSEEN || gate->closed) {
-			uint64_t begun = gate->begun, wall_ns = gate->wall_ns;
-
-			stretch.calls = (double)(begun - region->begun);
-			stretch.wall_ns = (double)(wall_ns - region->wall_ns);
-			region->begun = begun;
-			region->wall_ns = wall_ns;
-		}
-		sampling_add(&region->sampling, kind, &stretch);
-		region->sampling.was_hot |=
-			kind == STRETCH_UNSEEN && region->probing != PROBING_WAITING;
-		region->sampling.lacks_work |= governor->dropped[HOOKS_SWITCH];
+	status = add_new_regions(governor) ?: measure_work(governor, &work);
+	if (status)
+		return status;
+	ARRAY_EACH(region, &governor->regions) {
+		region->stretch.work = work;
+		sampling_add(&region->sampling, region->probing, &region->stretch);
 	}
-	return status;
+	return 0;
 }
 
 /* Puts in the sites of the regions that the budget wants in, or takes out the others. */
@@ -205,11 +155,21 @@ static int move_probes(struct governor *governor, bool in)
 	return moved ? placement_apply(governor->placement) : 0;
 }
 
+/* Opens the gates of the regions that the budget wants seen, or closes the others. */
+static void set_gates(struct governor *governor, bool open)
+{
+	for (size_t i = 0; i < governor->regions.count; i++)
+		if (probing_accepts(governor->budget.regions.items[i].probing) == open &&
+		    !governor->placement->catalog->regions.items[i].is_rejected)
+			kernel_gates(governor->kernel)[i].closed = !open;
+}
+
+/* A window's work is measured at both ends with its gates open, so its calls match its work. */
 static int move_gates(struct governor *governor)
 {
 	volatile struct control *control = kernel_control(governor->kernel);
 	bool moved = false, is_dark = false;
-	int status;
+	int status = 0;
 
 	for (size_t i = 0; i < governor->regions.count; i++) {
 		enum probing wanted = governor->budget.regions.items[i].probing,
@@ -221,13 +181,13 @@ static int move_gates(struct governor *governor)
 	}
 	if (is_dark)
 		control->darkness |= 1;
-	for (size_t i = 0; moved && i < governor->regions.count; i++)
-		kernel_gates(governor->kernel)[i].closed =
-			!probing_accepts(governor->budget.regions.items[i].probing) ||
-			governor->placement->catalog->regions.items[i].is_rejected;
+	if (moved) {
+		set_gates(governor, true);
+		status = control->paused ? 0 : governor_end_stretch(governor);
+		set_gates(governor, false);
+	}
 	if (!is_dark)
 		control->darkness += control->darkness & 1;
-	status = moved && !control->paused ? governor_end_stretch(governor) : 0;
 	for (size_t i = 0; i < governor->regions.count; i++)
 		governor->regions.items[i].probing = governor->budget.regions.items[i].probing;
 	return status;
@@ -286,14 +246,15 @@ int governor_step(struct governor *governor)
 		status = drop_dearest_hooks(governor);
 	control = kernel_control(governor->kernel);
 	do
-		control->alarm_ns = control->spent_ns + budget->alarm_ns;
+		control->alarm_ns =
+			control->spent_ns + (uint64_t)((double)budget->alarm_ns / COLD_FACTOR) + 1;
 	while (control->spent_ns >= control->alarm_ns);
 	return status;
 }
 
 int governor_start(struct governor *governor)
 {
-	struct stretch before;
+	struct work before;
 
 	take_reading(governor);
 	governor->reported = (struct overhead){.hooks_ns = governor->reading.hooks_ns,
@@ -366,5 +327,5 @@ void governor_close(struct governor *governor)
 {
 	budget_free(&governor->budget);
 	ARRAY_FREE(&governor->regions);
-	free_owners(&governor->owners);
+	workload_free(&governor->workload);
 }

@@ -2,23 +2,14 @@
 #pragma once
 
 #include "budget/budget.h"
-#include "budget/sampling.h"
-#include "engine/placement.h"
+#include "engine/workload.h"
 
 struct governed_region {
 	enum probing probing;
 	uint64_t begun, wall_ns;  /* of its gate, when the current stretch began */
 	uint64_t cut;		  /* calls that were in flight when its exits went out */
+	struct stretch stretch;	  /* the last one */
 	struct sampling sampling; /* since the last snapshot */
-};
-
-struct owner_work {
-	uint64_t cpu_ns, probes_ns;
-};
-
-struct owner_works {
-	ARRAY(struct owner_work) all;
-	struct lookup index;
 };
 
 struct governor {
@@ -27,7 +18,7 @@ struct governor {
 	struct kernel *kernel;
 	struct budget budget;
 	ARRAY(struct governed_region) regions;
-	struct owner_works owners; /* when the current stretch began */
+	struct workload workload; /* when the current stretch began */
 	struct budget_reading reading;
 	uint64_t measured_ns, cpus_from_ns;
 	double cpus_used_ns;

@@ -124,8 +124,9 @@ static struct coverage find_coverage(const struct collector *collector,
 {
 	const struct sampling *sampling = sampling_of(collector, region);
 	uint64_t work_ns = MAX(subject->work_ns, 1);
-	double share;
-	bool is_known = sampling_coverage(sampling, &share);
+	struct observed observed = sampling_coverage(sampling);
+	bool is_known = observed.is_known;
+	double share = observed.share;
 
 	/* The windows speak for a process only if it was there for them, and was seen in them. */
 	if (share < 1 - TOLERANCE)

@@ -1,0 +1,231 @@
+#include "budget_world.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define WORLD(...)                                                                                 \
+	{                                                                                          \
+		.share = 0.02, .probe_ns = 1100, .seed = 1, .count = 1, __VA_ARGS__                \
+	}
+#define FREED __attribute__((cleanup(free_world)))
+
+static const uint64_t REACTION_NS = 20 * NS_PER_MS;
+
+static void free_world(struct world *world)
+{
+	budget_free(&world->budget);
+}
+
+static double spent_share(const struct world *world)
+{
+	return (world->lost_ns + (double)(world->reading.tool_ns + world->reading.hooks_ns)) /
+	       (double)world->reading.now_ns;
+}
+
+static void a_hot_region_keeps_to_the_budget_and_uses_most_of_it(void **state)
+{
+	(void)state;
+	for (int every_ns = 10; every_ns <= 10000; every_ns *= 10) {
+		FREED struct world world =
+			WORLD(.hook_share = 0.005, .regions = {{.every_ns = every_ns}});
+
+		world_run(&world, 4 * NS_PER_S);
+		assert_true(spent_share(&world) <= 0.02);
+		assert_true(spent_share(&world) >= 0.01);
+	}
+}
+
+static void removal_starts_within_20_ms_of_a_region_turning_hot(void **state)
+{
+	(void)state;
+	for (uint64_t from_ns = 0; from_ns < 2 * NS_PER_S; from_ns += 730 * NS_PER_MS) {
+		FREED struct world world =
+			WORLD(.regions = {{.every_ns = 5000, .from_ns = (double)from_ns}});
+
+		world_run(&world, 2 * NS_PER_S);
+		assert_in_range(world.regions[0].first_out_ns, from_ns + 1, from_ns + REACTION_NS);
+	}
+}
+
+static void a_quiet_region_stays_exact_beside_hot_ones(void **state)
+{
+	FREED struct world world =
+		WORLD(.regions = {{.every_ns = 1e7}, {.every_ns = 100}, {.every_ns = 10000}});
+
+	(void)state;
+	world.count = 3;
+	world_run(&world, 5 * NS_PER_S);
+	assert_true(world_estimate(&world, 0) == 1);
+	assert_false(world.regions[0].sampling.has_gaps);
+	assert_true(world.regions[2].seen < world.regions[2].calls / 10);
+}
+
+static void a_region_that_cools_is_exact_again(void **state)
+{
+	FREED struct world world = WORLD(.regions = {{.every_ns = 1000, .until_ns = 1e9}});
+
+	(void)state;
+	world_run(&world, NS_PER_S);
+	assert_int_not_equal(world.regions[0].probing, PROBING_EXACT);
+	world_run(&world, 5 * NS_PER_S);
+	assert_int_equal(world.regions[0].probing, PROBING_EXACT);
+}
+
+static void calls_of_a_10_us_function_are_estimated_within_5_percent(void **state)
+{
+	(void)state;
+	for (int excess = 0; excess <= 6; excess += 3) {
+		FREED struct world world =
+			WORLD(.excess = excess / 10.0, .regions = {{.every_ns = 10000}});
+
+		world_run(&world, 3 * NS_PER_S);
+		assert_true(fabs(world_estimate(&world, 0) - 1) <= 0.05);
+	}
+}
+
+static void periodic_work_is_estimated_within_15_percent_or_not_at_all(void **state)
+{
+	int given = 0;
+
+	(void)state;
+	for (uint64_t seed = 1; seed <= 27; seed++) {
+		double period_ns = 1e5 * pow(1.5, (double)seed), estimate;
+		FREED struct world world =
+			WORLD(.instructions_by_work = 2, .regions = {{.every_ns = 1000,
+								      .on_ns = period_ns / 2,
+								      .period_ns = period_ns}});
+
+		world.seed = seed;
+		world_run(&world, 20 * NS_PER_S);
+		estimate = world_estimate(&world, 0);
+		given += !isnan(estimate);
+		assert_false(fabs(estimate - 1) > 0.15);
+	}
+	assert_true(given >= 10);
+}
+
+static void work_that_drowns_in_its_probes_needs_another_gauge(void **state)
+{
+	FREED struct world bare = WORLD(.excess = 0.6, .regions = {{.every_ns = 600}});
+	FREED struct world counted = bare, paced = bare, clocked = bare;
+
+	(void)state;
+	counted.instructions_by_work = paced.input_by_work = clocked.input_by_clock = 0.5;
+	world_run(&bare, 3 * NS_PER_S);
+	world_run(&counted, 3 * NS_PER_S);
+	world_run(&paced, 3 * NS_PER_S);
+	world_run(&clocked, 3 * NS_PER_S);
+	assert_true(isnan(world_estimate(&bare, 0)));
+	assert_true(fabs(world_estimate(&counted, 0) - 1) <= 0.02);
+	assert_true(fabs(world_estimate(&paced, 0) - 1) <= 0.02);
+	assert_true(isnan(world_estimate(&clocked, 0)));
+}
+
+/* Two threads have 1 ms of CPU time in each window. The probes take half a ms from them in all. */
+static bool is_known_with_probes_in(int threads)
+{
+	double probes_ns = 5e5 / threads;
+	struct stretch gap = {.work.amounts = {1e8, 1e8}};
+	struct stretch window = {
+		.work = {.amounts = {1.5e6, 1.5e6},
+			 .probes_ns = 5e5,
+			 .crowding_ns = threads * probes_ns * probes_ns / (1e6 - probes_ns)},
+		.calls = 500,
+	};
+	struct sampling sampling = {0};
+
+	for (int i = 0; i < 20; i++) {
+		sampling_add(&sampling, PROBING_OUT, &gap);
+		sampling_add(&sampling, PROBING_WINDOW, &window);
+	}
+	return sampling_coverage(&sampling).is_known;
+}
+
+static void threads_that_are_slowed_unevenly_give_no_estimate(void **state)
+{
+	(void)state;
+	assert_true(is_known_with_probes_in(2));
+	assert_false(is_known_with_probes_in(1));
+}
+
+static void a_call_in_flight_keeps_its_exits_while_that_is_cheap(void **state)
+{
+	FREED struct world world =
+		WORLD(.regions = {
+			      {.every_ns = 1000, .until_ns = 2.5e6, .busy_until_ns = NS_PER_S}});
+
+	(void)state;
+	for (uint64_t now_ns = NS_PER_MS; now_ns < 25 * NS_PER_MS; now_ns += NS_PER_MS) {
+		world_run(&world, now_ns);
+		assert_true(probing_is_in(world.regions[0].probing));
+	}
+	assert_int_equal(world.regions[0].probing, PROBING_DRAIN);
+}
+
+static void hooks_are_charged_first_and_reported_if_they_alone_are_too_dear(void **state)
+{
+	FREED struct world light = WORLD(.hook_share = 0.015, .regions = {{.every_ns = 1000}});
+	FREED struct world heavy = light;
+
+	(void)state;
+	heavy.hook_share = 0.05;
+	world_run(&light, 10 * NS_PER_S);
+	world_run(&heavy, 3 * NS_PER_S);
+	assert_false(light.hooks_were_too_dear);
+	assert_true(spent_share(&light) <= 0.02);
+	assert_true(heavy.hooks_were_too_dear);
+}
+
+static void slow_removal_lets_regions_in_a_few_at_a_time(void **state)
+{
+	FREED struct world world = WORLD(.slow_removal = true);
+
+	(void)state;
+	world.count = WORLD_REGIONS;
+	for (size_t i = 0; i < world.count; i++)
+		world.regions[i].every_ns = 1e8;
+	world_run(&world, NS_PER_MS);
+	assert_int_equal(world.regions[3].probing, PROBING_EXACT);
+	assert_int_equal(world.regions[4].probing, PROBING_WAITING);
+	world_run(&world, NS_PER_S);
+	assert_int_equal(world.regions[WORLD_REGIONS - 1].probing, PROBING_EXACT);
+}
+
+static void suspending_takes_every_region_out(void **state)
+{
+	FREED struct world world = WORLD(.regions = {{.every_ns = 1e7}, {.every_ns = 1000}});
+
+	(void)state;
+	world.count = 2;
+	world_run(&world, NS_PER_S);
+	budget_suspend(&world.budget);
+	ARRAY_EACH(region, &world.budget.regions)
+		assert_false(probing_is_in(region->probing));
+	world_run(&world, 3 * NS_PER_S);
+	assert_int_equal(world.regions[0].probing, PROBING_EXACT);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_hot_region_keeps_to_the_budget_and_uses_most_of_it),
+		cmocka_unit_test(removal_starts_within_20_ms_of_a_region_turning_hot),
+		cmocka_unit_test(a_quiet_region_stays_exact_beside_hot_ones),
+		cmocka_unit_test(a_region_that_cools_is_exact_again),
+		cmocka_unit_test(calls_of_a_10_us_function_are_estimated_within_5_percent),
+		cmocka_unit_test(periodic_work_is_estimated_within_15_percent_or_not_at_all),
+		cmocka_unit_test(work_that_drowns_in_its_probes_needs_another_gauge),
+		cmocka_unit_test(threads_that_are_slowed_unevenly_give_no_estimate),
+		cmocka_unit_test(a_call_in_flight_keeps_its_exits_while_that_is_cheap),
+		cmocka_unit_test(hooks_are_charged_first_and_reported_if_they_alone_are_too_dear),
+		cmocka_unit_test(slow_removal_lets_regions_in_a_few_at_a_time),
+		cmocka_unit_test(suspending_takes_every_region_out),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,120 @@
+#include "budget_world.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+
+enum {
+	TICK_NS = 20 * NS_PER_US,
+	STEP_COST_NS = 10 * NS_PER_US,
+	MOVE_COST_NS = 300 * NS_PER_US
+};
+
+static double call_rate(const struct world_region *region, double work_ns)
+{
+	if (work_ns < region->from_ns || (region->until_ns && work_ns >= region->until_ns) ||
+	    (region->period_ns && fmod(work_ns, region->period_ns) >= region->on_ns))
+		return 0;
+	return 1 / region->every_ns;
+}
+
+static void end_stretch(struct world *world)
+{
+	struct work *work = &world->work;
+
+	work->emulated_ns = work->probes_ns;
+	work->crowding_ns = pow(work->probes_ns, 2) / fmax(work->amounts[GAUGE_CPU_TIME], 1);
+	if (!world->instructions_by_work)
+		work->amounts[GAUGE_INSTRUCTIONS] = NAN;
+	for (size_t i = 0; i < world->count; i++) {
+		struct world_region *region = &world->regions[i];
+
+		region->stretch.work = *work;
+		sampling_add(&region->sampling, region->probing, &region->stretch);
+		region->stretch = (struct stretch){0};
+	}
+	*work = (struct work){0};
+}
+
+static void step(struct world *world)
+{
+	struct budget *budget = &world->budget;
+	bool moved = false;
+
+	for (size_t i = 0; i < world->count; i++) {
+		budget->regions.items[i].spent_ns = (uint64_t)world->regions[i].spent_ns;
+		budget->regions.items[i].in_flight =
+			world->reading.now_ns < world->regions[i].busy_until_ns;
+	}
+	budget_step(budget, &world->reading);
+	for (size_t i = 0; i < world->count; i++)
+		moved |= budget->regions.items[i].probing != world->regions[i].probing;
+	if (moved && world->reading.now_ns)
+		end_stretch(world);
+	for (size_t i = 0; i < world->count; i++) {
+		struct world_region *region = &world->regions[i];
+
+		region->probing = budget->regions.items[i].probing;
+		if (region->probing == PROBING_OUT && !region->first_out_ns)
+			region->first_out_ns = world->reading.now_ns;
+	}
+	world->reading.tool_ns += moved ? MOVE_COST_NS : STEP_COST_NS;
+	world->alarm_ns = (double)budget->alarm_ns;
+	world->hooks_were_too_dear |= budget->hooks_too_dear;
+}
+
+static void tick(struct world *world)
+{
+	double hit_ns = world->probe_ns * (1 + world->excess), slowdown = 1, work_ns;
+	double *amounts = world->work.amounts;
+
+	for (size_t i = 0; i < world->count; i++)
+		if (probing_is_in(world->regions[i].probing))
+			slowdown += call_rate(&world->regions[i], world->work_ns) * hit_ns;
+	work_ns = TICK_NS / slowdown;
+	amounts[GAUGE_CPU_TIME] += TICK_NS;
+	for (size_t i = 0; i < world->count; i++) {
+		struct world_region *region = &world->regions[i];
+		double calls = call_rate(region, world->work_ns) * work_ns;
+		double hits = probing_is_in(region->probing) ? calls : 0;
+		double seen = probing_accepts(region->probing) ? calls : 0;
+
+		region->calls += calls;
+		region->seen += seen;
+		region->stretch.calls += seen;
+		region->spent_ns += hits * hit_ns;
+		world->alarm_ns -= hits * hit_ns;
+		world->work.probes_ns += hits * world->probe_ns;
+		amounts[GAUGE_CPU_TIME] -= hits * world->probe_ns;
+	}
+	amounts[GAUGE_INSTRUCTIONS] += work_ns * world->instructions_by_work;
+	amounts[GAUGE_INPUT] += work_ns * world->input_by_work + TICK_NS * world->input_by_clock;
+	world->work_ns += work_ns;
+	world->lost_ns += TICK_NS - work_ns;
+	world->reading.hooks_ns += (uint64_t)(TICK_NS * world->hook_share);
+	world->reading.now_ns += TICK_NS;
+}
+
+void world_run(struct world *world, uint64_t until_ns)
+{
+	if (!world->reading.now_ns) {
+		world->reading.cpus = 1;
+		budget_start(&world->budget, world->share, world->slow_removal, 2 * world->seed,
+			     &world->reading);
+		for (size_t i = 0; i < world->count; i++)
+			budget_add_region(&world->budget);
+	}
+	for (; world->reading.now_ns < until_ns; tick(world))
+		if (world->reading.now_ns >= world->budget.wake_ns || world->alarm_ns <= 0)
+			step(world);
+}
+
+double world_estimate(struct world *world, size_t index)
+{
+	const struct world_region *region = &world->regions[index];
+	struct observed observed;
+
+	end_stretch(world);
+	observed = sampling_coverage(&region->sampling);
+	return observed.is_known ? region->seen / observed.share / region->calls : NAN;
+}

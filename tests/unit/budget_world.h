@@ -1,0 +1,45 @@
+/* A simulated target under the budget: one thread, and a tool that acts as the governor does. */
+#pragma once
+
+#include "budget/budget.h"
+#include "budget/sampling.h"
+
+enum {
+	WORLD_REGIONS = 16
+};
+
+struct world_region {
+	/* It is called once in `every_ns` of work, during the first `on_ns` of each `period_ns`. */
+	double every_ns, on_ns, period_ns;
+	double from_ns, until_ns; /* of work; an `until_ns` of 0 is for ever */
+	uint64_t busy_until_ns;	  /* a call is in flight until then */
+
+	double calls, seen, spent_ns;
+	uint64_t first_out_ns; /* 0 if its probes never went out */
+	enum probing probing;
+	struct stretch stretch;
+	struct sampling sampling;
+};
+
+struct world {
+	double share, probe_ns; /* as calibrated, for each call */
+	double excess;		/* what a probe really costs beyond that, as a share of it */
+	double hook_share;	/* of the time */
+	double input_by_work, input_by_clock, instructions_by_work;
+	bool slow_removal;
+	uint64_t seed;
+	size_t count;
+	struct world_region regions[WORLD_REGIONS];
+
+	struct budget budget;
+	struct budget_reading reading;
+	struct work work; /* of the current stretch */
+	double work_ns, lost_ns, alarm_ns;
+	bool hooks_were_too_dear;
+};
+
+/* Runs it on, until this time. Fill in the fields above `budget` before the first call. */
+void world_run(struct world *world, uint64_t until_ns);
+
+/* The estimate of a region's calls over their true number; NAN if none is given. */
+double world_estimate(struct world *world, size_t index);
