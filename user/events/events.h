@@ -49,6 +49,9 @@ struct probe_rates {
 void event_set_counts(const struct event_set *set, const uint64_t slots[SLOT_LIMIT],
 		      const struct probe_rates *rates, struct count *counts);
 
+/* User-mode instructions, if the set has them and they counted all the time; or COUNT_UNKNOWN. */
+uint64_t event_set_instructions(const struct event_set *set, const uint64_t slots[SLOT_LIMIT]);
+
 /*
  * Opens the layout's counters for everything on one CPU, grouped, with that CPU's own PMU.
  * fds[i] gets counter i's descriptor, or a negative errno. With `pinned`, groups never share
