@@ -101,7 +101,13 @@ void code_file_refresh(struct code_file *file)
 {
 	if (file->effort_left < file->effort_limit)
 		file->effort_left += EFFORT_PER_PLAN;
-	if (file->cached_steps <= CACHED_STEPS_LIMIT + file->functions.count)
+	if (file->cached_steps > CACHED_STEPS_LIMIT + file->functions.count)
+		code_file_forget_flows(file);
+}
+
+void code_file_forget_flows(struct code_file *file)
+{
+	if (!file->cached_steps)
 		return;
 	ARRAY_EACH(function, &file->functions) {
 		flow_free((*function)->flow);

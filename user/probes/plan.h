@@ -11,6 +11,9 @@ struct code_file;
 int code_file_open(struct elf_file *elf, struct code_file **opened);
 void code_file_close(struct code_file *file);
 
+/* Frees the decoded functions, which are most of its memory. A later plan decodes them again. */
+void code_file_forget_flows(struct code_file *file);
+
 /* What a process can do that makes it unsafe to replace a return address. */
 enum hazard {
 	HAZARD_MOVES_STACKS = 1 << 0,	 /* a runtime that moves or walks stacks: Go, a JIT */
