@@ -1,68 +1,169 @@
 #include "cli/stat_sites.h"
 
 #include "base/cleanup.h"
+#include "base/lookup.h"
+#include "output/terminal.h"
 #include "output/text.h"
+#include "output/units.h"
 
 #include <libsmartcols.h>
+#include <math.h>
 #include <string.h>
+#include <unistd.h>
 
-static const struct {
-	const char *title;
-	int flags;
-} COLUMNS[] = {
-	{"REGION", 0}, {"FILE", 0},   {"ADDRESS", SCOLS_FL_RIGHT}, {"PROBE", 0},
-	{"ON", 0},     {"KERNEL", 0}, {"COST", SCOLS_FL_RIGHT},	   {"WHY", SCOLS_FL_WRAP},
+enum {
+	COLUMN_REGION,
+	COLUMN_FILE,
+	COLUMN_ADDRESS,
+	COLUMN_PROBE,
+	COLUMN_ON,
+	COLUMN_KERNEL,
+	COLUMN_COST,
+	COLUMN_WHY,
+	COLUMN_COUNT
 };
+
+static const char *const TITLES[COLUMN_COUNT] = {"REGION", "FILE",   "ADDRESS", "PROBE",
+						 "ON",	   "KERNEL", "COST",	"WHY"};
+
+static bool starts_region(const struct site_report *sites, size_t index)
+{
+	return !index || sites[index].region != sites[index - 1].region;
+}
+
+static const char *cell_of(const struct site_report *sites, size_t index, int column,
+			   struct short_text *number)
+{
+	const struct site_report *site = &sites[index];
+	bool traps = site->role && strcmp(site->role, "uretprobe") != 0;
+
+	switch (column) {
+	case COLUMN_REGION:
+		return site->region;
+	case COLUMN_FILE:
+		return basename(site->file);
+	case COLUMN_ADDRESS:
+		snprintf(number->text, sizeof(number->text), "%#jx", (uintmax_t)site->address);
+		return site->role ? number->text : "";
+	case COLUMN_PROBE:
+		return site->role ?: "refused";
+	case COLUMN_ON:
+		return traps ? site->instruction : "";
+	case COLUMN_KERNEL:
+		return !traps ? "" : site->stepped ? "single-steps" : "emulates";
+	case COLUMN_COST:
+		snprintf(number->text, sizeof(number->text), "%ju ns", (uintmax_t)site->cost_ns);
+		return site->role ? number->text : "";
+	default:
+		return starts_region(sites, index) && site->why ? site->why : "";
+	}
+}
 
 static void release_table(struct libscols_table **table)
 {
 	scols_unref_table(*table);
 }
 
-static int add_line(struct libscols_table *table, const struct site_report *site, bool is_first)
+/* For a pipe: each site is one whole line. */
+static int print_lines(const struct site_report *sites, size_t count)
 {
-	struct libscols_line *line = scols_table_new_line(table, NULL);
-	bool traps = site->role && strcmp(site->role, "uretprobe") != 0;
-	char address[24] = "", cost[24] = "";
-	const char *cells[LENGTH(COLUMNS)] = {
-		site->region,
-		basename(site->file),
-		address,
-		site->role ?: "refused",
-		traps ? site->instruction : "",
-		!traps		? ""
-		: site->stepped ? "single-steps"
-				: "emulates",
-		cost,
-		is_first && site->why ? site->why : "",
-	};
+	CLEANUP(release_table) struct libscols_table *table = scols_new_table();
+	struct short_text number;
 
-	if (site->role) {
-		snprintf(address, sizeof(address), "%#jx", (uintmax_t)site->address);
-		snprintf(cost, sizeof(cost), "%ju ns", (uintmax_t)site->cost_ns);
-	}
-	for (size_t i = 0; i < LENGTH(cells); i++) {
-		AUTO_FREE char *printable = text_printable(cells[i]);
-
-		if (!line || !printable || scols_line_set_data(line, i, printable))
+	if (!table || scols_table_enable_noencoding(table, true))
+		return -ENOMEM;
+	for (int column = 0; column < COLUMN_COUNT; column++)
+		if (!scols_table_new_column(table, TITLES[column], 0, 0))
 			return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		struct libscols_line *line = scols_table_new_line(table, NULL);
+
+		for (int column = 0; column < COLUMN_COUNT; column++) {
+			AUTO_FREE char *text = text_printable(cell_of(sites, i, column, &number));
+
+			if (!line || !text || scols_line_set_data(line, column, text))
+				return -ENOMEM;
+		}
 	}
-	return 0;
+	return scols_print_table(table);
+}
+
+/* Reasons are long and they repeat, so the column has their numbers, and a list follows. */
+static void add_reasons(struct document *document, const struct site_report *sites, size_t count)
+{
+	CLEANUP(lookup_free) struct lookup numbers = {0};
+	ARRAY(const char *) reasons = {0};
+	struct short_text text;
+
+	document_column(document, NULL, TITLES[COLUMN_WHY]);
+	for (size_t i = 0; i < count; i++) {
+		const char *why = cell_of(sites, i, COLUMN_WHY, &text);
+		size_t number = reasons.count + 1;
+
+		if (*why && !lookup_find(&numbers, why, strlen(why), &number))
+			document->failed |= lookup_set(&numbers, why, strlen(why), number) ||
+					    ARRAY_ADD(&reasons, why);
+		snprintf(text.text, sizeof(text.text), "(%zu)", number);
+		document_cell(document, NAN, *why ? text.text : "");
+	}
+	document_add(document, BLOCK_HEADING, "Why");
+	for (size_t i = 0; i < reasons.count; i++)
+		document_add(document, BLOCK_ITEM, "(%zu) %s", i + 1, reasons.items[i]);
+	ARRAY_FREE(&reasons);
+}
+
+static void add_totals(struct document *document, const struct site_report *sites, size_t count)
+{
+	size_t regions = 0, refused = 0, stepped = 0;
+	bool is_stepped = false;
+
+	for (size_t i = 0; i < count; i++) {
+		is_stepped &= !starts_region(sites, i);
+		regions += starts_region(sites, i);
+		refused += !sites[i].role;
+		stepped += sites[i].stepped && !is_stepped;
+		is_stepped |= sites[i].stepped;
+	}
+	document_add(document, BLOCK_FOOTER,
+		     "%zu region%s: %zu with no single step, %zu with one, %zu refused. "
+		     "A cost is for each hit, on this host.",
+		     regions, plural(regions), regions - refused - stepped, stepped, refused);
+}
+
+static int print_sheet(const struct site_report *sites, size_t count)
+{
+	CLEANUP(document_free) struct document document = {0};
+	struct short_text number;
+	bool has_one_file = true;
+
+	for (size_t i = 1; i < count; i++)
+		has_one_file &= sites[i].file == sites->file;
+	document_sheet(&document);
+	document_label_column(&document, TITLES[COLUMN_REGION]);
+	for (size_t i = 0; i < count; i++)
+		document_label(&document, 0, "%s", starts_region(sites, i) ? sites[i].region : "");
+	for (int column = has_one_file ? COLUMN_ADDRESS : COLUMN_FILE; column < COLUMN_WHY;
+	     column++) {
+		document_column(&document, NULL, TITLES[column]);
+		for (size_t i = 0; i < count; i++) {
+			AUTO_FREE char *text = text_printable(cell_of(sites, i, column, &number));
+			char *suffix = text && column == COLUMN_FILE ? strstr(text, ".so") : NULL;
+
+			if (suffix)
+				*suffix = '\0';
+			document.failed |= !text;
+			document_cell(&document, NAN, text ?: "");
+		}
+	}
+	add_reasons(&document, sites, count);
+	add_totals(&document, sites, count);
+	return document.failed ? -ENOMEM
+			       : terminal_write(stdout, &document, terminal_width(stdout));
 }
 
 int stat_show_sites(void *context, const struct site_report *sites, size_t count)
 {
-	CLEANUP(release_table) struct libscols_table *table = scols_new_table();
-	int status = table ? scols_table_enable_noencoding(table, true) : -ENOMEM;
-
 	(void)context;
-	for (size_t i = 0; !status && i < LENGTH(COLUMNS); i++)
-		status = scols_table_new_column(table, COLUMNS[i].title, 0, COLUMNS[i].flags)
-				 ? 0
-				 : -ENOMEM;
-	for (size_t i = 0; !status && i < count; i++)
-		status = add_line(table, &sites[i],
-				  i == 0 || !sites[i].role ||
-					  sites[i].region != sites[i - 1].region);
-	return status ?: scols_print_table(table);
+	return count && isatty(STDOUT_FILENO) ? print_sheet(sites, count)
+					      : print_lines(sites, count);
 }

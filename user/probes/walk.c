@@ -71,6 +71,15 @@ static bool starts_function(struct walk *walk, uint64_t address)
 		bounds.range.address == address && !known_cold_part(bounds.symbol));
 }
 
+/* Where a compiler sends what cannot happen. Other code there is a function without a size. */
+static bool is_padding(struct walk *walk, uint64_t address)
+{
+	struct instruction instruction;
+
+	return !code_file_decode(walk->file, address, &instruction) ||
+	       instruction.traits & TRAIT_NOP;
+}
+
 void walk_jump(struct walk *walk, uint32_t from, uint64_t target, enum edge_kind kind)
 {
 	int32_t depth = stack_after(walk->flow, step_of(walk, from)).stack;
@@ -88,7 +97,7 @@ void walk_jump(struct walk *walk, uint32_t from, uint64_t target, enum edge_kind
 					  target);
 			return;
 		}
-		if (walk_is_past_a_part(walk, target))
+		if (walk_is_past_a_part(walk, target) && (depth || is_padding(walk, target)))
 			return;
 	}
 	to = walk_enter(walk, target);

@@ -278,6 +278,11 @@ function loses_its_depth
 	jmp *%rsi
 end loses_its_depth
 
+function ends_in_sizeless_code
+	jmp 1f
+end ends_in_sizeless_code
+1:	ret
+
 function never_called
 	ret
 end never_called
