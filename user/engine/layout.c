@@ -10,7 +10,7 @@ struct new_sites {
 	ARRAY(struct probe_site) all;
 };
 
-static const struct file *file_of(const struct image *image, const struct code_file *code)
+static struct file *file_of(const struct image *image, const struct code_file *code)
 {
 	ARRAY_EACH(file, &image->files)
 		if ((*file)->code == code)
