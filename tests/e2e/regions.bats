@@ -88,6 +88,7 @@ whole_or_said() {
 	measure -r "$PWD/lib/libc.so.6:memcpy" -- \
 		env LD_LIBRARY_PATH=lib GLIBC_TUNABLES=glibc.malloc.perturb=0 bin/allocates
 	holds 'row("memcpy").completed' '. >= 700 and . < 750'
+	is 'remarks("memcpy") | map([.extra, (.reason | test("memmove"))])' '[[true,true]]'
 }
 
 split_debug() {

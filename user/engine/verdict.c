@@ -120,6 +120,7 @@ static int add_remark(struct snapshot *snapshot, const struct region *region, co
 	remark->name = strdup(region->name);
 	remark->file = strdup(region->file->path);
 	remark->refused = !is_measured(region);
+	remark->extra = reason == region->extra;
 	if (asprintf(&remark->reason, "%s%s", prefix, reason) < 0)
 		remark->reason = NULL;
 	return remark->name && remark->file && remark->reason ? 0 : -ENOMEM;
