@@ -4,6 +4,27 @@
 #include "bpf/threads.h"
 #include "bpf/unwind.h"
 
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct inode___program {
+	unsigned long i_ino;
+};
+
+struct file___program {
+	struct inode___program *f_inode;
+};
+
+struct mm_struct___program {
+	struct file___program *exe_file;
+};
+#pragma clang attribute pop
+
+static __always_inline __u32 program_of(struct task_struct *task)
+{
+	const struct mm_struct___program *memory = (void *)BPF_CORE_READ(task, mm);
+
+	return BPF_CORE_READ(memory, exe_file, f_inode, i_ino);
+}
+
 /* How to find out whether a call that never returned was still running. */
 enum evidence {
 	NO_EVIDENCE,
@@ -150,6 +171,12 @@ static __always_inline void end_own_calls(struct task_struct *task, struct threa
 		count_drop(DROP_TOTALS);
 }
 
+/* A notice's `tid`: that of a thread which will stop for the tool, else 0. */
+static __always_inline __u32 tid_if_held(struct task_struct *task, const struct thread *thread)
+{
+	return is_held(task) ? thread->tid : 0;
+}
+
 SEC("tp_btf/task_newtask")
 int on_new_task(const __u64 *arguments)
 {
@@ -164,8 +191,8 @@ int on_new_task(const __u64 *arguments)
 	else if (!known)
 		wanted = is_selected(child);
 	thread = wanted ? adopt(child, true) : NULL;
-	if (thread && settings.has_regions && child->pid == child->tgid)
-		notify(NOTICE_FORK, thread->pid, thread->tid, parent_pid);
+	if (thread && settings.has_regions && child->pid == child->tgid && thread->memory)
+		notify(NOTICE_FORK, thread->pid, tid_if_held(child, thread), parent_pid);
 	return 0;
 }
 
@@ -186,7 +213,7 @@ int on_exec(const __u64 *arguments)
 		close_goroutines(thread->pid);
 		thread->tid = thread->pid;
 		note_memory(thread, task);
-		notify(NOTICE_EXEC, thread->pid, thread->tid, 0);
+		notify(NOTICE_EXEC, thread->pid, tid_if_held(task, thread), program_of(task));
 	}
 	return 0;
 }

@@ -75,32 +75,23 @@ load helpers
 	is 'row("held") | [.calls, .completed, .total["minor-faults"]]' '[1,1,5]'
 }
 
-# A child inherits breakpoints that count nothing; the kernel removes those when they are hit.
-call_is_probed() {
-	tell app call 1
-	((++made))
-	is_probed app
-}
-
 @test "a new child is probed, and coverage shows any calls that were missed" {
 	puppet app
 	watch -p "${PID[app]}" -r work
 	tell app fork
-	child=$REPLY made=100
-	eventually call_is_probed
+	child=$REPLY
+	tell app call 1
+	eventually has_caught_up
 	tell app call 100
 	stop tool
-	holds 'row("work")' ".pid == $child and .calls >= 100 and
-		(.calls == $made or (.calls < $made and .coverage != 1))"
+	holds 'row("work")' ".pid == $child and (.calls == 101 or (.calls == 100 and .coverage != 1))"
 }
-
-plugin_is_patched() { grep -A 12 'r-xp.*libplugin' "/proc/$1/smaps" | grep -q '^Anonymous: *[1-9]'; }
 
 @test "a library that is loaded after the attach" {
 	puppet app
 	watch -p "${PID[app]}" -r "$PWD/bin/libplugin.so:plugin_work" -r work
 	tell app load
-	eventually plugin_is_patched "${PID[app]}"
+	eventually has_caught_up
 	tell app call 2000
 	tell app plugin 20
 	stop tool

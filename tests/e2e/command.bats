@@ -29,8 +29,9 @@ load helpers
 	inherited='ls /proc/self/fd; ulimit -a; env | grep -v ^_= | sort'
 	for command in "grep ^Sig[BI] /proc/self/status" "bash -s"; do
 		read -ra words <<<"$command"
-		diff <(timeout 60 "${words[@]}" <<<"$inherited") \
-			<(regionstat stat -o result.json -- "${words[@]}" <<<"$inherited")
+		timeout 60 "${words[@]}" <<<"$inherited" >alone
+		measure -- "${words[@]}" <<<"$inherited"
+		diff alone truth
 	done
 }
 

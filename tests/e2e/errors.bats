@@ -60,9 +60,22 @@ load helpers
 	for option in -d -I --by --sort --format --overhead --returns --split --slowest --user; do
 		rejects 125 bogus -r touch "$option" bogus -- bin/touch
 	done
-	for option in -p --cgroup --unit --container; do
+	for option in -p --cgroup --container; do
 		rejects 2 bogus "$option" bogus -d 1s
 	done
+}
+
+@test "a name that selects no process is said at once, and is an error at the end" {
+	for option in --comm --unit; do
+		run -2 regionstat stat -o result.json "$option" bogus -d 10ms
+		contains "${lines[0]}" "no process matches $option bogus"
+		contains "${lines[-1]}" "no process has matched $option bogus"
+	done
+}
+
+@test "a /proc of another PID namespace" {
+	run -125 unshare --pid --fork "$BUILD/regionstat" stat -r touch -- bin/touch
+	contains "$output" '/proc does not show this PID namespace'
 }
 
 @test "numbers out of range" {

@@ -120,6 +120,9 @@ rejects() {
 
 watch() { attach -o result.json --overhead off "$@"; }
 
+# Whether the tool has dealt with all that has happened: it sleeps in ppoll, on x86-64 or arm64.
+has_caught_up() { [[ $(<"/proc/${PID[tool]}/syscall") =~ ^(271|73)\  ]]; }
+
 # exact_attached NAME OPTION...: as `exact`, for a program that waits at its gate.
 exact_attached() {
 	watch -p "${PID[$1]}" "${@:2}"

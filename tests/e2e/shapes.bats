@@ -10,6 +10,14 @@ alone_and_beside_a_bystander() {
 	exact -r work -- "$@"
 }
 
+# Beside a bystander, what cannot be held may be probed late, and the result must then say so.
+alone_and_unheld_beside_a_bystander() {
+	exact -r work -- "$@"
+	gated bystander "$@"
+	measure -r work -- "$@"
+	holds 'rows("work")' 'sum(.calls) == 20 or (sum(.calls) >= 10 and any(.coverage != 1))'
+}
+
 @test "fork" {
 	alone_and_beside_a_bystander bin/shapes forked
 	is '.regions | map(.calls)' '[10,10]'
@@ -32,7 +40,7 @@ alone_and_beside_a_bystander() {
 }
 
 @test "the leader thread exits first" {
-	alone_and_beside_a_bystander bin/shapes leader_exited
+	alone_and_unheld_beside_a_bystander bin/shapes leader_exited
 }
 
 @test "daemonising" {
@@ -44,11 +52,11 @@ alone_and_beside_a_bystander() {
 }
 
 @test "a program that traces its own child" {
-	alone_and_beside_a_bystander bin/shapes debugged
+	alone_and_unheld_beside_a_bystander bin/shapes-traces debugged
 }
 
 @test "LeakSanitizer, which traces its own process at exit" {
-	alone_and_beside_a_bystander bin/shapes-leaks forked
+	alone_and_unheld_beside_a_bystander bin/shapes-leaks forked
 }
 
 @test "200 short children beside a bystander" {

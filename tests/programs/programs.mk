@@ -16,7 +16,7 @@ LINK_PROGRAM = $(PROGRAM_FLAGS) -o $@ $(filter %.c %.cpp,$^) -L$(PROGRAMS) -Wl,-
 PROGRAM_NAMES := $(patsubst lib%,lib%.so,$(filter-out %_twin, \
 	$(basename $(notdir $(wildcard $(FROM)/*.c $(FROM)/*.cpp)))))
 VARIANTS := $(addprefix touch-,static nopie guarded O0) abandons-cxx signals-altstack \
-	thread_ends-unwound tails-noplt
+	thread_ends-unwound tails-noplt shapes-traces
 
 programs: $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES) $(VARIANTS)) ## build the test programs
 host-programs: $(addprefix $(PROGRAMS)/,gowork gowork-stripped gonap crates crates-v0 shapes-leaks)
@@ -45,6 +45,7 @@ $(PROGRAMS)/libcallee.so: $(FROM)/libcallee.map
 $(PROGRAMS)/libcallee.so: private EXTRA = -Wl,--version-script=$(FROM)/libcallee.map
 $(PROGRAMS)/tails-noplt: private EXTRA = -fno-plt
 $(PROGRAMS)/shapes-leaks: EXTRA = -fsanitize=leak
+$(PROGRAMS)/shapes-traces: EXTRA = -DTRACES
 $(PROGRAMS)/signals-altstack: EXTRA = -DALTERNATE_STACK
 $(PROGRAMS)/thread_ends-unwound: EXTRA = -fexceptions
 $(PROGRAMS)/touch-static: EXTRA = -static

@@ -143,6 +143,8 @@ static void job_controlled(void)
 	reap(child);
 }
 
+/* A program that can use ptrace is never held by it. */
+#ifdef TRACES
 static void be_traced(void)
 {
 	CHECK(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
@@ -157,6 +159,12 @@ static void debugged(void)
 	CHECK(ptrace(PTRACE_CONT, child, NULL, NULL) == 0);
 	reap(child);
 }
+#else
+static void debugged(void)
+{
+	CHECK(!"built with -DTRACES");
+}
+#endif
 
 /* The row of a whole process must equal what its parent is told. */
 static void accounted(void)

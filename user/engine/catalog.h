@@ -1,15 +1,17 @@
-/* What the regions mean in each file and program that the targets run. Everything is kept. */
+/* What the regions mean in each file and program that the targets run. */
 #pragma once
 
 #include "base/lookup.h"
 #include "engine/calibrate.h"
 #include "engine/engine.h"
 #include "probes/plan.h"
+#include "target/file_watch.h"
 #include "target/mappings.h"
 
+/* One whose number is spare has no name, file or spec, and is not planned. */
 struct region {
-	char *name;
-	const struct file *file;
+	char *name, *key;
+	struct file *file;
 	size_t spec;
 	char *refusal,
 		*missing; /* optional; with `is_planned`, the refusal holds for some processes */
@@ -21,7 +23,7 @@ struct region {
 };
 
 struct known_site {
-	const struct file *file;
+	struct file *file; /* NULL if its number is spare */
 	uint32_t region;
 	struct site site;
 	const char *why;
@@ -46,26 +48,34 @@ struct file {
 	struct elf_file *elf; /* NULL if it cannot be read, and then `problem` says why */
 	struct code_file *code;
 	char *problem;
+	struct file_watch watch;
+	ARRAY(bool) applies; /* for each -r: whether it looks in this file */
 	struct region_matches matches;
 	ARRAY(uint32_t) regions; /* one for each match */
 	bool is_searched, is_searched_thoroughly;
 	bool has_bystanders;
 	struct layout shared; /* probed in every process, if shared.file is set */
 	uint64_t shared_ns;   /* since when */
+	uint64_t used_ns;
+	bool is_retired; /* it was rewritten in place, so nothing here holds any more */
+	bool is_pinned;	 /* kept while it is on disk */
+	bool is_doomed;	 /* within catalog_evict */
 };
 
 /* The files that a process maps, and what follows from them. */
 struct image {
 	ARRAY(struct file *) files; /* the executable first */
 	unsigned hazards, habits;
+	bool has_generated_code;
 	ARRAY(struct layout) layouts;
+	uint64_t used_ns;
 };
 
 /* How far one -r has come. */
 struct spec_state {
 	bool has_begin, has_end, has_file;
-	char *real_path; /* optional: FILE, as the tool sees it */
-	struct file_id id;
+	bool may_be_loaded; /* FILE is a name, or a path that the tool or a target has */
+	char *real_path;    /* optional: FILE, as the tool sees it */
 };
 
 struct catalog {
@@ -79,7 +89,9 @@ struct catalog {
 	ARRAY(struct image *) images;
 	ARRAY(struct region) regions;
 	ARRAY(struct known_site) sites;
-	struct lookup file_index, image_index, region_index, site_index;
+	ARRAY(uint32_t) spare_regions, spare_sites;
+	bool has_writer, has_retired; /* since placement_drop_retired */
+	struct lookup file_index, region_index, site_index;
 	uint64_t past_limit; /* regions left out for lack of room */
 };
 
@@ -95,8 +107,28 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 int catalog_lay_out(struct catalog *catalog, const struct image *image, struct file *file,
 		    unsigned hazards, struct layout *layout);
 
-/* Whether a -r looks in this file, which must be readable. */
+/* Equal sites get one number, whichever process they were planned for. */
+int catalog_find_site(struct catalog *catalog, struct known_site known, bool stands_alone,
+		      uint32_t *number);
+
+/* Whether a -r looks in this file. */
 bool catalog_spec_applies(const struct catalog *catalog, size_t index, const struct file *file);
+
+/* Makes the next process that maps the file read it anew. Its probes must then be taken out. */
+void catalog_retire(struct catalog *catalog, struct file *file);
+
+/* `image` may be NULL. */
+void catalog_mark_used(struct image *image, uint64_t now_ns);
+bool catalog_is_stale(const struct catalog *catalog, const struct file *file, uint64_t now_ns);
+
+/*
+ * Frees stale files and images; mark those in use at `now_ns` first. A file with regions goes only
+ * when all its `rows_are_taken`, and never while it is shared.
+ */
+int catalog_evict(struct catalog *catalog, uint64_t now_ns, bool rows_are_taken);
+
+bool image_has_file(const struct image *image, const struct file *file);
+bool image_is_retired(const struct image *image);
 
 static inline bool spec_is_matched(const struct spec_state *state)
 {

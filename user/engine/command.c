@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "kernel/tables.h"
+#include "kernel/uprobes.h"
 #include "target/habits.h"
 #include "target/hold.h"
 
@@ -11,7 +12,9 @@
 
 enum {
 	LAST_SWITCH_TRIES = 100,
-	LAST_SWITCH_PAUSE_US = 100
+	LAST_SWITCH_PAUSE_US = 100,
+	/* Each wait scans all that is traced. A further thread runs free, and coverage shows it. */
+	TRACED_THREAD_LIMIT = 512,
 };
 
 int command_start(struct run *run)
@@ -48,7 +51,9 @@ void command_cancel(struct run *run)
 	pid_t pid = run->command.launch.pid;
 
 	kill(pid, SIGKILL);
-	waitpid(pid, NULL, __WALL);
+	/* Its traced threads must be reaped before it can be. */
+	for (pid_t ended = 0; ended != pid && ended >= 0;)
+		ended = waitpid(-1, NULL, __WALL);
 	run->command.launch.pid = 0;
 }
 
@@ -82,12 +87,14 @@ static struct process *claim_stop(struct run *run, struct child_event *event)
 	return NULL;
 }
 
-/* The first time, the command has run none of its own code, so an error can still stop it. */
-static int check_command(struct run *run, const struct process *process)
+int command_check(struct run *run, const struct process *process)
 {
-	int status = follow_check_regions(run, 0, process->image->habits & HABIT_LOADS);
+	int status;
 
+	if (!run->request->command || run->command.is_checked)
+		return 0;
 	run->command.is_checked = true;
+	status = follow_check_regions(run, 0, process->image->habits & HABIT_LOADS);
 	if (!status && run->request->dry_run)
 		status = follow_show_sites(run);
 	if (status || run->request->dry_run)
@@ -97,18 +104,35 @@ static int check_command(struct run *run, const struct process *process)
 
 static int probe_held(struct run *run, struct process *process)
 {
-	bool was_held = process->awaits_hold;
+	unsigned hazards = process->probed ? process->probed->hazards : ~0U;
 	int status = process->is_fresh_fork ? 0 : placement_look(&run->placement, process, false);
 
+	/* The loader goes on. Its next library is a hold again, and nothing else runs till then. */
+	if (status == -EAGAIN)
+		process->awaits_hold = false;
 	if (status)
 		return status == -ENOMEM ? status : 0;
-	if (!run->command.is_checked)
-		status = check_command(run, process);
+	status = follow_probe(run, process, process->awaits_hold);
 	if (status || !run->is_measuring)
 		return status;
-	status = placement_update(&run->placement, process, was_held);
 	process->is_traced = placement_needs_hold(process);
-	return status ?: governor_is_due(&run->governor) ? governor_step(&run->governor) : 0;
+	/* It must not go on under a uretprobe that is no longer safe. */
+	if (process->image->hazards & ~hazards)
+		uprobes_await_detached(run->kernel);
+	return 0;
+}
+
+static bool should_release(struct command *command, const struct child_event *event,
+			   const struct process *process)
+{
+	if (process)
+		return !process->is_traced;
+	if (event->change != CHILD_BORN)
+		return false;
+	if (command->traced_threads == TRACED_THREAD_LIMIT)
+		return true;
+	command->traced_threads++;
+	return false;
 }
 
 static int find_live_command(void *context, const void *key, const void *value)
@@ -145,6 +169,8 @@ int command_follow(struct run *run)
 				event.change == CHILD_STOPPED || event.change == CHILD_SUSPENDED;
 		if (is_command && event.change == CHILD_ENDED)
 			end_command(run, &event);
+		if (event.change == CHILD_ENDED && run->command.traced_threads)
+			run->command.traced_threads--;
 		if (event.change == CHILD_ENDED || event.change == CHILD_STOPPED)
 			continue;
 		/* A stop's notice was sent before it. */
@@ -153,8 +179,8 @@ int command_follow(struct run *run)
 		if (!status && run->is_measuring && process && process->changed_ns &&
 		    !process->is_before_exec)
 			status = probe_held(run, process);
-		hold_resume(&event,
-			    status || !run->is_measuring || (process && !process->is_traced));
+		hold_resume(&event, status || !run->is_measuring ||
+					    should_release(&run->command, &event, process));
 	}
 	return status;
 }

@@ -7,6 +7,13 @@
 
 #include <unistd.h>
 
+/* After this long, a process is not waited for to stop, or to finish loading. */
+static const uint64_t OVERDUE_NS = NS_PER_S / 2;
+/* A JIT changes its code all the time. After so many looks in vain, it gets one for each tick. */
+enum {
+	VAIN_LOOK_LIMIT = 32
+};
+
 static int touch_owner(void *context, const void *key, const void *value)
 {
 	const struct owner_totals *owner = value;
@@ -30,15 +37,13 @@ int follow_adopt(struct run *run)
 
 static int take_notice(struct run *run, const struct notice *notice)
 {
-	int status;
-
 	switch (notice->kind) {
 	case NOTICE_STRANGER:
-		if (run->placement.shares_all || !run->catalog.sites.count)
+		if (!placement_unshare(&run->placement, notice->detail))
 			return 0;
-		status = placement_unshare(&run->placement, notice->detail);
 		command_hold_again(run);
-		return status;
+		kernel_control(run->kernel)->stranger_seen = false;
+		return placement_apply_unshared(&run->placement);
 	case NOTICE_MAPPED:
 		if (notice->detail &&
 		    ARRAY_ADD(&run->command.holds,
@@ -88,33 +93,58 @@ int follow_notices(struct run *run)
 	return status ?: recover(run);
 }
 
-int follow_changes(struct run *run, bool forced)
+static int follow_process(struct run *run, struct process *process, bool at_tick)
 {
-	int status = 0;
+	bool is_overdue = at_tick && process->changed_ns + OVERDUE_NS < clock_ns(CLOCK_MONOTONIC);
+	int status;
 
-	for (size_t i = 0; !status && i < run->placement.processes.count; i++) {
-		struct process *process = run->placement.processes.items[i];
+	if (at_tick && !process->changed_ns)
+		process->vain_looks = 0;
+	if (!process->changed_ns || process->is_before_exec ||
+	    (process->awaits_hold && !is_overdue) ||
+	    (!at_tick && (process->is_stalled || process->vain_looks >= VAIN_LOOK_LIMIT)))
+		return 0;
+	status = placement_look(&run->placement, process, is_overdue);
+	if (status == -ENOEXEC)
+		placement_remove(&run->placement, process);
+	/* The notice of its end was lost. */
+	if (status == -ESRCH && is_overdue)
+		return placement_end(&run->placement, process);
+	if (status)
+		return status == -ENOMEM ? status : 0;
+	return follow_probe(run, process, false);
+}
 
-		if (!process->changed_ns || process->is_before_exec ||
-		    (process->awaits_hold && !forced))
-			continue;
-		status = placement_look(&run->placement, process, forced);
-		if (!status)
-			status = placement_update(&run->placement, process, false);
-		else if (status != -ENOMEM)
-			status = 0;
-		/* Planning can take long, and probes that are in must not wait for it. */
-		if (!status && governor_is_due(&run->governor))
-			status = governor_step(&run->governor);
-	}
-	return status;
+int follow_probe(struct run *run, struct process *process, bool was_held)
+{
+	int status = command_check(run, process);
+
+	if (status || !run->is_measuring)
+		return status;
+	status = placement_drop_retired(&run->placement)
+			 ?: placement_update(&run->placement, process, was_held);
+	/* Planning can take long, and probes that are in must not wait for it. */
+	return status ?: governor_is_due(&run->governor) ? governor_step(&run->governor) : 0;
+}
+
+int follow_changes(struct run *run, bool at_tick)
+{
+	struct placement *placement = &run->placement;
+	int status;
+
+	run->catalog.has_writer |= at_tick;
+	status = placement_drop_retired(placement);
+	/* Backwards, since a process may be removed. */
+	for (size_t i = placement->processes.count; !status && run->is_measuring && i--;)
+		status = follow_process(run, placement->processes.items[i], at_tick);
+	return status ?: at_tick ? placement_evict(placement, false) : 0;
 }
 
 int follow_check_regions(struct run *run, pid_t pid, bool may_come)
 {
 	for (size_t i = 0; i < run->request->regions.count; i++) {
 		bool awaits_file =
-			run->request->regions.items[i].file && !run->catalog.specs[i].has_file;
+			run->catalog.specs[i].may_be_loaded && !run->catalog.specs[i].has_file;
 		struct error verdict = {0};
 		int status = verdict_on_spec(&run->catalog, i, pid, &verdict);
 
@@ -145,12 +175,58 @@ int follow_show_sites(struct run *run)
 	return status;
 }
 
+static int find_target(void *context, const void *key, const void *value)
+{
+	(void)context, (void)key;
+	return (pid_t)((const struct owner_totals *)value)->pid == getpid() ? VISIT_KEEP : -EEXIST;
+}
+
+/* A name or cgroup may select nothing yet. */
+static bool has_had_targets(struct run *run)
+{
+	return run->request->command ||
+	       kernel_control(run->kernel)->owners_ended > run->selection.owners_ended_before ||
+	       table_scan(run->kernel, TABLE_OWNERS, find_target, NULL);
+}
+
+int follow_finish(struct run *run)
+{
+	char targets[256];
+	int status = 0;
+
+	if (!run->request->is_service && !has_had_targets(run))
+		return error_set(run->error, -ESRCH, "no process has matched %s",
+				 selection_describe(run->request, targets, sizeof(targets)));
+	for (size_t i = 0; !status && i < run->request->regions.count; i++)
+		status = verdict_on_spec(&run->catalog, i, 0, run->error);
+	return status;
+}
+
+static int check_targets(struct run *run)
+{
+	const struct request *request = run->request;
+	bool only_pids = run->selection.kinds == 1U << SELECT_PID;
+	char targets[256];
+
+	if (only_pids && request->targets.count == 1)
+		return follow_check_regions(run, request->targets.items[0].pid, false);
+	if (has_had_targets(run))
+		return follow_check_regions(run, 0, !only_pids);
+	selection_describe(request, targets, sizeof(targets));
+	if (request->dry_run)
+		return error_set(run->error, -ESRCH, "no process matches %s", targets);
+	return delivery_say(&run->delivery,
+			    "no process matches %s\n  going on: one may start later", targets);
+}
+
 int follow_start(struct run *run)
 {
 	const struct request *request = run->request;
 	bool only_pids = run->selection.kinds == 1U << SELECT_PID;
-	int status = follow_adopt(run);
+	int status;
 
+	run->selection.owners_ended_before = kernel_control(run->kernel)->owners_ended;
+	status = follow_adopt(run);
 	/* All are planned before any is probed: an error then leaves every target untouched. */
 	ARRAY_EACH(process, &run->placement.processes) {
 		int looked = status ?: placement_look(&run->placement, *process, true);
@@ -161,16 +237,11 @@ int follow_start(struct run *run)
 		else if (looked == -ENOMEM)
 			status = looked;
 	}
-	status = status
-			 ?: follow_check_regions(run,
-						 only_pids && request->targets.count == 1
-							 ? request->targets.items[0].pid
-							 : 0,
-						 !only_pids);
+	status = status ?: check_targets(run);
 	if (status || request->dry_run)
 		return status ?: follow_show_sites(run);
 	ARRAY_EACH(process, &run->placement.processes)
 		if (!status && (*process)->image)
 			status = placement_update(&run->placement, *process, true);
-	return status;
+	return status ?: follow_changes(run, true);
 }

@@ -8,12 +8,16 @@
 
 struct process {
 	pid_t pid;
-	const struct image *image;  /* NULL until its files are known */
-	const struct image *probed; /* what its probes were last brought up to; NULL if none */
+	uint32_t program;     /* the low bits of its executable's inode; 0 if not known */
+	struct image *image;  /* NULL until its files are known */
+	struct image *probed; /* what its probes were last brought up to; NULL if none */
 	struct scope scope;
+	uint64_t known_ns, looked_ns;
 	uint64_t changed_ns; /* since when its probes may be out of date; 0 if they are not */
+	unsigned vain_looks; /* in a row, that found the same files */
 	bool is_traced, is_leaderless;
 	bool awaits_hold;    /* it will stop before it runs what has changed */
+	bool is_stalled;     /* a look failed, and the next waits for news or for a tick */
 	bool is_fresh_fork;  /* `image` is its parent's, and still right */
 	bool is_before_exec; /* the command, while it is still a copy of the tool */
 };
@@ -28,13 +32,15 @@ struct gap {
 struct placement {
 	struct catalog *catalog;
 	bool shares_all;	/* every process is a target */
-	bool expects_newcomers; /* that no target starts, and that therefore cannot be held */
+	bool expects_newcomers; /* that cannot be held */
 	ARRAY(struct process *) processes;
 	struct scope shared;
 	ARRAY(struct gap) gaps;
 	struct lookup process_index, gap_index;
-	uint64_t ended_unprobed;
+	uint64_t gaps_from_ns, ended_unprobed;
 };
+
+/* processes.c: which processes there are, and what has happened to them. */
 
 void placement_close(struct placement *placement);
 
@@ -47,11 +53,17 @@ struct process *placement_touch(struct placement *placement, pid_t pid, uint64_t
 /* Follows a fork, exec, new library or exit. The probes wait for placement_update. */
 int placement_notice(struct placement *placement, const struct notice *notice);
 
+/* The last process takes its place in the array. Only an end counts what it may have missed. */
+void placement_remove(struct placement *placement, struct process *process);
+int placement_end(struct placement *placement, struct process *process);
+
 /*
  * Looks at what the process maps. Unless `forced`, gives -EAGAIN while the loader is at work.
- * Gives -ESRCH if it has ended.
+ * Gives -ESRCH if it has ended, and -ENOEXEC for a kernel thread.
  */
 int placement_look(struct placement *placement, struct process *process, bool forced);
+
+/* placement.c: which probes are where. */
 
 /* Brings its probes up to date after a look. Unless it `was_held`, it has a gap if any are new. */
 int placement_update(struct placement *placement, struct process *process, bool was_held);
@@ -59,14 +71,40 @@ int placement_update(struct placement *placement, struct process *process, bool 
 /* Applies a change in which regions are in, or in which files are shared. */
 int placement_apply(struct placement *placement);
 
-/* Limits a shared file's probes to the targets, because a bystander has hit `site`. */
-int placement_unshare(struct placement *placement, uint32_t site);
+/* A bystander has hit `site`. If that ends a file's sharing, placement_apply_unshared must follow.
+ */
+bool placement_unshare(struct placement *placement, uint32_t site);
+int placement_apply_unshared(struct placement *placement);
+
+/* Takes the probes out of files that are being rewritten, and then lets the writers go on. */
+int placement_drop_retired(struct placement *placement);
+
+/* Lets the catalog forget what no process runs. Right after a snapshot, `rows_are_taken`. */
+int placement_evict(struct placement *placement, bool rows_are_taken);
 
 /* Whether the process must stay under ptrace for nothing to be missed. */
 bool placement_needs_hold(const struct process *process);
 
+/* Whether the image has sites that are probed in each process by itself. */
+bool placement_has_own_sites(const struct image *image);
+
 /* Every site that the processes should have. */
 int placement_list_sites(const struct placement *placement, struct site_list *sites);
+
+/* gaps.c: what ran unprobed since the last snapshot. */
+
+/* The process has just been probed, and has run what is new in its image since it changed. */
+int placement_note_late(struct placement *placement, const struct process *process);
+
+/* Its own probes cannot be relied on, for an unknown time. */
+int placement_note_blind(struct placement *placement, const struct process *process);
+
+/* It has changed, and ends or reaches a snapshot before it could be looked at. */
+int placement_note_unseen(struct placement *placement, const struct process *process,
+			  bool has_ended);
+
+/* Notes the gaps that are still open. */
+int placement_note_open_gaps(struct placement *placement);
 
 /* NULL if it has none. */
 const struct gap *placement_gap(const struct placement *placement, pid_t pid);

@@ -21,8 +21,7 @@ void site_list_normalize(struct site_list *sites)
 	sites->all.count = kept;
 }
 
-/* Ends before beginnings, so that no call starts that could not end. This is also the order of
- * acting, reversed. */
+/* Ends before beginnings, so that no call starts that could not end. They act in reverse. */
 static int compare_for_attach(const void *left, const void *right, void *context)
 {
 	const struct catalog *catalog = context;
@@ -64,6 +63,7 @@ static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *
 		points[i] = (struct uprobe_point){site->offset, site->semaphore_offset, sites[i]};
 		status = ARRAY_ADD(&link.sites.all, sites[i]);
 	}
+	file_watch_guard(&first->file->watch);
 	link.fd = status
 			  ?: uprobes_attach(catalog->kernel,
 					    &(struct uprobe_batch){
@@ -76,8 +76,8 @@ static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *
 	cleanup_fd(&link.fd);
 	if (link.fd >= 0 || status)
 		return -ENOMEM;
-	if (link.fd == -ESRCH || link.fd == -EMFILE)
-		return link.fd;
+	if (link.fd == -ESRCH || link.fd == -EMFILE || link.fd == -ENFILE)
+		return link.fd == -ESRCH ? -ESRCH : -EMFILE;
 	if (count == 1)
 		return reject(catalog, first, link.fd);
 	return attach(scope, catalog, sites, count / 2)
@@ -112,12 +112,6 @@ static void drop_link(struct link *link, struct kernel *kernel, bool is_over)
 	ARRAY_FREE(&link->sites.all);
 }
 
-enum standing {
-	MISSING,
-	IN_DOOMED_LINK,
-	IN_KEPT_LINK
-};
-
 static const uint32_t *find(const struct site_list *sorted, uint32_t site)
 {
 	return sorted->all.count ? bsearch(&site, sorted->all.items, sorted->all.count,
@@ -138,10 +132,11 @@ static void keep_regions_that_are_in(struct site_list *sites, const struct catal
 	size_t kept = 0;
 
 	ARRAY_EACH(site, &sites->all) {
-		const struct region *region =
-			&catalog->regions.items[catalog->sites.items[*site].region];
+		const struct known_site *known = &catalog->sites.items[*site];
+		const struct region *region = &catalog->regions.items[known->region];
 
-		if (region->is_in && !region->is_rejected)
+		if (region->is_in && !region->is_rejected && !region->file->is_retired &&
+		    !known->file->is_retired)
 			sites->all.items[kept++] = *site;
 	}
 	sites->all.count = kept;
@@ -149,30 +144,22 @@ static void keep_regions_that_are_in(struct site_list *sites, const struct catal
 
 int scope_apply(struct scope *scope, struct catalog *catalog, struct site_list *wanted)
 {
-	AUTO_FREE uint8_t *standings = calloc(wanted->all.count + 1, sizeof(*standings));
+	AUTO_FREE bool *is_in = calloc(wanted->all.count + 1, sizeof(*is_in));
 	AUTO_FREE uint32_t *absent = calloc(wanted->all.count + 1, sizeof(*absent));
 	size_t absent_count = 0, kept = 0;
-	int fresh = 0, status;
+	int status;
 
-	if (!standings || !absent)
+	if (!is_in || !absent)
 		return -ENOMEM;
 	keep_regions_that_are_in(wanted, catalog);
 	site_list_normalize(wanted);
-	ARRAY_EACH(link, &scope->links) {
-		enum standing standing = is_kept(link, wanted) ? IN_KEPT_LINK : IN_DOOMED_LINK;
-
-		ARRAY_EACH(site, &link->sites.all) {
-			const uint32_t *found = find(wanted, *site);
-
-			if (found)
-				standings[found - wanted->all.items] = standing;
-		}
-	}
-	for (size_t i = 0; i < wanted->all.count; i++) {
-		fresh += standings[i] == MISSING;
-		if (standings[i] != IN_KEPT_LINK)
+	ARRAY_EACH(link, &scope->links)
+		if (is_kept(link, wanted))
+			ARRAY_EACH(site, &link->sites.all)
+				is_in[find(wanted, *site) - wanted->all.items] = true;
+	for (size_t i = 0; i < wanted->all.count; i++)
+		if (!is_in[i])
 			absent[absent_count++] = wanted->all.items[i];
-	}
 	status = attach_all(scope, catalog, absent, absent_count);
 	ARRAY_EACH(link, &scope->links)
 		if (is_kept(link, wanted))
@@ -180,7 +167,7 @@ int scope_apply(struct scope *scope, struct catalog *catalog, struct site_list *
 		else
 			drop_link(link, catalog->kernel, false);
 	scope->links.count = kept;
-	return status ?: fresh;
+	return status;
 }
 
 void scope_clear(struct scope *scope, struct kernel *kernel, bool is_over)
@@ -188,4 +175,5 @@ void scope_clear(struct scope *scope, struct kernel *kernel, bool is_over)
 	ARRAY_EACH(link, &scope->links)
 		drop_link(link, kernel, is_over);
 	ARRAY_FREE(&scope->links);
+	scope->is_short = false;
 }

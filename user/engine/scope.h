@@ -11,6 +11,7 @@ struct link {
 struct scope {
 	pid_t pid; /* 0 for every process */
 	ARRAY(struct link) links;
+	bool is_short; /* some probes that it should have are not in, or may not stay */
 };
 
 /* Sorts the list, and leaves each site in it once. */
@@ -18,8 +19,8 @@ void site_list_normalize(struct site_list *sites);
 
 /*
  * Puts in those of the `wanted` sites whose regions are in, and that the scope lacks. Then takes
- * out the others, so a site that stays misses no hit. Returns how many sites are new to the scope.
- * A region that the kernel rejects is marked in the catalog.
+ * out the others, so a site that stays misses no hit. A region that the kernel rejects is
+ * marked in the catalog.
  */
 int scope_apply(struct scope *scope, struct catalog *catalog, struct site_list *wanted);
 

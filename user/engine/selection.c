@@ -2,17 +2,18 @@
 
 #include "base/cleanup.h"
 #include "target/cgroups.h"
+#include "target/mappings.h"
 
 #include <poll.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 
 enum {
-	COMM_LENGTH = 15
-}; /* the kernel cuts a name to this */
-enum {
-	NAME_LENGTH = sizeof(((struct selector *)0)->name) - 1
+	COMM_LENGTH = 15, /* the kernel cuts a name to this */
+	NAME_LENGTH = sizeof(((struct selector *)0)->name) - 1,
 };
+static const ino_t HOST_PID_NAMESPACE = 0xeffffffc;
 
 static int add(struct selection *selection, struct selector selector)
 {
@@ -103,11 +104,40 @@ static int add_target(struct selection *selection, const struct target *target, 
 
 int selection_make(const struct request *request, struct selection *selection, struct error *error)
 {
-	int status = 0;
+	int status = request->regions.count ? mappings_check_proc(error) : 0;
 
 	ARRAY_EACH(target, &request->targets)
 		status = status ?: add_target(selection, target, error);
 	return status;
+}
+
+const char *selection_describe(const struct request *request, char *text, size_t size)
+{
+	static const char *const OPTIONS[] = {
+		[TARGET_PID] = "-p",
+		[TARGET_COMM] = "--comm",
+		[TARGET_CGROUP] = "--cgroup",
+		[TARGET_UNIT] = "--unit",
+		[TARGET_CONTAINER] = "--container",
+		[TARGET_ALL] = "-a",
+	};
+	size_t used = 0;
+
+	text[0] = '\0';
+	ARRAY_EACH(target, &request->targets)
+		if (used < size)
+			used += snprintf(text + used, size - used, "%s%s%s%s", used ? " or " : "",
+					 OPTIONS[target->kind], target->name ? " " : "",
+					 target->name ?: "");
+	return text;
+}
+
+bool selection_is_everything(const struct selection *selection)
+{
+	struct stat namespace;
+
+	return (selection->kinds >> SELECT_ALL & 1) &&
+	       (stat("/proc/self/ns/pid", &namespace) || namespace.st_ino == HOST_PID_NAMESPACE);
 }
 
 void selection_free(struct selection *selection)

@@ -6,13 +6,20 @@
 
 struct selection {
 	ARRAY(struct selector) selectors;
-	uint32_t kinds;	    /* a bit for each enum selector_kind */
-	ARRAY(int) pid_fds; /* of the PIDs that were named and are still running */
+	uint32_t kinds;		      /* a bit for each enum selector_kind */
+	ARRAY(int) pid_fds;	      /* of the PIDs that were named and are still running */
+	uint64_t owners_ended_before; /* by the tool's own calibration */
 };
 
 /* Fails on a PID, cgroup or container that is not there. */
 int selection_make(const struct request *request, struct selection *selection, struct error *error);
 void selection_free(struct selection *selection);
+
+/* The targets as they were typed. Returns `text`. */
+const char *selection_describe(const struct request *request, char *text, size_t size);
+
+/* Whether every process that can run a file is a target. In a container, -a is not the host. */
+bool selection_is_everything(const struct selection *selection);
 
 /* Whether only PIDs were named, and all of them have ended. */
 bool selection_has_ended(struct selection *selection);

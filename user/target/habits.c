@@ -66,28 +66,39 @@ unsigned habits_of_files(struct elf_file *const *files, size_t count)
 	return habits;
 }
 
-static bool provides(const struct elf_facts *facts, const char *needed)
+static bool is_named(const char *path, const char *needed)
 {
-	const char *name = basename(facts->path), *wanted = basename(needed);
+	const char *wanted = basename(needed);
 
-	return (facts->soname && strcmp(facts->soname, needed) == 0) ||
-	       strncmp(name, wanted, strlen(wanted)) == 0;
+	return strncmp(basename(path), wanted, strlen(wanted)) == 0;
 }
 
-bool files_are_complete(struct elf_file *const *files, size_t count)
+static bool is_mapped(const char *needed, struct elf_file *const *files, size_t count,
+		      const struct mappings *mappings)
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct elf_facts *facts = elf_file_facts(files[i]);
 
-		for (size_t need = 0; need < facts->needed_count; need++) {
-			size_t provider = 0;
+		if ((facts->soname && strcmp(facts->soname, needed) == 0) ||
+		    is_named(facts->path, needed))
+			return true;
+	}
+	/* It may have no code, as ICU's data has not, or be unreadable. */
+	ARRAY_EACH(path, &mappings->libraries)
+		if (is_named(*path, needed))
+			return true;
+	return false;
+}
 
-			while (provider < count &&
-			       !provides(elf_file_facts(files[provider]), facts->needed[need]))
-				provider++;
-			if (provider == count)
+bool files_are_complete(struct elf_file *const *files, size_t count,
+			const struct mappings *mappings)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct elf_facts *facts = elf_file_facts(files[i]);
+
+		for (size_t need = 0; need < facts->needed_count; need++)
+			if (!is_mapped(facts->needed[need], files, count, mappings))
 				return false;
-		}
 	}
 	return true;
 }

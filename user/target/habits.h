@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/elf_file.h"
+#include "target/mappings.h"
 
 enum habit {
 	HABIT_FORKS = 1 << 0,
@@ -11,5 +12,6 @@ enum habit {
 
 unsigned habits_of_files(struct elf_file *const *files, size_t count);
 
-/* Whether every library that one of the files needs is among them, so that the loader is done. */
-bool files_are_complete(struct elf_file *const *files, size_t count);
+/* Whether every library that one of the files needs is mapped, so that the loader is done. */
+bool files_are_complete(struct elf_file *const *files, size_t count,
+			const struct mappings *mappings);

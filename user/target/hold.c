@@ -45,8 +45,8 @@ bool hold_next_event(struct child_event *event)
 		return true;
 	stop_signal = WSTOPSIG(status);
 	stop_event = status >> 16;
-	if (stop_event == PTRACE_EVENT_STOP && stop_signal != SIGTRAP) {
-		event->change = CHILD_SUSPENDED;
+	if (stop_event == PTRACE_EVENT_STOP) {
+		event->change = stop_signal == SIGTRAP ? CHILD_BORN : CHILD_SUSPENDED;
 	} else if (stop_event) {
 		event->change = CHILD_PAUSED;
 	} else if (ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message)) {

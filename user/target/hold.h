@@ -12,7 +12,8 @@ enum child_change {
 	CHILD_STOPPED, /* by job control, while not traced */
 	/* The others are stops under ptrace, which hold_resume ends. */
 	CHILD_SUSPENDED, /* by job control */
-	CHILD_PAUSED,	 /* at its birth, a fork or an exec */
+	CHILD_BORN,	 /* or continued */
+	CHILD_PAUSED,	 /* at a fork or an exec */
 	CHILD_SIGNALLED,
 };
 

@@ -10,6 +10,9 @@
 #include <sys/sysmacros.h>
 
 static const char DELETED[] = " (deleted)";
+enum {
+	PF_KTHREAD = 0x200000
+};
 
 static bool is_anonymous(const char *path)
 {
@@ -25,6 +28,18 @@ static void strip_deleted(char *path)
 		path[length - mark] = '\0';
 }
 
+/* The loader maps the start of a library first, then its code, and then the rest. */
+static int add_library(struct mappings *mappings, const char *line)
+{
+	const char *path = strchr(line, '/');
+	char **copy;
+
+	if (!path || !strstr(path, ".so") || strstr(line, "p 00000000 "))
+		return 0;
+	copy = ARRAY_PUSH(&mappings->libraries);
+	return copy && (*copy = strdup(path)) ? 0 : -ENOMEM;
+}
+
 static int add_line(struct mappings *mappings, char *line)
 {
 	struct mapping found;
@@ -35,7 +50,7 @@ static int add_line(struct mappings *mappings, char *line)
 	line[strcspn(line, "\n")] = '\0';
 	/* Most lines are data; this skips them without parsing. */
 	if (!strstr(line, "xp ") && !strstr(line, "xs "))
-		return 0;
+		return add_library(mappings, line);
 	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
 	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
 		   &found.start, &found.end, access, &found.offset, &major, &minor, &found.id.inode,
@@ -123,6 +138,39 @@ void mappings_free(struct mappings *mappings)
 	ARRAY_EACH(file, &mappings->files)
 		free(file->path);
 	ARRAY_FREE(&mappings->files);
+	ARRAY_EACH(path, &mappings->libraries)
+		free(*path);
+	ARRAY_FREE(&mappings->libraries);
+}
+
+bool mappings_are_kernels(pid_t pid)
+{
+	AUTO_FCLOSE FILE *file = NULL;
+	const char *after_name;
+	char text[512] = "";
+	unsigned flags;
+
+	snprintf(text, sizeof(text), "/proc/%d/stat", pid);
+	file = fopen(text, "re");
+	if (!file)
+		return false;
+	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	after_name = strrchr(text, ')');
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
+	return after_name && sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags) == 1 &&
+	       (flags & PF_KTHREAD);
+}
+
+int mappings_check_proc(struct error *error)
+{
+	char own[16] = "";
+
+	if (readlink("/proc/self", own, sizeof(own) - 1) > 0 && strtol(own, NULL, 10) == getpid())
+		return 0;
+	return error_set(
+		error, -ENOENT,
+		"/proc does not show this PID namespace, so no target's files can be found\n"
+		"  to mount it: unshare --mount-proc, or mount -t proc proc /proc");
 }
 
 int mappings_open_file(const struct mappings *mappings, const struct mapping *mapping)

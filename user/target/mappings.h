@@ -22,12 +22,19 @@ struct mapping {
 struct mappings {
 	pid_t task;		     /* a live thread of the process */
 	ARRAY(struct mapping) files; /* the executable first, each file once */
-	bool has_generated_code;     /* executable memory that no file backs: a JIT */
+	ARRAY(char *) libraries; /* the paths of those whose data is mapped, with or without code */
+	bool has_generated_code; /* executable memory that no file backs: a JIT */
 };
 
 /* -ESRCH if the process is gone. A kernel thread has no files. */
 int mappings_read(pid_t pid, struct mappings *mappings);
 void mappings_free(struct mappings *mappings);
+
+/* Whether it is a kernel thread. */
+bool mappings_are_kernels(pid_t pid);
+
+/* Fails if /proc was mounted for another PID namespace, and so shows other processes. */
+int mappings_check_proc(struct error *error);
 
 /* A descriptor of the mapped file, even if it was deleted or replaced; or a negative errno. */
 int mappings_open_file(const struct mappings *mappings, const struct mapping *mapping);

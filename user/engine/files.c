@@ -1,0 +1,177 @@
+/* The catalog's files: opens each once, and knows which -r names it. */
+#include "engine/catalog_parts.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "symbols/debug_sources.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static bool is_path(const struct region_spec *spec)
+{
+	return spec->file && strchr(spec->file, '/');
+}
+
+/* A path that the tool cannot see may still be right in a target's own root, or come later. */
+int catalog_check_path(const struct region_spec *spec, struct spec_state *state,
+		       struct error *error)
+{
+	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+	struct elf_file *elf = NULL;
+	struct stat facts;
+	int status, fd;
+
+	state->may_be_loaded = spec->file && !is_path(spec);
+	if (!is_path(spec) || stat(spec->file, &facts))
+		return 0;
+	if (!S_ISREG(facts.st_mode))
+		return error_set(error, -EINVAL, "%s is not a regular file", spec->file);
+	fd = open(spec->file, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_system(error, -errno, "cannot open %s", spec->file);
+	state->may_be_loaded = true;
+	state->real_path = realpath(spec->file, NULL);
+	status = elf_file_open(fd, spec->file, root, &elf, error);
+	if (!status)
+		elf_file_close(elf);
+	return status;
+}
+
+/* A path names what it leads to for the tool or inside the target's root, or once led to. */
+static bool path_names_file(const char *path, struct spec_state *state, const struct file *file,
+			    int root)
+{
+	AUTO_CLOSE int outside = open(path, O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int inside = path[0] == '/' ? debug_source_in_root(root, path) : -1;
+
+	state->may_be_loaded |= inside >= 0;
+	return strcmp(file->path, path) == 0 ||
+	       (state->real_path && strcmp(file->path, state->real_path) == 0) ||
+	       file_watch_is_of(&file->watch, outside) || file_watch_is_of(&file->watch, inside);
+}
+
+static int find_naming_specs(struct catalog *catalog, struct file *file, int root)
+{
+	for (size_t i = 0; i < catalog->request->regions.count; i++) {
+		const struct region_spec *spec = &catalog->request->regions.items[i];
+		bool applies = !spec->file;
+
+		if (is_path(spec))
+			applies = path_names_file(spec->file, &catalog->specs[i], file, root);
+		else if (spec->file)
+			applies = region_spec_names_file(spec, file->path,
+							 elf_file_facts(file->elf)->soname);
+		if (ARRAY_ADD(&file->applies, applies))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+bool catalog_spec_applies(const struct catalog *catalog, size_t index, const struct file *file)
+{
+	return file->elf && index < catalog->request->regions.count && file->applies.items[index];
+}
+
+void catalog_free_file(struct file *file)
+{
+	region_matches_free(&file->matches);
+	if (file->code)
+		code_file_close(file->code);
+	if (file->elf)
+		elf_file_close(file->elf);
+	ARRAY_FREE(&file->applies);
+	ARRAY_FREE(&file->regions);
+	ARRAY_FREE(&file->shared.sites.all);
+	free(file->path);
+	free(file->problem);
+	free(file);
+}
+
+/* Takes over `fd`, which may be an error. */
+static int read_file(struct catalog *catalog, struct file *file, int fd, int root)
+{
+	struct error error = {0};
+	int status = fd < 0 ? error_system(&error, fd, "cannot open %s", file->path)
+			    : elf_file_open(fd, file->path, root, &file->elf, &error);
+
+	if (status) {
+		file->elf = NULL;
+		file->problem = strdup(error_text(&error, status));
+		return file->problem ? 0 : -ENOMEM;
+	}
+	file_watch_start(&file->watch, elf_file_fd(file->elf));
+	return code_file_open(file->elf, &file->code) ?: find_naming_specs(catalog, file, root);
+}
+
+void catalog_retire(struct catalog *catalog, struct file *file)
+{
+	if (file->is_retired)
+		return;
+	lookup_remove(&catalog->file_index, &file->id, sizeof(file->id));
+	file->is_retired = true;
+	catalog->has_retired |= file->watch.has_asked || file->shared.file;
+}
+
+static bool is_current(struct catalog *catalog, struct file *file)
+{
+	if (file->elf && !file->is_retired && file_watch_has_changed(&file->watch))
+		catalog_retire(catalog, file);
+	return !file->is_retired;
+}
+
+/* Probes bind to the inode, so two containers of one image must come to one file. */
+static struct file *find_alias(struct catalog *catalog, struct file_id id, int fd)
+{
+	ARRAY_EACH(each, &catalog->files) {
+		struct file *file = *each;
+
+		if (file->elf && (uint32_t)file->id.inode == (uint32_t)id.inode &&
+		    file_watch_is_of(&file->watch, fd) && is_current(catalog, file))
+			return file;
+	}
+	return NULL;
+}
+
+/* An open file keeps its inode from being reused, so its ID stays its own. */
+int catalog_find_file(struct catalog *catalog, const struct mappings *mappings,
+		      const struct mapping *mapping, struct file **found)
+{
+	AUTO_CLOSE int root = -1;
+	AUTO_CLOSE int fd = -1;
+	struct file *file;
+	size_t index;
+
+	*found = lookup_find(&catalog->file_index, &mapping->id, sizeof(mapping->id), &index)
+			 ? catalog->files.items[index]
+			 : NULL;
+	if (*found && (*found)->elf && is_current(catalog, *found))
+		return 0;
+	/* Nothing holds a file that could not be read, so its ID may have gone to another. */
+	if (*found && !(*found)->elf && strcmp((*found)->path, mapping->path) == 0)
+		return 0;
+	if (*found)
+		catalog_retire(catalog, *found);
+	root = mappings_open_root(mappings);
+	fd = root < 0 ? root : mappings_open_file(mappings, mapping);
+	if (fd == -ENOENT || fd == -ESRCH || fd == -ESTALE)
+		return -EAGAIN;
+	*found = find_alias(catalog, mapping->id, fd);
+	if (*found)
+		return 0;
+	file = calloc(1, sizeof(*file));
+	if (!file || ARRAY_ADD(&catalog->files, file)) {
+		free(file);
+		return -ENOMEM;
+	}
+	*found = file;
+	file->id = mapping->id;
+	file->used_ns = clock_ns(CLOCK_MONOTONIC);
+	file->path = strdup(mapping->path);
+	if (!file->path)
+		return -ENOMEM;
+	return read_file(catalog, file, TAKE_FD(fd), root)
+		       ?: lookup_set(&catalog->file_index, &file->id, sizeof(file->id),
+				     catalog->files.count - 1);
+}

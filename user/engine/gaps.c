@@ -1,0 +1,163 @@
+/* Records which files a process ran, or may have run, before they were probed in it. */
+#include "engine/placement.h"
+
+#include "base/clock.h"
+
+#include <sys/param.h>
+
+/* One process's gap, while it is added to. */
+struct entry {
+	struct placement *placement;
+	const struct process *process;
+	struct gap *gap; /* NULL until a file is missing */
+};
+
+void placement_forget_gaps(struct placement *placement)
+{
+	ARRAY_EACH(gap, &placement->gaps)
+		ARRAY_FREE(&gap->files);
+	ARRAY_FREE(&placement->gaps);
+	lookup_free(&placement->gap_index);
+	placement->ended_unprobed = 0;
+	placement->gaps_from_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
+const struct gap *placement_gap(const struct placement *placement, pid_t pid)
+{
+	size_t index;
+
+	return lookup_find(&placement->gap_index, &pid, sizeof(pid), &index)
+		       ? &placement->gaps.items[index]
+		       : NULL;
+}
+
+static int open_gap(struct entry *entry)
+{
+	struct placement *placement = entry->placement;
+	const struct process *process = entry->process;
+	size_t index = placement->gaps.count;
+
+	if (!lookup_find(&placement->gap_index, &process->pid, sizeof(pid_t), &index) &&
+	    (!ARRAY_PUSH(&placement->gaps) ||
+	     lookup_set(&placement->gap_index, &process->pid, sizeof(pid_t), index)))
+		return -ENOMEM;
+	entry->gap = &placement->gaps.items[index];
+	if (process->changed_ns)
+		entry->gap->ns += clock_ns(CLOCK_MONOTONIC) -
+				  MAX(process->changed_ns, placement->gaps_from_ns);
+	return 0;
+}
+
+static int add_file(struct entry *entry, const struct file *file)
+{
+	if (!entry->gap && open_gap(entry))
+		return -ENOMEM;
+	ARRAY_EACH(each, &entry->gap->files)
+		if (*each == file)
+			return 0;
+	return ARRAY_ADD(&entry->gap->files, file);
+}
+
+/* A pair's region belongs to the file in which one of its halves was found first. */
+static int add_layout(struct entry *entry, const struct layout *layout)
+{
+	const struct catalog *catalog = entry->placement->catalog;
+	int status = 0;
+
+	ARRAY_EACH(site, &layout->sites.all)
+		status = status
+				 ?: add_file(entry,
+					     catalog->regions
+						     .items[catalog->sites.items[*site].region]
+						     .file);
+	return status;
+}
+
+static bool was_probed(const struct process *process, const struct file *file)
+{
+	return file->is_retired || (process->probed && image_has_file(process->probed, file)) ||
+	       (file->shared.file && file->shared_ns < process->changed_ns);
+}
+
+static int add_unprobed(struct entry *entry, const struct image *image, bool only_libraries)
+{
+	int status = 0;
+
+	ARRAY_EACH(layout, &image->layouts)
+		if (!was_probed(entry->process, layout->file) &&
+		    !(only_libraries && layout->file == image->files.items[0]))
+			status = status ?: add_layout(entry, layout);
+	return status;
+}
+
+int placement_note_late(struct placement *placement, const struct process *process)
+{
+	return add_unprobed(&(struct entry){placement, process, NULL}, process->image, false);
+}
+
+int placement_note_blind(struct placement *placement, const struct process *process)
+{
+	const struct image *image = process->probed;
+	struct entry entry = {placement, process, NULL};
+	int status = 0;
+
+	ARRAY_EACH(layout, &image->layouts)
+		if (!layout->file->shared.file)
+			status = status ?: add_layout(&entry, layout);
+	if (entry.gap)
+		entry.gap->is_unbounded = true;
+	return status;
+}
+
+static bool runs_program(const struct image *image, uint32_t program)
+{
+	return (uint32_t)image->files.items[0]->id.inode == program;
+}
+
+static bool may_match_elsewhere(const struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->request->regions.count; i++)
+		if (!catalog->request->regions.items[i].file || !catalog->specs[i].has_file)
+			return true;
+	return false;
+}
+
+/* It may have mapped whatever its program has been seen with; a new program, any library. */
+int placement_note_unseen(struct placement *placement, const struct process *process,
+			  bool has_ended)
+{
+	struct entry entry = {placement, process, NULL};
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	bool is_known = process->is_fresh_fork;
+	int status = is_known ? add_unprobed(&entry, process->image, false) : 0;
+
+	ARRAY_EACH(image, &placement->catalog->images)
+		if (!process->is_fresh_fork && runs_program(*image, process->program)) {
+			is_known = true;
+			catalog_mark_used(*image, now_ns);
+			status = status ?: add_unprobed(&entry, *image, false);
+		}
+	ARRAY_EACH(image, &placement->catalog->images)
+		if (!is_known)
+			status = status ?: add_unprobed(&entry, *image, process->program);
+	if (entry.gap)
+		entry.gap->is_unbounded |= has_ended;
+	placement->ended_unprobed +=
+		has_ended && (entry.gap || (!is_known && may_match_elsewhere(placement->catalog)));
+	return status;
+}
+
+int placement_note_open_gaps(struct placement *placement)
+{
+	int status = 0;
+
+	ARRAY_EACH(each, &placement->processes) {
+		const struct process *process = *each;
+
+		if (process->changed_ns && !process->awaits_hold && !process->is_before_exec)
+			status = status ?: placement_note_unseen(placement, process, false);
+		if (process->probed && process->scope.is_short)
+			status = status ?: placement_note_blind(placement, process);
+	}
+	return status;
+}

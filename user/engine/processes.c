@@ -1,0 +1,212 @@
+/* The table of target processes, and what each notice from BPF means for one. */
+#include "engine/placement.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "kernel/uprobes.h"
+
+/* The command and all that it started have ended. */
+static bool is_over(const struct placement *placement)
+{
+	return placement->catalog->request->command && !placement->processes.count;
+}
+
+static void free_process(struct placement *placement, struct process *process)
+{
+	scope_clear(&process->scope, placement->catalog->kernel, is_over(placement));
+	free(process);
+}
+
+void placement_close(struct placement *placement)
+{
+	if (!placement->catalog)
+		return;
+	ARRAY_EACH(process, &placement->processes)
+		free_process(placement, *process);
+	scope_clear(&placement->shared, placement->catalog->kernel, is_over(placement));
+	ARRAY_EACH(file, &placement->catalog->files)
+		file_watch_release(&(*file)->watch);
+	ARRAY_FREE(&placement->processes);
+	lookup_free(&placement->process_index);
+	placement_forget_gaps(placement);
+}
+
+struct process *placement_find(const struct placement *placement, pid_t pid)
+{
+	size_t index;
+
+	return lookup_find(&placement->process_index, &pid, sizeof(pid), &index)
+		       ? placement->processes.items[index]
+		       : NULL;
+}
+
+struct process *placement_touch(struct placement *placement, pid_t pid, uint64_t since_ns)
+{
+	struct process *process = placement_find(placement, pid);
+
+	if (!process) {
+		process = calloc(1, sizeof(*process));
+		if (!process || ARRAY_ADD(&placement->processes, process)) {
+			free(process);
+			return NULL;
+		}
+		process->pid = process->scope.pid = pid;
+		process->known_ns = clock_ns(CLOCK_MONOTONIC);
+		if (lookup_set(&placement->process_index, &pid, sizeof(pid),
+			       placement->processes.count - 1))
+			return NULL;
+	}
+	process->changed_ns = process->changed_ns ?: since_ns;
+	process->is_stalled = process->is_fresh_fork = false;
+	return process;
+}
+
+void placement_remove(struct placement *placement, struct process *process)
+{
+	struct process *last = placement->processes.items[--placement->processes.count];
+	size_t index;
+
+	lookup_find(&placement->process_index, &process->pid, sizeof(pid_t), &index);
+	placement->processes.items[index] = last;
+	lookup_set(&placement->process_index, &last->pid, sizeof(pid_t), index);
+	lookup_remove(&placement->process_index, &process->pid, sizeof(pid_t));
+	free_process(placement, process);
+}
+
+static bool uses_perf_events(const struct placement *placement)
+{
+	return uprobes_batch_limit(placement->catalog->kernel) == 1;
+}
+
+static void drop_probes(struct placement *placement, struct process *process)
+{
+	scope_clear(&process->scope, placement->catalog->kernel, false);
+	process->probed = NULL;
+}
+
+int placement_end(struct placement *placement, struct process *process)
+{
+	int status = 0;
+
+	if (process->changed_ns && !process->awaits_hold && !process->is_before_exec)
+		status = placement_note_unseen(placement, process, true);
+	if (!status && process->probed && process->scope.is_short)
+		status = placement_note_blind(placement, process);
+	placement_remove(placement, process);
+	return status;
+}
+
+static int take_fork(struct placement *placement, const struct notice *notice)
+{
+	struct process *parent = placement_find(placement, (pid_t)notice->detail);
+	struct process *child = placement_find(placement, (pid_t)notice->pid);
+
+	/* Either a sweep has found it already, or its PID was another's, whose end was not seen. */
+	if (child && child->known_ns > notice->time_ns)
+		return 0;
+	if (child)
+		placement_remove(placement, child);
+	child = placement_touch(placement, (pid_t)notice->pid, notice->time_ns);
+	if (!child)
+		return -ENOMEM;
+	child->is_traced = child->awaits_hold = notice->tid;
+	child->program = parent ? parent->program : 0;
+	if (!parent || parent->changed_ns)
+		return 0;
+	child->image = parent->image;
+	child->is_fresh_fork = true;
+	if (!placement_has_own_sites(child->image)) {
+		child->probed = child->image;
+		child->changed_ns = 0;
+	} else if (!child->is_traced && !placement->expects_newcomers) {
+		/* More children will come. If their program can be shared, they miss nothing. */
+		placement->expects_newcomers = true;
+		return placement_update(placement, parent, true);
+	}
+	return 0;
+}
+
+/*
+ * Probes stay over an exec where they can, and nothing is missed. They must go if they were
+ * planned for another program and it runs at once; or if their filter has lapsed, with the old
+ * leader or, for a perf event, with a change of user.
+ */
+static int take_exec(struct placement *placement, const struct notice *notice)
+{
+	struct process *process = placement_touch(placement, (pid_t)notice->pid, notice->time_ns);
+
+	if (!process)
+		return -ENOMEM;
+	process->is_traced = process->awaits_hold = notice->tid;
+	if (process->is_leaderless || uses_perf_events(placement) ||
+	    (!process->is_traced && process->program != notice->detail))
+		drop_probes(placement, process);
+	process->is_leaderless = process->is_before_exec = false;
+	process->program = notice->detail;
+	process->image = NULL;
+	process->vain_looks = 0;
+	return 0;
+}
+
+/* A filter needs the leader to put a probe in, and a perf event's to keep it in. */
+static void take_leader_exit(struct placement *placement, struct process *process,
+			     const struct notice *notice)
+{
+	placement_touch(placement, process->pid, notice->time_ns);
+	process->is_leaderless = true;
+	process->awaits_hold = false;
+	process->vain_looks = 0;
+	if (uses_perf_events(placement) && process->scope.links.count)
+		drop_probes(placement, process);
+}
+
+int placement_notice(struct placement *placement, const struct notice *notice)
+{
+	struct process *process = placement_find(placement, (pid_t)notice->pid);
+
+	if (notice->kind == NOTICE_FORK)
+		return take_fork(placement, notice);
+	if (notice->kind == NOTICE_EXEC)
+		return take_exec(placement, notice);
+	if (!process)
+		return 0;
+	if (notice->kind == NOTICE_EXIT)
+		return placement_end(placement, process);
+	if (notice->kind == NOTICE_LEADER_EXIT) {
+		take_leader_exit(placement, process, notice);
+	} else if (notice->time_ns > process->looked_ns) { /* each thread tells of new code */
+		placement_touch(placement, process->pid, notice->time_ns);
+		process->awaits_hold |= notice->detail != 0;
+	}
+	return 0;
+}
+
+static int find_image(struct placement *placement, struct process *process, bool forced,
+		      struct image **image)
+{
+	CLEANUP(mappings_free) struct mappings mappings = {0};
+	int status = mappings_read(process->pid, &mappings);
+
+	if (!status && !mappings.files.count)
+		return mappings_are_kernels(process->pid) ? -ENOEXEC : -ESRCH;
+	status = status ?: catalog_find_image(placement->catalog, &mappings, forced, image);
+	process->is_leaderless |= !status && mappings.task != process->pid;
+	return status ?: *image ? 0 : -EAGAIN;
+}
+
+int placement_look(struct placement *placement, struct process *process, bool forced)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	struct image *image = NULL;
+	int status = find_image(placement, process, forced, &image);
+
+	process->is_stalled = status;
+	if (status)
+		return status;
+	catalog_mark_used(image, now_ns);
+	process->vain_looks = image == process->image ? process->vain_looks + 1 : 0;
+	process->image = image;
+	process->program = (uint32_t)image->files.items[0]->id.inode;
+	process->looked_ns = now_ns;
+	return 0;
+}

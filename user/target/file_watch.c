@@ -1,0 +1,78 @@
+#include "target/file_watch.h"
+
+#include "base/clock.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+static int64_t ns_of(struct timespec time)
+{
+	return (int64_t)((uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec);
+}
+
+void file_watch_start(struct file_watch *watch, int fd)
+{
+	struct stat facts = {0};
+
+	fstat(fd, &facts);
+	*watch = (struct file_watch){
+		.fd = fd, .size = facts.st_size, .modified_ns = ns_of(facts.st_mtim)};
+}
+
+void file_watch_guard(struct file_watch *watch)
+{
+	/* Unlike SIGIO, this signal does no harm if nothing expects it. */
+	if (!watch->has_asked && fcntl(watch->fd, F_SETSIG, SIGURG) == 0)
+		watch->has_lease = fcntl(watch->fd, F_SETLEASE, F_RDLCK) == 0;
+	watch->has_asked = true;
+}
+
+void file_watch_release(struct file_watch *watch)
+{
+	if (watch->has_lease)
+		fcntl(watch->fd, F_SETLEASE, F_UNLCK);
+	watch->has_lease = false;
+}
+
+bool file_watch_has_writer(const struct file_watch *watch)
+{
+	return watch->has_lease && fcntl(watch->fd, F_GETLEASE) == F_UNLCK;
+}
+
+bool file_watch_has_changed(const struct file_watch *watch)
+{
+	struct stat facts;
+
+	return fstat(watch->fd, &facts) == 0 &&
+	       (facts.st_size != watch->size || ns_of(facts.st_mtim) != watch->modified_ns);
+}
+
+bool file_watch_is_deleted(const struct file_watch *watch)
+{
+	struct stat facts;
+
+	return fstat(watch->fd, &facts) || !facts.st_nlink;
+}
+
+static bool is_overlaid(int fd)
+{
+	struct statfs system;
+
+	return fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+/* An overlay shows a device of its own, and may use the inode number's high bits for the layer. */
+bool file_watch_is_of(const struct file_watch *watch, int fd)
+{
+	struct stat a, b;
+
+	if (fstat(watch->fd, &a) || fstat(fd, &b))
+		return false;
+	return (a.st_dev == b.st_dev && a.st_ino == b.st_ino) ||
+	       ((uint32_t)a.st_ino == (uint32_t)b.st_ino && a.st_size == b.st_size &&
+		ns_of(a.st_ctim) == ns_of(b.st_ctim) &&
+		(is_overlaid(watch->fd) || is_overlaid(fd)));
+}

@@ -1,0 +1,27 @@
+/*
+ * Notices a file that is rewritten in place, as cp does. Probes stay with its inode, and would
+ * then break into the middle of the new instructions.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct file_watch {
+	int fd; /* borrowed */
+	int64_t size, modified_ns;
+	bool has_asked, has_lease;
+};
+
+void file_watch_start(struct file_watch *watch, int fd);
+
+/* From now on a writer waits in open() until the release, and the tool gets SIGURG. Best effort. */
+void file_watch_guard(struct file_watch *watch);
+void file_watch_release(struct file_watch *watch);
+
+bool file_watch_has_writer(const struct file_watch *watch);
+bool file_watch_has_changed(const struct file_watch *watch);
+bool file_watch_is_deleted(const struct file_watch *watch);
+
+/* Whether two descriptors lead to one inode, as they do through the overlays of one image. */
+bool file_watch_is_of(const struct file_watch *watch, int fd);
