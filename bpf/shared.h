@@ -210,8 +210,9 @@ enum notice_kind {
 
 struct notice {
 	__u64 time_ns;
-	__u32 kind, pid, tid;
-	/* FORK: the parent. MAPPED: the signal that makes a held thread stop, or 0. */
+	__u32 kind, pid, tid; /* FORK and EXEC have a `tid` only if the tool holds the thread */
+	/* FORK: the parent. EXEC: the program's inode. MAPPED: the signal that makes a held thread
+	 * stop, or 0. */
 	__u32 detail;
 };
 

@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "engine/verdict.h"
 
 #include <poll.h>
 #include <string.h>
@@ -18,8 +17,8 @@ static const size_t ENDED_LIMIT = 2048;
 /* Before any thread starts, so that all of them block the signals. Returns their signalfd. */
 static int take_signals(struct inheritance *inheritance)
 {
-	static const int HANDLED[] = {SIGINT,  SIGTERM, SIGHUP,	 SIGQUIT, SIGUSR1,
-				      SIGUSR2, SIGTSTP, SIGTTIN, SIGCHLD};
+	static const int HANDLED[] = {SIGINT,  SIGTERM, SIGHUP,	 SIGQUIT, SIGUSR1, SIGUSR2,
+				      SIGTSTP, SIGTTIN, SIGTTOU, SIGCHLD, SIGURG};
 	struct rlimit files;
 	sigset_t signals;
 	int fd;
@@ -38,7 +37,6 @@ static int take_signals(struct inheritance *inheritance)
 	if (fd < 0)
 		return -errno;
 	sigaddset(&signals, SIGPIPE);
-	sigaddset(&signals, SIGTTOU);
 	sigprocmask(SIG_BLOCK, &signals, &inheritance->blocked);
 	inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 	getrlimit(RLIMIT_NOFILE, &inheritance->open_files);
@@ -95,7 +93,7 @@ static int prepare(struct run *run)
 	};
 	run->placement = (struct placement){
 		.catalog = &run->catalog,
-		.shares_all = run->selection.kinds >> SELECT_ALL & 1,
+		.shares_all = selection_is_everything(&run->selection),
 		.expects_newcomers = run->selection.kinds & ~(1U << SELECT_PID),
 	};
 	return status ?: catalog_open(&run->catalog, run->error) ?:
@@ -130,12 +128,13 @@ static void take_signal(struct run *run, const struct signalfd_siginfo *signal)
 	bool forwards =
 		command && signal->ssi_code != SI_KERNEL && (pid_t)signal->ssi_pid != command;
 
-	if (number == SIGCHLD)
+	run->catalog.has_writer |= number == SIGURG;
+	if (number == SIGCHLD || number == SIGURG)
 		return;
 	if (forwards)
 		kill(command, number);
 	run->wants_snapshot |= number == SIGUSR1;
-	if (number == SIGTSTP || number == SIGTTIN) {
+	if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) {
 		run->wants_suspend = true;
 		run->forwarded_suspend = forwards;
 	} else if (number != SIGUSR1 && number != SIGUSR2) {
@@ -210,11 +209,14 @@ static int tick(struct run *run)
 static int send_snapshot(struct run *run, bool is_last)
 {
 	CLEANUP(snapshot_free) struct snapshot snapshot = {0};
-	int status = collector_take(&run->collector, is_last, &snapshot);
+	int status = placement_note_open_gaps(&run->placement)
+			     ?: collector_take(&run->collector, is_last, &snapshot);
 
 	/* Formatting a large result takes a while, so the probes go first. */
 	if (is_last)
 		placement_close(&run->placement);
+	else
+		status = status ?: placement_evict(&run->placement, true);
 	return status ?: delivery_send(&run->delivery, &snapshot);
 }
 
@@ -256,9 +258,7 @@ static int finish(struct run *run)
 	int status = send_snapshot(run, true);
 
 	run->is_measuring = false;
-	for (size_t i = 0; !status && i < run->request->regions.count; i++)
-		status = verdict_on_spec(&run->catalog, i, 0, run->error);
-	return status;
+	return status ?: follow_finish(run);
 }
 
 /* Returns 1 if a further run may follow. */

@@ -17,8 +17,9 @@ struct command {
 	struct inheritance inheritance;
 	struct launch launch;
 	ARRAY(struct hold_request) holds;
-	int exit_status; /* -1 while it runs */
-	bool is_checked; /* the regions have been looked up in it */
+	unsigned traced_threads; /* roughly, and not counting leaders */
+	int exit_status;	 /* -1 while it runs */
+	bool is_checked;	 /* the regions have been looked up in it */
 	bool is_stopped;
 };
 
@@ -53,10 +54,16 @@ int follow_adopt(struct run *run);
 int follow_notices(struct run *run);
 
 /* Probes the processes that have changed and that no hold will stop. */
-int follow_changes(struct run *run, bool forced);
+int follow_changes(struct run *run, bool at_tick);
+
+/* Probes a process that has just been looked at. */
+int follow_probe(struct run *run, struct process *process, bool was_held);
 
 /* Probes the running targets, unless a region is of no use or this is a dry run. */
 int follow_start(struct run *run);
+
+/* Fails if no process, or one of the regions, has ever matched. */
+int follow_finish(struct run *run);
 
 /* Fails on a region that is refused, or unmatched if nothing more `may_come`; else says so. */
 int follow_check_regions(struct run *run, pid_t pid, bool may_come);
@@ -65,6 +72,9 @@ int follow_show_sites(struct run *run);
 /* command.c: the launched command. */
 
 int command_start(struct run *run);
+
+/* The first time, looks the regions up in the command, and cancels it if they are of no use. */
+int command_check(struct run *run, const struct process *process);
 
 /* Handles the stops and the end of the command and all that is traced. */
 int command_follow(struct run *run);
