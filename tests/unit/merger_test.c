@@ -76,9 +76,10 @@ static void a_merged_estimate_is_the_sum_of_its_rows(void **state)
 
 	(void)state;
 	sample_region(&snapshot, 1, "f", 10, 1, 1000);
-	sample_region(&snapshot, 2, "f", 100, 1, 3)->coverage = (struct coverage){1, 100, false};
+	sample_region(&snapshot, 2, "f", 100, 1, 3)->coverage =
+		(struct coverage){.observed_work_ns = 1, .work_ns = 100};
 	sample_region(&snapshot, 3, "f", 20, 1, 50)->coverage =
-		(struct coverage){4000, 8000, false};
+		(struct coverage){.observed_work_ns = 4000, .work_ns = 8000};
 	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
 	row = snapshot.regions.items;
 	assert_int_equal(row->calls, 130);
@@ -96,7 +97,8 @@ static void percentiles_and_means_weigh_rows_by_their_coverage(void **state)
 
 	(void)state;
 	sample_region(&snapshot, 1, "f", 900, 1000000, 0);
-	sample_region(&snapshot, 2, "f", 99, 1000, 99)->coverage = (struct coverage){1, 100, false};
+	sample_region(&snapshot, 2, "f", 99, 1000, 99)->coverage =
+		(struct coverage){.observed_work_ns = 1, .work_ns = 100};
 	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
 	row = snapshot.regions.items;
 	assert_int_equal(histogram_calls(&row->latency), 999);

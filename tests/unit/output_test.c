@@ -80,7 +80,7 @@ static void json_has_the_promised_shape(void **state)
 	(void)state;
 	sample_process(&snapshot, 812, "app", 88);
 	sample_region(&snapshot, 812, "f\xff\n", 10, 1850, 3)->coverage =
-		(struct coverage){1, 10, false};
+		(struct coverage){.observed_work_ns = 1, .work_ns = 10};
 	sample_region(&snapshot, 812, "g", 1, 2, 0)->coverage.unknown = true;
 	sample_region(&snapshot, 812, "h", 1, 1, 0)->key.kind = KEY_UNREADABLE;
 	text = sample_render(&snapshot, "Json", NULL, 0);

@@ -83,7 +83,7 @@ static void marks_estimates_bounds_and_unknowns(void **state)
 
 	(void)state;
 	sample_region(&snapshot, 812, "hot", 10, 100, 5)->coverage =
-		(struct coverage){1, 10, false};
+		(struct coverage){.observed_work_ns = 1, .work_ns = 10};
 	sample_region(&snapshot, 812, "late", 7, 10, 0)->coverage.unknown = true;
 	row = sample_region(&snapshot, 812, "tiny", 2, 1, 0);
 	row->self[WALL].value = COUNT_UNKNOWN;

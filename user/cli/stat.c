@@ -1,9 +1,8 @@
 /* regionstat stat */
-#include "base/cleanup.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/sort.h"
 #include "cli/stat_sites.h"
-#include "model/order.h"
 #include "output/output.h"
 #include "output/text.h"
 
@@ -105,15 +104,6 @@ static void say(void *context, const char *message)
 	text_complain("%s", message);
 }
 
-static int check_sort(const struct stat_options *options, struct error *error)
-{
-	CLEANUP(snapshot_free) struct snapshot empty = {0};
-	struct order order;
-
-	return event_set_describe(options->measured.request.events, &empty)
-		       ?: order_parse(&empty, options->output.sort, &order, error);
-}
-
 static int check_repeat(const struct request *request, struct error *error)
 {
 	if (request->repeats && request->interval_ns)
@@ -136,7 +126,7 @@ static int run(struct stat_options *options, int *exit_status, struct error *err
 	options->output.repeats = request->repeats;
 	options->output.regroups = request->by != BY_PROCESS;
 	options->output.by = request->by;
-	status = check_repeat(request, error) ?: check_sort(options, error) ?: output_open(&options->output, &results.output, error);
+	status = check_repeat(request, error) ?: sort_check(request->events, options->output.sort, error) ?: output_open(&options->output, &results.output, error);
 	if (status)
 		return status;
 	status = engine_run(request, &(struct sink){deliver, say, stat_show_sites, &results},

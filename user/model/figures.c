@@ -1,5 +1,7 @@
 #include "model/figures.h"
 
+#include "model/sampling.h"
+
 #include <math.h>
 
 struct count count_at(const struct count *counts, size_t event)
@@ -48,8 +50,7 @@ static uint64_t scale(const struct region_row *row, uint64_t observed)
 
 double region_coverage(const struct region_row *row)
 {
-	/* The parts are finer than a ratio of calls, so they hold wherever they give the estimate.
-	 */
+	/* The parts are finer than a ratio of calls, so they hold if they give the estimate. */
 	if (region_is_sampled(row) && row->merged.total &&
 	    row->merged.calls != scale(row, row->calls) && row->calls &&
 	    row->calls < row->merged.calls)
@@ -98,14 +99,27 @@ struct figure region_calls(const struct region_row *row)
 	return marked(row, (struct count){region_estimated_calls(row), 1});
 }
 
-struct figure region_total(const struct region_row *row, size_t event)
+static struct figure vouched(const struct snapshot *snapshot, const struct region_row *row,
+			     const struct count *observed, struct count estimated, size_t event)
 {
-	return marked(row, region_estimated_total(row, event));
+	struct figure bound = figure_of(count_at(observed, event));
+
+	if (!region_is_sampled(row) || sampling_suffices(snapshot, row, observed, event))
+		return marked(row, estimated);
+	bound.at_least = true;
+	return bound;
 }
 
-struct figure region_self(const struct region_row *row, size_t event)
+struct figure region_total(const struct snapshot *snapshot, const struct region_row *row,
+			   size_t event)
 {
-	return marked(row, region_estimated_self(row, event));
+	return vouched(snapshot, row, row->total, region_estimated_total(row, event), event);
+}
+
+struct figure region_self(const struct snapshot *snapshot, const struct region_row *row,
+			  size_t event)
+{
+	return vouched(snapshot, row, row->self, region_estimated_self(row, event), event);
 }
 
 static bool is_weighted(const struct region_row *row)
@@ -121,6 +135,14 @@ const struct histogram *region_latency(const struct region_row *row)
 const struct count *region_ratio_counts(const struct region_row *row)
 {
 	return is_weighted(row) ? row->merged.total : row->total;
+}
+
+/* A row that is sampled and not weighted is a lone one, and its coverage scales it. */
+int region_add_latency(struct histogram *into, const struct region_row *row)
+{
+	if (is_weighted(row) || !region_is_sampled(row))
+		return histogram_merge(into, region_latency(row));
+	return histogram_merge_scaled(into, &row->latency, region_coverage(row));
 }
 
 struct figure region_quantile(const struct region_row *row, double share)
@@ -146,4 +168,11 @@ struct figure region_per_call(const struct region_row *row, size_t event)
 			 (double)histogram_calls(&row->latency);
 	}
 	return figure_divide(used, (struct figure){.value = calls});
+}
+
+double overhead_share(const struct overhead *overhead)
+{
+	return ((double)overhead->probes_ns + (double)overhead->hooks_ns +
+		(double)overhead->tool_ns) /
+	       (double)overhead->base_ns;
 }

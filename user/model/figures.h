@@ -28,10 +28,12 @@ uint64_t region_estimated_calls(const struct region_row *row);
 struct count region_estimated_total(const struct region_row *row, size_t event);
 struct count region_estimated_self(const struct region_row *row, size_t event);
 
-/* The same, marked as estimates or as lower bounds. */
+/* The same, marked. Where the sample is too thin to scale, what was observed is a lower bound. */
 struct figure region_calls(const struct region_row *row);
-struct figure region_total(const struct region_row *row, size_t event);
-struct figure region_self(const struct region_row *row, size_t event);
+struct figure region_total(const struct snapshot *snapshot, const struct region_row *row,
+			   size_t event);
+struct figure region_self(const struct snapshot *snapshot, const struct region_row *row,
+			  size_t event);
 
 /*
  * What percentiles and ratios are taken from. Where rows of different coverage have merged, each
@@ -40,8 +42,14 @@ struct figure region_self(const struct region_row *row, size_t event);
 const struct histogram *region_latency(const struct region_row *row);
 const struct count *region_ratio_counts(const struct region_row *row);
 
+/* Merges the latencies that all of the row's calls would have had. */
+int region_add_latency(struct histogram *into, const struct region_row *row);
+
 /* The latency below which `share` of the completed calls lie; unknown if there are none. */
 struct figure region_quantile(const struct region_row *row, double share);
 
 /* The mean over completed calls, without what open calls had used. */
 struct figure region_per_call(const struct region_row *row, size_t event);
+
+/* All that was spent, over the base, which must not be 0. */
+double overhead_share(const struct overhead *overhead);

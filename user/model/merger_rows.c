@@ -135,16 +135,6 @@ static int add_estimate(struct merger *merger, struct region_row *into,
 	return 0;
 }
 
-/* A row that is sampled and not weighted yet is a lone one, and its coverage scales it. */
-static int add_weighted(struct histogram *into, const struct region_row *from)
-{
-	const struct histogram *latency = region_latency(from);
-
-	if (latency != &from->latency || !region_is_sampled(from))
-		return histogram_merge(into, latency);
-	return histogram_merge_scaled(into, latency, region_coverage(from));
-}
-
 /* Comes before anything else is added. */
 static int add_estimated_latency(struct region_row *into, const struct region_row *from)
 {
@@ -154,7 +144,8 @@ static int add_estimated_latency(struct region_row *into, const struct region_ro
 		return histogram_merge(sum, &from->merged.latency);
 	if (!into->merged.total && !region_is_sampled(from))
 		return 0;
-	return (sum->buckets.count ? 0 : add_weighted(sum, into)) ?: add_weighted(sum, from);
+	return (sum->buckets.count ? 0 : region_add_latency(sum, into))
+		       ?: region_add_latency(sum, from);
 }
 
 static void add_coverage(struct coverage *into, const struct region_row *from)
@@ -162,6 +153,7 @@ static void add_coverage(struct coverage *into, const struct region_row *from)
 	const struct coverage *parts = &from->coverage;
 
 	into->unknown |= isnan(region_coverage(from));
+	into->uneven |= parts->uneven;
 	sum_add(&into->work_ns, parts->work_ns);
 	sum_add(&into->observed_work_ns, parts->observed_work_ns < parts->work_ns
 						 ? parts->observed_work_ns

@@ -74,7 +74,7 @@ struct figure run_total(const struct run *run, const char *region, const char *e
 	if (!snapshot_find_event(sum, event, &index) || sum->events.items[index].reason)
 		return (struct figure){.value = NAN};
 	if (region)
-		return row ? region_total(row, index) : (struct figure){0};
+		return row ? region_total(sum, row, index) : (struct figure){0};
 	return figure_of(
 		count_at(sum->processes.count ? sum->processes.items->total : NULL, index));
 }

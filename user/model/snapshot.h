@@ -77,6 +77,7 @@ struct process_row {
 struct coverage {
 	uint64_t observed_work_ns, work_ns;
 	bool unknown; /* some calls were not observed, and their share is not known within 15% */
+	bool uneven; /* the calls scale, but those observed are unlike the rest, so no total does */
 };
 
 enum key_kind {

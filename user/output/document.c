@@ -16,16 +16,6 @@ static void *checked(struct document *document, void *made)
 	return made;
 }
 
-__attribute__((format(printf, 2, 0))) static char *worded(struct document *document,
-							  const char *format, va_list arguments)
-{
-	AUTO_FREE char *raw = NULL;
-
-	if (vasprintf(&raw, format, arguments) < 0)
-		raw = NULL;
-	return checked(document, raw ? text_printable(raw) : NULL);
-}
-
 void document_add(struct document *document, enum block_kind kind, const char *format, ...)
 {
 	struct block *block = checked(document, ARRAY_PUSH(&document->blocks));
@@ -34,7 +24,8 @@ void document_add(struct document *document, enum block_kind kind, const char *f
 	if (!block)
 		return;
 	va_start(arguments, format);
-	*block = (struct block){.kind = kind, .text = worded(document, format, arguments)};
+	*block = (struct block){.kind = kind,
+				.text = checked(document, text_vprintable(format, arguments))};
 	va_end(arguments);
 }
 
@@ -46,7 +37,7 @@ void document_extend(struct document *document, const char *format, ...)
 	size_t length;
 
 	va_start(arguments, format);
-	more = worded(document, format, arguments);
+	more = checked(document, text_vprintable(format, arguments));
 	va_end(arguments);
 	if (document->failed)
 		return;
@@ -101,7 +92,8 @@ void document_label(struct document *document, unsigned indent, const char *form
 	va_list arguments;
 
 	va_start(arguments, format);
-	add_cell(document, (struct cell){worded(document, format, arguments), NAN, indent});
+	add_cell(document,
+		 (struct cell){checked(document, text_vprintable(format, arguments)), NAN, indent});
 	va_end(arguments);
 }
 
@@ -119,7 +111,7 @@ void document_bar(struct document *document, double value, const char *format, .
 	va_list arguments;
 
 	va_start(arguments, format);
-	bar.text = worded(document, format, arguments);
+	bar.text = checked(document, text_vprintable(format, arguments));
 	va_end(arguments);
 	if (document->failed || ARRAY_ADD(&LAST(&document->blocks)->bars, bar)) {
 		document->failed = true;

@@ -24,13 +24,23 @@ static struct figure used(const struct subject *subject, const char *event)
 	size_t index;
 
 	if (snapshot_find_event(subject->snapshot, event, &index))
-		figure = region_self(subject->row, index);
+		figure = region_self(subject->snapshot, subject->row, index);
 	return figure;
+}
+
+/* In a sampled row, a lower bound and an estimate are not on one scale. */
+static struct figure quotient(const struct subject *subject, const char *above, const char *below)
+{
+	struct figure numerator = used(subject, above), denominator = used(subject, below);
+
+	if (region_is_sampled(subject->row) && (numerator.at_least || denominator.at_least))
+		return (struct figure){.value = NAN};
+	return figure_divide(numerator, denominator);
 }
 
 static struct figure share_of(const struct subject *subject, const char *event)
 {
-	return figure_divide(used(subject, event), used(subject, "wall-time"));
+	return quotient(subject, event, "wall-time");
 }
 
 static void say_share(struct document *document, const struct subject *subject, const char *event)
@@ -103,7 +113,8 @@ static double weigh_faults(const struct subject *subject)
 
 	if (!isnan(used(subject, "fault-time").value))
 		return 0;
-	return faults >= LEAST_FAULTS && faults >= used(subject, "cpu-time").value * FAULTS_PER_NS
+	return faults >= LEAST_FAULTS &&
+			       quotient(subject, "minor-faults", "cpu-time").value >= FAULTS_PER_NS
 		       ? faults
 		       : 0;
 }
@@ -140,17 +151,15 @@ static double weigh_stalls(const struct subject *subject)
 {
 	double cycles = used(subject, "cycles").value;
 
-	return cycles >= LEAST_CYCLES && used(subject, "instructions").value < cycles / 2 ? cycles
-											  : 0;
+	return cycles >= LEAST_CYCLES && quotient(subject, "instructions", "cycles").value < 0.5
+		       ? cycles
+		       : 0;
 }
 
 static void say_stalls(struct document *document, const struct subject *subject)
 {
-	document_add(
-		document, BLOCK_ITEM, "Only %s instructions complete in each cycle of %s.",
-		units_real(figure_divide(used(subject, "instructions"), used(subject, "cycles")))
-			.text,
-		subject->name);
+	document_add(document, BLOCK_ITEM, "Only %s instructions complete in each cycle of %s.",
+		     units_real(quotient(subject, "instructions", "cycles")).text, subject->name);
 }
 
 static const struct slow_region *slowest_of(const struct subject *subject)

@@ -1,6 +1,5 @@
 #include "output/json_layout.h"
 
-#include "model/snapshot.h"
 #include "output/words.h"
 
 /* Each macro describes a field of the struct that IN names. */
@@ -55,16 +54,19 @@ static const struct member coverage_members[] = {
 	FIELD(observed_work_ns, U64, REQUIRED),
 	FIELD(work_ns, U64, REQUIRED),
 	FIELD(unknown, BOOL, IF_SET),
+	FIELD(uneven, BOOL, IF_SET),
 	{0},
 };
 #undef IN
 
-#define IN estimate
+#define IN stored_estimate
 const struct member estimate_members[] = {
-	FIELD(calls, U64, REQUIRED),
-	FIELD(total, COUNTS, REQUIRED),
-	FIELD(self, COUNTS, REQUIRED),
-	NAMED("latency_ns", latency, LATENCY, IF_SET),
+	NAMED("calls", vouched.calls, U64, REQUIRED),
+	NAMED("total", vouched.total, COUNTS, REQUIRED),
+	NAMED("self", vouched.self, COUNTS, REQUIRED),
+	NAMED("latency_ns", vouched.latency, LATENCY, IF_SET),
+	FIELD(rough_total, COUNTS, IF_SET),
+	FIELD(rough_self, COUNTS, IF_SET),
 	{0},
 };
 #undef IN

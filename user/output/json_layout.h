@@ -1,8 +1,7 @@
 /* Where each member of a JSON result lives in a snapshot. The writer and the reader follow it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "model/snapshot.h"
 
 enum {
 	JSON_SCHEMA = 1
@@ -57,6 +56,12 @@ struct any_array {
 	char *items;
 	size_t count, capacity;
 } __attribute__((may_alias));
+
+/* A sample that is too thin to scale gives no estimate, but many of them may, once merged. */
+struct stored_estimate {
+	struct estimate vouched;
+	struct count *rough_total, *rough_self; /* every event, if `vouched` leaves one out */
+};
 
 /* All but "schema". The events come before anything that holds counts. */
 extern const struct member snapshot_members[];

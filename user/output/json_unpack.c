@@ -169,7 +169,27 @@ static int unpack_coverage(struct unpacker *unpacker, json_object *object,
 	status = value ? unpack_share(unpacker, "coverage", value, 1, &share) : 0;
 	if (!status)
 		*coverage = (struct coverage){(uint64_t)round(share * WHOLE_COVERAGE),
-					      WHOLE_COVERAGE, !value};
+					      WHOLE_COVERAGE, .unknown = !value};
+	return status;
+}
+
+static void prefer(struct count **counts, struct count *instead)
+{
+	if (!instead)
+		return;
+	free(*counts);
+	*counts = instead;
+}
+
+static int unpack_estimate(struct unpacker *unpacker, json_object *object,
+			   struct estimate *estimate)
+{
+	struct stored_estimate stored = {0};
+	int status = json_unpack_object(unpacker, estimate_members, object, &stored);
+
+	*estimate = stored.vouched;
+	prefer(&estimate->total, stored.rough_total);
+	prefer(&estimate->self, stored.rough_self);
 	return status;
 }
 
@@ -226,8 +246,7 @@ static int unpack_nested(struct unpacker *unpacker, const struct member *member,
 	case MEMBER_LOSSES:
 		return unpack_losses(unpacker, value);
 	case MEMBER_ESTIMATE:
-		return json_unpack_object(unpacker, estimate_members, value,
-					  &((struct region_row *)field)->merged);
+		return unpack_estimate(unpacker, value, &((struct region_row *)field)->merged);
 	case MEMBER_OBJECT:
 		return json_unpack_object(unpacker, member->members, value, field);
 	default:

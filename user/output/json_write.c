@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "bpf/buckets.h"
 #include "model/ratios.h"
+#include "model/sampling.h"
 #include "output/json_layout.h"
 #include "output/text.h"
 #include "output/words.h"
@@ -130,20 +131,42 @@ static json_object *new_latency(struct writer *writer, const struct histogram *l
 static json_object *new_object(struct writer *writer, const struct member *members,
 			       const void *base);
 
+/* Returns whether `vouched` leaves an event out. */
+static bool fill_estimate(const struct snapshot *snapshot, const struct region_row *row,
+			  bool of_self, struct count *vouched, struct count *rough)
+{
+	bool is_thin = false;
+
+	for (size_t i = 0; i < snapshot->events.count; i++) {
+		vouched[i] = rough[i] =
+			(of_self ? region_estimated_self : region_estimated_total)(row, i);
+		if (rough[i].value != COUNT_UNKNOWN &&
+		    !sampling_suffices(snapshot, row, of_self ? row->self : row->total, i)) {
+			vouched[i] = count_at(NULL, i);
+			is_thin = true;
+		}
+	}
+	return is_thin;
+}
+
 static json_object *new_estimate(struct writer *writer, const struct region_row *row)
 {
-	AUTO_FREE struct count *total = snapshot_new_counts(writer->snapshot);
-	AUTO_FREE struct count *self = snapshot_new_counts(writer->snapshot);
+	const struct snapshot *snapshot = writer->snapshot;
+	size_t count = snapshot->events.count;
+	AUTO_FREE struct count *total = calloc(4 * count, sizeof(*total));
+	struct stored_estimate stored;
 
-	if (!total || !self)
+	if (!total)
 		return made(writer, NULL);
-	for (size_t i = 0; i < writer->snapshot->events.count; i++) {
-		total[i] = region_estimated_total(row, i);
-		self[i] = region_estimated_self(row, i);
-	}
-	return new_object(
-		writer, estimate_members,
-		&(struct estimate){region_estimated_calls(row), total, self, row->merged.latency});
+	stored = (struct stored_estimate){
+		{region_estimated_calls(row), total, total + count, row->merged.latency},
+		total + 2 * count,
+		total + 3 * count};
+	if (!fill_estimate(snapshot, row, false, stored.vouched.total, stored.rough_total))
+		stored.rough_total = NULL;
+	if (!fill_estimate(snapshot, row, true, stored.vouched.self, stored.rough_self))
+		stored.rough_self = NULL;
+	return new_object(writer, estimate_members, &stored);
 }
 
 static json_object *new_list(struct writer *writer, const struct member *member,

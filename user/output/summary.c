@@ -74,16 +74,13 @@ static void add_overhead(struct summary *summary)
 	const struct overhead *overhead = &summary->snapshot->overhead;
 	const struct process_row *all = summary->overall->processes.items;
 	struct document *document = summary->document;
-	double spent_ns = (double)overhead->probes_ns + (double)overhead->hooks_ns +
-			  (double)overhead->tool_ns;
 
 	if (!overhead->base_ns)
 		return;
-	document_add(
-		document, BLOCK_FOOTER, "Overhead: about %s of %s",
-		units_percent((struct figure){.value = spent_ns / (double)overhead->base_ns}).text,
-		overhead->base_ns > summary->snapshot->elapsed_ns ? "the target's CPU time"
-								  : "one CPU");
+	document_add(document, BLOCK_FOOTER, "Overhead: about %s of %s",
+		     units_percent((struct figure){.value = overhead_share(overhead)}).text,
+		     overhead->base_ns > summary->snapshot->elapsed_ns ? "the target's CPU time"
+								       : "one CPU");
 	if (overhead->budget)
 		document_extend(document, ", with a budget of %g%%", overhead->budget * 100);
 	else

@@ -1,6 +1,6 @@
 /* The choices and the cells that the summary's sheets have in common. */
+#include "base/cleanup.h"
 #include "output/summary_parts.h"
-#include "output/words.h"
 
 #include <string.h>
 
@@ -102,32 +102,19 @@ void summary_amount(struct summary *summary, struct figure figure, size_t event)
 		      units_amount(figure, summary->snapshot->events.items[event].unit).text);
 }
 
-struct short_text summary_ratio_text(const struct ratio *ratio, const struct count *counts)
-{
-	bool is_share = ratio->kind == RATIO_HITS || ratio->kind == RATIO_MISSES;
-
-	return (is_share ? units_percent : units_real)(ratio_of(ratio, counts));
-}
-
 void summary_ratio(struct summary *summary, const struct ratio *ratio, const struct count *counts)
 {
-	document_cell(summary->document, ratio_of(ratio, counts).value,
-		      summary_ratio_text(ratio, counts).text);
+	struct figure figure = ratio_of(ratio, counts);
+
+	document_cell(summary->document, figure.value, units_ratio(figure, ratio->kind).text);
 }
 
 void summary_owner(struct summary *summary, const struct owner *owner, unsigned indent)
 {
-	const char *comm = owner->comm ?: "?";
+	AUTO_FREE char *words = owner_words(owner, summary->snapshot->by);
 
-	if (owner->tid)
-		document_label(summary->document, indent, "%s %d/%d", comm, owner->pid, owner->tid);
-	else if (owner->pid)
-		document_label(summary->document, indent, "%s %d", comm, owner->pid);
-	else if (summary->snapshot->by == BY_CGROUP)
-		document_label(summary->document, indent, "%s",
-			       owner->cgroup ?: "(unknown cgroup)");
-	else
-		document_label(summary->document, indent, "%s", owner->comm ?: "all");
+	summary->document->failed |= !words;
+	document_label(summary->document, indent, "%s", words ?: "");
 }
 
 /* Values are quoted where they could pass for nothing, or for one of the words in brackets. */
@@ -139,16 +126,4 @@ void summary_key(struct summary *summary, const struct key *key)
 
 	document_label(summary->document, 0, "%s%s%s%s", quote, word, quote,
 		       key->kind == KEY_CUT ? "...[cut]" : "");
-}
-
-const char *summary_owner_noun(const struct summary *summary, size_t count)
-{
-	static const char *const nouns[][2] = {
-		[BY_PROCESS] = {"process", "processes"},
-		[BY_THREAD] = {"thread", "threads"},
-		[BY_REGION] = {"process", "processes"},
-		[BY_CGROUP] = {"cgroup", "cgroups"},
-	};
-
-	return nouns[summary->snapshot->by][count != 1];
 }

@@ -20,7 +20,7 @@ static void add_legend(struct summary *summary)
 	if (document->has_bounds)
 		document_add(
 			document, BLOCK_ITEM,
-			">= is a lower bound: some calls were not observed, and their share is not known.");
+			">= is a lower bound: some calls were not observed, and those that were do not allow an estimate.");
 	if (document->has_unknowns)
 		document_add(document, BLOCK_ITEM, "? could not be measured.");
 	if (summary->has_short_regions)

@@ -5,6 +5,7 @@
 #include "model/ratios.h"
 #include "output/summary.h"
 #include "output/units.h"
+#include "output/words.h"
 
 struct summary {
 	struct document *document;
@@ -55,12 +56,8 @@ void summary_say_omitted(struct summary *summary, const struct event_census *cen
 bool summary_aside_column(struct summary *summary, size_t event);
 
 void summary_amount(struct summary *summary, struct figure figure, size_t event);
-struct short_text summary_ratio_text(const struct ratio *ratio, const struct count *counts);
 void summary_ratio(struct summary *summary, const struct ratio *ratio, const struct count *counts);
 
 /* Labels such as "redis-server 812", "worker 812/815" or a cgroup's path. */
 void summary_owner(struct summary *summary, const struct owner *owner, unsigned indent);
 void summary_key(struct summary *summary, const struct key *key);
-
-/* "process", "thread" or "cgroup", or their plurals. */
-const char *summary_owner_noun(const struct summary *summary, size_t count);

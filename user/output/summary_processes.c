@@ -154,10 +154,10 @@ static void add_sheet(struct summary *summary)
 	struct rows rows = {.failed = merger_begin(&rest, snapshot)};
 
 	document_sheet(document);
-	document_label_column(document, summary_owner_noun(summary, 1));
+	document_label_column(document, owner_noun(summary->snapshot->by, 1));
 	if (count > 1) {
 		document_label(document, 0, "all %zu %s", count,
-			       summary_owner_noun(summary, count));
+			       owner_noun(summary->snapshot->by, count));
 		add_row(&rows, all->total, snapshot->elapsed_ns);
 	}
 	for (size_t i = 0; i < count && !rows.failed; i++) {

@@ -88,13 +88,14 @@ static void add_event(const struct rows *rows, size_t event)
 	if (!is_aside)
 		document_column(summary->document, name, "total");
 	ARRAY_EACH(node, rows)
-		summary_amount(summary, region_total(node->row, event), event);
+		summary_amount(summary, region_total(summary->snapshot, node->row, event), event);
 	if (is_aside)
 		return;
 	if (needs_self(rows, event)) {
 		document_column(summary->document, name, "self");
 		ARRAY_EACH(node, rows)
-			summary_amount(summary, region_self(node->row, event), event);
+			summary_amount(summary, region_self(summary->snapshot, node->row, event),
+				       event);
 	}
 	document_column(summary->document, name, "/call");
 	ARRAY_EACH(node, rows) {

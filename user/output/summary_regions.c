@@ -115,7 +115,7 @@ static size_t pick_rows(struct summary *summary, const struct snapshot *rows, si
 static void add_split(struct summary *summary, const struct snapshot *rows, bool by_key)
 {
 	size_t count = summary_room(summary, rows->regions.count, by_key ? FEW_KEYS : FEW_OWNERS);
-	const char *noun = by_key ? "key" : summary_owner_noun(summary, 1);
+	const char *noun = by_key ? "key" : owner_noun(summary->snapshot->by, 1);
 	AUTO_FREE struct call_node *nodes = calloc(count, sizeof(*nodes));
 	bool one_region = summary->overall->regions.count == 1;
 	bool asked_for = by_key || summary->snapshot->by != BY_PROCESS || summary->options->roomy;

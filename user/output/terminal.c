@@ -9,7 +9,6 @@
 #include <sys/ioctl.h>
 
 enum {
-	NARROWEST = 40,
 	WIDEST = 10000,
 	PIPED_WIDTH = 160
 };
@@ -25,7 +24,7 @@ unsigned terminal_width(FILE *stream)
 		width = size.ws_col ?: 80; /* a serial line does not know its size */
 	if (width <= 0)
 		return 0;
-	return width < NARROWEST ? NARROWEST : width > WIDEST ? WIDEST : width;
+	return width < TERMINAL_NARROWEST ? TERMINAL_NARROWEST : width > WIDEST ? WIDEST : width;
 }
 
 /* Breaks at spaces where it can. */

@@ -5,6 +5,10 @@
 
 #include <stdio.h>
 
+enum {
+	TERMINAL_NARROWEST = 40 /* no width but 0 may be less */
+};
+
 /* The terminal's width; else $COLUMNS; else 0. */
 unsigned terminal_width(FILE *stream);
 

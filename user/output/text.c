@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 
-#include <stdarg.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -66,6 +65,31 @@ char *text_printable(const char *text)
 	return escape(text, is_control);
 }
 
+__attribute__((format(printf, 1, 0))) static char *vformat(const char *format, va_list arguments)
+{
+	char *text;
+
+	return vasprintf(&text, format, arguments) < 0 ? NULL : text;
+}
+
+char *text_vprintable(const char *format, va_list arguments)
+{
+	AUTO_FREE char *raw = vformat(format, arguments);
+
+	return raw ? text_printable(raw) : NULL;
+}
+
+char *text_format(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	text = vformat(format, arguments);
+	va_end(arguments);
+	return text;
+}
+
 char *text_valid(const char *text)
 {
 	return escape(text, NULL);
@@ -77,8 +101,7 @@ void text_complain(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&message, format, arguments) < 0)
-		message = NULL;
+	message = vformat(format, arguments);
 	va_end(arguments);
 	printable = message ? escape(message, is_control_but_newline) : NULL;
 	fprintf(stderr, "regionstat: %s\n", printable ? printable : "out of memory");

@@ -78,6 +78,12 @@ struct short_text units_percent(struct figure share)
 		    "%");
 }
 
+struct short_text units_ratio(struct figure figure, enum ratio_kind kind)
+{
+	return kind == RATIO_HITS || kind == RATIO_MISSES ? units_percent(figure)
+							  : units_real(figure);
+}
+
 struct short_text units_ns(uint64_t ns)
 {
 	return units_amount((struct figure){.value = (double)ns}, UNIT_NS);

@@ -1,7 +1,7 @@
 /* Numbers as a person reads them: 1.85us, 196MiB, 0.026, ~12.3M, >=40, ?. */
 #pragma once
 
-#include "model/figures.h"
+#include "model/ratios.h"
 
 /* Returned by value, so that a call can be an argument of printf. */
 struct short_text {
@@ -12,6 +12,7 @@ struct short_text units_amount(struct figure figure, enum unit unit);
 struct short_text units_exact(struct figure figure); /* every digit, unless it is an estimate */
 struct short_text units_real(struct figure figure);
 struct short_text units_percent(struct figure share);
+struct short_text units_ratio(struct figure figure, enum ratio_kind kind);
 struct short_text units_ns(uint64_t ns);
 
 /* In the local time zone. */

@@ -1,6 +1,6 @@
 #include "output/words.h"
 
-#include "model/snapshot.h"
+#include "output/text.h"
 
 const char *const unit_words[] = {
 	[UNIT_COUNT] = "count",
@@ -35,4 +35,27 @@ const char *key_word(const struct key *key)
 	if (key->kind == KEY_OTHER)
 		return "(other)";
 	return key->kind == KEY_NONE ? NULL : key->text ?: "";
+}
+
+char *owner_words(const struct owner *owner, enum grouping by)
+{
+	const char *comm = owner->comm ?: "?";
+
+	if (owner->tid)
+		return text_format("%s %d/%d", comm, owner->pid, owner->tid);
+	if (owner->pid)
+		return text_format("%s %d", comm, owner->pid);
+	return text_format("%s", by == BY_CGROUP ? owner->cgroup ?: "(unknown cgroup)" : owner->comm ?: "all");
+}
+
+const char *owner_noun(enum grouping by, size_t count)
+{
+	static const char *const nouns[][2] = {
+		[BY_PROCESS] = {"process", "processes"},
+		[BY_THREAD] = {"thread", "threads"},
+		[BY_REGION] = {"process", "processes"},
+		[BY_CGROUP] = {"cgroup", "cgroups"},
+	};
+
+	return nouns[by][count != 1];
 }

@@ -1,5 +1,7 @@
-/* The names that stored formats give to the model's values. Each list ends with a NULL name. */
+/* The names that formats give to the model's values. Each list ends with a NULL name. */
 #pragma once
+
+#include "model/snapshot.h"
 
 extern const char *const unit_words[];
 extern const char *const meaning_words[];
@@ -11,7 +13,11 @@ extern const struct percentile {
 	double share;
 } percentiles[];
 
-struct key;
-
 /* What stands for a key: its text, or a word in brackets if it has none. NULL for KEY_NONE. */
 const char *key_word(const struct key *key);
+
+/* A malloc'd "redis-server 812", "worker 812/815" or cgroup's path. NULL without memory. */
+char *owner_words(const struct owner *owner, enum grouping by);
+
+/* "process", "thread" or "cgroup", or their plurals. */
+const char *owner_noun(enum grouping by, size_t count);

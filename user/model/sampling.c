@@ -1,0 +1,90 @@
+#include "model/sampling.h"
+
+#include "bpf/buckets.h"
+#include "model/figures.h"
+
+#include <math.h>
+#include <string.h>
+
+static const double TOLERANCE = 0.15;
+enum {
+	BYTES_OF_A_READ = 4096
+};
+
+/* The relative standard error of a count. None at all is taken as a few that were missed. */
+static double error_of_count(double count)
+{
+	return 1 / sqrt(fmax(count, 4));
+}
+
+/* The same for the sum of the shortest calls that come to `ns`. */
+static double error_of_time(const struct histogram *latency, double ns)
+{
+	double calls = 0, sum = 0, squares = 0;
+
+	ARRAY_EACH(bucket, &latency->buckets) {
+		double each =
+			(double)(bucket_floor(bucket->index) + bucket_floor(bucket->index + 1)) / 2;
+		double taken = (double)bucket->count;
+
+		if (sum >= ns)
+			break;
+		calls += taken;
+		sum += taken * each;
+		squares += taken * each * each;
+	}
+	return sum > 0 ? sqrt(fmax(squares - sum * sum / calls, 0)) / sum : error_of_count(0);
+}
+
+/* NAN if it was not measured. */
+static double amount_of(const struct snapshot *snapshot, const struct count *counts,
+			const char *event)
+{
+	size_t index;
+
+	return snapshot_find_event(snapshot, event, &index)
+		       ? figure_of(count_at(counts, index)).value
+		       : NAN;
+}
+
+/* A time that is neither wall-time nor cpu-time comes in pieces: a fault or a switch each. */
+static double pieces_of(const struct snapshot *snapshot, const struct count *counts,
+			const char *event)
+{
+	if (!strcmp(event, "fault-time"))
+		return fmax(amount_of(snapshot, counts, "minor-faults"),
+			    amount_of(snapshot, counts, "page-faults"));
+	return fmax(amount_of(snapshot, counts, "context-switches"),
+		    amount_of(snapshot, counts, "voluntary-switches") +
+			    amount_of(snapshot, counts, "involuntary-switches"));
+}
+
+static double error_of(const struct snapshot *snapshot, const struct region_row *row,
+		       const struct count *observed, size_t event)
+{
+	const struct event_info *info = &snapshot->events.items[event];
+	double amount = figure_of(count_at(observed, event)).value, pieces;
+
+	if (info->unit == UNIT_BYTES)
+		return error_of_count(amount / BYTES_OF_A_READ);
+	if (info->unit == UNIT_COUNT && !info->meaning)
+		return error_of_count(amount);
+	if (!event)
+		return error_of_time(&row->latency, INFINITY);
+	/* Hardware events vary from call to call as CPU time does. */
+	if (info->meaning || !strcmp(info->name, "cpu-time"))
+		return fmax(
+			error_of_count(amount),
+			error_of_time(&row->latency, amount_of(snapshot, row->total, "cpu-time")));
+	pieces = pieces_of(snapshot, observed, info->name);
+	return error_of_count(isnan(pieces) ? 0 : pieces);
+}
+
+bool sampling_suffices(const struct snapshot *snapshot, const struct region_row *row,
+		       const struct count *observed, size_t event)
+{
+	double unobserved = 1 - region_coverage(row);
+
+	return !row->coverage.uneven &&
+	       2 * unobserved * error_of(snapshot, row, observed, event) <= TOLERANCE;
+}
