@@ -1,0 +1,88 @@
+/* regionstat top */
+#include "top/top.h"
+
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/sort.h"
+#include "output/text.h"
+
+enum {
+	OPTION_SORT = 0x200
+};
+
+struct top_options {
+	struct request_options measured;
+	const char *sort;
+};
+
+static const struct argp_option OPTIONS[] = {
+	{.doc = "Screen:", .group = 4},
+	{"sort", OPTION_SORT, "EVENT", 0, "start in the order of an event, calls or name", 0},
+	{0},
+};
+
+static const char DESCRIPTION[] =
+	"Show the counts of stat live, on a screen. Press h there for the keys.\v"
+	"The target is the whole host unless one is given, and the interval 1s.\n\n"
+	"Examples:\n"
+	"  regionstat top\n"
+	"  regionstat top -p 812 -r '*Command' --sort minor-faults\n"
+	"  regionstat top --unit nginx -r ngx_http_process_request -I 2s";
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct top_options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->measured;
+		return 0;
+	case OPTION_SORT:
+		options->sort = text;
+		return 0;
+	case ARGP_KEY_ARG:
+		return -error_set(
+			&options->measured.error, -EINVAL,
+			"top needs the terminal for itself, so it cannot run '%s'\n"
+			"  start it elsewhere and give -p PID or --comm NAME; or: regionstat stat -I 1s -- COMMAND",
+			text);
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static int fill_in(struct request *request, struct error *error)
+{
+	if (request->dry_run)
+		return error_set(error, -EINVAL,
+				 "top has no dry run: use regionstat stat --dry-run");
+	request->interval_ns = request->interval_ns ?: NS_PER_S;
+	return request->targets.count
+		       ? 0
+		       : ARRAY_ADD(&request->targets, (struct target){.kind = TARGET_ALL});
+}
+
+int top_command(int argc, char **argv)
+{
+	static const struct argp_child CHILDREN[] = {{.argp = &REQUEST_PARSER}, {0}};
+	static const struct argp PARSER = {OPTIONS,  parse_option, NULL, DESCRIPTION,
+					   CHILDREN, NULL,	   NULL};
+	struct top_options options = {0};
+	struct request *request = &options.measured.request;
+	struct error *error = &options.measured.error;
+	int status;
+
+	request_options_init(&options.measured);
+	argv[0] = "regionstat top";
+	argp_err_exit_status = EXIT_ERROR;
+	status = -argp_parse(&PARSER, argc, argv, ARGP_IN_ORDER, NULL, &options)
+		?: fill_in(request, error)
+		?: request_options_finish(&options.measured)
+		?: sort_check(request->events, options.sort, error)
+		?: top_run(request, options.sort, error);
+	if (status)
+		text_complain("%s", error_text(error, status));
+	request_options_free(&options.measured);
+	return status ? EXIT_ERROR : 0;
+}

@@ -1,0 +1,101 @@
+#include "top/pages.h"
+
+#include "base/cleanup.h"
+#include "bpf/buckets.h"
+#include "output/summary.h"
+#include "output/terminal.h"
+#include "top/keys.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+	MOST_BARS = 14,
+	BAR_MARGIN = 34, /* the bounds and the count before a bar */
+};
+
+/* The calls in `step` buckets from `first`. */
+static uint64_t calls_in(const struct histogram *latency, unsigned first, unsigned step)
+{
+	uint64_t calls = 0;
+
+	ARRAY_EACH(bucket, &latency->buckets)
+		if (bucket->index >= first && bucket->index < first + step)
+			calls += bucket->count;
+	return calls;
+}
+
+static void write_histogram(FILE *stream, const struct entry *entry, unsigned width,
+			    const char *block)
+{
+	const struct histogram *latency = &entry->latency;
+	unsigned first = latency->buckets.items->index;
+	unsigned last = latency->buckets.items[latency->buckets.count - 1].index;
+	unsigned step = 1 + (last - first) / MOST_BARS;
+	double tallest = 1, room = fmax((double)width - BAR_MARGIN - 1, 1);
+	struct figure calls = entry->calls;
+
+	fprintf(stream, "%s calls so far: p50 %s, p90 %s, p99 %s, max %s\n",
+		units_exact(calls).text, units_ns(histogram_quantile(latency, 0.5)).text,
+		units_ns(histogram_quantile(latency, 0.9)).text,
+		units_ns(histogram_quantile(latency, 0.99)).text, units_ns(latency->max_ns).text);
+	for (unsigned index = first; index <= last; index += step)
+		tallest = fmax(tallest, (double)calls_in(latency, index, step));
+	for (unsigned index = first; index <= last; index += step) {
+		calls.value = (double)calls_in(latency, index, step);
+		fprintf(stream, "%8s to %-8s %11s  ", units_ns(bucket_floor(index)).text,
+			units_ns(bucket_floor(index + step)).text, units_exact(calls).text);
+		/* Rounded up: one slow call among millions must still be seen. */
+		for (int blocks = (int)ceil(room * calls.value / tallest); blocks > 0; blocks--)
+			fputs(block, stream);
+		putc('\n', stream);
+	}
+	putc('\n', stream);
+}
+
+static void write_details(FILE *stream, const struct board *board, const struct entry *entry,
+			  unsigned width, bool has_unicode)
+{
+	fprintf(stream, "%s%s%s\n", entry->label, entry->process ? " in " : "",
+		entry->process ? entry->process->label : "");
+	if (entry->latency.buckets.count)
+		write_histogram(stream, entry, width, has_unicode ? "\u2587" : "#");
+	fputs("In the last interval:\n", stream);
+	ARRAY_EACH(measure, &board->measures.list) {
+		struct reading reading = entry->tracks[measure - board->measures.list.items].now;
+
+		if (reading.applies)
+			fprintf(stream, "%10s  %s %s\n", measure_text(measure, reading).text,
+				measure->group, strcmp(measure->title, "%") ? measure->title : "");
+	}
+}
+
+static int write_report(FILE *stream, struct snapshot *latest, unsigned width)
+{
+	CLEANUP(document_free) struct document document = {0};
+	const struct summary_options options = {0};
+
+	order_apply(&options.order, latest);
+	return summary_build(&document, latest, &options)
+		       ?: terminal_write(stream, &document, width);
+}
+
+char *page_text(const struct view *view, struct board *board, unsigned width, bool has_unicode)
+{
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+	int status = 0;
+
+	if (!stream)
+		return NULL;
+	if (view->page == PAGE_HELP)
+		fputs(KEYS_HELP, stream);
+	else if (view->page == PAGE_DETAILS)
+		write_details(stream, board, view_selected(view), width, has_unicode);
+	else
+		status = write_report(stream, &board->latest,
+				      width < TERMINAL_NARROWEST ? TERMINAL_NARROWEST : width);
+	return fclose(stream) || status ? NULL : TAKE(text);
+}

@@ -1,0 +1,13 @@
+/* Draws the view's lines in columns. */
+#pragma once
+
+#include "top/canvas.h"
+#include "top/view.h"
+
+enum {
+	TABLE_HEADER_LINES = 2
+};
+
+/* Fills the screen's lines from `top` to before `bottom`. Returns 0 or -ENOMEM. */
+int table_draw(const struct canvas *canvas, struct view *view, const struct board *board, int top,
+	       int bottom);

@@ -1,0 +1,3 @@
+PACKAGES += ncursesw
+BUILD_PACKAGES += libncurses-dev
+TEST_PACKAGES += tmux
