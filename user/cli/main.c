@@ -15,6 +15,7 @@ static const struct {
 } COMMANDS[] = {
 	{"stat", NULL, stat_command, "count events for each process and region"},
 	{"serve", NULL, serve_command, "the same counts, for ever, as Prometheus metrics"},
+	{"top", NULL, top_command, "the counts of stat, live, on a screen"},
 	{"list", "regions", list_regions_command, "the functions and probes of a file or process"},
 	{"list", "events", list_events_command, "the events, and whether each works here"},
 	{"report", NULL, report_command, "show and merge saved results"},

@@ -141,11 +141,11 @@ static struct coverage find_coverage(const struct collector *collector,
 		is_known &= !subject->gap->is_unbounded && missed <= TOLERANCE;
 		share *= 1 - MIN(missed, TOLERANCE);
 	} else if (!sampling->has_gaps) {
-		return (struct coverage){subject->work_ns, subject->work_ns, false};
+		return (struct coverage){subject->work_ns, subject->work_ns, .unknown = false};
 	}
 	return (struct coverage){is_known ? MIN((uint64_t)((double)work_ns * share), work_ns - 1)
 					  : 0,
-				 work_ns, !is_known};
+				 work_ns, .unknown = !is_known};
 }
 
 /* A call's self holds its children that were not observed. */
