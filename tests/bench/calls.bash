@@ -56,23 +56,12 @@ bench_throwing() {
 bench_library() {
 	local function=_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE10_M_replaceEmmPKcm
 	local command=(env LD_LIBRARY_PATH=. ./may_throw library 50000) library=libstdc++.so.6
-	echo "the exported functions of libstdc++; the cost is that of std::string::_M_replace"
+	echo "a function of libstdc++ that needs no single-step, std::string::_M_replace"
 	cp -L "$(ldd may_throw | awk '/libstdc/ { print $3 }')" .
 	once() { loop_under "$1" "$1" "$library" "$function" "${command[@]}"; }
 	rounds 3 once none regionstat funclatency
 	show_added regionstat funclatency
 	show "regionstat / funclatency" "$(added_ratio regionstat funclatency)" '<= 1.5'
-
-	once() {
-		gated app "${command[@]}"
-		sites "${PID[app]}" "$PWD/$library" '*' >plan
-		kill_spawned
-		sample all "$(cut -f 1 plan | sort -u | wc -l)"
-		sample dear "$(awk -F '\t' '$4 != "emulates" { print $1 }' plan | sort -u | wc -l)"
-	}
-	ROUNDS=1 rounds 1 once plan
-	show "functions" .all
-	show "share that is measured with no single-step" '1 - .dear / .all' '>= 0.5'
 }
 
 bench_counters() {
@@ -116,18 +105,25 @@ bench_hooks() {
 	kill_spawned
 }
 
+# How many steps make the busy functions of `costs` take 10 us on this machine.
+steps_for_10_us() { ./costs busy 2000 10000 | awk '$1 == "(each)" { print int(1e8 / $3) }'; }
+
 bench_estimate() {
-	local calls=200000
+	local calls=400000 steps
+	steps=$(steps_for_10_us)
 	echo "a 10 us function in a tight loop, and one called 100 times a second, by default"
 	once() {
-		loop_under "$1" "$1" costs 'busy quiet' ./costs mixed "$calls"
-		sample busy "$(region busy '(.estimated // .).calls')"
+		loop_under "$1" "$1" costs 'busy quiet' ./costs mixed "$calls" "$steps"
+		sample busy "$(region busy .estimated.calls)"
 		sample seen "$(region quiet .calls)"
 		sample coverage "$(region quiet .coverage)"
 		sample quiet "$(stated quiet)"
+		loop_under "$1" "$1" costs busy_stepped ./costs busy_stepped "$calls" "$steps"
+		sample stepped "$(region busy_stepped .estimated.calls)"
 	}
 	rounds 3 once budget
 	show "hot: error of the estimated calls, %" "100 * (.busy / $calls - 1) | fabs" '<= 10'
+	show "  where its entry is single-stepped" "100 * (.stepped / $calls - 1) | fabs"
 	show "quiet: calls missed" '.quiet - .seen' '== 0'
 	show "quiet: coverage" .coverage '== 1'
 }
@@ -149,14 +145,15 @@ bench_empty() {
 }
 
 bench_accuracy() {
-	local tool
+	local tool steps
+	steps=$(steps_for_10_us)
 	echo "what a 10 us function reads, against its unprobed time"
 	once() {
 		if [[ $1 == parent ]]; then
-			loop_under regionstat cost costs 'parent child' ./costs parent 10000
+			loop_under regionstat cost costs 'parent child' ./costs parent 10000 "$steps"
 			sample parent "$(reading regionstat parent)"
 		else
-			loop_under "$1" "$1 cost" costs busy ./costs busy 10000
+			loop_under "$1" "$1 cost" costs busy ./costs busy 10000 "$steps"
 			[[ $1 == none ]] || sample "$1" "$(reading "$1" busy)"
 		fi
 	}

@@ -1,6 +1,7 @@
 /*
- * Usage: costs FUNCTION CALLS. Calls one function in a loop, and prints the thread's CPU time for
- * each call as the fact "(each) ns". The empty ones differ in the instruction that a probe meets.
+ * Usage: costs FUNCTION CALLS [STEPS]. Calls one function in a loop, and prints the thread's CPU
+ * time for each call as the fact "(each) ns". The empty ones differ in the instruction that a probe
+ * meets.
  */
 #include "assembly.h"
 #include "truth.h"
@@ -18,13 +19,20 @@ ASSEMBLY(void, empty_endbr, "hint 34; stp x29, x30, [sp, -16]!; ldp x29, x30, [s
 ASSEMBLY(void, empty_sub, "sub sp, sp, 16; add sp, sp, 16; ret");
 #endif
 
-/* Each step waits for a multiplication and an addition: 4 cycles, so 10 us at 3 GHz. */
 enum {
-	STEPS = 7500,
 	CHILDREN = 5,
 	BATCH = 256
 };
 static unsigned long chain;
+/* Each waits for a multiplication and an addition: 4 cycles, so all take 10 us at 3 GHz. */
+static int busy_steps = 7500;
+
+/* Makes a function start with a push, as most do. */
+#ifdef __x86_64__
+#define SAVE_A_REGISTER() __asm__ volatile("" ::: "rbx")
+#else
+#define SAVE_A_REGISTER() __asm__ volatile("" ::: "x19")
+#endif
 
 static inline __attribute__((always_inline)) void compute(int steps)
 {
@@ -38,12 +46,19 @@ static inline __attribute__((always_inline)) void compute(int steps)
 
 REGION void busy(void)
 {
-	compute(STEPS);
+	SAVE_A_REGISTER();
+	compute(busy_steps);
+}
+
+REGION void busy_stepped(void)
+{
+	compute(busy_steps);
 }
 
 REGION void child(void)
 {
-	compute(STEPS / CHILDREN);
+	SAVE_A_REGISTER();
+	compute(busy_steps / CHILDREN);
 }
 
 REGION void parent(void)
@@ -114,12 +129,14 @@ static void mixed(void)
 
 int main(int argc, char **argv)
 {
-	void (*function)(void) =
-		FIND_SCENARIO(argv, SCENARIO(empty_push), SCENARIO(empty_endbr),
-			      SCENARIO(empty_sub), SCENARIO(busy), SCENARIO(parent),
-			      SCENARIO(mixed), SCENARIO(fault), SCENARIO(switches));
+	void (*function)(void) = FIND_SCENARIO(
+		argv, SCENARIO(empty_push), SCENARIO(empty_endbr), SCENARIO(empty_sub),
+		SCENARIO(busy), SCENARIO(busy_stepped), SCENARIO(parent), SCENARIO(mixed),
+		SCENARIO(fault), SCENARIO(switches));
 	long calls = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 
+	if (argc > 3)
+		busy_steps = (int)strtol(argv[3], NULL, 10);
 	CHECK(calls > 0);
 	begin();
 	long start = now_ns(CLOCK_THREAD_CPUTIME_ID);
