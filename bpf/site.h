@@ -21,6 +21,8 @@ enum site_flag {
 	SITE_GOROUTINE = 1 << 1, /* Go code: calls belong to the goroutine in r14 or x28 */
 	SITE_NESTS = 1 << 2,	 /* a span within one function's frame, which may recurse */
 	SITE_HOOKED = 1 << 3,	 /* an entry whose function also has a SITE_RETURN here */
+	/* A begin whose function also ends the span. While that call lasts, deeper spans nest. */
+	SITE_ANCHORED = 1 << 4,
 };
 
 enum argument_place {
@@ -48,8 +50,9 @@ enum {
 struct site_action {
 	int stack_moved; /* stack position minus the stack pointer at this site */
 	/*
-	 * For an entry: where the return address is kept during the call, relative to the stack
-	 * position. 0 on x86-64. On arm64, where the prologue saves x30, or RETURN_SLOT_UNKNOWN.
+	 * For an entry or an anchored begin: where the return address is kept during the call,
+	 * relative to the stack position. 0 on x86-64. On arm64, where the prologue saves x30, or
+	 * RETURN_SLOT_UNKNOWN.
 	 */
 	int return_slot;
 	unsigned char role;	 /* enum site_role */

@@ -61,16 +61,30 @@ static __always_inline __s64 height_of(const struct hit *hit, const struct frame
 	return frame->position - hit->position;
 }
 
+/* Notes the return address of the call in which a span begins, if that is to anchor it. */
+static __always_inline void read_anchor(struct hit *hit)
+{
+	if (!(hit->flags & SITE_ANCHORED) ||
+	    bpf_probe_read_user(&hit->return_address, sizeof(__u64),
+				(void *)(hit->stack_base + hit->position + hit->return_slot)))
+		hit->return_slot = RETURN_SLOT_UNKNOWN;
+}
+
 static __always_inline enum verdict judge_span(const struct call_stack *stack,
 					       const struct frame *frame, __s64 height)
 {
 	const struct hit *hit = &stack->hit;
 	bool nests = frame->flags & FRAME_NESTS;
+	bool is_anchored = frame->return_slot != RETURN_SLOT_UNKNOWN;
 
+	/* An inner span that longjmp has left must not take the end of the one around it. */
 	if (frame->region == hit->region && hit->role == SITE_END)
-		return COMPLETE;
+		return is_anchored && height < 0 && !(frame->flags & FRAME_OUTERMOST) ? ABANDON
+										      : COMPLETE;
 	if (frame->region == hit->region && hit->role == SITE_BEGIN)
-		return nests && height > 0 ? KEEP_AND_STOP : ABANDON;
+		return height > 0 && (is_anchored ? looks_intact(stack, frame) : nests)
+			       ? KEEP_AND_STOP
+			       : ABANDON;
 	return nests && hit->role == SITE_ENTRY && height < -SPAN_SLACK ? ABANDON : KEEP;
 }
 
@@ -144,6 +158,8 @@ static long unwind_callback(__u32 step __attribute__((unused)), struct call_stac
 /* Ends the calls that the hit shows to be over. Sets stack->matched if one completed. */
 static __always_inline void unwind(struct call_stack *stack)
 {
+	if (stack->hit.role == SITE_BEGIN)
+		read_anchor(&stack->hit);
 	start_walk(stack);
 	if (stack->top && !unwind_step(stack))
 		bpf_loop(WALK_LIMIT, unwind_callback, &stack, 0);

@@ -23,6 +23,10 @@ load helpers
 	exact_attached app -r "$name"
 }
 
+@test "a USDT pair nests within itself, and one that longjmp left spoils no other" {
+	exact -r usdt:nest__start..nest__done -- bin/usdt nested
+}
+
 line_of() { grep -n "/\* $1 \*/" "$BATS_TEST_DIRNAME/../programs/lines.c" | cut -d : -f 1; }
 
 @test "a range of source lines" {

@@ -2,6 +2,7 @@
 #define _SDT_HAS_SEMAPHORES 1
 #include "truth.h"
 
+#include <setjmp.h>
 #include <sys/sdt.h>
 
 enum {
@@ -9,7 +10,7 @@ enum {
 	LARGE = 12
 };
 __attribute__((section(".probes"))) volatile unsigned short shop_order__start_semaphore,
-	shop_order__done_semaphore;
+	shop_order__done_semaphore, shop_nest__start_semaphore, shop_nest__done_semaphore;
 
 static inline __attribute__((always_inline)) void order(int pages, const char *label)
 {
@@ -33,8 +34,59 @@ REGION void large_order(int pages)
 	order(pages, "large");
 }
 
+static jmp_buf landing;
+
+/* Each level takes one fault. The innermost may jump back to the level that `catches`. */
+REGION void nest(int levels, int catches)
+{
+	char *p = fresh_pages(1);
+
+	STAP_PROBE(shop, nest__start);
+	touch_pages(p, 1);
+	if (levels == 1 && catches)
+		longjmp(landing, 1);
+	if (levels > 1 && (levels != catches || !setjmp(landing)))
+		nest(levels - 1, catches);
+	STAP_PROBE(shop, nest__done);
+}
+
+REGION void from_deeper(void)
+{
+	volatile char frame[512];
+
+	for (size_t i = 0; i < sizeof(frame); i++)
+		frame[i] = 0;
+	nest(1, 0);
+	NO_TAIL_CALL();
+}
+
+REGION void never_ends(void)
+{
+	nest(1, -1);
+	NO_TAIL_CALL();
+}
+
+static int nested(void)
+{
+	const char *name = "usdt:nest__start..nest__done";
+
+	nest(3, 0);
+	nest(3, 3);
+	if (!setjmp(landing))
+		never_ends();
+	from_deeper();
+	from_deeper();
+	fact(name, "calls", 9);
+	fact(name, "completed", 4);
+	fact(name, "abandoned", 3);
+	fact(name, "total.minor-faults", 8);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
+	if (argc > 1 && !strcmp(argv[1], "nested"))
+		return nested();
 	begin();
 	for (int i = 0; i < SMALL; i++)
 		small_order();

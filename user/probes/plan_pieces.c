@@ -34,8 +34,12 @@ static void add_span_site(struct planner *planner, const struct flow *flow, stru
 {
 	struct site *site = planner_add(planner, flow, spot, role);
 
-	if (site)
-		site->action.flags |= SITE_NESTS;
+	if (!site)
+		return;
+	site->action.flags |= SITE_NESTS;
+	if (role == SITE_BEGIN && !planner->match->is_go && !flow->has_doubtful_depths &&
+	    flow->steps.items[spot.step].depths.stack != UNKNOWN_DEPTH)
+		planner_anchor(flow, site);
 }
 
 static bool piece_holds(const struct code_piece *piece, uint64_t address)

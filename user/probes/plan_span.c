@@ -1,6 +1,7 @@
 /* Regions between two points: a pair of functions, USDT probes, markers. */
 #include "probes/argument.h"
 #include "probes/entry.h"
+#include "probes/known_functions.h"
 #include "probes/references.h"
 
 #include <inttypes.h>
@@ -56,6 +57,34 @@ void plan_pair(struct planner *planner)
 	planner->plan->why = "it runs from the entry of one function to that of another";
 }
 
+static bool ends_in(const struct planner *planner, const struct flow *flow)
+{
+	ARRAY_EACH(end, &planner->match->ends)
+		if (code_file_spend(planner->file, 1) && flow_part_at(flow, end->address))
+			return true;
+	return false;
+}
+
+/* Gives a static probe the stack position of the call around it, where that can be known. */
+static void anchor(struct planner *planner, struct site *site)
+{
+	struct function_bounds bounds;
+	const struct flow *flow;
+	uint32_t step;
+
+	if (!elf_file_function_at(planner->file->elf, site->address, &bounds) ||
+	    known_cold_part(bounds.symbol) || elf_file_facts(planner->file->elf)->is_go)
+		return;
+	flow = planner_flow(planner, planner->file, bounds.range.address);
+	step = flow && !flow->flaw && !flow->has_doubtful_depths ? flow_step_at(flow, site->address)
+								 : NO_STEP;
+	if (step == NO_STEP || flow->steps.items[step].depths.stack == UNKNOWN_DEPTH)
+		return;
+	site->action.stack_moved = flow->steps.items[step].depths.stack;
+	if (site->action.role == SITE_BEGIN && ends_in(planner, flow))
+		planner_anchor(flow, site);
+}
+
 static void add_static_probe(struct planner *planner, const struct code_point *point,
 			     enum site_role role)
 {
@@ -73,6 +102,7 @@ static void add_static_probe(struct planner *planner, const struct code_point *p
 	site = planner_add_at(planner, planner->file, &nop, role);
 	if (!site)
 		return;
+	anchor(planner, site);
 	if (planner->match->shape == SHAPE_MARKER)
 		site->action.flags |= SITE_NESTS;
 	if (role == SITE_BEGIN)

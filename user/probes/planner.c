@@ -78,6 +78,15 @@ struct site *planner_add(struct planner *planner, const struct flow *flow, struc
 	return site;
 }
 
+void planner_anchor(const struct flow *flow, struct site *site)
+{
+	if (flow->return_slot == RETURN_SLOT_UNKNOWN ||
+	    flow->return_slot + site->action.stack_moved < 0)
+		return;
+	site->action.return_slot = flow->return_slot;
+	site->action.flags |= SITE_ANCHORED;
+}
+
 __attribute__((format(printf, 3, 0))) static void keep_first(struct planner *planner, char **text,
 							     const char *format, va_list arguments)
 {

@@ -33,6 +33,9 @@ struct site *planner_add_at(struct planner *planner, struct code_file *file,
 struct site *planner_add(struct planner *planner, const struct flow *flow, struct spot spot,
 			 enum site_role role);
 
+/* Makes a begin SITE_ANCHORED, if its call has saved its return address by then. */
+void planner_anchor(const struct flow *flow, struct site *site);
+
 /* The first refusal stands. */
 void planner_refuse(struct planner *planner, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
