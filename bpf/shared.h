@@ -66,6 +66,14 @@ enum sweep {
 	SWEEP_FINISH,	/* the same for the last time, with its open calls */
 };
 
+/* Kept under a budget. A process that runs no region says nothing of the windows, and is left out.
+ */
+struct work_totals {
+	__u64 slots[SLOT_LIMIT];
+	__u64 input_bytes, crowding_ns; /* see `struct work` */
+	__u64 all_cpu_ns;		/* of every target */
+};
+
 /* Shared memory that both sides change while the programs run. */
 struct control {
 	__u32 tool_tgid, tool_level, tool_namespace;
@@ -84,6 +92,7 @@ struct control {
 	__u64 owners_ended, stacks_made;
 	__u64 spent_ns, alarm_ns; /* the cost of all hits; NOTICE_ALARM is sent at `alarm_ns` */
 	__u64 drops[DROP_COUNT];
+	struct work_totals work;
 };
 
 /* A probe's cookie. Later links have higher serials. */
@@ -112,8 +121,6 @@ struct owner_totals {
 	__u64 watched_from_ns, ended_ns;
 	__s64 live_threads;
 	char comm[16];
-	/* Kept only under a budget, for its `struct work`. */
-	__u64 input_bytes, crowding_ns;
 	__u64 total[SLOT_LIMIT];
 	__u64 inside[SLOT_LIMIT]; /* the part that was used in regions, open calls included */
 };

@@ -95,7 +95,14 @@ static __always_inline void unlock_thread(struct thread *thread)
 	__sync_lock_test_and_set(&thread->flushing, 0);
 }
 
-/* Adds to the owner what the reading in `scratch` shows beyond the last one. */
+/* What the reading in `scratch` shows beyond the last one, which may be a moment newer. */
+static __always_inline __u64 unflushed(const struct thread *thread, __u64 slot)
+{
+	__s64 used = thread->scratch[slot] - thread->flushed[slot];
+
+	return used & ~(used >> 63);
+}
+
 GLOBAL flush_totals(struct thread *thread, struct owner_totals *owner)
 {
 	__u64 faults = settings.layout.of_source[SOURCE_MINOR_FAULTS];
@@ -106,9 +113,8 @@ GLOBAL flush_totals(struct thread *thread, struct owner_totals *owner)
 	if (BELOW(faults, SLOT_LIMIT))
 		thread->scratch[faults] += thread->own_faults;
 	EACH_SLOT(slot) {
-		__s64 used = thread->scratch[slot] - thread->flushed[slot];
+		__u64 used = unflushed(thread, slot);
 
-		used &= ~(used >> 63); /* a sweep's reading may be a moment older than the last */
 		ADD(owner->total[slot], used);
 		thread->flushed[slot] += used;
 	}
@@ -133,24 +139,29 @@ GLOBAL flush_inside(const struct thread *thread, struct call_stack *stack,
 	return 0;
 }
 
-GLOBAL flush_work(struct thread *thread, struct owner_totals *owner, __u64 input)
+GLOBAL flush_work(struct thread *thread, const struct owner_totals *owner, __u64 input)
 {
 	__u64 off_cpu = settings.layout.of_source[SOURCE_OFF_CPU], probes_ns;
-	__s64 work_ns;
+	__s64 cpu_ns;
 
 	REQUIRE(thread);
 	REQUIRE(owner);
-	ADD(owner->input_bytes, input - thread->flushed_input);
-	thread->flushed_input = input;
-	probes_ns = thread->scratch[SLOT_PROBE] - thread->flushed[SLOT_PROBE];
-	if (!BELOW(off_cpu, SLOT_LIMIT) || !probes_ns || probes_ns >> 32)
+	if (!BELOW(off_cpu, SLOT_LIMIT))
 		return 0;
-	work_ns = thread->scratch[SLOT_WALL] - thread->flushed[SLOT_WALL] -
-		  (thread->scratch[off_cpu] - thread->flushed[off_cpu]) - probes_ns;
-	if (work_ns <= (__s64)(probes_ns / SLOWDOWN_MOST))
-		ADD(owner->crowding_ns, probes_ns * SLOWDOWN_MOST);
-	else
-		ADD(owner->crowding_ns, probes_ns * probes_ns / (__u64)work_ns);
+	cpu_ns = unflushed(thread, SLOT_WALL) - unflushed(thread, off_cpu);
+	probes_ns = unflushed(thread, SLOT_PROBE);
+	ADD(control.work.all_cpu_ns, cpu_ns);
+	input -= thread->flushed_input;
+	thread->flushed_input += input;
+	if (!probes_ns && !owner->total[SLOT_PROBE])
+		return 0;
+	ADD(control.work.input_bytes, input);
+	EACH_SLOT(slot)
+		ADD(control.work.slots[slot], unflushed(thread, slot));
+	if (cpu_ns <= (__s64)(probes_ns + probes_ns / SLOWDOWN_MOST))
+		ADD(control.work.crowding_ns, probes_ns * SLOWDOWN_MOST);
+	else if (probes_ns >> 32 == 0)
+		ADD(control.work.crowding_ns, probes_ns * probes_ns / (cpu_ns - probes_ns));
 	return 0;
 }
 

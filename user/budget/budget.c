@@ -188,7 +188,7 @@ static void admit(struct budget *budget)
 static void open_window(struct budget *budget)
 {
 	size_t count = budget->regions.count, room = budget->slow_removal ? 1 : SIZE_MAX;
-	double cost = MAX(WINDOW_COST_NS, 2 * budget->cycle_overhead_ns), rate = 0, length, spare;
+	double cost = MAX(WINDOW_COST_NS, 1.5 * budget->cycle_overhead_ns), rate = 0, length, spare;
 
 	for (size_t i = 0, first = budget->next_sampled; i < count && room; i++) {
 		struct budget_region *region = &budget->regions.items[(first + i) % count];

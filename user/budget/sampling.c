@@ -15,7 +15,7 @@ static const double INPUT_DOUBT = 0.05;
 /* A window with less than this share of the usual work is taken together with the next. */
 static const double THIN = 0.125;
 enum {
-	WINDOWS_LEAST = 4
+	WINDOWS_LEAST = 3
 };
 
 static double amount_of(const struct work *work, enum gauge gauge)
@@ -37,7 +37,9 @@ static void fill_gap(struct filling *filling, double usual_work)
 	if (!(filling->seen_work > THIN * fmax(usual_work, 0)))
 		return;
 	rate = filling->seen_calls / filling->seen_work;
-	filling->rate_step = filling->windows++ ? rate - filling->rate : 0;
+	filling->rate_step = filling->has_rate ? rate - filling->rate : 0;
+	filling->has_rate = true;
+	filling->windows++;
 	filling->rate = rate;
 	filling->calls += filling->gap * rate;
 	filling->variance += pow(filling->gap * filling->rate_step, 2) / 2;
@@ -182,4 +184,15 @@ struct observed sampling_coverage(const struct sampling *sampling)
 		.is_uneven = hypot(error, (exact->wall_ns + sampled_ns) / share / all_ns - 1) >
 			     TOLERANCE,
 	};
+}
+
+void sampling_restart(struct sampling *sampling)
+{
+	struct sampling next = {0};
+
+	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+		next.fillings[gauge].has_rate = sampling->fillings[gauge].windows > 0;
+		next.fillings[gauge].rate = sampling->fillings[gauge].rate;
+	}
+	*sampling = next;
 }

@@ -39,6 +39,7 @@ enum stretch_kind {
 /* The gaps, filled by one gauge. */
 struct filling {
 	double windows, calls, variance;
+	bool has_rate;
 	double rate, rate_step; /* in the last window, and its change from the one before */
 	double gap, seen_work, seen_calls; /* since then */
 };
@@ -64,3 +65,6 @@ struct observed {
 /* Adds a stretch in which the region was probed in this way. */
 void sampling_add(struct sampling *sampling, enum probing probing, const struct stretch *stretch);
 struct observed sampling_coverage(const struct sampling *sampling);
+
+/* Starts the next interval. Its first window is compared with this one's last. */
+void sampling_restart(struct sampling *sampling);

@@ -98,21 +98,18 @@ static int measure_work(struct governor *governor, struct work *work)
 	const struct catalog *catalog = governor->placement->catalog;
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), span_ns = now_ns - governor->cpus_from_ns;
 	int status = workload_flush(governor->placement);
-	double calls = take_calls(governor), cpu_ns = 0;
+	struct work_totals now = kernel_control(governor->kernel)->work;
 
-	status = status ?: workload_take(&governor->workload, catalog, work, &cpu_ns);
-	if (status)
-		return status;
-	work->emulated_ns = MIN(calls * (catalog->costs.hooked_entry[0] + catalog->costs.returned),
-				work->probes_ns);
+	*work = workload_between(catalog, &governor->totals, &now, take_calls(governor));
 	governor->measured_ns = now_ns;
-	governor->cpus_used_ns += cpu_ns;
+	governor->cpus_used_ns += (double)(int64_t)(now.all_cpu_ns - governor->totals.all_cpu_ns);
+	governor->totals = now;
 	if (span_ns >= CPUS_SPAN_NS) {
 		governor->reading.cpus = MAX(governor->cpus_used_ns / (double)span_ns, 1);
 		governor->cpus_from_ns = now_ns;
 		governor->cpus_used_ns = 0;
 	}
-	return 0;
+	return status;
 }
 
 int governor_end_stretch(struct governor *governor)
@@ -311,7 +308,7 @@ int governor_describe(struct governor *governor, struct snapshot *snapshot)
 		(struct overhead){.hooks_ns = reading->hooks_ns, .tool_ns = reading->tool_ns};
 	ARRAY_EACH(region, &governor->regions) {
 		cut += (uint64_t)region->sampling.cut_calls;
-		region->sampling = (struct sampling){0};
+		sampling_restart(&region->sampling);
 	}
 	for (int group = 0; !status && group < HOOK_GROUP_COUNT; group++)
 		if (governor->dropped[group])
@@ -327,5 +324,4 @@ void governor_close(struct governor *governor)
 {
 	budget_free(&governor->budget);
 	ARRAY_FREE(&governor->regions);
-	workload_free(&governor->workload);
 }

@@ -18,7 +18,7 @@ struct governor {
 	struct kernel *kernel;
 	struct budget budget;
 	ARRAY(struct governed_region) regions;
-	struct workload workload; /* when the current stretch began */
+	struct work_totals totals; /* when the current stretch began */
 	struct budget_reading reading;
 	uint64_t measured_ns, cpus_from_ns;
 	double cpus_used_ns;

@@ -143,9 +143,9 @@ static struct coverage find_coverage(const struct collector *collector,
 	} else if (!sampling->has_gaps) {
 		return (struct coverage){subject->work_ns, subject->work_ns, .unknown = false};
 	}
-	return (struct coverage){is_known ? MIN((uint64_t)((double)work_ns * share), work_ns - 1)
-					  : 0,
-				 work_ns, .unknown = !is_known};
+	return (struct coverage){
+		is_known ? MIN((uint64_t)((double)work_ns * share), work_ns - 1) : 0, work_ns,
+		.unknown = !is_known, .uneven = is_known && observed.is_uneven};
 }
 
 /* A call's self holds its children that were not observed. */

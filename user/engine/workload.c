@@ -1,19 +1,9 @@
 #include "engine/workload.h"
 
-#include "kernel/tables.h"
-
 #include <math.h>
 
 enum {
 	FEW_PROCESSES = 4
-};
-
-struct scan {
-	const struct catalog *catalog;
-	const struct workload *before;
-	struct workload after;
-	struct work work;
-	double cpu_ns;
 };
 
 static unsigned off_cpu_slot(struct kernel *kernel)
@@ -37,65 +27,29 @@ int workload_flush(const struct placement *placement)
 	return status;
 }
 
-static double growth(uint64_t now, uint64_t before)
+struct work workload_between(const struct catalog *catalog, const struct work_totals *before,
+			     const struct work_totals *after, double calls)
 {
-	return now == COUNT_UNKNOWN || before == COUNT_UNKNOWN ? NAN
-							       : (double)(int64_t)(now - before);
-}
+	unsigned off_cpu = off_cpu_slot(catalog->kernel);
+	uint64_t slots[SLOT_LIMIT], instructions;
+	double probes_ns;
 
-static int add_owner(void *context, const void *key, const void *value)
-{
-	struct scan *scan = context;
-	const struct owner_totals *owner = value;
-	const struct owner_work now = {
-		.cpu_ns =
-			owner->total[SLOT_WALL] - owner->total[off_cpu_slot(scan->catalog->kernel)],
-		.probes_ns = owner->total[SLOT_PROBE],
-		.instructions = event_set_instructions(scan->catalog->request->events,
-						       (const void *)owner->total),
-		.input_bytes = owner->input_bytes,
-		.crowding_ns = owner->crowding_ns,
+	if (off_cpu == SLOT_NONE)
+		return (struct work){.amounts = {NAN, NAN, NAN}};
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		slots[slot] = after->slots[slot] - before->slots[slot];
+	instructions = event_set_instructions(catalog->request->events, slots);
+	probes_ns = (double)slots[SLOT_PROBE];
+	return (struct work){
+		.amounts[GAUGE_CPU_TIME] =
+			(double)slots[SLOT_WALL] - (double)slots[off_cpu] - probes_ns,
+		.amounts[GAUGE_INSTRUCTIONS] =
+			instructions == COUNT_UNKNOWN ? NAN : (double)instructions,
+		.amounts[GAUGE_INPUT] = (double)(after->input_bytes - before->input_bytes),
+		.probes_ns = probes_ns,
+		.emulated_ns =
+			fmin(calls * (catalog->costs.hooked_entry[0] + catalog->costs.returned),
+			     probes_ns),
+		.crowding_ns = (double)(after->crowding_ns - before->crowding_ns),
 	};
-	struct owner_work before = {0};
-	double *amounts = scan->work.amounts;
-	size_t index;
-
-	if (lookup_find(&scan->before->index, key, sizeof(uint64_t), &index))
-		before = scan->before->owners.items[index];
-	scan->cpu_ns += growth(now.cpu_ns, before.cpu_ns);
-	/* A process that runs no region is not slowed by the windows, and says nothing of them. */
-	if (now.probes_ns) {
-		scan->work.probes_ns += growth(now.probes_ns, before.probes_ns);
-		amounts[GAUGE_CPU_TIME] +=
-			growth(now.cpu_ns, before.cpu_ns) - growth(now.probes_ns, before.probes_ns);
-		amounts[GAUGE_INSTRUCTIONS] += growth(now.instructions, before.instructions);
-		scan->work.crowding_ns += growth(now.crowding_ns, before.crowding_ns);
-		amounts[GAUGE_INPUT] += growth(now.input_bytes, before.input_bytes);
-	}
-	return ARRAY_ADD(&scan->after.owners, now)
-		       ?: lookup_set(&scan->after.index, key, sizeof(uint64_t),
-				     scan->after.owners.count - 1);
-}
-
-int workload_take(struct workload *workload, const struct catalog *catalog, struct work *work,
-		  double *cpu_ns)
-{
-	struct scan scan = {.catalog = catalog, .before = workload};
-	int status = 0;
-
-	if (off_cpu_slot(catalog->kernel) == SLOT_NONE)
-		scan.work = (struct work){.amounts = {NAN, NAN, NAN}};
-	else
-		status = table_scan(catalog->kernel, TABLE_OWNERS, add_owner, &scan);
-	workload_free(workload);
-	*workload = scan.after;
-	*work = scan.work;
-	*cpu_ns = scan.cpu_ns;
-	return status;
-}
-
-void workload_free(struct workload *workload)
-{
-	ARRAY_FREE(&workload->owners);
-	lookup_free(&workload->index);
 }

@@ -4,24 +4,9 @@
 #include "budget/sampling.h"
 #include "engine/placement.h"
 
-/* One owner's running totals. */
-struct owner_work {
-	uint64_t cpu_ns, probes_ns, crowding_ns, instructions, input_bytes;
-};
-
-/* A zeroed one starts from nothing. */
-struct workload {
-	ARRAY(struct owner_work) owners;
-	struct lookup index;
-};
-
-/* Has each thread add what it has done so far. This is the moment that workload_take is about. */
+/* Has each thread add what it has done so far to control.work. */
 int workload_flush(const struct placement *placement);
 
-/*
- * Gives the work since the last time of the processes that run regions, with no `emulated_ns` yet,
- * and the CPU time of all. They are unknown without the switch hook.
- */
-int workload_take(struct workload *workload, const struct catalog *catalog, struct work *work,
-		  double *cpu_ns);
-void workload_free(struct workload *workload);
+/* The work between two copies of control.work, in which `calls` were observed. */
+struct work workload_between(const struct catalog *catalog, const struct work_totals *before,
+			     const struct work_totals *after, double calls);
