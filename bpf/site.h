@@ -9,6 +9,7 @@ enum site_role {
 	SITE_TAIL,   /* the call at this stack position goes on in another function, by a jump */
 	SITE_EXIT,   /* every call at this stack position returns, whatever its region */
 	SITE_RETURN, /* a uretprobe; when it fires, as SITE_EXIT. The stack pointer is unmoved. */
+	SITE_HAND_OVER, /* light markers pass their log here; one for all of a file's regions */
 };
 
 /* A site on an x86-64 conditional branch acts only if the flags satisfy its condition. */
@@ -23,6 +24,8 @@ enum site_flag {
 	SITE_HOOKED = 1 << 3,	 /* an entry whose function also has a SITE_RETURN here */
 	/* A begin whose function also ends the span. While that call lasts, deeper spans nest. */
 	SITE_ANCHORED = 1 << 4,
+	SITE_MARKED = 1 << 6,	 /* a marker of regionstat.h */
+	SITE_FAST = 1 << 7,	 /* a nop that the kernel turns into a call, with no trap */
 };
 
 enum argument_place {

@@ -5,18 +5,12 @@
 #pragma once
 
 #include "bpf/frames.h"
+#include "bpf/nesting.h"
 #include "bpf/slowest.h"
 
 enum {
 	ADDRESS_BITS = 48, /* above them, arm64 signs a return address */
 	SPAN_SLACK = 128,  /* a span may begin while arguments are on the stack */
-};
-
-enum verdict {
-	KEEP_AND_STOP,
-	KEEP,
-	COMPLETE,
-	ABANDON
 };
 
 static __always_inline bool same_address(__u64 a, __u64 b)
@@ -77,6 +71,10 @@ static __always_inline enum verdict judge_span(const struct call_stack *stack,
 	bool nests = frame->flags & FRAME_NESTS;
 	bool is_anchored = frame->return_slot != RETURN_SLOT_UNKNOWN;
 
+	/* A marker's `return_address` tells its site. */
+	if (nests && (hit->flags & SITE_MARKED))
+		return judge_marker(hit->role == SITE_END, frame->region == hit->region,
+				    frame->return_address == hit->return_address, height);
 	/* An inner span that longjmp has left must not take the end of the one around it. */
 	if (frame->region == hit->region && hit->role == SITE_END)
 		return is_anchored && height < 0 && !(frame->flags & FRAME_OUTERMOST) ? ABANDON

@@ -52,7 +52,7 @@ int plan_region(struct code_file *file, const struct region_match *match,
 {
 	static void (*const by_shape[])(struct planner *) = {
 		[SHAPE_FUNCTION] = plan_function,  [SHAPE_PAIR] = plan_pair,
-		[SHAPE_USDT] = plan_static_probes, [SHAPE_MARKER] = plan_static_probes,
+		[SHAPE_USDT] = plan_static_probes, [SHAPE_MARKER] = plan_markers,
 		[SHAPE_LINES] = plan_lines,
 	};
 	struct planner planner = {file, match, options, plan, 0};

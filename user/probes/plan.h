@@ -35,6 +35,7 @@ struct plan_options {
 	unsigned hazards;   /* enum hazard */
 	int split_argument; /* N of --split argN, or negative */
 	bool split_string;
+	bool light_markers, has_fast_nop;
 	/* The process's files, in any order, to follow a tail call through the PLT. */
 	struct code_file *const *files;
 	size_t file_count;

@@ -85,8 +85,8 @@ static void anchor(struct planner *planner, struct site *site)
 		planner_anchor(flow, site);
 }
 
-static void add_static_probe(struct planner *planner, const struct code_point *point,
-			     enum site_role role)
+struct site *plan_static_probe(struct planner *planner, const struct code_point *point,
+			       enum site_role role)
 {
 	struct instruction nop;
 	struct site *site;
@@ -97,14 +97,13 @@ static void add_static_probe(struct planner *planner, const struct code_point *p
 			       "its note points at 0x%" PRIx64
 			       ", where there is no nop that takes a uprobe",
 			       point->address);
-		return;
+		return NULL;
 	}
 	site = planner_add_at(planner, planner->file, &nop, role);
 	if (!site)
-		return;
-	anchor(planner, site);
-	if (planner->match->shape == SHAPE_MARKER)
-		site->action.flags |= SITE_NESTS;
+		return NULL;
+	if (planner->match->shape == SHAPE_USDT)
+		anchor(planner, site);
 	if (role == SITE_BEGIN)
 		argument_of_note(planner, point->arguments, &site->action);
 	if (point->semaphore &&
@@ -114,13 +113,14 @@ static void add_static_probe(struct planner *planner, const struct code_point *p
 			       "its semaphore (at 0x%" PRIx64
 			       ") is not an aligned part of the file",
 			       point->semaphore);
+	return site;
 }
 
 void plan_static_probes(struct planner *planner)
 {
 	ARRAY_EACH(point, &planner->match->begins)
-		add_static_probe(planner, point, SITE_BEGIN);
+		plan_static_probe(planner, point, SITE_BEGIN);
 	ARRAY_EACH(point, &planner->match->ends)
-		add_static_probe(planner, point, SITE_END);
+		plan_static_probe(planner, point, SITE_END);
 	planner->plan->why = "it runs between static probes";
 }

@@ -60,7 +60,12 @@ struct spot spot_on_edge(const struct flow *flow, const struct edge *edge);
 void plan_function(struct planner *planner);
 void plan_pair(struct planner *planner);
 void plan_static_probes(struct planner *planner);
+void plan_markers(struct planner *planner);
 void plan_lines(struct planner *planner);
+
+/* Adds the site of one USDT note. NULL if it is refused, or without memory. */
+struct site *plan_static_probe(struct planner *planner, const struct code_point *point,
+			       enum site_role role);
 
 /* Adds spans for a function's inlined copies. Those with no certain bounds are missing. */
 void plan_inlined_copies(struct planner *planner);

@@ -7,6 +7,7 @@
 #include "symbols/go_inlined.h"
 #include "symbols/go_table.h"
 #include "symbols/inlined.h"
+#include "symbols/markers.h"
 #include "symbols/match_parts.h"
 #include "symbols/source_lines.h"
 #include "symbols/usdt.h"
@@ -212,15 +213,20 @@ static int find_lines(const struct request *request, struct region_matches *matc
 	return request->is_thorough ? source_lines_find(request->file, request->spec, matches) : 0;
 }
 
+static int find_markers(const struct request *request, struct region_matches *matches)
+{
+	return markers_find(request->file, request->spec->begin, matches);
+}
+
 static int find(const struct request *request, struct region_matches *matches)
 {
 	static int (*const FINDERS[])(const struct request *, struct region_matches *) = {
 		[REGION_FUNCTION] = find_functions, [REGION_ADDRESS] = find_address,
 		[REGION_PAIR] = find_pair,	    [REGION_USDT] = find_probes,
-		[REGION_LINES] = find_lines,	    [REGION_MARKER] = NULL,
+		[REGION_LINES] = find_lines,	    [REGION_MARKER] = find_markers,
 	};
 
-	return FINDERS[request->spec->kind] ? FINDERS[request->spec->kind](request, matches) : 0;
+	return FINDERS[request->spec->kind](request, matches);
 }
 
 int region_match_find(struct elf_file *file, const struct region_spec *spec,

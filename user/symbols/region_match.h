@@ -41,6 +41,7 @@ struct region_match {
 	bool is_go;
 	/* For a pair, one of the two may be empty: the other function is in another file. */
 	code_points begins, ends;
+	struct code_point hand_over;	 /* of a marker's file; see regionstat.h */
 	ARRAY(struct code_piece) pieces; /* for a function: its inlined copies */
 	char *refusal;			 /* optional: why it matched and cannot be measured */
 	char *missing;			 /* optional: which of its calls cannot be seen */

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "symbols/debug_file.h"
 #include "symbols/go_table.h"
+#include "symbols/markers.h"
 #include "symbols/name_pattern.h"
 #include "symbols/region_match.h"
 #include "symbols/source_lines.h"
@@ -70,6 +71,8 @@ static int list_probes(struct elf_file *file, const char *pattern, struct region
 		char name[2 * LONGEST_USDT_TEXT + 8];
 
 		snprintf(name, sizeof(name), "usdt:%s:%s", site->provider, site->name);
+		if (strcmp(site->provider, "regionstat") == 0)
+			continue;
 		if (!status && (usdt_name_matches(unprefixed, site->name) ||
 				usdt_name_matches(unprefixed, name + 5)))
 			status = add_name(names, name);
@@ -79,9 +82,28 @@ static int list_probes(struct elf_file *file, const char *pattern, struct region
 	return status;
 }
 
+static int list_markers(struct elf_file *file, const char *pattern, struct region_names *names)
+{
+	const char *unprefixed = strncmp(pattern, "marker:", 7) == 0 ? pattern + 7 : pattern;
+	CLEANUP(marker_sites_free) struct marker_sites sites = {0};
+	size_t first = names->all.count;
+	int status = markers_read(file, &sites);
+
+	ARRAY_EACH(site, &sites.all) {
+		char name[LONGEST_USDT_TEXT + 8];
+
+		snprintf(name, sizeof(name), "marker:%s", site->name);
+		if (!status && marker_name_matches(unprefixed, site->name))
+			status = add_name(names, name);
+	}
+	sort_from(names, first);
+	return status;
+}
+
 int region_names_list(struct elf_file *file, const char *pattern, struct region_names *names)
 {
-	return list_functions(file, pattern, names) ?: list_probes(file, pattern, names);
+	return list_functions(file, pattern, names) ?: list_probes(file, pattern, names)
+		       ?: list_markers(file, pattern, names);
 }
 
 void region_names_free(struct region_names *names)
@@ -127,6 +149,8 @@ int region_match_suggest(struct elf_file *file, const struct region_spec *spec,
 		suggest_functions(file, near);
 	else if (spec->kind == REGION_LINES)
 		source_lines_suggest(file, near);
+	else if (spec->kind == REGION_MARKER)
+		status = markers_suggest(file, near);
 	else if (spec->kind == REGION_USDT)
 		status = usdt_read(file, &sites);
 	ARRAY_EACH(site, &sites.all)
