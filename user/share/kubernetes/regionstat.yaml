@@ -60,9 +60,8 @@ spec:
             seccompProfile: {type: RuntimeDefault}
             capabilities:
               drop: [ALL]
-              # Where the kernel gives perf events only to SYS_ADMIN, as Debian's does, add it
-              # and remove allowPrivilegeEscalation, which Kubernetes refuses beside it.
-              add: [BPF, PERFMON, DAC_READ_SEARCH, SYS_PTRACE, CHECKPOINT_RESTORE]
+              # Where the kernel gives perf events only to SYS_ADMIN, as Debian's does, add it.
+              add: [BPF, PERFMON, DAC_READ_SEARCH, SYS_PTRACE, CHECKPOINT_RESTORE, LEASE]
           volumeMounts:
             - {name: config, mountPath: /etc/regionstat, readOnly: true}
             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
