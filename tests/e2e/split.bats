@@ -10,6 +10,13 @@ KEYS='.regions | map([.key, .calls, .total["minor-faults"]]) | sort'
 	is "$KEYS" '[["1",5,5],["2",10,20]]'
 }
 
+@test "DWARF gives an argument its width and sign" {
+	for key in 0=-100 1=156 2=18446744073709551615; do
+		exact -r narrow --split "arg${key%=*}" -- bin/keyed typed
+		is '.regions | map(.key)' "[\"${key#*=}\"]"
+	done
+}
+
 @test "a row for each string" {
 	exact -r lookup --split arg1:str -- bin/keyed few
 	is "$KEYS" '[["apple",8,11],["pear",7,14]]'

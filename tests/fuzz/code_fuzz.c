@@ -120,6 +120,7 @@ static void check_shapes(struct code_file *file, struct region_match match, cons
 		check_plan(file, &match, &options);
 	}
 	begin.arguments = note;
+	begin.is_resolver = choices[0] & 128;
 	match = (struct region_match){.is_go = choices[0] & 32,
 				      .begins = {&begin, 1, 1},
 				      .ends = {&end, 1, 1},

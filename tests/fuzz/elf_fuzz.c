@@ -1,5 +1,6 @@
 /* Everything that reads a file: headers, symbols, notes, unwind tables, DWARF and Go's tables. */
 #include "base/cleanup.h"
+#include "symbols/parameters.h"
 #include "symbols/region_match.h"
 #include "symbols/region_names.h"
 
@@ -52,8 +53,10 @@ static uint64_t check_region(struct elf_file *file, const char *text)
 	ARRAY_EACH(match, &matches.all) {
 		require(match->refusal || match->begins.count || match->ends.count ||
 			match->pieces.count);
-		ARRAY_EACH(begin, &match->begins)
+		ARRAY_EACH(begin, &match->begins) {
 			check_point(file, last = begin->address);
+			require(!parameter_find(file, last, 1, &(struct parameter){0}));
+		}
 		ARRAY_EACH(end, &match->ends)
 			check_point(file, end->address);
 		ARRAY_EACH(piece, &match->pieces)

@@ -43,6 +43,25 @@ static void flood(void)
 	fact("lookup", "calls", FLOOD);
 }
 
+REGION long narrow(double, int descriptor, unsigned char small, unsigned long large)
+{
+	return descriptor + small + (long)large;
+}
+
+/* The compiler leaves the upper half of `wide` in the register of an int. */
+REGION void passes_on(long wide)
+{
+	narrow(0.5, (int)wide, (unsigned char)wide, -1UL);
+	NO_TAIL_CALL();
+}
+
+static void typed(void)
+{
+	for (long upper = 0; upper < 3; upper++)
+		passes_on(upper << 32 | (unsigned)-100);
+	fact("narrow", "calls", 3);
+}
+
 /* Takes a tenth of a second for every ten pages. */
 REGION void request(long pages, char *p)
 {
@@ -63,5 +82,5 @@ static void slow(void)
 int main(int, char **argv)
 {
 	return RUN_SCENARIO(argv, SCENARIO(few), SCENARIO(odd_strings), SCENARIO(flood),
-			    SCENARIO(slow));
+			    SCENARIO(typed), SCENARIO(slow));
 }

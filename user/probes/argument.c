@@ -1,5 +1,7 @@
 #include "probes/argument.h"
 
+#include "symbols/parameters.h"
+
 #include <string.h>
 
 enum {
@@ -31,16 +33,21 @@ uint32_t argument_registers(const struct planner *planner)
 	return registers;
 }
 
-void argument_of_function(const struct planner *planner, struct site_action *action)
+void argument_of_function(struct planner *planner, uint64_t function, struct site_action *action)
 {
 	const struct architecture *architecture = planner->file->architecture;
 	const struct register_list *convention = convention_of(planner);
 	struct site_argument *argument = &action->argument;
 	int index = planner->options->split_argument;
+	struct parameter parameter;
 
-	if (index < 0)
+	if (index < 0 ||
+	    !planner_check(planner,
+			   parameter_find(planner->file->elf, function, index, &parameter)) ||
+	    parameter.is_moved)
 		return;
-	argument->size = -WORD;
+	/* The rest of a narrow argument's register may hold anything. */
+	argument->size = parameter.size && !planner->options->split_string ? parameter.size : -WORD;
 	if (index <= convention->count - words_of(planner)) {
 		argument->place = ARGUMENT_REGISTER;
 		argument->register_at = architecture->saved_at(convention->numbers[index]);

@@ -48,7 +48,7 @@ static void add_entry(struct planner *planner, const struct flow *flow,
 		return;
 	site->action.return_slot = flow->return_slot;
 	if (!body->is_clone && !body->is_part)
-		argument_of_function(planner, &site->action);
+		argument_of_function(planner, body->address, &site->action);
 }
 
 /* What a call costs with the sites from `first` on, in emulated probes, on its dearest path. */

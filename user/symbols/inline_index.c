@@ -60,7 +60,10 @@ static int add_scope(void *context, const struct dwarf_scope *scope)
 	if (origin_of(builder, scope, &instance.origin))
 		return -ENOMEM;
 	if (!scope->outer)
-		return ARRAY_ADD(&builder->index->bodies, instance);
+		return ARRAY_ADD(&builder->index->bodies, instance)
+			       ?: lookup_set(&builder->index->by_function, &instance.function,
+					     sizeof(instance.function),
+					     builder->index->bodies.count - 1);
 	return origin_of(builder, scope->outer, &instance.outer)
 		       ?: ARRAY_ADD(&builder->index->copies, instance);
 }
@@ -96,5 +99,6 @@ void inline_index_free(struct inline_index *index)
 	ARRAY_FREE(&index->origins);
 	ARRAY_FREE(&index->bodies);
 	ARRAY_FREE(&index->copies);
+	lookup_free(&index->by_function);
 	free(index);
 }

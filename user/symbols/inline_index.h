@@ -1,6 +1,7 @@
 /* Where each function of a file was inlined. DWARF is walked once, for all regions. */
 #pragma once
 
+#include "base/lookup.h"
 #include "symbols/dwarf_code.h"
 
 /* A function of the source, however many units declare it. */
@@ -20,6 +21,7 @@ struct instance {
 struct inline_index {
 	ARRAY(struct origin) origins;
 	ARRAY(struct instance) bodies, copies;
+	struct lookup by_function; /* -> index in bodies */
 };
 
 /* The file keeps the index. *index is NULL if the file has no DWARF. */
