@@ -11,6 +11,7 @@ enum {
 	TURNS = 40 * 1000 * 1000,
 	INSTRUCTIONS = 2 * TURNS,
 	CALLS = 100,
+	SETTLE_US = 400 * 1000,
 	BUSY_NS = 200 * 1000 * 1000,
 };
 
@@ -29,9 +30,24 @@ REGION void loop(void)
 	turn(TURNS);
 }
 
+REGION void brief(void)
+{
+	turn(100);
+}
+
 REGION void empty(void)
 {
 	__asm__ volatile("");
+}
+
+/* It saves and restores a register, so its entry and its exit are different instructions. */
+REGION void empty_framed(void)
+{
+#ifdef __aarch64__
+	__asm__ volatile("" ::: "x19");
+#else
+	__asm__ volatile("" ::: "rbx");
+#endif
 }
 
 static inline __attribute__((always_inline)) void stay_busy(void)
@@ -100,11 +116,15 @@ static void plain(void)
 {
 	char self[32];
 	snprintf(self, sizeof self, "pid %d", getpid());
-	for (int i = 0; i < CALLS; i++)
+	for (int i = 0; i < CALLS; i++) {
 		empty();
+		empty_framed();
+	}
+	brief();
 	loop();
 	fact("empty", "calls", CALLS);
 	fact_between("empty", "total.instructions", 0, CALLS * 50 - 1);
+	fact_between("empty_framed", "total.instructions", 1, CALLS * 50 - 1);
 	fact("loop", "completed", 1);
 	fact_to_a_thousandth("loop", "total.instructions", INSTRUCTIONS);
 	fact_between(self, "total.instructions", INSTRUCTIONS, INSTRUCTIONS + INSTRUCTIONS / 20);
@@ -118,9 +138,12 @@ static void harassed(void)
 				       .exclude_hv = 1};
 	cpu_set_t allowed;
 	CHECK(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
-	pid_t rival = start_rival(&allowed);
 	int own = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
 	CHECK(own >= 0);
+	usleep(SETTLE_US); /* QEMU counts on one CPU what another runs meanwhile, so let them idle
+			    */
+	move_to(0, sched_getcpu());
+	pid_t rival = start_rival(&allowed);
 
 	long before = read_counter(own);
 	loop();

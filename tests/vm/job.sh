@@ -9,7 +9,7 @@ record() {
 	shift
 	mkdir -p "$dir"
 	echo "$(cut -d ' ' -f 1 /proc/uptime) $PWD/$dir"
-	timeout -s KILL 120 "$@" >"$dir/truth" 2>"$dir/stderr"
+	timeout -s KILL 600 "$@" >"$dir/truth" 2>"$dir/stderr"
 	echo $? >"$dir/status"
 }
 

@@ -11,15 +11,18 @@ shift 3
 here=$(dirname "$0")
 build=${BUILD:-build}
 files=$build/vm/$arch
+faster="cryptomgr.notests mitigations=off init_on_alloc=0 nokaslr"
 
 case $arch in
 amd64)
 	triple=x86_64-linux-gnu loader=/lib64/ld-linux-x86-64.so.2 console=ttyS0
-	machine=(qemu-system-x86_64 -M q35 -cpu Nehalem -accel tcg)
+	# With a thread for each CPU, QEMU 7.2 can miss a change to the kernel's code, and hang.
+	machine=(qemu-system-x86_64 -M q35 -cpu Nehalem -accel "tcg,thread=single")
 	;;
 arm64)
 	triple=aarch64-linux-gnu loader=/lib/ld-linux-aarch64.so.1 console=ttyAMA0
-	# With -icount the emulated PMU counts instructions exactly, and one takes a nanosecond.
+	# With -icount the emulated PMU counts instructions exactly, and one takes a nanosecond. Idle
+	# time is skipped, so the guest's clock races ahead while it waits for the disk.
 	machine=(qemu-system-aarch64 -M virt -cpu "cortex-a57,pmu=on" -accel tcg
 		-icount "shift=0,sleep=off")
 	;;
@@ -67,10 +70,10 @@ add_libraries "$root/usr/local/bin/regionstat" "$root"/programs/*
 truncate -s 256M "$work/disk"
 
 rm -f "$out/job.status"
-timeout --foreground "${GUEST_TIMEOUT:-900}" "${machine[@]}" -smp 2 -m 1024 -nodefaults \
+timeout --foreground "${GUEST_TIMEOUT:-480}" "${machine[@]}" -smp 2 -m 1024 -nodefaults \
 	-display none -serial "file:$out/console.log" -no-reboot \
 	-kernel "$files/$version/vmlinuz" -initrd "$work/initrd" \
-	-append "console=$console quiet panic=-1 cryptomgr.notests" \
+	-append "console=$console quiet panic=-1 nvme_core.io_timeout=3600 $faster" \
 	-drive "file=$work/disk,format=raw,if=none,cache=unsafe,id=disk" \
 	-device nvme,serial=disk,drive=disk </dev/null || true
 

@@ -1,5 +1,5 @@
 # The real binary and the test programs, on Debian's kernels under QEMU.
-.PHONY: test-vm guests guest-programs guest-amd64 guest-arm64
+.PHONY: test-vm guests guest-programs guest-amd64 guest-arm64 fetch-amd64 fetch-arm64
 
 VM := $(BUILD)/vm
 GUESTS ?= arm64-6.1 arm64-6.12 amd64-6.1 amd64-6.12
@@ -10,18 +10,21 @@ FOREIGN_TRIPLE := $(if $(filter arm64,$(FOREIGN_ARCH)),aarch64,x86_64)-linux-gnu
 FOREIGN_ROOT := $(abspath $(VM))/$(FOREIGN_ARCH)/root
 FOREIGN_LIBRARIES := $(addprefix $(FOREIGN_ROOT)/,lib/$(FOREIGN_TRIPLE) usr/lib/$(FOREIGN_TRIPLE))
 
-$(VM)/%/fetched: tests/vm/fetch.sh | $(AFTER_DEPS)
-	$< $* $(@D) $(if $(filter $(FOREIGN_ARCH),$*),libstdc++6 $(filter %-dev,$(BUILD_PACKAGES)))
-	@touch $@
+fetch-$(FOREIGN_ARCH): ROOT_PACKAGES = libstdc++6 $(sort $(filter %-dev,$(BUILD_PACKAGES)))
+
+# `fetched` lists the packages, so that a change to them fetches again.
+fetch-amd64 fetch-arm64: fetch-%: | $(AFTER_DEPS)
+	@echo $(ROOT_PACKAGES) | cmp -s - $(VM)/$*/fetched || { echo "FETCH $*" && \
+		tests/vm/fetch.sh $* $(VM)/$* $(ROOT_PACKAGES) && echo $(ROOT_PACKAGES) >$(VM)/$*/fetched; }
 
 guests: $(sort $(foreach guest,$(GUESTS),guest-$(firstword $(subst -, ,$(guest))))) ## build what the guests run
 
 # Built for each architecture. Whatever is in $(BUILD)/tests/programs goes into the guests.
 guest-programs: programs $(addprefix $(BUILD)/tests/programs/,gowork gonap)
 
-guest-$(HOST_ARCH): $(VM)/$(HOST_ARCH)/fetched $(BUILD)/regionstat guest-programs
+guest-$(HOST_ARCH): fetch-$(HOST_ARCH) $(BUILD)/regionstat guest-programs
 
-guest-$(FOREIGN_ARCH): $(VM)/$(FOREIGN_ARCH)/fetched
+guest-$(FOREIGN_ARCH): fetch-$(FOREIGN_ARCH)
 	@PKG_CONFIG_SYSROOT_DIR=$(FOREIGN_ROOT) \
 	PKG_CONFIG_LIBDIR=$(FOREIGN_ROOT)/usr/lib/$(FOREIGN_TRIPLE)/pkgconfig \
 	$(MAKE) --no-print-directory all guest-programs BUILD=$(VM)/$(FOREIGN_ARCH)/build \

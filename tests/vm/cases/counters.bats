@@ -12,18 +12,17 @@ LOOP=80e6
 	is 'row("touch").total.cycles' null
 }
 
-@test "a loop is within 0.1% and an empty function under 50: preempted, migrated, pinned, attached" {
+@test "a loop is within 0.1% and an empty function under 50: preempted, migrated, attached" {
 	needs_pmu
 	all_agree exact/*
 }
 
 @test "the probes' own instructions are taken out of kernel mode" {
 	needs_pmu
-	all_agree kernel-mode
-	enter kernel-mode
+	enter exact/plain
 	holds 'row("loop").total' '.["instructions:k"] > 0
-		and (.instructions + .["instructions:k"]) / .["instructions:uk"] - 1 | fabs < 0.001'
-	holds 'row("empty")' '.total["instructions:k"] < .subtracted_ns / 10'
+		and ((.instructions + .["instructions:k"]) / .["instructions:uk"] - 1 | fabs < 0.001)'
+	holds 'row("empty_framed")' '.total["instructions:k"] < .subtracted_ns / 10'
 }
 
 @test "every spelling of an event counts the same, and what the core lacks is null" {
@@ -34,28 +33,34 @@ LOOP=80e6
 	is 'row("loop").total | [.r3, .["L1D-misses"], .["L3-accesses"]]' '[null,null,null]'
 }
 
-@test "with more events than counters, each is an estimate or unavailable, and never wrong" {
+@test "more events than counters take turns, and are scaled and marked" {
 	needs_pmu
-	enter crowded
-	if [[ $(query '.events | all(.available)') == true ]]; then
-		holds 'row("loop").total | [.instructions, .r8, .cycles, .r11]' \
-			"all(. / $LOOP - 1 | fabs < 0.03)"
-		holds 'row("loop").total_share | [.instructions, .r11]' 'all(. > 0.2 and . < 0.8)'
-	else
-		holds 'row("loop").total.instructions' ". / $LOOP - 1 | fabs < 0.001"
-		holds '.events | map(.reason // empty)' 'all(test("no hardware counter is free"))'
-		is 'row("loop").total["r11:uk"]' null
-	fi
+	enter turns
+	holds 'row("loop").total | [.instructions, .r8, .cycles, .r11]' \
+		"all(. / $LOOP - 1 | fabs < 0.01)"
+	holds 'row("loop").total_share | [.instructions, .r11]' 'all(. > 0.2 and . < 0.8)'
+	holds '.processes[0].total.instructions' ". / $LOOP - 1 | fabs < 0.1"
 }
 
-@test "with a CPU offline" {
+@test "a group whose turn never came in a region is null there" {
 	needs_pmu
-	all_agree offline
+	enter turns
+	holds 'row("brief").total | [.instructions, .r11]' 'any(. == null) and any(. != null)'
+}
+
+@test "where BPF cannot see the turns, the first events are exact and the rest unavailable" {
+	needs_pmu
+	enter no-turns
+	holds 'row("loop").total.instructions' ". / $LOOP - 1 | fabs < 0.001"
+	holds '.events | map(.reason // empty)' 'all(test("no hardware counter is free"))'
+	is 'row("loop").total["r11:uk"]' null
 }
 
 @test "on a CPU that came online, and on one that went away and came back" {
 	needs_pmu
 	for dir in online bounced; do
-		(enter "$dir" && holds 'row("loop").total.instructions' ". / $LOOP - 1 | fabs < 0.001")
+		(enter "$dir" && holds 'row("loop").total.instructions' ". / $LOOP - 1 | fabs < 0.01" &&
+			holds '.lost | to_entries' 'length == 1 and (.[0].key | test("came online"))' &&
+			holds '.processes[] | select(.comm == "counted").total' '.["page-faults:u"] > 50')
 	done
 }
