@@ -2,81 +2,97 @@
 
 #include "base/cleanup.h"
 
-#include <string.h>
+#include <sys/stat.h>
 
-/* A CPU that cannot go offline has no `online` file. */
-static bool is_online(unsigned cpu)
+/*
+ * Tells one stay online from the next, however short the gap, since the kernel makes this
+ * directory anew each time. 0 while the CPU is offline.
+ */
+static ino_t stay_of(unsigned cpu)
 {
-	AUTO_FCLOSE FILE *online = NULL;
+	struct stat topology;
 	char path[64];
 
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/online", cpu);
-	online = fopen(path, "re");
-	*strrchr(path, '/') = '\0';
-	return online ? fgetc(online) == '1' : access(path, F_OK) == 0;
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/topology", cpu);
+	return stat(path, &topology) ? 0 : topology.st_ino;
 }
 
 /* failures[i] becomes 0 once counter i has opened somewhere. */
+static void open_counters(const struct cpus *cpus, unsigned cpu, int failures[COUNTER_LIMIT])
+{
+	int fds[COUNTER_LIMIT];
+
+	event_set_open_cpu(cpus->events, (int)cpu, cpus->pins_counters, fds);
+	for (unsigned i = 0; i < event_set_layout(cpus->events)->counter_count; i++) {
+		int status = fds[i] < 0 ? fds[i] : kernel_set_counter(cpus->kernel, i, cpu, fds[i]);
+
+		failures[i] = failures[i] ? status : 0;
+	}
+}
+
+/* A CPU's perf events end for good when it goes offline. Returns how many CPUs got new ones. */
 static int watch_new_cpus(struct cpus *cpus, int failures[COUNTER_LIMIT])
 {
-	unsigned counters = event_set_layout(cpus->events)->counter_count;
 	int added = 0;
 
-	for (unsigned cpu = 0;
-	     kernel_uses_cpus(cpus->kernel) && cpu < kernel_cpu_count(cpus->kernel); cpu++) {
-		bool was_watched = cpus->is_watched[cpu];
-		int fds[COUNTER_LIMIT], status;
+	for (unsigned cpu = 0; cpu < kernel_cpu_count(cpus->kernel); cpu++) {
+		ino_t stay = stay_of(cpu);
+		int status;
 
-		cpus->is_watched[cpu] = is_online(cpu);
-		if (was_watched || !cpus->is_watched[cpu])
+		if (!stay || stay == cpus->stays[cpu])
 			continue;
 		status = kernel_watch_cpu(cpus->kernel, cpu);
+		if (status == -ENODEV) /* it is on its way in or out */
+			continue;
 		if (status)
 			return status;
-		event_set_open_cpu(cpus->events, (int)cpu, cpus->pins_counters, fds);
-		for (unsigned i = 0; i < counters; i++) {
-			status = fds[i] < 0 ? fds[i]
-					    : kernel_set_counter(cpus->kernel, i, cpu, fds[i]);
-			failures[i] = failures[i] ? status : 0;
-		}
+		open_counters(cpus, cpu, failures);
+		cpus->stays[cpu] = stay;
 		added++;
 	}
 	return added;
 }
 
+static int drop_counter(struct cpus *cpus, unsigned counter, int failure)
+{
+	struct error reason;
+
+	if (failure == -ENOSPC)
+		error_set(&reason, 0,
+			  "no hardware counter is free, and BPF cannot share one on this kernel");
+	else
+		error_system(&reason, failure, "the kernel would not count it");
+	return event_set_drop_counter(cpus->events, counter, reason.text);
+}
+
 int cpus_open(struct cpus *cpus, struct error *error)
 {
-	int failures[COUNTER_LIMIT], status;
+	int failures[COUNTER_LIMIT], added, status = 0;
 
+	if (!kernel_uses_cpus(cpus->kernel))
+		return 0;
 	for (int i = 0; i < COUNTER_LIMIT; i++)
 		failures[i] = -ENODEV;
-	cpus->is_watched = calloc(kernel_cpu_count(cpus->kernel), sizeof(bool));
-	status = cpus->is_watched ? watch_new_cpus(cpus, failures) : -ENOMEM;
-	if (status < 0)
-		return error_system(error, status, "cannot open the page-fault perf events");
-	status = 0;
-	for (unsigned i = 0; !status && i < event_set_layout(cpus->events)->counter_count; i++) {
-		struct error reason;
-
-		if (!failures[i])
-			continue;
-		if (failures[i] == -ENOSPC)
-			error_set(
-				&reason, 0,
-				"no hardware counter is free, and BPF cannot share one on this kernel");
-		else
-			error_system(&reason, failures[i], "the kernel would not count it");
-		status = event_set_drop_counter(cpus->events, i, reason.text);
-	}
+	cpus->stays = calloc(kernel_cpu_count(cpus->kernel), sizeof(*cpus->stays));
+	added = cpus->stays ? watch_new_cpus(cpus, failures) : -ENOMEM;
+	if (added < 0)
+		return error_system(error, added, "cannot open the page-fault perf events");
+	if (!added)
+		return error_set(error, -ENODEV, "/sys/devices/system/cpu shows no CPU as online");
+	for (unsigned i = 0; !status && i < event_set_layout(cpus->events)->counter_count; i++)
+		status = failures[i] ? drop_counter(cpus, i, failures[i]) : 0;
 	return status;
 }
 
 int cpus_update(struct cpus *cpus)
 {
-	return watch_new_cpus(cpus, (int[COUNTER_LIMIT]){0});
+	int added = cpus->stays ? watch_new_cpus(cpus, (int[COUNTER_LIMIT]){0}) : 0;
+
+	/* Any sweep has the threads that are running take their bases from the new counters. */
+	return added > 0 ? kernel_sweep(cpus->kernel, SWEEP_FLUSH, getpid()) ?: added : added;
 }
 
 void cpus_close(struct cpus *cpus)
 {
-	free(cpus->is_watched);
+	free(cpus->stays);
 }
