@@ -108,7 +108,10 @@ static void check_plan(struct code_file *file, const struct region_match *match,
 static void check_shapes(struct code_file *file, struct region_match match, const uint8_t *choices,
 			 char *note)
 {
-	struct plan_options options = {0, choices[0] % 12 - 1, choices[0] & 16, &file, 1};
+	struct plan_options options = {.split_argument = choices[0] % 12 - 1,
+				       .split_string = choices[0] & 16,
+				       .files = &file,
+				       .file_count = 1};
 	struct code_point begin = match.begins.items[0],
 			  end = {.address = begin.address + choices[1]};
 	struct code_range ranges[] = {{begin.address + choices[1] % 32, choices[2] % 32},

@@ -122,7 +122,10 @@ void assert_cases(const char *name, const char *library, const struct placement_
 	int wrong = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		struct plan_options options = {cases[i].hazards, -1, false, files, library ? 2 : 1};
+		struct plan_options options = {.hazards = cases[i].hazards,
+					       .split_argument = -1,
+					       .files = files,
+					       .file_count = library ? 2 : 1};
 
 		if (!plan_is(&sample, sample_plan(&sample, cases[i].symbol, &options),
 			     cases[i].expected)) {

@@ -159,7 +159,10 @@ static void a_tail_call_is_followed_into_every_definition(void **state)
 	struct sample one = sample_open("x86_64-library.so"),
 		      other = sample_open("x86_64-library.so");
 	struct code_file *files[] = {one.code, caller.code, other.code};
-	struct plan_options options = {EXITS, -1, false, files, LENGTH(files)};
+	struct plan_options options = {.hazards = EXITS,
+				       .split_argument = -1,
+				       .files = files,
+				       .file_count = LENGTH(files)};
 
 	(void)state;
 	assert_plan(&caller, sample_plan(&caller, "tail_library", &options),
