@@ -251,6 +251,11 @@ int kernel_select(struct kernel *kernel, const struct selector *selector)
 				   BPF_ANY);
 }
 
+void kernel_unselect(struct kernel *kernel, const struct selector *selector)
+{
+	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.selectors), selector);
+}
+
 static int iterate_tasks(struct kernel *kernel, pid_t pid)
 {
 	union bpf_iter_link_info only = {.task.pid = pid};

@@ -31,6 +31,7 @@ const struct slot_layout *kernel_layout(const struct kernel *kernel);
 unsigned kernel_cpu_count(const struct kernel *kernel);
 
 int kernel_select(struct kernel *kernel, const struct selector *selector);
+void kernel_unselect(struct kernel *kernel, const struct selector *selector);
 
 /* Visits the threads of one process, or all threads if `pid` is 0. */
 int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid);
