@@ -75,3 +75,24 @@ for i in range(250):
     float(str(i))'
 	exact_attached app -r PyFloat_FromString
 }
+
+@test "Go: gofmt parses each file once, under a glob over its parser" {
+	needs gofmt
+	cp -L "$(command -v gofmt)" .
+	for i in {1..20}; do
+		printf 'package p\nfunc  a() {}\nfunc b( ) {}\nfunc c()  {}\n' >"$i.go"
+	done
+	measure -r 'go/parser.*' -- ./gofmt ./*.go
+	cmp truth <(./gofmt ./*.go)
+	is '[row("go/parser.ParseFile", "go/parser.(*parser).parseFuncDecl") | .calls, .completed]' \
+		'[20,20,60,60]'
+}
+
+@test "Rust: rustc prints each line through a copy of its standard library" {
+	needs /usr/bin/rustc
+	mkdir lib
+	cp -L "$(ldd /usr/bin/rustc | awk '/libstd-/ { print $3 }')" lib/
+	LD_LIBRARY_PATH=lib measure -r "$(echo "$PWD"/lib/*):std::io::*" -- /usr/bin/rustc --print cfg
+	cmp truth <(/usr/bin/rustc --print cfg)
+	is 'row("std::io::stdio::_print").completed' "$(wc -l <truth)"
+}
