@@ -5,11 +5,13 @@ load ../guest
 # The instructions of `loop` in tests/programs/counted.c.
 LOOP=80e6
 
-@test "with no PMU, cycles is null and the rest is counted" {
+@test "with no PMU, cycles is null, and tsc follows cpu-time" {
 	[[ $GUEST == amd64-* ]] || skip "this guest has a PMU"
 	all_agree no-pmu
 	enter no-pmu
-	is 'row("touch").total.cycles' null
+	is 'row("alone").total.cycles' null
+	holds '[row("alone"), row("contended") | .total | .tsc / .["cpu-time"]]' \
+		'min > 0.1 and max / min < 1.02'
 }
 
 @test "a loop is within 0.1% and an empty function under 50: preempted, migrated, attached" {

@@ -2,7 +2,7 @@
 # Hardware counters, on the PMU that QEMU emulates.
 
 if ! has_pmu; then
-	measure no-pmu -e +cycles -r touch -- "$PROGRAMS/touch"
+	measure no-pmu -e +cycles,tsc -r alone -r contended -- counted rivalled
 	return
 fi
 
