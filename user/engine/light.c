@@ -1,0 +1,79 @@
+#include "engine/light.h"
+
+#include "base/clock.h"
+#include "kernel/uprobes.h"
+
+#define REGIONSTAT_DISABLE
+#include "lib/regionstat.h"
+
+#include <sys/param.h>
+
+enum {
+	ROUNDS = 8,
+	READS = 32,
+	REPLAY_NS = 15, /* of one call; a replay cannot time itself, so this is from `make bench` */
+};
+
+/* A marker's own work is hidden behind its reading of the clock. */
+struct probe_costs light_costs(bool has_fast_nop)
+{
+	uint32_t clock_cost_ns = UINT32_MAX;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		uint64_t start_ns = clock_ns(CLOCK_MONOTONIC), end_ns = start_ns;
+
+		for (int read = 0; read < READS; read++)
+			end_ns = clock_ns(CLOCK_MONOTONIC);
+		clock_cost_ns = MIN(clock_cost_ns, (end_ns - start_ns) / READS);
+	}
+	return (struct probe_costs){.entry = {clock_cost_ns},
+				    .exit = {clock_cost_ns + REPLAY_NS},
+				    .has_fast_nop = has_fast_nop};
+}
+
+int light_define_marks(const struct catalog *catalog, const struct layout *layout)
+{
+	const struct known_site *known = catalog->sites.items;
+	uint32_t hand_over = 0;
+	int status = 0;
+
+	ARRAY_EACH(index, &layout->sites.all)
+		if (known[*index].site.action.role == SITE_HAND_OVER)
+			hand_over = *index;
+	ARRAY_EACH(index, &layout->sites.all) {
+		uint64_t distance = known[*index].site.semaphore_offset -
+				    known[hand_over].site.semaphore_offset;
+		uint64_t mark = (distance >> REGIONSTAT_PLACE_SHIFT) % (1 << REGIONSTAT_MARK_BITS);
+
+		if (!status && *index != hand_over)
+			status = uprobes_define_mark(catalog->kernel, MARK_KEY(hand_over, mark),
+						     *index);
+	}
+	return status;
+}
+
+int light_drop_events(struct event_set *events, const bool dropped[HOOK_GROUP_COUNT])
+{
+	static const char UNSEEN[] = "light markers cannot tell whose it is; use --markers exact";
+	static const char TOO_DEAR[] = "light markers need a hook that cost more than the budget";
+	const struct {
+		enum source source;
+		bool is_lost;
+	} sources[] = {
+		{SOURCE_MINOR_FAULTS, dropped[HOOKS_FAULT]},
+		{SOURCE_MAJOR_FAULTS, dropped[HOOKS_FAULT]},
+		{SOURCE_VOLUNTARY, dropped[HOOKS_SWITCH]},
+		{SOURCE_INVOLUNTARY, dropped[HOOKS_SWITCH]},
+		{SOURCE_MIGRATIONS, dropped[HOOKS_SWITCH]},
+		{SOURCE_RUNQUEUE, dropped[HOOKS_SWITCH]},
+	};
+	int status = event_set_drop_source(events, SOURCE_READ_BYTES, UNSEEN)
+			     ?: event_set_drop_source(events, SOURCE_WRITE_BYTES, UNSEEN);
+
+	for (unsigned i = 0; !status && i < event_set_layout(events)->counter_count; i++)
+		status = event_set_drop_counter(events, i, UNSEEN);
+	for (size_t i = 0; !status && i < LENGTH(sources); i++)
+		if (sources[i].is_lost)
+			status = event_set_drop_source(events, sources[i].source, TOO_DEAR);
+	return status;
+}

@@ -1,0 +1,13 @@
+/* What --markers light needs from the engine. */
+#pragma once
+
+#include "engine/catalog.h"
+
+/* What a begin and an end cost. Takes a few microseconds. */
+struct probe_costs light_costs(bool has_fast_nop);
+
+/* Tells the BPF programs which site each mark in the layout's file stands for. */
+int light_define_marks(const struct catalog *catalog, const struct layout *layout);
+
+/* Makes unavailable what this mode cannot know, given the hooks that the budget has `dropped`. */
+int light_drop_events(struct event_set *events, const bool dropped[HOOK_GROUP_COUNT]);
