@@ -18,7 +18,7 @@ USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -iquote . 
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -I. -Wall -Wextra $(if $(WERROR),-Werror) \
 	-idirafter /usr/include/$(shell cc -dumpmachine) -D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86)
 
-SOURCES := $(filter-out user/cli/main.c,$(wildcard user/*/*.c))
+SOURCES := $(filter-out user/cli/main.c user/lib/%,$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))

@@ -1,6 +1,7 @@
 /* Page-fault traps. They also reveal a new library, whose first use is always a fault. */
 #pragma once
 
+#include "bpf/fast_nop.h"
 #include "bpf/threads.h"
 
 enum {
@@ -50,8 +51,12 @@ static __always_inline int count_trap(__u64 address, bool in_user_mode)
 		return 0;
 	if (in_user_mode && settings.has_regions) {
 		watch_code(task, thread);
-		if (thread->trampoline && address - thread->trampoline < PAGE_SIZE_LEAST) {
-			thread->own_faults++;
+		if ((thread->trampoline && address - thread->trampoline < PAGE_SIZE_LEAST) ||
+		    (settings.has_markers && is_fast_trampoline(task, address))) {
+			/* A pending signal makes the kernel give up a fault, which then comes
+			 * again. */
+			thread->own_faults += thread->own_fault_number != task->min_flt + 1;
+			thread->own_fault_number = task->min_flt + 1;
 			thread->fault_began_ns = 0;
 			return 0;
 		}

@@ -60,6 +60,8 @@ static __always_inline void describe_hit(struct call_stack *stack, const struct 
 	hit->key = KEY_ID_NONE;
 	hit->return_slot = site->action.return_slot;
 	hit->return_address = hit->link_register = LINK_REGISTER(registers);
+	if (settings.has_markers && (hit->flags & SITE_MARKED))
+		hit->return_address = registers->ip;
 	if (hit->role == SITE_RETURN)
 		position -= RETURN_POPS;
 	hit->position = position - hit->stack_base;
@@ -210,6 +212,12 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	}
 }
 
+static __always_inline void note_stranger(__u32 site)
+{
+	if (!control.stranger_seen && !__sync_lock_test_and_set(&control.stranger_seen, 1))
+		notify(NOTICE_STRANGER, 0, 0, site);
+}
+
 SEC("uprobe")
 int on_site(struct pt_regs *registers)
 {
@@ -224,8 +232,7 @@ int on_site(struct pt_regs *registers)
 	REQUIRE(gate);
 	if (!thread) {
 		spend(gate, site->before_ns + site->after_ns);
-		if (!control.stranger_seen && !__sync_lock_test_and_set(&control.stranger_seen, 1))
-			notify(NOTICE_STRANGER, 0, 0, (__u32)cookie);
+		note_stranger(cookie);
 		return 0;
 	}
 	FRESH(thread->probing) = true;

@@ -2,6 +2,7 @@
 /* All programs, as one object that shares its maps. User space loads those that a run needs. */
 #include "bpf/faults.h"
 #include "bpf/lifetime.h"
+#include "bpf/light.h"
 #include "bpf/probes.h"
 #include "bpf/switches.h"
 

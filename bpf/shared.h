@@ -43,6 +43,7 @@ struct settings {
 	__u32 slowest;
 	bool has_regions, budgeted, by_thread, has_counter_times;
 	bool split, split_string;
+	bool has_markers, light_markers;
 };
 
 enum drop {
@@ -56,6 +57,8 @@ enum drop {
 	DROP_SWITCH,
 	DROP_READING,
 	DROP_SLOW_CALL,
+	DROP_LOG,
+	DROP_RECORDS,
 	DROP_COUNT,
 };
 
@@ -97,6 +100,9 @@ struct control {
 
 /* A probe's cookie. Later links have higher serials. */
 #define COOKIE(site, link_serial) ((__u64)(link_serial) << 32 | (site))
+
+/* A light marker: the site that hands over its file's logs, and its number in their records. */
+#define MARK_KEY(hand_over, mark) ((__u64)((hand_over) + 1) << 32 | (mark))
 
 struct probe_site {
 	struct site_action action;

@@ -51,7 +51,7 @@ struct thread {
 	__u64 probe_ns, off_cpu_ns, off_since_ns, arrived_ns;
 	__u64 user_traps, kernel_traps, fault_ns, fault_began_ns;
 	/* What the tool caused: faults in the kernel's trampoline, and holds under ptrace. */
-	__u64 own_faults, own_switches, held_ns;
+	__u64 own_faults, own_fault_number, own_switches, held_ns;
 	const struct mm_struct *memory;
 	__u64 code_pages, trampoline; /* as last seen in `memory` */
 	__u32 changes;	/* of the fields above by a hook; a reading is retaken if this moved */

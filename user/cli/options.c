@@ -22,6 +22,7 @@ enum {
 	OPTION_BY,
 	OPTION_OVERHEAD,
 	OPTION_RETURNS,
+	OPTION_MARKERS,
 	OPTION_SPLIT,
 	OPTION_SLOWEST,
 	OPTION_DRY_RUN,
@@ -38,7 +39,7 @@ static const struct argp_option OPTIONS[] = {
 	{"user", OPTION_USER, "NAME", 0, "run COMMAND as this user", 0},
 	{.doc = "What to count:", .group = 2},
 	{"region", 'r', "[FILE:]WHAT", 0,
-	 "a function or glob, BEGIN..END, usdt:BEGIN..END, SOURCE:LINE..LINE or 0xADDRESS; repeatable",
+	 "a function or glob, BEGIN..END, usdt:BEGIN..END, marker:NAME, SOURCE:LINE..LINE or 0xADDRESS; repeatable",
 	 0},
 	{"event", 'e', "[+]LIST", 0, "these events instead of the default ones, or with + as well",
 	 0},
@@ -55,6 +56,9 @@ static const struct argp_option OPTIONS[] = {
 	 "the most that the target may lose; hot regions are sampled to fit (default: 2%, or off with COMMAND)",
 	 0},
 	{"returns", OPTION_RETURNS, "auto|exits", 0, "exits: never replace a return address", 0},
+	{"markers", OPTION_MARKERS, "exact|light|off", 0,
+	 "markers by uprobe (default), without a trap for each call, or only those that -r names",
+	 0},
 	{"dry-run", OPTION_DRY_RUN, NULL, 0, "show each probe, why and at what cost; attach none",
 	 0},
 	{0},
@@ -201,6 +205,8 @@ static int take_option(int key, const char *text, struct request_options *option
 						[BY_CGROUP] = "cgroup",
 						NULL};
 	static const char *const RETURNS[] = {"auto", "exits", NULL};
+	static const char *const MARKER_MODES[] = {
+		[MARKERS_EXACT] = "exact", [MARKERS_LIGHT] = "light", [MARKERS_OFF] = "off", NULL};
 	struct request *request = &options->request;
 	struct error *error = &options->error;
 	int status, choice;
@@ -244,6 +250,11 @@ static int take_option(int key, const char *text, struct request_options *option
 		status = parse_choice("--returns", text, RETURNS, &choice, error);
 		request->exits_only = choice;
 		return status;
+	case OPTION_MARKERS:
+		status = parse_choice("--markers", text, MARKER_MODES, &choice, error);
+		request->markers = choice;
+		options->wants_markers = choice != MARKERS_OFF;
+		return status;
 	case OPTION_DRY_RUN:
 		request->dry_run = true;
 		return 0;
@@ -285,6 +296,16 @@ int request_options_finish(struct request_options *options)
 			request->command[0]);
 	if (request->user && !request->command)
 		return error_set(error, -EINVAL, "--user needs a COMMAND to run");
+	if (options->wants_markers && !request->regions.count &&
+	    add_region(request, "marker:*", error))
+		return -ENOMEM;
+	ARRAY_EACH(spec, &request->regions)
+		if (request->markers == MARKERS_LIGHT && spec->kind != REGION_MARKER)
+			return error_set(
+				error, -EINVAL,
+				"--markers light measures only markers, and '%s' is none\n"
+				"  a marker is named -r marker:NAME; others need --markers exact",
+				spec->text);
 	if (needs_region && !request->regions.count)
 		return error_set(error, -EINVAL, "%s needs a region: add -r", needs_region);
 	if (!options->has_budget && !request->command)

@@ -8,7 +8,7 @@
 struct request_options {
 	struct request request;
 	ARRAY(const char *) event_lists;
-	bool has_budget;
+	bool has_budget, wants_markers;
 	struct error error; /* why a parse failed; empty if argp has said so already */
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "engine/light.h"
 #include "kernel/tables.h"
 #include "kernel/uprobes.h"
 
@@ -14,6 +15,7 @@ enum sample {
 	HOOKED,
 	EMULATED,
 	STEPPED,
+	FAST, /* if the kernel takes it */
 	SAMPLE_COUNT
 };
 enum {
@@ -28,6 +30,7 @@ enum {
 #define EPILOGUE "pop %rbp\nret\n"
 #define STEPPED_ENTRY "mov %rdi, %rax\n"
 #define STEPPED_EXIT "ret\n"
+#define FAST_NOP ".byte 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0\n"
 enum {
 	PUSHED = 8,
 	RETURN_SLOT = 0
@@ -39,6 +42,7 @@ enum {
 #define EPILOGUE "ret\n"
 #define STEPPED_ENTRY "mov x1, x0\n"
 #define STEPPED_EXIT STEPPED_ENTRY EPILOGUE
+#define FAST_NOP "udf 0\n" /* never probed or run */
 enum {
 	PUSHED = 0,
 	RETURN_SLOT = RETURN_SLOT_UNKNOWN
@@ -53,12 +57,13 @@ __asm__(".pushsection .text\n.p2align 4\n"
 	LABEL(emulated_exit) EMULATED_EXIT EPILOGUE
 	LABEL(sample_stepped) LANDING LABEL(stepped_entry) STEPPED_ENTRY
 	LABEL(stepped_exit) STEPPED_EXIT
+	LABEL(sample_fast) LANDING LABEL(fast_begin) FAST_NOP LABEL(fast_end) FAST_NOP "ret\n"
 	".popsection");
 /* clang-format on */
 
-void sample_hooked(void), sample_emulated(void), sample_stepped(void);
+void sample_hooked(void), sample_emulated(void), sample_stepped(void), sample_fast(void);
 extern const char hooked_entry[], emulated_entry[], emulated_exit[], stepped_entry[],
-	stepped_exit[];
+	stepped_exit[], fast_begin[], fast_end[];
 
 static const struct {
 	const char *address;
@@ -71,9 +76,14 @@ static const struct {
 	{emulated_exit, EMULATED, {.role = SITE_EXIT, .stack_moved = PUSHED}},
 	{stepped_entry, STEPPED, {.role = SITE_ENTRY}},
 	{stepped_exit, STEPPED, {.role = SITE_EXIT}},
+	{fast_begin, FAST, {.role = SITE_BEGIN}},
+	{fast_end, FAST, {.role = SITE_END}},
 };
 
+static const size_t FIRST_FAST_SITE = LENGTH(SITES) - 2;
+
 struct trial {
+	int sample_count;
 	uint64_t whole_ns[SAMPLE_COUNT][ROUNDS]; /* of CALLS calls, seen from outside */
 	uint64_t inner_ns[SAMPLE_COUNT];	 /* of one, between its two readings */
 	uint64_t totals[SLOT_LIMIT];
@@ -94,7 +104,7 @@ static int to_file_offset(struct dl_phdr_info *program, size_t size, void *conte
 	return 1;
 }
 
-static int attach_samples(struct kernel *kernel)
+static int attach_samples(struct kernel *kernel, size_t first, size_t end)
 {
 	AUTO_CLOSE int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	struct uprobe_point points[LENGTH(SITES)] = {0};
@@ -111,11 +121,11 @@ static int attach_samples(struct kernel *kernel)
 		dl_iterate_phdr(to_file_offset, &points[i].offset);
 	}
 	status = self < 0 ? -errno : uprobes_define(kernel, USER_SITE_LIMIT, sites, LENGTH(SITES));
-	for (size_t first = 0, count; !status && first < LENGTH(SITES); first += count) {
+	for (size_t count; !status && first < end; first += count) {
 		bool returns = SITES[first].action.role == SITE_RETURN;
 		int link;
 
-		count = returns ? 1 : MIN(LENGTH(SITES) - first, uprobes_batch_limit(kernel));
+		count = returns ? 1 : MIN(end - first, uprobes_batch_limit(kernel));
 		link = uprobes_attach(kernel, &(struct uprobe_batch){self, getpid(), returns,
 								     points + first, count});
 		if (link < 0)
@@ -125,13 +135,21 @@ static int attach_samples(struct kernel *kernel)
 	return status;
 }
 
+/* Only kernels that turn a probe on this nop into a call take it at all. */
+static bool attach_fast_sample(struct kernel *kernel)
+{
+	return RETURN_SLOT == 0 && uprobes_batch_limit(kernel) > 1 &&
+	       attach_samples(kernel, FIRST_FAST_SITE, LENGTH(SITES)) == 0;
+}
+
 static void *run_samples(void *context)
 {
-	void (*const samples[])(void) = {sample_hooked, sample_emulated, sample_stepped};
+	void (*const samples[])(void) = {sample_hooked, sample_emulated, sample_stepped,
+					 sample_fast};
 	struct trial *trial = context;
 
 	for (int round = 0; round < ROUNDS; round++)
-		for (int sample = 0; sample < SAMPLE_COUNT; sample++) {
+		for (int sample = 0; sample < trial->sample_count; sample++) {
 			uint64_t start_ns;
 
 			samples[sample]();
@@ -193,6 +211,9 @@ static void derive(struct trial *trial, const struct slot_layout *layout, struct
 		.hooked_entry = {inner[HOOKED],
 				 excess(inner[HOOKED] + inner[STEPPED], inner[EMULATED])},
 		.returned = outer[HOOKED],
+		.fast_entry = inner[FAST],
+		.fast_exit = outer[FAST],
+		.has_fast_nop = trial->sample_count > FAST,
 	};
 	for (int slot = 0; slot < SLOT_LIMIT; slot++)
 		costs->rates.per_ns[slot] = (double)trial->totals[slot] / (double)MAX(on_cpu_ns, 1);
@@ -200,11 +221,18 @@ static void derive(struct trial *trial, const struct slot_layout *layout, struct
 
 int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *error)
 {
+	const struct settings *settings = kernel_settings(kernel);
 	volatile struct control *control = kernel_control(kernel);
-	int status = attach_samples(kernel);
-	struct trial trial = {0};
+	bool has_fast_nop = settings->has_markers && attach_fast_sample(kernel);
+	struct trial trial = {.sample_count = FAST + has_fast_nop};
 	pthread_t thread;
+	int status;
 
+	if (settings->light_markers) {
+		*costs = light_costs(has_fast_nop);
+		return 0;
+	}
+	status = attach_samples(kernel, 0, FIRST_FAST_SITE);
 	if (status)
 		return error_system(error, status, "cannot attach a uprobe%s",
 				    status == -EACCES || status == -EPERM ? " without CAP_SYS_ADMIN"
@@ -216,7 +244,7 @@ int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *er
 		return error_system(error, status, "cannot start a thread");
 	pthread_join(thread, NULL);
 	status = table_scan(kernel, TABLE_ROWS, read_sample, &trial);
-	for (int sample = 0; !status && sample < SAMPLE_COUNT; sample++)
+	for (int sample = 0; !status && sample < trial.sample_count; sample++)
 		if (!trial.inner_ns[sample])
 			status = error_set(
 				error, -EIO,
@@ -229,7 +257,10 @@ void probe_costs_apply(const struct probe_costs *costs, bool stands_alone, struc
 {
 	bool stepped = site->action.flags & SITE_STEPPED;
 
-	if (site->action.role == SITE_RETURN) {
+	if (site->action.flags & SITE_FAST) {
+		site->after_ns =
+			site->action.role == SITE_BEGIN ? costs->fast_entry : costs->fast_exit;
+	} else if (site->action.role == SITE_RETURN) {
 		site->before_ns = stands_alone ? costs->hooked_entry[stepped] : 0;
 		site->after_ns = costs->returned;
 	} else if (site->action.role == SITE_ENTRY || site->action.role == SITE_BEGIN) {

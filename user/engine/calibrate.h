@@ -18,6 +18,8 @@ struct probe_costs {
 	uint32_t entry[2], exit[2];
 	uint32_t hooked_entry[2]; /* an entry that also replaces the return address */
 	uint32_t returned;	  /* the uretprobe's own hit */
+	uint32_t fast_entry, fast_exit;
+	bool has_fast_nop; /* tried only for markers */
 	struct probe_rates rates;
 };
 

@@ -24,6 +24,9 @@ static const char *const DROP_REASONS[DROP_COUNT] = {
 	[DROP_SWITCH] = "context switches that were not seen",
 	[DROP_READING] = "readings that context switches kept interrupting",
 	[DROP_SLOW_CALL] = "calls left out of --slowest",
+	[DROP_LOG] = "logs of light markers that could not be read",
+	[DROP_RECORDS] =
+		"stretches of light markers' calls that were overwritten before they were read",
 };
 
 static int begin_snapshot(struct collector *collector)

@@ -2,6 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "engine/light.h"
+#include "engine/markers.h"
 
 #include <poll.h>
 #include <string.h>
@@ -57,6 +59,8 @@ static int open_kernel(struct run *run)
 		.by_thread = request->by == BY_THREAD,
 		.split = request->split_argument >= 0,
 		.split_string = request->split_string,
+		.has_markers = markers_are_requested(request),
+		.light_markers = request->markers == MARKERS_LIGHT,
 	};
 	int status = kernel_open(&settings, &run->features, &run->kernel, run->error);
 
@@ -71,6 +75,8 @@ static int open_kernel(struct run *run)
 					    .placement = &run->placement,
 					    .governor = &run->governor};
 	status = cpus_open(&run->cpus, run->error);
+	if (!status && settings.light_markers)
+		status = light_drop_events(request->events, run->governor.dropped);
 	if (!status && settings.has_regions)
 		status = calibrate(run->kernel, &run->catalog.costs, run->error);
 	kernel_control(run->kernel)->paused = true;
@@ -106,7 +112,7 @@ static int start(struct run *run)
 	int status;
 
 	run->is_measuring = true;
-	status = request->command ? 0 : follow_start(run);
+	status = request->command ? 0 : follow_start(run) ?: markers_look_in_targets(run);
 	if (status || !run->is_measuring)
 		return status;
 	status = governor_start(&run->governor) ?: collector_start(&run->collector);
@@ -314,11 +320,17 @@ int engine_run(const struct request *request, const struct sink *sink, int *exit
 		.error = error,
 		.command = {.launch = {.go_fd = -1, .failure_fd = -1}, .exit_status = -1}};
 	AUTO_CLOSE int signal_fd = take_signals(&fresh.command.inheritance);
+	struct request marked = markers_imply(request);
 	int status;
 
 	*exit_status = -1;
 	fresh.signal_fd = signal_fd;
-	status = signal_fd < 0 ? signal_fd : run_once(fresh, exit_status);
+	status = signal_fd < 0 ? signal_fd
+			       : markers_look_in_command(request) ?: run_once(fresh, exit_status);
+	if (status == MARKERS_FOUND) {
+		fresh.request = &marked;
+		status = run_once(fresh, exit_status);
+	}
 	for (unsigned i = 0; i < request->repeats && status > 0 && !is_interrupted(); i++)
 		status = run_once(fresh, exit_status);
 	return MIN(status, 0);

@@ -21,6 +21,12 @@ struct target {
 	const char *name;
 };
 
+enum marker_mode {
+	MARKERS_EXACT,
+	MARKERS_LIGHT, /* then every region is a marker */
+	MARKERS_OFF,   /* they are not measured for lack of other regions */
+};
+
 struct request {
 	char *const *command; /* NULL unless one is launched, and then there are no `targets` */
 	const char *user;     /* optional: runs the command */
@@ -32,6 +38,8 @@ struct request {
 	enum grouping by;
 	double budget; /* 0 is off */
 	bool exits_only, dry_run;
+	enum marker_mode markers;
+	bool implies_markers; /* set by the engine: nobody asked for its one region */
 	/*
 	 * Nobody attends the run, and it has no end. SIGUSR1 ends an interval at once, rows name
 	 * their cgroups, and what is missing or refused now may come later.

@@ -1,6 +1,7 @@
 #include "engine/governor.h"
 
 #include "base/clock.h"
+#include "engine/light.h"
 #include "kernel/uprobes.h"
 
 #include <sys/param.h>
@@ -208,6 +209,8 @@ static int drop_dearest_hooks(struct governor *governor)
 			: HOOKS_FAULT;
 	governor->dropped[group] = true;
 	kernel_drop_hooks(governor->kernel, group);
+	if (governor->request->markers == MARKERS_LIGHT)
+		status = light_drop_events(events, governor->dropped);
 	for (size_t i = 0; group == HOOKS_FAULT && i < LENGTH(FAULT_SOURCES); i++)
 		status = status ?: event_set_drop_source(events, FAULT_SOURCES[i], REASON);
 	for (unsigned i = 0; group == HOOKS_SWITCH && i < event_set_layout(events)->counter_count;

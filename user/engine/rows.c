@@ -224,6 +224,7 @@ static int add_region(struct collector *collector, struct subject *subject, stru
 
 	if (!row || fill_calls(catalog, tally, row))
 		return -ENOMEM;
+	row->is_marker = collector->request->regions.items[region->spec].kind == REGION_MARKER;
 	row->name = strdup(region->name);
 	row->file = strdup(region->file->path);
 	row->build_id = build_id ? strdup(build_id) : NULL;

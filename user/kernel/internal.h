@@ -11,6 +11,7 @@
 
 struct kernel {
 	struct regionstat_bpf *bpf;
+	struct bpf_program *site_program; /* what every uprobe runs */
 	struct features features;
 	struct settings settings;
 	struct gate *gates;

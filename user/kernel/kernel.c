@@ -37,19 +37,28 @@ static void choose_programs(struct kernel *kernel)
 	bool counts = settings->layout.counter_count, times = uses(settings, SOURCE_FAULT_TIME);
 	bool traps = settings->has_regions || times || uses(settings, SOURCE_USER_TRAPS) ||
 		     uses(settings, SOURCE_KERNEL_TRAPS);
-	bool tracepoints = kernel->features.fault_tracepoints;
+	bool tracepoints = kernel->features.fault_tracepoints, light = settings->light_markers;
 	const struct {
 		struct bpf_program *program;
 		bool needed;
 	} programs[] = {
-		{bpf->progs.on_site, settings->has_regions},
-		{bpf->progs.on_signal, settings->has_regions},
+		{bpf->progs.on_site, settings->has_regions && !light},
+		{bpf->progs.on_signal, settings->has_regions && !light},
 		{bpf->progs.on_switch, counts || uses(settings, SOURCE_OFF_CPU)},
 		{bpf->progs.fold_running_thread, counts},
 		{bpf->progs.on_user_fault, traps && tracepoints},
 		{bpf->progs.on_kernel_fault,
 		 (times || uses(settings, SOURCE_KERNEL_TRAPS)) && tracepoints},
-		{bpf->progs.on_fault_event, traps && !tracepoints},
+		{bpf->progs.on_fault_event, traps && !tracepoints && !light},
+		{bpf->progs.on_light_fault_event, light && !tracepoints},
+		{bpf->progs.before_user_fault, light && tracepoints},
+		{bpf->progs.before_kernel_fault, light && tracepoints},
+		{bpf->progs.before_switch, light},
+		{bpf->progs.before_map_lock, light},
+		{bpf->progs.before_exit, light},
+		{bpf->progs.on_hand_over, light},
+		{bpf->progs.replay_running_thread, light},
+		{bpf->progs.copy_cursors, light},
 		{bpf->progs.on_fault_served, times},
 		{bpf->progs.on_rename, selects(settings, SELECT_COMM)},
 		{bpf->progs.on_cgroup_move,
@@ -58,8 +67,9 @@ static void choose_programs(struct kernel *kernel)
 
 	for (size_t i = 0; i < LENGTH(programs); i++)
 		bpf_program__set_autoload(programs[i].program, programs[i].needed);
+	kernel->site_program = light ? bpf->progs.on_hand_over : bpf->progs.on_site;
 	if (kernel->features.uprobe_multi)
-		bpf_program__set_expected_attach_type(bpf->progs.on_site,
+		bpf_program__set_expected_attach_type(kernel->site_program,
 						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
 }
 
@@ -77,6 +87,7 @@ static void size_maps(struct kernel *kernel)
 		{bpf->maps.rows, settings->has_regions},
 		{bpf->maps.deep_frames, settings->has_regions},
 		{bpf->maps.goroutines, settings->has_regions},
+		{bpf->maps.mark_sites, settings->light_markers},
 		{bpf->maps.keys, settings->split},
 		{bpf->maps.slow_walls, settings->slowest},
 		{bpf->maps.slow_calls, settings->slowest},
@@ -107,6 +118,13 @@ static int attach_tracepoints(struct kernel *kernel, struct error *error)
 		struct bpf_program *program;
 		enum hook_group group;
 	} hooks[] = {
+		/* Programs on one tracepoint run in this order. */
+		{bpf->progs.before_switch, HOOKS_SWITCH},
+		{bpf->progs.before_user_fault, HOOKS_FAULT},
+		{bpf->progs.before_kernel_fault, HOOKS_FAULT},
+		{bpf->progs.before_map_lock, HOOKS_LIFETIME},
+		{bpf->progs.before_exit, HOOKS_LIFETIME},
+		{bpf->progs.copy_cursors, HOOKS_LIFETIME},
 		{bpf->progs.on_switch, HOOKS_SWITCH},
 		{bpf->progs.on_user_fault, HOOKS_FAULT},
 		{bpf->progs.on_kernel_fault, HOOKS_FAULT},
@@ -235,6 +253,11 @@ volatile struct gate *kernel_gates(struct kernel *kernel)
 	return kernel->gates;
 }
 
+const struct settings *kernel_settings(const struct kernel *kernel)
+{
+	return &kernel->settings;
+}
+
 const struct slot_layout *kernel_layout(const struct kernel *kernel)
 {
 	return &kernel->settings.layout;
@@ -275,14 +298,13 @@ static int iterate_tasks(struct kernel *kernel, pid_t pid)
 }
 
 /* An offline CPU fails, and runs no thread. */
-static void fold_counters(struct kernel *kernel)
+static void run_on_each_cpu(struct kernel *kernel, const struct bpf_program *program)
 {
-	for (unsigned cpu = 0;
-	     kernel->settings.layout.counter_count && cpu < kernel->settings.cpu_count; cpu++) {
+	for (unsigned cpu = 0; bpf_program__autoload(program) && cpu < kernel->settings.cpu_count;
+	     cpu++) {
 		LIBBPF_OPTS(bpf_test_run_opts, options, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
 
-		bpf_prog_test_run_opts(bpf_program__fd(kernel->bpf->progs.fold_running_thread),
-				       &options);
+		bpf_prog_test_run_opts(bpf_program__fd(program), &options);
 	}
 }
 
@@ -295,7 +317,8 @@ int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid)
 	control->finishing |= sweep == SWEEP_FINISH;
 	for (int try = 0; !status && try < SWEEP_TRIES; try++) {
 		control->sweep_busy = 0;
-		fold_counters(kernel);
+		run_on_each_cpu(kernel, kernel->bpf->progs.replay_running_thread);
+		run_on_each_cpu(kernel, kernel->bpf->progs.fold_running_thread);
 		status = iterate_tasks(kernel, pid);
 		if (!control->sweep_busy)
 			break;
@@ -330,6 +353,7 @@ bool kernel_uses_cpus(const struct kernel *kernel)
 {
 	return kernel->settings.layout.counter_count ||
 	       bpf_program__autoload(kernel->bpf->progs.on_fault_event) ||
+	       bpf_program__autoload(kernel->bpf->progs.on_light_fault_event) ||
 	       bpf_program__autoload(kernel->bpf->progs.on_fault_served);
 }
 
@@ -356,6 +380,7 @@ int kernel_watch_cpu(struct kernel *kernel, unsigned cpu)
 		uint64_t event;
 	} hooks[] = {
 		{kernel->bpf->progs.on_fault_event, PERF_COUNT_SW_PAGE_FAULTS},
+		{kernel->bpf->progs.on_light_fault_event, PERF_COUNT_SW_PAGE_FAULTS},
 		{kernel->bpf->progs.on_fault_served, PERF_COUNT_SW_PAGE_FAULTS_MIN},
 		{kernel->bpf->progs.on_fault_served, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
 	};

@@ -24,6 +24,12 @@ int uprobes_define(struct kernel *kernel, uint32_t first, const struct probe_sit
 				    NULL);
 }
 
+int uprobes_define_mark(struct kernel *kernel, uint64_t mark_key, uint32_t site)
+{
+	return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.mark_sites), &mark_key, &site,
+				   BPF_ANY);
+}
+
 size_t uprobes_batch_limit(const struct kernel *kernel)
 {
 	return kernel->features.uprobe_multi ? SITE_LIMIT : 1;
@@ -44,7 +50,7 @@ static int attach_multi(struct kernel *kernel, const struct uprobe_batch *batch,
 		cookies[i] = COOKIE(batch->points[i].site, kernel->link_serial);
 	}
 	return multi_link_create((struct multi_link){
-		.program_fd = bpf_program__fd(kernel->bpf->progs.on_site),
+		.program_fd = bpf_program__fd(kernel->site_program),
 		.path = (uintptr_t)path,
 		.offsets = (uintptr_t)offsets,
 		.semaphore_offsets = (uintptr_t)semaphores,
@@ -74,7 +80,7 @@ static int attach_perf(struct kernel *kernel, const struct uprobe_batch *batch, 
 	event.type = strtoul(number, NULL, 10);
 	fd = (int)syscall(SYS_perf_event_open, &event, batch->pid ?: -1, batch->pid ? -1 : 0, -1,
 			  PERF_FLAG_FD_CLOEXEC);
-	return kernel_link_perf_event(kernel->bpf->progs.on_site, fd,
+	return kernel_link_perf_event(kernel->site_program, fd,
 				      COOKIE(point->site, kernel->link_serial));
 }
 

@@ -20,6 +20,9 @@ struct uprobe_batch {
 int uprobes_define(struct kernel *kernel, uint32_t first, const struct probe_site *sites,
 		   uint32_t count);
 
+/* Tells them which site a light marker stands for. See MARK_KEY. */
+int uprobes_define_mark(struct kernel *kernel, uint64_t mark_key, uint32_t site);
+
 /* The most points that one batch may hold. */
 size_t uprobes_batch_limit(const struct kernel *kernel);
 
