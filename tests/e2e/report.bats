@@ -40,8 +40,10 @@ for line in sys.stdin:
 
 # in_browser PAGE SCRIPT: prints the page's DOM after the script has run in it.
 in_browser() {
+	local as_root=()
+	((EUID)) || as_root=(--no-sandbox)
 	echo "<script>$2</script>" | cat "$1" - >driven.html
-	HOME=$PWD timeout 120 chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
+	HOME=$PWD timeout 120 chromium --headless "${as_root[@]}" --disable-gpu --disable-background-networking \
 		--disable-component-update --host-resolver-rules='MAP * ~NOTFOUND' --dump-dom driven.html 2>browser.err
 }
 
@@ -79,6 +81,25 @@ in_browser() {
 	is .elapsed_ns "$(jq -s 'map(.elapsed_ns) | add' intervals.jsonl)"
 	holds '.regions[0].pid' '. > 0'
 	contains "$(regionstat report intervals.jsonl --format html)" 'Over time'
+}
+
+@test "several runs give their mean and spread, and a region that a run lacks counts as 0" {
+	output=$({ with_faults 4000 && with_faults 6000 && with_faults 5000; } |
+		COLUMNS=300 regionstat report - --sort minor-faults)
+	contains "$output" 'standard deviation of 3 runs'
+	contains "$output" '^touch +50 +0% +5000 +20.0% '
+	contains "$(regionstat report touch.json <(jq '.regions = []' touch.json))" '^touch +25 +141% '
+}
+
+@test "an event that few of the sampled calls had is a lower bound, until enough have merged" {
+	with_faults 40 | jq '.regions[0].coverage_parts = {observed_work_ns: 1, work_ns: 10}' >thin.json
+	contains "$(regionstat report thin.json --sort minor-faults)" '^touch +~500 +10.0% +>=40 '
+	regionstat report thin.json -o result.json
+	is '.regions[0].estimated | [.calls, .total["minor-faults"]]' '[500,null]'
+	cp result.json saved.json
+	regionstat report saved.json saved.json saved.json saved.json -o result.json
+	is '.regions[0].estimated.total["minor-faults"]' 1600
+	follows_schema saved.json result.json
 }
 
 @test "a bad file is named with its cause, and the old output stays" {
@@ -146,9 +167,10 @@ in_browser() {
 	lacks "$output" '<script|<em>|<a '
 }
 
-@test "in a browser, names stay text and columns sort" {
+@test "in a browser, names stay text, columns sort and rows filter" {
 	needs chromium
-	with_hostile_name | jq '.regions += [.regions[0] | .name = "rare" | .calls = 7]' |
+	with_hostile_name |
+		jq '.regions += [.regions[0] | .name = "f\(range(20))" | .calls = 9] | .regions[9] += {name: "rare", calls: 7}' |
 		regionstat report - -o page.html
 	lacks "$(<page.html)" 'https?:|src=|href='
 	output=$(in_browser page.html '
@@ -157,8 +179,12 @@ in_browser() {
 			table.tHead.lastElementChild.cells[1].click();
 			seen.push(table.tBodies[0].rows[0].cells[0].textContent.slice(1, 4));
 		}
+		const box = document.querySelector("input");
+		box.value = "F1";
+		box.oninput();
+		seen.push([...table.tBodies[0].rows].filter(row => row.offsetHeight).length);
 		document.body.append("seen:" + seen.join());')
-	contains "$output" 'seen:regionstat,/td,are'
+	contains "$output" 'seen:regionstat,/td,are,11'
 }
 
 @test "what stat saves, report gives back whole, and the schema describes" {
@@ -179,4 +205,30 @@ in_browser() {
 	regionstat stat -o page.html -I 100ms -- sleep 0.5
 	(($(grep -c '<!doctype' page.html) == 1))
 	contains "$(<page.html)" 'Over time'
+}
+
+@test "--repeat saves each run, and shows their mean" {
+	needs_root
+	regionstat stat --repeat 3 -r touch -o runs.json -- bin/touch >truth
+	[[ $(jq -c '.regions[] | [.calls, .total["minor-faults"]]' runs.json | xargs) == \
+	'[50,5000] [50,5000] [50,5000]' ]]
+	COLUMNS=300 regionstat stat --repeat 3 -r touch --sort minor-faults -o table -- bin/touch >truth
+	contains "$(<table)" '^touch +50 +0% +5000 +0% '
+	contains "$(<table)" '^touch +150 +15000 +100 '
+}
+
+@test "every run of --repeat inherits the same, and a failure or a signal ends them" {
+	needs_root
+	run -0 --separate-stderr regionstat stat --repeat 2 -- grep -hE 'SigBlk|SigIgn|open files' /proc/self/{status,limits}
+	[[ ${#lines[@]} == 6 && ${lines[*]:0:3} == "${lines[*]:3}" ]]
+	run -3 regionstat stat --repeat 5 -o runs.json -- sh -c '[ ! -e ran ] && : >ran || exit 3'
+	contains "$output" 'stopped after run 2 of 5, because the command failed'
+	(($(wc -l <runs.json) == 2))
+	puppet app
+	attach -p "${PID[app]}" --repeat 5 -d 1h
+	stop tool
+	contains "$(<tool.err)" 'stopped after run 1 of 5'
+	rejects 2 'needs a COMMAND, or -d' --repeat 2 -a
+	rejects 125 'do not go together' --repeat 2 -I 1s -- true
+	rejects 125 'a number from 1' --repeat 0 -- true
 }

@@ -1,7 +1,6 @@
 #include "model/comparison.h"
 
 #include "base/near.h"
-#include "model/spread.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,50 +19,41 @@ static const struct own_measure *own_measure(const char *name)
 	return NULL;
 }
 
-/* `run` is the sum of `repeats` runs; `region` is NULL for the whole target. */
-static struct figure measure_of(const struct run *run, size_t repeats, const char *region,
-				const char *measure)
+/* `region` is NULL for the whole target. */
+static struct quantity quantity_of(const char *region, const char *measure)
 {
-	const struct region_row *row = region ? run_find(run, region) : NULL;
 	const struct own_measure *own = own_measure(measure);
-	struct figure figure = {.value = NAN};
-	size_t event;
 
-	if (!own && region)
-		return row && snapshot_find_event(&run->merger.sum, measure, &event)
-			       ? region_per_call(row, event)
-			       : figure;
-	if (own && own->quantile)
-		return row ? region_quantile(row, own->quantile) : figure;
-	figure = run_total(run, region, own ? NULL : measure);
-	figure.value /= (double)repeats;
-	return figure;
+	if (region && own)
+		return (struct quantity){region, own->quantile ? QUANTITY_QUANTILE : QUANTITY_CALLS,
+					 .quantile = own->quantile};
+	return (struct quantity){region, region ? QUANTITY_PER_CALL : QUANTITY_TOTAL,
+				 .event = measure};
 }
 
-static struct spread spread_of(const struct runs *runs, const char *region, const char *measure)
+/* Over all runs together; what adds up is given for one run. */
+static struct figure measure_of(const struct runs *runs, const char *region, const char *measure)
 {
-	struct spread spread = {0};
+	struct quantity quantity = quantity_of(region, measure);
+	struct figure figure = run_figure(&runs->all, &quantity);
 
-	ARRAY_EACH(run, &runs->each) {
-		double value = measure_of(run, 1, region, measure).value;
-
-		if (!isnan(value))
-			spread_add(&spread, value);
-	}
-	return spread;
+	if (quantity.kind == QUANTITY_TOTAL || quantity.kind == QUANTITY_CALLS)
+		figure.value /= (double)runs->each.count;
+	return figure;
 }
 
 static int add_change(const struct comparison *comparison, struct compared *row,
 		      const char *measure, enum unit unit)
 {
 	const struct runs *before = comparison->before, *after = comparison->after;
-	struct spread earlier = spread_of(before, row->name, measure),
-		      later = spread_of(after, row->name, measure);
+	struct quantity quantity = quantity_of(row->name, measure);
+	struct spread earlier = runs_repeated(before, &quantity).spread;
+	struct spread later = runs_repeated(after, &quantity).spread;
 	struct change change = {
 		.measure = measure,
 		.unit = unit,
-		.before = measure_of(&before->all, before->each.count, row->name, measure),
-		.after = measure_of(&after->all, after->each.count, row->name, measure),
+		.before = measure_of(before, row->name, measure),
+		.after = measure_of(after, row->name, measure),
 	};
 
 	if (change.before.at_least || change.after.at_least)
@@ -85,8 +75,8 @@ static bool has_event(const struct runs *runs, const char *name)
 
 static double wall_ns(const struct runs *runs, const char *region, const struct runs *calls_from)
 {
-	double ns = measure_of(&runs->all, 1, region, "wall-time").value *
-		    measure_of(&calls_from->all, calls_from->each.count, region, "calls").value;
+	double ns = measure_of(runs, region, "wall-time").value *
+		    measure_of(calls_from, region, "calls").value;
 
 	return isnan(ns) ? 0 : ns;
 }

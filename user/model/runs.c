@@ -27,11 +27,32 @@ bool run_begins(const struct snapshot *snapshot, uint32_t *last_interval)
 	return !continues;
 }
 
+static int note_caller(struct runs *runs, const char *name)
+{
+	size_t index = runs->callers.count;
+
+	if (!lookup_find(&runs->names, name, strlen(name), &index) &&
+	    (!ARRAY_PUSH(&runs->callers) || lookup_set(&runs->names, name, strlen(name), index)))
+		return -ENOMEM;
+	return ARRAY_ADD(&runs->callers.items[index].list, runs->each.count - 1);
+}
+
 int runs_add_apart(struct runs *runs, const struct snapshot *snapshot, bool begins_run)
 {
+	const struct snapshot *sum;
+	struct run *run;
+	size_t known;
+	int status;
+
 	if (begins_run && !ARRAY_PUSH(&runs->each))
 		return -ENOMEM;
-	return run_add(&runs->each.items[runs->each.count - 1], snapshot);
+	run = &runs->each.items[runs->each.count - 1];
+	sum = &run->merger.sum;
+	known = sum->regions.count;
+	status = run_add(run, snapshot);
+	for (size_t i = known; !status && i < sum->regions.count; i++)
+		status = note_caller(runs, sum->regions.items[i].name);
+	return status;
 }
 
 int runs_add(struct runs *runs, const struct snapshot *snapshot)
@@ -52,6 +73,10 @@ void runs_free(struct runs *runs)
 		run_free(run);
 	ARRAY_FREE(&runs->each);
 	run_free(&runs->all);
+	ARRAY_EACH(numbers, &runs->callers)
+		ARRAY_FREE(&numbers->list);
+	ARRAY_FREE(&runs->callers);
+	lookup_free(&runs->names);
 }
 
 const struct region_row *run_find(const struct run *run, const char *name)
@@ -63,18 +88,58 @@ const struct region_row *run_find(const struct run *run, const char *name)
 		       : NULL;
 }
 
-struct figure run_total(const struct run *run, const char *region, const char *event)
+static bool adds_up(const struct quantity *quantity)
 {
-	const struct region_row *row = region ? run_find(run, region) : NULL;
-	const struct snapshot *sum = &run->merger.sum;
-	size_t index;
+	return quantity->kind == QUANTITY_TOTAL || quantity->kind == QUANTITY_CALLS;
+}
 
-	if (!event)
-		return row ? region_calls(row) : (struct figure){0};
-	if (!snapshot_find_event(sum, event, &index) || sum->events.items[index].reason)
+struct figure run_figure(const struct run *run, const struct quantity *quantity)
+{
+	const struct region_row *row = quantity->region ? run_find(run, quantity->region) : NULL;
+	const struct snapshot *sum = &run->merger.sum;
+	size_t event;
+
+	if (quantity->region && !row)
+		return (struct figure){.value = adds_up(quantity) ? 0 : NAN};
+	if (row && quantity->kind == QUANTITY_CALLS)
+		return region_calls(row);
+	if (row && quantity->kind == QUANTITY_QUANTILE)
+		return region_quantile(row, quantity->quantile);
+	if (!quantity->event || !snapshot_find_event(sum, quantity->event, &event))
 		return (struct figure){.value = NAN};
-	if (region)
-		return row ? region_total(sum, row, index) : (struct figure){0};
+	if (row)
+		return adds_up(quantity) ? region_total(sum, row, event)
+					 : region_per_call(row, event);
 	return figure_of(
-		count_at(sum->processes.count ? sum->processes.items->total : NULL, index));
+		count_at(sum->processes.count ? sum->processes.items->total : NULL, event));
+}
+
+static void repeated_add(struct repeated *repeated, struct figure figure)
+{
+	if (isnan(figure.value))
+		repeated->mean.value = NAN;
+	else
+		spread_add(&repeated->spread, figure.value);
+	repeated->mean.estimated |= figure.estimated;
+	repeated->mean.at_least |= figure.at_least;
+}
+
+struct repeated runs_repeated(const struct runs *runs, const struct quantity *quantity)
+{
+	const char *region = quantity->region;
+	struct repeated repeated = {0};
+	size_t index, absent = region ? runs->each.count : 0;
+
+	if (!region) {
+		ARRAY_EACH(run, &runs->each)
+			repeated_add(&repeated, run_figure(run, quantity));
+	} else if (lookup_find(&runs->names, region, strlen(region), &index)) {
+		ARRAY_EACH(number, &runs->callers.items[index].list)
+			repeated_add(&repeated, run_figure(&runs->each.items[*number], quantity));
+		absent -= runs->callers.items[index].list.count;
+	}
+	if (adds_up(quantity))
+		spread_add_zeros(&repeated.spread, absent);
+	repeated.mean.value += repeated.spread.count ? repeated.spread.mean : NAN;
+	return repeated;
 }

@@ -3,10 +3,15 @@
 
 #include "model/figures.h"
 #include "model/merger.h"
+#include "model/spread.h"
 
 struct run {
 	struct merger merger;
 	struct lookup names; /* into merger.sum.regions */
+};
+
+struct run_numbers {
+	ARRAY(size_t) list;
 };
 
 /* Zeroed, it has no runs. */
@@ -14,6 +19,8 @@ struct runs {
 	ARRAY(struct run) each;
 	struct run all;
 	uint32_t last_interval;
+	ARRAY(struct run_numbers) callers; /* for each name: the runs that called it */
+	struct lookup names;		   /* into `callers` */
 };
 
 /* Whether a snapshot begins a run, given the interval before it, which is then updated. */
@@ -29,5 +36,26 @@ void runs_free(struct runs *runs);
 /* NULL if the run did not call it. */
 const struct region_row *run_find(const struct run *run, const char *name);
 
-/* A region's total, which is 0 if it was not called. NULL is the whole target, or the calls. */
-struct figure run_total(const struct run *run, const char *region, const char *event);
+/* One figure of a run. */
+struct quantity {
+	const char *region; /* NULL for the whole target, which has only totals */
+	enum {
+		QUANTITY_TOTAL,
+		QUANTITY_CALLS,
+		/* A run that did not call the region has none of these. */
+		QUANTITY_PER_CALL,
+		QUANTITY_QUANTILE,
+	} kind;
+	const char *event;
+	double quantile;
+};
+
+struct figure run_figure(const struct run *run, const struct quantity *quantity);
+
+struct repeated {
+	struct spread spread; /* of the runs in which the figure is known */
+	struct figure mean;   /* unknown, or marked, if it is so in any run */
+};
+
+/* Takes time only for the runs that called the region. */
+struct repeated runs_repeated(const struct runs *runs, const struct quantity *quantity);

@@ -12,6 +12,18 @@ void spread_add(struct spread *spread, double value)
 	spread->squares += distance * (value - spread->mean);
 }
 
+void spread_add_zeros(struct spread *spread, size_t zeros)
+{
+	double share_before;
+
+	if (!zeros)
+		return;
+	share_before = (double)spread->count / (double)(spread->count + zeros);
+	spread->squares += spread->mean * spread->mean * share_before * (double)zeros;
+	spread->mean *= share_before;
+	spread->count += zeros;
+}
+
 double spread_deviation(const struct spread *spread)
 {
 	return sqrt(spread->squares / (double)(spread->count - 1));

@@ -10,6 +10,7 @@ struct spread {
 };
 
 void spread_add(struct spread *spread, double value);
+void spread_add_zeros(struct spread *spread, size_t zeros);
 
 /* The sample's standard deviation. Needs two values. */
 double spread_deviation(const struct spread *spread);

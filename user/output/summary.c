@@ -12,16 +12,19 @@ void summary_extend_quoted(struct document *document, const char *word)
 {
 	static const char plain[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-	const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+	static const char escaped_quote[] = "'\\''";
+	AUTO_FREE char *quoted = NULL;
+	char *end;
 
-	document_extend(document, "%s", quote);
-	while (*word) {
-		size_t length = strcspn(word, "'");
-
-		document_extend(document, "%.*s%s", (int)length, word, word[length] ? "'\\''" : "");
-		word += length + (word[length] != '\0');
+	if (*word && !word[strspn(word, plain)]) {
+		document_extend(document, "%s", word);
+		return;
 	}
-	document_extend(document, "%s", quote);
+	end = quoted = calloc(strlen(word) + 1, sizeof(escaped_quote));
+	for (; quoted && *word; word++)
+		end = *word == '\'' ? stpcpy(end, escaped_quote) : mempcpy(end, word, 1);
+	document->failed |= !quoted;
+	document_extend(document, "'%s'", quoted ?: "");
 }
 
 void summary_extend_command(struct document *document, const struct snapshot *snapshot,

@@ -111,23 +111,26 @@ static void add_event(const struct rows *rows, size_t event)
 	add_latency(rows, "max", 1);
 }
 
+static bool are_twins(const struct rows *rows, size_t a, size_t b)
+{
+	ARRAY_EACH(node, rows) {
+		const struct region_row *row = node->row;
+
+		if (count_at(row->total, a).value != count_at(row->total, b).value ||
+		    count_at(row->self, a).value != count_at(row->self, b).value)
+			return false;
+	}
+	return true;
+}
+
 /* The event whose columns a default event would only repeat, as page-faults:u often does. */
 static const struct event_info *twin_of(const struct rows *rows, size_t event)
 {
 	const struct event_info *events = rows->summary->snapshot->events.items;
 
-	for (size_t other = 0; other < event && !summary_wants(rows->summary, event); other++) {
-		bool same = events[other].unit == events[event].unit;
-
-		ARRAY_EACH(node, rows)
-			same = same &&
-			       count_at(node->row->total, other).value ==
-				       count_at(node->row->total, event).value &&
-			       count_at(node->row->self, other).value ==
-				       count_at(node->row->self, event).value;
-		if (same)
+	for (size_t other = 0; other < event && !summary_wants(rows->summary, event); other++)
+		if (events[other].unit == events[event].unit && are_twins(rows, other, event))
 			return &events[other];
-	}
 	return NULL;
 }
 

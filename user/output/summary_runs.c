@@ -1,5 +1,4 @@
 /* Several runs: the mean of a run, and how far the runs lie from it. */
-#include "model/spread.h"
 #include "output/summary_parts.h"
 
 #include <math.h>
@@ -7,27 +6,6 @@
 enum {
 	FEW_RUN_ROWS = 40
 };
-
-/* One figure over all runs. It is unknown, or marked, if it is so in any of them. */
-struct repeated {
-	struct spread spread;
-	bool estimated, at_least;
-};
-
-/* `region` is NULL for the whole target, and `event` for the calls. */
-static struct repeated repeated_of(const struct runs *runs, const char *region, const char *event)
-{
-	struct repeated repeated = {0};
-
-	ARRAY_EACH(run, &runs->each) {
-		struct figure figure = run_total(run, region, event);
-
-		spread_add(&repeated.spread, figure.value);
-		repeated.estimated |= figure.estimated;
-		repeated.at_least |= figure.at_least;
-	}
-	return repeated;
-}
 
 static struct figure deviation_of(const struct spread *spread)
 {
@@ -48,11 +26,13 @@ static void add_columns(struct summary *summary, size_t regions, const char *eve
 		document_column(document, event ?: "calls", is_mean ? "mean" : "+-");
 		for (size_t row = 0; row <= regions; row++) {
 			const char *name = name_at(summary, row, regions);
-			struct repeated all = repeated_of(summary->options->runs, name, event);
-			struct figure mean = {all.spread.mean, all.estimated, all.at_least};
+			struct quantity quantity = {name, event ? QUANTITY_TOTAL : QUANTITY_CALLS,
+						    .event = event};
+			struct repeated all = runs_repeated(summary->options->runs, &quantity);
+			struct figure mean = all.mean;
 			struct figure deviation = deviation_of(&all.spread);
 
-			if ((!name && !event) || (!is_mean && all.at_least))
+			if ((!name && !event) || (!is_mean && (mean.at_least || isnan(mean.value))))
 				document_cell(document, NAN, "-");
 			else if (is_mean)
 				document_cell(document, mean.value, units_amount(mean, unit).text);
