@@ -54,11 +54,14 @@ static __always_inline void counters_fold(struct thread *thread, __u64 now_ns, _
 	thread->counted_ns = now_ns;
 }
 
+/* A sweep's interrupt may arrive while the thread's own exec or exit is in here. */
 static __always_inline void counters_fold_running(struct thread *thread)
 {
-	if (thread->off_since_ns || !settings.layout.counter_count)
+	if (thread->off_since_ns || !settings.layout.counter_count || thread->folding)
 		return;
-	counters_fold(thread, bpf_ktime_get_ns(), thread->counted_ns);
+	FRESH(thread->folding) = true;
+	counters_fold(thread, bpf_ktime_get_ns(), FRESH(thread->counted_ns));
+	FRESH(thread->folding) = false;
 	thread->changes++;
 }
 

@@ -58,9 +58,9 @@ struct thread {
 	__u32 flushing; /* a lock on `flushed` */
 	__u32 stopped;	/* its probes and hooks count no more */
 	bool finished;	/* and all that it counted is flushed */
-	bool held, probing, hit_since_stop;
+	bool held, probing, folding, hit_since_stop;
 	__u64 flushed_input;
-	__u64 counted_ns; /* when the counters' bases were taken; 0 before that */
+	__u64 counted_ns; /* when the counters were last folded, or the thread adopted */
 	struct counter_total counters[COUNTER_LIMIT];
 	__u64 flushed[SLOT_LIMIT], scratch[SLOT_LIMIT];
 };

@@ -66,7 +66,7 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 	note_memory(thread, task);
 	if (control.watches_switches && !task->on_cpu)
 		thread->off_since_ns = now_ns;
-	thread->flushed[SLOT_WALL] = now_ns;
+	thread->flushed[SLOT_WALL] = thread->counted_ns = now_ns;
 	thread->flushed_input = input_of(task);
 	if (!is_new)
 		read_task(task, thread, thread->flushed);

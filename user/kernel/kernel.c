@@ -324,6 +324,9 @@ int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid)
 			break;
 		usleep(SWEEP_PAUSE_US);
 	}
+	/* A thread that is adopted while it runs would have no bases until its next switch. */
+	if (sweep == SWEEP_ADOPT)
+		fold_counters(kernel);
 	control->drops[DROP_TOTALS] += control->sweep_busy;
 	return status;
 }
