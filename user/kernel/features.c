@@ -132,7 +132,8 @@ int features_find(struct features *features, struct error *error)
 		.uprobe_multi = !is_forced_off("uprobe-multi") && try_uprobe_multi(),
 		.fault_tracepoints = !is_forced_off("fault-tracepoints") && is_x86,
 		.counter_times = !is_forced_off("counter-times") && try_counter_times(),
-		.uretprobe_trips_seccomp = is_x86 && uretprobe_trips_seccomp(&system),
+		.uretprobe_trips_seccomp = is_forced_off("seccomp-fix") ||
+					   (is_x86 && uretprobe_trips_seccomp(&system)),
 	};
 	return 0;
 }

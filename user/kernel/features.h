@@ -14,8 +14,8 @@ struct features {
 
 /*
  * Fails, and names the fix, without the capabilities or the kernel's BTF. The environment variable
- * REGIONSTAT_WITHOUT, a list of uprobe-multi, fault-tracepoints and counter-times, forces
- * fallbacks.
+ * REGIONSTAT_WITHOUT, a list of uprobe-multi, fault-tracepoints, counter-times and seccomp-fix,
+ * forces fallbacks.
  */
 int features_find(struct features *features, struct error *error);
 
