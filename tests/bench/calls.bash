@@ -64,29 +64,6 @@ bench_library() {
 	show "regionstat / funclatency" "$(added_ratio regionstat funclatency)" '<= 1.5'
 }
 
-bench_counters() {
-	local event events=()
-	echo "what each event adds to a call, over wall-time alone"
-	for event in cpu-time minor-faults page-faults voluntary-switches read-bytes tsc cycles \
-		instructions cache-misses; do
-		if "$BUILD/regionstat" stat -e "$event" -o result.json -- true 2>/dev/null &&
-			jq -e '.events | all(.available)' result.json >/dev/null; then
-			events+=("$event")
-		else
-			echo "  $event is unavailable here"
-		fi
-	done
-	once() {
-		local OPTIONS=(-e "$1")
-		loop_under regionstat "$1" costs empty_push ./costs empty_push 100000
-	}
-	rounds 5 once wall-time "${events[@]}"
-	show "wall-time alone, ns" '.["wall-time"]'
-	for event in "${events[@]}"; do
-		show "$event, ns more" ".[\"$event\"] - .[\"wall-time\"]"
-	done
-}
-
 bench_hooks() {
 	local event
 	echo "the fault and switch hooks"

@@ -10,6 +10,7 @@ export LC_ALL=C
 source "$HERE/../e2e/processes.bash"
 source "$HERE/observers.bash"
 source "$HERE/calls.bash"
+source "$HERE/events.bash"
 source "$HERE/redis.bash"
 source "$HERE/tool.bash"
 
