@@ -12,6 +12,7 @@ source "$HERE/observers.bash"
 source "$HERE/calls.bash"
 source "$HERE/events.bash"
 source "$HERE/redis.bash"
+source "$HERE/regions.bash"
 source "$HERE/tool.bash"
 
 # rounds COUNT FUNCTION CONTENDER...: calls the function with each contender, in each round.
