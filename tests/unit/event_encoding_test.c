@@ -162,6 +162,8 @@ static void hybrids_count_on_every_type_of_core(void **state)
 	fake_pmu_x86(fake, 0, 6, 0xaa);
 	assert_encodings(fake, "L3-misses", 0, "4:10d1-4:4d1");
 	assert_encodings(fake, "L3-misses", 1, "10:80d1-10:1cd1");
+	fake_pmu_x86(fake, 0, 6, 0xbd); /* in no table, and its small cores have no L3 */
+	assert_encodings(fake, "L1D-misses,L2-misses,L3-misses", 1, "3:a00010000 none none");
 	assert_false(fake_pmu_parse(fake, "cpu_atom/event=1/")->terms[0].counter.on[0].present);
 
 	assert_int_equal(pmu_core_of_cpu(&fake->host, 12), 0);

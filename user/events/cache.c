@@ -162,8 +162,9 @@ static int encode(const struct spelling_request *request, unsigned index, struct
 	} else if (cpu.cache_levels && level > cpu.cache_levels) {
 		event_refuse(event, "this CPU has no %s", role->level);
 	} else if (!encode_from_table(host, &cpu, index, event)) {
-		/* "LLC" is L3 only where the kernel says that there are three levels. */
-		if (role->generic && (level == 1 || level == cpu.cache_levels))
+		/* "LLC" is L3 only with three levels. A hybrid's small cores may have two. */
+		if (role->generic &&
+		    (level == 1 || (level == cpu.cache_levels && host->core_count == 1)))
 			return event_from_formula(request, role->generic, event);
 		event_refuse(event, "no %s event is known for this CPU", role->level);
 	}
