@@ -126,6 +126,28 @@ static int add_remark(struct snapshot *snapshot, const struct region *region, co
 	return remark->name && remark->file && remark->reason ? 0 : -ENOMEM;
 }
 
+/* A service has no end, at which a -r that never matched could fail. */
+static int add_unmatched(const struct catalog *catalog, struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < catalog->request->regions.count; i++) {
+		struct remark *remark;
+
+		if (spec_is_matched(&catalog->specs[i]))
+			continue;
+		remark = ARRAY_PUSH(&snapshot->remarks);
+		if (!remark)
+			return -ENOMEM;
+		*remark =
+			(struct remark){.name = strdup(catalog->request->regions.items[i].text),
+					.file = strdup(""),
+					.reason = strdup("nothing in the target matches it so far"),
+					.refused = true};
+		if (!remark->name || !remark->file || !remark->reason)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int verdict_describe(const struct catalog *catalog, struct snapshot *snapshot)
 {
 	int status = snapshot_add_loss(snapshot, "regions past the limit on their number",
@@ -143,6 +165,8 @@ int verdict_describe(const struct catalog *catalog, struct snapshot *snapshot)
 		if (!status && region->extra && is_measured(region))
 			status = add_remark(snapshot, region, "", region->extra);
 	}
+	if (!status && catalog->request->is_service && catalog->images.count)
+		status = add_unmatched(catalog, snapshot);
 	return status;
 }
 
