@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "symbols/elf_file.h"
 #include "symbols/image.h"
+#include "symbols/name_index.h"
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
@@ -68,6 +69,7 @@ struct elf_file {
 
 	struct range_index by_symbol, by_frame, ifuncs;
 	struct lookup by_name, imports, exports, defines; /* the answers given so far */
+	struct name_index function_names, export_names;
 
 	struct {
 		bool is_sought;

@@ -97,34 +97,50 @@ bool elf_file_function_at(struct elf_file *file, uint64_t address, struct functi
 }
 
 /* What the loader would bind a name to comes before old versions and statics of that name. */
-static bool find_address(struct elf_file *file, const char *name, struct symbol *found)
+static struct indexed_name ranked(const struct symbol *symbol)
+{
+	return (struct indexed_name){
+		.name = symbol->name,
+		.address = symbol->is_ifunc ? 0 : symbol->range.address,
+		.rank = !symbol->is_global				  ? 1
+			: symbol->is_old_version || symbol->is_go_wrapper ? 2
+									  : 3,
+	};
+}
+
+static void index_names(struct elf_file *file)
 {
 	struct symbol symbol;
-	int best = 0;
+	int status = 0;
 
-	for (struct symbol_walk walk = {.file = file}; symbol_walk_next(&walk, &symbol);) {
-		int rank = !symbol.is_global				   ? 1
-			   : symbol.is_old_version || symbol.is_go_wrapper ? 2
-									   : 3;
+	for (struct symbol_walk walk = {.file = file}; !status && symbol_walk_next(&walk, &symbol);)
+		status = ARRAY_ADD(&file->function_names.all, ranked(&symbol));
+	name_index_finish(&file->function_names, status);
+}
 
-		if (rank > best && strcmp(symbol.name, name) == 0) {
-			best = rank;
-			*found = symbol;
-		}
-	}
-	return best;
+/* 0 if there is no such function, or it is an IFUNC. */
+static uint64_t find_address(struct elf_file *file, const char *name)
+{
+	struct indexed_name best = {0};
+	struct symbol symbol;
+
+	if (name_index_is_due(&file->function_names))
+		index_names(file);
+	if (file->function_names.is_built)
+		return (name_index_find(&file->function_names, name) ?: &best)->address;
+	for (struct symbol_walk walk = {.file = file}; symbol_walk_next(&walk, &symbol);)
+		if (strcmp(symbol.name, name) == 0 && ranked(&symbol).rank > best.rank)
+			best = ranked(&symbol);
+	return best.address;
 }
 
 bool elf_file_function_named(struct elf_file *file, const char *symbol,
 			     struct function_bounds *bounds)
 {
 	size_t length = strlen(symbol), address;
-	struct symbol found;
 
 	if (!lookup_find(&file->by_name, symbol, length, &address)) {
-		address = find_address(file, symbol, &found) && !found.is_ifunc
-				  ? found.range.address
-				  : 0;
+		address = find_address(file, symbol);
 		lookup_set(&file->by_name, symbol, length, address);
 	}
 	return address && elf_file_function_at(file, address, bounds) &&
@@ -153,6 +169,8 @@ void functions_forget(struct elf_file *file)
 	ARRAY_FREE(&file->by_frame.sorted);
 	ARRAY_FREE(&file->ifuncs.sorted);
 	file->ifuncs.is_built = file->by_symbol.is_built = file->by_frame.is_built = false;
+	name_index_free(&file->function_names);
+	name_index_free(&file->export_names);
 	lookup_free(&file->by_name);
 	lookup_free(&file->imports);
 	lookup_free(&file->exports);

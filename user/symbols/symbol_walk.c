@@ -83,7 +83,6 @@ bool symbol_walk_next(struct symbol_walk *walk, struct symbol *symbol)
 	return false;
 }
 
-/* A scan takes microseconds, so a few dozen questions cost less than an index would. */
 static bool has_symbol(const struct symbol_table *table, const char *wanted, bool is_defined)
 {
 	for (size_t i = 1; i < table->count; i++) {
@@ -117,8 +116,25 @@ bool elf_file_imports(struct elf_file *file, const char *symbol)
 	return has_dynamic(file, &file->imports, symbol, false);
 }
 
+static void index_exports(const struct symbol_table *table, struct name_index *index)
+{
+	int status = 0;
+
+	for (size_t i = 1; !status && i < table->count; i++) {
+		const char *name = strings_at(&table->names, table->entries[i].st_name);
+
+		if (table->entries[i].st_shndx != SHN_UNDEF && is_usable_name(name))
+			status = ARRAY_ADD(&index->all, {.name = name});
+	}
+	name_index_finish(index, status);
+}
+
 bool elf_file_exports(struct elf_file *file, const char *symbol)
 {
+	if (name_index_is_due(&file->export_names))
+		index_exports(dynamic_symbols(file), &file->export_names);
+	if (file->export_names.is_built)
+		return name_index_find(&file->export_names, symbol);
 	return has_dynamic(file, &file->exports, symbol, true);
 }
 
