@@ -1,6 +1,7 @@
 #include "kernel/internal.h"
 
 #include "base/cleanup.h"
+#include "kernel/loader.h"
 #include "kernel/multi_link.h"
 
 #include <linux/perf_event.h>
@@ -160,18 +161,28 @@ static int queue_notice(void *context, void *notice, size_t size)
 	return 0;
 }
 
+static int load(struct kernel *kernel)
+{
+	CLEANUP(loader_end) struct loader loader;
+	int status = loader_begin(&loader);
+
+	kernel->bpf = status ? NULL : regionstat_bpf__open();
+	if (!kernel->bpf)
+		return status ?: -errno;
+	memcpy((void *)&kernel->bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));
+	choose_programs(kernel);
+	size_maps(kernel);
+	return loader_load(&loader, kernel->bpf->skeleton);
+}
+
 static int start(struct kernel *kernel, struct error *error)
 {
 	int status;
 
 	kernel->closer = closer_new(kernel->features.uprobe_multi);
-	kernel->bpf = regionstat_bpf__open();
-	if (!kernel->closer || !kernel->bpf)
+	if (!kernel->closer)
 		return -ENOMEM;
-	memcpy((void *)&kernel->bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));
-	choose_programs(kernel);
-	size_maps(kernel);
-	status = regionstat_bpf__load(kernel->bpf);
+	status = load(kernel);
 	if (status)
 		return error_set(error, status,
 				 "the kernel refused the BPF programs: %s\n"
