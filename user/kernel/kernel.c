@@ -337,7 +337,7 @@ int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid)
 	}
 	/* A thread that is adopted while it runs would have no bases until its next switch. */
 	if (sweep == SWEEP_ADOPT)
-		fold_counters(kernel);
+		run_on_each_cpu(kernel, kernel->bpf->progs.fold_running_thread);
 	control->drops[DROP_TOTALS] += control->sweep_busy;
 	return status;
 }
