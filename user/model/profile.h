@@ -1,0 +1,87 @@
+/*
+ * Where one event came from: a tree of call stacks, and the samples that end in it. It is part of
+ * a snapshot, and like one it owns its memory, and its strings may hold any bytes.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/lookup.h"
+
+#include <stdint.h>
+
+enum {
+	PROFILE_DEPTH_LIMIT = 2048 /* frames in a stack, inlined ones included */
+};
+
+/* A point in the code. An instruction has one for each function that was inlined there. */
+struct profile_place {
+	char *function;
+	char *file, *build_id, *source; /* each optional */
+	uint64_t address;		/* in `file`, as its ELF headers count */
+	uint32_t line;
+	bool inlined; /* into the frame that calls it */
+};
+
+/* Frame 0 is the root, and its place means nothing. Every other comes after its caller. */
+struct profile_frame {
+	uint32_t caller, place;
+};
+
+enum profile_tag {
+	TAG_REGION, /* the innermost */
+	TAG_COMM,
+	TAG_KIND,
+	TAG_ACCESS,
+	TAG_MEMORY,
+	TAG_MODE, /* "user", "kernel", or a system call */
+	TAG_CUT,  /* why the stack does not reach its start */
+	TAG_COUNT
+};
+
+extern const char *const profile_tag_words[TAG_COUNT];
+
+#define PROFILE_USER_MODE "user"
+
+/* The events that share a stack and all tags. */
+struct profile_sample {
+	char *tags[TAG_COUNT];	 /* each optional */
+	uint32_t frame;		 /* the innermost */
+	uint64_t observed;	 /* how many stacks were taken; 0 for what has none */
+	uint64_t value, time_ns; /* all that they stand for, and for faults how long those took */
+	bool estimated, at_least;
+};
+
+struct profile {
+	char *event;   /* NULL if the snapshot has no profile */
+	unsigned unit; /* enum unit */
+	ARRAY(struct profile_place) places;
+	ARRAY(struct profile_frame) frames;
+	ARRAY(struct profile_sample) samples;
+	struct lookup index; /* of what the functions below have added */
+};
+
+/* These copy what they are given, or find its equal. Each returns 0 or -ENOMEM. */
+int profile_begin(struct profile *profile, const char *event, unsigned unit);
+int profile_add_place(struct profile *profile, const struct profile_place *place, uint32_t *index);
+int profile_add_sample(struct profile *profile, const struct profile_sample *sample);
+
+/* Moves `*frame` to its callee at a place. */
+int profile_descend(struct profile *profile, uint32_t *frame, uint32_t place);
+
+/* Adds all of `from`. Gives -EDOM unless both are of one event, or neither is a profile. */
+int profile_merge(struct profile *into, const struct profile *from, bool is_first);
+
+/* For one that was read: fails unless every index is in range. */
+int profile_check(const struct profile *profile, struct error *error);
+
+/* The region of all samples; NULL if they have several, or none. */
+const char *profile_sole_region(const struct profile *profile);
+
+static inline const struct profile_place *profile_place_of(const struct profile *profile,
+							   uint32_t frame)
+{
+	return &profile->places.items[profile->frames.items[frame].place];
+}
+
+void profile_free(struct profile *profile);
