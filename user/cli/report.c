@@ -59,7 +59,8 @@ static const struct argp parser = {
 		(const struct argp_option[]){
 			{"output", 'o', "FILE", 0,
 			 "Write to FILE; its extension chooses the format", 0},
-			{"format", OPTION_FORMAT, "FORMAT", 0, "table, json, csv, markdown or html",
+			{"format", OPTION_FORMAT, "FORMAT", 0,
+			 "table, json, csv, markdown or html; for a profile also folded, svg or pprof",
 			 0},
 			{"sort", OPTION_SORT, "EVENT", 0,
 			 "Order rows by an event, 'calls' or 'name'", 0},
@@ -99,7 +100,7 @@ static int run(const struct request *request, struct error *error)
 
 int report_command(int argc, char **argv)
 {
-	struct request request = {.output = {.stream = stdout, .sums = true}};
+	struct request request = {.output = {.stream = stdout, .sums = true, .profiles = true}};
 	struct error error = {0};
 	int status;
 

@@ -1,9 +1,9 @@
 /* regionstat stat */
+#include "cli/stat.h"
+
 #include "cli/commands.h"
-#include "cli/options.h"
 #include "cli/sort.h"
 #include "cli/stat_sites.h"
-#include "output/output.h"
 #include "output/text.h"
 
 #include <string.h>
@@ -13,14 +13,8 @@ enum {
 	REPEAT_LIMIT = 100000,
 };
 enum {
-	OPTION_FORMAT = 0x200,
-	OPTION_SORT,
+	OPTION_SORT = OPTION_FORMAT + 1,
 	OPTION_REPEAT,
-};
-
-struct stat_options {
-	struct request_options measured;
-	struct output_options output;
 };
 
 static const struct argp_option OPTIONS[] = {
@@ -57,7 +51,7 @@ static error_t parse_repeat(const char *text, struct request_options *measured)
 	return 0;
 }
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
+error_t stat_parse_option(int key, char *text, struct argp_state *state)
 {
 	struct stat_options *options = state->input;
 
@@ -150,26 +144,32 @@ static bool has_command(int argc, char *const *argv)
 	return false;
 }
 
+int stat_main(const struct argp *parser, struct stat_options *options, int argc, char **argv)
+{
+	struct error *error = &options->measured.error;
+	int status, exit_status = -1;
+
+	request_options_init(&options->measured);
+	argp_err_exit_status = has_command(argc, argv) ? EXIT_ERROR_WITH_COMMAND : EXIT_ERROR;
+	status = -argp_parse(parser, argc, argv, ARGP_IN_ORDER, NULL, options) ?:
+		request_options_finish(&options->measured) ?: run(options, &exit_status, error);
+	if (status)
+		text_complain("%s", error_text(error, status));
+	if (exit_status < 0)
+		exit_status = !status				  ? 0
+			      : options->measured.request.command ? EXIT_ERROR_WITH_COMMAND
+								  : argp_err_exit_status;
+	request_options_free(&options->measured);
+	return exit_status;
+}
+
 int stat_command(int argc, char **argv)
 {
 	static const struct argp_child CHILDREN[] = {{.argp = &REQUEST_PARSER}, {0}};
 	static const struct argp PARSER = {
-		OPTIONS, parse_option, "[-- COMMAND...]", DESCRIPTION, CHILDREN, NULL, NULL};
+		OPTIONS, stat_parse_option, "[-- COMMAND...]", DESCRIPTION, CHILDREN, NULL, NULL};
 	struct stat_options options = {0};
-	struct error *error = &options.measured.error;
-	int status, exit_status = -1;
 
-	request_options_init(&options.measured);
 	argv[0] = "regionstat stat";
-	argp_err_exit_status = has_command(argc, argv) ? EXIT_ERROR_WITH_COMMAND : EXIT_ERROR;
-	status = -argp_parse(&PARSER, argc, argv, ARGP_IN_ORDER, NULL, &options) ?:
-		request_options_finish(&options.measured) ?: run(&options, &exit_status, error);
-	if (status)
-		text_complain("%s", error_text(error, status));
-	if (exit_status < 0)
-		exit_status = !status				 ? 0
-			      : options.measured.request.command ? EXIT_ERROR_WITH_COMMAND
-								 : argp_err_exit_status;
-	request_options_free(&options.measured);
-	return exit_status;
+	return stat_main(&PARSER, &options, argc, argv);
 }

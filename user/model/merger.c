@@ -231,11 +231,13 @@ int merger_add(struct merger *merger, const struct snapshot *from)
 		status = status ?: add_note(merger, *note);
 	ARRAY_EACH(loss, &from->lost)
 		status = status ?: snapshot_add_loss(sum, loss->reason, loss->count);
-	return status;
+	return status ?: profile_merge(&sum->profile, &from->profile, first);
 }
 
 int merger_explain(int status, struct error *error)
 {
+	if (status == -EDOM)
+		return error_set(error, status, "a profile merges only with profiles of its event");
 	if (status != -E2BIG)
 		return status;
 	return error_set(error, status, "the results have more than %d events between them",

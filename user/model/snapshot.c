@@ -182,5 +182,6 @@ void snapshot_free(struct snapshot *snapshot)
 	free(snapshot->remarks.items);
 	free(snapshot->notes.items);
 	free(snapshot->lost.items);
+	profile_free(&snapshot->profile);
 	*snapshot = (struct snapshot){0};
 }

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "model/histogram.h"
+#include "model/profile.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -175,6 +176,7 @@ struct snapshot {
 	ARRAY(char *) notes; /* whole sentences for the reader */
 	ARRAY(struct loss) lost;
 	struct overhead overhead;
+	struct profile profile;
 };
 
 /* An array with an exact 0 for each event; NULL without memory. */

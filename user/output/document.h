@@ -29,7 +29,8 @@ enum block_kind {
 	BLOCK_COMMAND, /* to be typed; belongs to the item before it */
 	BLOCK_SHEET,
 	BLOCK_FOOTER,
-	BLOCK_CHART, /* only HTML draws it */
+	BLOCK_CHART,   /* only HTML draws it */
+	BLOCK_PICTURE, /* the same; its text is SVG markup */
 };
 
 struct block {

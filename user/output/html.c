@@ -37,7 +37,7 @@ static const char head[] =
 	"[aria-sort=ascending] button:after{content:' \\25b4'}\n"
 	"figure{display:inline-block;vertical-align:bottom;width:22rem;max-width:100%;"
 	"margin:.5rem 1.5rem .5rem 0}\n"
-	"svg{display:block;width:100%;height:5rem;fill:var(--bar);"
+	"figure svg{display:block;width:100%;height:5rem;fill:var(--bar);"
 	"border-bottom:1px solid var(--faint)}\n"
 	".unknown{fill:var(--tint)}small{display:flex;justify-content:space-between}\n"
 	"</style>\n";
@@ -187,6 +187,8 @@ int html_write(FILE *stream, const struct document *document)
 			write_sheet(stream, block);
 		else if (block->kind == BLOCK_CHART)
 			write_chart(stream, block);
+		else if (block->kind == BLOCK_PICTURE)
+			fputs(block->text, stream);
 		else
 			write_text(stream, tags[block->kind][0], block->text, tags[block->kind][1]);
 	}

@@ -142,6 +142,55 @@ static const struct member overhead_members[] = {
 };
 #undef IN
 
+#define IN profile
+static const struct member profile_members[] = {
+	FIELD(event, TEXT, REQUIRED),
+	FIELD(unit, WORD, REQUIRED, .words = unit_words),
+	{0},
+};
+#undef IN
+
+#define IN profile_place
+static const struct member place_members[] = {
+	FIELD(function, TEXT, REQUIRED),
+	FIELD(inlined, BOOL, IF_SET),
+	FIELD(source, TEXT, IF_SET),
+	FIELD(line, U32, IF_SET),
+	FIELD(file, TEXT, IF_SET),
+	FIELD(build_id, TEXT, IF_SET),
+	FIELD(address, U64),
+	{0},
+};
+#undef IN
+
+#define IN profile_frame
+static const struct member frame_members[] = {FIELD(caller, U32), FIELD(place, U32), {0}};
+#undef IN
+
+#define IN profile_sample
+static const struct member sample_members[] = {
+	FIELD(frame, U32),
+	FIELD(value, U64, REQUIRED),
+	FIELD(time_ns, U64, IF_SET),
+	FIELD(observed, U64),
+	FIELD(estimated, BOOL, IF_SET),
+	FIELD(at_least, BOOL, IF_SET),
+	NAMED("region", tags[TAG_REGION], TEXT, IF_SET),
+	NAMED("comm", tags[TAG_COMM], TEXT, IF_SET),
+	NAMED("kind", tags[TAG_KIND], TEXT, IF_SET),
+	NAMED("access", tags[TAG_ACCESS], TEXT, IF_SET),
+	NAMED("memory", tags[TAG_MEMORY], TEXT, IF_SET),
+	NAMED("mode", tags[TAG_MODE], TEXT, IF_SET),
+	NAMED("cut", tags[TAG_CUT], TEXT, IF_SET),
+	{0},
+};
+#undef IN
+
+/* A profile's lists are members of the document, which is read and written row by row. */
+#define PROFILE_LIST(field, layout)                                                                \
+	NAMED(#field, profile.field, LIST, IF_SET, .members = (layout),                            \
+	      .item_size = sizeof(*((struct profile *)0)->field.items))
+
 #define IN snapshot
 const struct member snapshot_members[] = {
 	FIELD(host, TEXT),
@@ -159,6 +208,10 @@ const struct member snapshot_members[] = {
 	LIST(remarks, remark_members),
 	FIELD(notes, TEXTS),
 	FIELD(overhead, OBJECT, .members = overhead_members),
+	FIELD(profile, OBJECT, IF_SET, .members = profile_members),
+	PROFILE_LIST(places, place_members),
+	PROFILE_LIST(frames, frame_members),
+	PROFILE_LIST(samples, sample_members),
 	WHOLE("lost", LOSSES),
 	{0},
 };

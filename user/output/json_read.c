@@ -196,7 +196,8 @@ static int read_document(struct reader *reader, struct snapshot *snapshot)
 	}
 	return check_schema(head, reader->error)
 		?: read_events(&unpacker, head)
-		?: json_unpack_object(&unpacker, snapshot_members, head, snapshot) ?: sort_callers(snapshot);
+		?: json_unpack_object(&unpacker, snapshot_members, head, snapshot) ?: sort_callers(snapshot)
+		?: profile_check(&snapshot->profile, reader->error);
 }
 
 /* Editors put a byte order mark first, and `cat` then puts it between documents. */

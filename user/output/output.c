@@ -8,6 +8,7 @@
 #include "output/html.h"
 #include "output/json_write.h"
 #include "output/markdown.h"
+#include "output/profile_formats.h"
 #include "output/summary.h"
 #include "output/terminal.h"
 
@@ -33,6 +34,7 @@ struct format {
 	bool is_page; /* roomy, and cannot be continued */
 	int (*write)(struct output *output, const struct snapshot *snapshot);
 	int (*write_changes)(FILE *stream, const struct comparison *comparison);
+	int (*write_profile)(FILE *stream, const struct snapshot *snapshot);
 };
 
 static int lay_out_table(FILE *stream, const struct document *document)
@@ -74,9 +76,16 @@ static const struct format formats[] = {
 	 {".json", ".jsonl", ".ndjson"},
 	 .write = write_json,
 	 .write_changes = changes_write_json},
-	{"csv", {".csv"}, .write = write_csv, .write_changes = changes_write_csv},
+	{"csv",
+	 {".csv"},
+	 .write = write_csv,
+	 .write_changes = changes_write_csv,
+	 .write_profile = profile_csv_write},
 	{"markdown", {".md", ".markdown"}, markdown_write, .write = write_summary},
 	{"html", {".html", ".htm"}, html_write, .is_page = true, .write = write_summary},
+	{"folded", {".folded", ".collapsed"}, .write_profile = folded_write},
+	{"svg", {".svg"}, .write_profile = flame_graph_write},
+	{"pprof", {".pprof", ".pb", ".gz"}, .write_profile = pprof_write},
 };
 
 static const struct format *format_of_path(const char *path)
@@ -105,6 +114,14 @@ static int find_format(const struct output_options *options, const struct format
 	return -EINVAL;
 }
 
+static int check_format(const struct format *format, bool has_profile, struct error *error)
+{
+	if (format->write || has_profile)
+		return 0;
+	return error_set(error, -EINVAL, "the %s format is for the results of regionstat profile",
+			 format->name);
+}
+
 void output_discard(struct output *output)
 {
 	if (!output)
@@ -128,6 +145,7 @@ int output_open(const struct output_options *options, struct output **output, st
 	made->sort = options->sort ? strdup(options->sort) : NULL;
 	status = (options->sort && !made->sort ? -ENOMEM : 0)
 		?: find_format(options, &made->format, error)
+		?: check_format(made->format, options->profiles, error)
 		?: destination_open(&made->destination, options->path, options->stream, error);
 	if (status) {
 		output_discard(made);
@@ -152,14 +170,22 @@ static int finish_write(struct output *output, int status, struct error *error)
 	return destination_publish(&output->destination, error);
 }
 
+static int write_in_format(struct output *output, const struct snapshot *snapshot)
+{
+	if (snapshot->profile.event && output->format->write_profile)
+		return output->format->write_profile(output->destination.stream, snapshot);
+	return output->format->write(output, snapshot);
+}
+
 static int write_now(struct output *output, struct snapshot *snapshot, struct error *error)
 {
 	/* A mistake in the order is no reason to lose the result. */
 	int misordered = order_parse(snapshot, output->sort, &output->order, error);
 
 	order_apply(&output->order, snapshot);
-	return destination_begin(&output->destination, error)
-		?: finish_write(output, output->format->write(output, snapshot), error)
+	return check_format(output->format, snapshot->profile.event, error)
+		?: destination_begin(&output->destination, error)
+		?: finish_write(output, write_in_format(output, snapshot), error)
 		?: misordered;
 }
 

@@ -11,6 +11,7 @@ struct output_options {
 	FILE *stream;
 	const char *format; /* NULL to follow the path's extension, else a table */
 	const char *sort;   /* an event's name, "calls" or "name"; NULL for wall-time */
+	bool profiles;	    /* the snapshots may have one, so its formats are allowed */
 	/* How the snapshots belong together, if there are several. */
 	bool intervals, repeats;
 	bool sums;     /* they are parts of one result, in every format */

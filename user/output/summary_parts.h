@@ -20,6 +20,7 @@ void summary_add_runs(struct summary *summary);
 void summary_add_regions(struct summary *summary);
 void summary_add_slowest(struct summary *summary);
 void summary_add_processes(struct summary *summary);
+void summary_add_profile(struct summary *summary);
 void summary_add_charts(struct summary *summary);
 void summary_add_notes(struct summary *summary);
 void summary_add_findings(struct summary *summary);
