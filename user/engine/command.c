@@ -28,7 +28,7 @@ int command_start(struct run *run)
 	status = launch_prepare(request->command, request->user, &run->command.inheritance, launch,
 				run->error);
 	control->adopt_next = false;
-	if (!status && request->regions.count) {
+	if (!status && (request->regions.count || run->placement.see_files)) {
 		struct process *process =
 			placement_touch(&run->placement, launch->pid, clock_ns(CLOCK_MONOTONIC));
 

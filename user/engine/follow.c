@@ -30,7 +30,7 @@ int follow_adopt(struct run *run)
 {
 	int status = kernel_sweep(run->kernel, SWEEP_ADOPT, 0);
 
-	if (status || !run->request->regions.count)
+	if (status || !(run->request->regions.count || run->placement.see_files))
 		return status;
 	return table_scan(run->kernel, TABLE_OWNERS, touch_owner, &run->placement);
 }

@@ -33,6 +33,9 @@ struct placement {
 	struct catalog *catalog;
 	bool shares_all;	/* every process is a target */
 	bool expects_newcomers; /* that cannot be held */
+	/* Optional: sees what a process maps, at each look, and even without regions. */
+	int (*see_files)(void *context, const struct mappings *mappings);
+	void *see_files_context;
 	ARRAY(struct process *) processes;
 	struct scope shared;
 	ARRAY(struct gap) gaps;

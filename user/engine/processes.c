@@ -189,6 +189,8 @@ static int find_image(struct placement *placement, struct process *process, bool
 
 	if (!status && !mappings.files.count)
 		return mappings_are_kernels(process->pid) ? -ENOEXEC : -ESRCH;
+	if (!status && placement->see_files)
+		status = placement->see_files(placement->see_files_context, &mappings);
 	status = status ?: catalog_find_image(placement->catalog, &mappings, forced, image);
 	process->is_leaderless |= !status && mappings.task != process->pid;
 	return status ?: *image ? 0 : -EAGAIN;
