@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# What older kernels and other architectures use, forced here.
+# What older kernels and other architectures use, forced here. counters.bats and tests/vm
+# have the tests without bpf_perf_event_read_value.
 
 load helpers
 
@@ -17,6 +18,7 @@ load helpers
 	puppet bystander
 	watch -p "${PID[app]}" -r work
 	is_unprobed bystander
+	contains "$(cat "/proc/${PID[tool]}"/fdinfo/*)" '^link_type:.perf'
 	tell app threads 5
 	stop tool
 	is 'calls("work")' 5
@@ -34,4 +36,25 @@ load helpers
 	exact -r touch -- bin/touch
 	exact -r read_fresh -r map_populate -- bin/kernel_side
 	exact -r trapping_leaf -- bin/signals segfaulting
+}
+
+@test "without the fault tracepoints: a new library is noticed, and faults are timed" {
+	export REGIONSTAT_WITHOUT=fault-tracepoints
+	exact -r plugin_work -- bin/dlopened
+	exact -r touch -e faults -- bin/touch
+	holds 'row("touch").total' '.["fault-time"] > 0 and .["fault-time"] <= .["wall-time"]'
+}
+
+@test "where a uretprobe would trip seccomp, a confined process gets none" {
+	export REGIONSTAT_WITHOUT=seccomp-fix
+	exact -r confined -- bin/seccomp
+	run -0 regionstat stat --dry-run -r confined -- bin/seccomp
+	contains "$output" 'entry.*seccomp'
+	lacks "$output" ' uretprobe +[0-9]'
+}
+
+@test "with every fallback at once" {
+	export REGIONSTAT_WITHOUT=uprobe-multi,fault-tracepoints,counter-times,seccomp-fix
+	exact -e +time -r outer -r inner -- bin/nested
+	exact -r thrower -- bin/throws
 }
