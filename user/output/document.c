@@ -50,6 +50,12 @@ void document_extend(struct document *document, const char *format, ...)
 	LAST(&document->blocks)->text = longer;
 }
 
+void document_fold(struct document *document)
+{
+	if (!document->failed)
+		LAST(&document->blocks)->is_folded = true;
+}
+
 void document_sheet(struct document *document)
 {
 	document_add(document, BLOCK_SHEET, "%s", "");

@@ -36,6 +36,7 @@ enum block_kind {
 struct block {
 	enum block_kind kind;
 	char *text;
+	bool is_folded;		      /* a heading whose blocks a page hides until it is opened */
 	ARRAY(struct column) columns; /* of a sheet; all have as many cells */
 	ARRAY(struct cell) bars;      /* of a chart */
 	char *axis[2];		      /* what its two ends stand for */
@@ -55,6 +56,9 @@ void document_add(struct document *document, enum block_kind kind, const char *f
 
 /* Continues the text of the last block. */
 void document_extend(struct document *document, const char *format, ...) PRINTF(2);
+
+/* Folds the last block, a heading. */
+void document_fold(struct document *document);
 
 /* A sheet is filled column by column, each from the top. */
 void document_sheet(struct document *document);

@@ -31,6 +31,7 @@ static const char head[] =
 	".label div{width:max-content;max-width:min(32rem,38vw);white-space:normal;"
 	"box-sizing:border-box;padding-left:calc(var(--depth,0)*1em)}\n"
 	".sorted .label div{padding-left:0}\n"
+	"summary{cursor:pointer;font-weight:600;margin:.3rem 0}\n"
 	"input{display:block;margin:.4rem 0;padding:.2rem .5rem;font:inherit}\n"
 	"button{all:unset;cursor:pointer}button:focus-visible{outline:2px solid var(--bar)}\n"
 	"[aria-sort=descending] button:after{content:' \\25be'}"
@@ -176,6 +177,7 @@ int html_write(FILE *stream, const struct document *document)
 		[BLOCK_COMMAND] = {"<pre>", "</pre>\n"},
 		[BLOCK_FOOTER] = {"<footer>", "</footer>\n"},
 	};
+	bool in_fold = false;
 
 	if (document->failed)
 		return -ENOMEM;
@@ -183,7 +185,13 @@ int html_write(FILE *stream, const struct document *document)
 	ARRAY_EACH(block, &document->blocks) {
 		if (block->kind == BLOCK_TITLE)
 			write_text(stream, "<title>", block->text, "</title>\n");
-		if (block->kind == BLOCK_SHEET)
+		if (block->kind == BLOCK_HEADING || block->kind == BLOCK_FOOTER) {
+			fputs(in_fold ? "</details>\n" : "", stream);
+			in_fold = block->is_folded;
+		}
+		if (block->is_folded)
+			write_text(stream, "<details><summary>", block->text, "</summary>\n");
+		else if (block->kind == BLOCK_SHEET)
 			write_sheet(stream, block);
 		else if (block->kind == BLOCK_CHART)
 			write_chart(stream, block);
@@ -192,6 +200,7 @@ int html_write(FILE *stream, const struct document *document)
 		else
 			write_text(stream, tags[block->kind][0], block->text, tags[block->kind][1]);
 	}
+	fputs(in_fold ? "</details>\n" : "", stream);
 	fputs(script, stream);
 	fputs("</html>\n", stream);
 	return 0;

@@ -88,15 +88,18 @@ static int read_value(struct reader *reader, json_object **value)
 static int check_schema(json_object *head, struct error *error)
 {
 	json_object *schema = json_object_object_get(head, "schema");
+	bool is_number = json_object_is_type(schema, json_type_int) ||
+			 json_object_is_type(schema, json_type_double);
+	double format = is_number ? json_object_get_double(schema) : 0;
 
-	if (!json_object_is_type(schema, json_type_int) || json_object_get_int64(schema) < 1)
+	if (!(format >= 1))
 		return error_set(error, -EBADMSG,
 				 "not a regionstat result: it has no \"schema\" number");
-	if (json_object_get_int64(schema) > JSON_SCHEMA)
-		return error_set(error, -ENOTSUP,
-				 "written by a newer regionstat, in format %" PRId64
-				 "; this one reads format %d",
-				 json_object_get_int64(schema), JSON_SCHEMA);
+	if (format > JSON_SCHEMA)
+		return error_set(
+			error, -ENOTSUP,
+			"written by a newer regionstat, in format %g; this one reads format %d",
+			format, JSON_SCHEMA);
 	return 0;
 }
 
@@ -152,11 +155,9 @@ static int read_member(struct reader *reader, struct unpacker *unpacker, json_ob
 	if (member->type == MEMBER_LIST && json_object_object_get(head, "schema") &&
 	    json_object_object_get(head, "events") && take(reader, '['))
 		return read_events(unpacker, head) ?: read_rows(reader, unpacker, member) ?: mark_read(head, name);
-	status = read_value(reader, &value)
-			 ?: json_object_object_add(head, name, value) ? -ENOMEM
-								      : 0;
-	if (status)
-		return status;
+	status = read_value(reader, &value);
+	if (status || json_object_object_add(head, name, value))
+		return status ?: -ENOMEM;
 	value = NULL;
 	if (strcmp(name, "schema") != 0)
 		return 0;

@@ -108,12 +108,12 @@ int summary_build(struct document *document, const struct snapshot *snapshot,
 		add_title(document, snapshot);
 		summary_add_runs(&summary);
 		summary_add_regions(&summary);
+		if (options->roomy && !snapshot->profile.event)
+			summary_add_charts(&summary);
 		summary_add_slowest(&summary);
 		if (!snapshot->profile.event || !snapshot->regions.count)
 			summary_add_processes(&summary);
 		summary_add_profile(&summary);
-		if (options->roomy)
-			summary_add_charts(&summary);
 		summary_add_notes(&summary);
 		if (!snapshot->interval && !snapshot->profile.event)
 			summary_add_findings(&summary);

@@ -4,6 +4,7 @@
 #include "output/summary_parts.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
 	MOST_HISTOGRAMS = 48,
@@ -92,6 +93,9 @@ static void add_timeline(struct summary *summary)
 	document_add(summary->document, BLOCK_HEADING, "Over time");
 	ARRAY_EACH(event, &summary->snapshot->events) {
 		series = timeline_find(timeline, &timeline->events, event->name);
+		/* A process's wall-time and time off the CPU say only how many threads it has. */
+		if (!event->asked && event->unit == UNIT_NS && strcmp(event->name, "cpu-time") != 0)
+			continue;
 		if (series && has_any(series))
 			add_series(summary, series, event->name, "", event->unit);
 	}

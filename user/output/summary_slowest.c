@@ -115,6 +115,8 @@ void summary_add_slowest(struct summary *summary)
 		if (region->ranked && region->ranked < count)
 			count = region->ranked;
 		document_add(summary->document, BLOCK_HEADING, "Slowest calls of %s", region->name);
+		if (i)
+			document_fold(summary->document);
 		if (count)
 			add_calls(summary, region, count);
 		if (region->tail_calls && region->typical_calls)
