@@ -65,6 +65,19 @@ static void a_quiet_region_stays_exact_beside_hot_ones(void **state)
 	assert_true(world.regions[2].seen < world.regions[2].calls / 10);
 }
 
+static void a_short_burst_stays_exact_even_after_the_tool_was_busy(void **state)
+{
+	FREED struct world world =
+		WORLD(.regions = {{.every_ns = 500, .from_ns = 1e8, .until_ns = 1.01e8}});
+
+	(void)state;
+	world_run(&world, 99 * NS_PER_MS);
+	world.reading.tool_ns += 200 * NS_PER_MS;
+	world_run(&world, 2 * NS_PER_S);
+	assert_true(world.regions[0].calls > 1900);
+	assert_true(world_estimate(&world, 0) == 1);
+}
+
 static void a_region_that_cools_is_exact_again(void **state)
 {
 	FREED struct world world = WORLD(.regions = {{.every_ns = 1000, .until_ns = 1e9}});
@@ -155,16 +168,18 @@ static void threads_that_are_slowed_unevenly_give_no_estimate(void **state)
 
 static void a_call_in_flight_keeps_its_exits_while_that_is_cheap(void **state)
 {
-	FREED struct world world =
-		WORLD(.regions = {
-			      {.every_ns = 1000, .until_ns = 2.5e6, .busy_until_ns = NS_PER_S}});
+	FREED struct world cheap =
+		WORLD(.regions = {{.every_ns = 1000, .busy_until_ns = NS_PER_S}});
+	FREED struct world dear = cheap;
 
 	(void)state;
-	for (uint64_t now_ns = NS_PER_MS; now_ns < 25 * NS_PER_MS; now_ns += NS_PER_MS) {
-		world_run(&world, now_ns);
-		assert_true(probing_is_in(world.regions[0].probing));
-	}
-	assert_int_equal(world.regions[0].probing, PROBING_DRAIN);
+	while (cheap.regions[0].probing != PROBING_DRAIN)
+		world_run(&cheap, cheap.reading.now_ns + 1);
+	cheap.regions[0].until_ns = cheap.work_ns;
+	world_run(&cheap, REACTION_NS);
+	world_run(&dear, REACTION_NS);
+	assert_int_equal(cheap.regions[0].probing, PROBING_DRAIN);
+	assert_int_equal(dear.regions[0].probing, PROBING_OUT);
 }
 
 static void hooks_are_charged_first_and_reported_if_they_alone_are_too_dear(void **state)
@@ -216,6 +231,7 @@ int main(void)
 		cmocka_unit_test(a_hot_region_keeps_to_the_budget_and_uses_most_of_it),
 		cmocka_unit_test(removal_starts_within_20_ms_of_a_region_turning_hot),
 		cmocka_unit_test(a_quiet_region_stays_exact_beside_hot_ones),
+		cmocka_unit_test(a_short_burst_stays_exact_even_after_the_tool_was_busy),
 		cmocka_unit_test(a_region_that_cools_is_exact_again),
 		cmocka_unit_test(calls_of_a_10_us_function_are_estimated_within_5_percent),
 		cmocka_unit_test(periodic_work_is_estimated_within_15_percent_or_not_at_all),

@@ -9,7 +9,8 @@
 static const double SPENDABLE = 0.85, FOR_EXACT = 0.5, TO_RETURN = 0.15, SURGE = 2;
 static const double PEAK_DECAY = 0.97;
 
-static const double SAVINGS_NS = 1e9;	 /* the balance holds this much time's budget */
+static const double SAVINGS_NS = 1e9; /* the balance holds this much time's budget */
+
 static const double HOOK_GRACE_NS = 2e9; /* hooks may pass the budget by this much time's worth */
 static const double WINDOW_COST_NS = 1e6, DRAIN_LEAST_NS = 2e5, DRAIN_MOST_NS = 8e6;
 static const uint64_t ALARM_NS = 400 * NS_PER_US, SURGE_NS = 8 * NS_PER_MS;
@@ -29,6 +30,7 @@ void budget_start(struct budget *budget, double share, bool slow_removal, uint64
 		.last = *reading,
 		.random = seed | 1,
 		.balance_ns = share * (1 - SPENDABLE) * SAVINGS_NS,
+		.exact_balance_ns = share * FOR_EXACT * SAVINGS_NS,
 		.drain_allowance_ns = DRAIN_LEAST_NS,
 		.mark_ns = reading->now_ns,
 	};
@@ -92,6 +94,14 @@ static double exact_rate(const struct budget *budget, double ceiling)
 	return sum;
 }
 
+static double rebalance(const struct budget *budget, double balance_ns, double elapsed_ns,
+			double cost_ns)
+{
+	double rate = allowed_rate(budget);
+
+	return MIN(balance_ns + rate * elapsed_ns - cost_ns, rate * SAVINGS_NS);
+}
+
 /* Returns what the probes have cost since the last step. */
 static double settle(struct budget *budget, const struct budget_reading *reading)
 {
@@ -112,9 +122,9 @@ static double settle(struct budget *budget, const struct budget_reading *reading
 	budget->hooks_too_dear = budget->hook_debt_ns > whole_rate * HOOK_GRACE_NS;
 	if (budget->hooks_too_dear)
 		budget->hook_debt_ns = budget->hook_rate = 0;
-	budget->balance_ns = MIN(budget->balance_ns + allowed_rate(budget) * elapsed,
-				 allowed_rate(budget) * SAVINGS_NS + probes) -
-			     probes - tool;
+	/* Planning a large program, once, must not shut the windows for minutes. */
+	tool = MIN(tool, allowed_rate(budget) * (elapsed + SAVINGS_NS));
+	budget->balance_ns = rebalance(budget, budget->balance_ns, elapsed, probes + tool);
 	budget->cycle_cost_ns += probes + tool;
 	return probes;
 }
@@ -145,7 +155,7 @@ static void watch_exact(struct budget *budget, double step_rate)
 {
 	uint64_t now_ns = budget->last.now_ns;
 	double allowed = allowed_rate(budget), rate = exact_rate(budget, INFINITY);
-	bool overdrawn = budget->balance_ns < 0 && rate > allowed;
+	bool overdrawn = budget->exact_balance_ns < 0 && rate > allowed;
 
 	if (step_rate <= allowed * SURGE) {
 		budget->surge_from_ns = 0;
@@ -307,8 +317,10 @@ static void plan_wake(struct budget *budget, bool began_to_drain)
 		budget->alarm_ns = (uint64_t)DRAIN_LEAST_NS / 2;
 	if (began_to_drain && drains)
 		wake_ns = MIN(wake_ns, now_ns + DRAIN_POLL_NS);
+	/* A look in between shows whether it was only a burst. */
 	if (budget->surge_from_ns)
-		wake_ns = MIN(wake_ns, budget->surge_from_ns + SURGE_NS);
+		wake_ns =
+			MIN(wake_ns, MIN(now_ns + SURGE_NS / 4, budget->surge_from_ns + SURGE_NS));
 	if (count_regions(budget, PROBING_WAITING))
 		wake_ns = MIN(wake_ns, now_ns + ADMIT_NS);
 	budget->wake_ns = wake_ns;
@@ -327,6 +339,7 @@ void budget_step(struct budget *budget, const struct budget_reading *reading)
 	}
 	if (drained)
 		budget->drain_cost_ns += probes_ns - exact_ns;
+	budget->exact_balance_ns = rebalance(budget, budget->exact_balance_ns, elapsed, exact_ns);
 	watch_exact(budget, exact_ns / elapsed);
 	if (!drained && count_regions(budget, PROBING_DRAIN) && !budget->window_until_ns)
 		budget->next_window_ns = MAX(budget->next_window_ns, reading->now_ns + ADMIT_NS);

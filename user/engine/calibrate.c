@@ -83,7 +83,7 @@ static const struct {
 static const size_t FIRST_FAST_SITE = LENGTH(SITES) - 2;
 
 struct trial {
-	int sample_count;
+	enum sample first, end;
 	uint64_t whole_ns[SAMPLE_COUNT][ROUNDS]; /* of CALLS calls, seen from outside */
 	uint64_t inner_ns[SAMPLE_COUNT];	 /* of one, between its two readings */
 	uint64_t totals[SLOT_LIMIT];
@@ -149,7 +149,7 @@ static void *run_samples(void *context)
 	struct trial *trial = context;
 
 	for (int round = 0; round < ROUNDS; round++)
-		for (int sample = 0; sample < trial->sample_count; sample++) {
+		for (enum sample sample = trial->first; sample < trial->end; sample++) {
 			uint64_t start_ns;
 
 			samples[sample]();
@@ -208,12 +208,12 @@ static void derive(struct trial *trial, const struct slot_layout *layout, struct
 	*costs = (struct probe_costs){
 		.entry = {inner[EMULATED], inner[STEPPED]},
 		.exit = {outer[EMULATED], outer[STEPPED]},
-		.hooked_entry = {inner[HOOKED],
-				 excess(inner[HOOKED] + inner[STEPPED], inner[EMULATED])},
-		.returned = outer[HOOKED],
+		.hooked_entry = {inner[trial->first],
+				 excess(inner[trial->first] + inner[STEPPED], inner[EMULATED])},
+		.returned = outer[trial->first],
 		.fast_entry = inner[FAST],
 		.fast_exit = outer[FAST],
-		.has_fast_nop = trial->sample_count > FAST,
+		.has_fast_nop = trial->end > FAST,
 	};
 	for (int slot = 0; slot < SLOT_LIMIT; slot++)
 		costs->rates.per_ns[slot] = (double)trial->totals[slot] / (double)MAX(on_cpu_ns, 1);
@@ -224,7 +224,10 @@ int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *er
 	const struct settings *settings = kernel_settings(kernel);
 	volatile struct control *control = kernel_control(kernel);
 	bool has_fast_nop = settings->has_markers && attach_fast_sample(kernel);
-	struct trial trial = {.sample_count = FAST + has_fast_nop};
+	/* The tool may be under seccomp itself. Such a kernel gets no uretprobes at all. */
+	struct trial trial = {.first = kernel_features(kernel)->uretprobe_trips_seccomp ? EMULATED
+											: HOOKED,
+			      .end = FAST + has_fast_nop};
 	pthread_t thread;
 	int status;
 
@@ -244,7 +247,7 @@ int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *er
 		return error_system(error, status, "cannot start a thread");
 	pthread_join(thread, NULL);
 	status = table_scan(kernel, TABLE_ROWS, read_sample, &trial);
-	for (int sample = 0; !status && sample < trial.sample_count; sample++)
+	for (enum sample sample = trial.first; !status && sample < trial.end; sample++)
 		if (!trial.inner_ns[sample])
 			status = error_set(
 				error, -EIO,

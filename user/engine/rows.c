@@ -5,16 +5,13 @@
 #include "base/clock.h"
 #include "target/cgroups.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
 static const double TOLERANCE = 0.15;
 /* A call that is shorter than this share of its probes' cost drowns in that cost's error. */
 static const double RESOLUTION = 0.25;
-/* Fewer sampled calls than this are too few for a process's own estimate. */
-enum {
-	SAMPLED_CALLS_LEAST = 100
-};
 enum {
 	FEW_REGIONS = 8
 };
@@ -119,6 +116,22 @@ static const struct sampling *sampling_of(const struct collector *collector, uin
 		       : &UNSAMPLED;
 }
 
+/* Whether a row is shown only in a sum with those of other processes, or of other intervals. */
+static bool is_only_a_part(const struct request *request)
+{
+	return request->is_service || (request->by == BY_REGION && request->split_argument < 0);
+}
+
+/* They do for one process if it was there for them, and was seen in them often enough. */
+static bool windows_speak_for(const struct collector *collector, const struct subject *subject,
+			      double share, uint64_t calls)
+{
+	double elapsed_ns = (double)(clock_ns(CLOCK_MONOTONIC) - collector->from_ns);
+
+	return 2 * (1 - share) <= TOLERANCE * sqrt((double)calls) &&
+	       (double)subject->elapsed_ns >= (1 - TOLERANCE) * elapsed_ns;
+}
+
 static struct coverage find_coverage(const struct collector *collector,
 				     const struct subject *subject, uint32_t region, uint64_t calls)
 {
@@ -128,12 +141,8 @@ static struct coverage find_coverage(const struct collector *collector,
 	bool is_known = observed.is_known;
 	double share = observed.share;
 
-	/* The windows speak for a process only if it was there for them, and was seen in them. */
-	if (share < 1 - TOLERANCE)
-		is_known &= calls >= SAMPLED_CALLS_LEAST &&
-			    (double)subject->elapsed_ns >=
-				    (1 - TOLERANCE) * (double)(clock_ns(CLOCK_MONOTONIC) -
-							       collector->from_ns);
+	if (share < 1 - TOLERANCE && !is_only_a_part(collector->request))
+		is_known &= windows_speak_for(collector, subject, share, calls);
 	if (gap_hides(subject->gap, &collector->placement->catalog->regions.items[region])) {
 		/* It cannot have worked for longer than the gap lasted, on one CPU. */
 		double missed = (double)subject->gap->ns / (double)work_ns;
@@ -257,18 +266,16 @@ static bool has_calls(const struct tally *tally)
  * its coverage says so, for each region if they are few, else for those that anyone has called.
  */
 static int add_missed_regions(struct collector *collector, const struct harvest *harvest,
-			      struct subject *subjects)
+			      struct subject *subjects, const bool *is_called)
 {
 	const struct catalog *catalog = collector->placement->catalog;
 	CLEANUP(lookup_free) struct lookup has_row = {0};
-	AUTO_FREE bool *is_called = calloc(catalog->regions.count + 1, sizeof(*is_called));
-	int status = is_called ? 0 : -ENOMEM;
+	int status = 0;
 
 	for (size_t i = 0; !status && i < harvest->tallies.count; i++) {
 		const struct tally *tally = &harvest->tallies.items[i];
 
-		is_called[tally->region] = true;
-		if (subjects[tally->owner].gap)
+		if (subjects[tally->owner].gap && has_calls(tally))
 			status = lookup_set(&has_row, (size_t[]){tally->owner, tally->region},
 					    2 * sizeof(size_t), i);
 	}
@@ -285,10 +292,39 @@ static int add_missed_regions(struct collector *collector, const struct harvest 
 	return status;
 }
 
+/* A sampled region that no window saw gets an empty row too, for one process that could call it. */
+static int add_unseen_regions(struct collector *collector, const struct harvest *harvest,
+			      struct subject *subjects, const bool *is_called)
+{
+	const struct catalog *catalog = collector->placement->catalog;
+	int status = 0;
+
+	for (size_t i = 0; !status && i < catalog->regions.count; i++) {
+		const struct region *region = &catalog->regions.items[i];
+
+		if (is_called[i] || !region->is_planned || !sampling_of(collector, i)->was_hot)
+			continue;
+		for (size_t owner = 0; owner < harvest->owners.count; owner++) {
+			const struct process *process = placement_find(
+				collector->placement, (pid_t)subjects[owner].totals->pid);
+
+			if (process && process->image && !subjects[owner].gap &&
+			    image_has_file(process->image, region->file)) {
+				status = add_region(collector, &subjects[owner],
+						    &(struct tally){.region = i});
+				break;
+			}
+		}
+	}
+	return status;
+}
+
 int collector_add_rows(struct collector *collector, struct harvest *harvest)
 {
 	AUTO_FREE struct subject *subjects = calloc(harvest->owners.count + 1, sizeof(*subjects));
-	int status = subjects ? 0 : -ENOMEM;
+	AUTO_FREE bool *is_called =
+		calloc(collector->placement->catalog->regions.count + 1, sizeof(*is_called));
+	int status = subjects && is_called ? 0 : -ENOMEM;
 	bool is_sampled = false;
 
 	for (size_t i = 0; !status && i < harvest->owners.count; i++) {
@@ -296,9 +332,11 @@ int collector_add_rows(struct collector *collector, struct harvest *harvest)
 		status = add_process(collector, &subjects[i]);
 	}
 	ARRAY_EACH(tally, &harvest->tallies)
-		if (!status && has_calls(tally))
+		if (!status && has_calls(tally)) {
+			is_called[tally->region] = true;
 			status = add_region(collector, &subjects[tally->owner], tally);
-	status = status ?: add_missed_regions(collector, harvest, subjects);
+		}
+	status = status ?: add_missed_regions(collector, harvest, subjects, is_called) ?: add_unseen_regions(collector, harvest, subjects, is_called);
 	ARRAY_EACH(region, &collector->governor->regions)
 		is_sampled |= region->sampling.has_gaps;
 	for (size_t i = 0; !status && i < harvest->owners.count; i++) {

@@ -264,6 +264,11 @@ volatile struct gate *kernel_gates(struct kernel *kernel)
 	return kernel->gates;
 }
 
+const struct features *kernel_features(const struct kernel *kernel)
+{
+	return &kernel->features;
+}
+
 const struct settings *kernel_settings(const struct kernel *kernel)
 {
 	return &kernel->settings;

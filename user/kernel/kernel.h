@@ -27,6 +27,7 @@ void kernel_close(struct kernel *kernel, bool wait);
 
 volatile struct control *kernel_control(struct kernel *kernel);
 volatile struct gate *kernel_gates(struct kernel *kernel);
+const struct features *kernel_features(const struct kernel *kernel);
 const struct settings *kernel_settings(const struct kernel *kernel);
 const struct slot_layout *kernel_layout(const struct kernel *kernel);
 unsigned kernel_cpu_count(const struct kernel *kernel);
