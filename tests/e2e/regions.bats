@@ -13,7 +13,10 @@ load helpers
 
 @test "a pair whose calls the compiler deleted: the fix is printed" {
 	run regionstat stat -r deleted_begin..deleted_end -- bin/unmatched
-	contains "$output" 'asm|noipa'
+	contains "$output" 'nothing calls deleted_.*asm volatile'
+	"${CC:-cc}" -O2 -D_GNU_SOURCE -rdynamic -o exported "$BATS_TEST_DIRNAME/../programs/unmatched.c"
+	run regionstat stat -r deleted_begin..deleted_end -- ./exported
+	contains "$output" 'asm volatile'
 }
 
 @test "a USDT pair with semaphores and several sites" {

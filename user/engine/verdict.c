@@ -148,6 +148,20 @@ static int add_unmatched(const struct catalog *catalog, struct snapshot *snapsho
 	return 0;
 }
 
+/* Where a pair's functions are exported, only the run can show that nothing calls them. */
+static int note_silent_pair(const struct catalog *catalog, const struct region *region,
+			    struct snapshot *snapshot)
+{
+	if (!is_measured(region) || region->missing ||
+	    catalog->request->regions.items[region->spec].kind != REGION_PAIR)
+		return 0;
+	ARRAY_EACH(row, &snapshot->regions)
+		if (strcmp(row->name, region->name) == 0)
+			return 0;
+	return snapshot_add_note(snapshot, "If %s should have been seen: " DELETED_CALLS_ADVICE,
+				 region->name);
+}
+
 int verdict_describe(const struct catalog *catalog, struct snapshot *snapshot)
 {
 	int status = snapshot_add_loss(snapshot, "regions past the limit on their number",
@@ -164,6 +178,7 @@ int verdict_describe(const struct catalog *catalog, struct snapshot *snapshot)
 			status = add_remark(snapshot, region, "", region->missing);
 		if (!status && region->extra && is_measured(region))
 			status = add_remark(snapshot, region, "", region->extra);
+		status = status ?: note_silent_pair(catalog, region, snapshot);
 	}
 	if (!status && catalog->request->is_service && catalog->images.count)
 		status = add_unmatched(catalog, snapshot);

@@ -50,6 +50,10 @@ struct site {
 	char instruction[16]; /* its mnemonic, for --dry-run */
 };
 
+#define DELETED_CALLS_ADVICE                                                                       \
+	"compilers delete the calls of an empty function even with noinline, so declare it "       \
+	"__attribute__((noinline)) and give it the body { asm volatile(\"\"); }"
+
 struct plan {
 	ARRAY(struct site) sites; /* none if refused */
 	char *refusal;		  /* why it cannot be measured safely and rightly */

@@ -36,10 +36,8 @@ static void add_side(struct planner *planner, const struct code_point *points, s
 		if (!points[i].is_part || !has_head)
 			add_function(planner, &points[i], role, &unused, &is_used);
 	if (unused)
-		planner_miss(
-			planner,
-			"nothing calls %s: compilers delete the calls of an empty function even with noinline, so declare it __attribute__((noinline)) and give it the body { asm volatile(\"\"); }",
-			unused->symbol ?: "one of the two functions");
+		planner_miss(planner, "nothing calls %s: " DELETED_CALLS_ADVICE,
+			     unused->symbol ?: "one of the two functions");
 }
 
 void plan_pair(struct planner *planner)
