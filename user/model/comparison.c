@@ -51,6 +51,7 @@ static int add_change(const struct comparison *comparison, struct compared *row,
 	struct spread later = runs_repeated(after, &quantity).spread;
 	struct change change = {
 		.measure = measure,
+		.is_event = quantity.event,
 		.unit = unit,
 		.before = measure_of(before, row->name, measure),
 		.after = measure_of(after, row->name, measure),

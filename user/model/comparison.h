@@ -23,6 +23,7 @@ enum verdict {
 
 struct change {
 	const char *measure;
+	bool is_event;
 	enum unit unit;
 	struct figure before, after;
 	double share; /* of `before`; INFINITY from 0, NAN if either is unknown */

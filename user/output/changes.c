@@ -20,11 +20,25 @@ struct lines {
 	ARRAY(struct line) list;
 };
 
-static bool is_worth_a_line(const struct change *change)
+/* Such as page-faults:u often does minor-faults. */
+static bool repeats_an_event(const struct compared *row, const struct change *change)
 {
-	return change->limit || !strcmp(change->measure, "calls") ||
-	       !strcmp(change->measure, "wall-time") ||
-	       (change->share != 0 && !(isnan(change->before.value) && isnan(change->after.value)));
+	for (const struct change *other = row->changes.items; other < change; other++)
+		if (other->is_event && other->unit == change->unit &&
+		    other->before.value == change->before.value &&
+		    other->after.value == change->after.value)
+			return true;
+	return false;
+}
+
+static bool is_worth_a_line(const struct compared *row, const struct change *change)
+{
+	if (change->limit || !strcmp(change->measure, "calls") ||
+	    !strcmp(change->measure, "wall-time"))
+		return true;
+	return change->share != 0 && change->verdict != VERDICT_NOISE &&
+	       !(isnan(change->before.value) && isnan(change->after.value)) &&
+	       !repeats_an_event(row, change);
 }
 
 static struct short_text share_text(const struct change *change)
@@ -113,7 +127,7 @@ static void add_changes(struct document *document, const struct comparison *comp
 			continue;
 		}
 		ARRAY_EACH(change, &row->changes)
-			if (is_worth_a_line(change) &&
+			if (is_worth_a_line(row, change) &&
 			    ARRAY_ADD(&lines.list, (struct line){row, change}))
 				document->failed = true;
 	}
@@ -195,7 +209,7 @@ int changes_build(struct document *document, const struct comparison *comparison
 	add_lone_regions(document, comparison, PRESENT_AFTER, room);
 	add_lone_regions(document, comparison, PRESENT_BEFORE, room);
 	add_changes(document, comparison, false, room);
-	document_add(document, BLOCK_FOOTER, "Measures that did not change are left out.");
+	document_add(document, BLOCK_FOOTER, "Left out: measures that did not change, changed only by noise, or repeat another.");
 	if (comparison->before->each.count < LEAST_REPEATS ||
 	    comparison->after->each.count < LEAST_REPEATS)
 		document_extend(document,
