@@ -69,6 +69,13 @@ int collector_start(struct collector *collector)
 	return status ?: begin_snapshot(collector);
 }
 
+void collector_delay_start(struct collector *collector, uint64_t ns)
+{
+	collector->from_ns += ns;
+	collector->snapshot.started_unix_ns += ns;
+	collector->governor->reported.tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 static void forget_cgroups(struct collector *collector)
 {
 	ARRAY_EACH(path, &collector->cgroups)

@@ -23,6 +23,9 @@ struct collector {
 int collector_start(struct collector *collector);
 void collector_close(struct collector *collector);
 
+/* Leaves this much time, and the tool's CPU time so far, out of the first snapshot. */
+void collector_delay_start(struct collector *collector, uint64_t ns);
+
 /* Moves the owners that have ended out of the maps. */
 int collector_drain(struct collector *collector);
 
