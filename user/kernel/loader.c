@@ -68,6 +68,9 @@ int loader_begin(struct loader *loader)
 		    .prog_prepare_load_fn = start_job);
 
 	*loader = (struct loader){0};
+	/* libbpf 1.1 keeps a freed pointer when its last handler goes, so one stays for good. */
+	if (libbpf_register_prog_handler("unused", BPF_PROG_TYPE_UNSPEC, 0, NULL) < 0)
+		return -errno;
 	/* Only a load by libbpf itself prints the verifier's log. */
 	for (size_t i = 0; i < LENGTH(SECTIONS) && !getenv("REGIONSTAT_DEBUG"); i++) {
 		loader->handlers[i] = libbpf_register_prog_handler(
