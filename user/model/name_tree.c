@@ -110,7 +110,7 @@ int name_tree_of_stacks(struct name_tree *tree, const struct profile *profile, b
 
 	ARRAY_EACH(sample, &profile->samples) {
 		char *const *tags = sample->tags;
-		size_t node = name_tree_child(tree, 0, "%s", tags[TAG_COMM] ?: "[unknown]");
+		size_t node = tags[TAG_COMM] ? name_tree_child(tree, 0, "%s", tags[TAG_COMM]) : 0;
 
 		if (regions && tags[TAG_REGION])
 			node = name_tree_child(tree, node, "[region %s]", tags[TAG_REGION]);

@@ -18,7 +18,7 @@ static void write_path(FILE *stream, const struct name_tree *tree, const struct 
 
 static void write_stacks(FILE *stream, const struct name_tree *tree, const struct name_node *node)
 {
-	if (node->self) {
+	if (node->self && node->name) {
 		write_path(stream, tree, node);
 		fprintf(stream, " %" PRIu64 "\n", node->self);
 	}

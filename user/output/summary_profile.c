@@ -66,9 +66,9 @@ static size_t by_kind(struct name_tree *tree, size_t node, const struct profile 
 		node = name_tree_child(tree, node, "%s", kind);
 	if (!mode)
 		return node;
-	return name_tree_child(tree, node, "%s%sin %s%s", access ?: "", access ? " " : "", mode,
-			       strcmp(mode, PROFILE_USER_MODE) && strcmp(mode, "kernel") ? ""
-											 : " mode");
+	return name_tree_child(
+		tree, node, "%s%sin %s%s", access ?: "", access ? " " : "", mode,
+		strcmp(mode, PROFILE_USER_MODE) != 0 && strcmp(mode, "kernel") != 0 ? "" : " mode");
 }
 
 static size_t by_memory(struct name_tree *tree, size_t node, const struct profile *profile,
