@@ -127,13 +127,25 @@ int follow_probe(struct run *run, struct process *process, bool was_held)
 	return status ?: governor_is_due(&run->governor) ? governor_step(&run->governor) : 0;
 }
 
+static int follow_cgroups(struct run *run)
+{
+	int renewed = selection_renew_cgroups(&run->selection, run->kernel);
+
+	if (renewed <= 0)
+		return renewed;
+	return follow_adopt(run)
+		       ?: snapshot_add_loss(&run->collector.snapshot,
+					    "cgroups that were new, for up to a second each",
+					    renewed);
+}
+
 int follow_changes(struct run *run, bool at_tick)
 {
 	struct placement *placement = &run->placement;
 	int status;
 
 	run->catalog.has_writer |= at_tick;
-	status = placement_drop_retired(placement);
+	status = (at_tick ? follow_cgroups(run) : 0) ?: placement_drop_retired(placement);
 	/* Backwards, since a process may be removed. */
 	for (size_t i = placement->processes.count; !status && run->is_measuring && i--;)
 		status = follow_process(run, placement->processes.items[i], at_tick);
@@ -148,7 +160,8 @@ int follow_check_regions(struct run *run, pid_t pid, bool may_come)
 		struct error verdict = {0};
 		int status = verdict_on_spec(&run->catalog, i, pid, &verdict);
 
-		if (status == -ENOTSUP && run->request->dry_run)
+		if (status == -ENOTSUP &&
+		    (run->request->dry_run || (run->request->is_service && may_come)))
 			status = 0;
 		else if (status == -ENOENT && run->is_measuring && !run->request->dry_run &&
 			 (may_come || (awaits_file && !run->request->command)))

@@ -21,12 +21,17 @@ static int add(struct selection *selection, struct selector selector)
 	return ARRAY_ADD(&selection->selectors, selector);
 }
 
-static int add_number(struct selection *selection, enum selector_kind kind, uint64_t number)
+static struct selector numbered(enum selector_kind kind, uint64_t number)
 {
 	struct selector selector = {.kind = kind, .name = ""};
 
 	selector.number = number;
-	return add(selection, selector);
+	return selector;
+}
+
+static int add_number(struct selection *selection, enum selector_kind kind, uint64_t number)
+{
+	return add(selection, numbered(kind, number));
 }
 
 /* The BPF side cuts a long name at the same length. */
@@ -77,10 +82,44 @@ static int add_unit(struct selection *selection, const char *unit)
 				   escaped);
 }
 
-static int add_target(struct selection *selection, const struct target *target, struct error *error)
+static int add_cgroup(struct selection *selection, const char *path, bool may_come,
+		      struct error *error)
+{
+	struct named_cgroup cgroup = {.path = path};
+	struct error missing;
+
+	if (cgroup_id_of(path, &cgroup.id, may_come ? &missing : error) && !may_come)
+		return -ENOENT;
+	return ARRAY_ADD(&selection->cgroups, cgroup)
+		       ?: add_number(selection, SELECT_CGROUP_ID, cgroup.id);
+}
+
+int selection_renew_cgroups(struct selection *selection, struct kernel *kernel)
+{
+	int renewed = 0;
+
+	ARRAY_EACH(cgroup, &selection->cgroups) {
+		struct selector selector = numbered(SELECT_CGROUP_ID, cgroup->id);
+		struct error missing;
+		uint64_t id;
+		int status;
+
+		if (cgroup_id_of(cgroup->path, &id, &missing) || id == cgroup->id)
+			continue;
+		kernel_unselect(kernel, &selector);
+		selector.number = cgroup->id = id;
+		status = kernel_select(kernel, &selector);
+		if (status)
+			return status;
+		renewed++;
+	}
+	return renewed;
+}
+
+static int add_target(struct selection *selection, const struct target *target, bool may_come,
+		      struct error *error)
 {
 	char name[NAME_MAX + 1];
-	uint64_t id;
 
 	switch (target->kind) {
 	case TARGET_PID:
@@ -88,8 +127,7 @@ static int add_target(struct selection *selection, const struct target *target, 
 	case TARGET_COMM:
 		return add_name(selection, SELECT_COMM, "%.*s", COMM_LENGTH, target->name);
 	case TARGET_CGROUP:
-		return cgroup_id_of(target->name, &id, error)
-			       ?: add_number(selection, SELECT_CGROUP_ID, id);
+		return add_cgroup(selection, target->name, may_come, error);
 	case TARGET_UNIT:
 		return add_unit(selection, target->name);
 	case TARGET_CONTAINER:
@@ -107,7 +145,7 @@ int selection_make(const struct request *request, struct selection *selection, s
 	int status = request->regions.count ? mappings_check_proc(error) : 0;
 
 	ARRAY_EACH(target, &request->targets)
-		status = status ?: add_target(selection, target, error);
+		status = status ?: add_target(selection, target, request->is_service, error);
 	return status;
 }
 
@@ -146,6 +184,7 @@ void selection_free(struct selection *selection)
 		close(*fd);
 	ARRAY_FREE(&selection->pid_fds);
 	ARRAY_FREE(&selection->selectors);
+	ARRAY_FREE(&selection->cgroups);
 }
 
 bool selection_has_ended(struct selection *selection)
