@@ -105,6 +105,8 @@ int command_check(struct run *run, const struct process *process)
 static int probe_held(struct run *run, struct process *process)
 {
 	unsigned hazards = process->probed ? process->probed->hazards : ~0U;
+	uint64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+	bool is_start = !run->command.is_checked;
 	int status = process->is_fresh_fork ? 0 : placement_look(&run->placement, process, false);
 
 	/* The loader goes on. Its next library is a hold again, and nothing else runs till then. */
@@ -115,6 +117,8 @@ static int probe_held(struct run *run, struct process *process)
 	status = follow_probe(run, process, process->awaits_hold);
 	if (status || !run->is_measuring)
 		return status;
+	if (is_start)
+		collector_delay_start(&run->collector, clock_ns(CLOCK_MONOTONIC) - began_ns);
 	process->is_traced = placement_needs_hold(process);
 	/* It must not go on under a uretprobe that is no longer safe. */
 	if (process->image->hazards & ~hazards)
