@@ -3,6 +3,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,11 +30,58 @@ func survive(really bool) {
 	fail(really)
 }
 
+//go:noinline
+func crash() {
+	panic("on purpose")
+}
+
+//go:noinline
+func wait(parked *sync.WaitGroup) {
+	parked.Done()
+	time.Sleep(time.Hour)
+}
+
+// After the panic no probe is hit: half of the goroutines end, and half stay parked.
+func crashThen(stays bool, parked *sync.WaitGroup) {
+	func() {
+		defer func() { _ = recover() }()
+		crash()
+	}()
+	parked.Done()
+	if stays {
+		time.Sleep(time.Hour)
+	}
+}
+
+func leaveCalls() {
+	var parked sync.WaitGroup
+	fmt.Println("waiting")
+	fmt.Scanln()
+	parked.Add(2 * goroutines)
+	for g := 0; g < goroutines; g++ {
+		go crashThen(g%2 == 0, &parked)
+		go wait(&parked)
+	}
+	parked.Wait()
+	for runtime.NumGoroutine() > 1+goroutines*3/2 {
+		time.Sleep(time.Millisecond)
+	}
+	time.Sleep(50 * time.Millisecond)
+	fact("crash", "abandoned", goroutines, goroutines)
+	fact("wait", "open", goroutines, goroutines)
+	fmt.Println("parked")
+	fmt.Scanln()
+}
+
 func fact(region, field string, low, high int64) {
 	fmt.Printf("main.%s\t%s\t%d\t%d\n", region, field, low, high)
 }
 
 func main() {
+	if len(os.Args) > 1 {
+		leaveCalls()
+		return
+	}
 	const calls = goroutines * callsEach
 	var running sync.WaitGroup
 	var elapsed int64

@@ -189,10 +189,12 @@ static int parse(const char *text, struct region_spec *spec, struct error *error
 
 int region_spec_parse(const char *text, struct region_spec *spec, struct error *error)
 {
+	/* A line from a file with CRLF endings brings its CR along. */
+	AUTO_FREE char *line = strndup(text, strlen(text) - (*text && strchr(text, 0)[-1] == '\r'));
 	int status;
 
 	*spec = (struct region_spec){.kind = REGION_FUNCTION};
-	status = parse(text, spec, error);
+	status = line ? parse(line, spec, error) : -ENOMEM;
 	if (status == -EINVAL)
 		error_set(error, status, "bad region '%.200s': %s", text, error->text);
 	if (status)
