@@ -120,12 +120,15 @@ static int take_setting(void *context, const char *heading, const char *key, con
 	size_t length = strlen(value), sections = config->sections.count;
 	bool is_quoted = length >= 2 && strchr("'\"", value[0]) && value[length - 1] == value[0];
 	AUTO_FREE char *bare = is_quoted ? strndup(value + 1, length - 2) : strdup(value);
+	struct section *section = sections ? &config->sections.items[sections - 1] : &config->top;
 
 	(void)heading;
-	reader->status =
-		bare ? section_add(sections ? &config->sections.items[sections - 1] : &config->top,
-				   key, bare, reader->line)
-		     : -ENOMEM;
+	if (section->settings.count == CONFIG_SETTING_LIMIT)
+		reader->status =
+			error_set(reader->error, -E2BIG, "a section has more than %d settings",
+				  CONFIG_SETTING_LIMIT);
+	else
+		reader->status = bare ? section_add(section, key, bare, reader->line) : -ENOMEM;
 	return true;
 }
 

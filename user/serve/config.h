@@ -10,7 +10,8 @@ enum {
 	CONFIG_LINE_LIMIT = 8192,
 	CONFIG_SIZE_LIMIT = 1 << 20,
 	CONFIG_SECTION_LIMIT = 256,
-	CONFIG_NAME_LIMIT = 48, /* inih cuts longer names */
+	CONFIG_SETTING_LIMIT = 1024, /* in one section */
+	CONFIG_NAME_LIMIT = 128,
 };
 
 struct setting {

@@ -22,7 +22,7 @@ static const struct entry_family {
 	{RECORD_REGION, UNIT_COUNT, FIELD(counts.abandoned), "region_abandoned_calls_total",
 	 "Observed calls that left by exception or longjmp."},
 	{RECORD_REGION, UNIT_NS, FIELD(uncertain_ns), "region_uncertain_seconds_total",
-	 "Time in which an unknown share of calls was missed, so that estimates are lower bounds."},
+	 "Time in which calls were missed, and the estimates may be more than 15% off."},
 	{RECORD_LOSS, UNIT_COUNT, FIELD(counts.calls), "lost_total",
 	 "Measurements that were dropped, by reason."},
 };

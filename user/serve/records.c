@@ -101,7 +101,7 @@ static int write_region(struct writer *writer, const struct region_row *region)
 
 	row->owner_length = ftell(writer->labels);
 	row->has_key = region->key.kind != KEY_NONE;
-	row->is_uncertain = isnan(region_coverage(region));
+	row->is_uncertain = isnan(region_coverage(region)) || region->coverage.uneven;
 	count_calls(region, &row->counts);
 	for (size_t i = 0; i < writer->snapshot->events.count; i++)
 		row->events[i] = (struct event_counts){region->total[i].value,
