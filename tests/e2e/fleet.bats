@@ -1,0 +1,139 @@
+#!/usr/bin/env bats
+# The agent with a real Prometheus, and the files of user/share.
+
+load helpers
+load serve
+
+SHARE=$BATS_TEST_DIRNAME/../../user/share
+
+# Scrapes the named agents five times a second, and runs the shipped rules.
+start_prometheus() {
+	local name targets=
+	for name; do targets+="'${URL[$name]#http://}',"; done
+	cat >prometheus.yml <<-EOF
+		global: {scrape_interval: 200ms, scrape_timeout: 200ms, evaluation_interval: 1s}
+		rule_files: ['$SHARE/prometheus/regionstat-rules.yml']
+		scrape_configs: [{job_name: regionstat, static_configs: [{targets: [$targets]}]}]
+	EOF
+	spawn prometheus prometheus --config.file prometheus.yml --storage.tsdb.path data \
+		--web.listen-address 127.0.0.1:0
+	eventually says prometheus err 'Listening on'
+	URL[prometheus]=http://$(sed -n 's/.*"Listening on" address=\([^ ]*\).*/\1/p' prometheus.err)
+}
+
+# promql QUERY: each value on a line.
+promql() {
+	fetch --fail --data-urlencode "query=$1" "${URL[prometheus]}/api/v1/query" 2>/dev/null |
+		jq -r '.data.result[].value[1] | select(. != "NaN")'
+}
+
+gives() { [[ $(promql "$1") == "$2" ]]; }
+has_data() { [[ $(promql "$1") ]]; }
+
+@test "Prometheus sums three agents to the known calls and faults, and fills the dashboard" {
+	needs prometheus
+	for name in a b c; do
+		cp bin/puppet "$name$$"
+		puppet "$name" "./$name$$"
+		serve "agent-$name" --comm "$name$$" -r work
+		eventually is_probed "$name"
+	done
+	start_prometheus agent-{a,b,c}
+	tell a call 100
+	tell b call 20
+	tell c call 3
+	eventually gives 'sum(regionstat_region_calls_total{region="work"})' 123
+	gives 'sum(regionstat_region_minor_faults_total)' 246
+	gives 'sum(regionstat_region_estimated_minor_faults_total)' 246
+	gives 'sum(regionstat_region_duration_seconds_count)' 123
+	tell b call 10
+	eventually gives 'sum(rate(regionstat_region_minor_faults_total[5m])) / sum(rate(regionstat_region_calls_total[5m])) > 1.99 < bool 2.01' 1
+	# shellcheck disable=SC2016
+	mapfile -t queries < <(jq -r '.panels[].targets[]?.expr' "$SHARE/grafana/regionstat.json" |
+		sed 's/$__rate_interval/5m/g; s/$[a-z]*/.*/g')
+	((${#queries[@]} >= 18))
+	for query in "${queries[@]}"; do
+		eventually has_data "$query"
+	done
+	# The rules' own tests make up their series, so this holds their names to the real ones.
+	for name in $(grep -o 'regionstat_[a-z_]*' "$SHARE/prometheus/regionstat-rules.yml" |
+		sort -u | grep -vx -e regionstat_region_refused -e regionstat_lost_total); do
+		has_data "$name" || fail "no $name"
+	done
+}
+
+@test "a sampled region's estimate is right, or it is marked as uncertain" {
+	puppet a
+	serve agent -p "${PID[a]}" -r hot --overhead 5%
+	tell a spin
+	sleep 3
+	tell a rest
+	truth=$REPLY
+	scrape
+	awk -v truth="$truth" -v seen="$(metric region_calls_total)" \
+		-v estimate="$(metric region_estimated_calls_total)" \
+		-v uncertain="$(metric region_uncertain_seconds_total)" 'BEGIN {
+		print truth, seen, estimate, uncertain
+		exit !(seen > 0 && seen < truth / 2 &&
+			(uncertain || estimate > 0.75 * truth && estimate < 1.25 * truth))
+	}'
+}
+
+@test "promtool passes the rules, and each alert fires when it should" {
+	needs promtool
+	promtool check rules "$SHARE/prometheus/regionstat-rules.yml"
+	promtool test rules "$BATS_TEST_DIRNAME/fleet_alerts.yml"
+}
+
+@test "the unit's user and capabilities can measure another user's private program" {
+	go_public
+	new_cgroup shop.service
+	install -m 700 -o 12345 "$BUILD/tests/programs/puppet" "a$$"
+	cp "$BUILD/regionstat" .
+	puppet a in_cgroup "$LEAF" setpriv --reuid 12345 "./a$$"
+	capabilities=$(sed -n '/^AmbientCapabilities=/{s/.*=//; s/CAP_/+/g; s/ /,/g; p}' \
+		"$SHARE/systemd/regionstat.service")
+	spawn agent setpriv --reuid 12346 --regid 12346 --clear-groups --no-new-privs \
+		--inh-caps "${capabilities,,}" --ambient-caps "${capabilities,,}" \
+		./regionstat serve --listen 0 --comm "a$$" -r work
+	await_serving agent || ! grep -q CAP_SYS_ADMIN agent.err || skip "this kernel needs sys-admin.conf"
+	eventually is_probed a
+	tell a call 3
+	shows 3 region_calls_total 'unit="shop.service"'
+}
+
+@test "systemd accepts the unit" {
+	needs systemd-analyze
+	mkdir regionstat.service.d
+	sed "s|/usr/bin/regionstat|$BUILD/regionstat|" "$SHARE/systemd/regionstat.service" >regionstat.service
+	cp "$SHARE/systemd/sys-admin.conf" regionstat.service.d/
+	run -0 systemd-analyze verify --man=no ./regionstat.service
+	lacks "$output" regionstat
+	systemd-analyze security --offline=true --threshold=30 ./regionstat.service
+}
+
+@test "the shipped configurations are valid, with their examples too" {
+	/usr/bin/python3 - "$SHARE/kubernetes/regionstat.yaml" >kubernetes.ini <<-EOF
+		import sys, yaml
+		config, daemons = yaml.safe_load_all(open(sys.argv[1]))
+		pod = daemons["spec"]["template"]
+		assert daemons["spec"]["selector"]["matchLabels"] == pod["metadata"]["labels"]
+		assert pod["spec"]["hostPID"]
+		print(config["data"]["serve.ini"])
+	EOF
+	for file in "$SHARE/serve.ini" kubernetes.ini; do
+		[[ $(regionstat serve --check --config "$file") == 'valid: 1 target' ]]
+		[[ $(regionstat serve --check --config <(sed 's/^;\([^ ]\)/\1/' "$file")) == 'valid: 2 targets' ]]
+	done
+}
+
+@test "the container gets every library that the program needs" {
+	needs dpkg
+	mapfile -t libraries < <(readelf -d "$BUILD/regionstat" |
+		sed -n "s|.*(NEEDED).*\[\(.*\)\]|*/lib/$(cc -dumpmachine)/\1|p")
+	packages=$(dpkg -S "${libraries[@]}")
+	while IFS=: read -r package _; do
+		[[ $package == libc6 ]] || grep -qwF "$package" "$SHARE/container/Containerfile" ||
+			fail "the Containerfile lacks $package"
+	done <<<"$packages"
+}
