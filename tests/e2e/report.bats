@@ -48,13 +48,14 @@ in_browser() {
 }
 
 @test "results of release 0.1 open in every format" {
-	for file in touch.json keyed.json intervals.jsonl; do
+	for file in touch.json keyed.json intervals.jsonl sampled.json; do
 		for format in table json csv markdown html; do
 			contains "$(regionstat report "$file" --format "$format")" minor-faults
 		done
 	done
 	contains "$(regionstat report touch.json)" 'touch +50 '
 	contains "$(regionstat report keyed.json)" 'Slowest calls of'
+	contains "$(regionstat report sampled.json)" '^touch +~550 +18.2% '
 }
 
 @test "report needs no privilege" {

@@ -1,3 +1,4 @@
+#include "bpf/buckets.h"
 #include "model/figures.h"
 #include "model/merger.h"
 #include "sample.h"
@@ -64,9 +65,9 @@ static void unknowns_stay_unknown(void **state)
 	row = snapshot.regions.items;
 	assert_true(row->self[FAULTS].value == COUNT_UNKNOWN);
 	assert_true(isnan(region_coverage(row)));
-	assert_true(region_total(row, FAULTS).value == 18);
-	assert_true(region_total(row, FAULTS).at_least);
-	assert_true(region_total(row, FAULTS).estimated);
+	assert_true(region_total(&snapshot, row, FAULTS).value == 18);
+	assert_true(region_total(&snapshot, row, FAULTS).at_least);
+	assert_true(region_total(&snapshot, row, FAULTS).estimated);
 }
 
 static void a_merged_estimate_is_the_sum_of_its_rows(void **state)
@@ -105,6 +106,30 @@ static void percentiles_and_means_weigh_rows_by_their_coverage(void **state)
 	assert_in_range(region_quantile(row, 0.9).value, 1000, 1032);
 	assert_in_range(region_quantile(row, 0.95).value, 968000, 1000000);
 	assert_float_equal(region_per_call(row, FAULTS).value, 9900.0 / 10800, 1e-6);
+}
+
+static void only_a_sample_that_is_thick_enough_is_scaled(void **state)
+{
+	static const struct coverage tenth = {.observed_work_ns = 1, .work_ns = 10};
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct region_row *row = sample_region(&snapshot, 1, "f", 1000, 1000, 145);
+
+	(void)state;
+	row->coverage = tenth;
+	assert_true(region_total(&snapshot, row, FAULTS).value == 1450);
+	assert_true(region_total(&snapshot, row, MAJOR).at_least);
+	row->total[FAULTS].value = 143;
+	assert_true(region_total(&snapshot, row, FAULTS).value == 143);
+	assert_true(region_total(&snapshot, row, FAULTS).at_least);
+
+	/* One call that slept as long as all others took: wall-time is unsure, cpu-time is not. */
+	assert_int_equal(histogram_add(&row->latency, bucket_of(1000000), 1), 0);
+	row->total[WALL].value += 1000000;
+	assert_true(region_total(&snapshot, row, WALL).at_least);
+	assert_true(region_total(&snapshot, row, CPU).value == 10000000);
+	row->coverage.uneven = true;
+	assert_true(region_total(&snapshot, row, CPU).at_least);
+	assert_false(region_calls(row).at_least);
 }
 
 static void an_event_that_one_side_lacks_is_unknown(void **state)
@@ -199,6 +224,7 @@ int main(void)
 		cmocka_unit_test(a_merged_estimate_is_the_sum_of_its_rows),
 		cmocka_unit_test(an_event_that_one_side_lacks_is_unknown),
 		cmocka_unit_test(percentiles_and_means_weigh_rows_by_their_coverage),
+		cmocka_unit_test(only_a_sample_that_is_thick_enough_is_scaled),
 		cmocka_unit_test(merging_is_associative),
 		cmocka_unit_test(selves_and_outside_add_up_however_rows_merge),
 	};
