@@ -13,6 +13,10 @@ struct file___program {
 	struct inode___program *f_inode;
 };
 
+struct signal_struct___exec {
+	struct task_struct *group_exec_task;
+};
+
 struct mm_struct___program {
 	struct file___program *exe_file;
 };
@@ -23,6 +27,13 @@ static __always_inline __u32 program_of(struct task_struct *task)
 	const struct mm_struct___program *memory = (void *)BPF_CORE_READ(task, mm);
 
 	return BPF_CORE_READ(memory, exe_file, f_inode, i_ino);
+}
+
+static __always_inline bool is_ended_by_exec(struct task_struct *task)
+{
+	const struct signal_struct___exec *signal = (void *)BPF_CORE_READ(task, signal);
+
+	return BPF_CORE_READ(signal, group_exec_task);
 }
 
 /* How to find out whether a call that never returned was still running. */
@@ -218,6 +229,35 @@ int on_exec(const __u64 *arguments)
 	return 0;
 }
 
+/*
+ * The fault hook sees a new library by the amount of code, which a library that replaces one of
+ * its size leaves the same. Between the two, the loader looks for a free address.
+ */
+SEC("tp_btf/vm_unmapped_area")
+int on_mapping(const __u64 *arguments __attribute__((unused)))
+{
+	struct thread *thread = thread_of(bpf_get_current_task_btf());
+	const struct mm_struct *memory;
+
+	REQUIRE(thread);
+	memory = thread->memory;
+	if (BPF_CORE_READ(memory, exec_vm) < thread->code_pages)
+		thread->code_pages = 0;
+	return 0;
+}
+
+/* For kernels on which on_exit comes too late to read the stack. */
+SEC("kprobe")
+int on_early_exit(void *context __attribute__((unused)))
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = thread_of(task);
+
+	if (thread && !thread->stopped)
+		end_own_calls(task, thread, OWN_MEMORY);
+	return 0;
+}
+
 SEC("tp_btf/sched_process_exit")
 int on_exit(const __u64 *arguments)
 {
@@ -236,7 +276,7 @@ int on_exit(const __u64 *arguments)
 		notify(NOTICE_EXIT, thread->pid, thread->tid, 0);
 	} else if (settings.has_regions && task->pid == task->tgid &&
 		   !(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT)) {
-		notify(NOTICE_LEADER_EXIT, thread->pid, thread->tid, 0);
+		notify(NOTICE_LEADER_EXIT, thread->pid, thread->tid, is_ended_by_exec(task));
 	}
 	if (!control.watches_switches)
 		leave_owner(thread);

@@ -87,6 +87,37 @@ load helpers
 	holds 'row("work")' ".pid == $child and (.calls == 101 or (.calls == 100 and .coverage != 1))"
 }
 
+@test "children that were there before the attach are measured too" {
+	puppet app
+	tell app fork
+	child=$REPLY
+	watch -p "${PID[app]}" -r work
+	tell app call 5
+	stop tool
+	is 'row("work") | [.pid, .calls, .coverage]' "[$child,5,1]"
+}
+
+@test "once a process has forked, its short children are all counted" {
+	cp bin/puppet app
+	puppet app ./app
+	watch -p "${PID[app]}" -r work
+	tell app children 1
+	eventually has_caught_up
+	tell app children 200
+	stop tool
+	holds 'rows("work")' 'map(select(.calls == 1 and .coverage == 1)) | length >= 200'
+}
+
+@test "beside a bystander, a short child that was missed has a row that says so" {
+	puppet bystander
+	puppet app
+	watch -p "${PID[app]}" -r work
+	tell app children 50
+	is_unprobed bystander
+	stop tool
+	holds 'rows("work")' 'length == 50 and all(.calls == 1 or .coverage != 1)'
+}
+
 @test "a library that is loaded after the attach" {
 	puppet app
 	watch -p "${PID[app]}" -r "$PWD/bin/libplugin.so:plugin_work" -r work
@@ -159,6 +190,14 @@ load helpers
 	is 'row("work") | [.completed, .total["minor-faults"]]' '[5,10]'
 	mv other.json result.json
 	is 'row("work") | [.completed, .total["minor-faults"]]' '[10,20]'
+}
+
+@test "-a counts a named file from its first call, in programs that start later" {
+	cp bin/touch app
+	watch -a -r ./app:touch
+	./app >truth
+	stop tool
+	agrees_with truth
 }
 
 @test "-a has a row for a process that came and went" {

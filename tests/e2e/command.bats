@@ -65,6 +65,38 @@ ends_by() {
 	ends_by TERM "$command_pid" 143
 }
 
+@test "-d prints the result, and then waits for the command" {
+	puppet tool "$BUILD/regionstat" stat -o result.json -d 100ms -r work -- bin/puppet
+	eventually says tool err 'has ended; waiting for bin/puppet'
+	eventually test -s result.json
+	eventually is_unprobed tool
+	echo quit >&"${TO[tool]}"
+	finish tool
+	holds .elapsed_ns '. >= 100e6'
+}
+
+@test "a command that is held gets its signals, and its children's statuses" {
+	# shellcheck disable=SC2016
+	run -3 --separate-stderr regionstat stat -o result.json -r touch -- bash -c \
+		'trap "echo urgent" URG; trap "echo user" USR1; bin/touch >truth
+		kill -URG $$; kill -USR1 $$; sh -c "kill -TERM \$\$"; echo $?; exit 3'
+	[[ $output == $'urgent\nuser\n143' ]]
+	agrees_with truth
+}
+
+@test "kill -9 of the tool frees a command that is being held" {
+	# shellcheck disable=SC2016
+	puppet tool "$BUILD/regionstat" stat -r work -- sh -c 'echo $$; read -r line; exec bin/puppet'
+	command_pid=$REPLY
+	kill -STOP "${PID[tool]}"
+	release tool
+	eventually is_stopped "$command_pid"
+	kill -KILL "${PID[tool]}"
+	hear tool
+	tell tool call 5
+	is_unprobed tool
+}
+
 @test "--user runs the command as that user, with its groups" {
 	run -0 regionstat stat -o result.json --user nobody -- id
 	[[ $output == "$(id nobody)" ]]
@@ -81,5 +113,5 @@ ends_by() {
 	kill -KILL "${PID[tool]}"
 	eventually is_unprobed tool
 	tell tool call 5
-	contains "$(<"/proc/$command_pid/status")" '^TracerPid:\s0$'
+	eventually grep -q '^TracerPid:\s0$' "/proc/$command_pid/status"
 }

@@ -75,6 +75,45 @@ alone_and_unheld_beside_a_bystander() {
 	exact -r plugin_work -- bin/dlopened
 }
 
+@test "a library that takes the place of another of its size" {
+	cp bin/libplugin.so second.so
+	exact -r plugin_work -- bin/dlopened ./second.so
+	is '.regions | map(.calls)' '[25,25]'
+}
+
+@test "a library with no code" {
+	needs cc
+	echo 'const int answer = 42;' | cc -x c -shared -nostdlib -o libdata.so -
+	cc -D_GNU_SOURCE -O2 -o app "$BATS_TEST_DIRNAME/../programs/touch.c" \
+		-Wl,--no-as-needed,-rpath,"$PWD" -L. -ldata
+	exact -r touch -- ./app
+}
+
+@test "10,000 threads at once, launched and attached" {
+	exact -r member -- bin/crowd
+	gated app bin/crowd
+	exact_attached app -r member --by thread
+	is '.regions | length' 10000
+}
+
+@test "a last call that was abandoned is not open" {
+	exact -r jumper -- bin/last_jump
+}
+
+@test "a setuid program keeps its user, and is measured" {
+	go_public
+	[[ $(findmnt -n -o OPTIONS -T .) != *nosuid* ]] || skip "$PWD ignores setuid"
+	install -o daemon -m 4755 "$BUILD/tests/programs/touch" "$(command -v id)" .
+	exact --user nobody -r touch -- sh -c './id -un >&2; ./touch' 2>tool.err
+	contains "$(<tool.err)" '^daemon$'
+}
+
+@test "a program that the command overwrites in place between two runs" {
+	cp bin/shapes app
+	exact -r work -- sh -c './app forked >/dev/null; cp bin/shapes-traces app
+		./app share; printf "work\tcalls\t30\t30\n"'
+}
+
 @test "a command behind a shell wrapper" {
 	printf '#!/bin/sh\nbin/touch\ntrue\n' >wrapper
 	chmod +x wrapper

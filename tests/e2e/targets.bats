@@ -54,6 +54,22 @@ start_member() { puppet "$1" in_cgroup "$LEAF" bin/puppet; }
 	counts_members --container "${id::12}"
 }
 
+@test "a running process that moves into the cgroup, and a name that a process takes" {
+	new_cgroup app
+	puppet moved
+	# shellcheck disable=SC2016
+	puppet renamed bash -c 'echo; read -r; echo -n "$0" >/proc/self/comm; echo; read -r' "app$$"
+	watch --cgroup "$LEAF" --comm "app$$" -r bin/puppet:work
+	tell moved call 3
+	echo "${PID[moved]}" >"$LEAF/cgroup.procs"
+	tell renamed
+	eventually has_caught_up
+	tell moved call 5
+	stop tool
+	is 'calls("work")' 5
+	is '[.processes[].pid] | sort' "$(jq -nc "[${PID[moved]}, ${PID[renamed]}] | sort")"
+}
+
 @test "--by cgroup" {
 	for name in left right; do
 		new_cgroup "$name"
@@ -104,6 +120,40 @@ start_member() { puppet "$1" in_cgroup "$LEAF" bin/puppet; }
 	is 'row("work") | [.pid, .calls]' "[$inner_pid,5]"
 }
 
+@test "-a in a container leaves the host's processes unprobed" {
+	cp bin/puppet app
+	puppet host ./app
+	# shellcheck disable=SC2016
+	puppet tool unshare --pid --fork --mount-proc bash -c \
+		'./app <&0 & exec "$0" stat -a -o result.json --overhead off -r ./app:work' "$BUILD/regionstat"
+	eventually says tool err '^regionstat: measuring'
+	tell host call 7
+	eventually is_unprobed host
+	eventually is_probed tool
+	tell tool call 5
+	kill -INT "$(pgrep -P "${PID[tool]}")"
+	finish tool
+	is 'calls("work")' 5
+}
+
+@test "two containers of one image are each counted once, and a third is left alone" {
+	grep -qw overlay /proc/filesystems || skip "needs overlayfs"
+	mkdir image empty root
+	cp bin/puppet image/
+	contained='mount -t overlay -o lowerdir=image:empty none root && exec root/puppet'
+	for name in one two; do
+		new_cgroup "$name"
+		puppet "$name" in_cgroup "$LEAF" unshare --mount sh -c "$contained"
+	done
+	watch --cgroup "$CGROUP" -r work
+	tell one call 3
+	tell two call 4
+	stop tool
+	is '.regions | map(.calls) | sort' '[3,4]'
+	watch --cgroup "$LEAF" -r work
+	is_unprobed one
+}
+
 @test "a binary that was deleted" {
 	cp bin/touch app
 	gated app ./app
@@ -125,6 +175,60 @@ start_member() { puppet "$1" in_cgroup "$LEAF" bin/puppet; }
 	stop tool
 	is '.regions | map([.calls, .total["minor-faults"]])' '[[50,5000],[50,5000]]'
 	is '.regions | map(.build_id) | unique | length' 2
+}
+
+holds_no_deleted_file() { ! find "/proc/${PID[tool]}/fd" -lname '* (deleted)' | grep -q .; }
+
+@test "an old binary is let go, and the next is counted under its own names" {
+	cp bin/nested "app$$"
+	gated old "./app$$"
+	attach --comm "app$$" -r touch -r outer -r inner --overhead off -I 100ms --format json
+	release old
+	finish old
+	rm "app$$"
+	eventually holds_no_deleted_file
+	cp bin/touch "app$$"
+	gated new "./app$$"
+	eventually has_caught_up
+	release new
+	finish new
+	stop tool
+	jq -s '{regions: map(.regions[])}' tool.out >result.json
+	is '[calls("touch"), (rows("touch") | sum(.total["minor-faults"]))]' '[50,5000]'
+	is '[.regions[].name] | unique' '["inner","outer","touch"]'
+}
+
+@test "a probed program is overwritten in place, and the new one is unharmed" {
+	cp bin/touch "app$$"
+	gated app "./app$$"
+	watch --comm "app$$" -r touch
+	for program in touch-O0 touch-guarded; do
+		release app
+		finish app
+		cp "bin/$program" "app$$"
+		gated app "./app$$"
+		eventually has_caught_up
+	done
+	release app
+	finish app
+	stop tool
+	is '.regions | map([.calls, .total["minor-faults"]]) | unique' '[[50,5000]]'
+	is '.regions | map(.build_id) | unique | length' 3
+}
+
+@test "so is a library, between an unload and a load" {
+	cp bin/puppet bin/libplugin.so .
+	puppet app ./puppet
+	tell app load
+	watch -p "${PID[app]}" -r plugin_work
+	tell app plugin 3
+	tell app unload
+	cp bin/libplugin-O0.so libplugin.so
+	tell app load
+	eventually has_caught_up
+	tell app plugin 4
+	stop tool
+	is '.regions | [sum(.calls), sum(.total["minor-faults"])]' '[7,14]'
 }
 
 @test "a target's paths resolve inside its own root, and cannot lead out of it" {

@@ -1,4 +1,7 @@
-/* Loads libplugin.so, from beside the executable, unloads it, and loads it elsewhere. */
+/*
+ * Loads libplugin.so, from beside the executable, unloads it, and loads it elsewhere. An argument
+ * names another file for the second time.
+ */
 #include "truth.h"
 
 #include <dlfcn.h>
@@ -10,12 +13,13 @@ enum {
 };
 static const char PLUGIN[] = "$ORIGIN/libplugin.so";
 
-int main(void)
+int main(int argc, char **argv)
 {
 	long faults = 0;
 	begin();
 	for (int load = 0; load < LOADS; load++) {
-		void *plugin = dlopen(PLUGIN, RTLD_NOW);
+		const char *path = load && argc > 1 ? argv[1] : PLUGIN;
+		void *plugin = dlopen(path, RTLD_NOW);
 		CHECK(plugin);
 		void (*work)(char *, long) = dlsym(plugin, "plugin_work");
 		CHECK(work);
@@ -24,7 +28,7 @@ int main(void)
 			char *p = fresh_pages(PAGES);
 			COUNT_FAULTS(faults, work(p, PAGES));
 		}
-		CHECK(dlclose(plugin) == 0 && !dlopen(PLUGIN, RTLD_NOW | RTLD_NOLOAD));
+		CHECK(dlclose(plugin) == 0 && !dlopen(path, RTLD_NOW | RTLD_NOLOAD));
 		/* Occupy the old address, so that the next load cannot reuse it. */
 		CHECK(mmap((void *)((size_t)work & -PAGE), PAGE, PROT_NONE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != MAP_FAILED);

@@ -15,6 +15,7 @@ extern char __executable_start, etext;
 static _Atomic long spins;
 static _Atomic int resting;
 static pthread_t spinner;
+static void *library;
 static void (*plugin_work)(char *, long);
 
 REGION void work(char *p)
@@ -131,9 +132,26 @@ static long split(long)
 
 static long load(long)
 {
-	void *plugin = dlopen("libplugin.so", RTLD_NOW);
-	CHECK(plugin && (plugin_work = dlsym(plugin, "plugin_work")));
+	library = dlopen("libplugin.so", RTLD_NOW);
+	CHECK(library && (plugin_work = dlsym(library, "plugin_work")));
 	return 0;
+}
+
+static long unload(long)
+{
+	return dlclose(library);
+}
+
+/* A child makes one call and ends. */
+static long children(long count)
+{
+	for (long i = 0; i < count; i++) {
+		pid_t child = fork();
+		if (child == 0)
+			_exit(call(1) != 1);
+		reap(child);
+	}
+	return count;
 }
 
 static long plugin(long calls)
@@ -166,7 +184,9 @@ static const struct {
 	{"rest", rest},
 	{"breakpoints", breakpoints},
 	{"fork", split},
+	{"children", children},
 	{"load", load},
+	{"unload", unload},
 	{"plugin", plugin},
 	{"faults", faults},
 	{"quit", quit},

@@ -86,6 +86,7 @@ static int search(struct catalog *catalog, struct file *file, size_t index,
 		const struct region_match *match = &file->matches.all.items[file->regions.count];
 		uint32_t region;
 
+		state->needs_debug_file |= thoroughly;
 		state->has_begin |=
 			match->shape != SHAPE_PAIR || match->begins.count || match->refusal;
 		state->has_end |= match->shape != SHAPE_PAIR || match->ends.count || match->refusal;
@@ -93,6 +94,21 @@ static int search(struct catalog *catalog, struct file *file, size_t index,
 				 ?: ARRAY_ADD(&file->regions, region);
 	}
 	return status;
+}
+
+/* If a debug file has given the match, the next version of that library needs its own read. */
+static bool has_match(const struct catalog *catalog, const struct image *image, size_t spec)
+{
+	const struct spec_state *state = &catalog->specs[spec];
+
+	if (!state->needs_debug_file)
+		return state->has_begin || state->has_end;
+	ARRAY_EACH(file, &image->files)
+		ARRAY_EACH(region, &(*file)->regions)
+			if (*region < USER_REGION_LIMIT &&
+			    catalog->regions.items[*region].spec == spec)
+				return true;
+	return false;
 }
 
 /* Debug files are slow to read, so they wait until a region has matched nowhere else. */
@@ -111,7 +127,7 @@ static int search_image(struct catalog *catalog, const struct image *image,
 	ARRAY_EACH(file, &image->files) {
 		for (size_t i = 0;
 		     !status && (*file)->elf && !(*file)->is_searched_thoroughly && i < specs; i++)
-			if (!catalog->specs[i].has_begin && !catalog->specs[i].has_end)
+			if (!has_match(catalog, image, i))
 				status = search(catalog, *file, i, ifuncs, true);
 		(*file)->is_searched_thoroughly = true;
 	}
@@ -139,11 +155,13 @@ static int plan_image(struct catalog *catalog, struct image *image, const struct
 	return status;
 }
 
+/* One with the same files, that has the hazards asked for, and no others but its files' own. */
 static struct image *find_equal(const struct catalog *catalog, const struct image *image)
 {
 	ARRAY_EACH(each, &catalog->images)
 		if ((*each)->files.count == image->files.count &&
-		    (*each)->has_generated_code == image->has_generated_code &&
+		    !(image->hazards & ~(*each)->hazards) &&
+		    !((*each)->kept_hazards & ~image->hazards) &&
 		    memcmp((*each)->files.items, image->files.items,
 			   image->files.count * sizeof(struct file *)) == 0)
 			return *each;
@@ -151,13 +169,14 @@ static struct image *find_equal(const struct catalog *catalog, const struct imag
 }
 
 int catalog_find_image(struct catalog *catalog, const struct mappings *mappings, bool forced,
-		       struct image **found)
+		       unsigned hazards, struct image **found)
 {
 	CLEANUP(catalog_free_image) struct image *image = calloc(1, sizeof(*image));
 	AUTO_FREE struct elf_file **elves = calloc(mappings->files.count + 1, sizeof(*elves));
 	int status = image && elves ? 0 : -ENOMEM;
 	size_t elf_count = 0;
 	bool is_complete;
+	unsigned own;
 
 	*found = NULL;
 	for (size_t i = 0; !status && i < mappings->files.count; i++) {
@@ -175,16 +194,30 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 	is_complete = files_are_complete(elves, elf_count, mappings);
 	if (!is_complete && !forced)
 		return 0;
-	image->has_generated_code = mappings->has_generated_code;
+	image->hazards = hazards | (mappings->has_generated_code ? HAZARD_MOVES_STACKS : 0);
 	*found = find_equal(catalog, image);
 	if (*found)
 		return 0;
-	image->hazards = catalog->hazards | hazards_of_files(elves, elf_count) |
-			 (mappings->has_generated_code ? HAZARD_MOVES_STACKS : 0) |
-			 (is_complete ? 0 : HAZARD_STRANGERS);
+	own = catalog->hazards | hazards_of_files(elves, elf_count) |
+	      (is_complete ? 0 : HAZARD_STRANGERS);
+	image->kept_hazards = image->hazards & ~own;
+	image->hazards |= own;
 	image->habits = habits_of_files(elves, elf_count) | (is_complete ? 0 : HABIT_LOADS);
 	status = plan_image(catalog, image, mappings) ?: ARRAY_ADD(&catalog->images, image);
 	if (!status)
 		*found = TAKE(image);
 	return status;
+}
+
+int catalog_find_lone_image(struct catalog *catalog, const char *path, struct image **image)
+{
+	CLEANUP(mappings_free) struct mappings mappings = {0};
+	struct file *file;
+	int status = mappings_borrow(path, &mappings);
+
+	*image = NULL;
+	status = status ?: catalog_find_file(catalog, &mappings, mappings.files.items, &file);
+	mappings_return(&mappings);
+	status = status ?: catalog_find_image(catalog, &mappings, true, 0, image);
+	return status == -ENOMEM ? status : 0;
 }

@@ -58,7 +58,8 @@ struct file {
 	uint64_t shared_ns;   /* since when */
 	uint64_t used_ns;
 	bool is_retired; /* it was rewritten in place, so nothing here holds any more */
-	bool is_pinned;	 /* kept while it is on disk */
+	bool is_pinned;	 /* shared before any process ran it, and kept while it is on disk */
+	bool is_lone;	 /* `shared` was planned without the libraries around it */
 	bool is_doomed;	 /* within catalog_evict */
 };
 
@@ -66,7 +67,7 @@ struct file {
 struct image {
 	ARRAY(struct file *) files; /* the executable first */
 	unsigned hazards, habits;
-	bool has_generated_code;
+	unsigned kept_hazards; /* those that do not follow from its files */
 	ARRAY(struct layout) layouts;
 	uint64_t used_ns;
 };
@@ -74,6 +75,8 @@ struct image {
 /* How far one -r has come. */
 struct spec_state {
 	bool has_begin, has_end, has_file;
+	bool needs_debug_file;
+	bool is_ahead;	    /* FILE was read before any target ran it */
 	bool may_be_loaded; /* FILE is a name, or a path that the tool or a target has */
 	char *real_path;    /* optional: FILE, as the tool sees it */
 };
@@ -99,9 +102,15 @@ struct catalog {
 int catalog_open(struct catalog *catalog, struct error *error);
 void catalog_close(struct catalog *catalog);
 
-/* Unless `forced`, gives NULL while the loader is still mapping the process's libraries. */
+/*
+ * Unless `forced`, gives NULL while the loader is still mapping the process's libraries. A process
+ * keeps the `hazards` that it has had: a call that began under exit probes can end by no other.
+ */
 int catalog_find_image(struct catalog *catalog, const struct mappings *mappings, bool forced,
-		       struct image **image);
+		       unsigned hazards, struct image **image);
+
+/* The image of the file at `path` alone, which no process need run; NULL if it cannot be mapped. */
+int catalog_find_lone_image(struct catalog *catalog, const char *path, struct image **image);
 
 /* Plans the file's regions for processes like `image`, replacing what `layout` held. */
 int catalog_lay_out(struct catalog *catalog, const struct image *image, struct file *file,

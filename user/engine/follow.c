@@ -37,10 +37,13 @@ int follow_adopt(struct run *run)
 
 static int take_notice(struct run *run, const struct notice *notice)
 {
+	int status;
+
 	switch (notice->kind) {
 	case NOTICE_STRANGER:
-		if (!placement_unshare(&run->placement, notice->detail))
-			return 0;
+		status = placement_unshare(&run->placement, notice->detail);
+		if (status <= 0)
+			return status;
 		command_hold_again(run);
 		kernel_control(run->kernel)->stranger_seen = false;
 		return placement_apply_unshared(&run->placement);
@@ -232,6 +235,26 @@ static int check_targets(struct run *run)
 			    "no process matches %s\n  going on: one may start later", targets);
 }
 
+/* Plans, or else probes, the files that are named by path and that no target runs yet. */
+static int prepare_named_files(struct run *run, bool probes)
+{
+	int status = 0;
+
+	for (size_t i = 0; run->placement.expects_newcomers && i < run->request->regions.count;
+	     i++) {
+		struct spec_state *state = &run->catalog.specs[i];
+		struct image *image = NULL;
+
+		if (!probes)
+			state->is_ahead = state->real_path && !state->has_file;
+		if (!status && state->is_ahead)
+			status = catalog_find_lone_image(&run->catalog, state->real_path, &image);
+		if (!status && image && probes)
+			status = placement_share_ahead(&run->placement, image);
+	}
+	return status;
+}
+
 int follow_start(struct run *run)
 {
 	const struct request *request = run->request;
@@ -250,11 +273,11 @@ int follow_start(struct run *run)
 		else if (looked == -ENOMEM)
 			status = looked;
 	}
-	status = status ?: check_targets(run);
+	status = status ?: prepare_named_files(run, false) ?: check_targets(run);
 	if (status || request->dry_run)
 		return status ?: follow_show_sites(run);
 	ARRAY_EACH(process, &run->placement.processes)
 		if (!status && (*process)->image)
 			status = placement_update(&run->placement, *process, true);
-	return status ?: follow_changes(run, true);
+	return status ?: prepare_named_files(run, true) ?: follow_changes(run, true);
 }

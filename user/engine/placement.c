@@ -66,13 +66,15 @@ static int share(struct placement *placement, const struct process *process,
 	bool was_shared = is_shared(own);
 	int status;
 
-	if (was_shared ? hazards == file->shared.hazards : !should_share(placement, process, own))
+	if (was_shared ? hazards == file->shared.hazards && !file->is_lone
+		       : !should_share(placement, process, own))
 		return 0;
 	if (!was_shared && !placement->shares_all) {
 		file->has_bystanders = bystander_maps(file->id, file->path, is_target, placement);
 		if (file->has_bystanders)
 			return 0;
 	}
+	file->is_lone = !process->pid;
 	status = catalog_lay_out(placement->catalog, process->image, file, hazards, &file->shared);
 	if (file->shared.crosses_files && !placement->shares_all) {
 		file->has_bystanders = true;
@@ -167,16 +169,46 @@ int placement_update(struct placement *placement, struct process *process, bool 
 	return status;
 }
 
-bool placement_unshare(struct placement *placement, uint32_t site)
+int placement_share_ahead(struct placement *placement, struct image *image)
+{
+	const struct process nobody = {.image = image};
+	int status = 0;
+
+	ARRAY_EACH(layout, &image->layouts) {
+		if (is_shared(layout) ||
+		    !(placement->shares_all || elf_file_facts(layout->file->elf)->is_program))
+			continue;
+		status = share(placement, &nobody, layout);
+		layout->file->is_pinned = status > 0;
+	}
+	return status > 0 ? apply_shared(placement) : status;
+}
+
+/* Calls are in flight, so the targets' own probes must see the ends that the shared ones saw. */
+static int keep_shared_hazards(struct catalog *catalog, struct file *file)
+{
+	int status = 0;
+
+	ARRAY_EACH(image, &catalog->images)
+		ARRAY_EACH(layout, &(*image)->layouts)
+			if (!status && layout->file == file &&
+			    (file->shared.hazards & ~layout->hazards))
+				status = catalog_lay_out(catalog, *image, file,
+							 layout->hazards | file->shared.hazards,
+							 layout);
+	return status;
+}
+
+int placement_unshare(struct placement *placement, uint32_t site)
 {
 	struct catalog *catalog = placement->catalog;
 	struct file *file = site < catalog->sites.count ? catalog->sites.items[site].file : NULL;
 
 	if (!file || !file->shared.file || placement->shares_all)
-		return false;
+		return 0;
 	file->has_bystanders = true;
 	file->shared.file = NULL;
-	return true;
+	return keep_shared_hazards(catalog, file) ?: 1;
 }
 
 int placement_apply_unshared(struct placement *placement)

@@ -74,9 +74,11 @@ int placement_update(struct placement *placement, struct process *process, bool 
 /* Applies a change in which regions are in, or in which files are shared. */
 int placement_apply(struct placement *placement);
 
-/* A bystander has hit `site`. If that ends a file's sharing, placement_apply_unshared must follow.
- */
-bool placement_unshare(struct placement *placement, uint32_t site);
+/* Probes a lone image's file before any target runs it, if that slows nobody else. */
+int placement_share_ahead(struct placement *placement, struct image *image);
+
+/* A bystander has hit `site`. Returns 1 if its file is no longer shared; then apply that. */
+int placement_unshare(struct placement *placement, uint32_t site);
 int placement_apply_unshared(struct placement *placement);
 
 /* Takes the probes out of files that are being rewritten, and then lets the writers go on. */

@@ -152,8 +152,10 @@ static int take_exec(struct placement *placement, const struct notice *notice)
 static void take_leader_exit(struct placement *placement, struct process *process,
 			     const struct notice *notice)
 {
-	placement_touch(placement, process->pid, notice->time_ns);
 	process->is_leaderless = true;
+	if (notice->detail) /* it is the first step of another thread's exec */
+		return;
+	placement_touch(placement, process->pid, notice->time_ns);
 	process->awaits_hold = false;
 	process->vain_looks = 0;
 	if (uses_perf_events(placement) && process->scope.links.count)
@@ -191,8 +193,13 @@ static int find_image(struct placement *placement, struct process *process, bool
 		return mappings_are_kernels(process->pid) ? -ENOEXEC : -ESRCH;
 	if (!status && placement->see_files)
 		status = placement->see_files(placement->see_files_context, &mappings);
-	status = status ?: catalog_find_image(placement->catalog, &mappings, forced, image);
+	status = status
+			 ?: catalog_find_image(placement->catalog, &mappings, forced,
+					       process->image ? process->image->hazards : 0, image);
 	process->is_leaderless |= !status && mappings.task != process->pid;
+	/* A perf event can follow any thread that is alive. */
+	if (!status && uses_perf_events(placement))
+		process->scope.pid = mappings.task;
 	return status ?: *image ? 0 : -EAGAIN;
 }
 

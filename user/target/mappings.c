@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -141,6 +142,31 @@ void mappings_free(struct mappings *mappings)
 	ARRAY_EACH(path, &mappings->libraries)
 		free(*path);
 	ARRAY_FREE(&mappings->libraries);
+}
+
+int mappings_borrow(const char *path, struct mappings *mappings)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	void *code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	int status = code == MAP_FAILED ? -errno : mappings_read(getpid(), mappings);
+	size_t kept = 0;
+
+	ARRAY_EACH(file, &mappings->files)
+		if (file->start == (uintptr_t)code)
+			mappings->files.items[kept++] = *file;
+		else
+			free(file->path);
+	mappings->files.count = kept;
+	if (!kept && code != MAP_FAILED)
+		munmap(code, 1);
+	return status ?: kept ? 0 : -EEXIST;
+}
+
+void mappings_return(struct mappings *mappings)
+{
+	ARRAY_EACH(file, &mappings->files)
+		munmap((void *)(uintptr_t)file->start, 1);
+	mappings->task = 0;
 }
 
 bool mappings_are_kernels(pid_t pid)

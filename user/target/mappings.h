@@ -30,6 +30,13 @@ struct mappings {
 int mappings_read(pid_t pid, struct mappings *mappings);
 void mappings_free(struct mappings *mappings);
 
+/*
+ * Maps the file at `path` into the tool, and gives that one mapping: only so is its ID the one that
+ * processes show. After mappings_return the file is still listed, and belongs to no task.
+ */
+int mappings_borrow(const char *path, struct mappings *mappings);
+void mappings_return(struct mappings *mappings);
+
 /* Whether it is a kernel thread. */
 bool mappings_are_kernels(pid_t pid);
 
