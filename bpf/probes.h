@@ -176,7 +176,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	if (site->action.flags & SITE_GOROUTINE)
 		stack = goroutine_stack(&goroutine);
 	else
-		stack = bpf_task_storage_get(&stacks, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+		stack = create_storage(&stacks, task);
 	if (!stack) {
 		count_drop(DROP_STACK);
 		spend(gate, site->before_ns + site->after_ns);

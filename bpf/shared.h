@@ -224,8 +224,8 @@ enum notice_kind {
 struct notice {
 	__u64 time_ns;
 	__u32 kind, pid, tid; /* FORK and EXEC have a `tid` only if the tool holds the thread */
-	/* FORK: the parent. EXEC: the program's inode. MAPPED: the signal that makes a held thread
-	 * stop, or 0. */
+	/* FORK: the parent. EXEC: the program's inode. LEADER_EXIT: whether by an exec. MAPPED: the
+	 * signal that makes a held thread stop, or 0. */
 	__u32 detail;
 };
 

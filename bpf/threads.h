@@ -45,7 +45,7 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 		count_drop(DROP_OWNER);
 		return NULL;
 	}
-	thread = bpf_task_storage_get(&threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	thread = create_storage(&threads, task);
 	if (!thread) {
 		count_drop(DROP_THREAD);
 		return NULL;

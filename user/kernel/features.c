@@ -134,6 +134,7 @@ int features_find(struct features *features, struct error *error)
 		.counter_times = !is_forced_off("counter-times") && try_counter_times(),
 		.uretprobe_trips_seccomp = is_forced_off("seccomp-fix") ||
 					   (is_x86 && uretprobe_trips_seccomp(&system)),
+		.exit_hook_is_late = strverscmp(system.release, "6.16") < 0,
 	};
 	return 0;
 }

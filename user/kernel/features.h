@@ -10,6 +10,7 @@ struct features {
 	bool fault_tracepoints; /* else faults come from the software perf event */
 	bool counter_times;	/* bpf_perf_event_read_value; else counters are pinned */
 	bool uretprobe_trips_seccomp;
+	bool exit_hook_is_late; /* the exit tracepoint fires after the memory is gone */
 };
 
 /*

@@ -1,6 +1,7 @@
 #include "kernel/internal.h"
 
 #include "base/cleanup.h"
+#include "kernel/early_exit.h"
 #include "kernel/loader.h"
 #include "kernel/multi_link.h"
 
@@ -45,6 +46,9 @@ static void choose_programs(struct kernel *kernel)
 	} programs[] = {
 		{bpf->progs.on_site, settings->has_regions && !light},
 		{bpf->progs.on_signal, settings->has_regions && !light},
+		{bpf->progs.on_mapping, settings->has_regions},
+		{bpf->progs.on_early_exit,
+		 settings->has_regions && !light && kernel->features.exit_hook_is_late},
 		{bpf->progs.on_switch, counts || uses(settings, SOURCE_OFF_CPU)},
 		{bpf->progs.fold_running_thread, counts},
 		{bpf->progs.on_user_fault, traps && tracepoints},
@@ -130,6 +134,7 @@ static int attach_tracepoints(struct kernel *kernel, struct error *error)
 		{bpf->progs.on_user_fault, HOOKS_FAULT},
 		{bpf->progs.on_kernel_fault, HOOKS_FAULT},
 		{bpf->progs.on_signal, HOOKS_LIFETIME},
+		{bpf->progs.on_mapping, HOOKS_FAULT},
 		{bpf->progs.on_exit, HOOKS_LIFETIME},
 		{bpf->progs.on_exec, HOOKS_LIFETIME},
 		{bpf->progs.on_new_task, HOOKS_LIFETIME},
@@ -202,6 +207,7 @@ static int start(struct kernel *kernel, struct error *error)
 	status = kernel->ring ? kernel_sweep(kernel, SWEEP_IDENTIFY, getpid()) : -errno;
 	if (status)
 		return error_system(error, status, "cannot start the BPF programs");
+	early_exit_attach(kernel);
 	return attach_tracepoints(kernel, error);
 }
 
