@@ -1,0 +1,236 @@
+/*
+ * What is mapped at an address of the running process. This reads the kernel's own tree of
+ * mappings, so it is right from a process's first instruction, and after every mmap.
+ * bpf_find_vma would fail whenever another thread maps memory, and works once per interrupt.
+ */
+#pragma once
+
+#include "bpf/profile_shared.h"
+#include "bpf/state.h"
+#include "vmlinux/memory.h"
+
+enum {
+	AREAS_KEPT = 8,
+	TREE_HEIGHT_LIMIT = 8,
+	PATH_DEPTH_LIMIT = 64
+};
+
+struct area {
+	__u64 start, end, offset;
+	__u32 file;  /* a mapped_file's ID, or one of CODE_* */
+	__u8 memory; /* enum memory, but a thread's stack is anonymous here */
+	bool is_code, is_shared, has_table;
+};
+
+/* The areas that were last looked up on a CPU. */
+struct areas {
+	struct areas_age {
+		__u64 memory, program;
+		__u32 changes, tables;
+	} age;
+	__u64 count, pivots[MAPLE_RANGE64_PIVOTS];
+	struct area kept[AREAS_KEPT], found;
+};
+
+const volatile struct profile_settings profile_settings;
+struct profile_control profile_control;
+
+HASH(mapped_files, struct mapped_file_key, struct mapped_file, MAPPED_FILE_LIMIT);
+
+/* Tells apart processes, and the programs that one runs. */
+static __always_inline __u64 program_of(const struct task_struct *task, __u32 tgid)
+{
+	return BPF_CORE_READ((const struct task_struct___memory *)task, self_exec_id) << 32 | tgid;
+}
+
+/* Forgets the areas, unless the kernel shows that the mappings are as they were. */
+static __always_inline void refresh_areas(struct areas *areas, struct task_struct *task)
+{
+	const void *memory = BPF_CORE_READ(task, mm);
+	const struct mm_struct___sequenced *sequenced = memory;
+	const struct mm_struct___counted *counted = memory;
+	struct areas_age age = {
+		.memory = (__u64)memory,
+		.program = program_of(task, task->tgid),
+		.changes = areas->age.changes + 1,
+		.tables = profile_control.tables_loaded,
+	};
+
+	if (bpf_core_field_exists(sequenced->mm_lock_seq))
+		age.changes = BPF_CORE_READ(sequenced, mm_lock_seq.sequence);
+	else if (bpf_core_field_exists(counted->mm_lock_seq))
+		age.changes = BPF_CORE_READ(counted, mm_lock_seq);
+	if ((age.memory ^ areas->age.memory) | (age.program ^ areas->age.program) |
+	    (age.changes ^ areas->age.changes) | (age.tables ^ areas->age.tables))
+		areas->count = 0;
+	areas->age = age;
+}
+
+/* A node is its parent, the last address of each child but the last, and the children. */
+__noinline __u64 child_holding(struct areas *areas, __u64 node, __u64 address)
+{
+	const __u64 *words = (void *)(node & ~MAPLE_NODE_MASK);
+	__u64 pivots = MAPLE_TYPE_OF(node) == MAPLE_ARANGE_64 ? MAPLE_ARANGE64_PIVOTS
+							      : MAPLE_RANGE64_PIVOTS;
+	__u64 slot = 0, child = 0;
+
+	REQUIRE(areas);
+	bpf_probe_read_kernel(areas->pivots, sizeof(areas->pivots), words + 1);
+	while (slot < pivots && areas->pivots[slot] < address && areas->pivots[slot])
+		slot++;
+	bpf_probe_read_kernel(&child, sizeof(child), words + 1 + pivots + slot);
+	return child;
+}
+
+/* No lock is held, so the caller checks the answer. */
+static __always_inline const struct vm_area_struct *search_tree(struct areas *areas, __u64 address)
+{
+	const struct mm_struct___layout *memory = (void *)areas->age.memory;
+	__u64 node = (__u64)BPF_CORE_READ(memory, mm_mt.ma_root);
+
+	for (int height = 0; node && height < TREE_HEIGHT_LIMIT; height++) {
+		bool is_leaf = MAPLE_TYPE_OF(node) == MAPLE_LEAF_64;
+
+		node = child_holding(areas, node, address);
+		if (is_leaf)
+			return (void *)node;
+	}
+	return NULL;
+}
+
+struct path_walk {
+	struct mapped_file *file;
+	const struct dentry *entry;
+	const struct mount *mount;
+};
+
+static long add_name(__u32 step, struct path_walk *walk)
+{
+	const struct dentry *entry = walk->entry, *parent = BPF_CORE_READ(entry, d_parent);
+	const struct mount *mount = walk->mount;
+	__u64 length = walk->file->length;
+	long added;
+
+	if (entry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		walk->entry = BPF_CORE_READ(mount, mnt_mountpoint);
+		walk->mount = BPF_CORE_READ(mount, mnt_parent);
+		return walk->mount == mount;
+	}
+	/* A memfd has a name and no parent. */
+	if ((entry == parent && step) || !BELOW(length, PATH_ROOM))
+		return 1;
+	added = bpf_probe_read_kernel_str(walk->file->names + length, NAME_ROOM,
+					  BPF_CORE_READ(entry, d_name.name));
+	if (added <= 0)
+		return 1;
+	walk->file->length = length + added;
+	walk->entry = parent;
+	return 0;
+}
+
+/* The path is taken now, since the file may be gone before user space looks. */
+static __always_inline struct mapped_file *list_file(const struct file *file,
+						     const struct inode *inode)
+{
+	struct mapped_file_key key = {(__u64)inode, BPF_CORE_READ(inode, i_ino),
+				      BPF_CORE_READ(inode, i_generation)};
+	struct mapped_file *listed = find_or_create(&mapped_files, &key);
+	struct path_walk walk = {.file = listed};
+	__u32 id;
+
+	if (!listed || listed->id)
+		return listed;
+	id = CODE_FIRST_FILE + __sync_fetch_and_add(&profile_control.files_seen, 1);
+	if (__sync_val_compare_and_swap(&listed->id, 0, id))
+		return listed;
+	walk.entry = BPF_CORE_READ(file, f_path.dentry);
+	walk.mount =
+		(void *)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(walk.mount->mnt);
+	bpf_loop(PATH_DEPTH_LIMIT, add_name, &walk, 0);
+	return listed;
+}
+
+GLOBAL describe_file(struct area *area, __u64 file_address)
+{
+	const struct file *file = (void *)file_address;
+	const struct inode *inode = BPF_CORE_READ(file, f_inode);
+	struct mapped_file *listed;
+
+	REQUIRE(area);
+	/* The kernel's own files stand behind shared anonymous memory and System V segments. */
+	if (BPF_CORE_READ(inode, i_flags) & S_PRIVATE) {
+		area->memory = MEMORY_SHARED;
+		return 0;
+	}
+	listed = list_file(file, inode);
+	area->memory = MEMORY_FILE;
+	area->file = listed ? listed->id : CODE_UNLISTED;
+	area->has_table = listed && listed->has_table;
+	if (listed && area->is_code)
+		listed->has_code = true;
+	return 0;
+}
+
+static __always_inline void describe_fileless(struct area *area, const struct vm_area_struct *vma,
+					      const struct mm_struct___layout *memory)
+{
+	if (BPF_CORE_READ(vma, vm_ops)) {
+		area->memory = MEMORY_OTHER;
+		if (area->start == (__u64)BPF_CORE_READ(memory, context.vdso))
+			area->file = CODE_VDSO;
+		area->offset = 0;
+	} else if (area->start < BPF_CORE_READ(memory, brk) &&
+		   area->end > BPF_CORE_READ(memory, start_brk)) {
+		area->memory = MEMORY_HEAP;
+	} else if (BPF_CORE_READ(memory, start_stack) - area->start < area->end - area->start) {
+		area->memory = MEMORY_STACK;
+	}
+}
+
+GLOBAL read_area(struct areas *areas, __u64 address)
+{
+	const struct vm_area_struct *vma;
+	const struct file *file;
+	struct area *area;
+	__u64 flags;
+
+	REQUIRE(areas);
+	vma = search_tree(areas, address);
+	if (!vma || (__u64)BPF_CORE_READ(vma, vm_mm) != areas->age.memory)
+		return false;
+	flags = BPF_CORE_READ(vma, vm_flags);
+	area = &areas->found;
+	*area = (struct area){
+		.start = BPF_CORE_READ(vma, vm_start),
+		.end = BPF_CORE_READ(vma, vm_end),
+		.offset = BPF_CORE_READ(vma, vm_pgoff) << profile_settings.page_bits,
+		.memory = MEMORY_ANONYMOUS,
+		.is_code = flags & VM_EXEC,
+		.is_shared = flags & VM_SHARED,
+		.has_table = true,
+	};
+	if (address - area->start >= area->end - area->start)
+		return false;
+	file = BPF_CORE_READ(vma, vm_file);
+	if (file)
+		describe_file(area, (__u64)file);
+	else
+		describe_fileless(area, vma, (void *)areas->age.memory);
+	areas->kept[areas->count++ % AREAS_KEPT] = *area;
+	return true;
+}
+
+/* Sets areas->found. False if nothing is mapped there. */
+GLOBAL find_area(struct areas *areas, __u64 address)
+{
+	REQUIRE(areas);
+	for (__u64 i = 0; i < AREAS_KEPT && i < areas->count; i++) {
+		const struct area *area = &areas->kept[i];
+
+		if (address - area->start < area->end - area->start) {
+			areas->found = *area;
+			return true;
+		}
+	}
+	return read_area(areas, address);
+}

@@ -1,0 +1,40 @@
+#include "budget/duty.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+
+static const uint64_t SLICE_NS = 20 * NS_PER_MS, CALM_NS = 100 * NS_PER_MS;
+static const double SAVINGS_NS = 4e9; /* the balance holds this much time's budget */
+static const double WEIGHT_LIMIT = 250;
+
+void duty_start(struct duty *duty, uint64_t now_ns)
+{
+	*duty = (struct duty){.is_in = true,
+			      .weight = 1,
+			      .wake_ns = now_ns + CALM_NS,
+			      .last_ns = now_ns,
+			      .balance_ns = INFINITY};
+}
+
+void duty_step(struct duty *duty, uint64_t now_ns, double spent_ns, double rate)
+{
+	double elapsed_ns = fmax((double)(now_ns - duty->last_ns), 1);
+	double cost_ns = spent_ns - duty->spent_ns;
+
+	duty->balance_ns = fmin(duty->balance_ns + rate * elapsed_ns, rate * SAVINGS_NS) - cost_ns;
+	duty->last_ns = now_ns;
+	duty->spent_ns = spent_ns;
+	if (!duty->is_in) {
+		duty->is_in = true;
+		duty->wake_ns = now_ns + SLICE_NS;
+		return;
+	}
+	/* The next slice stands for the gap before it too, which this slice's rate has set. */
+	duty->weight =
+		duty->balance_ns < 0
+			? (uint64_t)fmin(fmax(ceil(cost_ns / elapsed_ns / rate), 1), WEIGHT_LIMIT)
+			: 1;
+	duty->is_in = duty->weight == 1;
+	duty->wake_ns = now_ns + (duty->is_in ? CALM_NS : (duty->weight - 1) * SLICE_NS);
+}

@@ -1,0 +1,179 @@
+/*
+ * Squares a profile with the counts of the same run: scales what the budget sampled, and adds
+ * what was counted and has no stack.
+ */
+#include "engine/profiler.h"
+
+#include "base/cleanup.h"
+#include "model/figures.h"
+#include "model/sum.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* One region in all processes; without regions, those processes. */
+struct group {
+	char *region, *comm;
+	double recorded, counted; /* by the profile, and by `stat`; the latter may be NAN */
+	double calls, estimated_calls;
+	bool is_thinned, at_least;
+};
+
+struct groups {
+	ARRAY(struct group) all;
+	struct lookup index;
+};
+
+static void free_groups(struct groups *groups)
+{
+	ARRAY_FREE(&groups->all);
+	lookup_free(&groups->index);
+}
+
+/* Keeps `comm` only while all members agree on it. */
+static struct group *find_group(struct groups *groups, char *region, char *comm)
+{
+	const char *key = region ?: "";
+	size_t index = groups->all.count;
+
+	if (!lookup_find(&groups->index, key, strlen(key), &index) &&
+	    (lookup_set(&groups->index, key, strlen(key), index) ||
+	     ARRAY_ADD(&groups->all, (struct group){.region = region, .comm = comm})))
+		return NULL;
+	if (optional_compare(groups->all.items[index].comm, comm))
+		groups->all.items[index].comm = NULL;
+	return &groups->all.items[index];
+}
+
+/* The profile's event, from a row's counts. NAN if it is not among them. */
+static double counted(const struct snapshot *snapshot, const struct sampler *sampler,
+		      const struct count *counts)
+{
+	const struct {
+		const char *name;
+		bool is_part;
+	} parts[] = {{"minor-faults", sampler->minor},
+		     {"major-faults", sampler->major},
+		     {"off-cpu-time", sampler->kind == SAMPLER_WAITS}};
+	double sum =
+		sampler->kind == SAMPLER_COUNTER || sampler->counter.mode != MODE_ALL ? NAN : 0;
+	size_t event;
+
+	for (size_t i = 0; i < LENGTH(parts); i++)
+		if (parts[i].is_part)
+			sum += snapshot_find_event(snapshot, parts[i].name, &event)
+				       ? figure_of(count_at(counts, event)).value
+				       : NAN;
+	return sum;
+}
+
+static int gather(const struct profiler *profiler, const struct snapshot *snapshot,
+		  struct groups *groups)
+{
+	const struct sampler *sampler = profiler->request->profile;
+	struct group *group;
+
+	ARRAY_EACH(row, &snapshot->processes) {
+		if (profiler->request->regions.count)
+			break;
+		if (!(group = find_group(groups, NULL, row->owner.comm)))
+			return -ENOMEM;
+		group->counted += counted(snapshot, sampler, row->total);
+	}
+	ARRAY_EACH(row, &snapshot->regions) {
+		if (!(group = find_group(groups, row->name, row->owner.comm)))
+			return -ENOMEM;
+		/* `stat` gives what an abandoned call used to its caller. */
+		group->counted += row->abandoned ? NAN : counted(snapshot, sampler, row->self);
+		group->calls += (double)row->calls;
+		group->estimated_calls += region_calls(row).value;
+		group->at_least |= region_calls(row).at_least;
+	}
+	ARRAY_EACH(sample, &snapshot->profile.samples) {
+		if (!(group = find_group(groups, sample->tags[TAG_REGION], sample->tags[TAG_COMM])))
+			return -ENOMEM;
+		group->recorded += (double)sample->value;
+		group->is_thinned |= sample->estimated || profiler->has_paused;
+	}
+	return 0;
+}
+
+static int add_remainder(const struct profiler *profiler, const struct group *group,
+			 struct profile *profile)
+{
+	bool is_fault = profiler->request->profile->kind == SAMPLER_FAULTS;
+	const volatile struct profile_control *control = recorder_control(profiler->recorder);
+	struct profile_sample rest = {
+		.tags = {[TAG_REGION] = group->region,
+			 [TAG_COMM] = group->comm,
+			 [TAG_KIND] = is_fault ? "no trap" : "waiting from the start"},
+	};
+
+	if (!(group->counted > group->recorded) || group->is_thinned)
+		return 0;
+	/* Then the rest is not only that. */
+	if (profiler->has_paused || control->drops[PROFILE_DROP_TALLY] ||
+	    control->drops[PROFILE_DROP_THREAD] || control->skipped)
+		rest.tags[TAG_KIND] = "not recorded";
+	rest.value = (uint64_t)(group->counted - group->recorded);
+	return profile_add_sample(profile, &rest);
+}
+
+static uint64_t scaled(uint64_t value, double factor)
+{
+	return (uint64_t)fmin(round((double)value * factor), 0x1p63);
+}
+
+static void scale(const struct profiler *profiler, const struct group *group,
+		  struct profile_sample *sample)
+{
+	double factor = group->calls ? group->estimated_calls / group->calls : 1;
+
+	/* A few slices of time are too few to give the total, but it has been counted. */
+	if (profiler->has_paused && group->is_thinned && group->counted > 0)
+		factor *= group->counted / group->recorded;
+	sample->value = scaled(sample->value, factor);
+	sample->time_ns = scaled(sample->time_ns, factor);
+	sample->estimated |= factor != 1 || group->is_thinned;
+	sample->at_least = group->at_least || (profiler->request->profile->kind == SAMPLER_WAITS &&
+					       profiler->governor->dropped[HOOKS_SWITCH]);
+}
+
+static int add_notes(const struct profiler *profiler, struct snapshot *snapshot)
+{
+	uint64_t stacks = 0, cut = 0;
+	int status = 0;
+
+	ARRAY_EACH(sample, &snapshot->profile.samples) {
+		sum_add(&stacks, sample->observed);
+		sum_add(&cut, sample->tags[TAG_CUT] ? sample->observed : 0);
+	}
+	if (cut)
+		status = snapshot_add_note(snapshot,
+					   "%" PRIu64 " of %" PRIu64 " stacks are cut short. They "
+					   "start with [cut: REASON] in the flame graph.",
+					   cut, stacks);
+	if (!status && (profiler->has_paused || recorder_control(profiler->recorder)->over_budget))
+		status = snapshot_add_note(
+			snapshot, "To hold the overhead budget, stacks were taken for only "
+				  "some events. --overhead off takes them all.");
+	return status;
+}
+
+int profiler_reconcile(const struct profiler *profiler, struct snapshot *snapshot)
+{
+	CLEANUP(free_groups) struct groups groups = {0};
+	int status = gather(profiler, snapshot, &groups);
+
+	ARRAY_EACH(group, &groups.all)
+		status = status ?: add_remainder(profiler, group, &snapshot->profile);
+	ARRAY_EACH(sample, &snapshot->profile.samples) {
+		const struct group *group =
+			find_group(&groups, sample->tags[TAG_REGION], sample->tags[TAG_COMM]);
+
+		if (group)
+			scale(profiler, group, sample);
+	}
+	return status ?: add_notes(profiler, snapshot);
+}

@@ -1,0 +1,191 @@
+#include "engine/profiler.h"
+
+#include "base/clock.h"
+
+#include <sys/param.h>
+
+/* Shares of the budget: for taking stacks, and for the hooks' part in every event. */
+static const double FOR_STACKS = 0.2, FOR_HOOKS = PROFILE_BUDGET_SHARE - 0.2;
+
+/* What an event costs even when it is skipped, at the high end of what `make bench` measures. */
+static const double HIT_NS[] = {
+	[SAMPLER_FAULTS] = 200, [SAMPLER_WAITS] = 50, [SAMPLER_COUNTER] = 4000};
+
+static const struct sampler *sampler_of(const struct profiler *profiler)
+{
+	return profiler->request->profile;
+}
+
+static int see_files(void *files, const struct mappings *mappings)
+{
+	return profile_files_add(files, mappings);
+}
+
+/* A CPU that is offline, or of a type that lacks the event, is tried again later. */
+static int watch_cpus(struct profiler *profiler, unsigned *added)
+{
+	const struct sampler *sampler = sampler_of(profiler);
+
+	*added = 0;
+	for (unsigned cpu = 0; cpu < kernel_cpu_count(profiler->governor->kernel); cpu++) {
+		int status = 0;
+
+		if (profiler->watches_cpu[cpu])
+			continue;
+		if (sampler->kind == SAMPLER_FAULTS)
+			status = recorder_watch_faults(profiler->recorder, cpu);
+		else if (sampler->kind == SAMPLER_COUNTER)
+			status = recorder_watch_samples(profiler->recorder,
+							sampler_open_cpu(sampler, (int)cpu));
+		if (status && status != -ENODEV)
+			return status;
+		profiler->watches_cpu[cpu] = !status;
+		*added += !status;
+	}
+	return 0;
+}
+
+static struct profile_settings settings_of(const struct request *request)
+{
+	const struct sampler *sampler = request->profile;
+
+	return (struct profile_settings){
+		.ignored_faults = (sampler->minor ? 0 : FAULT_MINOR) |
+				  (sampler->major ? 0 : FAULT_MAJOR) |
+				  (sampler->counter.mode & MODE_USER ? 0 : FAULT_IN_USER) |
+				  (sampler->counter.mode & MODE_KERNEL ? 0 : FAULT_IN_KERNEL),
+		.one_in = sampler->kind != SAMPLER_COUNTER && sampler->period ? sampler->period : 1,
+		.has_regions = request->regions.count,
+	};
+}
+
+int profiler_open(struct profiler *profiler, const struct governor *governor, struct error *error)
+{
+	static const enum profile_source SOURCES[] = {[SAMPLER_FAULTS] = PROFILE_FAULTS,
+						      [SAMPLER_WAITS] = PROFILE_WAITS,
+						      [SAMPLER_COUNTER] = PROFILE_SAMPLES};
+	const struct sampler *sampler = governor->request->profile;
+	struct profile_settings settings;
+	unsigned cpus;
+	int status;
+
+	*profiler = (struct profiler){.request = governor->request, .governor = governor};
+	if (!sampler || governor->request->dry_run)
+		return 0;
+	settings = settings_of(governor->request);
+	status = recorder_open(governor->kernel, SOURCES[sampler->kind], &settings,
+			       &profiler->recorder, error);
+	if (status)
+		return status;
+	profiler->files.recorder = profiler->recorder;
+	governor->placement->see_files = see_files;
+	governor->placement->see_files_context = &profiler->files;
+	profiler->watches_cpu = calloc(kernel_cpu_count(governor->kernel), sizeof(bool));
+	status = profiler->watches_cpu ? watch_cpus(profiler, &cpus) : -ENOMEM;
+	if (status || !cpus)
+		return error_system(error, status ?: -ENODEV, "cannot sample %s", sampler->name);
+	return profile_files_open(&profiler->files);
+}
+
+void profiler_close(struct profiler *profiler)
+{
+	recorder_close(profiler->recorder);
+	profile_files_close(&profiler->files);
+	free(profiler->watches_cpu);
+}
+
+static bool has_budget(const struct profiler *profiler)
+{
+	return profiler->recorder && profiler->request->budget > 0;
+}
+
+/* What all of the budget allows for each ns. */
+static double budget_rate(const struct profiler *profiler)
+{
+	return profiler->request->budget * MAX(profiler->governor->reading.cpus, 1);
+}
+
+static void set_price(struct profiler *profiler)
+{
+	recorder_control(profiler->recorder)->price =
+		has_budget(profiler) ? (uint64_t)MAX(1 / (budget_rate(profiler) * FOR_STACKS), 1)
+				     : 0;
+}
+
+int profiler_start(struct profiler *profiler)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	if (!profiler->recorder)
+		return 0;
+	duty_start(&profiler->duty, now_ns);
+	set_price(profiler);
+	recorder_control(profiler->recorder)->weight = 1;
+	recorder_control(profiler->recorder)->from_ns = now_ns;
+	return recorder_resume(profiler->recorder);
+}
+
+static double hooks_ns(struct profiler *profiler)
+{
+	return (double)recorder_hits(profiler->recorder) * HIT_NS[sampler_of(profiler)->kind];
+}
+
+/* Waits are timed by the hook on switches, which the governor answers for. */
+uint64_t profiler_wake_ns(const struct profiler *profiler)
+{
+	return has_budget(profiler) && sampler_of(profiler)->kind != SAMPLER_WAITS
+		       ? profiler->duty.wake_ns
+		       : UINT64_MAX;
+}
+
+int profiler_step(struct profiler *profiler)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	bool was_in = profiler->duty.is_in;
+
+	if (now_ns < profiler_wake_ns(profiler))
+		return 0;
+	duty_step(&profiler->duty, now_ns, hooks_ns(profiler), budget_rate(profiler) * FOR_HOOKS);
+	if (!profiler->duty.is_in) {
+		recorder_pause(profiler->recorder);
+		profiler->has_paused = true;
+	}
+	recorder_control(profiler->recorder)->weight = profiler->duty.weight;
+	return profiler->duty.is_in && !was_in ? recorder_resume(profiler->recorder) : 0;
+}
+
+int profiler_tick(struct profiler *profiler)
+{
+	unsigned cpus;
+	int status;
+
+	if (!profiler->recorder)
+		return 0;
+	set_price(profiler);
+	if (sampler_of(profiler)->kind == SAMPLER_WAITS &&
+	    profiler->governor->dropped[HOOKS_SWITCH])
+		recorder_pause(profiler->recorder);
+	status = watch_cpus(profiler, &cpus);
+	if (!status && cpus && profiler->duty.is_in)
+		status = recorder_resume(profiler->recorder);
+	return status ?: profile_files_catch_up(&profiler->files, false);
+}
+
+int profiler_finish(struct profiler *profiler, struct snapshot *snapshot)
+{
+	const struct sampler *sampler = sampler_of(profiler);
+	const volatile uint64_t *drops;
+
+	if (!profiler->recorder)
+		return 0;
+	drops = (const volatile uint64_t *)recorder_control(profiler->recorder)->drops;
+	snapshot->overhead.hooks_ns += (uint64_t)hooks_ns(profiler);
+	return recorder_finish(profiler->recorder)
+		?: profile_files_catch_up(&profiler->files, true)
+		?: profile_begin(&snapshot->profile, sampler->name, sampler->unit)
+		?: profiler_add_samples(profiler, snapshot)
+		?: profiler_reconcile(profiler, snapshot)
+		?: snapshot_add_loss(snapshot, "events that did not fit in the table of stacks", drops[PROFILE_DROP_TALLY])
+		?: snapshot_add_loss(snapshot, "waits that the kernel had no memory to follow", drops[PROFILE_DROP_THREAD])
+		?: snapshot_add_loss(snapshot, "files whose unwind tables did not fit", profiler->files.tables_unfit);
+}

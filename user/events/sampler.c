@@ -1,0 +1,174 @@
+#include "events/sampler.h"
+
+#include "base/cleanup.h"
+#include "events/spelling.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
+enum {
+	DEFAULT_FREQUENCY = 997, /* a prime, so as not to keep step with the target's timers */
+	CLOCK_PERIOD_LEAST_NS = 10000
+};
+
+#define FAULTS(...)                                                                                \
+	{                                                                                          \
+		.kind = SAMPLER_FAULTS, .totals = "minor-faults,major-faults", __VA_ARGS__         \
+	}
+#define CLOCK                                                                                      \
+	{                                                                                          \
+		.kind = SAMPLER_COUNTER, .unit = UNIT_NS, .totals = "cpu-time", .counter.on = {    \
+			{true, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}}                      \
+		}                                                                                  \
+	}
+
+static const struct {
+	const char *name;
+	struct {
+		enum sampler_kind kind;
+		enum unit unit;
+		const char *totals;
+		bool minor, major;
+		struct counter counter;
+	} is;
+} KNOWN[] = {
+	{"page-faults", FAULTS(.minor = true, .major = true)},
+	{"faults", FAULTS(.minor = true, .major = true)},
+	{"minor-faults", FAULTS(.minor = true)},
+	{"major-faults", FAULTS(.major = true)},
+	{"off-cpu-time", {.kind = SAMPLER_WAITS, .unit = UNIT_NS, .totals = "off-cpu-time"}},
+	{"cpu-clock", CLOCK},
+	{"cpu-time", CLOCK},
+	{"task-clock", CLOCK},
+};
+
+static const char CHOICES[] =
+	"\n  profile takes page-faults, minor-faults, major-faults, off-cpu-time, cpu-clock,"
+	"\n  or one hardware event";
+
+static bool find_known(struct sampler *sampler)
+{
+	char bare[EVENT_NAME_LIMIT];
+	enum mode mode;
+
+	snprintf(bare, sizeof(bare), "%s", sampler->name);
+	mode = event_cut_modifiers(bare);
+	for (size_t i = 0; i < LENGTH(KNOWN); i++) {
+		if (strcasecmp(bare, KNOWN[i].name) != 0 ||
+		    (mode && KNOWN[i].is.kind == SAMPLER_WAITS))
+			continue;
+		sampler->kind = KNOWN[i].is.kind;
+		sampler->unit = KNOWN[i].is.unit;
+		sampler->totals = KNOWN[i].is.totals;
+		sampler->minor = KNOWN[i].is.minor;
+		sampler->major = KNOWN[i].is.major;
+		sampler->counter = KNOWN[i].is.counter;
+		sampler->counter.mode = mode ?: MODE_ALL;
+		return true;
+	}
+	return false;
+}
+
+static int find_counter(struct sampler *sampler, struct error *error)
+{
+	struct event_options options = {.lists = &sampler->name, .list_count = 1};
+	struct event_set *set;
+	const struct event *event;
+	int status;
+
+	if (strchr(sampler->name, ',') && !strchr(sampler->name, '/'))
+		return error_set(error, -EINVAL, "a profile is of one event, not of '%.200s'",
+				 sampler->name);
+	status = event_set_parse(&options, &set, error);
+	if (status)
+		return status;
+	/* The first event is wall-time, which every set has. */
+	event = &set->events.items[set->events.count - 1];
+	if (set->events.count == 2 && !event_available(event))
+		status = error_set(error, -ENOTSUP,
+				   "cannot sample %s: %s\n  -e cpu-clock works everywhere",
+				   sampler->name, event->reason);
+	else if (set->events.count != 2 || event->term_count != 1)
+		status = error_set(error, -EINVAL, "cannot sample %s: it is not one counter%s",
+				   sampler->name, CHOICES);
+	sampler->kind = SAMPLER_COUNTER;
+	sampler->totals = "cpu-time";
+	sampler->counter = event->terms[0].counter;
+	sampler->host = set->host;
+	event_set_free(set);
+	return status;
+}
+
+/* Past this the kernel throttles, and samples would be lost unseen. */
+static uint64_t highest_frequency(void)
+{
+	AUTO_FCLOSE FILE *setting = fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re");
+	char text[32];
+
+	return setting && fgets(text, sizeof(text), setting) ? strtoull(text, NULL, 10)
+							     : UINT64_MAX;
+}
+
+static int check_rate(struct sampler *sampler, struct error *error)
+{
+	uint64_t highest = highest_frequency();
+
+	if (sampler->period && sampler->frequency)
+		return error_set(error, -EINVAL, "-c and -F do not go together: give only one");
+	if (sampler->kind != SAMPLER_COUNTER && sampler->frequency)
+		return error_set(error, -EINVAL,
+				 "-F is for cpu-clock and hardware events\n"
+				 "  to record only some of %s: -c N takes one in N",
+				 sampler->name);
+	if (sampler->kind != SAMPLER_COUNTER)
+		return sampler->period >> 16
+			       ? error_set(error, -EINVAL, "-c is at most 65535 for %s",
+					   sampler->name)
+			       : 0;
+	if (sampler->unit == UNIT_NS && sampler->period && sampler->period < CLOCK_PERIOD_LEAST_NS)
+		return error_set(error, -EINVAL, "-c is in ns for %s, and at least %d",
+				 sampler->name, CLOCK_PERIOD_LEAST_NS);
+	if (sampler->frequency > highest)
+		return error_set(error, -EINVAL,
+				 "-F is at most %" PRIu64
+				 " here, by kernel.perf_event_max_sample_rate",
+				 highest);
+	if (!sampler->period && !sampler->frequency)
+		sampler->frequency = highest < DEFAULT_FREQUENCY ? highest : DEFAULT_FREQUENCY;
+	return 0;
+}
+
+int sampler_parse(const char *name, struct sampler *sampler, struct error *error)
+{
+	sampler->name = name;
+	return (find_known(sampler) ? 0 : find_counter(sampler, error))
+		       ?: check_rate(sampler, error);
+}
+
+int sampler_open_cpu(const struct sampler *sampler, int cpu)
+{
+	const struct counter *counter = &sampler->counter;
+	int core = counter->core ? pmu_core_of_cpu(&sampler->host, cpu) : 0, fd;
+	/* Pinned, since a counter that takes turns would miss events unseen. */
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.sample_period = sampler->period ?: sampler->frequency,
+		.freq = !sampler->period,
+		.disabled = true,
+		.pinned = true,
+		.exclude_user = !(counter->mode & MODE_USER),
+		.exclude_kernel = !(counter->mode & MODE_KERNEL),
+		.exclude_hv = counter->mode != MODE_ALL,
+		.exclude_guest = counter->core,
+	};
+
+	if (core < 0 || !counter->on[core].present)
+		return -ENODEV;
+	attr.type = counter->on[core].type;
+	attr.config = counter->on[core].config[0];
+	attr.config1 = counter->on[core].config[1];
+	attr.config2 = counter->on[core].config[2];
+	fd = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}

@@ -1,0 +1,234 @@
+#include "kernel/recorder.h"
+
+#include "base/cleanup.h"
+#include "kernel/internal.h"
+
+#include <bpf/profile.skel.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+struct recorder {
+	struct profile_bpf *bpf;
+	unsigned cpu_count;
+	ARRAY(int) tracepoints, events, links;
+};
+
+static void choose_programs(struct profile_bpf *bpf, enum profile_source source)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, bpf->obj)
+		bpf_program__set_autoload(program, source == PROFILE_FAULTS);
+	bpf_program__set_autoload(bpf->progs.on_leaving_cpu, source == PROFILE_WAITS);
+	bpf_program__set_autoload(bpf->progs.end_last_wait, source == PROFILE_WAITS);
+	bpf_program__set_autoload(bpf->progs.on_sample, source == PROFILE_SAMPLES);
+	bpf_program__set_autoload(bpf->progs.identify_file, true);
+}
+
+static int share_maps(struct profile_bpf *bpf, const struct kernel *kernel)
+{
+	struct bpf_map *map;
+	int status = 0;
+
+	bpf_object__for_each_map(map, bpf->obj)
+	{
+		int fd = bpf_object__find_map_fd_by_name(kernel->bpf->obj, bpf_map__name(map));
+
+		if (!status && fd >= 0 && !bpf_map__is_internal(map))
+			status = bpf_map__reuse_fd(map, fd);
+	}
+	return status;
+}
+
+int recorder_open(struct kernel *kernel, enum profile_source source,
+		  const struct profile_settings *settings, struct recorder **recorder,
+		  struct error *error)
+{
+	struct profile_settings complete = *settings;
+	struct profile_bpf *bpf;
+	int status;
+
+	*recorder = calloc(1, sizeof(**recorder));
+	bpf = *recorder ? profile_bpf__open() : NULL;
+	if (!bpf)
+		return -ENOMEM;
+	(*recorder)->bpf = bpf;
+	(*recorder)->cpu_count = kernel_cpu_count(kernel);
+	complete.page_bits = __builtin_ctz(getpagesize());
+	memcpy((void *)&bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));
+	memcpy((void *)&bpf->rodata->profile_settings, &complete, sizeof(complete));
+	choose_programs(bpf, source);
+	status = share_maps(bpf, kernel) ?: profile_bpf__load(bpf);
+	if (status)
+		return error_set(error, status,
+				 "the kernel refused the profile's BPF programs: %s\n"
+				 "  to see the kernel's own words: set REGIONSTAT_DEBUG=1",
+				 strerror(-status));
+	return 0;
+}
+
+void recorder_close(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	recorder_pause(recorder);
+	ARRAY_EACH(fd, &recorder->links)
+		close(*fd);
+	ARRAY_EACH(fd, &recorder->events)
+		close(*fd);
+	ARRAY_FREE(&recorder->links);
+	ARRAY_FREE(&recorder->events);
+	profile_bpf__destroy(recorder->bpf);
+	free(recorder);
+}
+
+volatile struct profile_control *recorder_control(struct recorder *recorder)
+{
+	return &recorder->bpf->bss->profile_control;
+}
+
+/* Takes over a descriptor, or passes on its negative errno. */
+#define KEEP(fds, descriptor)                                                                      \
+	({                                                                                         \
+		int fd_ = (descriptor);                                                            \
+		fd_ < 0 ? fd_ : ARRAY_ADD(fds, fd_) ? (close(fd_), -ENOMEM) : 0;                   \
+	})
+
+static int watch_event(struct recorder *recorder, const struct bpf_program *program, int fd,
+		       uint64_t cookie)
+{
+	return KEEP(&recorder->events, fd)
+		       ?: KEEP(&recorder->links,
+			       kernel_link_perf_event(program, fcntl(fd, F_DUPFD_CLOEXEC, 0),
+						      cookie));
+}
+
+int recorder_watch_faults(struct recorder *recorder, unsigned cpu)
+{
+	const struct profile_bpf *bpf = recorder->bpf;
+	const struct {
+		const struct bpf_program *program;
+		uint64_t event, cookie;
+	} hooks[] = {
+		{bpf_object__find_program_by_name(bpf->obj, "on_trap_event"),
+		 PERF_COUNT_SW_PAGE_FAULTS, 0},
+		{bpf->progs.on_served, PERF_COUNT_SW_PAGE_FAULTS_MIN, FAULT_MINOR},
+		{bpf->progs.on_served, PERF_COUNT_SW_PAGE_FAULTS_MAJ, FAULT_MAJOR},
+	};
+	int status = 0;
+
+	for (size_t i = 0; !status && i < LENGTH(hooks); i++) {
+		struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
+						.size = sizeof(event),
+						.config = hooks[i].event,
+						.sample_period = 1,
+						.disabled = true};
+		int fd;
+
+		/* x86-64 has tracepoints for a fault's start, and no such program. */
+		if (!hooks[i].program)
+			continue;
+		fd = (int)syscall(SYS_perf_event_open, &event, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+		status = watch_event(recorder, hooks[i].program, fd < 0 ? -errno : fd,
+				     hooks[i].cookie);
+	}
+	return status;
+}
+
+int recorder_watch_samples(struct recorder *recorder, int fd)
+{
+	return watch_event(recorder, recorder->bpf->progs.on_sample, fd, 0);
+}
+
+int recorder_resume(struct recorder *recorder)
+{
+	bool is_attached = recorder->tracepoints.count;
+	struct bpf_program *program;
+	int status = 0;
+
+	bpf_object__for_each_program(program, recorder->bpf->obj)
+		if (!status && !is_attached && bpf_program__autoload(program) &&
+		    bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP)
+			status = KEEP(&recorder->tracepoints,
+				      bpf_raw_tracepoint_open(NULL, bpf_program__fd(program)));
+	ARRAY_EACH(fd, &recorder->events)
+		ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+	return status;
+}
+
+void recorder_pause(struct recorder *recorder)
+{
+	ARRAY_EACH(fd, &recorder->events)
+		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+	ARRAY_EACH(fd, &recorder->tracepoints)
+		close(*fd);
+	ARRAY_FREE(&recorder->tracepoints);
+}
+
+int recorder_finish(struct recorder *recorder)
+{
+	const struct bpf_program *program = recorder->bpf->progs.end_last_wait;
+
+	recorder_pause(recorder);
+	return bpf_program__autoload(program) ? kernel_iterate_tasks(program, 0) : 0;
+}
+
+uint64_t recorder_hits(struct recorder *recorder)
+{
+	AUTO_FREE uint64_t *cpus = calloc(recorder->cpu_count, sizeof(*cpus));
+	uint64_t sum = 0;
+
+	if (cpus && !bpf_map_lookup_elem(bpf_map__fd(recorder->bpf->maps.profile_hits),
+					 &(uint32_t){0}, cpus))
+		for (unsigned cpu = 0; cpu < recorder->cpu_count; cpu++)
+			sum += cpus[cpu];
+	return sum;
+}
+
+int recorder_identify(struct recorder *recorder, int fd, bool has_table, uint32_t *id)
+{
+	void *mapped = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	uint64_t arguments[] = {(uintptr_t)mapped, has_table};
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments,
+		    .ctx_size_in = sizeof(arguments));
+	int status;
+
+	if (mapped == MAP_FAILED)
+		return -errno;
+	status = bpf_prog_test_run_opts(bpf_program__fd(recorder->bpf->progs.identify_file),
+					&options);
+	munmap(mapped, 1);
+	recorder_control(recorder)->tables_loaded += has_table;
+	*id = options.retval;
+	return status ?: *id ? 0 : -ENOSPC;
+}
+
+int recorder_set_rule(struct recorder *recorder, uint32_t index, const struct unwind_rule *rule)
+{
+	return bpf_map_update_elem(bpf_map__fd(recorder->bpf->maps.rules), &index, rule, BPF_ANY);
+}
+
+int recorder_set_block(struct recorder *recorder, const struct rule_block_key *key,
+		       const struct rule_block *block)
+{
+	return bpf_map_update_elem(bpf_map__fd(recorder->bpf->maps.rule_blocks), key, block,
+				   BPF_ANY);
+}
+
+int recorder_scan_tallies(struct recorder *recorder, table_visitor *visit, void *context)
+{
+	return kernel_scan_map(recorder->bpf->maps.tallies, visit, context);
+}
+
+int recorder_scan_files(struct recorder *recorder, table_visitor *visit, void *context)
+{
+	return kernel_scan_map(recorder->bpf->maps.mapped_files, visit, context);
+}
+
+bool recorder_callers(struct recorder *recorder, uint64_t hash, struct callers *callers)
+{
+	return !bpf_map_lookup_elem(bpf_map__fd(recorder->bpf->maps.caller_lists), &hash, callers);
+}
