@@ -8,6 +8,7 @@ enum {
 int stat_command(int argc, char **argv);
 int serve_command(int argc, char **argv);
 int top_command(int argc, char **argv);
+int profile_command(int argc, char **argv);
 int list_regions_command(int argc, char **argv);
 int list_events_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);

@@ -14,6 +14,8 @@ static const struct {
 	const char *summary;
 } COMMANDS[] = {
 	{"stat", NULL, stat_command, "count events for each process and region"},
+	{"profile", NULL, profile_command,
+	 "which code and memory cause a region's faults, waits or cycles"},
 	{"serve", NULL, serve_command, "the same counts, for ever, as Prometheus metrics"},
 	{"top", NULL, top_command, "the counts of stat, live, on a screen"},
 	{"list", "regions", list_regions_command, "the functions and probes of a file or process"},

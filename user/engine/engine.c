@@ -54,7 +54,7 @@ static int open_kernel(struct run *run)
 		.layout = *event_set_layout(request->events),
 		.selector_kinds = run->selection.kinds,
 		.slowest = request->slowest,
-		.has_regions = request->regions.count,
+		.has_regions = request->regions.count || request->profile,
 		.budgeted = request->budget > 0,
 		.by_thread = request->by == BY_THREAD,
 		.split = request->split_argument >= 0,
@@ -77,19 +77,19 @@ static int open_kernel(struct run *run)
 	status = cpus_open(&run->cpus, run->error);
 	if (!status && settings.light_markers)
 		status = light_drop_events(request->events, run->governor.dropped);
-	if (!status && settings.has_regions)
+	if (!status && request->regions.count)
 		status = calibrate(run->kernel, &run->catalog.costs, run->error);
 	kernel_control(run->kernel)->paused = true;
 	ARRAY_EACH(selector, &run->selection.selectors)
 		status = status ?: kernel_select(run->kernel, selector);
-	return status;
+	return status ?: profiler_open(&run->profiler, &run->governor, run->error);
 }
 
 static int prepare(struct run *run)
 {
 	const struct request *request = run->request;
 	int status = selection_make(request, &run->selection, run->error) ?:
-		features_check_privilege(request->regions.count, run->error) ?: features_find(&run->features, run->error);
+		features_check_privilege(request->regions.count || request->profile, run->error) ?: features_find(&run->features, run->error);
 
 	run->catalog = (struct catalog){
 		.request = request,
@@ -115,7 +115,7 @@ static int start(struct run *run)
 	status = request->command ? 0 : follow_start(run) ?: markers_look_in_targets(run);
 	if (status || !run->is_measuring)
 		return status;
-	status = governor_start(&run->governor) ?: collector_start(&run->collector);
+	status = governor_start(&run->governor) ?: profiler_start(&run->profiler) ?: collector_start(&run->collector);
 	run->end_ns =
 		request->duration_ns ? run->collector.from_ns + request->duration_ns : UINT64_MAX;
 	if (status || request->command)
@@ -209,7 +209,7 @@ static int tick(struct run *run)
 		return new_cpus;
 	return snapshot_add_loss(&run->collector.snapshot,
 				 "CPUs that came online, for up to a second each", new_cpus)
-		       ?: follow_changes(run, true);
+		       ?: follow_changes(run, true) ?: profiler_tick(&run->profiler);
 }
 
 static int send_snapshot(struct run *run, bool is_last)
@@ -223,7 +223,7 @@ static int send_snapshot(struct run *run, bool is_last)
 		placement_close(&run->placement);
 	else
 		status = status ?: placement_evict(&run->placement, true);
-	return status ?: delivery_send(&run->delivery, &snapshot);
+	return status ?: profiler_finish(&run->profiler, &snapshot) ?: delivery_send(&run->delivery, &snapshot);
 }
 
 static int measure(struct run *run)
@@ -234,11 +234,12 @@ static int measure(struct run *run)
 	int status = 0;
 
 	while (!status && run->is_measuring) {
-		status = await(run, MIN(MIN(run->end_ns, tick_ns),
-					MIN(snapshot_ns, governor_wake_ns(&run->governor))));
+		status = await(run,
+			       MIN(MIN(run->end_ns, MIN(tick_ns, profiler_wake_ns(&run->profiler))),
+				   MIN(snapshot_ns, governor_wake_ns(&run->governor))));
 		if (status || !run->is_measuring)
 			break;
-		status = follow_notices(run);
+		status = follow_notices(run) ?: profiler_step(&run->profiler);
 		now_ns = clock_ns(CLOCK_MONOTONIC);
 		if (status || now_ns >= run->end_ns)
 			break;
@@ -283,6 +284,7 @@ static int run_once(struct run run, int *exit_status)
 		status = finish(&run);
 	run.is_measuring = false;
 	placement_close(&run.placement);
+	profiler_close(&run.profiler);
 	cpus_close(&run.cpus);
 	kernel_close(run.kernel, outlives_us);
 	if (run.command.launch.pid && run.command.exit_status < 0 && !status)

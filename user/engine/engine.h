@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "events/events.h"
+#include "events/sampler.h"
 #include "model/snapshot.h"
 #include "symbols/region_spec.h"
 
@@ -48,6 +49,7 @@ struct request {
 	int split_argument; /* negative for none */
 	bool split_string;
 	unsigned slowest;
+	const struct sampler *profile; /* optional: its stacks come with the one snapshot */
 };
 
 /* A line of --dry-run. A refused region has one, with no `role`. */

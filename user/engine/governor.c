@@ -263,7 +263,9 @@ int governor_start(struct governor *governor)
 		return 0;
 	governor->reading.cpus = 1;
 	governor->cpus_from_ns = clock_ns(CLOCK_MONOTONIC);
-	budget_start(&governor->budget, governor->request->budget,
+	budget_start(&governor->budget,
+		     governor->request->budget *
+			     (governor->request->profile ? 1 - PROFILE_BUDGET_SHARE : 1),
 		     uprobes_batch_limit(governor->kernel) == 1, governor->cpus_from_ns,
 		     &governor->reading);
 	return governor_step(governor) ?: measure_work(governor, &before);

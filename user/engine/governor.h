@@ -4,6 +4,9 @@
 #include "budget/budget.h"
 #include "engine/workload.h"
 
+/* The part of the budget that a profile gets, and holds by itself. */
+#define PROFILE_BUDGET_SHARE 0.5
+
 struct governed_region {
 	enum probing probing;
 	uint64_t begun, wall_ns;  /* of its gate, when the current stretch began */

@@ -4,6 +4,7 @@
 #include "engine/collector.h"
 #include "engine/cpus.h"
 #include "engine/delivery.h"
+#include "engine/profiler.h"
 #include "engine/selection.h"
 #include "target/launch.h"
 
@@ -35,6 +36,7 @@ struct run {
 	struct placement placement;
 	struct governor governor;
 	struct collector collector;
+	struct profiler profiler;
 	struct delivery delivery;
 	struct command command;
 	int signal_fd;

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "kernel/closer.h"
-#include "kernel/kernel.h"
+#include "kernel/tables.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -27,3 +27,9 @@ struct kernel {
 
 /* Runs `program` when the perf event fires. Takes over `event_fd`; returns a link or -errno. */
 int kernel_link_perf_event(const struct bpf_program *program, int event_fd, uint64_t cookie);
+
+/* Runs a task iterator on the threads of one process, or on all if `pid` is 0. */
+int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid);
+
+/* As table_scan, for any hash map. */
+int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *context);

@@ -301,13 +301,13 @@ void kernel_unselect(struct kernel *kernel, const struct selector *selector)
 	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.selectors), selector);
 }
 
-static int iterate_tasks(struct kernel *kernel, pid_t pid)
+int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid)
 {
 	union bpf_iter_link_info only = {.task.pid = pid};
 	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &only,
 		    .iter_info_len = sizeof(only));
-	AUTO_CLOSE int link = bpf_link_create(bpf_program__fd(kernel->bpf->progs.sweep_task), 0,
-					      BPF_TRACE_ITER, &options);
+	AUTO_CLOSE int link =
+		bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER, &options);
 	AUTO_CLOSE int iterator = link < 0 ? link : bpf_iter_create(link);
 	char nothing;
 
@@ -341,7 +341,7 @@ int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid)
 		control->sweep_busy = 0;
 		run_on_each_cpu(kernel, kernel->bpf->progs.replay_running_thread);
 		run_on_each_cpu(kernel, kernel->bpf->progs.fold_running_thread);
-		status = iterate_tasks(kernel, pid);
+		status = kernel_iterate_tasks(kernel->bpf->progs.sweep_task, pid);
 		if (!control->sweep_busy)
 			break;
 		usleep(SWEEP_PAUSE_US);

@@ -28,7 +28,11 @@ int table_delete(struct kernel *kernel, enum table table, const void *key)
 
 int table_scan(struct kernel *kernel, enum table table, table_visitor *visit, void *context)
 {
-	const struct bpf_map *map = map_of(kernel, table);
+	return kernel_scan_map(map_of(kernel, table), visit, context);
+}
+
+int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *context)
+{
 	size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
 	AUTO_FREE char *keys = malloc(BATCH * key_size), *values = malloc(BATCH * value_size);
 	uint32_t place = 0;
@@ -51,7 +55,7 @@ int table_scan(struct kernel *kernel, enum table table, table_visitor *visit, vo
 			if (verdict < 0)
 				return verdict;
 			if (verdict == VISIT_DELETE)
-				table_delete(kernel, table, key);
+				bpf_map_delete_elem(bpf_map__fd(map), key);
 		}
 	}
 	return 0;
