@@ -10,6 +10,7 @@
 
 enum {
 	SITE_LIMIT = 1 << 16,
+	COMPACT_SITE_LIMIT = 1 << 13,
 	REGION_LIMIT = 1 << 14,
 	ROW_LIMIT = 1 << 16,
 	OWNER_LIMIT = 1 << 16,
@@ -44,6 +45,7 @@ struct settings {
 	bool has_regions, budgeted, by_thread, has_counter_times;
 	bool split, split_string;
 	bool has_markers, light_markers;
+	bool is_compact; /* the largest maps are smaller, for an agent that always runs */
 };
 
 enum drop {

@@ -116,11 +116,12 @@ static int attach_samples(struct kernel *kernel, size_t first, size_t end)
 		sites[i].action.condition = CONDITION_ALWAYS;
 		sites[i].action.return_slot = RETURN_SLOT;
 		sites[i].region = USER_REGION_LIMIT + SITES[i].sample;
-		points[i].site = USER_SITE_LIMIT + i;
+		points[i].site = user_site_limit(kernel) + i;
 		points[i].offset = (uintptr_t)SITES[i].address;
 		dl_iterate_phdr(to_file_offset, &points[i].offset);
 	}
-	status = self < 0 ? -errno : uprobes_define(kernel, USER_SITE_LIMIT, sites, LENGTH(SITES));
+	status = self < 0 ? -errno
+			  : uprobes_define(kernel, user_site_limit(kernel), sites, LENGTH(SITES));
 	for (size_t count; !status && first < end; first += count) {
 		bool returns = SITES[first].action.role == SITE_RETURN;
 		int link;

@@ -6,9 +6,13 @@
 
 /* Calibration keeps the last regions and sites for itself. */
 enum {
-	USER_REGION_LIMIT = REGION_LIMIT - 8,
-	USER_SITE_LIMIT = SITE_LIMIT - 8
+	USER_REGION_LIMIT = REGION_LIMIT - 8
 };
+
+static inline unsigned user_site_limit(const struct kernel *kernel)
+{
+	return kernel_site_limit(kernel) - 8;
+}
 
 /*
  * In ns, from a hit's reading to the next one's. Index 1 is for an instruction that the kernel

@@ -60,6 +60,7 @@ static int open_kernel(struct run *run)
 		.split = request->split_argument >= 0,
 		.split_string = request->split_string,
 		.has_markers = markers_are_requested(request),
+		.is_compact = request->is_service,
 		.light_markers = request->markers == MARKERS_LIGHT,
 	};
 	int status = kernel_open(&settings, &run->features, &run->kernel, run->error);

@@ -72,9 +72,9 @@ static int lay_out_match(struct catalog *catalog, const struct image *image, siz
 	status = plan_region(layout->file->code, match, options, &plan);
 	if (status || plan.refusal)
 		return status ?: keep_first(&region->refusal, plan.refusal);
-	if (catalog->sites.count + plan.sites.count > USER_SITE_LIMIT)
+	if (catalog->sites.count + plan.sites.count > user_site_limit(catalog->kernel))
 		return keep_first(&region->refusal,
-				  "the regions before it took all 65,000 probe sites");
+				  "the regions before it took all the probe sites");
 	region->is_planned = true;
 	region->has_children |= !plan.is_leaf;
 	ARRAY_EACH(site, &plan.sites) {

@@ -98,7 +98,18 @@ static void size_maps(struct kernel *kernel)
 		{bpf->maps.slow_calls, settings->slowest},
 		{bpf->maps.bands, settings->slowest},
 	};
+	const struct {
+		struct bpf_map *map;
+		unsigned entries;
+	} compact[] = {
+		{bpf->maps.sites, COMPACT_SITE_LIMIT},
+		{bpf->maps.rows, 1 << 14},
+		{bpf->maps.owners, 1 << 15},
+		{bpf->maps.deep_frames, 1 << 14},
+	};
 
+	for (size_t i = 0; settings->is_compact && i < LENGTH(compact); i++)
+		bpf_map__set_max_entries(compact[i].map, compact[i].entries);
 	for (size_t i = 0; i < LENGTH(maps); i++)
 		if (!maps[i].needed)
 			bpf_map__set_max_entries(maps[i].map, 1);
@@ -283,6 +294,11 @@ const struct settings *kernel_settings(const struct kernel *kernel)
 const struct slot_layout *kernel_layout(const struct kernel *kernel)
 {
 	return &kernel->settings.layout;
+}
+
+unsigned kernel_site_limit(const struct kernel *kernel)
+{
+	return kernel->settings.is_compact ? COMPACT_SITE_LIMIT : SITE_LIMIT;
 }
 
 unsigned kernel_cpu_count(const struct kernel *kernel)

@@ -30,6 +30,7 @@ volatile struct gate *kernel_gates(struct kernel *kernel);
 const struct features *kernel_features(const struct kernel *kernel);
 const struct settings *kernel_settings(const struct kernel *kernel);
 const struct slot_layout *kernel_layout(const struct kernel *kernel);
+unsigned kernel_site_limit(const struct kernel *kernel);
 unsigned kernel_cpu_count(const struct kernel *kernel);
 
 int kernel_select(struct kernel *kernel, const struct selector *selector);
