@@ -14,6 +14,8 @@ source "$HERE/events.bash"
 source "$HERE/redis.bash"
 source "$HERE/regions.bash"
 source "$HERE/tool.bash"
+source "$HERE/serve.bash"
+source "$HERE/soak.bash"
 
 # rounds COUNT FUNCTION CONTENDER...: calls the function with each contender, in each round.
 rounds() {
