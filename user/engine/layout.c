@@ -2,6 +2,7 @@
 #include "engine/catalog.h"
 
 #include "base/cleanup.h"
+#include "engine/light.h"
 #include "kernel/uprobes.h"
 
 #include <string.h>
@@ -34,7 +35,7 @@ static int add_site(struct catalog *catalog, struct known_site known, bool stand
 	const uint64_t key[] = {
 		(uintptr_t)known.file,
 		known.site.offset,
-		known.region,
+		action->role == SITE_HAND_OVER ? 0 : known.region,
 		action->role << 16 | action->condition << 8 | action->flags,
 	};
 	struct probe_site site = {.action = *action, .region = known.region};
@@ -95,6 +96,8 @@ int catalog_lay_out(struct catalog *catalog, const struct image *image, struct f
 		.hazards = hazards,
 		.split_argument = catalog->request->split_argument,
 		.split_string = catalog->request->split_string,
+		.light_markers = catalog->request->markers == MARKERS_LIGHT,
+		.has_fast_nop = catalog->costs.has_fast_nop,
 		.files = codes,
 	};
 	size_t first = catalog->sites.count;
@@ -112,5 +115,5 @@ int catalog_lay_out(struct catalog *catalog, const struct image *image, struct f
 	if (!status && added.all.count)
 		status = uprobes_define(catalog->kernel, first, added.all.items, added.all.count);
 	ARRAY_FREE(&added.all);
-	return status;
+	return status ?: options.light_markers ? light_define_marks(catalog, layout) : 0;
 }

@@ -10,8 +10,13 @@ static const char *const NOUNS[] = {
 };
 
 static const char *const ROLES[] = {
-	[SITE_END] = "end",	   [SITE_ENTRY] = "entry", [SITE_BEGIN] = "begin",
-	[SITE_TAIL] = "tail jump", [SITE_EXIT] = "exit",   [SITE_RETURN] = "uretprobe",
+	[SITE_END] = "end",
+	[SITE_ENTRY] = "entry",
+	[SITE_BEGIN] = "begin",
+	[SITE_TAIL] = "tail jump",
+	[SITE_EXIT] = "exit",
+	[SITE_RETURN] = "uretprobe",
+	[SITE_HAND_OVER] = "hand-over",
 };
 
 static bool is_measured(const struct region *region)
@@ -82,6 +87,8 @@ int verdict_on_spec(const struct catalog *catalog, size_t spec, pid_t pid, struc
 	const struct region *refused = NULL;
 	size_t refusals = 0;
 
+	if (catalog->request->implies_markers)
+		return 0;
 	if (catalog->past_limit)
 		return error_set(error, -E2BIG,
 				 "the regions match more than %d functions\n"
