@@ -1,0 +1,17 @@
+# The test programs and examples that are linked with libregionstat.
+SELF_MEASURED := $(BUILD)/tests/programs/marked-linked $(BUILD)/tests/programs/self_measured \
+	$(addprefix $(BUILD)/tests/examples/,file_faults array_reads loop_clocks)
+
+TEST_PACKAGES += cmake
+programs: $(BUILD)/tests/programs/marked-linked
+
+$(BUILD)/tests/programs/marked-linked: tests/programs/marked.c
+$(BUILD)/tests/programs/self_measured: tests/programs/self_measured.c
+$(filter $(BUILD)/tests/examples/%,$(SELF_MEASURED)): $(BUILD)/%: %.c
+$(SELF_MEASURED): tests/programs/truth.h user/lib/regionstat.h | $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(CC) $(PROGRAM_FLAGS) -Iuser/lib -o $@ $(filter %.c,$^) $(LDFLAGS) -L$(BUILD) -lregionstat \
+		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../..'
+
+$(addprefix $(BUILD)/tests/programs/,marked libmarks.so marker_costs): user/lib/regionstat.h
+$(addprefix tidy/tests/examples/,file_faults.c array_reads.c loop_clocks.c): TIDY_FLAGS += -Iuser/lib

@@ -1,0 +1,64 @@
+/* The calling thread's running totals, from what needs no privilege. */
+#pragma once
+
+#include "base/clock.h"
+#include "events/events.h"
+#include "lib/arena.h"
+#include "lib/perf_group.h"
+
+#include <sys/resource.h>
+
+/* Totals that are not known. */
+struct gaps {
+	unsigned sources, counters; /* a bit for each */
+};
+
+/* One of the layout's groups of counters, or the software events that stand for sources. */
+struct meter_group {
+	struct gaps serves;
+	unsigned count;
+	unsigned char slots[COUNTER_LIMIT], running; /* as in struct counter_slots */
+	bool is_clock_ticks;			     /* made from rdtsc, since perf refused */
+	bool is_broken;				     /* the program has closed it */
+	struct perf_group on[CORE_TYPE_LIMIT];
+};
+
+struct meter {
+	const struct slot_layout *layout;
+	bool is_time_only, reads_usage, reads_cpu_clock;
+	int schedstat_fd;
+	unsigned group_count;
+	struct meter_group *groups;
+	struct gaps gaps;
+	int failure; /* the negative errno that explains them */
+	uint64_t first_ns, first_ticks, first_cpu_ns, wall_ns, off_cpu_ns, ticks;
+};
+
+/* As event_set_parse, for what a thread can count of itself. */
+int meter_parse_events(const char *list, struct event_set **events, struct error *error);
+
+/* Fails only without memory. What it cannot open is in `gaps`. */
+int meter_open(struct meter *meter, const struct event_set *events, struct arena *arena);
+void meter_close(struct meter *meter);
+
+/* Makes the events in the meter's gaps unavailable, and says why. */
+void meter_drop_gaps(const struct meter *meter, struct event_set *events);
+
+void meter_read_totals(struct meter *meter, uint64_t *slots);
+
+/* Fills all of the layout's slots but SLOT_PROBE. Safe in a signal handler. */
+static inline void meter_read(struct meter *meter, uint64_t *slots)
+{
+	slots[SLOT_WALL] = clock_ns(CLOCK_MONOTONIC_RAW);
+	if (!meter->is_time_only)
+		meter_read_totals(meter, slots);
+}
+
+extern const unsigned USAGE_SOURCES;
+
+/* Fills the slots of the sources that getrusage has. */
+void slots_from_usage(const struct slot_layout *layout, int who, uint64_t *slots);
+
+/* As event_set_counts, with the events in `gaps` unknown. NULL without memory. */
+struct count *counts_with_gaps(const struct event_set *events, const uint64_t slots[SLOT_LIMIT],
+			       struct gaps gaps);

@@ -1,0 +1,315 @@
+#include "lib/recorder.h"
+
+#include "bpf/nesting.h"
+#include "lib/shield.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+	FIRST_CAPACITY = 16,
+	CALIBRATION_CALLS = 31
+};
+
+#define EACH_SLOT(slot) for (unsigned slot = 0; slot < recorder->slot_count; slot++)
+#define KEEP_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+static inline void take_reading(struct recorder *recorder, uint64_t *reading)
+{
+	meter_read(&recorder->meter, reading);
+	reading[SLOT_WALL] -= recorder->left_out[SLOT_WALL];
+	for (unsigned slot = SLOT_PROBE + 1; slot < recorder->slot_count; slot++)
+		reading[slot] -= recorder->left_out[slot];
+}
+
+void recorder_pause(struct recorder *recorder, uint64_t reading[SLOT_LIMIT])
+{
+	meter_read(&recorder->meter, reading);
+}
+
+void recorder_resume(struct recorder *recorder, const uint64_t reading[SLOT_LIMIT])
+{
+	uint64_t now[SLOT_LIMIT];
+
+	meter_read(&recorder->meter, now);
+	EACH_SLOT(slot)
+		recorder->left_out[slot] += slot == SLOT_PROBE ? 0 : now[slot] - reading[slot];
+	recorder->probe_ns += recorder->cost_ns;
+}
+
+static inline struct call *top_call(const struct recorder *recorder)
+{
+	return recorder->depth ? recorder_call(recorder, recorder->depth - 1) : NULL;
+}
+
+/* What was used since the last reading belongs to the innermost call. No total goes back. */
+static inline void advance(struct recorder *recorder, uint64_t *reading)
+{
+	struct call *top = top_call(recorder);
+
+	reading[SLOT_PROBE] = recorder->probe_ns;
+	EACH_SLOT(slot) {
+		uint64_t used = MAX((int64_t)(reading[slot] - recorder->last[slot]), 0);
+
+		recorder->last[slot] += used;
+		if (top)
+			top->slots[slot].self += used;
+	}
+}
+
+static inline void count_completed(const struct recorder *recorder, const struct call *call)
+{
+	struct region_sums *region = call->region;
+	int64_t ns = (int64_t)(recorder->last[SLOT_WALL] - call->slots[SLOT_WALL].start -
+			       (recorder->last[SLOT_PROBE] - call->slots[SLOT_PROBE].start));
+	uint64_t latency_ns = MAX(ns, 0);
+
+	EACH_SLOT(slot)
+		region->total[slot] += recorder->last[slot] - call->slots[slot].start;
+	region->min_ns = MIN(region->min_ns, latency_ns);
+	region->max_ns = MAX(region->max_ns, latency_ns);
+	region->buckets[bucket_of(latency_ns)]++;
+	region->completed++;
+}
+
+static inline void end_call(struct recorder *recorder, size_t depth, enum verdict verdict)
+{
+	struct call *call = recorder_call(recorder, depth);
+	struct region_sums *region = call->region;
+
+	region->open_calls--;
+	if (verdict == ABANDON) {
+		region->abandoned++;
+		for (unsigned slot = 0; depth && slot < recorder->slot_count; slot++)
+			recorder_call(recorder, depth - 1)->slots[slot].self +=
+				call->slots[slot].self;
+	} else {
+		EACH_SLOT(slot)
+			region->self[slot] += call->slots[slot].self;
+		if (call->is_outermost)
+			count_completed(recorder, call);
+		else
+			region->inner++;
+	}
+	if (depth < --recorder->depth)
+		memmove(call, recorder_call(recorder, depth + 1),
+			(recorder->depth - depth) * recorder->call_size);
+}
+
+/* Ends the calls that the marker shows to be over. */
+static inline void unwind(struct recorder *recorder, const struct passing *passing,
+			  const struct region_sums *region)
+{
+	for (size_t depth = recorder->depth; region->open_calls && depth--;) {
+		const struct call *call = recorder_call(recorder, depth);
+		/* Calls of the functions come from any depth, and only ever nest. */
+		long long height =
+			call->stack_pointer && passing->stack_pointer
+				? (long long)(call->stack_pointer - passing->stack_pointer)
+				: 1;
+		enum verdict verdict = judge_marker(passing->is_end, call->region == region,
+						    call->site == passing->mark, height);
+
+		if (verdict == COMPLETE || verdict == ABANDON)
+			end_call(recorder, depth, verdict);
+		if (verdict == COMPLETE || verdict == KEEP_AND_STOP)
+			return;
+	}
+}
+
+/* The old array stays, for a report that is reading it. */
+static int grow_calls(struct recorder *recorder)
+{
+	size_t capacity = recorder->capacity ? 2 * recorder->capacity : FIRST_CAPACITY;
+	char *calls = capacity <= DEPTH_LIMIT
+			      ? arena_allocate(&recorder->arena, capacity * recorder->call_size)
+			      : NULL;
+
+	if (!calls)
+		return capacity <= DEPTH_LIMIT ? -ENOMEM : -EOVERFLOW;
+	if (recorder->depth)
+		memcpy(calls, recorder->calls, recorder->depth * recorder->call_size);
+	__atomic_store_n(&recorder->calls, calls, __ATOMIC_RELEASE);
+	recorder->capacity = capacity;
+	return 0;
+}
+
+/* The slow path: finds the region if `*region` is NULL, else makes room for a call of it. */
+__attribute__((noinline)) static int
+prepare(struct recorder *recorder, const struct passing *passing, struct region_sums **region)
+{
+	const struct call *top = top_call(recorder);
+	uint64_t reading[SLOT_LIMIT];
+	struct shield shield;
+	int status = 0;
+
+	shield_raise(&shield);
+	recorder_pause(recorder, reading);
+	if (!*region)
+		status = regions_add(&recorder->regions, &recorder->arena, passing->mark,
+				     passing->name, region);
+	else if (!region_find_caller(*region, top ? top->region : NULL) &&
+		 !region_add_caller(*region, &recorder->arena, top ? top->region : NULL))
+		status = -ENOMEM;
+	else if (recorder->depth == recorder->capacity)
+		status = grow_calls(recorder);
+	recorder_resume(recorder, reading);
+	shield_lower(&shield);
+	recorder->dropped += status && !passing->is_end;
+	return status;
+}
+
+static inline int begin_call(struct recorder *recorder, const struct passing *passing,
+			     struct region_sums *region)
+{
+	const struct region_sums *above = recorder->depth ? top_call(recorder)->region : NULL;
+	struct caller_sum *caller = region_find_caller(region, above);
+	struct call *call;
+
+	if (!caller || recorder->depth == recorder->capacity) {
+		int status = prepare(recorder, passing, &region);
+
+		if (status)
+			return status;
+		caller = region_find_caller(region, above);
+	}
+	caller->calls++;
+	call = recorder_call(recorder, recorder->depth);
+	*call = (struct call){region, passing->mark, passing->stack_pointer, !region->open_calls++};
+	EACH_SLOT(slot) {
+		call->slots[slot].start = recorder->last[slot];
+		call->slots[slot].self = 0;
+	}
+	__atomic_store_n(&recorder->depth, recorder->depth + 1, __ATOMIC_RELEASE);
+	return 0;
+}
+
+static inline int record(struct recorder *recorder, const struct passing *passing,
+			 uint64_t *reading)
+{
+	struct region_sums *region = regions_find(&recorder->regions, passing->mark, passing->name);
+	int status;
+
+	advance(recorder, reading);
+	recorder->probe_ns += recorder->cost_ns;
+	status = region ? 0 : prepare(recorder, passing, &region);
+	if (status || (passing->is_end && !region->open_calls))
+		return status ?: -ENOENT;
+	unwind(recorder, passing, region);
+	return passing->is_end ? 0 : begin_call(recorder, passing, region);
+}
+
+static int enqueue(struct recorder *recorder, const struct passing *passing)
+{
+	struct waiting *waiting;
+	struct shield shield;
+	bool has_room;
+
+	shield_raise(&shield);
+	waiting = &recorder->queue[recorder->queued % QUEUE_SIZE];
+	has_room = recorder->queued - recorder->taken < QUEUE_SIZE && passing->mark;
+	if (has_room) {
+		waiting->passing = *passing;
+		take_reading(recorder, waiting->reading);
+		recorder->queued++;
+	}
+	recorder->dropped += !has_room && !passing->is_end;
+	shield_lower(&shield);
+	return has_room ? 0 : -EBUSY;
+}
+
+__attribute__((noinline)) static void record_queue(struct recorder *recorder, uintptr_t holder)
+{
+	while (recorder->taken != recorder->queued) {
+		struct waiting *waiting;
+
+		recorder->holder = holder;
+		waiting = &recorder->queue[recorder->taken % QUEUE_SIZE];
+		if (recorder->taken != recorder->queued) {
+			record(recorder, &waiting->passing, waiting->reading);
+			recorder->taken++;
+		}
+		KEEP_ORDER();
+		recorder->holder = 0;
+	}
+}
+
+int recorder_pass(struct recorder *recorder, const struct passing *passing)
+{
+	uint64_t reading[SLOT_LIMIT];
+	uintptr_t holder = (uintptr_t)reading;
+	unsigned passed;
+	int status;
+
+	/* One at this very depth was left by siglongjmp. */
+	if (recorder->holder && recorder->holder != holder)
+		return enqueue(recorder, passing);
+	/* A handler whose markers come in between makes the reading stale. */
+	do {
+		recorder->holder = 0;
+		if (recorder->taken != recorder->queued)
+			record_queue(recorder, holder);
+		passed = recorder->passed;
+		take_reading(recorder, reading);
+		KEEP_ORDER();
+		recorder->holder = holder;
+	} while (passed != recorder->passed);
+	recorder->passed = passed + 1;
+	KEEP_ORDER();
+	status = record(recorder, passing, reading);
+	KEEP_ORDER();
+	recorder->holder = 0;
+	if (recorder->taken != recorder->queued)
+		record_queue(recorder, holder);
+	return status;
+}
+
+void recorder_catch_up(struct recorder *recorder)
+{
+	uint64_t reading[SLOT_LIMIT];
+
+	take_reading(recorder, reading);
+	advance(recorder, reading);
+}
+
+struct recorder *recorder_new(const struct event_set *events, uint64_t cost_ns)
+{
+	struct arena arena = {0};
+	struct recorder *recorder = arena_allocate(&arena, sizeof(*recorder));
+
+	if (!recorder)
+		return NULL;
+	recorder->arena = arena;
+	recorder->slot_count = event_set_layout(events)->slot_count;
+	recorder->call_size = offsetof(struct call, slots[recorder->slot_count]);
+	recorder->cost_ns = cost_ns;
+	if (meter_open(&recorder->meter, events, &recorder->arena) || grow_calls(recorder)) {
+		recorder_free(recorder);
+		return NULL;
+	}
+	/* So that its totals start at 0. */
+	meter_read(&recorder->meter, recorder->left_out);
+	recorder->is_alive = true;
+	return recorder;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	meter_close(&recorder->meter);
+	arena_free(recorder->arena);
+}
+
+/* An empty region's median time is that from one reading to the next. */
+uint64_t recorder_calibrate(struct recorder *recorder)
+{
+	const struct region_sums *region;
+	unsigned bucket = 0;
+
+	for (int i = 0; i < 2 * CALIBRATION_CALLS; i++)
+		recorder_pass(recorder, &(struct passing){.name = "", .is_end = i % 2});
+	region = regions_find(&recorder->regions, NULL, "");
+	for (uint64_t below = 0; region && region->completed == CALIBRATION_CALLS; bucket++)
+		if ((below += region->buckets[bucket]) > CALIBRATION_CALLS / 2)
+			break;
+	return bucket_floor(bucket);
+}

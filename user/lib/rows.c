@@ -1,0 +1,159 @@
+#include "lib/rows.h"
+
+#include "base/cleanup.h"
+#include "base/lookup.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* What a region's open calls have used so far. */
+struct open_sums {
+	uint64_t calls, total[SLOT_LIMIT], self[SLOT_LIMIT];
+};
+
+struct open_table {
+	ARRAY(struct open_sums) all;
+	struct lookup index;
+};
+
+static void free_table(struct open_table *table)
+{
+	ARRAY_FREE(&table->all);
+	lookup_free(&table->index);
+}
+
+static int sum_open_calls(const struct recorder *recorder, struct open_table *table)
+{
+	size_t depth = __atomic_load_n(&recorder->depth, __ATOMIC_ACQUIRE);
+
+	while (depth--) {
+		const struct call *call = recorder_call(recorder, depth);
+		const struct region_sums *region = call->region;
+		size_t index = table->all.count;
+		struct open_sums *sums;
+
+		if (!lookup_find(&table->index, &region, sizeof(region), &index) &&
+		    (!ARRAY_PUSH(&table->all) ||
+		     lookup_set(&table->index, &region, sizeof(region), index)))
+			return -ENOMEM;
+		sums = &table->all.items[index];
+		sums->calls++;
+		for (unsigned slot = 0; slot < recorder->slot_count; slot++) {
+			int64_t total = (int64_t)(recorder->last[slot] - call->slots[slot].start);
+
+			sums->total[slot] += call->is_outermost ? MAX(total, 0) : 0;
+			sums->self[slot] += call->slots[slot].self;
+		}
+	}
+	return 0;
+}
+
+int rows_name_owner(struct owner *owner)
+{
+	AUTO_FCLOSE FILE *file = fopen("/proc/self/comm", "re");
+	char comm[32];
+
+	if (!file || !fgets(comm, sizeof(comm), file))
+		snprintf(comm, sizeof(comm), "%s", program_invocation_short_name);
+	*owner = (struct owner){.pid = getpid(), .comm = strndup(comm, strcspn(comm, "\n"))};
+	return owner->comm ? 0 : -ENOMEM;
+}
+
+void count_take_away(struct count *outside, struct count self)
+{
+	if (self.value == COUNT_UNKNOWN)
+		outside->value = COUNT_UNKNOWN;
+	else if (outside->value != COUNT_UNKNOWN)
+		outside->value -= MIN(outside->value, self.value);
+	outside->share = MIN(outside->share, self.share);
+}
+
+static int add_calls(const struct region_sums *region, struct region_row *row)
+{
+	int status = 0;
+
+	for (unsigned bucket = 0; !status && bucket < BUCKET_COUNT; bucket++)
+		status = histogram_add(&row->latency, bucket, region->buckets[bucket]);
+	row->latency.min_ns = MIN(region->min_ns, region->max_ns);
+	row->latency.max_ns = region->max_ns;
+	row->completed = histogram_calls(&row->latency);
+	row->abandoned = region->abandoned;
+	row->calls = row->completed + region->inner + row->abandoned + row->open;
+	for (const struct caller_sum *caller = __atomic_load_n(&region->callers, __ATOMIC_ACQUIRE);
+	     !status && caller; caller = caller->next)
+		status = region_row_add_caller(row, caller->region ? caller->region->name : NULL,
+					       caller->calls);
+	return status;
+}
+
+static int add_figures(const struct event_set *events, struct gaps gaps,
+		       const struct region_sums *region, const struct open_sums *open,
+		       struct region_row *row)
+{
+	uint64_t total[SLOT_LIMIT], self[SLOT_LIMIT];
+
+	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
+		total[slot] = region->total[slot] + open->total[slot];
+		self[slot] = region->self[slot] + open->self[slot];
+		/* Inner calls keep theirs when the outermost one is abandoned. */
+		total[slot] = MAX(total[slot], self[slot]);
+	}
+	row->total = counts_with_gaps(events, total, gaps);
+	row->self = counts_with_gaps(events, self, gaps);
+	row->unfinished = row->open ? counts_with_gaps(events, open->total, gaps) : NULL;
+	row->subtracted_ns = MIN(total[SLOT_PROBE], total[SLOT_WALL]);
+	row->too_short = row->completed && histogram_quantile(&row->latency, 0.5) <
+						   region->total[SLOT_PROBE] / row->completed / 4;
+	return row->total && row->self && (!row->open || row->unfinished) ? 0 : -ENOMEM;
+}
+
+static int add_row(struct snapshot *snapshot, const struct event_set *events, struct gaps gaps,
+		   const struct region_sums *region, const struct open_sums *open)
+{
+	struct region_row *row = ARRAY_PUSH(&snapshot->regions);
+	int status;
+
+	if (!row)
+		return -ENOMEM;
+	row->is_marker = true;
+	row->open = open->calls;
+	row->name = strdup(region->name);
+	row->file = realpath(region->file[0] ? region->file : "/proc/self/exe", NULL)
+			    ?: strdup(region->file[0] ? region->file : program_invocation_name);
+	status = !row->name || !row->file ? -ENOMEM : rows_name_owner(&row->owner);
+	status = status ?: add_calls(region, row) ?: add_figures(events, gaps, region, open, row);
+	/* The excess is the error of the correction for the markers' cost. */
+	for (size_t i = 0; !status && i < snapshot->events.count; i++)
+		if (row->self[i].value != COUNT_UNKNOWN)
+			row->self[i].value = MIN(row->self[i].value, row->total[i].value);
+	return status;
+}
+
+int rows_add(struct snapshot *snapshot, const struct event_set *events,
+	     const struct recorder *recorder, enum open_calls open_calls)
+{
+	static const struct open_sums NONE;
+	CLEANUP(free_table) struct open_table table = {0};
+	int status = open_calls == OPEN_CALLS_LEFT_OUT ? 0 : sum_open_calls(recorder, &table);
+	uint64_t open = 0;
+
+	for (const struct region_sums *region =
+		     __atomic_load_n(&recorder->regions.all, __ATOMIC_ACQUIRE);
+	     !status && region; region = region->next) {
+		size_t index;
+		const struct open_sums *sums =
+			lookup_find(&table.index, &region, sizeof(region), &index)
+				? &table.all.items[index]
+				: &NONE;
+
+		open += sums->calls;
+		if (region->completed || region->inner || region->abandoned || sums->calls)
+			status = add_row(snapshot, events, recorder->meter.gaps, region, sums);
+	}
+	return status ?: snapshot_add_loss(snapshot,
+				 "calls past the limits on regions, names and nesting",
+				 recorder->dropped) ?:
+	       snapshot_add_loss(snapshot,
+				 "open calls in other threads, counted only up to their last marker",
+				 open_calls == OPEN_CALLS_STALE ? open : 0);
+}
