@@ -175,6 +175,20 @@ int on_light_fault_event(struct bpf_perf_event_data *event)
 	return count_trap(event->addr, IN_USER_MODE(&event->regs));
 }
 
+/* A counter has gone through its period, which is all charged to the calls that are open now. */
+SEC("perf_event")
+int on_light_sample(struct bpf_perf_event_data *event)
+{
+	struct thread *thread = thread_of(bpf_get_current_task_btf());
+	__u64 counter = bpf_get_attach_cookie(event), period = event->sample_period;
+
+	REQUIRE(thread);
+	replay_running();
+	if (BELOW(counter, COUNTER_LIMIT))
+		thread->counters[counter].value += period;
+	return 0;
+}
+
 /*
  * The kernel locks the memory map before it faults pages in without a trap (MAP_POPULATE, mlock,
  * O_DIRECT), and before the logs go: at dlclose, exec and exit. On older kernels the exit

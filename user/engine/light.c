@@ -11,6 +11,7 @@
 enum {
 	ROUNDS = 8,
 	READS = 32,
+	SAMPLES_EACH_SECOND = 997, /* a prime, so as not to keep step with the target's timers */
 	REPLAY_NS = 15, /* of one call; a replay cannot time itself, so this is from `make bench` */
 };
 
@@ -70,8 +71,7 @@ int light_drop_events(struct event_set *events, const bool dropped[HOOK_GROUP_CO
 	int status = event_set_drop_source(events, SOURCE_READ_BYTES, UNSEEN)
 			     ?: event_set_drop_source(events, SOURCE_WRITE_BYTES, UNSEEN);
 
-	for (unsigned i = 0; !status && i < event_set_layout(events)->counter_count; i++)
-		status = event_set_drop_counter(events, i, UNSEEN);
+	event_set_sample_counters(events, SAMPLES_EACH_SECOND, UNSEEN);
 	for (size_t i = 0; !status && i < LENGTH(sources); i++)
 		if (sources[i].is_lost)
 			status = event_set_drop_source(events, sources[i].source, TOO_DEAR);

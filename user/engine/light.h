@@ -9,5 +9,7 @@ struct probe_costs light_costs(bool has_fast_nop);
 /* Tells the BPF programs which site each mark in the layout's file stands for. */
 int light_define_marks(const struct catalog *catalog, const struct layout *layout);
 
-/* Makes unavailable what this mode cannot know, given the hooks that the budget has `dropped`. */
+/* Has the counters sampled, and makes unavailable what this mode cannot know, given the hooks that
+ * the budget has `dropped`.
+ */
 int light_drop_events(struct event_set *events, const bool dropped[HOOK_GROUP_COUNT]);
