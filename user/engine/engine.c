@@ -75,9 +75,9 @@ static int open_kernel(struct run *run)
 					    .kernel = run->kernel,
 					    .placement = &run->placement,
 					    .governor = &run->governor};
-	status = cpus_open(&run->cpus, run->error);
-	if (!status && settings.light_markers)
+	if (settings.light_markers)
 		status = light_drop_events(request->events, run->governor.dropped);
+	status = status ?: cpus_open(&run->cpus, run->error);
 	if (!status && request->regions.count)
 		status = calibrate(run->kernel, &run->catalog.costs, run->error);
 	kernel_control(run->kernel)->paused = true;

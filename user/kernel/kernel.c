@@ -62,6 +62,7 @@ static void choose_programs(struct kernel *kernel)
 		{bpf->progs.before_map_lock, light},
 		{bpf->progs.before_exit, light},
 		{bpf->progs.on_hand_over, light},
+		{bpf->progs.on_light_sample, light && counts},
 		{bpf->progs.replay_running_thread, light},
 		{bpf->progs.copy_cursors, light},
 		{bpf->progs.on_fault_served, times},
@@ -373,6 +374,10 @@ int kernel_set_counter(struct kernel *kernel, unsigned counter, unsigned cpu, in
 {
 	uint32_t index = counter * kernel->settings.cpu_count + cpu;
 
+	if (kernel->settings.light_markers)
+		return keep_hook(
+			kernel, HOOKS_SWITCH,
+			kernel_link_perf_event(kernel->bpf->progs.on_light_sample, fd, counter));
 	if (ARRAY_ADD(&kernel->counter_fds, fd)) {
 		close(fd);
 		return -ENOMEM;
