@@ -150,17 +150,16 @@ static __always_inline struct mapped_file *list_file(const struct file *file,
 	return listed;
 }
 
-GLOBAL describe_file(struct area *area, __u64 file_address)
+/* Inline, since Linux 6.1 allows a depth of only eight calls. */
+static __always_inline void describe_file(struct area *area, const struct file *file)
 {
-	const struct file *file = (void *)file_address;
 	const struct inode *inode = BPF_CORE_READ(file, f_inode);
 	struct mapped_file *listed;
 
-	REQUIRE(area);
 	/* The kernel's own files stand behind shared anonymous memory and System V segments. */
 	if (BPF_CORE_READ(inode, i_flags) & S_PRIVATE) {
 		area->memory = MEMORY_SHARED;
-		return 0;
+		return;
 	}
 	listed = list_file(file, inode);
 	area->memory = MEMORY_FILE;
@@ -168,7 +167,6 @@ GLOBAL describe_file(struct area *area, __u64 file_address)
 	area->has_table = listed && listed->has_table;
 	if (listed && area->is_code)
 		listed->has_code = true;
-	return 0;
 }
 
 static __always_inline void describe_fileless(struct area *area, const struct vm_area_struct *vma,
@@ -213,7 +211,7 @@ GLOBAL read_area(struct areas *areas, __u64 address)
 		return false;
 	file = BPF_CORE_READ(vma, vm_file);
 	if (file)
-		describe_file(area, (__u64)file);
+		describe_file(area, file);
 	else
 		describe_fileless(area, vma, (void *)areas->age.memory);
 	areas->kept[areas->count++ % AREAS_KEPT] = *area;

@@ -263,13 +263,12 @@ static long walk_step(__u32 step, struct stack_walk **walk_address)
 }
 
 /* Fills in the key's leaf, callers and cut. The areas must be fresh. */
-GLOBAL walk_stack(struct stack_walk *walk, __u64 trampoline)
+static __always_inline void walk_stack(struct stack_walk *walk, __u64 trampoline)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
 	const struct uprobe_task___steps *probing;
 
-	REQUIRE(walk);
 	walk->pc = registers->ip;
 	walk->sp = registers->sp;
 	walk->link = RETURN_REGISTER(registers);
@@ -288,5 +287,4 @@ GLOBAL walk_stack(struct stack_walk *walk, __u64 trampoline)
 			walk->pc = BPF_CORE_READ(probing, vaddr);
 	}
 	bpf_loop(STACK_DEPTH_LIMIT + 1, walk_step, &(struct stack_walk *){walk}, 0);
-	return 0;
 }

@@ -15,6 +15,13 @@
 		NO_TAIL_CALL();                                                                    \
 	}
 
+static long setting(const char *name, long otherwise)
+{
+	const char *text = getenv(name);
+
+	return text ? strtol(text, NULL, 10) : otherwise;
+}
+
 STEP void touch(long pages)
 {
 	char *memory = fresh_pages(pages);
@@ -225,27 +232,29 @@ static inline __attribute__((always_inline)) void count_down(long turns)
 		__asm__ volatile("");
 }
 
-PASSES(STEP, one_part, count_down(1000000))
-PASSES(STEP, three_parts, count_down(3000000))
-PASSES(STEP, elsewhere, count_down(1000000))
+static long length;
+
+PASSES(STEP, one_part, count_down(length))
+PASSES(STEP, three_parts, count_down(3 * length))
+PASSES(STEP, elsewhere, count_down(length / 4))
 PASSES(REGION, loops, (one_part(), three_parts()))
 
 STEP void spins(void)
 {
-	for (long turns = strtol(getenv("TURNS") ?: "200", NULL, 10); turns--;) {
-		loops();
-		elsewhere();
-	}
+	length = setting("LENGTH", 200000000);
+	loops();
+	elsewhere();
+	NO_TAIL_CALL();
 }
 
-/* Faults as fast as it can, by two paths in the ratio of 3 to 5. Prints the ns for each. */
+/* Faults as fast as it can, by two paths in the ratio of 3 to 5. Prints the CPU ns for each. */
 STEP void storm(void)
 {
-	long calls = strtol(getenv("CALLS") ?: "50000", NULL, 10), began = now_ns(CLOCK_MONOTONIC);
+	long calls = setting("CALLS", 50000), began = now_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	for (long i = 0; i < calls; i++)
 		region();
-	printf("%ld\n", (now_ns(CLOCK_MONOTONIC) - began) / (8 * calls));
+	printf("%ld\n", (now_ns(CLOCK_THREAD_CPUTIME_ID) - began) / (8 * calls));
 }
 
 int main(int argc, char **argv)

@@ -25,6 +25,11 @@ struct groups {
 	struct lookup index;
 };
 
+static bool is_hardware(const struct sampler *sampler)
+{
+	return sampler->kind == SAMPLER_COUNTER && sampler->unit != UNIT_NS;
+}
+
 static void free_groups(struct groups *groups)
 {
 	ARRAY_FREE(&groups->all);
@@ -46,26 +51,26 @@ static struct group *find_group(struct groups *groups, char *region, char *comm)
 	return &groups->all.items[index];
 }
 
+static double count_named(const struct snapshot *snapshot, const struct count *counts,
+			  const char *name)
+{
+	size_t event;
+
+	return snapshot_find_event(snapshot, name, &event)
+		       ? figure_of(count_at(counts, event)).value
+		       : NAN;
+}
+
 /* The profile's event, from a row's counts. NAN if it is not among them. */
 static double counted(const struct snapshot *snapshot, const struct sampler *sampler,
 		      const struct count *counts)
 {
-	const struct {
-		const char *name;
-		bool is_part;
-	} parts[] = {{"minor-faults", sampler->minor},
-		     {"major-faults", sampler->major},
-		     {"off-cpu-time", sampler->kind == SAMPLER_WAITS}};
-	double sum =
-		sampler->kind == SAMPLER_COUNTER || sampler->counter.mode != MODE_ALL ? NAN : 0;
-	size_t event;
-
-	for (size_t i = 0; i < LENGTH(parts); i++)
-		if (parts[i].is_part)
-			sum += snapshot_find_event(snapshot, parts[i].name, &event)
-				       ? figure_of(count_at(counts, event)).value
-				       : NAN;
-	return sum;
+	if (sampler->counter.mode != MODE_ALL && !is_hardware(sampler))
+		return NAN;
+	if (sampler->kind != SAMPLER_FAULTS)
+		return count_named(snapshot, counts, sampler->totals);
+	return (sampler->minor ? count_named(snapshot, counts, "minor-faults") : 0) +
+	       (sampler->major ? count_named(snapshot, counts, "major-faults") : 0);
 }
 
 static int gather(const struct profiler *profiler, const struct snapshot *snapshot,
@@ -113,8 +118,9 @@ static int add_remainder(const struct profiler *profiler, const struct group *gr
 	if (!(group->counted > group->recorded) || group->is_thinned)
 		return 0;
 	/* Then the rest is not only that. */
-	if (profiler->has_paused || control->drops[PROFILE_DROP_TALLY] ||
-	    control->drops[PROFILE_DROP_THREAD] || control->skipped)
+	if (profiler->request->profile->kind == SAMPLER_COUNTER || profiler->has_paused ||
+	    control->drops[PROFILE_DROP_TALLY] || control->drops[PROFILE_DROP_THREAD] ||
+	    control->skipped)
 		rest.tags[TAG_KIND] = "not recorded";
 	rest.value = (uint64_t)(group->counted - group->recorded);
 	return profile_add_sample(profile, &rest);
@@ -130,8 +136,12 @@ static void scale(const struct profiler *profiler, const struct group *group,
 {
 	double factor = group->calls ? group->estimated_calls / group->calls : 1;
 
-	/* A few slices of time are too few to give the total, but it has been counted. */
-	if (profiler->has_paused && group->is_thinned && group->counted > 0)
+	/*
+	 * A few slices of time are too few to give the total, and a PMU loses samples whenever the
+	 * kernel throttles it. But the total has been counted.
+	 */
+	if ((profiler->has_paused || is_hardware(profiler->request->profile)) &&
+	    group->is_thinned && group->counted > 0 && group->recorded > 0)
 		factor *= group->counted / group->recorded;
 	sample->value = scaled(sample->value, factor);
 	sample->time_ns = scaled(sample->time_ns, factor);

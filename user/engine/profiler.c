@@ -56,6 +56,7 @@ static struct profile_settings settings_of(const struct request *request)
 				  (sampler->counter.mode & MODE_KERNEL ? 0 : FAULT_IN_KERNEL),
 		.one_in = sampler->kind != SAMPLER_COUNTER && sampler->period ? sampler->period : 1,
 		.has_regions = request->regions.count,
+		.only_user_mode = sampler->counter.mode == MODE_USER,
 	};
 }
 

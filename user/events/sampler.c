@@ -93,7 +93,7 @@ static int find_counter(struct sampler *sampler, struct error *error)
 		status = error_set(error, -EINVAL, "cannot sample %s: it is not one counter%s",
 				   sampler->name, CHOICES);
 	sampler->kind = SAMPLER_COUNTER;
-	sampler->totals = "cpu-time";
+	sampler->totals = sampler->name;
 	sampler->counter = event->terms[0].counter;
 	sampler->host = set->host;
 	event_set_free(set);
