@@ -12,11 +12,7 @@ struct go_g {
 };
 
 /* Reading another process may sleep, which is not allowed while a hash map is walked. */
-struct {
-	__uint(type, BPF_MAP_TYPE_QUEUE);
-	__uint(max_entries, GOROUTINE_LIMIT);
-	__type(value, __u64);
-} to_inspect SEC(".maps");
+__u64 to_inspect[GOROUTINE_LIMIT], to_inspect_count;
 
 struct inspection {
 	struct task_struct *task;
@@ -91,22 +87,28 @@ static __always_inline void inspect_own_goroutines(__u32 pid)
 				      0);
 }
 
-static long enqueue(void *map __attribute__((unused)), const struct goroutine_key *key,
-		    struct call_stack *stack __attribute__((unused)),
-		    const struct inspection *process)
+static long list_goroutine(void *map __attribute__((unused)), const struct goroutine_key *key,
+			   struct call_stack *stack __attribute__((unused)),
+			   const struct inspection *process)
 {
-	__u64 goroutine = key->goroutine;
+	__u64 place = to_inspect_count;
 
-	return key->pid == process->pid && bpf_map_push_elem(&to_inspect, &goroutine, 0);
+	if (key->pid == process->pid && BELOW(place, GOROUTINE_LIMIT)) {
+		to_inspect[place] = key->goroutine;
+		to_inspect_count = place + 1;
+	}
+	return 0;
 }
 
-static long inspect_next(__u32 step __attribute__((unused)), const struct inspection *process)
+static long inspect_listed(__u64 place, const struct inspection *process)
 {
 	struct goroutine_key key = {process->pid, 0};
 	struct call_stack *stack;
 
-	if (bpf_map_pop_elem(&to_inspect, &key.goroutine))
+	place = (__u32)place;
+	if (!BELOW(place, GOROUTINE_LIMIT))
 		return 1;
+	key.goroutine = to_inspect[place];
 	stack = bpf_map_lookup_elem(&goroutines, &key);
 	return stack ? inspect(&key, stack, process, false) : 0;
 }
@@ -118,8 +120,9 @@ static __always_inline void inspect_goroutines(struct task_struct *task, __u32 p
 
 	if (!control.has_goroutines)
 		return;
-	bpf_for_each_map_elem(&goroutines, enqueue, &process, 0);
-	bpf_loop(GOROUTINE_LIMIT, inspect_next, &process, 0);
+	to_inspect_count = 0;
+	bpf_for_each_map_elem(&goroutines, list_goroutine, &process, 0);
+	bpf_loop(to_inspect_count, inspect_listed, &process, 0);
 }
 
 static long close_goroutine_frame(__u32 step __attribute__((unused)), struct call_stack **stack)
