@@ -28,6 +28,8 @@ GLOBAL counter_advance(struct counter_total *total, __u64 counter, __u64 now_ns,
 	struct bpf_perf_event_value now = {};
 
 	REQUIRE(total);
+	if (settings.light_markers) /* on_light_sample makes the totals */
+		return 0;
 	read_cpu_counter(counter, now_ns, &now);
 	if (since_ns && total->base.enabled && now.enabled > total->base.enabled) {
 		__u64 enabled = now.enabled - total->base.enabled;

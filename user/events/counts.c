@@ -36,9 +36,10 @@ static uint64_t probes_part(const struct probe_rates *rates, unsigned value, uns
 	return rate > 0 ? (uint64_t)(rate * (double)probe_ns + 0.5) : 0;
 }
 
-static struct count count_terms(const struct slot_layout *layout, const struct event *event,
+static struct count count_terms(const struct event_set *set, const struct event *event,
 				const uint64_t *slots, const struct probe_rates *rates)
 {
+	const struct slot_layout *layout = &set->layout;
 	/* An event's counters are all in one group. */
 	unsigned running = running_slot(layout, event->terms[0].index);
 	uint64_t running_ns = slots[running], missed_ns = slots[running + 1];
@@ -60,7 +61,9 @@ static struct count count_terms(const struct slot_layout *layout, const struct e
 		sums[term->negative] += value;
 	}
 	return (struct count){.value = less(sums[false], sums[true]),
-			      .share = missed_ns ? (double)running_ns / (double)enabled_ns : 1};
+			      .share = set->frequency ? 0
+				       : missed_ns    ? (double)running_ns / (double)enabled_ns
+						      : 1};
 }
 
 void event_set_counts(const struct event_set *set, const uint64_t slots[SLOT_LIMIT],
@@ -74,7 +77,7 @@ void event_set_counts(const struct event_set *set, const uint64_t slots[SLOT_LIM
 		if (!event_available(event))
 			*counts++ = unknown;
 		else if (event->term_count)
-			*counts++ = count_terms(layout, event, slots, rates);
+			*counts++ = count_terms(set, event, slots, rates);
 		else
 			*counts++ = (struct count){
 				.value = less(sum_sources(layout, slots, event->added),
@@ -91,7 +94,7 @@ uint64_t event_set_instructions(const struct event_set *set, const uint64_t slot
 		if (event->meaning != MEANING_INSTRUCTIONS || !event_available(event) ||
 		    event->term_count != 1 || event->terms[0].counter.mode & MODE_KERNEL)
 			continue;
-		count = count_terms(&set->layout, event, slots, NULL);
+		count = count_terms(set, event, slots, NULL);
 		return count.share < 1 ? COUNT_UNKNOWN : count.value;
 	}
 	return COUNT_UNKNOWN;

@@ -36,6 +36,7 @@ struct event_set {
 	struct pmu_host host;
 	ARRAY(struct event) events;
 	struct slot_layout layout;
+	unsigned frequency; /* if the counters are sampled */
 	/* A group is a run of counters; its leader is the one that has a `running` slot. */
 	struct counter counters[COUNTER_LIMIT];
 };

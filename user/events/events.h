@@ -33,6 +33,12 @@ int event_set_drop_source(struct event_set *set, enum source source, const char 
 /* As above, for every event that needs the layout's counter `counter`. */
 int event_set_drop_counter(struct event_set *set, unsigned counter, const char *reason);
 
+/*
+ * Makes the counters interrupt this often each second. Their slots are then sums of periods, so
+ * their figures are estimates, with a share of 0. Events that cannot be sampled get `reason`.
+ */
+void event_set_sample_counters(struct event_set *set, unsigned frequency, const char *reason);
+
 /* Fills snapshot->events. */
 int event_set_describe(const struct event_set *set, struct snapshot *snapshot);
 

@@ -6,11 +6,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum {
+	WHOLE_GROUP = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_ID
+};
+
 struct place {
 	unsigned core;
 	pid_t pid;
 	int cpu;
-	bool pinned;
+	bool pinned, reads_group;
+	unsigned frequency; /* of samples; 0 if it only counts */
 };
 
 static int open_counter(const struct counter *counter, const struct place *place, int leader)
@@ -22,7 +27,10 @@ static int open_counter(const struct counter *counter, const struct place *place
 		.config = encoding->config[0],
 		.config1 = encoding->config[1],
 		.config2 = encoding->config[2],
-		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.read_format =
+			PERF_FORMAT_TOTAL_TIME_RUNNING | (place->reads_group ? WHOLE_GROUP : 0),
+		.sample_freq = place->frequency,
+		.freq = place->frequency != 0,
 		.disabled = leader < 0,
 		.pinned = leader < 0 && place->pinned,
 		.exclude_user = !(counter->mode & MODE_USER),
@@ -75,16 +83,29 @@ static bool has_counted(int leader)
 	return read(leader, &reading, sizeof(reading)) == sizeof(reading) && reading.running_ns;
 }
 
+static void open_on_cpu(const struct pmu_host *host, const struct counter *group, unsigned count,
+			struct place place, int *fds)
+{
+	int core = group->core ? pmu_core_of_cpu(host, place.cpu) : 0;
+
+	place.core = core;
+	place.pid = -1;
+	if (core < 0)
+		fail_group(fds, 0, count, core);
+	else if (!open_group(group, count, &place, fds) && place.pinned && !has_counted(fds[0]))
+		fail_group(fds, count, count, -ENOSPC);
+}
+
 void pmu_open_group(const struct pmu_host *host, const struct counter *group, unsigned count,
 		    int cpu, bool pinned, int *fds)
 {
-	int core = group->core ? pmu_core_of_cpu(host, cpu) : 0;
-	struct place place = {.core = core, .pid = -1, .cpu = cpu, .pinned = pinned};
+	open_on_cpu(host, group, count, (struct place){.cpu = cpu, .pinned = pinned}, fds);
+}
 
-	if (core < 0)
-		fail_group(fds, 0, count, core);
-	else if (!open_group(group, count, &place, fds) && pinned && !has_counted(fds[0]))
-		fail_group(fds, count, count, -ENOSPC);
+int pmu_open_own_group(const struct counter *group, unsigned count, unsigned core, int *fds)
+{
+	return open_group(group, count,
+			  &(struct place){.core = core, .cpu = -1, .reads_group = true}, fds);
 }
 
 static int try_on_core(const struct counter *group, unsigned count, unsigned core, int cpu)
@@ -125,12 +146,13 @@ int pmu_try_group(const struct pmu_host *host, const struct counter *group, unsi
 void event_set_open_cpu(const struct event_set *set, int cpu, bool pinned, int fds[COUNTER_LIMIT])
 {
 	const struct slot_layout *layout = &set->layout;
+	struct place place = {
+		.cpu = cpu, .pinned = pinned || set->frequency, .frequency = set->frequency};
 
 	for (unsigned first = 0, end; first < layout->counter_count; first = end) {
 		end = first + 1;
 		while (end < layout->counter_count && layout->counters[end].running == SLOT_NONE)
 			end++;
-		pmu_open_group(&set->host, &set->counters[first], end - first, cpu, pinned,
-			       &fds[first]);
+		open_on_cpu(&set->host, &set->counters[first], end - first, place, &fds[first]);
 	}
 }

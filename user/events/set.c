@@ -1,6 +1,7 @@
 /* A parsed set of events: what it holds, and what it turns out to lack. */
 #include "events/event.h"
 
+#include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -43,6 +44,14 @@ int event_set_drop_counter(struct event_set *set, unsigned counter, const char *
 			if (event->terms[i].index == counter)
 				event_refuse(event, "%s", reason);
 	return 0;
+}
+
+void event_set_sample_counters(struct event_set *set, unsigned frequency, const char *reason)
+{
+	set->frequency = frequency;
+	for (unsigned i = 0; i < set->layout.counter_count; i++)
+		if (!set->counters[i].core && set->counters[i].on[0].type != PERF_TYPE_SOFTWARE)
+			event_set_drop_counter(set, i, reason);
 }
 
 /* Leaves NULL for a text that is absent or empty. */
