@@ -8,3 +8,8 @@ void in_library(char *page, void (*callback)(void))
 	touch_pages(page, 1);
 	callback();
 }
+
+void never_ends(void)
+{
+	REGIONSTAT_BEGIN("endless");
+}

@@ -252,6 +252,28 @@ static void midway(void)
 	fact_returned("step", 1000, 5);
 }
 
+static void spins(void)
+{
+	long until_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) + 30000000;
+	REGIONSTAT_SCOPE("spin");
+
+	while (now_ns(CLOCK_THREAD_CPUTIME_ID) < until_ns)
+		continue;
+}
+
+/* A stray write, as a bug would make. */
+static void scribbles(void)
+{
+	for (int i = 0; i < 2000; i++) {
+		step(0);
+		if (i == 500)
+			regionstat_thread_log_v1.count += 1000;
+		if (i == 1000)
+			memset((void *)regionstat_thread_log_v1.records, 0x7f,
+			       sizeof(regionstat_thread_log_v1.records));
+	}
+}
+
 int main(int argc, char **argv)
 {
 	(void)argc;
@@ -260,5 +282,6 @@ int main(int argc, char **argv)
 			    SCENARIO(untrapped), SCENARIO(sleeps), SCENARIO(threads),
 			    SCENARIO(forks), SCENARIO(signals), SCENARIO(abandons),
 			    SCENARIO(exits_inside), SCENARIO(dies), SCENARIO(execs),
-			    SCENARIO(nothing), SCENARIO(plugin), SCENARIO(midway));
+			    SCENARIO(nothing), SCENARIO(plugin), SCENARIO(midway), SCENARIO(spins),
+			    SCENARIO(scribbles));
 }

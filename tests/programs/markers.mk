@@ -13,5 +13,6 @@ $(SELF_MEASURED): tests/programs/truth.h user/lib/regionstat.h | $(LIBRARY)
 	@$(CC) $(PROGRAM_FLAGS) -Iuser/lib -o $@ $(filter %.c,$^) $(LDFLAGS) -L$(BUILD) -lregionstat \
 		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../..'
 
-$(addprefix $(BUILD)/tests/programs/,marked libmarks.so marker_costs): user/lib/regionstat.h
+$(addprefix $(BUILD)/tests/programs/,marked libmarks.so): user/lib/regionstat.h
+$(BUILD)/tests/programs/marks_by_library: $(BUILD)/tests/programs/libmarks.so
 $(addprefix tidy/tests/examples/,file_faults.c array_reads.c loop_clocks.c): TIDY_FLAGS += -Iuser/lib

@@ -1,9 +1,9 @@
 # libregionstat: the library's own files, and what they use of the tool's.
-.PHONY: library install-library
+.PHONY: library install-library uninstall-library
 
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
-SONAME := libregionstat.so.1
+SONAME := libregionstat.so.0
 LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/pic/%.o,$(wildcard user/lib/*.c))
 SHARED_OBJECTS := $(patsubst %.c,$(BUILD)/pic/%.o, \
 	$(wildcard $(foreach folder,base model events output,user/$(folder)/*.c)))
@@ -47,5 +47,10 @@ install-library: library ## install regionstat.h and libregionstat under PREFIX
 	for name in config config-version; do $(FILL_IN) user/lib/regionstat-$$name.cmake.in | \
 		install -D -m 644 /dev/stdin \
 		'$(DESTDIR)$(LIBDIR)/cmake/regionstat/'regionstat-$$name.cmake || exit; done
+
+uninstall-library:
+	rm -f '$(DESTDIR)$(INCLUDEDIR)/regionstat.h' \
+		$(foreach name,$(notdir $(LIBRARY)) pkgconfig/regionstat.pc,'$(DESTDIR)$(LIBDIR)/$(name)')
+	rm -rf '$(DESTDIR)$(LIBDIR)/cmake/regionstat'
 
 -include $(wildcard $(BUILD)/pic/user/*/*.d)

@@ -10,7 +10,8 @@ static struct {
 	pthread_mutex_t lock; /* on all below, but a thread may add itself to `live` without it */
 	struct event_set *events; /* set last, once the rest is ready */
 	pthread_key_t thread_end;
-	uint64_t cost_ns, lost_threads;
+	struct marker_cost cost;
+	uint64_t lost_threads;
 	struct recorder *live;
 	struct result result;
 	ARRAY(struct perf_group) inherited; /* during a fork: what the child must close */
@@ -38,7 +39,7 @@ static void leave(const struct shield *shield)
 /* Takes no lock, since the thread's first marker may be in a signal handler. */
 static void join(const struct event_set *events)
 {
-	struct recorder *recorder = recorder_new(events, process.cost_ns);
+	struct recorder *recorder = recorder_new(events, &process.cost);
 
 	if (recorder && pthread_setspecific(process.thread_end, recorder))
 		recorder_free(TAKE(recorder));
@@ -127,10 +128,10 @@ static int start(const char *list, struct error *error)
 
 	if (status)
 		return status;
-	trial = recorder_new(events, 0);
+	trial = recorder_new(events, &process.cost);
 	status = trial ? -pthread_key_create(&process.thread_end, end_thread) : -ENOMEM;
 	if (!status) {
-		process.cost_ns = recorder_calibrate(trial);
+		process.cost = recorder_calibrate(trial);
 		meter_drop_gaps(&trial->meter, events);
 		result_start(&process.result, events);
 		join(events);

@@ -22,6 +22,14 @@ static inline void take_reading(struct recorder *recorder, uint64_t *reading)
 		reading[slot] -= recorder->left_out[slot];
 }
 
+/* Time is corrected in the result, which says by how much. */
+static inline void charge(struct recorder *recorder)
+{
+	recorder->probe_ns += recorder->cost.slots[SLOT_WALL];
+	for (unsigned slot = SLOT_PROBE + 1; slot < recorder->slot_count; slot++)
+		recorder->left_out[slot] += recorder->cost.slots[slot];
+}
+
 void recorder_pause(struct recorder *recorder, uint64_t reading[SLOT_LIMIT])
 {
 	meter_read(&recorder->meter, reading);
@@ -34,7 +42,7 @@ void recorder_resume(struct recorder *recorder, const uint64_t reading[SLOT_LIMI
 	meter_read(&recorder->meter, now);
 	EACH_SLOT(slot)
 		recorder->left_out[slot] += slot == SLOT_PROBE ? 0 : now[slot] - reading[slot];
-	recorder->probe_ns += recorder->cost_ns;
+	charge(recorder);
 }
 
 static inline struct call *top_call(const struct recorder *recorder)
@@ -191,7 +199,7 @@ static inline int record(struct recorder *recorder, const struct passing *passin
 	int status;
 
 	advance(recorder, reading);
-	recorder->probe_ns += recorder->cost_ns;
+	charge(recorder);
 	status = region ? 0 : prepare(recorder, passing, &region);
 	if (status || (passing->is_end && !region->open_calls))
 		return status ?: -ENOENT;
@@ -272,7 +280,7 @@ void recorder_catch_up(struct recorder *recorder)
 	advance(recorder, reading);
 }
 
-struct recorder *recorder_new(const struct event_set *events, uint64_t cost_ns)
+struct recorder *recorder_new(const struct event_set *events, const struct marker_cost *cost)
 {
 	struct arena arena = {0};
 	struct recorder *recorder = arena_allocate(&arena, sizeof(*recorder));
@@ -282,7 +290,7 @@ struct recorder *recorder_new(const struct event_set *events, uint64_t cost_ns)
 	recorder->arena = arena;
 	recorder->slot_count = event_set_layout(events)->slot_count;
 	recorder->call_size = offsetof(struct call, slots[recorder->slot_count]);
-	recorder->cost_ns = cost_ns;
+	recorder->cost = *cost;
 	if (meter_open(&recorder->meter, events, &recorder->arena) || grow_calls(recorder)) {
 		recorder_free(recorder);
 		return NULL;
@@ -299,17 +307,23 @@ void recorder_free(struct recorder *recorder)
 	arena_free(recorder->arena);
 }
 
-/* An empty region's median time is that from one reading to the next. */
-uint64_t recorder_calibrate(struct recorder *recorder)
+/* The least that an empty region uses is what lies between one reading and the next. */
+struct marker_cost recorder_calibrate(struct recorder *recorder)
 {
-	const struct region_sums *region;
-	unsigned bucket = 0;
+	static const struct regionstat_mark_v1 UNNAMED; /* its name is its own zeros */
+	const struct slot_layout *layout = recorder->meter.layout;
+	struct marker_cost least, cost = {0};
 
-	for (int i = 0; i < 2 * CALIBRATION_CALLS; i++)
-		recorder_pass(recorder, &(struct passing){.name = "", .is_end = i % 2});
-	region = regions_find(&recorder->regions, NULL, "");
-	for (uint64_t below = 0; region && region->completed == CALIBRATION_CALLS; bucket++)
-		if ((below += region->buckets[bucket]) > CALIBRATION_CALLS / 2)
-			break;
-	return bucket_floor(bucket);
+	memset(&least, 0xff, sizeof(least));
+	for (int i = 0; i < CALIBRATION_CALLS; i++) {
+		recorder_pass(recorder, &(struct passing){.mark = &UNNAMED});
+		recorder_pass(recorder, &(struct passing){.mark = &UNNAMED, .is_end = true});
+		EACH_SLOT(slot)
+			least.slots[slot] = MIN(least.slots[slot],
+						recorder_call(recorder, 0)->slots[slot].self);
+	}
+	cost.slots[SLOT_WALL] = least.slots[SLOT_WALL];
+	for (unsigned i = 0; i < layout->counter_count; i++)
+		cost.slots[layout->counters[i].value] = least.slots[layout->counters[i].value];
+	return cost;
 }

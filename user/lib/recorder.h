@@ -28,12 +28,18 @@ struct call {
 	} slots[]; /* as many as the layout has */
 };
 
+/* What one marker adds to the time and to the counters. */
+struct marker_cost {
+	uint64_t slots[SLOT_LIMIT];
+};
+
 struct recorder {
 	bool is_alive; /* false in a forked child, where all of this is zeroed */
 	unsigned slot_count;
-	uint64_t cost_ns, probe_ns;    /* of one marker, and of all so far */
+	struct marker_cost cost;
+	uint64_t probe_ns;	       /* what all markers so far have taken */
 	uint64_t last[SLOT_LIMIT];     /* the latest reading */
-	uint64_t left_out[SLOT_LIMIT]; /* what the library's slow paths have used */
+	uint64_t left_out[SLOT_LIMIT]; /* what the library itself has used */
 	size_t depth, capacity, call_size;
 	char *calls;
 	struct regions regions;
@@ -51,11 +57,11 @@ struct recorder {
 };
 
 /* For the calling thread. NULL without memory. */
-struct recorder *recorder_new(const struct event_set *events, uint64_t cost_ns);
+struct recorder *recorder_new(const struct event_set *events, const struct marker_cost *cost);
 void recorder_free(struct recorder *recorder);
 
-/* What one marker costs with these events. Also faults in the code that markers run. */
-uint64_t recorder_calibrate(struct recorder *recorder);
+/* Spoils the recorder, which must have no cost. Also faults in the code that markers run. */
+struct marker_cost recorder_calibrate(struct recorder *recorder);
 
 /* Safe in a signal handler. -ENOENT for an end without its begin; else what was dropped and why. */
 int recorder_pass(struct recorder *recorder, const struct passing *passing);
