@@ -30,6 +30,17 @@ tsc_follows_cpu_time() {
 	REGIONSTAT_WITHOUT=counter-times tsc_follows_cpu_time
 }
 
+@test "a busy process counts from the moment at which it is selected" {
+	needs_event tsc
+	measure -e cpu-time,tsc -- bin/touch
+	rate=$(query '.processes[0].total | .tsc / .["cpu-time"]')
+	watch --comm "busy-$$" -e cpu-time,tsc
+	spawn app sh -c "printf busy-$$ >/proc/self/comm; while :; do :; done"
+	sleep 0.3
+	stop tool
+	holds '.processes[0].total | .tsc / .["cpu-time"]' ". / $rate - 1 | fabs < 0.1"
+}
+
 @test "an event has the name that it was asked by" {
 	needs_event tsc
 	measure -e TSC,msr/tsc/,msr/event=0,config=0/,Minor-Faults -r touch -- bin/touch

@@ -8,7 +8,7 @@ record() {
 	local dir="$1"
 	shift
 	mkdir -p "$dir"
-	echo "$(cut -d ' ' -f 1 /proc/uptime) $PWD/$dir"
+	echo "$(cut -d ' ' -f 1 /proc/uptime) $PWD/$dir" >/dev/console
 	timeout -s KILL 600 "$@" >"$dir/truth" 2>"$dir/stderr"
 	echo $? >"$dir/status"
 }
@@ -43,17 +43,20 @@ release() {
 	wait "$waiter"
 }
 
-# attached DIRECTORY OPTION...: measures the gated program, which it releases.
-attached() {
+# watched DIRECTORY OPTION...: measures what the options select while the gated program runs.
+watched() {
 	local dir="$1" tool
-	shift
-	measure "$dir" -p "$waiter" "$@" &
+	measure "$@" &
 	tool=$!
 	until grep -qs measuring "$dir/stderr" || [ -e "$dir/status" ]; do sleep 0.05; done
 	release
+	xargs kill -INT <"/proc/$tool/task/$tool/children" 2>/dev/null
 	wait "$tool"
 	mv /tmp/gated "$dir/truth"
 }
+
+# attached DIRECTORY OPTION...
+attached() { watched "$@" -p "$waiter"; }
 
 has_pmu() { [ "$(uname -m)" = aarch64 ]; }
 

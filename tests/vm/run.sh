@@ -80,7 +80,7 @@ timeout --foreground "${GUEST_TIMEOUT:-480}" "${machine[@]}" -smp 2 -m 1024 -nod
 tar -xf "$work/disk" -C "$out" --no-same-owner --touch
 if [[ ! -e $out/job.status ]]; then
 	echo "run.sh: the guest $arch-$version did not finish its job; its console ends:" >&2
-	tail -n 30 "$out/console.log" >&2
+	tail -n 15 "$out/console.log" >&2
 	exit 2
 fi
 exit "$(<"$out/job.status")"

@@ -6,12 +6,17 @@ load ../guest
 	all_agree counts/*
 }
 
-@test "recursion, longjmp, exceptions, tail calls, jump tables and calls that never return" {
+@test "recursion, longjmp, exceptions and calls that never return" {
 	all_agree flow/*
 }
 
-@test "coroutines, seccomp, signals, vfork and readers of the return address are unharmed" {
+@test "coroutines, seccomp filters and signal handlers are unharmed" {
 	all_agree safety/*
+}
+
+@test "arm64 code: signed returns, tail calls, jump tables, unwinding and vfork" {
+	[[ $GUEST == arm64-* ]] || skip "tests/e2e has these for x86-64"
+	all_agree code/*
 }
 
 @test "Go, through stack growth, sleeps and a panic" {

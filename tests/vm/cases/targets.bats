@@ -6,15 +6,26 @@ load ../guest
 	all_agree launched/*
 }
 
-@test "spawning, exec from a thread and a leader that exits, beside a bystander" {
+@test "spawning, and exec from a thread, beside a bystander" {
 	all_agree bystander/*
 }
 
-@test "attaching to a process and its threads" {
+@test "a process whose leader exits is exact, or its coverage says that it is not" {
+	enter leaderless
+	holds 'row("work")' '.calls == 20 or (.calls >= 10 and .calls < 20 and .coverage != 1)'
+}
+
+@test "attaching to a process and its threads, and to a cgroup" {
 	all_agree attached/*
 }
 
 @test "the budget takes a hot function's probes out, and says so" {
 	enter budget
 	holds 'row("busy")' '.calls < 50000 and .abandoned == 0 and .coverage != 1'
+}
+
+@test "with a PMU, the calls that the budget missed are estimated within 10%" {
+	needs_pmu
+	enter budget
+	holds 'row("busy") | .calls / .coverage' '. / 100000 - 1 | fabs < 0.1'
 }

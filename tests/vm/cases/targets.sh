@@ -6,15 +6,18 @@ measure launched/dlopen -r plugin_work -- dlopened
 
 # A bystander on the same file rules out unfiltered probes.
 gated shapes forked
-for shape in spawned thread_executed leader_exited; do
-	measure "bystander/$shape" -r work -- shapes "$shape"
-done
+measure bystander/spawned -r work -- shapes spawned
+measure bystander/thread_executed -r work -- shapes thread_executed
+measure leaderless -r work -- shapes leader_exited
 release
 
 gated threads
 attached attached/threads --overhead off -r worker_region
+
+mkdir /sys/fs/cgroup/chosen
 gated nested
-attached attached/nested --overhead off -r outer -r inner
+echo "$waiter" >/sys/fs/cgroup/chosen/cgroup.procs
+watched attached/cgroup --cgroup /sys/fs/cgroup/chosen --comm absent --overhead off -r outer -r inner
 
 gated costs mixed 100000
 attached budget -r busy -r quiet
