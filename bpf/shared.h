@@ -209,6 +209,7 @@ struct band {
 
 struct hook_hits {
 	__u64 switches, faults;
+	__u64 arrived_pid, arrived_ns; /* the last switch, until the scheduler's clock is known */
 };
 
 enum notice_kind {

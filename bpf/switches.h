@@ -34,6 +34,20 @@ static __always_inline void learn_scheduler_clock(struct task_struct *task, __u6
 		control.scheduler_clock_ns = arrival_ns - task->sched_info.last_arrival;
 }
 
+/* Any task will do for the first time, so that a target's first switch can be repaired. */
+static __always_inline void seed_scheduler_clock(struct task_struct *previous,
+						 struct task_struct *next)
+{
+	struct hook_hits *cpu = bpf_map_lookup_elem(&hook_hits, &(__u32){0});
+
+	if (!cpu)
+		return;
+	if (cpu->arrived_pid && cpu->arrived_pid == (__u64)previous->pid)
+		learn_scheduler_clock(previous, cpu->arrived_ns);
+	cpu->arrived_pid = next->pid;
+	cpu->arrived_ns = bpf_ktime_get_ns();
+}
+
 static __always_inline void switch_out(struct task_struct *task, struct thread *thread,
 				       unsigned state, __u64 now_ns)
 {
@@ -76,6 +90,8 @@ int on_switch(const __u64 *arguments)
 	struct thread *thread = thread_of(previous);
 	__u64 now_ns = 0;
 
+	if (bpf_core_field_exists(next->sched_info.last_arrival) && !control.scheduler_clock_ns)
+		seed_scheduler_clock(previous, next);
 	if (thread) {
 		now_ns = bpf_ktime_get_ns();
 		switch_out(previous, thread, state, now_ns);

@@ -25,6 +25,9 @@ struct kernel {
 	bool faults_dropped;
 };
 
+int kernel_load(struct kernel *kernel);
+int kernel_attach_tracepoints(struct kernel *kernel, struct error *error);
+
 /* Runs `program` when the perf event fires. Takes over `event_fd`; returns a link or -errno. */
 int kernel_link_perf_event(const struct bpf_program *program, int event_fd, uint64_t cookie);
 

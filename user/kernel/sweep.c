@@ -1,0 +1,61 @@
+/* Runs programs on request: on each thread, or on each CPU. */
+#include "kernel/internal.h"
+
+#include "base/cleanup.h"
+
+enum {
+	SWEEP_TRIES = 200,
+	SWEEP_PAUSE_US = 500
+};
+
+int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid)
+{
+	union bpf_iter_link_info only = {.task.pid = pid};
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &only,
+		    .iter_info_len = sizeof(only));
+	AUTO_CLOSE int link =
+		bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER, &options);
+	AUTO_CLOSE int iterator = link < 0 ? link : bpf_iter_create(link);
+	char nothing;
+
+	if (iterator < 0)
+		return iterator;
+	while (read(iterator, &nothing, 1) < 0)
+		if (errno != EAGAIN && errno != EINTR)
+			return -errno;
+	return 0;
+}
+
+/* An offline CPU fails, and runs no thread. */
+static void run_on_each_cpu(struct kernel *kernel, const struct bpf_program *program)
+{
+	for (unsigned cpu = 0; bpf_program__autoload(program) && cpu < kernel->settings.cpu_count;
+	     cpu++) {
+		LIBBPF_OPTS(bpf_test_run_opts, options, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+		bpf_prog_test_run_opts(bpf_program__fd(program), &options);
+	}
+}
+
+int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid)
+{
+	volatile struct control *control = kernel_control(kernel);
+	int status = 0;
+
+	control->sweep = sweep;
+	control->finishing |= sweep == SWEEP_FINISH;
+	for (int try = 0; !status && try < SWEEP_TRIES; try++) {
+		control->sweep_busy = 0;
+		run_on_each_cpu(kernel, kernel->bpf->progs.replay_running_thread);
+		run_on_each_cpu(kernel, kernel->bpf->progs.fold_running_thread);
+		status = kernel_iterate_tasks(kernel->bpf->progs.sweep_task, pid);
+		if (!control->sweep_busy)
+			break;
+		usleep(SWEEP_PAUSE_US);
+	}
+	/* A thread that is adopted while it runs would have no bases until its next switch. */
+	if (sweep == SWEEP_ADOPT)
+		run_on_each_cpu(kernel, kernel->bpf->progs.fold_running_thread);
+	control->drops[DROP_TOTALS] += control->sweep_busy;
+	return status;
+}
