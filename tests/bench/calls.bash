@@ -54,9 +54,9 @@ bench_throwing() {
 }
 
 bench_library() {
-	local function=_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE10_M_replaceEmmPKcm
+	local function=_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE7compareEmmPKc
 	local command=(env LD_LIBRARY_PATH=. ./may_throw library 50000) library=libstdc++.so.6
-	echo "a function of libstdc++ that needs no single-step, std::string::_M_replace"
+	echo "std::string::compare in libstdc++, which can throw and needs no single-step"
 	cp -L "$(ldd may_throw | awk '/libstdc/ { print $3 }')" .
 	once() { loop_under "$1" "$1" "$library" "$function" "${command[@]}"; }
 	rounds 3 once none regionstat funclatency

@@ -29,7 +29,7 @@ int main(int argc, char **argv)
 		if (own)
 			can_throw(i);
 		else
-			text.assign(argv[1], 2); // std::string::_M_replace
+			CHECK(text.compare(0, 2, argv[1]) != 0);
 	fact("(each)", "ns", (now_ns(CLOCK_THREAD_CPUTIME_ID) - start) / calls);
 	return 0;
 }
