@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 
 #include <linux/perf_event.h>
+#include <sys/syscall.h>
 
 static int keep_hook(struct kernel *kernel, enum hook_group group, int fd)
 {
