@@ -41,10 +41,13 @@ $(BUILD)/internal.a: $(OBJECTS)
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
+# The library is linked from the same objects.
+SHARED_FLAGS = -fPIC -fvisibility=hidden -fno-plt -ffunction-sections -fdata-sections
+
 $(BUILD)/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(USER_FLAGS) $(SHARED_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(filter $(BUILD)/user/kernel/%,$(OBJECTS)): $(SKELETONS)
 
