@@ -44,7 +44,7 @@ $(BUILD)/internal.a: $(OBJECTS)
 # The library is linked from the same objects.
 SHARED_FLAGS = -fPIC -fvisibility=hidden -fno-plt -ffunction-sections -fdata-sections
 
-$(BUILD)/%.o: %.c | $(AFTER_DEPS)
+$(BUILD)/%.o: %.c Makefile | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(USER_FLAGS) $(SHARED_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
