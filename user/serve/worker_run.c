@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 
 #include <malloc.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <string.h>
@@ -68,6 +69,8 @@ int worker_run(const struct request *request, unsigned labels)
 
 	prctl(PR_SET_NAME, "regionstat-work");
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, 0) > 0) /* the server died before that */
+		return -EPIPE;
 	signal(SIGHUP, SIG_IGN); /* a reload by name reaches the workers too */
 	mallopt(M_ARENA_MAX, 1);
 	status = engine_run(request,
