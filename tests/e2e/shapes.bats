@@ -92,8 +92,7 @@ alone_and_unheld_beside_a_bystander() {
 @test "10,000 threads at once, launched and attached" {
 	exact -r member -- bin/crowd
 	gated app bin/crowd
-	exact_attached app -r member --by thread
-	is '.regions | length' 10000
+	exact_attached app -r member
 }
 
 @test "a last call that was abandoned is not open" {

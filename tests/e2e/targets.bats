@@ -52,6 +52,8 @@ start_member() { puppet "$1" in_cgroup "$LEAF" bin/puppet; }
 	new_cgroup "system.slice/docker-$id.scope"
 	start_member old
 	counts_members --container "${id::12}"
+	measure --container "containerd://${id^^}" -d 1ms
+	holds '[.processes[].pid]' "index(${PID[old]}) != null"
 }
 
 @test "a running process that moves into the cgroup, and a name that a process takes" {

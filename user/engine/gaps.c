@@ -31,6 +31,12 @@ const struct gap *placement_gap(const struct placement *placement, pid_t pid)
 		       : NULL;
 }
 
+/* What came before the last snapshot, or before the start, is not this one's concern. */
+static uint64_t changed_since_ns(const struct entry *entry)
+{
+	return MAX(entry->process->changed_ns, entry->placement->gaps_from_ns);
+}
+
 static int open_gap(struct entry *entry)
 {
 	struct placement *placement = entry->placement;
@@ -43,8 +49,7 @@ static int open_gap(struct entry *entry)
 		return -ENOMEM;
 	entry->gap = &placement->gaps.items[index];
 	if (process->changed_ns)
-		entry->gap->ns += clock_ns(CLOCK_MONOTONIC) -
-				  MAX(process->changed_ns, placement->gaps_from_ns);
+		entry->gap->ns += clock_ns(CLOCK_MONOTONIC) - changed_since_ns(entry);
 	return 0;
 }
 
@@ -73,10 +78,12 @@ static int add_layout(struct entry *entry, const struct layout *layout)
 	return status;
 }
 
-static bool was_probed(const struct process *process, const struct file *file)
+static bool was_probed(const struct entry *entry, const struct file *file)
 {
-	return file->is_retired || (process->probed && image_has_file(process->probed, file)) ||
-	       (file->shared.file && file->shared_ns < process->changed_ns);
+	const struct image *probed = entry->process->probed;
+
+	return file->is_retired || (probed && image_has_file(probed, file)) ||
+	       (file->shared.file && file->shared_ns < changed_since_ns(entry));
 }
 
 static int add_unprobed(struct entry *entry, const struct image *image, bool only_libraries)
@@ -84,7 +91,7 @@ static int add_unprobed(struct entry *entry, const struct image *image, bool onl
 	int status = 0;
 
 	ARRAY_EACH(layout, &image->layouts)
-		if (!was_probed(entry->process, layout->file) &&
+		if (!was_probed(entry, layout->file) &&
 		    !(only_libraries && layout->file == image->files.items[0]))
 			status = status ?: add_layout(entry, layout);
 	return status;

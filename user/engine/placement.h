@@ -40,7 +40,7 @@ struct placement {
 	struct scope shared;
 	ARRAY(struct gap) gaps;
 	struct lookup process_index, gap_index;
-	uint64_t gaps_from_ns, ended_unprobed;
+	uint64_t started_ns, gaps_from_ns, ended_unprobed;
 };
 
 /* processes.c: which processes there are, and what has happened to them. */

@@ -111,7 +111,8 @@ static int take_fork(struct placement *placement, const struct notice *notice)
 		return -ENOMEM;
 	child->is_traced = child->awaits_hold = notice->tid;
 	child->program = parent ? parent->program : 0;
-	if (!parent || parent->changed_ns)
+	/* A look since the fork may have shown what the parent has become. */
+	if (!parent || parent->changed_ns || parent->looked_ns > notice->time_ns)
 		return 0;
 	child->image = parent->image;
 	child->is_fresh_fork = true;
@@ -172,9 +173,11 @@ int placement_notice(struct placement *placement, const struct notice *notice)
 		return take_exec(placement, notice);
 	if (!process)
 		return 0;
-	if (notice->kind == NOTICE_EXIT)
+	if (notice->kind == NOTICE_EXIT && notice->time_ns > placement->started_ns)
 		return placement_end(placement, process);
-	if (notice->kind == NOTICE_LEADER_EXIT) {
+	if (notice->kind == NOTICE_EXIT) {
+		placement_remove(placement, process);
+	} else if (notice->kind == NOTICE_LEADER_EXIT) {
 		take_leader_exit(placement, process, notice);
 	} else if (notice->time_ns > process->looked_ns) { /* each thread tells of new code */
 		placement_touch(placement, process->pid, notice->time_ns);

@@ -73,7 +73,8 @@ static int add_unit(struct selection *selection, const char *unit)
 	int length = (int)(is_service ? (size_t)(type - unit) : strlen(unit)), used = 0;
 	char escaped[4 * NAME_MAX + 1];
 
-	if (type && (strcmp(type, ".scope") == 0 || strcmp(type, ".slice") == 0))
+	if (type && (strcmp(type, ".scope") == 0 || strcmp(type, ".slice") == 0 ||
+		     strcmp(type, ".socket") == 0 || strcmp(type, ".mount") == 0))
 		return add_name(selection, SELECT_CGROUP_NAME, "%.*s", length, unit);
 	for (int i = 0; i < length && i < NAME_MAX; i++)
 		used += sprintf(escaped + used, unit[i] == '-' ? "\\x%02x" : "%c", unit[i]);

@@ -13,7 +13,8 @@
 #include <sys/vfs.h>
 
 enum {
-	FILEID_KERNFS = 0xfe
+	FILEID_KERNFS = 0xfe,
+	ID_DIGITS_LEAST = 12, /* fewer are a session's number, or a word */
 };
 
 static int find_mount(char mount[PATH_MAX], struct error *error)
@@ -86,7 +87,8 @@ static bool names_container(const char *name, const char *id)
 	size_t digits = strspn(own, "0123456789abcdef");
 
 	return strncasecmp(own, id, strlen(id)) == 0 && digits >= strlen(id) &&
-	       (!own[digits] || strcmp(own + digits, ".scope") == 0) && !strstr(name, "conmon");
+	       digits >= ID_DIGITS_LEAST && (!own[digits] || strcmp(own + digits, ".scope") == 0) &&
+	       !strstr(name, "conmon");
 }
 
 int cgroup_name_of_container(const char *id, char name[NAME_MAX + 1], struct error *error)
@@ -97,6 +99,9 @@ int cgroup_name_of_container(const char *id, char name[NAME_MAX + 1], struct err
 			   : fts_open((char *[]){mount, NULL},
 				      FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
 
+	/* kubectl shows RUNTIME://ID. */
+	if (strstr(id, "://") && strstr(id, "://")[3])
+		id = strstr(id, "://") + 3;
 	name[0] = '\0';
 	for (const FTSENT *entry; tree && !status && (entry = fts_read(tree));) {
 		if (entry->fts_info != FTS_D || !names_container(entry->fts_name, id))
