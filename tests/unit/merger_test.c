@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include <math.h>
-#include <string.h>
 
 #define AUTO_MERGER CLEANUP(merger_free) struct merger
 

@@ -107,6 +107,24 @@ uint64_t histogram_quantile(const struct histogram *histogram, double share)
 	return histogram->max_ns;
 }
 
+size_t histogram_bars(const struct histogram *histogram, struct histogram_bar *bars, size_t most)
+{
+	unsigned first, last, step;
+	size_t count = 0;
+
+	if (!histogram->buckets.count)
+		return 0;
+	first = histogram->buckets.items->index;
+	last = histogram->buckets.items[histogram->buckets.count - 1].index;
+	step = 1 + (last - first) / most;
+	for (unsigned index = first; index <= last; index += step)
+		bars[count++] =
+			(struct histogram_bar){bucket_floor(index), bucket_floor(index + step), 0};
+	ARRAY_EACH(bucket, &histogram->buckets)
+		sum_add(&bars[(bucket->index - first) / step].calls, bucket->count);
+	return count;
+}
+
 void histogram_free(struct histogram *histogram)
 {
 	ARRAY_FREE(&histogram->buckets);

@@ -25,4 +25,11 @@ uint64_t histogram_calls(const struct histogram *histogram);
 
 /* The latency below which `share` of the calls lie, within 3.2%. Needs at least one call. */
 uint64_t histogram_quantile(const struct histogram *histogram, double share);
+
+struct histogram_bar {
+	uint64_t from_ns, to_ns, calls;
+};
+
+/* Spreads the calls over at most `most` bars, on a logarithmic scale. Returns how many. */
+size_t histogram_bars(const struct histogram *histogram, struct histogram_bar *bars, size_t most);
 void histogram_free(struct histogram *histogram);

@@ -1,8 +1,8 @@
 /* Charts, for formats that can draw: latency histograms, and rates over time. */
 #include "base/clock.h"
-#include "bpf/buckets.h"
 #include "output/summary_parts.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -15,23 +15,16 @@ enum {
 static void add_histogram(struct document *document, const struct region_row *row)
 {
 	const struct histogram *latency = region_latency(row);
-	const struct histogram_bucket *bucket = latency->buckets.items,
-				      *end = bucket + latency->buckets.count;
-	unsigned step = 1 + (end[-1].index - bucket->index) / (MOST_BARS / 2);
+	struct histogram_bar bars[MOST_BARS / 2];
+	size_t count = histogram_bars(latency, bars, LENGTH(bars));
 
 	document_add(document, BLOCK_CHART, "%s: p50 %s, p99 %s", row->name,
 		     units_ns(histogram_quantile(latency, 0.5)).text,
 		     units_ns(histogram_quantile(latency, 0.99)).text);
-	for (unsigned index = bucket->index; bucket < end; index += step) {
-		double calls = 0;
-
-		for (; bucket < end && bucket->index < index + step; bucket++)
-			calls += (double)bucket->count;
-		document_bar(document, calls, "%s to %s: %s%.0f calls",
-			     units_ns(bucket_floor(index)).text,
-			     units_ns(bucket_floor(index + step)).text,
-			     latency == &row->latency ? "" : "~", calls);
-	}
+	for (const struct histogram_bar *bar = bars; bar < bars + count; bar++)
+		document_bar(document, (double)bar->calls, "%s to %s: %s%" PRIu64 " call%s",
+			     units_ns(bar->from_ns).text, units_ns(bar->to_ns).text,
+			     latency == &row->latency ? "" : "~", bar->calls, plural(bar->calls));
 	document_axis(document, units_ns(latency->min_ns).text, units_ns(latency->max_ns).text);
 }
 

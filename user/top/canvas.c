@@ -33,7 +33,7 @@ static void choose_styles(struct canvas *canvas)
 	bool colored = !*(getenv("NO_COLOR") ?: "") && has_colors() && start_color() == OK &&
 		       use_default_colors() == OK;
 
-	for (short style = 0; style < STYLE_COUNT; style++) {
+	for (int style = 0; style < STYLE_COUNT; style++) {
 		canvas->styles[style] = STYLES[style].without_color;
 		if (colored &&
 		    init_pair((short)(style + 1), STYLES[style].ink, STYLES[style].paper) == OK)

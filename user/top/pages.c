@@ -1,12 +1,10 @@
 #include "top/pages.h"
 
 #include "base/cleanup.h"
-#include "bpf/buckets.h"
 #include "output/summary.h"
 #include "output/terminal.h"
 #include "top/keys.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -15,24 +13,12 @@ enum {
 	BAR_MARGIN = 34, /* the bounds and the count before a bar */
 };
 
-/* The calls in `step` buckets from `first`. */
-static uint64_t calls_in(const struct histogram *latency, unsigned first, unsigned step)
-{
-	uint64_t calls = 0;
-
-	ARRAY_EACH(bucket, &latency->buckets)
-		if (bucket->index >= first && bucket->index < first + step)
-			calls += bucket->count;
-	return calls;
-}
-
 static void write_histogram(FILE *stream, const struct entry *entry, unsigned width,
 			    const char *block)
 {
 	const struct histogram *latency = &entry->latency;
-	unsigned first = latency->buckets.items->index;
-	unsigned last = latency->buckets.items[latency->buckets.count - 1].index;
-	unsigned step = 1 + (last - first) / MOST_BARS;
+	struct histogram_bar bars[MOST_BARS];
+	size_t count = histogram_bars(latency, bars, LENGTH(bars));
 	double tallest = 1, room = fmax((double)width - BAR_MARGIN - 1, 1);
 	struct figure calls = entry->calls;
 
@@ -40,12 +26,12 @@ static void write_histogram(FILE *stream, const struct entry *entry, unsigned wi
 		units_exact(calls).text, units_ns(histogram_quantile(latency, 0.5)).text,
 		units_ns(histogram_quantile(latency, 0.9)).text,
 		units_ns(histogram_quantile(latency, 0.99)).text, units_ns(latency->max_ns).text);
-	for (unsigned index = first; index <= last; index += step)
-		tallest = fmax(tallest, (double)calls_in(latency, index, step));
-	for (unsigned index = first; index <= last; index += step) {
-		calls.value = (double)calls_in(latency, index, step);
-		fprintf(stream, "%8s to %-8s %11s  ", units_ns(bucket_floor(index)).text,
-			units_ns(bucket_floor(index + step)).text, units_exact(calls).text);
+	for (size_t i = 0; i < count; i++)
+		tallest = fmax(tallest, (double)bars[i].calls);
+	for (size_t i = 0; i < count; i++) {
+		calls.value = (double)bars[i].calls;
+		fprintf(stream, "%8s to %-8s %11s  ", units_ns(bars[i].from_ns).text,
+			units_ns(bars[i].to_ns).text, units_exact(calls).text);
 		/* Rounded up: one slow call among millions must still be seen. */
 		for (int blocks = (int)ceil(room * calls.value / tallest); blocks > 0; blocks--)
 			fputs(block, stream);
