@@ -4,26 +4,14 @@
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 SONAME := libregionstat.so.0
-LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/pic/%.o,$(wildcard user/lib/*.c))
-SHARED_OBJECTS := $(patsubst %.c,$(BUILD)/pic/%.o, \
-	$(wildcard $(foreach folder,base model events output,user/$(folder)/*.c)))
+LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/lib/*.c))
 LIBRARY := $(addprefix $(BUILD)/,libregionstat.so $(SONAME) libregionstat-keep.o)
 
 all: library
 library: $(LIBRARY) ## build libregionstat
 
-$(BUILD)/pic/%.o: %.c | $(AFTER_DEPS)
-	@mkdir -p $(@D)
-	@echo "CC $< (library)"
-	@$(CC) $(USER_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -fno-plt \
-		-ffunction-sections -fdata-sections -MMD -MP -c -o $@ $<
-
-$(BUILD)/pic/shared.a: $(SHARED_OBJECTS)
-	@rm -f $@
-	@$(AR) rcs $@ $^
-
 # It is never unloaded, since threads call it when they end.
-$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/pic/shared.a user/lib/libregionstat.map
+$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/internal.a user/lib/libregionstat.map
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(filter-out %.map,$^) -Wl,-soname,$(SONAME) \
 		-Wl,--version-script=$(filter %.map,$^),--gc-sections,--as-needed,-z,defs,-z,now \
 		-Wl,-z,nodelete $(shell $(PKG_CONFIG) --libs smartcols json-c) -lpfm -lm -pthread
@@ -52,5 +40,3 @@ uninstall-library:
 	rm -f '$(DESTDIR)$(INCLUDEDIR)/regionstat.h' \
 		$(foreach name,$(notdir $(LIBRARY)) pkgconfig/regionstat.pc,'$(DESTDIR)$(LIBDIR)/$(name)')
 	rm -rf '$(DESTDIR)$(LIBDIR)/cmake/regionstat'
-
--include $(wildcard $(BUILD)/pic/user/*/*.d)
