@@ -37,6 +37,7 @@ enum {
 	CLOCK_SLOTS = 2, /* SLOT_WALL and SLOT_PROBE: all that moves between most hits */
 	INLINE_FRAMES = 6,
 	DEEP_FRAME_LIMIT = 1 << 17,
+	GOROUTINE_LIMIT = 1 << 14,
 	OPEN_REGION_LIMIT = 96
 };
 
@@ -73,6 +74,7 @@ enum frame_flag {
 	/* Only the clocks have moved since it began, and only their slots are set. It is the top.
 	 */
 	FRAME_STILL = 1 << 4,
+	FRAME_LEFT = 1 << 5, /* its goroutine is no longer in it */
 };
 
 /* Frames are numbered from 1 and linked, since a span may outlive the call that began it. */
@@ -168,7 +170,7 @@ HASH(selectors, struct selector, __u8, 4096);
 HASH(owners, __u64, struct owner_totals, OWNER_LIMIT);
 HASH(rows, struct row_key, struct row, ROW_LIMIT);
 HASH(deep_frames, struct frame_key, struct frame, DEEP_FRAME_LIMIT);
-HASH(goroutines, struct goroutine_key, struct call_stack, 1 << 14);
+HASH(goroutines, struct goroutine_key, struct call_stack, GOROUTINE_LIMIT);
 HASH(keys, struct key_value, __u32, KEY_LIMIT);
 HASH(slow_walls, __u32, struct slow_walls, REGION_LIMIT);
 HASH(slow_calls, struct slow_key, struct slow_record, ROW_LIMIT);
