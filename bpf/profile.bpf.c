@@ -110,6 +110,7 @@ int on_sample(struct bpf_perf_event_data *event)
 /*
  * The tool maps a file and runs this on that address, to learn the ID that the hooks give the
  * file. Device and inode numbers would not do: overlayfs and btrfs show other ones than they use.
+ * With no file, it still learns which process the tool is.
  */
 SEC("raw_tp")
 int identify_file(const __u64 *arguments)

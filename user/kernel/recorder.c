@@ -43,6 +43,17 @@ static int share_maps(struct profile_bpf *bpf, const struct kernel *kernel)
 	return status;
 }
 
+static int run_identify(struct profile_bpf *bpf, const void *mapped, bool has_table, uint32_t *id)
+{
+	uint64_t arguments[] = {(uintptr_t)mapped, has_table};
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments,
+		    .ctx_size_in = sizeof(arguments));
+	int status = bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.identify_file), &options);
+
+	*id = options.retval;
+	return status;
+}
+
 int recorder_open(struct kernel *kernel, enum profile_source source,
 		  const struct profile_settings *settings, struct recorder **recorder,
 		  struct error *error)
@@ -61,7 +72,7 @@ int recorder_open(struct kernel *kernel, enum profile_source source,
 	memcpy((void *)&bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));
 	memcpy((void *)&bpf->rodata->profile_settings, &complete, sizeof(complete));
 	choose_programs(bpf, source);
-	status = share_maps(bpf, kernel) ?: profile_bpf__load(bpf);
+	status = share_maps(bpf, kernel) ?: profile_bpf__load(bpf) ?: run_identify(bpf, NULL, false, &(uint32_t){0});
 	if (status)
 		return error_set(error, status,
 				 "the kernel refused the profile's BPF programs: %s\n"
@@ -191,18 +202,13 @@ uint64_t recorder_hits(struct recorder *recorder)
 int recorder_identify(struct recorder *recorder, int fd, bool has_table, uint32_t *id)
 {
 	void *mapped = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-	uint64_t arguments[] = {(uintptr_t)mapped, has_table};
-	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments,
-		    .ctx_size_in = sizeof(arguments));
 	int status;
 
 	if (mapped == MAP_FAILED)
 		return -errno;
-	status = bpf_prog_test_run_opts(bpf_program__fd(recorder->bpf->progs.identify_file),
-					&options);
+	status = run_identify(recorder->bpf, mapped, has_table, id);
 	munmap(mapped, 1);
 	recorder_control(recorder)->tables_loaded += has_table;
-	*id = options.retval;
 	return status ?: *id ? 0 : -ENOSPC;
 }
 
