@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# What a profile adds to each page fault, by the program's own CPU time.
+
+PERF_RECORD=(perf record -q -e page-faults -c 1 --call-graph dwarf -m 64M -B -N -o perf.data)
+
+# The kernel memory of the BPF maps that a process holds, and its own, in kB.
+memory_kb() {
+	awk '/^map_type/ { is_map = 1 } /^prog_type|^link_type/ { is_map = 0 }
+		/^memlock/ && is_map { sum += $2 / 1024 } /^RssAnon/ { sum += $2 }
+		END { printf "%d", sum }' "/proc/$1/fdinfo"/* "/proc/$1/status"
+}
+
+profile_app() {
+	spawn tool "$BUILD/regionstat" profile -p "${PID[app]}" -o result.json "$@"
+	eventually says tool err measuring
+}
+
+# storm_under KEY CALLS COMMAND...: a call is eight faults, and the command starts the tool.
+storm_under() {
+	CALLS=$2 gated app "$BUILD/tests/programs/paths" storm
+	"${@:3}"
+	release app
+	finish app
+	[[ ! ${PID[tool]-} ]] || finish tool
+	sample "$1" "$(tail -n 1 app.out)"
+}
+
+perf_app() {
+	spawn tool "${PERF_RECORD[@]}" -p "${PID[app]}"
+	eventually test -s perf.data
+	sleep 0.3
+}
+
+bench_profile() {
+	local early
+	command -v perf >/dev/null || fail "perf is missing: run 'make deps bench'"
+	echo "a stack for each page fault; $(perf --version)"
+	once() {
+		case $1 in
+		none) storm_under "$1" 4000 : ;;
+		long) storm_under "$1" 100000 : ;;
+		budget) storm_under "$1" 100000 profile_app ;;
+		every)
+			storm_under "$1" 4000 profile_app --overhead off
+			sample every_bytes "$(stat -c %s result.json)"
+			;;
+		perf)
+			storm_under "$1" 4000 perf_app
+			sample perf_bytes "$(stat -c %s perf.data)"
+			rm perf.data
+			;;
+		esac
+	}
+	rounds 5 once none every perf long budget
+	show "unobserved, ns for each fault" .none
+	show "regionstat, every fault, added ns" '.every - .none'
+	show "perf record, added ns" '.perf - .none'
+	show "added: regionstat / perf" '(.every - .none) / (.perf - .none)' '<= 0.5'
+	show "file: perf / regionstat" '.perf_bytes / .every_bytes' '>= 100'
+	show "regionstat by default, % of unobserved speed" '100 * .long / .budget' '>= 95'
+
+	once() {
+		CALLS=1000000000 spawn app "$BUILD/tests/programs/paths" storm
+		profile_app --overhead off
+		sleep 1.5
+		early=$(memory_kb "${PID[tool]}")
+		sleep 4
+		sample growth $(($(memory_kb "${PID[tool]}") - early))
+		sample memory "$early"
+		stop tool
+		kill_spawned
+	}
+	ROUNDS=1 rounds 1 once memory
+	show "memory of the tool and its maps, kB" .memory
+	show "its growth over 4 s of faults, kB" .growth '<= 64'
+}
