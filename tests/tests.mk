@@ -4,7 +4,7 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
 # Beside goals that only build, `deps` leaves out what the tests need.
 OTHER_GOALS = $(filter-out deps,$(MAKECMDGOALS))
-ONLY_BUILDS = $(if $(filter-out all demo install,$(OTHER_GOALS)),,$(OTHER_GOALS))
+ONLY_BUILDS = $(if $(filter-out all demo install library deb test-fresh,$(OTHER_GOALS)),,$(OTHER_GOALS))
 WANTED_PACKAGES = $(BUILD_PACKAGES) \
 	$(if $(ONLY_BUILDS),,$(LINT_PACKAGES) $(TEST_PACKAGES) $(GUEST_PACKAGES)) \
 	$(if $(ONLY_BUILDS),,$(if $(filter bench,$(OTHER_GOALS)),$(BENCH_PACKAGES)))
@@ -13,9 +13,19 @@ INSTALLED_PACKAGES = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package}\
 MISSING_PACKAGES = $(filter-out $(INSTALLED_PACKAGES),$(WANTED_PACKAGES))
 APT = $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120
 
+# The tests run private copies of these. Debian's scripts get stubs, so none is started or enabled.
+MISSING_SERVERS = $(filter redis-server postgresql-% prometheus%,$(MISSING_PACKAGES))
+STUBS = $(abspath $(BUILD))/stubs
+INSTALL_PACKAGES = $(APT) install -y --no-install-recommends
+
 deps: ## install the Debian packages that are missing
 	$(if $(MISSING_PACKAGES),$(APT) update && \
-		$(APT) install -y --no-install-recommends $(MISSING_PACKAGES),@:)
+		$(INSTALL_PACKAGES) $(filter-out $(MISSING_SERVERS),$(MISSING_PACKAGES)),@:)
+	@mkdir -p $(STUBS)
+	@for name in invoke-rc.d update-rc.d deb-systemd-invoke deb-systemd-helper; do \
+		ln -sf /bin/true $(STUBS)/$$name; done
+	$(if $(MISSING_SERVERS),$(INSTALL_PACKAGES) $(MISSING_SERVERS) \
+		-o DPkg::Path=$(STUBS):/usr/sbin:/usr/bin:/sbin:/bin)
 
 demo: $(BUILD)/regionstat $(BUILD)/tests/programs/nested ## measure a small program
 	$(AS_ROOT) $< stat -r outer -r inner -- $(lastword $^) >/dev/null

@@ -40,6 +40,13 @@ spin_for() {
 	holds 'row("empty_push")' '.calls < 1e7 and .coverage != 1'
 }
 
+@test "a command that its probes slow heavily is told so, and its times are called rough" {
+	spawn tool "$BUILD/regionstat" stat -o result.json -r empty_push -- bin/costs empty_push 9999999999
+	eventually says tool err 'probes slow bin/costs heavily'
+	stop tool TERM || :
+	holds .notes 'any(test("times .* are rough"))'
+}
+
 @test "with sampled children, a parent's self is right, an estimate or unknown" {
 	measure --overhead 2% -r parent -r child -r main -- bin/costs parent 100000
 	holds 'row("child")' '.calls < 500000 and .abandoned == 0'

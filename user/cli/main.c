@@ -46,24 +46,36 @@ static bool is_either(const char *word, const char *one, const char *other)
 	return strcmp(word, one) == 0 || strcmp(word, other) == 0;
 }
 
+static int run(int (*command)(int argc, char **argv), int argc, char **argv)
+{
+	if (argc == 2 && strcmp(argv[1], "-h") == 0)
+		argv[1] = "--help";
+	return command(argc, argv);
+}
+
 int main(int argc, char **argv)
 {
-	struct near_names near = {.wanted = argv[argc > 1]};
+	struct near_names near = {0};
 	char advice[sizeof(near.best)];
 
 	setlocale(LC_CTYPE, "");
+	if (argc > 2 && strcmp(argv[1], "help") == 0) {
+		memmove(argv + 1, argv + 2, (argc - 2) * sizeof(*argv));
+		argv[argc - 1] = "--help";
+	}
 	if (argc < 2 || is_either(argv[1], "--help", "-h") || strcmp(argv[1], "help") == 0) {
 		print_help(argc < 2 ? stderr : stdout);
 		return argc < 2 ? EXIT_ERROR : 0;
 	}
 	if (is_either(argv[1], "--version", "-V"))
 		return puts("regionstat " VERSION) < 0;
+	near.wanted = argv[1];
 	for (size_t i = 0; i < LENGTH(COMMANDS); i++) {
 		int words = COMMANDS[i].subject ? 2 : 1;
 
 		if (argc > words && strcmp(argv[1], COMMANDS[i].name) == 0 &&
 		    (words == 1 || strcmp(argv[2], COMMANDS[i].subject) == 0))
-			return COMMANDS[i].run(argc - words, argv + words);
+			return run(COMMANDS[i].run, argc - words, argv + words);
 		near_offer(&near, COMMANDS[i].name);
 	}
 	if (strcmp(argv[1], "list") == 0)

@@ -100,6 +100,20 @@ static int collect(struct collector *collector, enum harvest_kind kind)
 		       ?: collector_add_rows(collector, &harvest);
 }
 
+static int add_probes_ns(void *sum, const void *key, const void *owner)
+{
+	(void)key;
+	*(uint64_t *)sum += ((const struct owner_totals *)owner)->total[SLOT_PROBE];
+	return VISIT_KEEP;
+}
+
+int collector_probes_ns(struct collector *collector, uint64_t *ns)
+{
+	*ns = 0;
+	return kernel_sweep(collector->kernel, SWEEP_FLUSH, 0)
+		       ?: table_scan(collector->kernel, TABLE_OWNERS, add_probes_ns, ns);
+}
+
 int collector_drain(struct collector *collector)
 {
 	return governor_end_stretch(collector->governor) ?: collect(collector, HARVEST_ENDED);
@@ -214,6 +228,10 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 	if (collector->cgroups.count > CGROUP_LIMIT)
 		forget_cgroups(collector);
 	next->overhead.base_ns = MAX(next->overhead.base_ns, next->elapsed_ns);
+	if (!status && next->overhead.probes_ns > next->overhead.base_ns / 2)
+		status = snapshot_add_note(
+			next,
+			"The probes took most of the CPU time, so the times that are left are rough. The counts hold. Name fewer regions, or sample them with --overhead 10%%.");
 	*snapshot = *next;
 	*next = (struct snapshot){0};
 	collector->from_ns = TAKE_OR(collector->until_ns, 0);

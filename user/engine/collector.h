@@ -26,6 +26,9 @@ void collector_close(struct collector *collector);
 /* Leaves this much time, and the tool's CPU time so far, out of the first snapshot. */
 void collector_delay_start(struct collector *collector, uint64_t ns);
 
+/* What the probes have cost the processes that are running, since they were first watched. */
+int collector_probes_ns(struct collector *collector, uint64_t *ns);
+
 /* Moves the owners that have ended out of the maps. */
 int collector_drain(struct collector *collector);
 

@@ -11,6 +11,7 @@
 #include <sys/signalfd.h>
 
 static const uint64_t TICK_NS = NS_PER_S;
+static const unsigned WARNING_TICK = 4;
 /* How long a command gets to end by itself, after a signal that was passed on to it. */
 static const uint64_t GRACE_NS = NS_PER_S;
 /* A service ends its interval when this many processes have ended, to keep its memory flat. */
@@ -194,6 +195,25 @@ static int await(struct run *run, uint64_t wake_ns)
 	return sources[0].revents ? command_follow(run) ?: suspend_if_due(run) : 0;
 }
 
+/* A command has no budget by default, and its user may wonder why it does not end. */
+static int warn_if_slowed(struct run *run)
+{
+	const struct request *request = run->request;
+	uint64_t probes_ns;
+	int status;
+
+	if (!request->command || request->budget || !request->regions.count ||
+	    ++run->ticks != WARNING_TICK)
+		return 0;
+	status = collector_probes_ns(&run->collector, &probes_ns);
+	if (status || probes_ns < WARNING_TICK * TICK_NS / 4)
+		return status;
+	return delivery_say(
+		&run->delivery,
+		"the probes slow %s heavily\n  name fewer regions, or sample them: --overhead 10%%",
+		request->command[0]);
+}
+
 static int tick(struct run *run)
 {
 	int new_cpus = cpus_update(&run->cpus);
@@ -210,7 +230,7 @@ static int tick(struct run *run)
 		return new_cpus;
 	return snapshot_add_loss(&run->collector.snapshot,
 				 "CPUs that came online, for up to a second each", new_cpus)
-		       ?: follow_changes(run, true) ?: profiler_tick(&run->profiler);
+		       ?: follow_changes(run, true) ?: profiler_tick(&run->profiler) ?: warn_if_slowed(run);
 }
 
 static int send_snapshot(struct run *run, bool is_last)

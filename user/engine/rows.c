@@ -11,7 +11,7 @@
 
 static const double TOLERANCE = 0.15;
 /* A call that is shorter than this share of its probes' cost drowns in that cost's error. */
-static const double RESOLUTION = 0.25;
+static const double RESOLUTION = 0.75;
 enum {
 	FEW_REGIONS = 8
 };

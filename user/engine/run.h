@@ -44,7 +44,7 @@ struct run {
 	bool is_measuring;
 	bool is_last; /* a signal or the end of the targets rules out a further run */
 	bool wants_suspend, forwarded_suspend, wants_snapshot;
-	uint32_t notices_dropped;
+	uint32_t notices_dropped, ticks;
 };
 
 /* follow.c: keeps up with the target processes. */
