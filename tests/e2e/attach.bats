@@ -167,6 +167,22 @@ load helpers
 	is 'calls("work")' 5
 }
 
+@test "a busy thread loses no call while its file is shared, and then unshared" {
+	cp bin/puppet app
+	puppet app ./app
+	watch -p "${PID[app]}" -r hot -r work
+	tell app spin
+	tell app children 1
+	eventually has_caught_up
+	puppet new ./app
+	is_probed new
+	tell new call 1
+	eventually is_unprobed new
+	tell app rest
+	stop tool
+	is "rows(\"hot\")[] | select(.pid == ${PID[app]}) | [.calls, .completed, .coverage]" "[$REPLY,$REPLY,1]"
+}
+
 @test "kill -9 of the tool, in the middle of a call, leaves no probe behind" {
 	puppet app
 	watch -p "${PID[app]}" -r work -r held

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "kernel/tables.h"
-#include "kernel/uprobes.h"
 #include "target/habits.h"
 #include "target/hold.h"
 
@@ -102,6 +101,14 @@ int command_check(struct run *run, const struct process *process)
 	return status;
 }
 
+/* The time that it took to probe the command is no part of the run, or of -d. */
+static void delay_start(struct run *run, uint64_t ns)
+{
+	collector_delay_start(&run->collector, ns);
+	if (run->request->duration_ns)
+		run->end_ns += ns;
+}
+
 static int probe_held(struct run *run, struct process *process)
 {
 	unsigned hazards = process->probed ? process->probed->hazards : ~0U;
@@ -118,11 +125,11 @@ static int probe_held(struct run *run, struct process *process)
 	if (status || !run->is_measuring)
 		return status;
 	if (is_start)
-		collector_delay_start(&run->collector, clock_ns(CLOCK_MONOTONIC) - began_ns);
+		delay_start(run, clock_ns(CLOCK_MONOTONIC) - began_ns);
 	process->is_traced = placement_needs_hold(process);
 	/* It must not go on under a uretprobe that is no longer safe. */
 	if (process->image->hazards & ~hazards)
-		uprobes_await_detached(run->kernel);
+		scope_await_dropped(run->kernel);
 	return 0;
 }
 

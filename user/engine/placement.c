@@ -3,7 +3,6 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "kernel/uprobes.h"
 #include "target/bystanders.h"
 #include "target/habits.h"
 
@@ -234,7 +233,7 @@ int placement_drop_retired(struct placement *placement)
 		if ((*process)->probed && image_is_retired((*process)->probed))
 			placement_touch(placement, (*process)->pid, clock_ns(CLOCK_MONOTONIC));
 	status = placement_apply(placement);
-	uprobes_await_detached(catalog->kernel);
+	scope_await_dropped(catalog->kernel);
 	ARRAY_EACH(file, &catalog->files)
 		if ((*file)->is_retired)
 			file_watch_release(&(*file)->watch);

@@ -5,6 +5,11 @@
 
 #include <string.h>
 
+enum {
+	DROP_TRIES = 500,
+	DROP_PAUSE_US = 1000
+};
+
 static int compare_indexes(const void *a, const void *b)
 {
 	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
@@ -176,4 +181,16 @@ void scope_clear(struct scope *scope, struct kernel *kernel, bool is_over)
 		drop_link(link, kernel, is_over);
 	ARRAY_FREE(&scope->links);
 	scope->is_short = false;
+}
+
+/*
+ * Links are closed side by side, and each takes its breakpoints out first. The grace period after
+ * that is the whole host's, and can last for minutes. Perf events go one after another.
+ */
+void scope_await_dropped(struct kernel *kernel)
+{
+	if (uprobes_batch_limit(kernel) == 1)
+		uprobes_await_detached(kernel);
+	for (int try = 0; try < DROP_TRIES && uprobes_are_detaching(kernel); try++)
+		usleep(DROP_PAUSE_US);
 }

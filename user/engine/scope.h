@@ -26,3 +26,6 @@ int scope_apply(struct scope *scope, struct catalog *catalog, struct site_list *
 
 /* With `is_over`, nothing will run the sites again, and nobody need wait for them to go. */
 void scope_clear(struct scope *scope, struct kernel *kernel, bool is_over);
+
+/* Waits until the probes that have been dropped are out, while a target or a writer waits too. */
+void scope_await_dropped(struct kernel *kernel);
