@@ -3,29 +3,20 @@
 
 #include "bpf/state.h"
 
-enum {
-	VM_EXEC = 0x4,
-	VM_IO = 0x4000
-};
+/* What it puts in place of the ten-byte nop: lea -128(%rsp), %rsp; call. */
+#define FAST_PROBE_OPCODES 0xe88024648d48ULL
 
-struct vm_area_struct {
-	unsigned long vm_flags;
-} __attribute__((preserve_access_index));
-
-static long check_area(struct task_struct *task __attribute__((unused)),
-		       struct vm_area_struct *area, bool *is_trampoline)
-{
-	*is_trampoline = (area->vm_flags & (VM_EXEC | VM_IO)) == (VM_EXEC | VM_IO);
-	return 0;
-}
-
-/* For the address of a user-mode fault. The call goes to the page's first byte. */
+/*
+ * For the address of a user-mode fault. The call goes to the page's first byte. bpf_find_vma would
+ * be more direct, but only one tool can use it in each fault.
+ */
 static __always_inline bool is_fast_trampoline(struct task_struct *task, __u64 address)
 {
 	const struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
-	bool is_trampoline = false;
+	__u64 after_call, opcodes = 0;
 
-	if (address % PAGE_SIZE_LEAST == 0 && address == registers->ip)
-		bpf_find_vma(task, address, check_area, &is_trampoline, 0);
-	return is_trampoline;
+	return address % PAGE_SIZE_LEAST == 0 && address == registers->ip &&
+	       !bpf_probe_read_user(&after_call, sizeof(after_call), (void *)registers->sp) &&
+	       !bpf_probe_read_user(&opcodes, 6, (void *)after_call - 10) &&
+	       opcodes == FAST_PROBE_OPCODES;
 }

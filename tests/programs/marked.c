@@ -67,6 +67,28 @@ static void recursion(void)
 	fact("descend", "self.minor-faults", 300);
 }
 
+#define SCOPES_4(name)                                                                             \
+	REGIONSTAT_SCOPE(name "0");                                                                \
+	REGIONSTAT_SCOPE(name "1");                                                                \
+	REGIONSTAT_SCOPE(name "2");                                                                \
+	REGIONSTAT_SCOPE(name "3")
+
+/* Many rows and frames are new at once, and a fault is what brings them to light. */
+static void burst(void)
+{
+	char *page = fresh_pages(1);
+
+	{
+		SCOPES_4("a");
+		SCOPES_4("b");
+		SCOPES_4("c");
+		SCOPES_4("d");
+	}
+	touch_pages(page, 1);
+	fact_returned("a0", 1, 0);
+	fact_returned("d3", 1, 0);
+}
+
 static void untrapped(void)
 {
 	for (int i = 0; i < 5; i++) {
@@ -282,6 +304,6 @@ int main(int argc, char **argv)
 			    SCENARIO(untrapped), SCENARIO(sleeps), SCENARIO(threads),
 			    SCENARIO(forks), SCENARIO(signals), SCENARIO(abandons),
 			    SCENARIO(exits_inside), SCENARIO(dies), SCENARIO(execs),
-			    SCENARIO(nothing), SCENARIO(plugin), SCENARIO(midway), SCENARIO(spins),
-			    SCENARIO(scribbles));
+			    SCENARIO(nothing), SCENARIO(plugin), SCENARIO(midway), SCENARIO(burst),
+			    SCENARIO(spins), SCENARIO(scribbles));
 }

@@ -84,13 +84,18 @@ static bool read_pages(const struct perf_group *group, struct group_reading *rea
 /* Not read(), which would make a marker a cancellation point. */
 static bool read_descriptor(const struct perf_group *group, struct group_reading *reading)
 {
-	size_t size = offsetof(struct group_reading, counters[group->count]);
 	int saved = errno;
-	bool is_read = syscall(SYS_read, group->fds[0], reading, size) == (long)size &&
-		       reading->counters[0].id == group->ids[0];
+	long size = syscall(SYS_read, group->fds[0], reading,
+			    offsetof(struct group_reading, counters[group->count]));
 
 	errno = saved;
-	return is_read;
+	/* A counter that is alone has its value first, and its ID last. */
+	if (size == offsetof(struct group_reading, counters[0].id)) {
+		reading->counters[0].id = reading->counters[0].value;
+		reading->counters[0].value = reading->count;
+	}
+	return size >= (long)offsetof(struct group_reading, counters[0].id) &&
+	       reading->counters[0].id == group->ids[0];
 }
 
 bool perf_group_read(const struct perf_group *group, struct group_reading *reading)

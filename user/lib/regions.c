@@ -14,18 +14,13 @@ static struct region_sums **chain_of(struct regions *regions, const char *name)
 	return &regions->chains[hash % NAME_CHAINS];
 }
 
-static struct region_sums *find_named(struct regions *regions, const char *name, const char *file)
+struct region_sums *regions_find_named(struct regions *regions, const char *name, const char *file)
 {
 	struct region_sums *region = *chain_of(regions, name);
 
 	while (region && (strcmp(region->name, name) != 0 || strcmp(region->file, file) != 0))
 		region = region->next_in_chain;
 	return region;
-}
-
-static struct cached_mark *cache_of(struct regions *regions, const struct regionstat_mark_v1 *mark)
-{
-	return &regions->marks[(uintptr_t)mark / sizeof(*mark) % MARK_CACHE_SIZE];
 }
 
 /* The first takes no lock, so a signal handler may call it. */
@@ -45,26 +40,11 @@ static const char *file_of(const struct regionstat_mark_v1 *mark)
 
 static struct region_sums *find_mark(struct regions *regions, const struct regionstat_mark_v1 *mark)
 {
-	struct region_sums *region = find_named(regions, name_of_mark(mark), file_of(mark));
+	struct region_sums *region = regions_find_named(regions, name_of_mark(mark), file_of(mark));
 
 	if (region)
-		*cache_of(regions, mark) = (struct cached_mark){mark, region};
+		*regions_cache_of(regions, mark) = (struct cached_mark){mark, region};
 	return region;
-}
-
-struct region_sums *regions_find(struct regions *regions, const struct regionstat_mark_v1 *mark,
-				 const char *name)
-{
-	const struct cached_mark *cached;
-
-	if (!mark)
-		return find_named(regions, name, "");
-	cached = cache_of(regions, mark);
-	/* Another library may have been loaded in the place of the one that had this mark. */
-	if (cached->mark == mark &&
-	    (!cached->region->file[0] || strcmp(cached->region->name, name_of_mark(mark)) == 0))
-		return cached->region;
-	return NULL;
 }
 
 int regions_add(struct regions *regions, struct arena *arena, const struct regionstat_mark_v1 *mark,
@@ -94,17 +74,6 @@ int regions_add(struct regions *regions, struct arena *arena, const struct regio
 	if (mark)
 		find_mark(regions, mark);
 	return 0;
-}
-
-struct caller_sum *region_find_caller(struct region_sums *region, const struct region_sums *caller)
-{
-	struct caller_sum *sum = region->last_caller;
-
-	if (sum && sum->region == caller)
-		return sum;
-	for (sum = region->callers; sum && sum->region != caller;)
-		sum = sum->next;
-	return region->last_caller = sum;
 }
 
 struct caller_sum *region_add_caller(struct region_sums *region, struct arena *arena,

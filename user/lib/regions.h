@@ -10,6 +10,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
 	REGION_LIMIT = 10000,
@@ -51,15 +52,46 @@ static inline const char *name_of_mark(const struct regionstat_mark_v1 *mark)
 	return (const char *)&mark->name + mark->name;
 }
 
+static inline struct cached_mark *regions_cache_of(struct regions *regions,
+						   const struct regionstat_mark_v1 *mark)
+{
+	return &regions->marks[(uintptr_t)mark / sizeof(*mark) % MARK_CACHE_SIZE];
+}
+
+struct region_sums *regions_find_named(struct regions *regions, const char *name, const char *file);
+
 /* Quick; NULL if regions_add is needed. `name` is for a `mark` that is NULL. */
-struct region_sums *regions_find(struct regions *regions, const struct regionstat_mark_v1 *mark,
-				 const char *name);
+static inline struct region_sums *
+regions_find(struct regions *regions, const struct regionstat_mark_v1 *mark, const char *name)
+{
+	const struct cached_mark *cached;
+
+	if (!mark)
+		return regions_find_named(regions, name, "");
+	cached = regions_cache_of(regions, mark);
+	/* Another library may have been loaded in the place of the one that had this mark. */
+	if (cached->mark == mark &&
+	    (!cached->region->file[0] || strcmp(cached->region->name, name_of_mark(mark)) == 0))
+		return cached->region;
+	return NULL;
+}
 
 /* Finds or adds it. -E2BIG or -ENAMETOOLONG past the limits. */
 int regions_add(struct regions *regions, struct arena *arena, const struct regionstat_mark_v1 *mark,
 		const char *name, struct region_sums **region);
 
 /* NULL if region_add_caller is needed. */
-struct caller_sum *region_find_caller(struct region_sums *region, const struct region_sums *caller);
+static inline struct caller_sum *region_find_caller(struct region_sums *region,
+						    const struct region_sums *caller)
+{
+	struct caller_sum *sum = region->last_caller;
+
+	if (sum && sum->region == caller)
+		return sum;
+	for (sum = region->callers; sum && sum->region != caller;)
+		sum = sum->next;
+	return region->last_caller = sum;
+}
+
 struct caller_sum *region_add_caller(struct region_sums *region, struct arena *arena,
 				     const struct region_sums *caller);
