@@ -12,6 +12,7 @@ of_family() {
 	for pid in $(family "$1"); do compgen -G "/proc/$pid/$2"; done
 }
 
+# shellcheck disable=SC2016
 cpu_ns() { of_family "$1" 'task/*/schedstat' | xargs awk '{ sum += $1 } END { printf "%.0f\n", sum }'; }
 
 # Resident pages, those of a file once however many of the family map it, and the BPF maps.
@@ -40,8 +41,7 @@ map_entries() {
 # start_yardstick OPTION...: node_exporter, as "node".
 start_yardstick() {
 	spawn node prometheus-node-exporter --web.listen-address 127.0.0.1:0 --no-collector.systemd "$@"
-	eventually says node err 'Listening on'
-	URL[node]=http://$(sed -n 's/.*"Listening on" address=\([^ ]*\).*/\1/p' node.err)
+	await_listening node
 }
 
 yardstick_version() { prometheus-node-exporter --version 2>&1 | awk 'NR == 1 { print "node_exporter", $3 }'; }

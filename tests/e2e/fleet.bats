@@ -6,31 +6,30 @@ load serve
 
 SHARE=$BATS_TEST_DIRNAME/../../user/share
 
-# Scrapes the named agents five times a second, and runs the shipped rules.
+# Scrapes the named agents twice a second, and runs the shipped rules.
 start_prometheus() {
 	local name targets=
 	for name; do targets+="'${URL[$name]#http://}',"; done
 	cat >prometheus.yml <<-EOF
-		global: {scrape_interval: 200ms, scrape_timeout: 200ms, evaluation_interval: 1s}
+		global: {scrape_interval: 500ms, scrape_timeout: 500ms, evaluation_interval: 1s}
 		rule_files: ['$SHARE/prometheus/regionstat-rules.yml']
 		scrape_configs: [{job_name: regionstat, static_configs: [{targets: [$targets]}]}]
 	EOF
 	spawn prometheus prometheus --config.file prometheus.yml --storage.tsdb.path data \
 		--web.listen-address 127.0.0.1:0
-	eventually says prometheus err 'Listening on'
-	URL[prometheus]=http://$(sed -n 's/.*"Listening on" address=\([^ ]*\).*/\1/p' prometheus.err)
+	await_listening prometheus
 }
 
 # promql QUERY: each value on a line.
 promql() {
-	fetch --fail --data-urlencode "query=$1" "${URL[prometheus]}/api/v1/query" 2>/dev/null |
+	fetch --fail --data-urlencode "query=$1" "${URL["prometheus"]}/api/v1/query" 2>/dev/null |
 		jq -r '.data.result[].value[1] | select(. != "NaN")'
 }
 
 gives() { [[ $(promql "$1") == "$2" ]]; }
 has_data() { [[ $(promql "$1") ]]; }
 
-@test "Prometheus sums three agents to the known calls and faults, and fills the dashboard" {
+@test "Prometheus sums three agents to the known calls and faults, and answers the shipped queries" {
 	needs prometheus
 	for name in a b c; do
 		cp bin/puppet "$name$$"
@@ -43,22 +42,26 @@ has_data() { [[ $(promql "$1") ]]; }
 	tell b call 20
 	tell c call 3
 	eventually gives 'sum(regionstat_region_calls_total{region="work"})' 123
-	gives 'sum(regionstat_region_minor_faults_total)' 246
-	gives 'sum(regionstat_region_estimated_minor_faults_total)' 246
-	gives 'sum(regionstat_region_duration_seconds_count)' 123
+	eventually gives 'sum(regionstat_region_minor_faults_total)' 246
+	eventually gives 'sum(regionstat_region_estimated_minor_faults_total)' 246
+	eventually gives 'sum(regionstat_region_duration_seconds_count)' 123
 	tell b call 10
 	eventually gives 'sum(rate(regionstat_region_minor_faults_total[5m])) / sum(rate(regionstat_region_calls_total[5m])) > 1.99 < bool 2.01' 1
 	# shellcheck disable=SC2016
 	mapfile -t queries < <(jq -r '.panels[].targets[]?.expr' "$SHARE/grafana/regionstat.json" |
 		sed 's/$__rate_interval/5m/g; s/$[a-z]*/.*/g')
 	((${#queries[@]} >= 18))
+	# shellcheck disable=SC2016
+	mapfile -t -O "${#queries[@]}" queries < <(sed -n '/^```promql/,/^```$/{/^[#`]/!p}' "$SHARE/../../docs/fleet.md" |
+		awk -v RS= '{ $1 = $1; print }')
 	for query in "${queries[@]}"; do
 		eventually has_data "$query"
 	done
 	# The rules' own tests make up their series, so this holds their names to the real ones.
-	for name in $(grep -o 'regionstat_[a-z_]*' "$SHARE/prometheus/regionstat-rules.yml" |
-		sort -u | grep -vx -e regionstat_region_refused -e regionstat_lost_total); do
-		has_data "$name" || fail "no $name"
+	names=$(grep -o 'regionstat_[a-z_]*' "$SHARE/prometheus/regionstat-rules.yml" |
+		sort -u | grep -vx -e regionstat_region_refused -e regionstat_lost_total)
+	for name in $names; do
+		eventually has_data "$name"
 	done
 }
 
@@ -129,11 +132,10 @@ has_data() { [[ $(promql "$1") ]]; }
 
 @test "the container gets every library that the program needs" {
 	needs dpkg
-	mapfile -t libraries < <(readelf -d "$BUILD/regionstat" |
-		sed -n "s|.*(NEEDED).*\[\(.*\)\]|*/lib/$(cc -dumpmachine)/\1|p")
-	packages=$(dpkg -S "${libraries[@]}")
-	while IFS=: read -r package _; do
+	for library in $(readelf -d "$BUILD/regionstat" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
+		list=$(grep -l "/$library\$" /var/lib/dpkg/info/{lib,zlib}*":$(dpkg --print-architecture).list")
+		package=$(basename "${list%%:*}")
 		[[ $package == libc6 ]] || grep -qwF "$package" "$SHARE/container/Containerfile" ||
 			fail "the Containerfile lacks $package"
-	done <<<"$packages"
+	done
 }

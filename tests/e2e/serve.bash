@@ -17,6 +17,7 @@ await_serving() {
 fetch() { curl -sS --noproxy '*' --max-time "$PATIENCE" "$@"; }
 
 # scrape [NAME]: into the file `metrics`.
+# shellcheck disable=SC2120
 scrape() { fetch --fail -o metrics "${URL[${1:-agent}]}/metrics"; }
 
 # metric NAME [LABELS]: the sum of its series in `metrics` whose labels match; "none" without any.
@@ -28,6 +29,12 @@ metric() {
 
 # shows VALUE NAME [LABELS]: scrapes, and compares.
 shows() { scrape && [[ $(metric "${@:2}") == "$1" ]]; }
+
+# await_listening NAME: for Prometheus and node_exporter, on a port of their choice.
+await_listening() {
+	eventually says "$1" err 'Listening on' || return
+	URL[$1]=http://$(sed -n 's/.*"Listening on" address=\([^ ]*\).*/\1/p' "$1.err")
+}
 
 workers_of() { pgrep -P "${PID[$1]}" -f -- "--worker.*$2"; }
 

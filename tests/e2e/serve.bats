@@ -21,6 +21,8 @@ calls() {
 	tell "$1" call "$2"
 }
 
+promtool_passes() { promtool check metrics <./metrics; }
+
 status_of() { fetch -o body -w '%{http_code}' "${@:2}" "${URL[agent]}$1"; }
 
 reload() {
@@ -42,7 +44,7 @@ reload() {
 	expect 2 target_regions
 	expect 0.01 overhead_budget_ratio
 	lacks "$(<metrics)" 'pid='
-	promtool check metrics <metrics
+	promtool_passes
 	tell a call 2
 	stop a KILL || :
 	eventually shows 0 target_up
@@ -122,7 +124,7 @@ reload() {
 	serve agent --container "${id:0:12}"
 	scrape
 	grep -F 'comm="a\"b\\c\\x0a\\xff}",'"container=\"$id\",pod=\"$uid\"}" metrics
-	promtool check metrics <metrics
+	promtool_passes
 }
 
 @test "a reload keeps counters, leaves unchanged targets alone, and survives a bad file" {
@@ -152,7 +154,7 @@ reload() {
 	expect 1 target_starts_total 'target="a"'
 	expect 0 config_last_reload_successful
 	[[ ! $(setbacks before metrics) ]]
-	promtool check metrics <metrics
+	promtool_passes
 	target c >serve.ini
 	reload reloaded
 	eventually shows 9 region_calls_total

@@ -6,7 +6,7 @@
 
 struct http;
 
-int http_open(const struct address *address, struct http **http, struct error *error);
+int http_open(const struct address *address, struct http **result, struct error *error);
 void http_close(struct http *http);
 
 /* HOST:PORT, as it was bound. */

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/pidfd.h>
 #include <sys/wait.h>
 
 enum {
@@ -83,15 +84,26 @@ static int make_room(struct worker *worker)
 	return 0;
 }
 
+/* A killed worker's links can take the kernel minutes to close, and the server must not wait. */
+static int watch_exit(struct worker *worker)
+{
+	close(worker->fd);
+	worker->fd = pidfd_open(worker->pid, 0);
+	worker->is_exiting = true;
+	return worker->fd < 0 ? -EPIPE : 0;
+}
+
 int worker_read(struct worker *worker)
 {
 	ssize_t size;
 
+	if (worker->is_exiting)
+		return -EPIPE;
 	if (make_room(worker))
 		return -ENOMEM;
 	size = read(worker->fd, worker->buffer + worker->filled, READ_SIZE);
 	if (size <= 0)
-		return -EPIPE;
+		return watch_exit(worker);
 	worker->filled += size;
 	return 0;
 }
@@ -118,7 +130,7 @@ int worker_reap(struct worker *worker)
 {
 	int status = 0;
 
-	close(worker->fd);
+	cleanup_fd(&worker->fd);
 	waitpid(worker->pid, &status, 0);
 	free(worker->buffer);
 	*worker = (struct worker){0};

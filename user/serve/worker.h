@@ -10,7 +10,8 @@
 /* The server's end. A zeroed one is not running. */
 struct worker {
 	pid_t pid;
-	int fd;
+	int fd; /* its pipe; and once that has closed, its pidfd */
+	bool is_exiting;
 	char *buffer;
 	size_t capacity, filled;
 	size_t taken, scanned; /* where the next parcel starts, and how far it is known to go on */
@@ -25,7 +26,7 @@ struct worker_parcel {
 int worker_start(struct worker *worker, char *const *arguments);
 void worker_ask(const struct worker *worker);
 
-/* Reads what has come, which voids earlier parcels. Gives -EPIPE at the end. */
+/* Reads what has come, which voids earlier parcels. Gives -EPIPE once it has exited. */
 int worker_read(struct worker *worker);
 bool worker_next(struct worker *worker, struct worker_parcel *parcel);
 
