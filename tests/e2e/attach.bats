@@ -208,8 +208,19 @@ load helpers
 	is 'row("work") | [.completed, .total["minor-faults"]]' '[10,20]'
 }
 
+@test "processes whose probes do not fit in the limit on open files have no coverage" {
+	puppet bystander
+	puppet app
+	for _ in {1..40}; do tell app fork; done
+	ulimit -n 160
+	watch -p "${PID[app]}" -r work
+	stop tool
+	holds 'rows("work")' 'length > 0 and length < 41 and all(.coverage == null)'
+}
+
 @test "-a counts a named file from its first call, in programs that start later" {
 	cp bin/touch app
+	contains "$(regionstat stat -a -r ./app:touch --dry-run)" 'touch.*entry|entry.*touch'
 	watch -a -r ./app:touch
 	./app >truth
 	stop tool

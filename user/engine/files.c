@@ -155,7 +155,7 @@ int catalog_find_file(struct catalog *catalog, const struct mappings *mappings,
 		catalog_retire(catalog, *found);
 	root = mappings_open_root(mappings);
 	fd = root < 0 ? root : mappings_open_file(mappings, mapping);
-	if (fd == -ENOENT || fd == -ESRCH || fd == -ESTALE)
+	if (fd == -ENOENT || fd == -ESRCH || fd == -ESTALE || fd == -EMFILE || fd == -ENFILE)
 		return -EAGAIN;
 	*found = find_alias(catalog, mapping->id, fd);
 	if (*found)

@@ -131,6 +131,10 @@ int follow_start(struct run *run)
 		if (!status && (*process)->image)
 			status = placement_update(&run->placement, *process, true);
 	status = status ?: prepare_named_files(run, true);
+	if (status == -EMFILE)
+		return error_set(run->error, status,
+				 "the probes need more open files than the limit allows\n"
+				 "  raise it with ulimit -n, or narrow the regions");
 	placement_forget_gaps(&run->placement);
 	run->placement.started_ns = run->placement.gaps_from_ns;
 	return status;

@@ -275,8 +275,8 @@ bool placement_needs_hold(const struct process *process)
 
 int placement_list_sites(const struct placement *placement, struct site_list *sites)
 {
-	ARRAY_EACH(process, &placement->processes)
-		if ((*process)->image && add_own_sites(sites, (*process)->image))
+	ARRAY_EACH(image, &placement->catalog->images)
+		if (add_own_sites(sites, *image))
 			return -ENOMEM;
 	site_list_normalize(sites);
 	return 0;

@@ -93,7 +93,7 @@ bool placement_needs_hold(const struct process *process);
 /* Whether the image has sites that are probed in each process by itself. */
 bool placement_has_own_sites(const struct image *image);
 
-/* Every site that the processes should have. */
+/* Every site that has been planned, before any is probed. */
 int placement_list_sites(const struct placement *placement, struct site_list *sites);
 
 /* gaps.c: what ran unprobed since the last snapshot. */

@@ -4,8 +4,10 @@
 #include "kernel/uprobes.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 enum {
+	SPARE_FDS = 64, /* that links leave for reading files and writing the result */
 	DROP_TRIES = 500,
 	DROP_PAUSE_US = 1000
 };
@@ -54,6 +56,16 @@ static int reject(struct catalog *catalog, const struct known_site *known, int c
 	return -ENOMEM;
 }
 
+/* The lowest free descriptor is given out, so a high one shows that few are left. */
+static bool are_fds_scarce(int fd)
+{
+	AUTO_CLOSE int next = dup(fd);
+	struct rlimit limit;
+
+	return next < 0 ||
+	       (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)next + SPARE_FDS > limit.rlim_cur);
+}
+
 /* One bad site fails a whole link, so a link that fails is halved until that site is found. */
 static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *sites, size_t count)
 {
@@ -62,6 +74,8 @@ static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *
 	struct link link = {0};
 	int status = points ? 0 : -ENOMEM;
 
+	if (are_fds_scarce(elf_file_fd(first->file->elf)))
+		return -EMFILE;
 	for (size_t i = 0; !status && i < count; i++) {
 		const struct site *site = &catalog->sites.items[sites[i]].site;
 
