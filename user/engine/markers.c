@@ -35,10 +35,16 @@ static bool may_imply(const struct request *request)
 	       features_check_privilege(true, &(struct error){0}) == 0;
 }
 
+static bool has_markers(struct elf_file *file, void *context)
+{
+	(void)context;
+	return markers_exist(file);
+}
+
 int markers_look_in_command(const struct request *request)
 {
 	return request->command && may_imply(request) &&
-			       linked_files_any(request->command[0], markers_exist)
+			       linked_files_any(request->command[0], has_markers, NULL)
 		       ? MARKERS_FOUND
 		       : 0;
 }

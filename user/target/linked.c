@@ -5,6 +5,7 @@
 #include "symbols/elf_private.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -22,7 +23,8 @@ enum {
 };
 
 struct walk {
-	bool (*test)(struct elf_file *file);
+	bool (*test)(struct elf_file *file, void *context);
+	void *context;
 	struct lookup names;
 	unsigned libraries;
 	int root_fd;
@@ -103,19 +105,42 @@ static bool visit(struct walk *walk, const char *path)
 
 	if (fd < 0 || elf_file_open(fd, real_path, walk->root_fd, &file, &(struct error){0}))
 		return false;
-	found = walk->test(file) || visit_needed(walk, file);
+	found = walk->test(file, walk->context) || visit_needed(walk, file);
 	elf_file_close(file);
 	return found;
 }
 
-bool linked_files_any(const char *command, bool (*test)(struct elf_file *file))
+static bool find_program(const char *name, char path[PATH_MAX])
+{
+	return find_in(getenv("PATH") ?: "/bin:/usr/bin", NULL, name, X_OK, path);
+}
+
+bool linked_files_any(const char *command, bool (*test)(struct elf_file *file, void *context),
+		      void *context)
 {
 	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
-	struct walk walk = {.test = test, .root_fd = root};
+	struct walk walk = {.test = test, .context = context, .root_fd = root};
 	char path[PATH_MAX];
-	bool found = find_in(getenv("PATH") ?: "/bin:/usr/bin", NULL, command, X_OK, path) &&
-		     visit(&walk, path);
+	bool found = find_program(command, path) && visit(&walk, path);
 
 	lookup_free(&walk.names);
+	return found;
+}
+
+char *linked_find_file(const char *name)
+{
+	char path[PATH_MAX], folders[sizeof(USUAL_FOLDERS)], *rest = folders, *found = NULL;
+
+	if (find_program(name, path) || find_in(USUAL_FOLDERS, NULL, name, R_OK, path))
+		return strdup(path);
+	memcpy(folders, USUAL_FOLDERS, sizeof(folders));
+	while (rest && !found && !strchr(name, '/')) {
+		glob_t versions = {0};
+
+		snprintf(path, sizeof(path), "%s/%.255s.so.[0-9]*", strsep(&rest, ":"), name);
+		if (glob(path, 0, NULL, &versions) == 0)
+			found = strdup(versions.gl_pathv[0]);
+		globfree(&versions);
+	}
 	return found;
 }
