@@ -1,8 +1,8 @@
 /* Threads are born, exec and end; so does the measurement. Open calls are counted then. */
 #pragma once
 
+#include "bpf/goroutines.h"
 #include "bpf/threads.h"
-#include "bpf/unwind.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct inode___program {
@@ -114,37 +114,6 @@ static __always_inline void close_calls(struct task_struct *task, const struct t
 	else
 		bpf_loop(WALK_LIMIT, close_other, &closing, 0);
 	free_frames(stack);
-}
-
-GLOBAL close_goroutine(struct call_stack *stack)
-{
-	struct closing closing = {};
-
-	REQUIRE(stack);
-	closing.stack = stack;
-	stack->now[SLOT_WALL] = bpf_ktime_get_ns();
-	stack->now[SLOT_PROBE] = stack->probe_ns;
-	advance(stack);
-	start_walk(stack);
-	bpf_loop(WALK_LIMIT, close_unjudged, &closing, 0);
-	return free_frames(stack);
-}
-
-static long close_goroutine_of(void *map, const struct goroutine_key *key, struct call_stack *stack,
-			       const __u32 *pid)
-{
-	if (!*pid || key->pid == *pid) {
-		close_goroutine(stack);
-		bpf_map_delete_elem(map, key);
-	}
-	return 0;
-}
-
-/* Of one process, or of all for PID 0. */
-static __always_inline void close_goroutines(__u32 pid)
-{
-	if (control.has_goroutines)
-		bpf_for_each_map_elem(&goroutines, close_goroutine_of, &pid, 0);
 }
 
 static __always_inline struct call_stack *stack_of(struct task_struct *task)
@@ -272,6 +241,7 @@ int on_exit(const __u64 *arguments)
 	if (owner)
 		describe_owner(owner, task);
 	if (settings.has_regions && !BPF_CORE_READ(task, signal, live.counter)) {
+		inspect_own_goroutines(thread->pid);
 		close_goroutines(thread->pid);
 		notify(NOTICE_EXIT, thread->pid, thread->tid, 0);
 	} else if (settings.has_regions && task->pid == task->tgid &&
@@ -309,6 +279,8 @@ int sweep_task(struct bpf_iter__task *iteration)
 	}
 	if (control.sweep == SWEEP_ADOPT || thread->finished)
 		return 0;
+	if (finishes && settings.has_regions && task->pid == task->tgid && !thread->stopped)
+		inspect_goroutines(task, thread->pid);
 	/* A full barrier, against a probe that is just starting on another CPU. */
 	if (finishes)
 		__sync_lock_test_and_set(&thread->stopped, true);
