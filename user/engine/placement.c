@@ -68,6 +68,9 @@ static int share(struct placement *placement, const struct process *process,
 	if (was_shared ? hazards == file->shared.hazards && !file->is_lone
 		       : !should_share(placement, process, own))
 		return 0;
+	/* Shared probes stay while nothing runs the file, which is when it may be overwritten. */
+	if (!was_shared && !file_watch_guard(&file->watch))
+		return 0;
 	if (!was_shared && !placement->shares_all) {
 		file->has_bystanders = bystander_maps(file->id, file->path, is_target, placement);
 		if (file->has_bystanders)

@@ -22,12 +22,13 @@ void file_watch_start(struct file_watch *watch, int fd)
 		.fd = fd, .size = facts.st_size, .modified_ns = ns_of(facts.st_mtim)};
 }
 
-void file_watch_guard(struct file_watch *watch)
+bool file_watch_guard(struct file_watch *watch)
 {
 	/* Unlike SIGIO, this signal does no harm if nothing expects it. */
 	if (!watch->has_asked && fcntl(watch->fd, F_SETSIG, SIGURG) == 0)
 		watch->has_lease = fcntl(watch->fd, F_SETLEASE, F_RDLCK) == 0;
 	watch->has_asked = true;
+	return watch->has_lease;
 }
 
 void file_watch_release(struct file_watch *watch)

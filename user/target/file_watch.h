@@ -15,8 +15,8 @@ struct file_watch {
 
 void file_watch_start(struct file_watch *watch, int fd);
 
-/* From now on a writer waits in open() until the release, and the tool gets SIGURG. Best effort. */
-void file_watch_guard(struct file_watch *watch);
+/* From now on a writer waits in open() until the release, and the tool gets SIGURG. False if it cannot be. */
+bool file_watch_guard(struct file_watch *watch);
 void file_watch_release(struct file_watch *watch);
 
 bool file_watch_has_writer(const struct file_watch *watch);
