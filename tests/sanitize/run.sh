@@ -1,0 +1,23 @@
+#!/bin/bash
+# run.sh UNIT_TEST...: runs those, and the end-to-end tests of chosen.txt, with $BUILD/regionstat.
+# A sanitizer's report fails the run, even from a process whose status no test looks at.
+set -euo pipefail
+
+here=$(dirname "$0")
+reports=$(mktemp -d)
+trap 'rm -rf "$reports"' EXIT
+chmod 777 "$reports"
+export ASAN_OPTIONS=log_path=$reports/report:detect_leaks=1:detect_stack_use_after_return=1
+export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
+status=0
+
+CMOCKA_MESSAGE_OUTPUT=TAP prove --jobs "$(nproc)" --exec '' "$@" || status=1
+
+while read -r file pattern; do
+	file=$here/../e2e/$file.bats
+	(($(bats --count --filter "$pattern" "$file"))) || { echo "not ok: no test in $file is '$pattern'" && status=1; }
+	bats --tap --filter "$pattern" "$file" </dev/null | grep -v '^1\.\.' || status=1
+done < <(grep '^[a-z]' "$here/chosen.txt")
+
+find "$reports" -type f -exec cat {} + | grep '' && status=1
+exit "$status"
