@@ -112,6 +112,7 @@ int on_hand_over(struct pt_regs *registers)
 	stack = bpf_task_storage_get(&stacks, task, 0, 0);
 	if (!stack || !enter_trap(stack, registers, cookie))
 		return 0;
+	make_spare_rows();
 	/* Until the reading is taken, a hook must be free to come first. It leaves no news. */
 	read_light(light, thread);
 	FRESH(light->is_busy) = FRESH(thread->probing) = true;
