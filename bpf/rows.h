@@ -1,7 +1,7 @@
 /* Adds a call that has ended to its row. */
 #pragma once
 
-#include "bpf/state.h"
+#include "bpf/spare_rows.h"
 
 enum {
 	EXTREME_TRIES = 4
@@ -12,6 +12,8 @@ static __always_inline struct row *row_for(const struct row_key *key)
 	struct row_key copy = *key; /* Linux 6.1 takes no GLOBAL function's argument as a key */
 	struct row *row = find_or_create(&rows, &copy);
 
+	if (!row && free_spare_row())
+		row = find_or_create(&rows, &copy);
 	if (!row)
 		count_drop(DROP_ROW);
 	return row;

@@ -5,6 +5,10 @@
 #include "kernel/loader.h"
 #include "kernel/multi_link.h"
 
+enum {
+	READY_MADE_ENTRIES = 1 << 13
+};
+
 static bool uses(const struct settings *settings, enum source source)
 {
 	return settings->layout.of_source[source] != SLOT_NONE;
@@ -91,9 +95,16 @@ static void size_maps(struct kernel *kernel)
 		{bpf->maps.owners, 1 << 15},
 		{bpf->maps.deep_frames, 1 << 14},
 	};
+	struct bpf_map *const ready_made[] = {bpf->maps.deep_frames, bpf->maps.slow_walls,
+					      bpf->maps.slow_calls, bpf->maps.bands};
 
 	for (size_t i = 0; settings->is_compact && i < LENGTH(compact); i++)
 		bpf_map__set_max_entries(compact[i].map, compact[i].entries);
+	/* Light markers fill these with interrupts off, where the kernel cannot allocate. */
+	for (size_t i = 0; settings->light_markers && i < LENGTH(ready_made); i++) {
+		bpf_map__set_map_flags(ready_made[i], 0);
+		bpf_map__set_max_entries(ready_made[i], READY_MADE_ENTRIES);
+	}
 	for (size_t i = 0; i < LENGTH(maps); i++)
 		if (!maps[i].needed)
 			bpf_map__set_max_entries(maps[i].map, 1);
