@@ -124,6 +124,7 @@ load helpers
 
 @test "ucontext coroutines that yield inside a call" {
 	exact_both_ways -r leaf -r yielding -- bin/coroutines
+	holds .notes 'any(test("has coroutines"))'
 }
 
 @test "backtrace() is whole with --returns exits" {

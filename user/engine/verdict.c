@@ -169,6 +169,21 @@ static int note_silent_pair(const struct catalog *catalog, const struct region *
 				 region->name);
 }
 
+/* A call that yields cannot be told from one that longjmp has left. */
+static int note_coroutines(const struct catalog *catalog, struct snapshot *snapshot)
+{
+	unsigned hazards = 0;
+
+	ARRAY_EACH(image, &catalog->images)
+		hazards |= (*image)->hazards;
+	ARRAY_EACH(row, &snapshot->regions)
+		if (hazards & HAZARD_YIELDS && row->abandoned)
+			return snapshot_add_note(
+				snapshot,
+				"The target has coroutines. A call that yields may count as abandoned, or else takes in what other coroutines used meanwhile.");
+	return 0;
+}
+
 int verdict_describe(const struct catalog *catalog, struct snapshot *snapshot)
 {
 	int status = snapshot_add_loss(snapshot, "regions past the limit on their number",
@@ -189,7 +204,7 @@ int verdict_describe(const struct catalog *catalog, struct snapshot *snapshot)
 	}
 	if (!status && catalog->request->is_service && catalog->images.count)
 		status = add_unmatched(catalog, snapshot);
-	return status;
+	return status ?: note_coroutines(catalog, snapshot);
 }
 
 static int compare_reports(const void *left, const void *right)

@@ -5,7 +5,7 @@
 /* A file has the hazard if it imports the symbol, or brings its own. */
 static const struct {
 	const char *symbol;
-	enum hazard hazard;
+	unsigned hazards;
 } telltales[] = {
 	{"JNI_CreateJavaVM", HAZARD_MOVES_STACKS},
 	{"_ZN2v87Isolate10GetCurrentEv", HAZARD_MOVES_STACKS},
@@ -19,14 +19,14 @@ static const struct {
 	{"caml_call_gc", HAZARD_MOVES_STACKS},
 	{"enif_alloc", HAZARD_MOVES_STACKS},
 	{"hs_init", HAZARD_MOVES_STACKS},
-	{"PyInit__greenlet", HAZARD_MOVES_STACKS},
+	{"PyInit__greenlet", HAZARD_MOVES_STACKS | HAZARD_YIELDS},
 	{"sigaltstack", HAZARD_SWITCHES_STACKS},
-	{"makecontext", HAZARD_SWITCHES_STACKS},
-	{"swapcontext", HAZARD_SWITCHES_STACKS},
-	{"jump_fcontext", HAZARD_SWITCHES_STACKS},
-	{"co_switch", HAZARD_SWITCHES_STACKS},
-	{"coro_transfer", HAZARD_SWITCHES_STACKS},
-	{"rb_fiber_resume", HAZARD_SWITCHES_STACKS},
+	{"makecontext", HAZARD_SWITCHES_STACKS | HAZARD_YIELDS},
+	{"swapcontext", HAZARD_SWITCHES_STACKS | HAZARD_YIELDS},
+	{"jump_fcontext", HAZARD_SWITCHES_STACKS | HAZARD_YIELDS},
+	{"co_switch", HAZARD_SWITCHES_STACKS | HAZARD_YIELDS},
+	{"coro_transfer", HAZARD_SWITCHES_STACKS | HAZARD_YIELDS},
+	{"rb_fiber_resume", HAZARD_SWITCHES_STACKS | HAZARD_YIELDS},
 	{"__splitstack_getcontext", HAZARD_SWITCHES_STACKS},
 	{"__cxa_throw", HAZARD_UNWINDS},
 	{"__cxa_begin_catch", HAZARD_UNWINDS},
@@ -80,8 +80,8 @@ static unsigned hazards_shown(struct elf_file *file)
 	if (facts->is_static && facts->is_stripped)
 		return HAZARD_SWITCHES_STACKS | HAZARD_UNWINDS; /* nothing shows what it links */
 	for (size_t i = 0; i < LENGTH(telltales); i++)
-		if (!(hazards & telltales[i].hazard) && uses(file, telltales[i].symbol))
-			hazards |= telltales[i].hazard;
+		if (telltales[i].hazards & ~hazards && uses(file, telltales[i].symbol))
+			hazards |= telltales[i].hazards;
 	/* A static C program has the unwinder and a few tables from the C library's cleanups. */
 	if (facts->is_static && !uses(file, "__gxx_personality_v0") &&
 	    !uses(file, "rust_eh_personality") && !(hazards & HAZARD_CANCELS))

@@ -23,6 +23,7 @@ enum hazard {
 	HAZARD_FORBIDDEN = 1 << 4,	 /* --returns exits */
 	HAZARD_STRANGERS = 1 << 5,	 /* programs that nobody has judged will run this code */
 	HAZARD_CANCELS = 1 << 6, /* it ends threads, which only the C library's cleanups mind */
+	HAZARD_YIELDS = 1 << 7,	 /* it has coroutines; comes with one of the first two */
 };
 
 /*
