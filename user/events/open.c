@@ -6,15 +6,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum {
-	WHOLE_GROUP = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_ID
-};
-
 struct place {
 	unsigned core;
 	pid_t pid;
 	int cpu;
-	bool pinned, reads_group;
+	bool pinned;
+	uint64_t read_format;
 	unsigned frequency; /* of samples; 0 if it only counts */
 };
 
@@ -27,8 +24,7 @@ static int open_counter(const struct counter *counter, const struct place *place
 		.config = encoding->config[0],
 		.config1 = encoding->config[1],
 		.config2 = encoding->config[2],
-		.read_format =
-			PERF_FORMAT_TOTAL_TIME_RUNNING | (place->reads_group ? WHOLE_GROUP : 0),
+		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | place->read_format,
 		.sample_freq = place->frequency,
 		.freq = place->frequency != 0,
 		.disabled = leader < 0,
@@ -104,8 +100,13 @@ void pmu_open_group(const struct pmu_host *host, const struct counter *group, un
 
 int pmu_open_own_group(const struct counter *group, unsigned count, unsigned core, int *fds)
 {
-	return open_group(group, count,
-			  &(struct place){.core = core, .cpu = -1, .reads_group = true}, fds);
+	/* The kernel allocates memory for each read of a group. */
+	struct place place = {.core = core,
+			      .cpu = -1,
+			      .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_ID |
+					     (count > 1 ? PERF_FORMAT_GROUP : 0)};
+
+	return open_group(group, count, &place, fds);
 }
 
 static int try_on_core(const struct counter *group, unsigned count, unsigned core, int cpu)

@@ -77,7 +77,7 @@ int pmu_first_cpu(const struct pmu_host *host, unsigned core);
 /* Asks the kernel. */
 pmu_trial pmu_try_group;
 
-/* Opens a group for the calling thread, on one type of core. Its leader reads as a whole group. */
+/* Opens a group for the calling thread, on one type of core. It reads with both times and IDs. */
 int pmu_open_own_group(const struct counter *group, unsigned count, unsigned core, int *fds);
 
 /* Opens all of a group for everything on one CPU, or none: each of `fds` then gets the errno. */
