@@ -5,6 +5,7 @@
 #include "output/json_unpack.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <string.h>
 
 #define AUTO_JSON CLEANUP(cleanup_json) json_object
@@ -234,6 +235,8 @@ int json_read(FILE *stream, const char *name, json_receiver *receive, void *cont
 
 	if (!reader.tokener)
 		return -ENOMEM;
+	/* Rows that stay, between json-c's objects that go, make glibc's fast bins ever slower. */
+	mallopt(M_MXFAST, 0);
 	json_tokener_set_flags(reader.tokener,
 			       JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
 	status = read_documents(&reader, receive, context, &number);

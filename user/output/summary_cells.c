@@ -120,7 +120,7 @@ void summary_owner(struct summary *summary, const struct owner *owner, unsigned 
 /* Values are quoted where they could pass for nothing, or for one of the words in brackets. */
 void summary_key(struct summary *summary, const struct key *key)
 {
-	const char *word = key_word(key) ?: "-";
+	const char *word = key_word(key) ?: "(no key)";
 	const char *quote =
 		key->kind == KEY_VALUE && (!*word || *word == ' ' || *word == '(') ? "\"" : "";
 

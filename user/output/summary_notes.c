@@ -23,6 +23,10 @@ static void add_legend(struct summary *summary)
 			">= is a lower bound: some calls were not observed, and those that were do not allow an estimate.");
 	if (document->has_unknowns)
 		document_add(document, BLOCK_ITEM, "? could not be measured.");
+	if (summary->has_recursion)
+		document_add(
+			document, BLOCK_ITEM,
+			"A recursive call is part of its outermost one: /call and latency are for those.");
 	if (summary->has_short_regions)
 		document_add(
 			document, BLOCK_ITEM,

@@ -13,7 +13,7 @@ struct summary {
 	const struct summary_options *options;
 	struct ratios ratios;
 	struct snapshot *overall; /* one process row, and a row for each region, in order */
-	bool has_short_regions;
+	bool has_short_regions, has_recursion;
 };
 
 void summary_add_runs(struct summary *summary);

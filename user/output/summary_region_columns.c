@@ -10,20 +10,43 @@ struct rows {
 	size_t count;
 };
 
-static void add_tally(const struct rows *rows, const char *title, size_t offset)
+enum tally {
+	TALLY_RECURSIVE,
+	TALLY_ABANDONED,
+	TALLY_OPEN,
+	TALLY_UNMATCHED,
+};
+
+static uint64_t tally_of(const struct region_row *row, enum tally tally)
+{
+	uint64_t outermost = row->completed + row->abandoned + row->open;
+	const uint64_t tallies[] = {
+		[TALLY_RECURSIVE] = row->calls > outermost ? row->calls - outermost : 0,
+		[TALLY_ABANDONED] = row->abandoned,
+		[TALLY_OPEN] = row->open,
+		[TALLY_UNMATCHED] = row->unmatched_ends,
+	};
+
+	return tallies[tally];
+}
+
+/* These are never scaled, so where calls were missed they are lower bounds. */
+static void add_tally(const struct rows *rows, const char *title, enum tally tally)
 {
 	struct document *document = rows->summary->document;
 	bool any = false;
 
 	ARRAY_EACH(node, rows)
-		any |= *(const uint64_t *)((const char *)node->row + offset) != 0;
+		any |= tally_of(node->row, tally) != 0;
 	if (!any)
 		return;
+	rows->summary->has_recursion |= tally == TALLY_RECURSIVE;
 	document_column(document, NULL, title);
 	ARRAY_EACH(node, rows) {
-		double tally = (double)*(const uint64_t *)((const char *)node->row + offset);
+		struct figure figure = {.value = (double)tally_of(node->row, tally),
+					.at_least = region_coverage(node->row) != 1};
 
-		document_cell(document, tally, units_exact((struct figure){.value = tally}).text);
+		document_cell(document, figure.value, units_exact(figure).text);
 	}
 }
 
@@ -164,9 +187,10 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 		return;
 	}
 	add_calls(&rows);
-	add_tally(&rows, "abandoned", offsetof(struct region_row, abandoned));
-	add_tally(&rows, "open", offsetof(struct region_row, open));
-	add_tally(&rows, "unmatched", offsetof(struct region_row, unmatched_ends));
+	add_tally(&rows, "recursive", TALLY_RECURSIVE);
+	add_tally(&rows, "abandoned", TALLY_ABANDONED);
+	add_tally(&rows, "open", TALLY_OPEN);
+	add_tally(&rows, "unmatched", TALLY_UNMATCHED);
 	for (size_t nth = 0; nth < events; nth++) {
 		size_t event = summary_event(summary, nth);
 
