@@ -30,13 +30,11 @@ static __always_inline bool takes_calls(const struct gate *gate)
 }
 
 /* Brings the stack up to a record's time. */
-GLOBAL advance_to(struct light *light, struct call_stack *stack, __u64 ns)
+static __always_inline void advance_to(struct light *light, struct call_stack *stack, __u64 ns)
 {
-	__u64 off_cpu = settings.layout.of_source[SOURCE_OFF_CPU], floor_ns;
+	__u64 off_cpu = settings.layout.of_source[SOURCE_OFF_CPU];
+	__u64 floor_ns = stack->last[SLOT_WALL];
 
-	REQUIRE(light);
-	REQUIRE(stack);
-	floor_ns = stack->last[SLOT_WALL];
 	/* The marker may have lost its CPU between reading the clock and writing the record. */
 	if (light->is_first && BELOW(off_cpu, SLOT_LIMIT))
 		floor_ns += stack->now[off_cpu] - stack->last[off_cpu];
@@ -46,7 +44,6 @@ GLOBAL advance_to(struct light *light, struct call_stack *stack, __u64 ns)
 	else
 		advance_slots(stack, frame_at(stack, stack->top), CLOCK_SLOTS);
 	light->is_first = false;
-	return 0;
 }
 
 struct leaves {
@@ -54,7 +51,8 @@ struct leaves {
 	struct row *row;
 };
 
-static long count_leaf(__u32 step __attribute__((unused)), const struct leaves *leaves)
+/* Returns true if the run is over. */
+static __always_inline bool count_leaf(const struct leaves *leaves)
 {
 	struct light *light = leaves->light;
 	struct leaf_run *run = &light->run;
@@ -63,11 +61,11 @@ static long count_leaf(__u32 step __attribute__((unused)), const struct leaves *
 	__s64 ns;
 
 	if (!BELOW(at, REGIONSTAT_LOG_SIZE - 1) || at + 1 >= light->end)
-		return 1;
+		return true;
 	pair = &light->batch[at];
 	if (pair[0].place != run->begin || pair[1].place != run->end ||
 	    pair[1].ns > light->until_ns)
-		return 1;
+		return true;
 	began_ns = time_of(light, pair[0].ns, run->last_ns);
 	run->last_ns = time_of(light, pair[1].ns, began_ns);
 	run->wall_ns += run->last_ns - began_ns;
@@ -75,7 +73,13 @@ static long count_leaf(__u32 step __attribute__((unused)), const struct leaves *
 	light->at += 2;
 	ns = run->last_ns - began_ns - run->cost_ns;
 	add_latency(leaves->row, ns & ~(ns >> 63));
-	return 0;
+	return false;
+}
+
+/* A call costs as much as a leaf does. */
+static long count_some_leaves(__u32 step __attribute__((unused)), const struct leaves *leaves)
+{
+	return count_leaf(leaves) || count_leaf(leaves) || count_leaf(leaves);
 }
 
 /* Only as far as a few tests can tell. */
@@ -123,7 +127,7 @@ GLOBAL count_leaves(struct light *light, struct call_stack *stack, const struct 
 	leaves.row = row_for(&(struct row_key){stack->owner, region, top ? top->region : NO_CALLER,
 					       KEY_ID_NONE, OUTCOME_COMPLETED});
 	REQUIRE(leaves.row);
-	bpf_loop(REGIONSTAT_LOG_SIZE / 2, count_leaf, &leaves, 0);
+	bpf_loop(REGIONSTAT_LOG_SIZE / 2, count_some_leaves, &leaves, 0);
 	ADD(leaves.row->slots[SLOT_WALL].self, run->wall_ns);
 	ADD(leaves.row->slots[SLOT_PROBE].self, run->calls * begin_ns);
 	if (settings.budgeted) {
@@ -141,26 +145,23 @@ GLOBAL count_leaves(struct light *light, struct call_stack *stack, const struct 
 	return run->calls != 0;
 }
 
-/* Makes the batch's next record the stack's hit. Returns 0 if there is nothing to do for it. */
-GLOBAL take_record(struct light *light, struct call_stack *stack)
+/* Makes the batch's next record the stack's hit. False if there is nothing to do for it. */
+static __always_inline bool take_record(struct light *light, struct call_stack *stack)
 {
 	const struct regionstat_record_v1 *record;
 	struct known_mark mark;
-	__u64 at;
+	__u64 at = light->at;
 
-	REQUIRE(light);
-	REQUIRE(stack);
-	at = light->at;
 	if (!BELOW(at, REGIONSTAT_LOG_SIZE))
-		return 0;
+		return false;
 	record = &light->batch[at];
 	mark = *mark_at(light, record->place);
 	if (mark.is_measured && !mark.is_end && !light->is_first && !settings.slowest &&
 	    count_leaves(light, stack, &mark))
-		return 0;
+		return false;
 	light->at++;
 	if (!mark.is_measured)
-		return 0;
+		return false;
 	advance_to(light, stack, record->ns);
 	stack->hit.position = record->place >> REGIONSTAT_MARK_BITS << REGIONSTAT_PLACE_SHIFT;
 	stack->hit.return_address = mark.site;
@@ -169,7 +170,7 @@ GLOBAL take_record(struct light *light, struct call_stack *stack)
 	stack->hit.flags = SITE_NESTS | SITE_MARKED;
 	light->run.cost_ns = mark.cost_ns;
 	start_walk(stack);
-	return 1;
+	return true;
 }
 
 /* One small step, since a loop within a loop would pass the limit on call depth. 1 at the end. */

@@ -11,25 +11,48 @@
 enum {
 	ROUNDS = 8,
 	READS = 32,
+	QUICK_CLOCK_NS = 100,
 	SAMPLES_EACH_SECOND = 997, /* a prime, so as not to keep step with the target's timers */
-	REPLAY_NS = 15, /* of one call; a replay cannot time itself, so this is from `make bench` */
+	REPLAY_NS = 25, /* of one call; a replay cannot time itself, so this is from `make bench` */
 };
 
-/* A marker's own work is hidden behind its reading of the clock. */
-struct probe_costs light_costs(bool has_fast_nop)
+static void read_clock(void)
 {
-	uint32_t clock_cost_ns = UINT32_MAX;
+	clock_ns(CLOCK_MONOTONIC);
+}
+
+static void read_ticks(void)
+{
+#ifdef __x86_64__
+	__asm__ volatile("rdtsc" ::: "rax", "rdx");
+#else
+	read_clock();
+#endif
+}
+
+static uint32_t least_cost_ns(void (*read)(void))
+{
+	uint32_t least_ns = UINT32_MAX;
 
 	for (int round = 0; round < ROUNDS; round++) {
-		uint64_t start_ns = clock_ns(CLOCK_MONOTONIC), end_ns = start_ns;
+		uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
 
-		for (int read = 0; read < READS; read++)
-			end_ns = clock_ns(CLOCK_MONOTONIC);
-		clock_cost_ns = MIN(clock_cost_ns, (end_ns - start_ns) / READS);
+		for (int i = 0; i < READS; i++)
+			read();
+		least_ns = MIN(least_ns, (clock_ns(CLOCK_MONOTONIC) - start_ns) / (READS + 1));
 	}
-	return (struct probe_costs){.entry = {clock_cost_ns},
-				    .exit = {clock_cost_ns + REPLAY_NS},
-				    .has_fast_nop = has_fast_nop};
+	return least_ns;
+}
+
+/* A marker's cost is that of telling the time, which it does as regionstat_now_v1 says. */
+struct probe_costs light_costs(bool has_fast_nop)
+{
+	uint32_t cost_ns = least_cost_ns(read_clock);
+
+	if (cost_ns < QUICK_CLOCK_NS)
+		cost_ns = least_cost_ns(read_ticks);
+	return (struct probe_costs){
+		.entry = {cost_ns}, .exit = {cost_ns + REPLAY_NS}, .has_fast_nop = has_fast_nop};
 }
 
 int light_define_marks(const struct catalog *catalog, const struct layout *layout)

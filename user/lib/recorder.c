@@ -11,7 +11,9 @@ enum {
 	CALIBRATION_CALLS = 31
 };
 
-#define EACH_SLOT(slot) for (unsigned slot = 0; slot < recorder->slot_count; slot++)
+/* With `slot_count` a constant, the loops for a run that has only the time are unrolled. */
+#define HOT static inline __attribute__((always_inline))
+#define EACH_SLOT(slot) for (unsigned slot = 0; slot < slot_count; slot++)
 #define KEEP_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 static inline void take_reading(struct recorder *recorder, uint64_t *reading)
@@ -37,6 +39,7 @@ void recorder_pause(struct recorder *recorder, uint64_t reading[SLOT_LIMIT])
 
 void recorder_resume(struct recorder *recorder, const uint64_t reading[SLOT_LIMIT])
 {
+	unsigned slot_count = recorder->slot_count;
 	uint64_t now[SLOT_LIMIT];
 
 	meter_read(&recorder->meter, now);
@@ -51,7 +54,7 @@ static inline struct call *top_call(const struct recorder *recorder)
 }
 
 /* What was used since the last reading belongs to the innermost call. No total goes back. */
-static inline void advance(struct recorder *recorder, uint64_t *reading)
+HOT void advance(struct recorder *recorder, uint64_t *reading, unsigned slot_count)
 {
 	struct call *top = top_call(recorder);
 
@@ -65,7 +68,8 @@ static inline void advance(struct recorder *recorder, uint64_t *reading)
 	}
 }
 
-static inline void count_completed(const struct recorder *recorder, const struct call *call)
+HOT void count_completed(const struct recorder *recorder, const struct call *call,
+			 unsigned slot_count)
 {
 	struct region_sums *region = call->region;
 	int64_t ns = (int64_t)(recorder->last[SLOT_WALL] - call->slots[SLOT_WALL].start -
@@ -80,7 +84,8 @@ static inline void count_completed(const struct recorder *recorder, const struct
 	region->completed++;
 }
 
-static inline void end_call(struct recorder *recorder, size_t depth, enum verdict verdict)
+HOT void end_call(struct recorder *recorder, size_t depth, enum verdict verdict,
+		  unsigned slot_count)
 {
 	struct call *call = recorder_call(recorder, depth);
 	struct region_sums *region = call->region;
@@ -88,14 +93,14 @@ static inline void end_call(struct recorder *recorder, size_t depth, enum verdic
 	region->open_calls--;
 	if (verdict == ABANDON) {
 		region->abandoned++;
-		for (unsigned slot = 0; depth && slot < recorder->slot_count; slot++)
+		for (unsigned slot = 0; depth && slot < slot_count; slot++)
 			recorder_call(recorder, depth - 1)->slots[slot].self +=
 				call->slots[slot].self;
 	} else {
 		EACH_SLOT(slot)
 			region->self[slot] += call->slots[slot].self;
 		if (call->is_outermost)
-			count_completed(recorder, call);
+			count_completed(recorder, call, slot_count);
 		else
 			region->inner++;
 	}
@@ -105,8 +110,8 @@ static inline void end_call(struct recorder *recorder, size_t depth, enum verdic
 }
 
 /* Ends the calls that the marker shows to be over. */
-static inline void unwind(struct recorder *recorder, const struct passing *passing,
-			  const struct region_sums *region)
+HOT void unwind(struct recorder *recorder, const struct passing *passing,
+		const struct region_sums *region, unsigned slot_count)
 {
 	for (size_t depth = recorder->depth; region->open_calls && depth--;) {
 		const struct call *call = recorder_call(recorder, depth);
@@ -119,7 +124,7 @@ static inline void unwind(struct recorder *recorder, const struct passing *passi
 						    call->site == passing->mark, height);
 
 		if (verdict == COMPLETE || verdict == ABANDON)
-			end_call(recorder, depth, verdict);
+			end_call(recorder, depth, verdict, slot_count);
 		if (verdict == COMPLETE || verdict == KEEP_AND_STOP)
 			return;
 	}
@@ -167,8 +172,8 @@ prepare(struct recorder *recorder, const struct passing *passing, struct region_
 	return status;
 }
 
-static inline int begin_call(struct recorder *recorder, const struct passing *passing,
-			     struct region_sums *region)
+HOT int begin_call(struct recorder *recorder, const struct passing *passing,
+		   struct region_sums *region, unsigned slot_count)
 {
 	const struct region_sums *above = recorder->depth ? top_call(recorder)->region : NULL;
 	struct caller_sum *caller = region_find_caller(region, above);
@@ -192,19 +197,19 @@ static inline int begin_call(struct recorder *recorder, const struct passing *pa
 	return 0;
 }
 
-static inline int record(struct recorder *recorder, const struct passing *passing,
-			 uint64_t *reading)
+HOT int record(struct recorder *recorder, const struct passing *passing, uint64_t *reading,
+	       unsigned slot_count)
 {
 	struct region_sums *region = regions_find(&recorder->regions, passing->mark, passing->name);
 	int status;
 
-	advance(recorder, reading);
+	advance(recorder, reading, slot_count);
 	charge(recorder);
 	status = region ? 0 : prepare(recorder, passing, &region);
 	if (status || (passing->is_end && !region->open_calls))
 		return status ?: -ENOENT;
-	unwind(recorder, passing, region);
-	return passing->is_end ? 0 : begin_call(recorder, passing, region);
+	unwind(recorder, passing, region, slot_count);
+	return passing->is_end ? 0 : begin_call(recorder, passing, region, slot_count);
 }
 
 static int enqueue(struct recorder *recorder, const struct passing *passing)
@@ -234,7 +239,7 @@ __attribute__((noinline)) static void record_queue(struct recorder *recorder, ui
 		recorder->holder = holder;
 		waiting = &recorder->queue[recorder->taken % QUEUE_SIZE];
 		if (recorder->taken != recorder->queued) {
-			record(recorder, &waiting->passing, waiting->reading);
+			record(recorder, &waiting->passing, waiting->reading, recorder->slot_count);
 			recorder->taken++;
 		}
 		KEEP_ORDER();
@@ -264,7 +269,9 @@ int recorder_pass(struct recorder *recorder, const struct passing *passing)
 	} while (passed != recorder->passed);
 	recorder->passed = passed + 1;
 	KEEP_ORDER();
-	status = record(recorder, passing, reading);
+	status = recorder->meter.is_time_only
+			 ? record(recorder, passing, reading, SLOT_PROBE + 1)
+			 : record(recorder, passing, reading, recorder->slot_count);
 	KEEP_ORDER();
 	recorder->holder = 0;
 	if (recorder->taken != recorder->queued)
@@ -277,7 +284,7 @@ void recorder_catch_up(struct recorder *recorder)
 	uint64_t reading[SLOT_LIMIT];
 
 	take_reading(recorder, reading);
-	advance(recorder, reading);
+	advance(recorder, reading, recorder->slot_count);
 }
 
 struct recorder *recorder_new(const struct event_set *events, const struct marker_cost *cost)
@@ -312,6 +319,7 @@ struct marker_cost recorder_calibrate(struct recorder *recorder)
 {
 	static const struct regionstat_mark_v1 UNNAMED; /* its name is its own zeros */
 	const struct slot_layout *layout = recorder->meter.layout;
+	unsigned slot_count = recorder->slot_count;
 	struct marker_cost least, cost = {0};
 
 	memset(&least, 0xff, sizeof(least));

@@ -81,11 +81,16 @@ struct regionstat_record_v1 {
 struct regionstat_log_v1 {
 	unsigned long long handed, handed_ns; /* `count` and the time at the last hand-over */
 	unsigned long long writer;	      /* the stack pointer of a marker in mid-write */
+	/* For the marker alone: the time-stamp counter and the clock at two moments. */
+	unsigned long long first_ticks, first_ns, last_ticks, last_ns, tick_ns, ticks_ahead;
 	unsigned long long unused;
 	unsigned long long born_ns; /* tells it from a log that had its address before */
 	unsigned long long count;
 	struct regionstat_record_v1 records[REGIONSTAT_LOG_SIZE];
 };
+
+/* The assembly below has this size as a number. */
+typedef char regionstat_log_size_v1[sizeof(struct regionstat_log_v1) == 4192 ? 1 : -1];
 
 #if defined(REGIONSTAT_DISABLE) || !defined(__GNUC__) || !defined(__linux__) ||                    \
 	!defined(__LP64__) || !(defined(__x86_64__) || defined(__aarch64__))
@@ -137,7 +142,7 @@ __asm__(".ifndef _.stapsdt.base\n"
 	".2byte 0, 0, 1, 0\n.4byte 0, 0\n.popsection\n"
 	REGIONSTAT_ONCE_(".tbss.regionstat, \"awTG\", %nobits", "regionstat_v1", "16",
 			 "regionstat_thread_log_v1", "tls_object")
-	".space 4144\n.size regionstat_thread_log_v1, 4144\n.popsection\n"
+	".space 4192\n.size regionstat_thread_log_v1, 4192\n.popsection\n"
 	REGIONSTAT_ONCE_(".text.regionstat_hand_over, \"axG\", %progbits", "regionstat_v1", "16",
 			 "regionstat_hand_over_v1", "function")
 	".cfi_startproc\n" REGIONSTAT_LANDING_ "92: " REGIONSTAT_NOPS_ "ret\n.cfi_endproc\n"
@@ -197,13 +202,49 @@ regionstat_library_v1(regionstat_at_v1 mark, unsigned long stack_pointer);
 __attribute__((__visibility__("default"))) int
 regionstat_clock_v1(int clock, long time[2]) __asm__("clock_gettime");
 
-REGIONSTAT_ALWAYS_ unsigned long long regionstat_now_v1(void)
+REGIONSTAT_ALWAYS_ unsigned long long regionstat_clock_ns_v1(void)
 {
 	long time[2] = {0, 0};
 
 	regionstat_clock_v1(1 /* CLOCK_MONOTONIC */, time);
 	return (unsigned long long)(time[0] * 1000000000 + time[1]);
 }
+
+#ifdef __x86_64__
+
+/*
+ * The time-stamp counter costs half of what the clock does, so it stands in for a millisecond
+ * after each reading. `tick_ns` has 32 bits of fraction.
+ */
+REGIONSTAT_ALWAYS_ unsigned long long regionstat_now_v1(volatile struct regionstat_log_v1 *log)
+{
+	unsigned long long ticks = __builtin_ia32_rdtsc(), ns, took;
+
+	if (__builtin_expect(ticks - log->last_ticks < log->ticks_ahead, 1))
+		return log->last_ns + ((ticks - log->last_ticks) * log->tick_ns >> 32);
+	ns = regionstat_clock_ns_v1();
+	took = __builtin_ia32_rdtsc() - ticks;
+	/* The clock is this quick only if nothing came between, and the kernel trusts the counter.
+	 */
+	if (took > 300)
+		return ns;
+	log->last_ticks = ticks += took / 2;
+	log->last_ns = ns;
+	log->ticks_ahead = 0;
+	if ((ns - log->first_ns) >> 32 || ticks <= log->first_ticks) {
+		log->first_ticks = ticks;
+		log->first_ns = ns;
+	} else if (ns - log->first_ns >= REGIONSTAT_HAND_OVER_NS) {
+		log->tick_ns = ((ns - log->first_ns) << 32) / (ticks - log->first_ticks);
+		log->ticks_ahead =
+			((unsigned long long)REGIONSTAT_HAND_OVER_NS << 32) / (log->tick_ns + 1);
+	}
+	return ns;
+}
+
+#else
+#define regionstat_now_v1(log) regionstat_clock_ns_v1()
+#endif
 
 REGIONSTAT_ALWAYS_ void regionstat_write_v1(regionstat_at_v1 mark, unsigned long stack_pointer)
 {
@@ -212,7 +253,7 @@ REGIONSTAT_ALWAYS_ void regionstat_write_v1(regionstat_at_v1 mark, unsigned long
 	unsigned long long place =
 		stack_pointer >> REGIONSTAT_PLACE_SHIFT << REGIONSTAT_MARK_BITS |
 		(distance >> REGIONSTAT_PLACE_SHIFT & ((1UL << REGIONSTAT_MARK_BITS) - 1));
-	unsigned long long ns = regionstat_now_v1(), count;
+	unsigned long long ns, count;
 
 	/* A signal has interrupted a marker. One at this very depth was left by siglongjmp. */
 	if (log->writer && log->writer != stack_pointer) {
@@ -220,16 +261,18 @@ REGIONSTAT_ALWAYS_ void regionstat_write_v1(regionstat_at_v1 mark, unsigned long
 		return;
 	}
 	log->writer = stack_pointer;
+	ns = regionstat_now_v1(log);
 	count = log->count;
 	if (count - log->handed >= REGIONSTAT_LOG_SIZE ||
 	    (!mark->is_end && ns - log->handed_ns >= REGIONSTAT_HAND_OVER_NS)) {
 		/* Whatever page faults the log causes come now, not in the region. */
-		log->records[REGIONSTAT_LOG_SIZE - 1].ns += 0;
+		log->records[REGIONSTAT_LOG_SIZE / 2].ns += 0;
+		log->records[REGIONSTAT_LOG_SIZE - 1].place += 0;
 		log->born_ns = log->born_ns ? log->born_ns : ns;
 		log->handed = count;
 		log->handed_ns = ns;
 		regionstat_hand_over_v1(log, 0);
-		ns = mark->is_end ? ns : regionstat_now_v1();
+		ns = mark->is_end ? ns : regionstat_now_v1(log);
 	}
 	log->records[count % REGIONSTAT_LOG_SIZE].ns = ns;
 	log->records[count % REGIONSTAT_LOG_SIZE].place = place;
