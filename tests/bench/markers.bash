@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # What a begin and an end cost, in each way of watching them.
 
+LIBRARY=$BUILD/libregionstat.so.0
+
 # The least that a user would write to time a pair of USDT probes.
 observe_usdt_pair() {
 	spawn tool "${WITH_TRACEFS[@]}" bpftrace -B none -p "${PID[app]}" -e "
@@ -23,9 +25,12 @@ marker_loop() {
 	sample "$1" "$(stated '(each)')"
 }
 
+# Empty programs raise no semaphore, but the library's presence makes the probes' nops run.
+observe_floor() { observe_with_empty "${PID[app]}" "$PWD/marker_costs" marker:empty; }
+
 # library_loop KEY COUNT EVENTS [OUTPUT]
 library_loop() {
-	LD_PRELOAD=$BUILD/libregionstat.so.0 REGIONSTAT_EVENTS=$3 REGIONSTAT_OUTPUT=${4-result.json} \
+	LD_PRELOAD=$LIBRARY REGIONSTAT_EVENTS=$3 REGIONSTAT_OUTPUT=${4-result.json} \
 		./marker_costs marker "$2" >app.out
 	sample "$1" "$(stated '(each)')"
 }
@@ -39,6 +44,7 @@ bench_markers() {
 		light) marker_loop "$1" marker 2000000 observe_markers light ;;
 		nested) marker_loop "$1" nested 1000000 observe_markers light ;;
 		exact) marker_loop "$1" marker 100000 observe_markers exact ;;
+		floor) LD_PRELOAD=$LIBRARY marker_loop "$1" marker 100000 observe_floor ;;
 		same) marker_loop "$1" marker 100000 observe_usdt_pair regionstat:empty__{begin,end} ;;
 		plain) marker_loop "$1" sdt 100000 observe_usdt_pair plain:{begin,end} ;;
 		none | funclatency) loop_under "$1" "$1" costs empty_push ./costs empty_push 100000 ;;
@@ -50,8 +56,8 @@ bench_markers() {
 		by_hand) marker_loop "$1" by_hand 100000 ;;
 		esac
 	}
-	rounds 5 once unwatched light nested exact same plain none funclatency linked time perf \
-		default clocks by_hand
+	rounds 5 once unwatched light nested exact floor same plain none funclatency linked time \
+		perf default clocks by_hand
 	show "unwatched" .unwatched '< 2'
 	show "light" .light
 	show "light, each of two nested" '.nested / 2'
@@ -61,6 +67,7 @@ bench_markers() {
 	show "bpftrace on a sys/sdt.h pair / exact" '.plain / .exact' \
 		"$("$BUILD/regionstat" stat --dry-run -r marker:empty -- ./marker_costs 2>&1 |
 			sed -n '/nop10/{s/.*/>= 2/p;q}')"
+	show "  the same for empty programs in place of ours" '.plain / .floor'
 	show "library, not switched on" .linked
 	show "library, time only" .time
 	show "  / two clock_gettime calls" '.time / .clocks' '<= 1.5'

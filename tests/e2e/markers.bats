@@ -12,7 +12,7 @@ load markers
 }
 
 @test "the three ways agree on faults without a trap, and on sleeps" {
-	three_ways untrapped
+	three_ways populate
 	three_ways sleeps
 }
 

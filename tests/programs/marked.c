@@ -89,17 +89,17 @@ static void burst(void)
 	fact_returned("d3", 1, 0);
 }
 
-static void untrapped(void)
+static void populate(void)
 {
 	for (int i = 0; i < 5; i++) {
 		REGIONSTAT_BEGIN("populate");
 		CHECK(mmap(NULL, 20 * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
 			   -1, 0) != MAP_FAILED);
 		REGIONSTAT_END("populate");
-		step(0);
+		REGIONSTAT_SCOPE("after");
 	}
 	fact_returned("populate", 5, 100);
-	fact_returned("step", 5, 0);
+	fact_returned("after", 5, 0);
 }
 
 static void sleeps(void)
@@ -283,6 +283,40 @@ static void spins(void)
 		continue;
 }
 
+/* Two instructions for each round. */
+static inline void count_down(long rounds)
+{
+#ifdef __aarch64__
+	__asm__ volatile("1: subs %0, %0, 1\nb.ne 1b" : "+r"(rounds) : : "cc");
+#else
+	__asm__ volatile("1: dec %0\njnz 1b" : "+r"(rounds) : : "cc");
+#endif
+}
+
+static void instructions(void)
+{
+	for (int i = 0; i < 100; i++) {
+		REGIONSTAT_BEGIN("long");
+		count_down(800000);
+		REGIONSTAT_END("long");
+		REGIONSTAT_BEGIN("short");
+		count_down(200000);
+		REGIONSTAT_END("short");
+		REGIONSTAT_BEGIN("empty");
+		REGIONSTAT_END("empty");
+	}
+}
+
+/* Several at once, for the guests, where each run is slow. */
+static void mixed(void)
+{
+	abandons();
+	recursion();
+	burst();
+	populate();
+	threads();
+}
+
 /* A stray write, as a bug would make. */
 static void scribbles(void)
 {
@@ -300,10 +334,10 @@ int main(int argc, char **argv)
 {
 	(void)argc;
 	munmap(fresh_pages(1), PAGE); /* binds the functions that the regions call */
-	return RUN_SCENARIO(argv, SCENARIO(nested), SCENARIO(hot), SCENARIO(recursion),
-			    SCENARIO(untrapped), SCENARIO(sleeps), SCENARIO(threads),
-			    SCENARIO(forks), SCENARIO(signals), SCENARIO(abandons),
-			    SCENARIO(exits_inside), SCENARIO(dies), SCENARIO(execs),
-			    SCENARIO(nothing), SCENARIO(plugin), SCENARIO(midway), SCENARIO(burst),
-			    SCENARIO(spins), SCENARIO(scribbles));
+	return RUN_SCENARIO(
+		argv, SCENARIO(nested), SCENARIO(hot), SCENARIO(recursion), SCENARIO(populate),
+		SCENARIO(sleeps), SCENARIO(threads), SCENARIO(forks), SCENARIO(signals),
+		SCENARIO(abandons), SCENARIO(exits_inside), SCENARIO(dies), SCENARIO(execs),
+		SCENARIO(nothing), SCENARIO(plugin), SCENARIO(midway), SCENARIO(burst),
+		SCENARIO(instructions), SCENARIO(mixed), SCENARIO(spins), SCENARIO(scribbles));
 }

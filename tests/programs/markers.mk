@@ -8,10 +8,15 @@ programs: $(BUILD)/tests/programs/marked-linked
 $(BUILD)/tests/programs/marked-linked: tests/programs/marked.c
 $(BUILD)/tests/programs/self_measured: tests/programs/self_measured.c
 $(filter $(BUILD)/tests/examples/%,$(SELF_MEASURED)): $(BUILD)/%: %.c
-$(SELF_MEASURED): tests/programs/truth.h user/lib/regionstat.h | $(LIBRARY)
+# A copy beside the programs goes into the guests with them.
+$(BUILD)/tests/programs/$(SONAME): $(BUILD)/$(SONAME)
+	@install -D $< $@
+
+$(SELF_MEASURED): tests/programs/truth.h user/lib/regionstat.h | $(LIBRARY) \
+	$(BUILD)/tests/programs/$(SONAME)
 	@mkdir -p $(@D)
 	@$(CC) $(PROGRAM_FLAGS) -Iuser/lib -o $@ $(filter %.c,$^) $(LDFLAGS) -L$(BUILD) -lregionstat \
-		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../..'
+		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../programs'
 
 $(addprefix $(BUILD)/tests/programs/,marked libmarks.so): user/lib/regionstat.h
 $(BUILD)/tests/programs/marks_by_library: $(BUILD)/tests/programs/libmarks.so
