@@ -10,6 +10,9 @@ enum {
 	GOROUTINE_STACK_TOP = 8
 }; /* the offset of stack.hi in Go's `g` */
 
+#define LEASE_LAPSE_NS 200000000ULL
+#define LEASE_PATIENCE_NS 10000000000ULL
+
 /*
  * One trap runs this program once for each site and link at its address, the newest link first.
  * Links overlap while one replaces another. Returns false for a site that has acted already.
@@ -117,11 +120,33 @@ static __always_inline void catch_up(struct call_stack *stack, struct task_struc
 	advance_slots(stack, frame_at(stack, stack->top), CLOCK_SLOTS);
 }
 
-static __always_inline bool is_past_return_depth(void)
+/*
+ * From Linux 6.13, no uprobe link on the host can finish closing while a thread is under a
+ * uretprobe and keeps hitting others less than a tenth of a second apart.
+ */
+static __always_inline void watch_lease(struct call_stack *stack, bool is_nested)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 now_ns = stack->now[SLOT_WALL];
 
-	return BPF_CORE_READ(task, utask, depth) >= MAX_URETPROBE_DEPTH;
+	if (!is_nested || now_ns - stack->lease_renewed_ns > LEASE_LAPSE_NS)
+		stack->lease_began_ns = now_ns;
+	else if (now_ns - stack->lease_began_ns > LEASE_PATIENCE_NS)
+		control.lease_is_stuck = true;
+	stack->lease_renewed_ns = now_ns;
+}
+
+/* Whether the kernel will put a uretprobe on the call that is starting. */
+static __always_inline bool takes_return_hook(struct call_stack *stack)
+{
+	__u32 depth = 0;
+
+	if (stack->top) {
+		struct task_struct *task = bpf_get_current_task_btf();
+
+		depth = BPF_CORE_READ(task, utask, depth);
+	}
+	watch_lease(stack, depth);
+	return depth < MAX_URETPROBE_DEPTH;
 }
 
 static __always_inline void act(struct call_stack *stack, struct gate *gate, bool accepts)
@@ -133,7 +158,7 @@ static __always_inline void act(struct call_stack *stack, struct gate *gate, boo
 		count_hit(stack, OUTCOME_UNMATCHED_END);
 	if (!accepts)
 		return;
-	if ((stack->hit.flags & SITE_HOOKED) && stack->top && is_past_return_depth()) {
+	if ((stack->hit.flags & SITE_HOOKED) && !takes_return_hook(stack)) {
 		count_drop(DROP_RETURN_DEPTH);
 		count_hit(stack, OUTCOME_UNSEEN);
 	} else {

@@ -90,6 +90,7 @@ struct control {
 	__u32 finishing;     /* no more threads are adopted */
 	__u32 stranger_seen; /* set with NOTICE_STRANGER, so that it is sent once */
 	__u32 notices_dropped;
+	__u32 lease_is_stuck; /* a long call's uretprobe keeps links from closing */
 	/* Odd while some region's calls are not accepted; grows with each change. */
 	__u32 darkness;
 	__u32 key_count, has_goroutines;

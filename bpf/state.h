@@ -115,6 +115,7 @@ struct call_stack {
 	__u32 cursor, above; /* of a walk: the next frame, and the one that links to it */
 	bool matched, is_goroutine;
 	__u64 probe_ns; /* of a goroutine */
+	__u64 lease_began_ns, lease_renewed_ns;
 	__u64 activity; /* the thread's, just before `now` was last read in full */
 	struct {
 		__u64 ip, sp, sites;

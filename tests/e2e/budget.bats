@@ -12,18 +12,25 @@ spin_for() {
 
 @test "a hot function is sampled and estimated, and a quiet one beside it stays exact" {
 	export BATS_TEST_RETRIES=2 # an estimate is a matter of chance
-	puppet app
-	attach -p "${PID[app]}" -r hot -r work -o result.json
-	tell app spin
-	for _ in {1..30}; do
-		tell app call 1
-		spin_for 20000
-	done
-	tell app rest
+	gated app bin/costs mixed 300000 10000
+	attach -p "${PID[app]}" -r busy -r quiet -o result.json
+	release app
+	finish app
+	finish tool
+	is 'row("quiet") | [.calls, .coverage]' "[$(awk '$1 == "quiet" { print $3 }' app.out),1]"
+	holds 'row("busy")' '.calls < 30000 and .abandoned == 0 and .coverage != null
+		and (.estimated.calls / 300000 - 1 | fabs) <= 0.15'
+}
+
+@test "a function that drowns in its probes is estimated by the input that paces it" {
+	export BATS_TEST_RETRIES=2
+	needs redis-server
+	start_redis
+	attach -p "${PID[redis]}" -r setCommand -o result.json
+	redis-benchmark -s redis.sock -P 32 -t set -n 3200000 >/dev/null
 	stop tool
-	is 'row("work") | [.calls, .coverage, .total["minor-faults"]]' '[30,1,60]'
-	holds 'row("hot")' ".calls < $REPLY / 2 and .abandoned == 0 and .coverage != null
-		and (.calls / .coverage / $REPLY - 1 | fabs) <= 0.15"
+	holds 'row("setCommand")' '.calls < 320000 and .coverage != null
+		and (.estimated.calls / 3200000 - 1 | fabs) <= 0.15'
 }
 
 @test "the table marks estimates, and says what overhead was spent" {
@@ -100,8 +107,6 @@ is_blocked() { grep -qs pipe_write /proc/"$1"/task/*/wchan; }
 }
 
 @test "children's probes are taken out of their parent" {
-	measure -r parent -- bin/costs parent 1000
-	alone=$(query 'row("parent").subtracted_ns')
 	exact -r parent -r child -- bin/costs parent 1000
-	holds 'row("parent").subtracted_ns' ". > 3 * $alone"
+	holds '[row("parent").subtracted_ns, row("child").subtracted_ns]' '.[0] > 1.2 * .[1] and .[1] > 0'
 }

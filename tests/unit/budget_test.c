@@ -196,6 +196,21 @@ static void hooks_are_charged_first_and_reported_if_they_alone_are_too_dear(void
 	assert_true(heavy.hooks_were_too_dear);
 }
 
+static void no_window_opens_while_removal_is_backed_up(void **state)
+{
+	FREED struct world world = WORLD(.regions = {{.every_ns = 10000}});
+	double seen;
+
+	(void)state;
+	world_run(&world, 2 * NS_PER_S);
+	world.reading.is_backed_up = true;
+	world_run(&world, 3 * NS_PER_S);
+	seen = world.regions[0].seen;
+	world_run(&world, 10 * NS_PER_S);
+	assert_true(world.regions[0].seen == seen);
+	assert_true(isnan(world_estimate(&world, 0)));
+}
+
 static void slow_removal_lets_regions_in_a_few_at_a_time(void **state)
 {
 	FREED struct world world = WORLD(.slow_removal = true);
@@ -239,6 +254,7 @@ int main(void)
 		cmocka_unit_test(threads_that_are_slowed_unevenly_give_no_estimate),
 		cmocka_unit_test(a_call_in_flight_keeps_its_exits_while_that_is_cheap),
 		cmocka_unit_test(hooks_are_charged_first_and_reported_if_they_alone_are_too_dear),
+		cmocka_unit_test(no_window_opens_while_removal_is_backed_up),
 		cmocka_unit_test(slow_removal_lets_regions_in_a_few_at_a_time),
 		cmocka_unit_test(suspending_takes_every_region_out),
 	};

@@ -180,7 +180,7 @@ static void admit(struct budget *budget)
 	size_t room = budget->slow_removal ? ADMITTED_AT_ONCE : SIZE_MAX;
 
 	if (budget->slow_removal &&
-	    (budget->last.now_ns < budget->admit_ns || budget->last.is_detaching ||
+	    (budget->last.now_ns < budget->admit_ns || budget->last.is_backed_up ||
 	     budget->surge_from_ns || budget->balance_ns < 0))
 		return;
 	ARRAY_EACH(region, &budget->regions)
@@ -278,7 +278,7 @@ static void sample(struct budget *budget, double probes_ns)
 		    budget->window_cost_ns >= budget->window_limit_ns)
 			close_window(budget);
 	} else if (now_ns >= budget->next_window_ns && budget->balance_ns >= 0 &&
-		   !(budget->slow_removal && budget->last.is_detaching) && !budget->surge_from_ns) {
+		   !budget->last.is_backed_up && !budget->surge_from_ns) {
 		/* A drain that costs nothing can last until the next window. */
 		ARRAY_EACH(region, &budget->regions)
 			if (region->probing == PROBING_DRAIN && !budget->slow_removal)

@@ -37,7 +37,7 @@ struct budget_reading {
 	uint64_t now_ns;
 	double cpus; /* how many the target uses; at least 1 */
 	uint64_t tool_ns, hooks_ns;
-	bool is_detaching;
+	bool is_backed_up; /* probes that went in now could not be taken out at once */
 };
 
 struct budget {

@@ -42,6 +42,7 @@ static void fill_gap(struct filling *filling, double usual_work)
 	filling->windows++;
 	filling->rate = rate;
 	filling->calls += filling->gap * rate;
+	filling->gaps_squared += pow(filling->gap, 2);
 	filling->variance += pow(filling->gap * filling->rate_step, 2) / 2;
 	filling->gap = filling->seen_work = filling->seen_calls = 0;
 }
@@ -129,9 +130,13 @@ static double error_of(const struct sampling *sampling, enum gauge gauge)
 	const struct filling *filling = &sampling->fillings[gauge];
 	double variance = filling->variance + pow(filling->gap * filling->rate_step, 2) / 2;
 	const struct work *seen = &sampling->sums[STRETCH_WINDOW].work;
-	double student = 1.96 + 5 / (filling->windows - 1), dwelling;
+	/* One long gap rests on one window, however many others there are. */
+	double weight = pow(amount_of(&sampling->sums[STRETCH_UNSEEN].work, gauge), 2) /
+			(filling->gaps_squared + pow(filling->gap, 2));
+	double student = 1.96 + 5 / (fmin(filling->windows, weight) - 1), dwelling;
 
-	if (filling->windows < WINDOWS_LEAST || !(calls_in_gaps(filling) > 0))
+	if (filling->windows < WINDOWS_LEAST || !(weight > WINDOWS_LEAST - 1) ||
+	    !(calls_in_gaps(filling) > 0))
 		return INFINITY;
 	/* Phases as short as a window make it dwell in the slowed ones, and show as large steps. */
 	dwelling = fmin(variance * filling->windows / pow(calls_in_gaps(filling), 2), 1) / 2 *

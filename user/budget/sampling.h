@@ -38,7 +38,7 @@ enum stretch_kind {
 
 /* The gaps, filled by one gauge. */
 struct filling {
-	double windows, calls, variance;
+	double windows, calls, variance, gaps_squared;
 	bool has_rate;
 	double rate, rate_step; /* in the last window, and its change from the one before */
 	double gap, seen_work, seen_calls; /* since then */

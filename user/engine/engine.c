@@ -11,7 +11,7 @@
 #include <sys/signalfd.h>
 
 static const uint64_t TICK_NS = NS_PER_S;
-static const unsigned WARNING_TICK = 4;
+static const unsigned WARNING_TICKS = 2;
 /* How long a command gets to end by itself, after a signal that was passed on to it. */
 static const uint64_t GRACE_NS = NS_PER_S;
 /* A service ends its interval when this many processes have ended, to keep its memory flat. */
@@ -202,11 +202,12 @@ static int warn_if_slowed(struct run *run)
 	uint64_t probes_ns;
 	int status;
 
-	if (!request->command || request->budget || !request->regions.count ||
-	    ++run->ticks != WARNING_TICK)
+	if (!request->command || request->budget || !request->regions.count || run->has_warned ||
+	    ++run->ticks % WARNING_TICKS)
 		return 0;
 	status = collector_probes_ns(&run->collector, &probes_ns);
-	if (status || probes_ns < WARNING_TICK * TICK_NS / 4)
+	run->has_warned = probes_ns > MAX(run->ticks * TICK_NS / 10, TICK_NS);
+	if (status || !run->has_warned)
 		return status;
 	return delivery_say(
 		&run->delivery,

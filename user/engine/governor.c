@@ -70,7 +70,7 @@ static const struct budget_reading *take_reading(struct governor *governor)
 	governor->reading.now_ns = clock_ns(CLOCK_MONOTONIC);
 	governor->reading.tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	governor->reading.hooks_ns = (uint64_t)(hooks_ns[HOOKS_SWITCH] + hooks_ns[HOOKS_FAULT]);
-	governor->reading.is_detaching = uprobes_are_detaching(governor->kernel);
+	governor->reading.is_backed_up = uprobes_are_backed_up(governor->kernel);
 	return &governor->reading;
 }
 
@@ -296,7 +296,7 @@ int governor_suspend(struct governor *governor)
 	status = add_new_regions(governor);
 	budget_suspend(&governor->budget);
 	status = status ?: move_gates(governor) ?: move_probes(governor, false);
-	uprobes_await_detached(governor->kernel);
+	scope_await_dropped(governor->kernel);
 	return status;
 }
 

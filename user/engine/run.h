@@ -41,7 +41,7 @@ struct run {
 	struct command command;
 	int signal_fd;
 	uint64_t end_ns; /* when the measurement is to end */
-	bool is_measuring;
+	bool is_measuring, has_warned;
 	bool is_last; /* a signal or the end of the targets rules out a further run */
 	bool wants_suspend, forwarded_suspend, wants_snapshot;
 	uint32_t notices_dropped, ticks;

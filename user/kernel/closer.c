@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum {
-	WORKER_LIMIT = 128,
+
 	WORKER_STACK = 1 << 17
 };
 
@@ -27,7 +27,7 @@ struct closer *closer_new(bool in_parallel)
 		*closer = (struct closer){.lock = PTHREAD_MUTEX_INITIALIZER,
 					  .work = PTHREAD_COND_INITIALIZER,
 					  .done = PTHREAD_COND_INITIALIZER,
-					  .worker_limit = in_parallel ? WORKER_LIMIT : 1};
+					  .worker_limit = in_parallel ? CLOSER_WORKER_LIMIT : 1};
 	return closer;
 }
 

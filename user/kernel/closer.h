@@ -7,6 +7,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+	CLOSER_WORKER_LIMIT = 1024
+};
+
 struct closer;
 
 /* `in_parallel` where closes do not queue behind each other in the kernel. NULL without memory. */

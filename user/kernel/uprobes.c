@@ -4,9 +4,11 @@
 #include "kernel/internal.h"
 #include "kernel/multi_link.h"
 
+#include <fcntl.h>
 #include <linux/perf_event.h>
 
 enum {
+	HIGH_FD = 512,
 	PERF_RETURN_BIT = 1,
 	PERF_SEMAPHORE_SHIFT = 32
 };
@@ -84,13 +86,29 @@ static int attach_perf(struct kernel *kernel, const struct uprobe_batch *batch, 
 				      COOKIE(point->site, kernel->link_serial));
 }
 
+/*
+ * A process that is killed closes its highest descriptor first. Any close may wait for as long as
+ * uretprobes keep firing, so theirs go to the top.
+ */
+static int close_first_if_killed(int link)
+{
+	int high = fcntl(link, F_DUPFD_CLOEXEC, HIGH_FD);
+
+	if (high < 0)
+		return link;
+	close(link);
+	return high;
+}
+
 int uprobes_attach(struct kernel *kernel, const struct uprobe_batch *batch)
 {
 	char path[32];
+	int link;
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", batch->file_fd);
 	kernel->link_serial++;
-	return (kernel->features.uprobe_multi ? attach_multi : attach_perf)(kernel, batch, path);
+	link = (kernel->features.uprobe_multi ? attach_multi : attach_perf)(kernel, batch, path);
+	return link >= 0 && batch->returns ? close_first_if_killed(link) : link;
 }
 
 void uprobes_detach(struct kernel *kernel, int link)
@@ -106,6 +124,12 @@ void uprobes_detach_at_end(struct kernel *kernel, int link)
 bool uprobes_are_detaching(struct kernel *kernel)
 {
 	return closer_pending(kernel->closer);
+}
+
+bool uprobes_are_backed_up(struct kernel *kernel)
+{
+	return closer_pending(kernel->closer) >
+	       (kernel->features.uprobe_multi ? CLOSER_WORKER_LIMIT / 4 : 0);
 }
 
 void uprobes_await_detached(struct kernel *kernel)

@@ -36,4 +36,7 @@ void uprobes_detach(struct kernel *kernel, int link);
 void uprobes_detach_at_end(struct kernel *kernel, int link);
 
 bool uprobes_are_detaching(struct kernel *kernel);
+
+/* Whether a further link might have to wait for its turn to go, with its breakpoints still in. */
+bool uprobes_are_backed_up(struct kernel *kernel);
 void uprobes_await_detached(struct kernel *kernel);
