@@ -15,6 +15,7 @@ EXAMPLES := $(addprefix $(SHARE)/,serve.ini systemd/sys-admin.conf) \
 DEB_PACKAGES = build-essential debhelper
 BUILD_PACKAGES += scdoc $(if $(filter deb,$(MAKECMDGOALS)),$(DEB_PACKAGES))
 TEST_PACKAGES += bash-completion zsh tmux man-db cmark-gfm
+SCRIPTS += $(addprefix $(SHARE)/completion/,candidates.sh regionstat.bash)
 
 # Without hyphenation, which would break the names of options and events.
 $(MANUAL): $(SHARE)/regionstat.1.scd | $(AFTER_DEPS)
