@@ -79,6 +79,7 @@ static void an_error_gives_the_line_and_the_cause(void **state)
 		{"[a]\nunit=a\nevent=cyclez\nevent=sched\n", "f:3: "},
 		{"[a]\nunit=a\nsplit=arg0\n", "f:3: --split needs a region"},
 		{"[a]\nunit=a\nlabels=com\n", "f:3: --labels takes"},
+		{"[a]\nunit=a\nmarkers=light\nregion=f\n", "f:3: --markers light measures only"},
 		{"[a]\nall=no\n", "f:2: all takes only yes"},
 	};
 

@@ -106,7 +106,8 @@ static bool parses_alone(const struct setting *events)
 	return !status;
 }
 
-/* Events are read all at once, and a split is judged last. This finds the line for their errors. */
+/* Events are read all at once, and splits and markers are judged last. This finds the line for
+ * their errors. */
 static unsigned line_at_fault(const struct choice *choice)
 {
 	unsigned line = choice->selector->line;
@@ -116,7 +117,8 @@ static unsigned line_at_fault(const struct choice *choice)
 
 		if (lists_events && !parses_alone(*each))
 			return (*each)->line;
-		if (lists_events || strcmp((*each)->key, "split") == 0)
+		if (lists_events || strcmp((*each)->key, "split") == 0 ||
+		    strcmp((*each)->key, "markers") == 0)
 			line = (*each)->line;
 	}
 	return line;
@@ -135,6 +137,7 @@ static int apply(const struct config *config, const struct choice *choice,
 	measured->request.budget = DEFAULT_BUDGET;
 	measured->request.interval_ns = UNASKED_INTERVAL_NS;
 	measured->request.is_service = true;
+	measured->request.markers = MARKERS_OFF;
 	for (size_t i = 0; !status && i < choice->settings.count; i++) {
 		line = choice->settings.items[i]->line;
 		status = key_apply(choice->settings.items[i], options);
