@@ -54,7 +54,8 @@ int on_leaving_cpu(const __u64 *arguments)
 		wait->key.doing = DOING_USER;
 	wait->off_cpu_ns = thread->off_cpu_ns;
 	wait->weight = recording->weight;
-	end_recording(recording);
+	store_callers(&recording->walk);
+	pay(recording);
 	return 0;
 }
 

@@ -11,6 +11,7 @@
 
 enum {
 	AREAS_KEPT = 8,
+	COPY_WORDS = 32,
 	TREE_HEIGHT_LIMIT = 8,
 	PATH_DEPTH_LIMIT = 64
 };
@@ -28,7 +29,8 @@ struct areas {
 		__u64 memory, program;
 		__u32 changes, tables;
 	} age;
-	__u64 count, pivots[MAPLE_RANGE64_PIVOTS];
+	__u64 count;
+	__u64 copy[COPY_WORDS]; /* of a node or a mapping: one read costs less than several */
 	struct area kept[AREAS_KEPT], found;
 };
 
@@ -37,16 +39,24 @@ struct profile_control profile_control;
 
 HASH(mapped_files, struct mapped_file_key, struct mapped_file, MAPPED_FILE_LIMIT);
 
+static __always_inline bool area_holds(const struct area *area, __u64 address)
+{
+	return address - area->start < area->end - area->start;
+}
+
 /* Tells apart processes, and the programs that one runs. */
 static __always_inline __u64 program_of(const struct task_struct *task, __u32 tgid)
 {
-	return BPF_CORE_READ((const struct task_struct___memory *)task, self_exec_id) << 32 | tgid;
+	return ((const struct task_struct___memory *)task)->self_exec_id << 32 | tgid;
 }
 
-/* Forgets the areas, unless the kernel shows that the mappings are as they were. */
+/*
+ * Forgets the areas, unless the kernel shows that the mappings are as they were. Here and in the
+ * other hot paths a task's pointers are read directly, which is slow to verify and fast to run.
+ */
 static __always_inline void refresh_areas(struct areas *areas, struct task_struct *task)
 {
-	const void *memory = BPF_CORE_READ(task, mm);
+	const void *memory = task->mm;
 	const struct mm_struct___sequenced *sequenced = memory;
 	const struct mm_struct___counted *counted = memory;
 	struct areas_age age = {
@@ -57,11 +67,11 @@ static __always_inline void refresh_areas(struct areas *areas, struct task_struc
 	};
 
 	if (bpf_core_field_exists(sequenced->mm_lock_seq))
-		age.changes = BPF_CORE_READ(sequenced, mm_lock_seq.sequence);
+		age.changes = sequenced->mm_lock_seq.sequence;
 	else if (bpf_core_field_exists(counted->mm_lock_seq))
-		age.changes = BPF_CORE_READ(counted, mm_lock_seq);
-	if ((age.memory ^ areas->age.memory) | (age.program ^ areas->age.program) |
-	    (age.changes ^ areas->age.changes) | (age.tables ^ areas->age.tables))
+		age.changes = counted->mm_lock_seq;
+	if (age.memory != areas->age.memory || age.program != areas->age.program ||
+	    age.changes != areas->age.changes || age.tables != areas->age.tables)
 		areas->count = 0;
 	areas->age = age;
 }
@@ -69,17 +79,15 @@ static __always_inline void refresh_areas(struct areas *areas, struct task_struc
 /* A node is its parent, the last address of each child but the last, and the children. */
 __noinline __u64 child_holding(struct areas *areas, __u64 node, __u64 address)
 {
-	const __u64 *words = (void *)(node & ~MAPLE_NODE_MASK);
 	__u64 pivots = MAPLE_TYPE_OF(node) == MAPLE_ARANGE_64 ? MAPLE_ARANGE64_PIVOTS
 							      : MAPLE_RANGE64_PIVOTS;
-	__u64 slot = 0, child = 0;
+	__u64 at = 1;
 
 	REQUIRE(areas);
-	bpf_probe_read_kernel(areas->pivots, sizeof(areas->pivots), words + 1);
-	while (slot < pivots && areas->pivots[slot] < address && areas->pivots[slot])
-		slot++;
-	bpf_probe_read_kernel(&child, sizeof(child), words + 1 + pivots + slot);
-	return child;
+	bpf_probe_read_kernel(areas->copy, sizeof(areas->copy), (void *)(node & ~MAPLE_NODE_MASK));
+	while (at <= pivots && areas->copy[at] < address && areas->copy[at])
+		at++;
+	return areas->copy[pivots + at];
 }
 
 /* No lock is held, so the caller checks the answer. */
@@ -172,63 +180,55 @@ static __always_inline void describe_file(struct area *area, const struct file *
 static __always_inline void describe_fileless(struct area *area, const struct vm_area_struct *vma,
 					      const struct mm_struct___layout *memory)
 {
-	if (BPF_CORE_READ(vma, vm_ops)) {
+	if (vma->vm_ops) {
 		area->memory = MEMORY_OTHER;
 		if (area->start == (__u64)BPF_CORE_READ(memory, context.vdso))
 			area->file = CODE_VDSO;
 		area->offset = 0;
-	} else if (area->start < BPF_CORE_READ(memory, brk) &&
-		   area->end > BPF_CORE_READ(memory, start_brk)) {
+	} else if (area->start < memory->brk && area->end > memory->start_brk) {
 		area->memory = MEMORY_HEAP;
-	} else if (BPF_CORE_READ(memory, start_stack) - area->start < area->end - area->start) {
+	} else if (area_holds(area, memory->start_stack)) {
 		area->memory = MEMORY_STACK;
 	}
-}
-
-GLOBAL read_area(struct areas *areas, __u64 address)
-{
-	const struct vm_area_struct *vma;
-	const struct file *file;
-	struct area *area;
-	__u64 flags;
-
-	REQUIRE(areas);
-	vma = search_tree(areas, address);
-	if (!vma || (__u64)BPF_CORE_READ(vma, vm_mm) != areas->age.memory)
-		return false;
-	flags = BPF_CORE_READ(vma, vm_flags);
-	area = &areas->found;
-	*area = (struct area){
-		.start = BPF_CORE_READ(vma, vm_start),
-		.end = BPF_CORE_READ(vma, vm_end),
-		.offset = BPF_CORE_READ(vma, vm_pgoff) << profile_settings.page_bits,
-		.memory = MEMORY_ANONYMOUS,
-		.is_code = flags & VM_EXEC,
-		.is_shared = flags & VM_SHARED,
-		.has_table = true,
-	};
-	if (address - area->start >= area->end - area->start)
-		return false;
-	file = BPF_CORE_READ(vma, vm_file);
-	if (file)
-		describe_file(area, file);
-	else
-		describe_fileless(area, vma, (void *)areas->age.memory);
-	areas->kept[areas->count++ % AREAS_KEPT] = *area;
-	return true;
 }
 
 /* Sets areas->found. False if nothing is mapped there. */
 GLOBAL find_area(struct areas *areas, __u64 address)
 {
+	const struct vm_area_struct *vma;
+	struct area *area;
+	__u64 flags;
+
 	REQUIRE(areas);
 	for (__u64 i = 0; i < AREAS_KEPT && i < areas->count; i++) {
-		const struct area *area = &areas->kept[i];
-
-		if (address - area->start < area->end - area->start) {
-			areas->found = *area;
+		if (area_holds(&areas->kept[i], address)) {
+			areas->found = areas->kept[i];
 			return true;
 		}
 	}
-	return read_area(areas, address);
+	vma = search_tree(areas, address);
+	if (!vma || bpf_probe_read_kernel(areas->copy, sizeof(areas->copy), vma))
+		return false;
+	vma = (void *)areas->copy;
+	if ((__u64)vma->vm_mm != areas->age.memory)
+		return false;
+	flags = vma->vm_flags;
+	area = &areas->found;
+	*area = (struct area){
+		.start = vma->vm_start,
+		.end = vma->vm_end,
+		.offset = vma->vm_pgoff << profile_settings.page_bits,
+		.memory = MEMORY_ANONYMOUS,
+		.is_code = flags & VM_EXEC,
+		.is_shared = flags & VM_SHARED,
+		.has_table = true,
+	};
+	if (!area_holds(area, address))
+		return false;
+	if (vma->vm_file)
+		describe_file(area, vma->vm_file);
+	else
+		describe_fileless(area, vma, (void *)bpf_get_current_task_btf()->mm);
+	areas->kept[areas->count++ % AREAS_KEPT] = *area;
+	return true;
 }

@@ -148,6 +148,16 @@ static __always_inline void note_cached_counts(struct fault *fault,
 		fault->moved |= (now.of[i] != fault->cached.of[i]) << i;
 }
 
+/* Without swap, x86-64's error code tells as much as the hook on page counts, and for less. */
+static __always_inline __u8 presume_moved(const struct fault *fault, const struct area *area)
+{
+	if (fault->presence != PAGE_ABSENT)
+		return 0;
+	if (fault->access == ACCESS_WRITE && !area->is_shared)
+		return 1 << MM_ANONPAGES;
+	return area->memory == MEMORY_FILE ? 1 << MM_FILEPAGES : 0;
+}
+
 static __always_inline enum cause cause_of(const struct fault *fault, const struct area *area,
 					   bool is_major)
 {
@@ -184,8 +194,7 @@ static __always_inline bool is_own_stack(const struct area *area,
 {
 	const struct pt_regs *registers = (void *)bpf_task_pt_regs((void *)task);
 
-	return area->memory == MEMORY_ANONYMOUS &&
-	       registers->sp - area->start < area->end - area->start &&
+	return area->memory == MEMORY_ANONYMOUS && area_holds(area, registers->sp) &&
 	       (__u64)BPF_CORE_READ(task, clear_child_tid) - registers->sp <
 		       area->end - registers->sp;
 }
@@ -214,7 +223,10 @@ __noinline __u64 dissect_fault(struct recording *recording, __u64 address, bool 
 	if (!fault || (fault->address ^ address) >= PAGE_SIZE_LEAST)
 		return 0;
 	key->access = fault->access;
-	note_cached_counts(fault, (void *)task);
+	if (profile_settings.watches_page_counts)
+		note_cached_counts(fault, (void *)task);
+	else
+		fault->moved = presume_moved(fault, area);
 	if (is_mapped && fault->numa_faults == numa_faults_of((void *)task))
 		key->cause = cause_of(fault, area, is_major);
 	return recording->began_ns - fault->began_ns;

@@ -134,20 +134,19 @@ GLOBAL begin_recording(struct recording *recording, const struct thread *thread,
 	recording->weight = draw_weight(recording->began_ns);
 	if (!recording->weight)
 		return false;
-	recording->hit.trampoline = thread->trampoline ?: trampoline_of(task);
+	recording->hit.trampoline = thread->trampoline ?: stack ? trampoline_of(task) : 0;
 	if (stack && (region = innermost_region(stack, &recording->hit)) == NO_REGION)
 		return false;
 	key = &recording->walk.key;
 	*key = (struct tally_key){
 		.region = region, .doing = DOING_USER, .is_thinned = recording->weight > 1};
-	BPF_CORE_READ_STR_INTO(&key->comm, task, group_leader, comm);
+	__builtin_memcpy(key->comm, task->group_leader->comm, sizeof(key->comm));
 	refresh_areas(&recording->walk.areas, task);
 	if (!in_user_mode)
 		key->doing = thread->memory && SYSTEM_CALL(registers) >= 0 ? SYSTEM_CALL(registers)
 									   : DOING_KERNEL;
 	/* In the middle of execve or exit too, the registers say nothing of the target. */
-	if (program_of(task, BPF_CORE_READ(task, real_parent, tgid)) ==
-	    profile_control.tool_program)
+	if (program_of(task, task->real_parent->tgid) == profile_control.tool_program)
 		key->doing = DOING_LAUNCH;
 	else if (thread->memory && recording->walk.areas.age.memory == (__u64)thread->memory)
 		walk_stack(&recording->walk, recording->hit.trampoline);
@@ -162,29 +161,31 @@ static __always_inline struct recording *start_recording(const struct thread *th
 	return recording && begin_recording(recording, thread, in_user_mode) ? recording : NULL;
 }
 
-static __always_inline void add_tally(const struct tally_key *key, __u64 value, __u64 time_ns)
+/* Returns whether it is the key's first event. */
+static __always_inline bool add_tally(const struct tally_key *key, __u64 value, __u64 time_ns)
 {
 	struct profile_tally *tally = find_or_create(&tallies, key);
 
 	if (!tally) {
 		ADD(profile_control.drops[PROFILE_DROP_TALLY], 1);
-		return;
+		return false;
 	}
-	ADD(tally->observed, 1);
 	ADD(tally->value, value);
 	ADD(tally->time_ns, time_ns);
+	return !__sync_fetch_and_add(&tally->observed, 1);
 }
 
-/* Stores the callers, and pays. Returns the cost. */
-static __always_inline __u64 end_recording(const struct recording *recording)
+static __always_inline void store_callers(const struct stack_walk *walk)
 {
-	const struct stack_walk *walk = &recording->walk;
-	__u64 now_ns, cost_ns;
-
 	if (walk->key.callers && !bpf_map_lookup_elem(&caller_lists, &walk->key.callers))
 		bpf_map_update_elem(&caller_lists, &walk->key.callers, &walk->callers, BPF_NOEXIST);
-	now_ns = bpf_ktime_get_ns();
-	cost_ns = now_ns - recording->began_ns;
+}
+
+/* Returns what the recording has cost. */
+static __always_inline __u64 pay(const struct recording *recording)
+{
+	__u64 now_ns = bpf_ktime_get_ns(), cost_ns = now_ns - recording->began_ns;
+
 	if (profile_control.price) {
 		if (profile_control.paid_ns < now_ns)
 			profile_control.paid_ns = now_ns;
@@ -197,6 +198,7 @@ static __always_inline __u64 end_recording(const struct recording *recording)
 static __always_inline void count_recording(const struct recording *recording,
 					    struct thread *thread, __u64 value, __u64 time_ns)
 {
-	add_tally(&recording->walk.key, value * recording->weight, time_ns * recording->weight);
-	ADD(thread->probe_ns, end_recording(recording));
+	if (add_tally(&recording->walk.key, value * recording->weight, time_ns * recording->weight))
+		store_callers(&recording->walk);
+	ADD(thread->probe_ns, pay(recording));
 }

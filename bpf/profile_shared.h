@@ -38,7 +38,7 @@ struct profile_settings {
 	__u32 ignored_faults;
 	__u32 one_in; /* faults and waits are recorded with this chance */
 	__u32 page_bits;
-	bool has_regions;
+	bool has_regions, watches_page_counts;
 	bool only_user_mode; /* so a sample that arrives in the kernel is merely late */
 };
 

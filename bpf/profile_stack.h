@@ -36,6 +36,8 @@ enum {
 	RULE_PAGE_SIZE = 1 << RULE_PAGE_BITS,
 	RULE_PARTS_LIMIT = RULE_PAGE_SIZE / (RULE_BLOCK_ROWS - 1) + 1,
 	PLT_ENTRY_SIZE = 16,
+	WINDOW_WORDS = 128,
+	KNOWN_RULE_BITS = 8,
 };
 
 /* Few frames need the registers that their callees saved, so those are read only on demand. */
@@ -50,6 +52,12 @@ struct stack_walk {
 	bool is_interrupted; /* `pc` is an instruction that has not run, and no return address */
 	bool lacks_sp;	     /* on arm64, a frame pointer does not tell where its frame ends */
 	bool is_unreadable;
+	/* A piece of the stack, since a read of user memory costs the same for one word. */
+	__u64 window_start, window_size, window[WINDOW_WORDS];
+	struct known_rule {
+		struct code_place place;
+		struct unwind_rule rule;
+	} known[1 << KNOWN_RULE_BITS];
 	struct tally_key key;
 	struct callers callers;
 };
@@ -57,12 +65,29 @@ struct stack_walk {
 MAP(rules, BPF_MAP_TYPE_ARRAY, __u32, struct unwind_rule, RULE_LIMIT, 0);
 HASH(rule_blocks, struct rule_block_key, struct rule_block, RULE_BLOCK_LIMIT);
 
+/* The next page may be absent, so the window ends with this one. */
+__noinline __u64 move_window(struct stack_walk *walk, __u64 address)
+{
+	__u64 size = PAGE_SIZE_LEAST - address % PAGE_SIZE_LEAST;
+
+	REQUIRE(walk);
+	if (!BELOW(size, sizeof(walk->window)))
+		size = sizeof(walk->window);
+	if (address % sizeof(__u64) || bpf_probe_read_user(walk->window, size, (void *)address)) {
+		walk->is_unreadable = true;
+		return walk->window_size = 0;
+	}
+	walk->window_start = address;
+	walk->window_size = size;
+	return walk->window[0];
+}
+
 static __always_inline __u64 read_word(struct stack_walk *walk, __u64 address)
 {
-	__u64 word = 0;
+	__u64 distance = address - walk->window_start;
 
-	walk->is_unreadable |= bpf_probe_read_user(&word, sizeof(word), (void *)address) != 0;
-	return word;
+	return distance < walk->window_size ? walk->window[distance / sizeof(__u64) % WINDOW_WORDS]
+					    : move_window(walk, address);
 }
 
 static __always_inline __u64 value_of(struct stack_walk *walk, const struct saved_register *saved)
@@ -90,21 +115,43 @@ GLOBAL search_block(const struct rule_block *block, __u32 wanted)
 	return block->rows[at].rule;
 }
 
-/* The index of a place's rule; the first is RULE_NONE. */
-GLOBAL find_rule(__u32 file, __u32 offset)
+/* Looks up the rule for known->place. */
+GLOBAL find_rule(struct known_rule *known)
 {
-	struct rule_block_key key = {file, offset >> RULE_PAGE_BITS, 0};
+	struct rule_block_key key = {0};
+	const struct unwind_rule *rule;
+	__u32 offset, index = 0;
 
-	offset %= RULE_PAGE_SIZE;
+	REQUIRE(known);
+	key.file = known->place.file;
+	key.page = known->place.offset >> RULE_PAGE_BITS;
+	offset = known->place.offset % RULE_PAGE_SIZE;
 	for (int part = 0; part < RULE_PARTS_LIMIT; part++, key.part++) {
 		const struct rule_block *block = bpf_map_lookup_elem(&rule_blocks, &key);
 
 		if (!block)
 			break;
-		if (offset < block->end)
-			return search_block(block, offset);
+		if (offset < block->end) {
+			index = search_block(block, offset);
+			break;
+		}
 	}
+	rule = bpf_map_lookup_elem(&rules, &index);
+	known->rule = rule ? *rule : (struct unwind_rule){.kind = RULE_UNKNOWN};
 	return 0;
+}
+
+static __always_inline const struct unwind_rule *rule_at(struct stack_walk *walk,
+							 struct code_place place)
+{
+	struct known_rule *known =
+		&walk->known[(place.offset + place.file) * 0x9e3779b1U >> (32 - KNOWN_RULE_BITS)];
+
+	if (known->place.offset != place.offset || known->place.file != place.file) {
+		known->place = place;
+		find_rule(known);
+	}
+	return &known->rule;
 }
 
 /* A uretprobe has put its trampoline in place of a return address, which the kernel keeps. */
@@ -143,7 +190,7 @@ static __always_inline void leave_by_frame_pointer(struct stack_walk *walk)
 	walk->lacks_sp = HAS_LINK_REGISTER;
 	/* Code that was called from another file, and has made no frame: the vDSO, most of all. */
 	if (HAS_LINK_REGISTER && walk->is_interrupted && !same_address(walk->pc, walk->link) &&
-	    walk->link - area->start >= area->end - area->start) {
+	    !area_holds(area, walk->link)) {
 		walk->pc = walk->link;
 		return;
 	}
@@ -180,11 +227,9 @@ static __always_inline void restore(struct stack_walk *walk, struct saved_regist
 		saved->address = at == SAVED_LOST ? SAVED_LOST : walk->sp + at;
 }
 
-/* Moves to the caller. Returns an enum cut; at the end of the stack, it leaves no `pc`. */
-GLOBAL leave_frame(struct stack_walk *walk, const struct unwind_rule *rule)
+/* Moves to the caller. At the end of the stack, it leaves no `pc`. */
+static __always_inline enum cut leave_frame(struct stack_walk *walk, const struct unwind_rule *rule)
 {
-	REQUIRE(walk);
-	REQUIRE(rule);
 	if (rule->kind == RULE_UNKNOWN)
 		return CUT_RULE;
 	if (rule->kind == RULE_OUTERMOST) {
@@ -233,33 +278,37 @@ GLOBAL take_frame(struct stack_walk *walk)
 	struct code_place place = {0};
 	const struct unwind_rule *rule;
 	__u64 address;
-	__u32 index;
 
 	REQUIRE(walk);
 	if (walk->pc == walk->trampoline)
 		restore_return(walk);
 	area = &walk->areas.found;
 	address = walk->pc - !walk->is_interrupted;
-	if (!find_area(&walk->areas, address) || !area->is_code)
+	if (!(area_holds(area, address) || find_area(&walk->areas, address)) || !area->is_code)
 		return CUT_NO_CODE;
 	if (area->file != CODE_GENERATED)
 		place = (struct code_place){area->file, address - area->start + area->offset};
-	index = find_rule(place.file, place.offset);
-	rule = bpf_map_lookup_elem(&rules, &index);
-	if (!rule)
-		return CUT_RULE;
+	if (!area->has_table) {
+		add_place(walk, place);
+		return CUT_NO_TABLE;
+	}
+	rule = rule_at(walk, place);
 	add_place(walk, rule->kind == RULE_SIGNAL ? (struct code_place){CODE_SIGNAL, 0} : place);
-	return area->has_table ? leave_frame(walk, rule) : CUT_NO_TABLE;
+	return leave_frame(walk, rule);
 }
 
-static long walk_step(__u32 step, struct stack_walk **walk_address)
+/* Returns an enum cut. */
+GLOBAL take_frames(struct stack_walk *walk)
 {
-	struct stack_walk *walk = *walk_address;
+	REQUIRE(walk);
+#pragma nounroll
+	for (int depth = 0; depth <= STACK_DEPTH_LIMIT; depth++) {
+		int cut = take_frame(walk);
 
-	walk->key.cut = take_frame(walk);
-	if (!walk->key.cut && walk->pc && step == STACK_DEPTH_LIMIT)
-		walk->key.cut = CUT_DEPTH;
-	return walk->key.cut || !walk->pc;
+		if (cut || !walk->pc)
+			return cut;
+	}
+	return CUT_DEPTH;
 }
 
 /* Fills in the key's leaf, callers and cut. The areas must be fresh. */
@@ -276,7 +325,8 @@ static __always_inline void walk_stack(struct stack_walk *walk, __u64 trampoline
 	walk->bx = (struct saved_register){.value = BASE_REGISTER(registers)};
 	walk->is_interrupted = true;
 	walk->lacks_sp = walk->is_unreadable = false;
-	walk->callers.count = walk->next_return = 0;
+	walk->callers.count = walk->next_return = walk->window_size = 0;
+	walk->areas.found.end = walk->areas.found.start;
 	walk->trampoline = trampoline;
 	if (trampoline) {
 		probing = (void *)BPF_CORE_READ(task, utask);
@@ -286,5 +336,5 @@ static __always_inline void walk_stack(struct stack_walk *walk, __u64 trampoline
 		    BPF_CORE_READ(probing, active_uprobe))
 			walk->pc = BPF_CORE_READ(probing, vaddr);
 	}
-	bpf_loop(STACK_DEPTH_LIMIT + 1, walk_step, &(struct stack_walk *){walk}, 0);
+	walk->key.cut = take_frames(walk);
 }

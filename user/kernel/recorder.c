@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 
 struct recorder {
 	struct profile_bpf *bpf;
@@ -26,6 +27,13 @@ static void choose_programs(struct profile_bpf *bpf, enum profile_source source)
 	bpf_program__set_autoload(bpf->progs.end_last_wait, source == PROFILE_WAITS);
 	bpf_program__set_autoload(bpf->progs.on_sample, source == PROFILE_SAMPLES);
 	bpf_program__set_autoload(bpf->progs.identify_file, true);
+}
+
+static bool needs_page_counts(const struct kernel *kernel)
+{
+	struct sysinfo host;
+
+	return !kernel->features.fault_tracepoints || sysinfo(&host) || host.totalswap;
 }
 
 static int share_maps(struct profile_bpf *bpf, const struct kernel *kernel)
@@ -69,9 +77,11 @@ int recorder_open(struct kernel *kernel, enum profile_source source,
 	(*recorder)->bpf = bpf;
 	(*recorder)->cpu_count = kernel_cpu_count(kernel);
 	complete.page_bits = __builtin_ctz(getpagesize());
+	complete.watches_page_counts = source == PROFILE_FAULTS && needs_page_counts(kernel);
 	memcpy((void *)&bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));
 	memcpy((void *)&bpf->rodata->profile_settings, &complete, sizeof(complete));
 	choose_programs(bpf, source);
+	bpf_program__set_autoload(bpf->progs.on_page_count, complete.watches_page_counts);
 	status = share_maps(bpf, kernel) ?: profile_bpf__load(bpf) ?: run_identify(bpf, NULL, false, &(uint32_t){0});
 	if (status)
 		return error_set(error, status,
