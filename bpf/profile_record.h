@@ -10,7 +10,7 @@ enum {
 	STALE_FRAME_LIMIT = 64,
 };
 
-static const __u64 SAVINGS_NS = 4000000000;
+static const __u64 SAVINGS_NS = 2000000000;
 
 /* An event, while it is recorded. The hooks run with preemption off, and one kind at a time. */
 struct recording {

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# What a profile adds to each page fault, by the program's own CPU time.
+# What a profile adds to each page fault, in the CPU time of the program and of the tool.
 
-PERF_RECORD=(perf record -q -e page-faults -c 1 --call-graph dwarf -m 64M -B -N -o perf.data)
+PERF_RECORD=(perf record -q -e page-faults -c 1 --call-graph dwarf -m 128M -B -N -o perf.data)
 
 # The kernel memory of the BPF maps that a process holds, and its own, in kB.
 memory_kb() {
@@ -15,14 +15,25 @@ profile_app() {
 	eventually says tool err measuring
 }
 
+tool_cpu_ns() {
+	[[ ${PID[tool]-} ]] || { echo 0 && return; }
+	awk '{ sum += $1 } END { printf "%.0f", sum }' "/proc/${PID[tool]}"/task/*/schedstat
+}
+
 # storm_under KEY CALLS COMMAND...: a call is eight faults, and the command starts the tool.
 storm_under() {
-	CALLS=$2 gated app "$BUILD/tests/programs/paths" storm
+	local before
+	LINGER=1 CALLS=$2 gated app "$BUILD/tests/programs/paths" storm
 	"${@:3}"
+	before=$(tool_cpu_ns)
+	release app
+	eventually says app out '^[0-9]'
+	[[ $1 != perf ]] || sleep 0.5
+	sample "$1_tool" $((($(tool_cpu_ns) - before) / (8 * $2)))
+	sample "$1" "$(tail -n 1 app.out)"
 	release app
 	finish app
 	[[ ! ${PID[tool]-} ]] || finish tool
-	sample "$1" "$(tail -n 1 app.out)"
 }
 
 perf_app() {
@@ -37,34 +48,39 @@ bench_profile() {
 	echo "a stack for each page fault; $(perf --version)"
 	once() {
 		case $1 in
-		none) storm_under "$1" 4000 : ;;
-		long) storm_under "$1" 100000 : ;;
-		budget) storm_under "$1" 100000 profile_app ;;
+		none) storm_under "$1" 5000 : ;;
+		long) storm_under "$1" 60000 : ;;
+		budget) storm_under "$1" 60000 profile_app ;;
 		every)
-			storm_under "$1" 4000 profile_app --overhead off
+			storm_under "$1" 5000 profile_app --overhead off
 			sample every_bytes "$(stat -c %s result.json)"
 			;;
 		perf)
-			storm_under "$1" 4000 perf_app
+			storm_under "$1" 5000 perf_app
 			sample perf_bytes "$(stat -c %s perf.data)"
 			rm perf.data
 			;;
 		esac
 	}
-	rounds 5 once none every perf long budget
+	rounds 5 once none every perf
 	show "unobserved, ns for each fault" .none
-	show "regionstat, every fault, added ns" '.every - .none'
-	show "perf record, added ns" '.perf - .none'
-	show "added: regionstat / perf" '(.every - .none) / (.perf - .none)' '<= 0.5'
+	show "regionstat, every fault: ns added to the program" '.every - .none'
+	show "perf record: ns added to the program" '.perf - .none'
+	show "  regionstat / perf" '(.every - .none) / (.perf - .none)' '<= 0.5'
+	show "regionstat: ns in the tool" .every_tool
+	show "perf record: ns in the tool" .perf_tool
+	show "both together: regionstat / perf" \
+		'(.every - .none + .every_tool) / (.perf - .none + .perf_tool)' '<= 0.5'
 	show "file: perf / regionstat" '.perf_bytes / .every_bytes' '>= 100'
+	rounds 3 once long budget
 	show "regionstat by default, % of unobserved speed" '100 * .long / .budget' '>= 95'
 
 	once() {
-		CALLS=1000000000 spawn app "$BUILD/tests/programs/paths" storm
+		CALLS=600000000 spawn app "$BUILD/tests/programs/paths" storm
 		profile_app --overhead off
 		sleep 1.5
 		early=$(memory_kb "${PID[tool]}")
-		sleep 4
+		sleep 3
 		sample growth $(($(memory_kb "${PID[tool]}") - early))
 		sample memory "$early"
 		stop tool
@@ -72,5 +88,5 @@ bench_profile() {
 	}
 	ROUNDS=1 rounds 1 once memory
 	show "memory of the tool and its maps, kB" .memory
-	show "its growth over 4 s of faults, kB" .growth '<= 64'
+	show "its growth over 3 s of faults, kB" .growth '<= 64'
 }

@@ -90,10 +90,10 @@ reach_main() { holds "total(samples | select(.stack | test(\"(^|;)$1(;|\$)\"))) 
 }
 
 @test "a storm of faults is thinned to the budget, and its shares hold" {
-	CALLS=100000 gated app bin/paths storm
+	CALLS=50000 gated app bin/paths storm
 	profile_attached app
 	holds '[samples.observed] | add' '. > 500 and . < 80000'
-	holds 'total(samples)' '. / 800000 - 1 | fabs < 0.1'
+	holds 'total(samples)' '. / 400000 - 1 | fabs < 0.1'
 	holds 'total(samples | select(.stack | contains("detour"))) / total(samples)' '. - 0.625 | fabs < 0.2'
 	holds .notes 'any(contains("overhead budget"))'
 }

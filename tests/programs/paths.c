@@ -255,6 +255,8 @@ STEP void storm(void)
 	for (long i = 0; i < calls; i++)
 		region();
 	printf("%ld\n", (now_ns(CLOCK_THREAD_CPUTIME_ID) - began) / (8 * calls));
+	if (setting("LINGER", 0))
+		getchar();
 }
 
 int main(int argc, char **argv)

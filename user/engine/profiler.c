@@ -9,7 +9,7 @@ static const double FOR_STACKS = 0.2, FOR_HOOKS = PROFILE_BUDGET_SHARE - 0.2;
 
 /* What an event costs even when it is skipped, at the high end of what `make bench` measures. */
 static const double HIT_NS[] = {
-	[SAMPLER_FAULTS] = 200, [SAMPLER_WAITS] = 50, [SAMPLER_COUNTER] = 4000};
+	[SAMPLER_FAULTS] = 600, [SAMPLER_WAITS] = 100, [SAMPLER_COUNTER] = 4000};
 
 static const struct sampler *sampler_of(const struct profiler *profiler)
 {
