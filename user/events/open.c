@@ -92,12 +92,6 @@ static void open_on_cpu(const struct pmu_host *host, const struct counter *group
 		fail_group(fds, count, count, -ENOSPC);
 }
 
-void pmu_open_group(const struct pmu_host *host, const struct counter *group, unsigned count,
-		    int cpu, bool pinned, int *fds)
-{
-	open_on_cpu(host, group, count, (struct place){.cpu = cpu, .pinned = pinned}, fds);
-}
-
 int pmu_open_own_group(const struct counter *group, unsigned count, unsigned core, int *fds)
 {
 	/* The kernel allocates memory for each read of a group. */

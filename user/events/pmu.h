@@ -79,7 +79,3 @@ pmu_trial pmu_try_group;
 
 /* Opens a group for the calling thread, on one type of core. It reads with both times and IDs. */
 int pmu_open_own_group(const struct counter *group, unsigned count, unsigned core, int *fds);
-
-/* Opens all of a group for everything on one CPU, or none: each of `fds` then gets the errno. */
-void pmu_open_group(const struct pmu_host *host, const struct counter *group, unsigned count,
-		    int cpu, bool pinned, int *fds);
