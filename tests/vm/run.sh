@@ -73,7 +73,7 @@ rm -f "$out/job.status"
 timeout --foreground "${GUEST_TIMEOUT:-480}" "${machine[@]}" -smp 2 -m 1024 -nodefaults \
 	-display none -serial "file:$out/console.log" -no-reboot \
 	-kernel "$files/$version/vmlinuz" -initrd "$work/initrd" \
-	-append "console=$console quiet panic=-1 nvme_core.io_timeout=3600 $faster" \
+	-append "console=$console quiet panic=-1 no_timer_check nvme_core.io_timeout=3600 $faster" \
 	-drive "file=$work/disk,format=raw,if=none,cache=unsafe,id=disk" \
 	-device nvme,serial=disk,drive=disk </dev/null || true
 
