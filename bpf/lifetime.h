@@ -3,28 +3,11 @@
 
 #include "bpf/closing.h"
 #include "bpf/goroutines.h"
-
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct inode___program {
-	unsigned long i_ino;
-};
-
-struct file___program {
-	struct inode___program *f_inode;
-};
-
-struct signal_struct___exec {
-	struct task_struct *group_exec_task;
-};
-
-struct mm_struct___program {
-	struct file___program *exe_file;
-};
-#pragma clang attribute pop
+#include "vmlinux/exec.h"
 
 static __always_inline __u32 program_of(struct task_struct *task)
 {
-	const struct mm_struct___program *memory = (void *)BPF_CORE_READ(task, mm);
+	const struct mm_struct___exec *memory = (void *)BPF_CORE_READ(task, mm);
 
 	return BPF_CORE_READ(memory, exe_file, f_inode, i_ino);
 }

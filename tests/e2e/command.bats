@@ -78,9 +78,9 @@ ends_by() {
 @test "a command that is held gets its signals, and its children's statuses" {
 	# shellcheck disable=SC2016
 	run -3 --separate-stderr regionstat stat -o result.json -r touch -- bash -c \
-		'trap "echo urgent" URG; trap "echo user" USR1; bin/touch >truth
-		kill -URG $$; kill -USR1 $$; sh -c "kill -TERM \$\$"; echo $?; exit 3'
-	[[ $output == $'urgent\nuser\n143' ]]
+		'trap "echo resized" WINCH; trap "echo user" USR1; bin/touch >truth
+		kill -WINCH $$; kill -USR1 $$; sh -c "kill -TERM \$\$"; echo $?; exit 3'
+	[[ $output == $'resized\nuser\n143' ]]
 	agrees_with truth
 }
 

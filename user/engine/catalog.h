@@ -107,7 +107,7 @@ void catalog_close(struct catalog *catalog);
  * keeps the `hazards` that it has had: a call that began under exit probes can end by no other.
  */
 int catalog_find_image(struct catalog *catalog, const struct mappings *mappings, bool forced,
-		       unsigned hazards, struct image **image);
+		       unsigned hazards, struct image **found);
 
 /* The image of the file at `path` alone, which no process need run; NULL if it cannot be mapped. */
 int catalog_find_lone_image(struct catalog *catalog, const char *path, struct image **image);

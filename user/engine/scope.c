@@ -69,7 +69,7 @@ static bool are_fds_scarce(int fd)
 /* One bad site fails a whole link, so a link that fails is halved until that site is found. */
 static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *sites, size_t count)
 {
-	AUTO_FREE struct uprobe_point *points = calloc(count, sizeof(*points));
+	AUTO_FREE struct uprobe_point *points = calloc(count + 1, sizeof(*points));
 	const struct known_site *first = &catalog->sites.items[sites[0]];
 	struct link link = {0};
 	int status = points ? 0 : -ENOMEM;

@@ -47,6 +47,7 @@ static int add_name(struct selection *selection, enum selector_kind kind, const 
 static int add_pid(struct selection *selection, pid_t pid, struct error *error)
 {
 	AUTO_CLOSE int fd = pidfd_open(pid, 0);
+	int *kept;
 
 	if (fd < 0 && (errno == EINVAL || errno == ENOENT))
 		return error_set(error, -EINVAL,
@@ -58,9 +59,10 @@ static int add_pid(struct selection *selection, pid_t pid, struct error *error)
 	if (fd < 0 || pid == getpid() ||
 	    poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0)
 		return error_set(error, -ESRCH, "no such process: PID %d is not running", pid);
-	if (ARRAY_ADD(&selection->pid_fds, fd))
+	kept = ARRAY_PUSH(&selection->pid_fds);
+	if (!kept)
 		return -ENOMEM;
-	fd = -1;
+	*kept = TAKE_FD(fd);
 	return add_number(selection, SELECT_PID, pid);
 }
 

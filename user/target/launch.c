@@ -64,7 +64,7 @@ static _Noreturn void run_child(char *const *command, const struct identity *ide
 int launch_prepare(char *const *command, const char *user, const struct inheritance *inheritance,
 		   struct launch *launch, struct error *error)
 {
-	AUTO_FREE struct identity *identity = user ? malloc(sizeof(*identity)) : NULL;
+	AUTO_FREE struct identity *identity = user ? calloc(1, sizeof(*identity)) : NULL;
 	AUTO_CLOSE int child_go = -1, child_failure = -1;
 	int status = 0, ends[2];
 
