@@ -57,6 +57,13 @@ refuses() {
 	[[ $output == "$PWD/copy.so:"$'\n  calls_chosen' ]]
 }
 
+@test "a program without a match is listed with its libraries, and names are found" {
+	run -0 --separate-stderr list cat 'qsort_*'
+	contains "${lines[*]}" '^/.*/libc.so.6:   qsort_r$'
+	run -0 --separate-stderr list libc qsort_r
+	[[ $output == qsort_r ]]
+}
+
 @test "control characters in a name stay text" {
 	objcopy --redefine-sym lines=$'li\033[2Jnes' files/c hostile
 	run -0 list hostile 'li*'

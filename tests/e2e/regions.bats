@@ -144,3 +144,12 @@ split_debug() {
 @test "Go latency follows the goroutine, and a panic is survived" {
 	exact -r main.nap -r main.fail -- bin/gonap
 }
+
+@test "a Go call that a panic left is abandoned, and one that is parked is open" {
+	gated app bin/gonap leaves
+	watch -p "${PID[app]}" -r main.crash -r main.wait
+	release app
+	eventually says app out parked
+	stop tool
+	agrees_with app.out
+}

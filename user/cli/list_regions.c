@@ -4,6 +4,7 @@
 #include "output/text.h"
 #include "symbols/region_match.h"
 #include "symbols/region_names.h"
+#include "target/linked.h"
 #include "target/mappings.h"
 
 #include <argp.h>
@@ -20,7 +21,8 @@ struct arguments {
 struct listing {
 	const char *pattern;
 	bool has_headings;
-	size_t printed;
+	size_t printed, linked; /* names; files of a program that were gone through */
+	int status;
 	struct near_names near;
 	char obstacle[512]; /* why the first file may hide what was asked for */
 };
@@ -96,16 +98,35 @@ static int list_descriptor(struct listing *listing, int fd, const char *path, in
 	return status;
 }
 
-static int list_path(struct listing *listing, const char *path, struct error *error)
+static bool list_library(struct elf_file *file, void *context)
+{
+	struct listing *listing = context;
+
+	if (listing->linked++)
+		listing->status = list_file(listing, file, false);
+	else if (!elf_file_facts(file)->is_program)
+		return true;
+	return listing->status;
+}
+
+/* A program that has no match itself is searched as `stat` would: with its libraries. */
+static int list_path(struct listing *listing, const char *name, struct error *error)
 {
 	AUTO_CLOSE int root_fd = open("/", O_PATH | O_CLOEXEC);
+	AUTO_FREE char *found = access(name, F_OK) ? linked_find_file(name) : NULL;
 	/* A debuglink is relative to where the file really is. */
-	AUTO_FREE char *real = realpath(path, NULL);
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	AUTO_FREE char *real = realpath(found ?: name, NULL);
+	const char *path = real ?: name;
+	int status, fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
 	if (fd < 0)
-		return error_system(error, -errno, "cannot open %s", path);
-	return list_descriptor(listing, fd, real ?: path, root_fd, true, error);
+		return error_system(error, -errno, "cannot open %s", name);
+	status = list_descriptor(listing, fd, path, root_fd, true, error);
+	if (status || listing->printed)
+		return status;
+	listing->has_headings = true;
+	linked_files_any(path, list_library, listing);
+	return listing->status;
 }
 
 static int explain_process(struct error *error, int status, pid_t pid)
@@ -156,11 +177,11 @@ static int conclude(const struct listing *listing, const char *subject, struct e
 	if (fflush(stdout) || ferror(stdout))
 		return error_system(error, -errno, "cannot write the list");
 	if (!listing->printed)
-		return error_set(error, -ENOENT,
-				 "no function or probe matches '%.200s' in %s%s%s%s",
-				 listing->pattern, subject,
-				 near_advice(&listing->near, advice, sizeof(advice)),
-				 listing->obstacle[0] ? "\n  " : "", listing->obstacle);
+		return error_set(
+			error, -ENOENT, "no function or probe matches '%.200s' in %s%s%s%s%s",
+			listing->pattern, subject, listing->linked > 1 ? " or its libraries" : "",
+			near_advice(&listing->near, advice, sizeof(advice)),
+			listing->obstacle[0] ? "\n  " : "", listing->obstacle);
 	if (listing->obstacle[0])
 		text_complain("%s", listing->obstacle);
 	return 0;
@@ -176,7 +197,7 @@ int list_regions_command(int argc, char **argv)
 		.options = OPTIONS,
 		.parser = parse_option,
 		.args_doc = "FILE [PATTERN]\n-p PID [PATTERN]",
-		.doc = "List the functions and USDT probes that -r can name.\v"
+		.doc = "List the functions and USDT probes that -r can name. FILE is a path, a command or a library's name. If a program has no match, its libraries are listed.\v"
 		       "Examples:\n"
 		       "  regionstat list regions ./app\n"
 		       "  regionstat list regions -p 812 '*Command'\n"
