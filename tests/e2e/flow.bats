@@ -164,6 +164,12 @@ load helpers
 	lacks "$output" '.{82}'
 }
 
+@test "main gets exits, since a uretprobe would be pending for the whole run" {
+	run -0 regionstat stat --dry-run -r main -- bin/touch
+	contains "$output" 'entry .*lasts as long as its thread'
+	lacks "$output" ' uretprobe '
+}
+
 @test "a seccomp filter that kills on any unknown system call" {
 	exact_both_ways -r confined -- bin/seccomp
 }

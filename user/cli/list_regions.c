@@ -182,7 +182,7 @@ static int conclude(const struct listing *listing, const char *subject, struct e
 			listing->pattern, subject, listing->linked > 1 ? " or its libraries" : "",
 			near_advice(&listing->near, advice, sizeof(advice)),
 			listing->obstacle[0] ? "\n  " : "", listing->obstacle);
-	if (listing->obstacle[0])
+	if (listing->obstacle[0] && strcmp(listing->pattern, "*") == 0)
 		text_complain("%s", listing->obstacle);
 	return 0;
 }

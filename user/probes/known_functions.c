@@ -110,6 +110,11 @@ bool known_inspects_caller(const char *symbol)
 		symbol);
 }
 
+bool known_long_lived(const char *symbol)
+{
+	return is_listed("main __libc_start_main __libc_start_call_main start_thread ", symbol);
+}
+
 bool known_cold_part(const char *symbol)
 {
 	const char *suffix = symbol ? strstr(symbol, ".cold") : NULL;

@@ -14,6 +14,9 @@ bool known_never_unwinds(const char *symbol);
 /* What it does depends on its return address. */
 bool known_inspects_caller(const char *symbol);
 
+/* Since Linux 6.13, a call that lasts under a uretprobe can stall the removal of any uprobe. */
+bool known_long_lived(const char *symbol);
+
 bool known_cold_part(const char *symbol);
 
 /* The runtime's function that a Go function resumes at after a recovered panic. */

@@ -9,8 +9,8 @@
 
 struct verdict {
 	unsigned hazards;
-	const char *objection;	/* to a uretprobe, or NULL */
-	bool is_only_recursion; /* which loses calls beyond the kernel's depth, and harms nothing */
+	const char *objection; /* to a uretprobe, or NULL */
+	bool is_mild;	       /* a uretprobe would harm nothing, so it serves where exits cannot */
 };
 
 static struct verdict judge(struct planner *planner, const struct flow *flow)
@@ -36,6 +36,8 @@ static struct verdict judge(struct planner *planner, const struct flow *flow)
 		verdict.objection = "it never returns";
 	else if (surroundings.recurses)
 		verdict = (struct verdict){verdict.hazards, "it may recurse", true};
+	else if (known_long_lived(flow->symbol))
+		verdict = (struct verdict){verdict.hazards, "it lasts as long as its thread", true};
 	return verdict;
 }
 
@@ -114,13 +116,13 @@ static void plan_body(struct planner *planner, const struct flow *flow,
 		return;
 	if (has_exits && (verdict.objection || exits_are_cheaper(planner, flow, first, hook))) {
 		plan->why = verdict.objection ?: "its exits cost no more than a uretprobe";
-	} else if (!verdict.objection || verdict.is_only_recursion) {
+	} else if (!verdict.objection || verdict.is_mild) {
 		plan->sites.count = first;
 		add_entry(planner, flow, body, hook);
 		planner_add(planner, flow, hook, SITE_RETURN);
 		plan->why = plan->why
 				    ?: verdict.objection
-				       ? "it may recurse, but its exits cannot be probed"
+				       ? "its exits would be better, but cannot be probed"
 				       : "nothing rules out a uretprobe";
 	} else {
 		planner_refuse(planner, "%s, and a uretprobe is ruled out: %s", obstacle.text,
