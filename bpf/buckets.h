@@ -7,17 +7,20 @@ enum {
 	BUCKET_COUNT = 48 * BUCKET_STEPS, /* up to 2^51 ns, 26 days */
 };
 
-/* Free of branches and of count-leading-zeros, which BPF lacks. */
 static inline unsigned bucket_of(unsigned long long ns)
 {
 	unsigned long long rest = ns >> BUCKET_STEP_BITS, shift = 0, bucket;
 
+#ifdef __bpf__ /* which cannot count leading zeros */
 	for (unsigned bits = 32; bits; bits /= 2) {
 		unsigned long long step = (-(rest >> bits) >> 63) * bits;
 
 		rest >>= step;
 		shift += step;
 	}
+#else
+	shift = 63 - __builtin_clzll(rest | 1);
+#endif
 	bucket = shift * BUCKET_STEPS + (ns >> shift);
 	return bucket < BUCKET_COUNT ? bucket : BUCKET_COUNT - 1;
 }
