@@ -227,11 +227,13 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 	placement_forget_gaps(collector->placement);
 	if (collector->cgroups.count > CGROUP_LIMIT)
 		forget_cgroups(collector);
-	next->overhead.base_ns = MAX(next->overhead.base_ns, next->elapsed_ns);
-	if (!status && next->overhead.probes_ns > next->overhead.base_ns / 2)
+
+	if (!status && next->overhead.base_ns &&
+	    next->overhead.probes_ns > next->overhead.base_ns / 2)
 		status = snapshot_add_note(
 			next,
 			"The probes took most of the CPU time, so the times that are left are rough. The counts hold. Name fewer regions, or sample them with --overhead 10%%.");
+	next->overhead.base_ns = MAX(next->overhead.base_ns, next->elapsed_ns);
 	*snapshot = *next;
 	*next = (struct snapshot){0};
 	collector->from_ns = TAKE_OR(collector->until_ns, 0);
