@@ -56,7 +56,11 @@ HASH(mark_sites, __u64, __u32, SITE_LIMIT); /* by MARK_KEY */
 
 static __always_inline struct log_cursor *cursor_at(struct light *light, __u64 index)
 {
-	return BELOW(index, LOG_LIMIT) ? &light->logs[index] : NULL;
+	if (index >= LOG_LIMIT)
+		return NULL;
+	/* Clang may add before it tests, and Linux 6.1 then loses the bound. */
+	asm volatile("" : "+r"(index));
+	return &light->logs[index % LOG_LIMIT];
 }
 
 static __always_inline long read_head(__u64 log, struct log_head *head)
