@@ -15,10 +15,12 @@ static __always_inline __u32 hold_signal(struct task_struct *task)
 {
 	__u64 open = ~task->blocked.sig[0] << 1;
 
-	if (open >> SIGURG & 1)
-		return SIGURG;
+	/* Go sends SIGURG to its threads, and never again if one merges with ours and is dropped.
+	 */
 	if (open >> SIGWINCH & 1)
 		return SIGWINCH;
+	if (open >> SIGURG & 1)
+		return SIGURG;
 	return open >> SIGCHLD & 1 ? SIGCHLD : 0;
 }
 
