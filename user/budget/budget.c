@@ -324,6 +324,8 @@ static void plan_wake(struct budget *budget, bool began_to_drain)
 	if (count_regions(budget, PROBING_WAITING))
 		wake_ns = MIN(wake_ns, now_ns + ADMIT_NS);
 	budget->wake_ns = wake_ns;
+	budget->is_pressed = (budget->window_until_ns || (began_to_drain && drains)) &&
+			     wake_ns < now_ns + ADMIT_NS;
 }
 
 void budget_step(struct budget *budget, const struct budget_reading *reading)

@@ -49,6 +49,7 @@ struct budget {
 	uint64_t wake_ns;  /* step again at this time, */
 	uint64_t alarm_ns; /* or when the probes have cost this much more */
 	bool hooks_too_dear;
+	bool is_pressed; /* hot probes are in, and the next step is soon */
 
 	/* Private. */
 	struct budget_reading last;

@@ -8,45 +8,11 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/signalfd.h>
 
 static const uint64_t TICK_NS = NS_PER_S;
 static const unsigned WARNING_TICKS = 2;
-/* How long a command gets to end by itself, after a signal that was passed on to it. */
-static const uint64_t GRACE_NS = NS_PER_S;
 /* A service ends its interval when this many processes have ended, to keep its memory flat. */
 static const size_t ENDED_LIMIT = 2048;
-
-/* Before any thread starts, so that all of them block the signals. Returns their signalfd. */
-static int take_signals(struct inheritance *inheritance)
-{
-	static const int HANDLED[] = {SIGINT,  SIGTERM, SIGHUP,	 SIGQUIT, SIGUSR1, SIGUSR2,
-				      SIGTSTP, SIGTTIN, SIGTTOU, SIGCHLD, SIGURG};
-	struct rlimit files;
-	sigset_t signals;
-	int fd;
-
-	sigemptyset(&signals);
-	for (size_t i = 0; i < LENGTH(HANDLED); i++) {
-		struct sigaction action;
-
-		/* As under nohup. A script's background job ignores SIGINT, yet is stopped by it.
-		 */
-		if (HANDLED[i] != SIGHUP || sigaction(SIGHUP, NULL, &action) ||
-		    action.sa_handler != SIG_IGN)
-			sigaddset(&signals, HANDLED[i]);
-	}
-	fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (fd < 0)
-		return -errno;
-	sigaddset(&signals, SIGPIPE);
-	sigprocmask(SIG_BLOCK, &signals, &inheritance->blocked);
-	inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
-	getrlimit(RLIMIT_NOFILE, &inheritance->open_files);
-	files = (struct rlimit){inheritance->open_files.rlim_max, inheritance->open_files.rlim_max};
-	setrlimit(RLIMIT_NOFILE, &files);
-	return fd;
-}
 
 static int open_kernel(struct run *run)
 {
@@ -128,46 +94,6 @@ static int start(struct run *run)
 			    request->duration_ns ? "" : "; Ctrl-C prints the result");
 }
 
-/* A terminal signals the command too. Anyone else has reached only the tool, so it passes it on. */
-static void take_signal(struct run *run, const struct signalfd_siginfo *signal)
-{
-	int number = (int)signal->ssi_signo;
-	pid_t command = run->command.exit_status < 0 ? run->command.launch.pid : 0;
-	bool forwards =
-		command && signal->ssi_code != SI_KERNEL && (pid_t)signal->ssi_pid != command;
-
-	run->catalog.has_writer |= number == SIGURG;
-	if (number == SIGCHLD || number == SIGURG)
-		return;
-	if (forwards)
-		kill(command, number);
-	run->wants_snapshot |= number == SIGUSR1;
-	if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) {
-		run->wants_suspend = true;
-		run->forwarded_suspend = forwards;
-	} else if (number != SIGUSR1 && number != SIGUSR2) {
-		run->is_last = true;
-		if (forwards || !command)
-			run->end_ns = MIN(run->end_ns,
-					  command ? clock_ns(CLOCK_MONOTONIC) + GRACE_NS : 0);
-	}
-}
-
-/* With a command, the tool stops only if the command does, so that a shell sees one job. */
-static int suspend_if_due(struct run *run)
-{
-	int status;
-
-	if (!run->wants_suspend || (run->request->command && !run->command.is_stopped))
-		return 0;
-	status = run->is_measuring ? governor_suspend(&run->governor) : 0;
-	raise(SIGSTOP);
-	if (run->forwarded_suspend)
-		kill(run->command.launch.pid, SIGCONT);
-	run->wants_suspend = run->command.is_stopped = false;
-	return status ?: run->is_measuring ? governor_step(&run->governor) : 0;
-}
-
 /* Sleeps until there is something to do, or until `wake_ns`. Handles signals and children. */
 static int await(struct run *run, uint64_t wake_ns)
 {
@@ -182,7 +108,6 @@ static int await(struct run *run, uint64_t wake_ns)
 	};
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC),
 		 wait_ns = wake_ns > now_ns ? wake_ns - now_ns : 0;
-	struct signalfd_siginfo signal;
 
 	ppoll(sources, LENGTH(sources),
 	      &(struct timespec){(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)}, NULL);
@@ -190,9 +115,7 @@ static int await(struct run *run, uint64_t wake_ns)
 		run->end_ns = 0;
 		run->is_last = true;
 	}
-	while (sources[0].revents && read(run->signal_fd, &signal, sizeof(signal)) > 0)
-		take_signal(run, &signal);
-	return sources[0].revents ? command_follow(run) ?: suspend_if_due(run) : 0;
+	return sources[0].revents ? signals_handle(run) : 0;
 }
 
 /* A command has no budget by default, and its user may wonder why it does not end. */
@@ -256,9 +179,12 @@ static int measure(struct run *run)
 	int status = 0;
 
 	while (!status && run->is_measuring) {
-		status = await(run,
-			       MIN(MIN(run->end_ns, MIN(tick_ns, profiler_wake_ns(&run->profiler))),
-				   MIN(snapshot_ns, governor_wake_ns(&run->governor))));
+		uint64_t chore_ns = governor_is_pressed(&run->governor) ? UINT64_MAX
+									: MIN(tick_ns, snapshot_ns);
+
+		status = await(run, MIN(MIN(run->end_ns, chore_ns),
+					MIN(profiler_wake_ns(&run->profiler),
+					    governor_wake_ns(&run->governor))));
 		if (status || !run->is_measuring)
 			break;
 		status = follow_notices(run) ?: profiler_step(&run->profiler);
@@ -267,6 +193,9 @@ static int measure(struct run *run)
 			break;
 		if (governor_is_due(&run->governor))
 			status = governor_step(&run->governor);
+		/* Planning or a snapshot can take long, and hot probes must not wait for them. */
+		if (governor_is_pressed(&run->governor))
+			continue;
 		status = status ?: now_ns >= tick_ns ? tick(run) : follow_changes(run, false);
 		tick_ns = now_ns >= tick_ns ? now_ns + TICK_NS : tick_ns;
 		if (run->request->is_service &&
@@ -325,16 +254,6 @@ static int run_once(struct run run, int *exit_status)
 	return status ?: !run.is_last && *exit_status <= 0 && !request->dry_run;
 }
 
-/* A signal that came between two runs. */
-static bool is_interrupted(void)
-{
-	sigset_t pending;
-
-	sigpending(&pending);
-	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-	       sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT);
-}
-
 int engine_run(const struct request *request, const struct sink *sink, int *exit_status,
 	       struct error *error)
 {
@@ -343,7 +262,7 @@ int engine_run(const struct request *request, const struct sink *sink, int *exit
 		.sink = sink,
 		.error = error,
 		.command = {.launch = {.go_fd = -1, .failure_fd = -1}, .exit_status = -1}};
-	AUTO_CLOSE int signal_fd = take_signals(&fresh.command.inheritance);
+	AUTO_CLOSE int signal_fd = signals_take_over(&fresh.command.inheritance);
 	struct request marked = markers_imply(request);
 	int status;
 
@@ -355,7 +274,7 @@ int engine_run(const struct request *request, const struct sink *sink, int *exit
 		fresh.request = &marked;
 		status = run_once(fresh, exit_status);
 	}
-	for (unsigned i = 0; i < request->repeats && status > 0 && !is_interrupted(); i++)
+	for (unsigned i = 0; i < request->repeats && status > 0 && !signals_interrupt(); i++)
 		status = run_once(fresh, exit_status);
 	return MIN(status, 0);
 }

@@ -287,6 +287,11 @@ bool governor_is_due(const struct governor *governor)
 					   kernel_control(governor->kernel)->alarm_ns);
 }
 
+bool governor_is_pressed(const struct governor *governor)
+{
+	return is_on(governor) && governor->budget.is_pressed;
+}
+
 int governor_suspend(struct governor *governor)
 {
 	int status;

@@ -36,6 +36,9 @@ void governor_close(struct governor *governor);
 /* Call it when it is due: at governor_wake_ns, or at NOTICE_ALARM. */
 int governor_step(struct governor *governor);
 bool governor_is_due(const struct governor *governor);
+
+/* Whether hot probes are in, and a step that takes them out is a few milliseconds away. */
+bool governor_is_pressed(const struct governor *governor);
 uint64_t governor_wake_ns(const struct governor *governor);
 
 /* Takes every probe out, and returns when they are. Steps put them back. */

@@ -1,28 +1,16 @@
-/* Turns a harvest into a snapshot's rows, and decides what can be said of each figure. */
-#include "engine/collector.h"
+/* Turns a harvest into a snapshot's rows. */
+#include "engine/coverage.h"
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "target/cgroups.h"
 
-#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-static const double TOLERANCE = 0.15;
 /* A call that is shorter than this share of its probes' cost drowns in that cost's error. */
 static const double RESOLUTION = 0.75;
 enum {
 	FEW_REGIONS = 8
-};
-
-/* One owner of the harvest, while its rows are made. */
-struct subject {
-	const struct owner_totals *totals;
-	size_t row; /* an index into the snapshot's processes */
-	const struct gap *gap;
-	uint64_t work_ns, elapsed_ns;
-	bool hides_calls; /* some are not in its regions' figures, so `outside` is not known */
 };
 
 static int find_cgroup(struct collector *collector, uint64_t id, char **path)
@@ -98,92 +86,6 @@ static int add_process(struct collector *collector, struct subject *subject)
 	return row->total && row->outside ? name_owner(collector, totals, &row->owner) : -ENOMEM;
 }
 
-static bool gap_hides(const struct gap *gap, const struct region *region)
-{
-	if (gap)
-		ARRAY_EACH(file, &gap->files)
-			if (*file == region->file)
-				return true;
-	return false;
-}
-
-static const struct sampling *sampling_of(const struct collector *collector, uint32_t region)
-{
-	static const struct sampling UNSAMPLED;
-
-	return region < collector->governor->regions.count
-		       ? &collector->governor->regions.items[region].sampling
-		       : &UNSAMPLED;
-}
-
-/* Whether a row is shown only in a sum with those of other processes, or of other intervals. */
-static bool is_only_a_part(const struct request *request)
-{
-	return request->is_service || (request->by == BY_REGION && request->split_argument < 0);
-}
-
-/* They do for one process if it was there for them, and was seen in them often enough. */
-static bool windows_speak_for(const struct collector *collector, const struct subject *subject,
-			      double share, uint64_t calls)
-{
-	double elapsed_ns = (double)(clock_ns(CLOCK_MONOTONIC) - collector->from_ns);
-
-	return 2 * (1 - share) <= TOLERANCE * sqrt((double)calls) &&
-	       (double)subject->elapsed_ns >= (1 - TOLERANCE) * elapsed_ns;
-}
-
-static struct coverage find_coverage(const struct collector *collector,
-				     const struct subject *subject, uint32_t region, uint64_t calls)
-{
-	const struct sampling *sampling = sampling_of(collector, region);
-	uint64_t work_ns = MAX(subject->work_ns, 1);
-	struct observed observed = sampling_coverage(sampling);
-	bool is_known = observed.is_known;
-	double share = observed.share;
-
-	if (share < 1 - TOLERANCE && !is_only_a_part(collector->request))
-		is_known &= windows_speak_for(collector, subject, share, calls);
-	if (gap_hides(subject->gap, &collector->placement->catalog->regions.items[region])) {
-		/* It cannot have worked for longer than the gap lasted, on one CPU. */
-		double missed = (double)subject->gap->ns / (double)work_ns;
-
-		is_known &= !subject->gap->is_unbounded && missed <= TOLERANCE;
-		share *= 1 - MIN(missed, TOLERANCE);
-	} else if (!sampling->has_gaps) {
-		return (struct coverage){subject->work_ns, subject->work_ns, .unknown = false};
-	}
-	return (struct coverage){
-		is_known ? MIN((uint64_t)((double)work_ns * share), work_ns - 1) : 0, work_ns,
-		.unknown = !is_known, .uneven = is_known && observed.is_uneven};
-}
-
-/* A call's self holds its children that were not observed. */
-static void judge_self(const struct collector *collector, const struct tally *tally,
-		       const struct region *region, struct region_row *row)
-{
-	double shaded = region->has_children && tally->shaded_ns
-				? (double)tally->shaded_ns / (double)MAX(tally->total[SLOT_WALL], 1)
-				: 0;
-	bool lost_outermost = row->abandoned || tally->calls[OUTCOME_UNSEEN];
-
-	for (size_t i = 0; i < collector->snapshot.events.count; i++) {
-		struct count *self = &row->self[i], *total = &row->total[i];
-
-		if (self->value == COUNT_UNKNOWN || total->value == COUNT_UNKNOWN)
-			continue;
-		/* Inner calls that completed keep theirs. Otherwise the excess is the correction's
-		 * error. */
-		if (self->value > total->value && lost_outermost)
-			total->value = self->value;
-		else if (self->value > total->value && !collector->request->interval_ns)
-			self->value = total->value;
-		if (shaded > TOLERANCE)
-			self->value = COUNT_UNKNOWN;
-		else
-			self->share *= 1 - shaded;
-	}
-}
-
 static int fill_calls(const struct catalog *catalog, struct tally *tally, struct region_row *row)
 {
 	int status = 0;
@@ -243,8 +145,8 @@ static int add_region(struct collector *collector, struct subject *subject, stru
 	if (!row->name || !row->file || !row->total || !row->self ||
 	    (row->open && !row->unfinished))
 		return -ENOMEM;
-	row->coverage = find_coverage(collector, subject, tally->region, row->calls);
-	judge_self(collector, tally, region, row);
+	row->coverage = coverage_find(collector, subject, tally->region, row->calls);
+	coverage_judge_self(collector, tally, region, row);
 	take_from_outside(collector, row,
 			  collector->snapshot.processes.items[subject->row].outside);
 	/* Goroutines' times are not the threads'. */
@@ -284,7 +186,7 @@ static int add_missed_regions(struct collector *collector, const struct harvest 
 		     i++)
 			if ((is_called[i] || catalog->regions.count <= FEW_REGIONS) &&
 			    catalog->regions.items[i].is_planned &&
-			    gap_hides(subjects[owner].gap, &catalog->regions.items[i]) &&
+			    coverage_gap_hides(subjects[owner].gap, &catalog->regions.items[i]) &&
 			    !lookup_find(&has_row, (size_t[]){owner, i}, 2 * sizeof(size_t),
 					 &index))
 				status = add_region(collector, &subjects[owner],
@@ -302,7 +204,8 @@ static int add_unseen_regions(struct collector *collector, const struct harvest 
 	for (size_t i = 0; !status && i < catalog->regions.count; i++) {
 		const struct region *region = &catalog->regions.items[i];
 
-		if (is_called[i] || !region->is_planned || !sampling_of(collector, i)->was_hot)
+		if (is_called[i] || !region->is_planned ||
+		    !coverage_sampling(collector, i)->was_hot)
 			continue;
 		for (size_t owner = 0; owner < harvest->owners.count; owner++) {
 			const struct process *process = placement_find(

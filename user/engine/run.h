@@ -47,6 +47,17 @@ struct run {
 	uint32_t notices_dropped, ticks;
 };
 
+/* signals.c */
+
+/* Before any thread starts, so that all of them block the signals. Returns their signalfd. */
+int signals_take_over(struct inheritance *inheritance);
+
+/* Takes in the signals that have come, and with them the command's stops and its end. */
+int signals_handle(struct run *run);
+
+/* Whether a signal that would end a run has come since the last one ended. */
+bool signals_interrupt(void);
+
 /* follow.c: keeps up with the target processes. */
 
 /* Adopts the processes that are selected, and marks those that are new. */

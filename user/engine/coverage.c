@@ -1,0 +1,94 @@
+#include "engine/coverage.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+static const double TOLERANCE = 0.15;
+
+bool coverage_gap_hides(const struct gap *gap, const struct region *region)
+{
+	if (gap)
+		ARRAY_EACH(file, &gap->files)
+			if (*file == region->file)
+				return true;
+	return false;
+}
+
+const struct sampling *coverage_sampling(const struct collector *collector, uint32_t region)
+{
+	static const struct sampling UNSAMPLED;
+
+	return region < collector->governor->regions.count
+		       ? &collector->governor->regions.items[region].sampling
+		       : &UNSAMPLED;
+}
+
+/* Whether a row is shown only in a sum with those of other processes, or of other intervals. */
+static bool is_only_a_part(const struct request *request)
+{
+	return request->is_service || (request->by == BY_REGION && request->split_argument < 0);
+}
+
+/* They do for one process if it was there for them, and was seen in them often enough. */
+static bool windows_speak_for(const struct collector *collector, const struct subject *subject,
+			      double share, uint64_t calls)
+{
+	double elapsed_ns = (double)(clock_ns(CLOCK_MONOTONIC) - collector->from_ns);
+
+	return 2 * (1 - share) <= TOLERANCE * sqrt((double)calls) &&
+	       (double)subject->elapsed_ns >= (1 - TOLERANCE) * elapsed_ns;
+}
+
+struct coverage coverage_find(const struct collector *collector, const struct subject *subject,
+			      uint32_t region, uint64_t calls)
+{
+	const struct sampling *sampling = coverage_sampling(collector, region);
+	uint64_t work_ns = MAX(subject->work_ns, 1);
+	struct observed observed = sampling_coverage(sampling);
+	bool is_known = observed.is_known;
+	double share = observed.share;
+
+	if (share < 1 - TOLERANCE && !is_only_a_part(collector->request))
+		is_known &= windows_speak_for(collector, subject, share, calls);
+	if (coverage_gap_hides(subject->gap,
+			       &collector->placement->catalog->regions.items[region])) {
+		/* It cannot have worked for longer than the gap lasted, on one CPU. */
+		double missed = (double)subject->gap->ns / (double)work_ns;
+
+		is_known &= !subject->gap->is_unbounded && missed <= TOLERANCE;
+		share *= 1 - MIN(missed, TOLERANCE);
+	} else if (!sampling->has_gaps) {
+		return (struct coverage){subject->work_ns, subject->work_ns, .unknown = false};
+	}
+	return (struct coverage){
+		is_known ? MIN((uint64_t)((double)work_ns * share), work_ns - 1) : 0, work_ns,
+		.unknown = !is_known, .uneven = is_known && observed.is_uneven};
+}
+
+void coverage_judge_self(const struct collector *collector, const struct tally *tally,
+			 const struct region *region, struct region_row *row)
+{
+	double shaded = region->has_children && tally->shaded_ns
+				? (double)tally->shaded_ns / (double)MAX(tally->total[SLOT_WALL], 1)
+				: 0;
+	bool lost_outermost = row->abandoned || tally->calls[OUTCOME_UNSEEN];
+
+	for (size_t i = 0; i < collector->snapshot.events.count; i++) {
+		struct count *self = &row->self[i], *total = &row->total[i];
+
+		if (self->value == COUNT_UNKNOWN || total->value == COUNT_UNKNOWN)
+			continue;
+		/* Inner calls that completed keep theirs. Otherwise the excess is the correction's
+		 * error. */
+		if (self->value > total->value && lost_outermost)
+			total->value = self->value;
+		else if (self->value > total->value && !collector->request->interval_ns)
+			self->value = total->value;
+		if (shaded > TOLERANCE)
+			self->value = COUNT_UNKNOWN;
+		else
+			self->share *= 1 - shaded;
+	}
+}
