@@ -1,1 +1,4 @@
-$(FUZZ)/result_fuzz: $(patsubst %.c,$(FUZZ)/%.o,$(wildcard user/model/*.c user/output/*.c))
+# The result reader's fuzzer also merges and writes what it has read.
+$(FUZZ)/result_fuzz: $(patsubst %.c,$(FUZZ)/%.o,$(wildcard user/model/*.c user/output/*.c)) \
+	$(BUILD)/pprof.pb-c.o
+$(FUZZ)/user/output/pprof.o: $(BUILD)/pprof.pb-c.h

@@ -159,6 +159,20 @@ static void folds_many_processes_regions_and_refusals(void **state)
 	assert_has(text, "Refused f1, f2, f3, f4 and 96 more: no exit\n");
 }
 
+static void names_the_processes_and_the_only_one_that_called(void **state)
+{
+	AUTO_SNAPSHOT snapshot = one_process();
+	AUTO_FREE char *text = NULL;
+
+	(void)state;
+	sample_process(&snapshot, 813, "redis-server", 1);
+	sample_region(&snapshot, 813, "f", 1, 1, 1);
+	text = sample_render(&snapshot, NULL, NULL, 0);
+	assert_has(text, "regionstat: redis-server, 2 processes\n");
+	assert_has(text, "Every call was in app 813.");
+	assert_lacks(text, "by process");
+}
+
 static void says_why_nothing_may_have_been_hit(void **state)
 {
 	AUTO_SNAPSHOT snapshot = one_process();
@@ -214,6 +228,7 @@ int main(void)
 		cmocka_unit_test(open_calls_are_in_the_total_but_not_in_the_mean),
 		cmocka_unit_test(indents_under_main_callers_and_survives_cycles),
 		cmocka_unit_test(folds_many_processes_regions_and_refusals),
+		cmocka_unit_test(names_the_processes_and_the_only_one_that_called),
 		cmocka_unit_test(says_why_nothing_may_have_been_hit),
 		cmocka_unit_test(fits_any_width_and_gives_long_names_in_full),
 		cmocka_unit_test(shortens_templates_first),

@@ -32,7 +32,7 @@ static const char head[] =
 	"box-sizing:border-box;padding-left:calc(var(--depth,0)*1em)}\n"
 	".sorted .label div{padding-left:0}\n"
 	"summary{cursor:pointer;font-weight:600;margin:.3rem 0}\n"
-	"input{display:block;margin:.4rem 0;padding:.2rem .5rem;font:inherit}\n"
+	"body>input,details>input{display:block;margin:.4rem 0;padding:.2rem .5rem;font:inherit}\n"
 	"button{all:unset;cursor:pointer}button:focus-visible{outline:2px solid var(--bar)}\n"
 	"[aria-sort=descending] button:after{content:' \\25be'}"
 	"[aria-sort=ascending] button:after{content:' \\25b4'}\n"

@@ -47,6 +47,24 @@ void summary_extend_command(struct document *document, const struct snapshot *sn
 		document_extend(document, " ...");
 }
 
+static void extend_owners(struct document *document, const struct snapshot *snapshot)
+{
+	const struct owner *first = &snapshot->processes.items->owner;
+	size_t count = snapshot->processes.count;
+	bool one_name = true;
+
+	ARRAY_EACH(row, &snapshot->processes)
+		one_name &= !optional_compare(row->owner.comm, first->comm);
+	document_extend(document, ": %s", first->comm ?: "?");
+	if (count == 1)
+		document_extend(document, " %d", first->pid);
+	else if (one_name)
+		document_extend(document, ", %zu %s", count, owner_noun(snapshot->by, count));
+	else
+		document_extend(document, " and %zu other %s", count - 1,
+				owner_noun(snapshot->by, count - 1));
+}
+
 static void add_title(struct document *document, const struct snapshot *snapshot)
 {
 	document_add(document, BLOCK_TITLE, "regionstat");
@@ -55,10 +73,8 @@ static void add_title(struct document *document, const struct snapshot *snapshot
 	} else if (snapshot->command.count) {
 		document_extend(document, ": ");
 		summary_extend_command(document, snapshot, NULL);
-	} else if (snapshot->processes.count == 1 && snapshot->processes.items->owner.pid) {
-		const struct owner *owner = &snapshot->processes.items->owner;
-
-		document_extend(document, ": %s %d", owner->comm ?: "process", owner->pid);
+	} else if (snapshot->processes.count && snapshot->processes.items->owner.pid) {
+		extend_owners(document, snapshot);
 	}
 	document_add(document, BLOCK_LINE, "%s elapsed", units_ns(snapshot->elapsed_ns).text);
 	if (snapshot->started_unix_ns)

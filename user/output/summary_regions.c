@@ -186,6 +186,14 @@ static void say_never_called(struct summary *summary)
 				: "; a call that began before the measurement is not seen");
 }
 
+static void say_only_owner(struct summary *summary, const struct owner *owner)
+{
+	AUTO_FREE char *words = owner_words(owner, summary->snapshot->by);
+
+	summary->document->failed |= !words;
+	document_add(summary->document, BLOCK_LINE, "Every call was in %s.", words ?: "");
+}
+
 void summary_add_regions(struct summary *summary)
 {
 	const struct snapshot *snapshot = summary->snapshot;
@@ -203,6 +211,8 @@ void summary_add_regions(struct summary *summary)
 		add_merged_split(summary, true);
 	if (has_keys && has_owners)
 		add_merged_split(summary, false);
+	else if (has_owners && snapshot->regions.count == 1)
+		say_only_owner(summary, &snapshot->regions.items->owner);
 	else if (has_owners && snapshot->regions.count)
 		add_split(summary, snapshot, false);
 }
