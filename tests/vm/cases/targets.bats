@@ -24,8 +24,8 @@ load ../guest
 	holds 'row("busy")' '.calls < 50000 and .abandoned == 0 and .coverage != 1'
 }
 
-@test "with a PMU, the calls that the budget missed are estimated within 10%" {
+@test "with a PMU, the calls that the budget missed are estimated within 5%" {
 	needs_pmu
 	enter budget
-	holds 'row("busy") | .calls / .coverage' '. / 100000 - 1 | fabs < 0.1'
+	holds 'row("busy") | .calls / .coverage' '. / 100000 - 1 | fabs < 0.05'
 }

@@ -19,5 +19,8 @@ gated nested
 echo "$waiter" >/sys/fs/cgroup/chosen/cgroup.procs
 watched attached/cgroup --cgroup /sys/fs/cgroup/chosen --comm absent --overhead off -r outer -r inner
 
+# While one CPU is busy, QEMU may hardly run the other, so the tool shares its target's.
+read -r self _ </proc/self/stat
+taskset -p 1 "$self" >/dev/null
 gated costs mixed 100000
-attached budget -r busy -r quiet
+attached budget --overhead 10% -r busy -r quiet
