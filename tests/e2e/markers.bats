@@ -117,6 +117,12 @@ load markers
 	rejects 125 'no REGIONSTAT_END' -r marker:endless -- bin/marks_by_library
 }
 
+@test "a marker with a newer layout is refused" {
+	sed 's/: .2byte 0, 0, 1, /: .2byte 0, 0, 2, /' "$BATS_TEST_DIRNAME/../../user/lib/regionstat.h" >new.h
+	gcc -DALONE -include new.h -o app "$BATS_TEST_DIRNAME/../programs/marks_by_library.c"
+	rejects 125 'version 2 .* use a newer one' -r marker:twice -- ./app
+}
+
 @test "markers are listed, and are USDT probes" {
 	contains "$(regionstat list regions bin/marked 'marker:*')" 'marker:outer'
 	contains "$(readelf -n bin/marked)" 'Name: outer__begin'

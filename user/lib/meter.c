@@ -1,3 +1,4 @@
+/* Opens what a meter reads. */
 #include "lib/meter.h"
 
 #include "events/event.h"
@@ -5,13 +6,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
-#include <sys/param.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-enum {
-	BLOCK_BYTES = 512
-};
 
 const unsigned USAGE_SOURCES = SOURCE_BIT(SOURCE_MINOR_FAULTS) | SOURCE_BIT(SOURCE_MAJOR_FAULTS) |
 			       SOURCE_BIT(SOURCE_VOLUNTARY) | SOURCE_BIT(SOURCE_INVOLUNTARY) |
@@ -27,15 +22,6 @@ static const struct {
 	{SOURCE_KERNEL_TRAPS, PERF_COUNT_SW_PAGE_FAULTS, MODE_KERNEL},
 	{SOURCE_MIGRATIONS, PERF_COUNT_SW_CPU_MIGRATIONS, MODE_ALL},
 };
-
-static uint64_t read_ticks(void)
-{
-#ifdef __x86_64__
-	return __builtin_ia32_rdtsc();
-#else
-	return 0; /* only x86 has the event */
-#endif
-}
 
 static bool is_tsc(const struct pmu_host *host, const struct counter *group, unsigned count)
 {
@@ -62,7 +48,7 @@ int meter_parse_events(const char *list, struct event_set **events, struct error
 						"only the regionstat tool can time faults");
 }
 
-static void add_gaps(struct meter *meter, struct gaps gaps, int failure)
+void meter_add_gaps(struct meter *meter, struct gaps gaps, int failure)
 {
 	meter->gaps.sources |= gaps.sources;
 	meter->gaps.counters |= gaps.counters;
@@ -90,8 +76,8 @@ static void open_software(struct meter *meter)
 	}
 	group->running = SLOT_NONE;
 	while (group->count && (status = perf_group_open(group->on, counters, group->count, 0)))
-		add_gaps(meter, (struct gaps){.sources = SOURCE_BIT(sources[--group->count])},
-			 status);
+		meter_add_gaps(meter, (struct gaps){.sources = SOURCE_BIT(sources[--group->count])},
+			       status);
 	if (group->count)
 		meter->group_count++;
 	else
@@ -115,7 +101,7 @@ static void open_counters(struct meter *meter, const struct event_set *events, u
 	group->is_clock_ticks = status && is_tsc(&events->host, counters, count);
 	meter->reads_cpu_clock |= group->is_clock_ticks;
 	if (status && !group->is_clock_ticks)
-		add_gaps(meter, group->serves, status);
+		meter_add_gaps(meter, group->serves, status);
 }
 
 static void open_schedstat(struct meter *meter)
@@ -124,8 +110,8 @@ static void open_schedstat(struct meter *meter)
 
 	meter->schedstat_fd = fd < 0 ? -errno : move_out_of_reach(fd);
 	if (meter->schedstat_fd < 0)
-		add_gaps(meter, (struct gaps){.sources = SOURCE_BIT(SOURCE_RUNQUEUE)},
-			 meter->schedstat_fd);
+		meter_add_gaps(meter, (struct gaps){.sources = SOURCE_BIT(SOURCE_RUNQUEUE)},
+			       meter->schedstat_fd);
 }
 
 int meter_open(struct meter *meter, const struct event_set *events, struct arena *arena)
@@ -153,9 +139,7 @@ int meter_open(struct meter *meter, const struct event_set *events, struct arena
 			end++;
 		open_counters(meter, events, first, end - first);
 	}
-	meter->first_ns = meter->wall_ns = clock_ns(CLOCK_MONOTONIC_RAW);
-	meter->first_ticks = read_ticks();
-	meter->first_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	meter_start_clocks(meter);
 	return 0;
 }
 
@@ -183,101 +167,6 @@ void meter_drop_gaps(const struct meter *meter, struct event_set *events)
 	for (unsigned counter = 0; counter < COUNTER_LIMIT; counter++)
 		if (meter->gaps.counters >> counter & 1)
 			event_set_drop_counter(events, counter, reason.text);
-}
-
-static void put(const struct slot_layout *layout, enum source source, uint64_t value,
-		uint64_t *slots)
-{
-	if (layout->of_source[source] != SLOT_NONE)
-		slots[layout->of_source[source]] = value;
-}
-
-void slots_from_usage(const struct slot_layout *layout, int who, uint64_t *slots)
-{
-	struct rusage usage;
-
-	getrusage(who, &usage);
-	put(layout, SOURCE_MINOR_FAULTS, usage.ru_minflt, slots);
-	put(layout, SOURCE_MAJOR_FAULTS, usage.ru_majflt, slots);
-	put(layout, SOURCE_VOLUNTARY, usage.ru_nvcsw, slots);
-	put(layout, SOURCE_INVOLUNTARY, usage.ru_nivcsw, slots);
-	put(layout, SOURCE_READ_BYTES, usage.ru_inblock * BLOCK_BYTES, slots);
-	put(layout, SOURCE_WRITE_BYTES, usage.ru_oublock * BLOCK_BYTES, slots);
-}
-
-/* The two clocks are read a moment apart, so their difference is kept from going back or ahead. */
-static void read_cpu_clock(struct meter *meter, uint64_t *slots)
-{
-	uint64_t elapsed_ns = slots[SLOT_WALL] - meter->first_ns;
-	uint64_t ticks = read_ticks() - meter->first_ticks;
-	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - meter->first_cpu_ns;
-	int64_t passed_ns = (int64_t)(slots[SLOT_WALL] - meter->wall_ns);
-	int64_t off_ns = MIN((int64_t)(elapsed_ns - cpu_ns - meter->off_cpu_ns), passed_ns);
-
-	if (passed_ns > 0) {
-		off_ns = MAX(off_ns, 0);
-		meter->wall_ns = slots[SLOT_WALL];
-		meter->off_cpu_ns += off_ns;
-		meter->ticks += (uint64_t)((double)(passed_ns - off_ns) * (double)ticks /
-					   (double)elapsed_ns);
-	}
-	put(meter->layout, SOURCE_OFF_CPU, meter->off_cpu_ns, slots);
-}
-
-/* Its line is: time on a CPU, time waiting for one, turns. */
-static void read_schedstat(struct meter *meter, uint64_t *slots)
-{
-	char line[96] = "";
-	int saved = errno;
-
-	if (syscall(SYS_pread64, meter->schedstat_fd, line, sizeof(line) - 1, 0) > 0)
-		put(meter->layout, SOURCE_RUNQUEUE, strtoull(line + strcspn(line, " "), NULL, 10),
-		    slots);
-	else
-		add_gaps(meter, (struct gaps){.sources = SOURCE_BIT(SOURCE_RUNQUEUE)}, -EBADF);
-	errno = saved;
-}
-
-static void read_group(struct meter *meter, struct meter_group *group, uint64_t *slots)
-{
-	uint64_t enabled_ns = 0, running_ns = 0;
-	struct group_reading reading;
-
-	if (group->is_clock_ticks)
-		slots[group->slots[0]] = meter->ticks;
-	for (const struct perf_group *part = group->on; part < group->on + CORE_TYPE_LIMIT;
-	     part++) {
-		if (!part->count)
-			continue;
-		if (!perf_group_read(part, &reading)) {
-			add_gaps(meter, group->serves, -EBADF);
-			group->is_broken = true;
-			return;
-		}
-		for (unsigned i = 0; i < group->count; i++)
-			slots[group->slots[i]] += reading.counters[i].value;
-		enabled_ns = enabled_ns ?: reading.enabled_ns;
-		running_ns += reading.running_ns;
-	}
-	if (group->running == SLOT_NONE)
-		return;
-	slots[group->running] = running_ns;
-	slots[group->running + 1] = enabled_ns > running_ns ? enabled_ns - running_ns : 0;
-}
-
-void meter_read_totals(struct meter *meter, uint64_t *slots)
-{
-	memset(slots + SLOT_PROBE, 0, (meter->layout->slot_count - SLOT_PROBE) * sizeof(*slots));
-	if (meter->reads_cpu_clock)
-		read_cpu_clock(meter, slots);
-	if (meter->reads_usage)
-		slots_from_usage(meter->layout, RUSAGE_THREAD, slots);
-	if (meter->schedstat_fd >= 0 && !(meter->gaps.sources & SOURCE_BIT(SOURCE_RUNQUEUE)))
-		read_schedstat(meter, slots);
-	for (struct meter_group *group = meter->groups; group < meter->groups + meter->group_count;
-	     group++)
-		if (!group->is_broken)
-			read_group(meter, group, slots);
 }
 
 struct count *counts_with_gaps(const struct event_set *events, const uint64_t slots[SLOT_LIMIT],

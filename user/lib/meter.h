@@ -44,6 +44,9 @@ void meter_close(struct meter *meter);
 /* Makes the events in the meter's gaps unavailable, and says why. */
 void meter_drop_gaps(const struct meter *meter, struct event_set *events);
 
+/* For the meter's own files. */
+void meter_add_gaps(struct meter *meter, struct gaps gaps, int failure);
+void meter_start_clocks(struct meter *meter);
 void meter_read_totals(struct meter *meter, uint64_t *slots);
 
 /* Fills all of the layout's slots but SLOT_PROBE. Safe in a signal handler. */

@@ -5,7 +5,7 @@
 
 #include <locale.h>
 
-/* A marker has no argument to find these by, so they are the project's only mutable globals. */
+/* A marker has no argument to find these by, so they are globals. */
 static struct {
 	pthread_mutex_t lock; /* on all below, but a thread may add itself to `live` without it */
 	struct event_set *events; /* set last, once the rest is ready */
@@ -34,6 +34,12 @@ static void leave(const struct shield *shield)
 {
 	thread.is_inside = false;
 	shield_lower(shield);
+}
+
+/* It is not alive after a fork that ran no handlers. */
+static struct recorder *own_recorder(void)
+{
+	return thread.recorder && thread.recorder->is_alive ? thread.recorder : NULL;
 }
 
 /* Takes no lock, since the thread's first marker may be in a signal handler. */
@@ -100,10 +106,19 @@ static void before_fork(void)
 							each->meter.groups[i].on[core]);
 }
 
-static void after_fork(void)
+/* The library's own pages must be copied now, which is no region's doing. */
+static void after_fork_in_parent(void)
 {
+	struct recorder *own = own_recorder();
+	uint64_t reading[SLOT_LIMIT];
+
+	if (own)
+		recorder_pause(own, reading);
 	pthread_mutex_unlock(&process.lock);
-	leave(&thread.fork_shield);
+	thread.is_inside = false;
+	if (own)
+		recorder_resume(own, reading);
+	shield_lower(&thread.fork_shield);
 }
 
 /* The child measures itself, from nothing. */
@@ -116,7 +131,8 @@ static void after_fork_in_child(void)
 	process.live = thread.recorder = NULL;
 	process.lost_threads = 0;
 	pthread_setspecific(process.thread_end, NULL);
-	after_fork();
+	pthread_mutex_unlock(&process.lock);
+	leave(&thread.fork_shield);
 }
 
 static int start(const char *list, struct error *error)
@@ -135,7 +151,8 @@ static int start(const char *list, struct error *error)
 		meter_drop_gaps(&trial->meter, events);
 		result_start(&process.result, events);
 		join(events);
-		pthread_atfork(before_fork, after_fork, after_fork_in_child);
+		process.result.first = thread.recorder;
+		pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 		__atomic_store_n(&process.events, events, __ATOMIC_RELEASE);
 	}
 	/* Only now: the first perf event after a time without any takes milliseconds to open. */
@@ -179,8 +196,7 @@ int process_pass(const struct passing *passing)
 		return 0;
 	if (!thread.recorder)
 		return thread.is_lost ? -ENOMEM : pass_first(events, passing);
-	/* It is not alive after a fork that ran no handlers. */
-	return thread.recorder->is_alive ? recorder_pass(thread.recorder, passing) : 0;
+	return own_recorder() ? recorder_pass(thread.recorder, passing) : 0;
 }
 
 static int take_result(bool counts_open, struct snapshot *snapshot)
@@ -203,8 +219,7 @@ static int take_result(bool counts_open, struct snapshot *snapshot)
 int process_use_result(bool counts_open, int (*use)(struct snapshot *snapshot, void *context),
 		       void *context)
 {
-	struct recorder *own =
-		thread.recorder && thread.recorder->is_alive ? thread.recorder : NULL;
+	struct recorder *own = own_recorder();
 	struct snapshot snapshot = {0};
 	uint64_t reading[SLOT_LIMIT];
 	locale_t plain, theirs;

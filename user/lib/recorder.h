@@ -1,7 +1,6 @@
 /* One thread's open calls, and the sums of those that have ended. Only that thread writes here. */
 #pragma once
 
-#include "bpf/buckets.h"
 #include "lib/meter.h"
 #include "lib/regions.h"
 

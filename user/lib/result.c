@@ -63,7 +63,7 @@ static int add_process(const struct result *result, const struct recorder *own, 
 	struct gaps gaps = {~(USAGE_SOURCES | SOURCE_BIT(SOURCE_PROBE)), ~0U};
 	uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - result->origin.cpu_ns;
 
-	if (own && __libc_single_threaded) {
+	if (own && own == result->first && __libc_single_threaded) {
 		memcpy(slots, own->last, sizeof(slots));
 		gaps = own->meter.gaps;
 	}

@@ -13,8 +13,9 @@ struct origin {
 struct result {
 	const struct event_set *events;
 	struct origin origin;
-	struct merger retired; /* the rows of the threads that have ended */
-	uint64_t probe_ns;     /* and what their markers took */
+	const struct recorder *first; /* optional: it has recorded since the origin */
+	struct merger retired;	      /* the rows of the threads that have ended */
+	uint64_t probe_ns;	      /* and what their markers took */
 };
 
 void result_start(struct result *result, const struct event_set *events);
