@@ -96,8 +96,10 @@ static uint64_t resolve_before_loading(const char *path, char *variable)
 
 static void a_new_process_chooses_as_the_tool_did_unless_tuned(void **state)
 {
+	/* Not RTLD_DEFAULT, where a sanitizer's strlen comes first. */
+	void *libc = dlopen("libc.so.6", RTLD_NOW);
 	const char *path;
-	uint64_t expected = bound_address(RTLD_DEFAULT, "strlen", &path);
+	uint64_t expected = bound_address(libc, "strlen", &path);
 
 	(void)state;
 	assert_int_equal(resolve_before_loading(path, "OTHER=1"), expected);
