@@ -9,6 +9,7 @@ trap 'rm -rf "$reports"' EXIT
 chmod 777 "$reports"
 export ASAN_OPTIONS=log_path=$reports/report:detect_leaks=1:detect_stack_use_after_return=1
 export UBSAN_OPTIONS=log_path=$reports/report:print_stacktrace=1
+export LSAN_OPTIONS=max_leaks=5
 status=0
 
 CMOCKA_MESSAGE_OUTPUT=TAP prove --jobs "$(nproc)" --exec '' "$@" || status=1

@@ -1,13 +1,13 @@
-# The program and the unit tests again, with ASan and UBSan. What they measure is shared with $(BUILD).
+# The program and the unit tests again, with ASan and UBSan. They share the rest with $(BUILD).
 .PHONY: test-sanitize
 
 SANITIZED := $(BUILD)/sanitize
 SANITIZED_UNITS := $(UNIT_TESTS:$(BUILD)/%=$(SANITIZED)/%)
-SHARED_FILES := tests/programs tests/unit/placement tests/unit/symbols
+SHARED_FILES := bpf tests/programs tests/unit/placement tests/unit/symbols
 SANITIZE_FLAGS = -Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 # Both runtimes are static, or else gcc's UBSan ignores log_path.
-test-sanitize: programs host-programs placement-files symbols-files ## run the unit tests and some others under ASan and UBSan
+test-sanitize: $(SKELETONS) programs host-programs placement-files symbols-files ## run the unit tests and some others under ASan and UBSan
 	@mkdir -p $(SANITIZED)/tests/unit
 	@$(foreach files,$(SHARED_FILES),ln -sfnr $(BUILD)/$(files) $(SANITIZED)/$(files);)
 	@$(MAKE) -s BUILD=$(SANITIZED) CFLAGS='$(SANITIZE_FLAGS)' LDFLAGS='-static-libasan -static-libubsan' \

@@ -129,9 +129,9 @@ fork and exec.
 	With auto, a return address is replaced where nothing is known to make that unsafe. With exits,
 	it never is, which may cost more.
 
-*--markers* exact|light|off (stat, top)
+*--markers* exact|light|off (stat, top, serve)
 	Measure markers by uprobe (the default), without a trap for each call, or only where *-r* names
-	them.
+	them. *serve* measures markers only if this option or *-r* asks for them.
 
 *--dry-run* (stat, profile, top)
 	Show each probe, why it is there and what it costs, and attach none.
