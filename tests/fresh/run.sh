@@ -21,7 +21,7 @@ bootstrap() {
 	sources >"$dir/sources.list"
 	apt-config dump Acquire::http::Proxy Acquire::https::Proxy >"$dir/proxy.conf"
 	unshare --mount mmdebstrap --quiet --mode=root --variant=minbase --aptopt="$dir/proxy.conf" \
-		bookworm "$dir/minimal.tar" - <"$dir/sources.list"
+		--dpkgopt=force-unsafe-io bookworm "$dir/minimal.tar" - <"$dir/sources.list"
 	git -c safe.directory='*' -C "$here" bundle create --quiet "$dir/shared/regionstat.bundle" HEAD
 	cp "$here/steps.sh" "$dir/shared/"
 	chmod -R a+rX "$dir/shared"
