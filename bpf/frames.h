@@ -160,7 +160,8 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 		frame->region = stack->hit.region;
 		frame->key = stack->hit.key;
 		frame->flags = FRAME_STILL | (stack->hit.role == SITE_BEGIN ? FRAME_SPAN : 0) |
-			       (stack->hit.flags & SITE_NESTS ? FRAME_NESTS : 0);
+			       (stack->hit.flags & SITE_NESTS ? FRAME_NESTS : 0) |
+			       (stack->hit.flags & SITE_HOOKED ? FRAME_HOOKED : 0);
 	}
 	if (!frame || !claim_region(stack, frame)) {
 		count_drop(DROP_FRAME);

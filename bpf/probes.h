@@ -149,8 +149,25 @@ static __always_inline bool takes_return_hook(struct call_stack *stack)
 	return depth < MAX_URETPROBE_DEPTH;
 }
 
+/* While a region moves from a uretprobe to its exits, a call passes the entries of both plans. */
+static __always_inline bool is_second_entry(struct call_stack *stack)
+{
+	const struct hit *hit = &stack->hit;
+	struct frame *top = frame_at(stack, stack->top);
+
+	if (!top || top->position != hit->position || top->region != hit->region ||
+	    (top->flags & (FRAME_TAILING | FRAME_SPAN)) ||
+	    !(top->flags & FRAME_HOOKED) == !(hit->flags & SITE_HOOKED))
+		return false;
+	/* A hooked entry has not read the return address, and the uretprobe may be out. */
+	top->return_slot = RETURN_SLOT_UNKNOWN;
+	return true;
+}
+
 static __always_inline void act(struct call_stack *stack, struct gate *gate, bool accepts)
 {
+	if (stack->top && stack->hit.role == SITE_ENTRY && is_second_entry(stack))
+		return;
 	unwind(stack);
 	/* While the budget samples a region, an end may belong to a begin that was ignored. */
 	if (stack->hit.role == SITE_END && !stack->matched && !gate->epoch && !gate->closed &&

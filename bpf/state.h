@@ -75,6 +75,7 @@ enum frame_flag {
 	 */
 	FRAME_STILL = 1 << 4,
 	FRAME_LEFT = 1 << 5, /* its goroutine is no longer in it */
+	FRAME_HOOKED = 1 << 6,
 };
 
 /* Frames are numbered from 1 and linked, since a span may outlive the call that began it. */
