@@ -24,8 +24,8 @@ enum site_flag {
 	SITE_HOOKED = 1 << 3,	 /* an entry whose function also has a SITE_RETURN here */
 	/* A begin whose function also ends the span. While that call lasts, deeper spans nest. */
 	SITE_ANCHORED = 1 << 4,
-	SITE_MARKED = 1 << 6,	 /* a marker of regionstat.h */
-	SITE_FAST = 1 << 7,	 /* a nop that the kernel turns into a call, with no trap */
+	SITE_MARKED = 1 << 6, /* a marker of regionstat.h */
+	SITE_FAST = 1 << 7,   /* a nop that the kernel turns into a call, with no trap */
 };
 
 enum argument_place {

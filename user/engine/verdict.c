@@ -9,21 +9,6 @@ static const char *const NOUNS[] = {
 	[REGION_USDT] = "USDT pair",	[REGION_LINES] = "code",       [REGION_MARKER] = "marker",
 };
 
-static const char *const ROLES[] = {
-	[SITE_END] = "end",
-	[SITE_ENTRY] = "entry",
-	[SITE_BEGIN] = "begin",
-	[SITE_TAIL] = "tail jump",
-	[SITE_EXIT] = "exit",
-	[SITE_RETURN] = "uretprobe",
-	[SITE_HAND_OVER] = "hand-over",
-};
-
-static bool is_measured(const struct region *region)
-{
-	return region->is_planned && !region->is_rejected;
-}
-
 static void describe_search(const struct image *image, pid_t pid, size_t programs, FILE *message)
 {
 	size_t libraries = image->files.count - 1;
@@ -104,7 +89,7 @@ int verdict_on_spec(const struct catalog *catalog, size_t spec, pid_t pid, struc
 	ARRAY_EACH(region, &catalog->regions) {
 		if (region->spec != spec)
 			continue;
-		if (is_measured(region))
+		if (region_is_measured(region))
 			return 0;
 		refused = refused ?: region;
 		refusals++;
@@ -126,7 +111,7 @@ static int add_remark(struct snapshot *snapshot, const struct region *region, co
 		return -ENOMEM;
 	remark->name = strdup(region->name);
 	remark->file = strdup(region->file->path);
-	remark->refused = !is_measured(region);
+	remark->refused = !region_is_measured(region);
 	remark->extra = reason == region->extra;
 	if (asprintf(&remark->reason, "%s%s", prefix, reason) < 0)
 		remark->reason = NULL;
@@ -159,7 +144,7 @@ static int add_unmatched(const struct catalog *catalog, struct snapshot *snapsho
 static int note_silent_pair(const struct catalog *catalog, const struct region *region,
 			    struct snapshot *snapshot)
 {
-	if (!is_measured(region) || region->missing ||
+	if (!region_is_measured(region) || region->missing ||
 	    catalog->request->regions.items[region->spec].kind != REGION_PAIR)
 		return 0;
 	ARRAY_EACH(row, &snapshot->regions)
@@ -190,79 +175,20 @@ int verdict_describe(const struct catalog *catalog, struct snapshot *snapshot)
 				       catalog->past_limit);
 
 	ARRAY_EACH(region, &catalog->regions) {
-		snapshot->regions_probed += is_measured(region);
+		snapshot->regions_probed += region_is_measured(region);
 		if (!status && region->refusal)
 			status = add_remark(snapshot, region,
-					    is_measured(region) ? "not measured in some processes: "
-								: "",
+					    region_is_measured(region)
+						    ? "not measured in some processes: "
+						    : "",
 					    region->refusal);
-		if (!status && region->missing && is_measured(region))
+		if (!status && region->missing && region_is_measured(region))
 			status = add_remark(snapshot, region, "", region->missing);
-		if (!status && region->extra && is_measured(region))
+		if (!status && region->extra && region_is_measured(region))
 			status = add_remark(snapshot, region, "", region->extra);
 		status = status ?: note_silent_pair(catalog, region, snapshot);
 	}
 	if (!status && catalog->request->is_service && catalog->images.count)
 		status = add_unmatched(catalog, snapshot);
 	return status ?: note_coroutines(catalog, snapshot);
-}
-
-static int compare_reports(const void *left, const void *right)
-{
-	const struct site_report *a = left, *b = right;
-
-	return COMPARE(!a->role, !b->role) ?: strcmp(a->region, b->region) ?: strcmp(a->file, b->file) ?:
-	       COMPARE(a->address, b->address) ?: optional_compare(a->role, b->role);
-}
-
-/* Why a region is probed as it is, and what its count will leave out or take in. */
-static char *explain(const struct region *region, const char *why)
-{
-	char *text;
-
-	return asprintf(&text, "%s%s%s%s%s", why ?: "",
-			region->missing ? "; calls will be missing: " : "", region->missing ?: "",
-			region->extra ? "; " : "", region->extra ?: "") < 0
-		       ? NULL
-		       : text;
-}
-
-int verdict_show_sites(const struct catalog *catalog, const struct site_list *sites,
-		       const struct sink *sink)
-{
-	AUTO_FREE struct site_report *reports =
-		calloc(sites->all.count + catalog->regions.count + 1, sizeof(*reports));
-	AUTO_FREE char **reasons = calloc(catalog->regions.count + 1, sizeof(*reasons));
-	int status = 0;
-	size_t count = 0;
-
-	if (!reports || !reasons)
-		return -ENOMEM;
-	ARRAY_EACH(index, &sites->all) {
-		const struct known_site *known = &catalog->sites.items[*index];
-		char **reason = &reasons[known->region];
-
-		*reason = *reason ?: explain(&catalog->regions.items[known->region], known->why);
-		status = *reason ? status : -ENOMEM;
-		reports[count++] = (struct site_report){
-			.region = catalog->regions.items[known->region].name,
-			.file = known->file->path,
-			.role = ROLES[known->site.action.role],
-			.instruction = known->site.instruction,
-			.why = *reason,
-			.address = known->site.address,
-			.cost_ns = known->cost_ns,
-			.stepped = known->site.action.flags & SITE_STEPPED,
-		};
-	}
-	ARRAY_EACH(region, &catalog->regions)
-		if (!is_measured(region))
-			reports[count++] = (struct site_report){.region = region->name,
-								.file = region->file->path,
-								.why = region->refusal};
-	qsort(reports, count, sizeof(*reports), compare_reports);
-	status = status ?: sink->show_sites(sink->context, reports, count);
-	for (size_t i = 0; i < catalog->regions.count; i++)
-		free(reasons[i]);
-	return status;
 }

@@ -3,6 +3,11 @@
 
 #include "engine/catalog.h"
 
+static inline bool region_is_measured(const struct region *region)
+{
+	return region->is_planned && !region->is_rejected;
+}
+
 /*
  * Whether a region is of use so far. -ENOENT if nothing matches it; -ENOTSUP if all that does is
  * refused. `pid` is the one target, or 0.

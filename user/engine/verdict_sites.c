@@ -1,0 +1,76 @@
+/* The sites and refusals that --dry-run shows. */
+#include "engine/verdict.h"
+
+#include "base/cleanup.h"
+
+#include <string.h>
+
+static const char *const ROLES[] = {
+	[SITE_END] = "end",
+	[SITE_ENTRY] = "entry",
+	[SITE_BEGIN] = "begin",
+	[SITE_TAIL] = "tail jump",
+	[SITE_EXIT] = "exit",
+	[SITE_RETURN] = "uretprobe",
+	[SITE_HAND_OVER] = "hand-over",
+};
+
+static int compare_reports(const void *left, const void *right)
+{
+	const struct site_report *a = left, *b = right;
+
+	return COMPARE(!a->role, !b->role) ?: strcmp(a->region, b->region) ?: strcmp(a->file, b->file) ?:
+	       COMPARE(a->address, b->address) ?: optional_compare(a->role, b->role);
+}
+
+/* Why a region is probed as it is, and what its count will leave out or take in. */
+static char *explain(const struct region *region, const char *why)
+{
+	char *text;
+
+	return asprintf(&text, "%s%s%s%s%s", why ?: "",
+			region->missing ? "; calls will be missing: " : "", region->missing ?: "",
+			region->extra ? "; " : "", region->extra ?: "") < 0
+		       ? NULL
+		       : text;
+}
+
+int verdict_show_sites(const struct catalog *catalog, const struct site_list *sites,
+		       const struct sink *sink)
+{
+	AUTO_FREE struct site_report *reports =
+		calloc(sites->all.count + catalog->regions.count + 1, sizeof(*reports));
+	AUTO_FREE char **reasons = calloc(catalog->regions.count + 1, sizeof(*reasons));
+	int status = 0;
+	size_t count = 0;
+
+	if (!reports || !reasons)
+		return -ENOMEM;
+	ARRAY_EACH(index, &sites->all) {
+		const struct known_site *known = &catalog->sites.items[*index];
+		char **reason = &reasons[known->region];
+
+		*reason = *reason ?: explain(&catalog->regions.items[known->region], known->why);
+		status = *reason ? status : -ENOMEM;
+		reports[count++] = (struct site_report){
+			.region = catalog->regions.items[known->region].name,
+			.file = known->file->path,
+			.role = ROLES[known->site.action.role],
+			.instruction = known->site.instruction,
+			.why = *reason,
+			.address = known->site.address,
+			.cost_ns = known->cost_ns,
+			.stepped = known->site.action.flags & SITE_STEPPED,
+		};
+	}
+	ARRAY_EACH(region, &catalog->regions)
+		if (!region_is_measured(region))
+			reports[count++] = (struct site_report){.region = region->name,
+								.file = region->file->path,
+								.why = region->refusal};
+	qsort(reports, count, sizeof(*reports), compare_reports);
+	status = status ?: sink->show_sites(sink->context, reports, count);
+	for (size_t i = 0; i < catalog->regions.count; i++)
+		free(reasons[i]);
+	return status;
+}
