@@ -19,6 +19,8 @@ enum {
 #define SECOND_ARGUMENT(registers) ((registers)->others[1])
 #endif
 
+MAP(last_samples, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, __u64, COUNTER_LIMIT, 0);
+
 GLOBAL read_light(struct light *light, const struct thread *thread)
 {
 	REQUIRE(light);
@@ -176,17 +178,25 @@ int on_light_fault_event(struct bpf_perf_event_data *event)
 	return count_trap(event->addr, IN_USER_MODE(&event->regs));
 }
 
-/* A counter has gone through its period, which is all charged to the calls that are open now. */
+/*
+ * All that a CPU has counted since its last sample is charged to the calls that are open now. That
+ * is more than the period if the kernel has throttled the event, or the interrupt came late.
+ */
 SEC("perf_event")
 int on_light_sample(struct bpf_perf_event_data *event)
 {
 	struct thread *thread = thread_of(bpf_get_current_task_btf());
-	__u64 counter = bpf_get_attach_cookie(event), period = event->sample_period;
+	__u64 counter = bpf_get_attach_cookie(event) % COUNTER_LIMIT, used;
+	__u64 *last = bpf_map_lookup_elem(&last_samples, &(__u32){counter});
+	struct bpf_perf_event_value now;
 
+	if (!last || bpf_perf_prog_read_value((void *)event, &now, sizeof(now)))
+		return 0;
+	used = now.counter >= *last ? now.counter - *last : now.counter; /* a CPU came back */
+	*last = now.counter;
 	REQUIRE(thread);
 	replay_running();
-	if (BELOW(counter, COUNTER_LIMIT))
-		thread->counters[counter].value += period;
+	thread->counters[counter].value += used;
 	return 0;
 }
 

@@ -60,7 +60,7 @@ static __always_inline bool count_leaf(const struct leaves *leaves)
 	__u64 at = light->at, began_ns;
 	__s64 ns;
 
-	if (!BELOW(at, REGIONSTAT_LOG_SIZE - 1) || at + 1 >= light->end)
+	if (at + 1 >= light->end || !BELOW(at, REGIONSTAT_LOG_SIZE - 1))
 		return true;
 	pair = &light->batch[at];
 	if (pair[0].place != run->begin || pair[1].place != run->end ||
@@ -112,8 +112,8 @@ GLOBAL count_leaves(struct light *light, struct call_stack *stack, const struct 
 	region = begin->region;
 	begin_ns = begin->cost_ns;
 	run = &light->run;
-	if (!BELOW(at, REGIONSTAT_LOG_SIZE - 1) || at + 1 >= light->end ||
-	    !is_surely_closed(stack, region))
+	if (at + 1 >= light->end || !is_surely_closed(stack, region) ||
+	    !BELOW(at, REGIONSTAT_LOG_SIZE - 1))
 		return 0;
 	*run = (struct leaf_run){light->batch[at].place, light->batch[at + 1].place, begin_ns,
 				 .last_ns = stack->last[SLOT_WALL]};

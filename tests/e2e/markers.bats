@@ -41,7 +41,8 @@ load markers
 @test "the fallbacks for older kernels agree" {
 	export REGIONSTAT_WITHOUT=uprobe-multi,fault-tracepoints
 	exact -r marker:outer -r marker:step -- bin/marked hot
-	exact -r marker:outer -r marker:step --markers light -- bin/marked hot
+	cp bin/marked copy # the first run's probes are still going out
+	exact -r marker:outer -r marker:step --markers light -- ./copy hot
 }
 
 @test "a marker that is not asked for is transparent" {

@@ -1,0 +1,21 @@
+#!/usr/bin/env bats
+
+load ../guest
+
+@test "exact markers, light markers and the library agree with the program" {
+	all_agree exact light library
+}
+
+@test "light markers estimate cycles" {
+	needs_pmu
+	enter sampled
+	holds 'row("long").total.cycles / 160e6' '. > 0.8 and . < 1.2'
+	holds 'row("short").total.cycles / 40e6' '. > 0.4 and . < 1.6'
+}
+
+@test "the library counts instructions, and leaves out its own" {
+	needs_pmu
+	enter counted
+	holds 'row("long").total.instructions / 160e6' '. > 0.99 and . < 1.01'
+	holds 'row("empty").total.instructions / 100' '. < 150'
+}
