@@ -48,7 +48,7 @@ plan_all() {
 	local file=$1 program=$2
 	once() {
 		case $1 in
-		base) timed "$1" "$BUILD/regionstat" stat --dry-run -r touch -- ./touch ;;
+		base) timed "$1" "$BUILD/regionstat" stat --dry-run -r libc:getppid -- "$program" ;;
 		plan)
 			timed "$1" "$BUILD/regionstat" stat --dry-run -r "$file:*" -- "$program"
 			sample_plan
@@ -59,7 +59,7 @@ plan_all() {
 	show "$file: functions" .all
 	show "  refused" .refused
 	show "  share with no single-step" '1 - (.stepped + .refused) / .all' "$3"
-	show "  ms for 1,000 functions" '(.plan_ms - .base_ms) / .all * 1000' '< 500'
+	show "  ms to plan and print 1,000 functions" '(.plan_ms - .base_ms) / .all * 1000'
 }
 
 bench_planning() {

@@ -6,7 +6,7 @@
 /* The hazards for the file's own functions, whichever process maps it. */
 unsigned hazards_inside(struct elf_file *file);
 
-/* What a process's hazards mean for the functions of one file. Never HAZARD_CANCELS. */
+/* What a process's hazards mean for the functions of one file. It drops those that harm none. */
 unsigned hazards_for_code(struct elf_file *file, unsigned hazards);
 
 /* Words the gravest of the hazards, which must not be 0. */
