@@ -104,6 +104,28 @@ static long rest(long)
 	return spins;
 }
 
+static _Atomic long ticks;
+
+/* One long call, with a call inside it every few milliseconds. */
+REGION void *ticking(void *)
+{
+	for (; !resting; ticks++) {
+		work((char[PAGES *PAGE]){0});
+		usleep(5000);
+	}
+	return NULL;
+}
+
+static long tick(long)
+{
+	return pthread_create(&spinner, NULL, ticking, NULL);
+}
+
+static long ticked(long)
+{
+	return ticks;
+}
+
 /* How many bytes of the code in memory differ from the file's. */
 static long breakpoints(long)
 {
@@ -176,19 +198,11 @@ static const struct {
 	const char *name;
 	long (*run)(long number);
 } commands[] = {
-	{"call", call},
-	{"threads", threads},
-	{"hold", hold},
-	{"spin", spin},
-	{"spun", spun},
-	{"rest", rest},
-	{"breakpoints", breakpoints},
-	{"fork", split},
-	{"children", children},
-	{"load", load},
-	{"unload", unload},
-	{"plugin", plugin},
-	{"faults", faults},
+	{"call", call},	    {"threads", threads},   {"hold", hold},
+	{"spin", spin},	    {"spun", spun},	    {"tick", tick},
+	{"ticked", ticked}, {"rest", rest},	    {"breakpoints", breakpoints},
+	{"fork", split},    {"children", children}, {"load", load},
+	{"unload", unload}, {"plugin", plugin},	    {"faults", faults},
 	{"quit", quit},
 };
 

@@ -194,7 +194,8 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 	is_complete = files_are_complete(elves, elf_count, mappings);
 	if (!is_complete && !forced)
 		return 0;
-	image->hazards = hazards | (mappings->has_generated_code ? HAZARD_MOVES_STACKS : 0);
+	image->hazards = hazards | catalog->hazards |
+			 (mappings->has_generated_code ? HAZARD_MOVES_STACKS : 0);
 	*found = find_equal(catalog, image);
 	if (*found)
 		return 0;

@@ -14,6 +14,7 @@ enum {
 	LAST_SWITCH_PAUSE_US = 100,
 	/* Each wait scans all that is traced. A further thread runs free, and coverage shows it. */
 	TRACED_THREAD_LIMIT = 512,
+	EVENT_BATCH = 256,
 };
 
 int command_start(struct run *run)
@@ -169,9 +170,11 @@ static void end_command(struct run *run, const struct child_event *event)
 int command_follow(struct run *run)
 {
 	struct child_event event;
-	int status = 0;
+	int status = 0, events = 0;
 
-	while (!status && run->command.launch.pid && hold_next_event(&event)) {
+	for (;
+	     !status && events < EVENT_BATCH && run->command.launch.pid && hold_next_event(&event);
+	     events++) {
 		bool is_command = event.tid == run->command.launch.pid;
 		struct process *process;
 
@@ -193,5 +196,8 @@ int command_follow(struct run *run)
 		hold_resume(&event, status || !run->is_measuring ||
 					    should_release(&run->command, &event, process));
 	}
+	/* A busy command must not keep the loop from its clock and signals. This brings it back. */
+	if (events == EVENT_BATCH)
+		kill(getpid(), SIGCHLD);
 	return status;
 }

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "kernel/tables.h"
+#include "kernel/uprobes.h"
 
 #include <unistd.h>
 
@@ -58,6 +59,12 @@ static int take_notice(struct run *run, const struct notice *notice)
 	}
 }
 
+static void touch_all(struct placement *placement)
+{
+	ARRAY_EACH(process, &placement->processes)
+		placement_touch(placement, (*process)->pid, clock_ns(CLOCK_MONOTONIC));
+}
+
 /* After lost notices, any process may have changed, and any may be new. */
 static int recover(struct run *run)
 {
@@ -67,8 +74,7 @@ static int recover(struct run *run)
 	if (!lost)
 		return 0;
 	run->notices_dropped = dropped;
-	ARRAY_EACH(process, &run->placement.processes)
-		placement_touch(&run->placement, (*process)->pid, clock_ns(CLOCK_MONOTONIC));
+	touch_all(&run->placement);
 	return follow_adopt(run) ?: collector_drain(&run->collector) ?: governor_step(&run->governor) ?:
 	       snapshot_add_loss(&run->collector.snapshot, "forks, execs and exits that came too fast to follow", lost);
 }
@@ -141,13 +147,28 @@ static int follow_cgroups(struct run *run)
 					    renewed);
 }
 
+/* While a long call's uretprobe has others below it, no probe on the host can finish closing. */
+static int follow_long_calls(struct run *run)
+{
+	if (!kernel_control(run->kernel)->lease_is_stuck || uprobes_batch_limit(run->kernel) == 1 ||
+	    (run->catalog.hazards & HAZARD_LONG_CALL))
+		return 0;
+	run->catalog.hazards |= HAZARD_LONG_CALL;
+	touch_all(&run->placement);
+	return snapshot_add_note(
+		&run->collector.snapshot,
+		"A call lasted over 10s with others inside it, so returns are now probed at the "
+		"exits, which may cost more: uretprobes would keep the host's probes from closing.");
+}
+
 int follow_changes(struct run *run, bool at_tick)
 {
 	struct placement *placement = &run->placement;
 	int status;
 
 	run->catalog.has_writer |= at_tick;
-	status = (at_tick ? follow_cgroups(run) : 0) ?: placement_drop_retired(placement);
+	status = (at_tick ? follow_cgroups(run) ?: follow_long_calls(run) : 0)
+			 ?: placement_drop_retired(placement);
 	/* Backwards, since a process may be removed. */
 	for (size_t i = placement->processes.count; !status && run->is_measuring && i--;)
 		status = follow_process(run, placement->processes.items[i], at_tick);

@@ -1,6 +1,7 @@
 /* Records which files a process ran, or may have run, before they were probed in it. */
 #include "engine/placement.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 
 #include <sys/param.h>
@@ -37,6 +38,18 @@ static uint64_t changed_since_ns(const struct entry *entry)
 	return MAX(entry->process->changed_ns, entry->placement->gaps_from_ns);
 }
 
+/* A new process may have waited for most of its gap, and then it has missed less. */
+static uint64_t missed_ns(const struct entry *entry)
+{
+	uint64_t wall_ns = clock_ns(CLOCK_MONOTONIC) - changed_since_ns(entry);
+	struct timespec used;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(entry->process->pid, &clock) || clock_gettime(clock, &used))
+		return wall_ns;
+	return MIN(wall_ns, (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec);
+}
+
 static int open_gap(struct entry *entry)
 {
 	struct placement *placement = entry->placement;
@@ -49,7 +62,7 @@ static int open_gap(struct entry *entry)
 		return -ENOMEM;
 	entry->gap = &placement->gaps.items[index];
 	if (process->changed_ns)
-		entry->gap->ns += clock_ns(CLOCK_MONOTONIC) - changed_since_ns(entry);
+		entry->gap->ns += missed_ns(entry);
 	return 0;
 }
 
@@ -100,6 +113,33 @@ static int add_unprobed(struct entry *entry, const struct image *image, bool onl
 int placement_note_late(struct placement *placement, const struct process *process)
 {
 	return add_unprobed(&(struct entry){placement, process, NULL}, process->image, false);
+}
+
+static void mark_regions(const struct catalog *catalog, const struct image *image, bool *marks,
+			 bool mark)
+{
+	ARRAY_EACH(layout, &image->layouts)
+		ARRAY_EACH(site, &layout->sites.all)
+			marks[catalog->sites.items[*site].region] = mark;
+}
+
+int placement_note_refused(struct placement *placement, const struct process *process)
+{
+	const struct catalog *catalog = placement->catalog;
+	AUTO_FREE bool *is_gone = calloc(catalog->regions.count + 1, sizeof(*is_gone));
+	struct entry entry = {placement, process, NULL};
+	int status = 0;
+
+	if (!is_gone)
+		return -ENOMEM;
+	mark_regions(catalog, process->probed, is_gone, true);
+	mark_regions(catalog, process->image, is_gone, false);
+	for (size_t i = 0; !status && i < catalog->regions.count; i++)
+		if (is_gone[i] && image_has_file(process->image, catalog->regions.items[i].file))
+			status = add_file(&entry, catalog->regions.items[i].file);
+	if (entry.gap)
+		entry.gap->is_unbounded = true;
+	return status;
 }
 
 int placement_note_blind(struct placement *placement, const struct process *process)
@@ -167,4 +207,16 @@ int placement_note_open_gaps(struct placement *placement)
 			status = status ?: placement_note_blind(placement, process);
 	}
 	return status;
+}
+
+int placement_describe_gaps(const struct placement *placement, struct snapshot *snapshot)
+{
+	int status = snapshot_add_loss(snapshot, "processes that ended before they could be probed",
+				       placement->ended_unprobed);
+
+	if (status || !placement->gaps.count)
+		return status;
+	return snapshot_add_note(
+		snapshot, "Some processes ran for a time without their probes, as a new child "
+			  "does for a moment. Calls that they made then are missing.");
 }

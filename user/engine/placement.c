@@ -34,6 +34,15 @@ static bool is_target(const void *placement, pid_t pid)
 	return placement_find(placement, pid);
 }
 
+/* As a server that has forked its workers, and will fork more. */
+static bool has_siblings(const struct placement *placement, const struct process *process)
+{
+	ARRAY_EACH(other, &placement->processes)
+		if (*other != process && (*other)->program == process->program)
+			return process->image->habits & HABIT_FORKS;
+	return false;
+}
+
 static bool should_share(const struct placement *placement, const struct process *process,
 			 const struct layout *layout)
 {
@@ -52,7 +61,7 @@ static bool should_share(const struct placement *placement, const struct process
 		return (habits & HABIT_TRACES) ? habits & (HABIT_FORKS | HABIT_LOADS)
 					       : is_program && (habits & HABIT_FORKS);
 	return placement->processes.count >= MANY_PROCESSES ||
-	       (is_program && placement->expects_newcomers);
+	       (is_program && (placement->expects_newcomers || has_siblings(placement, process)));
 }
 
 /* Returns 1 if the shared sites have changed. They must be safe in every process that has them. */
@@ -163,6 +172,8 @@ int placement_update(struct placement *placement, struct process *process, bool 
 	status = status ?: apply_own(placement, process, process->image);
 	if (!status && !was_held)
 		status = placement_note_late(placement, process);
+	if (!status && process->probed && process->probed != process->image)
+		status = placement_note_refused(placement, process);
 	/* Without the leader, its own probes go when any other link to them is closed. */
 	process->scope.is_short |= process->is_leaderless;
 	process->probed = process->image;

@@ -101,6 +101,9 @@ int placement_list_sites(const struct placement *placement, struct site_list *si
 /* The process has just been probed, and has run what is new in its image since it changed. */
 int placement_note_late(struct placement *placement, const struct process *process);
 
+/* Its new image may have hazards under which a region that was probed is refused. */
+int placement_note_refused(struct placement *placement, const struct process *process);
+
 /* Its own probes cannot be relied on, for an unknown time. */
 int placement_note_blind(struct placement *placement, const struct process *process);
 
@@ -110,6 +113,9 @@ int placement_note_unseen(struct placement *placement, const struct process *pro
 
 /* Notes the gaps that are still open. */
 int placement_note_open_gaps(struct placement *placement);
+
+/* Adds the losses and the note that go with the gaps. */
+int placement_describe_gaps(const struct placement *placement, struct snapshot *snapshot);
 
 /* NULL if it has none. */
 const struct gap *placement_gap(const struct placement *placement, pid_t pid);
