@@ -113,7 +113,7 @@ unsigned hazards_for_code(struct elf_file *file, unsigned hazards)
 	/* The unwinder stops at a uretprobe, so fgets would never unlock its stream. */
 	if (hazards & HAZARD_CANCELS && is_among(file, c_libraries))
 		hazards |= HAZARD_UNWINDS;
-	return hazards & ~HAZARD_CANCELS;
+	return hazards & ~(HAZARD_CANCELS | HAZARD_LONG_CALL);
 }
 
 const char *hazards_text(unsigned hazards)

@@ -38,6 +38,8 @@ static struct verdict judge(struct planner *planner, const struct flow *flow)
 		verdict = (struct verdict){verdict.hazards, "it may recurse", true};
 	else if (known_long_lived(flow->symbol))
 		verdict = (struct verdict){verdict.hazards, "it lasts as long as its thread", true};
+	else if (planner->options->hazards & HAZARD_LONG_CALL)
+		verdict = (struct verdict){verdict.hazards, "a call has lasted long", true};
 	return verdict;
 }
 
