@@ -22,12 +22,14 @@ tool_cpu_ns() {
 
 # storm_under KEY CALLS COMMAND...: a call is eight faults, and the command starts the tool.
 storm_under() {
-	local before
+	local before began
 	LINGER=1 CALLS=$2 gated app "$BUILD/tests/programs/paths" storm
 	"${@:3}"
 	before=$(tool_cpu_ns)
+	began=${EPOCHREALTIME/./}
 	release app
 	eventually says app out '^[0-9]'
+	sample "$1_wall" $((1000 * (${EPOCHREALTIME/./} - began) / (8 * $2)))
 	[[ $1 != perf ]] || sleep 0.5
 	sample "$1_tool" $((($(tool_cpu_ns) - before) / (8 * $2)))
 	sample "$1" "$(tail -n 1 app.out)"
@@ -49,8 +51,8 @@ bench_profile() {
 	once() {
 		case $1 in
 		none) storm_under "$1" 5000 : ;;
-		long) storm_under "$1" 60000 : ;;
-		budget) storm_under "$1" 60000 profile_app ;;
+		long) storm_under "$1" 120000 : ;;
+		budget) storm_under "$1" 120000 profile_app ;;
 		every)
 			storm_under "$1" 5000 profile_app --overhead off
 			sample every_bytes "$(stat -c %s result.json)"
@@ -73,10 +75,11 @@ bench_profile() {
 		'(.every - .none + .every_tool) / (.perf - .none + .perf_tool)' '<= 0.5'
 	show "file: perf / regionstat" '.perf_bytes / .every_bytes' '>= 100'
 	rounds 3 once long budget
-	show "regionstat by default, % of unobserved speed" '100 * .long / .budget' '>= 95'
+	show "regionstat by default: % of one CPU added" \
+		'100 * (.budget - .long + .budget_tool) / .budget_wall' '<= 5'
 
 	once() {
-		CALLS=600000000 spawn app "$BUILD/tests/programs/paths" storm
+		CALLS=1200000000 spawn app "$BUILD/tests/programs/paths" storm
 		profile_app --overhead off
 		sleep 1.5
 		early=$(memory_kb "${PID[tool]}")
