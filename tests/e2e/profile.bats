@@ -65,6 +65,14 @@ reach_main() { holds "total(samples | select(.stack | test(\"(^|;)$1(;|\$)\"))) 
 	has_two_paths
 }
 
+@test "a file that is overwritten in place gives no wrong names" {
+	cp bin/paths copy
+	profile -- sh -c './copy two_paths; cat bin/touch >copy'
+	holds '[.places[] | select(.file // "" | endswith("/copy")).function]' \
+		'length > 0 and all(startswith("copy+0x"))'
+	holds '.lost | keys' 'any(contains("overwritten"))'
+}
+
 @test "Go is unwound by frame pointers, in its goroutine's region" {
 	profile -r main.work -- bin/gowork
 	holds 'total(samples("main.work"))' '. > 0'

@@ -108,6 +108,14 @@ static struct profile_file *file_numbered(struct profile_files *files, uint32_t 
 	return &files->by_id.items[id];
 }
 
+static struct timespec modified(int fd)
+{
+	struct stat about = {0};
+
+	fstat(fd, &about);
+	return about.st_mtim;
+}
+
 /* Takes over `fd`. Code in what is no ELF file, as a JIT's memfd, is left to frame pointers. */
 static int open_code(struct profile_files *files, uint32_t id, int fd, const char *path, int root,
 		     bool needs_table)
@@ -122,6 +130,7 @@ static int open_code(struct profile_files *files, uint32_t id, int fd, const cha
 	free(file->path);
 	file->path = copy;
 	file->was_sought = true;
+	file->modified = modified(fd);
 	if (elf_file_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, root, &file->elf, &ignored) ==
 	    -ENOEXEC)
 		recorder_identify(files->recorder, fd, true, &id);
@@ -242,6 +251,18 @@ int profile_files_catch_up(struct profile_files *files, bool is_last)
 		return 0;
 	return recorder_scan_files(files->recorder, take_listed,
 				   &(struct catching_up){files, is_last});
+}
+
+void profile_files_drop_changed(struct profile_files *files)
+{
+	ARRAY_EACH(file, &files->by_id) {
+		struct timespec now = file->elf ? modified(elf_file_fd(file->elf)) : file->modified;
+
+		if (now.tv_sec == file->modified.tv_sec && now.tv_nsec == file->modified.tv_nsec)
+			continue;
+		elf_file_close(TAKE(file->elf));
+		files->overwritten++;
+	}
 }
 
 const struct profile_file *profile_files_find(const struct profile_files *files, uint32_t id)

@@ -10,9 +10,10 @@
 #include "target/mappings.h"
 
 struct profile_file {
-	char *path;	      /* NULL if it is not known */
-	struct elf_file *elf; /* NULL for data, and for code that could not be opened */
-	bool was_sought;      /* by its path */
+	char *path;		  /* NULL if it is not known */
+	struct elf_file *elf;	  /* NULL for data, and for code that could not be opened */
+	struct timespec modified; /* when it was opened */
+	bool was_sought;	  /* by its path */
 };
 
 struct profile_files {
@@ -20,7 +21,8 @@ struct profile_files {
 	ARRAY(struct profile_file) by_id;
 	struct lookup seen, rules;
 	uint32_t rule_count;
-	uint32_t listed;       /* how many files BPF had seen at the last look */
+	uint32_t listed; /* how many files BPF had seen at the last look */
+	uint64_t overwritten;
 	uint64_t tables_unfit; /* past the limits of the maps */
 };
 
@@ -36,6 +38,9 @@ int profile_files_add(struct profile_files *files, const struct mappings *mappin
  * ended before anyone looked.
  */
 int profile_files_catch_up(struct profile_files *files, bool is_last);
+
+/* Closes the files that were overwritten in place, since their names would now be wrong. */
+void profile_files_drop_changed(struct profile_files *files);
 
 /* Never NULL. */
 const struct profile_file *profile_files_find(const struct profile_files *files, uint32_t id);

@@ -172,21 +172,37 @@ int profiler_tick(struct profiler *profiler)
 	return status ?: profile_files_catch_up(&profiler->files, false);
 }
 
+static int add_losses(const struct profiler *profiler, struct snapshot *snapshot)
+{
+	const volatile struct profile_control *control = recorder_control(profiler->recorder);
+	const struct loss losses[] = {
+		{"events that did not fit in the table of stacks",
+		 control->drops[PROFILE_DROP_TALLY]},
+		{"waits that the kernel had no memory to follow",
+		 control->drops[PROFILE_DROP_THREAD]},
+		{"files whose unwind tables did not fit", profiler->files.tables_unfit},
+		{"files that were overwritten, whose stacks have no names and may be wrong",
+		 profiler->files.overwritten},
+	};
+	int status = 0;
+
+	for (size_t i = 0; !status && i < LENGTH(losses); i++)
+		status = snapshot_add_loss(snapshot, losses[i].reason, losses[i].count);
+	return status;
+}
+
 int profiler_finish(struct profiler *profiler, struct snapshot *snapshot)
 {
 	const struct sampler *sampler = sampler_of(profiler);
-	const volatile uint64_t *drops;
+	int status;
 
 	if (!profiler->recorder)
 		return 0;
-	drops = (const volatile uint64_t *)recorder_control(profiler->recorder)->drops;
 	snapshot->overhead.hooks_ns += (uint64_t)hooks_ns(profiler);
-	return recorder_finish(profiler->recorder)
-		?: profile_files_catch_up(&profiler->files, true)
-		?: profile_begin(&snapshot->profile, sampler->name, sampler->unit)
-		?: profiler_add_samples(profiler, snapshot)
-		?: profiler_reconcile(profiler, snapshot)
-		?: snapshot_add_loss(snapshot, "events that did not fit in the table of stacks", drops[PROFILE_DROP_TALLY])
-		?: snapshot_add_loss(snapshot, "waits that the kernel had no memory to follow", drops[PROFILE_DROP_THREAD])
-		?: snapshot_add_loss(snapshot, "files whose unwind tables did not fit", profiler->files.tables_unfit);
+	status = recorder_finish(profiler->recorder)
+			 ?: profile_files_catch_up(&profiler->files, true);
+	profile_files_drop_changed(&profiler->files);
+	status = status ?: profile_begin(&snapshot->profile, sampler->name, sampler->unit);
+	status = status ?: profiler_add_samples(profiler, snapshot);
+	return status ?: profiler_reconcile(profiler, snapshot) ?: add_losses(profiler, snapshot);
 }

@@ -108,7 +108,7 @@ static int add_row(struct elf_file *file, struct unwind_table *table, uint64_t a
 	struct unwind_row row = {.size = end - address, .rule = rule};
 	const GElf_Phdr *segment = elf_segment_at(file, address);
 
-	if (!segment || segment != elf_segment_at(file, end - 1) ||
+	if (end <= address || !segment || segment != elf_segment_at(file, end - 1) ||
 	    !elf_file_offset(file, address, &row.offset))
 		return 0;
 	return ARRAY_ADD(&table->rows, row);
