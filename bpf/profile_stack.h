@@ -183,14 +183,13 @@ static __always_inline void leave_signal(struct stack_walk *walk)
 /* Sets no `pc` at the end of the chain. */
 static __always_inline void leave_by_frame_pointer(struct stack_walk *walk)
 {
-	const struct area *area = &walk->areas.found;
 	__u64 fp = value_of(walk, &walk->fp);
 
 	walk->pc = fp ? read_word(walk, fp + sizeof(fp)) : 0;
 	walk->lacks_sp = HAS_LINK_REGISTER;
 	/* Code that was called from another file, and has made no frame: the vDSO, most of all. */
 	if (HAS_LINK_REGISTER && walk->is_interrupted && !same_address(walk->pc, walk->link) &&
-	    !area_holds(area, walk->link)) {
+	    !area_holds(&walk->areas.found, walk->link)) {
 		walk->pc = walk->link;
 		return;
 	}

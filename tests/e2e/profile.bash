@@ -12,6 +12,7 @@ has_odd_stacks() {
 	holds 'stacks("signalled")' \
 		'[.[]] == [110] and (keys[0] | test("^\\.\\.\\.;.*kill;\\[signal];handler;touch;touch_pages$"))'
 	holds 'stacks("ask_time")' '[.[]] == [10] and (keys[0] | test("^\\.\\.\\.;[^;]*clock_getres;"))'
+	# shellcheck disable=SC2016
 	is '. as $all | [samples("ask_time") | $all.places[$all.frames[.frame].place].file] | unique' \
 		'["[vdso]"]'
 	is 'stacks("leaves")' '{"...;touch;touch_pages":2}'

@@ -116,11 +116,10 @@ static struct timespec modified(int fd)
 	return about.st_mtim;
 }
 
-/* Takes over `fd`. Code in what is no ELF file, as a JIT's memfd, is left to frame pointers. */
+/* Code in what is no ELF file, as a JIT's memfd, is left to frame pointers. */
 static int open_code(struct profile_files *files, uint32_t id, int fd, const char *path, int root,
 		     bool needs_table)
 {
-	AUTO_CLOSE int original = fd;
 	struct profile_file *file = file_numbered(files, id);
 	char *copy = file && !file->elf ? strdup(path) : NULL;
 	struct error ignored;
@@ -146,7 +145,7 @@ static int open_vdso(struct profile_files *files)
 	if (copy < 0 ||
 	    write(copy, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)) < 0)
 		return 0;
-	return open_code(files, CODE_VDSO, TAKE_FD(copy), "[vdso]", -1, true);
+	return open_code(files, CODE_VDSO, copy, "[vdso]", -1, true);
 }
 
 int profile_files_open(struct profile_files *files)
@@ -173,7 +172,7 @@ int profile_files_add(struct profile_files *files, const struct mappings *mappin
 		fd = mappings_open_file(mappings, mapping);
 		if (fd < 0 || recorder_identify(files->recorder, fd, false, &id))
 			continue;
-		status = open_code(files, id, TAKE_FD(fd), mapping->path, root, true)
+		status = open_code(files, id, fd, mapping->path, root, true)
 				 ?: lookup_set(&files->seen, &mapping->id, sizeof(mapping->id), id);
 	}
 	return status;
@@ -213,7 +212,7 @@ static int seek_code(struct profile_files *files, uint32_t wanted, const char *p
 	fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0 || recorder_identify(files->recorder, fd, false, &id) || id != wanted)
 		return 0;
-	return open_code(files, id, TAKE_FD(fd), path, root, needs_table);
+	return open_code(files, id, fd, path, root, needs_table);
 }
 
 struct catching_up {

@@ -46,6 +46,7 @@ static struct group *find_group(struct groups *groups, char *region, char *comm)
 	    (lookup_set(&groups->index, key, strlen(key), index) ||
 	     ARRAY_ADD(&groups->all, (struct group){.region = region, .comm = comm})))
 		return NULL;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): what is found was added. */
 	if (optional_compare(groups->all.items[index].comm, comm))
 		groups->all.items[index].comm = NULL;
 	return &groups->all.items[index];
