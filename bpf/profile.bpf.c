@@ -103,7 +103,7 @@ int on_sample(struct bpf_perf_event_data *event)
 	if (profile_settings.has_regions && is_in_probe(task, thread, in_user_mode))
 		return 0;
 	recording = start_recording(thread, in_user_mode || profile_settings.only_user_mode);
-	if (recording)
+	if (recording && recording->walk.key.leaf.file != CODE_PROBE)
 		count_recording(recording, thread, event->sample_period, 0);
 	return 0;
 }

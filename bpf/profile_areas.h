@@ -182,8 +182,8 @@ static __always_inline void describe_fileless(struct area *area, const struct vm
 {
 	if (vma->vm_ops) {
 		area->memory = MEMORY_OTHER;
-		if (area->start == (__u64)BPF_CORE_READ(memory, context.vdso))
-			area->file = CODE_VDSO;
+		area->file = area->start == (__u64)BPF_CORE_READ(memory, context.vdso) ? CODE_VDSO
+										       : CODE_PROBE;
 		area->offset = 0;
 	} else if (area->start < memory->brk && area->end > memory->start_brk) {
 		area->memory = MEMORY_HEAP;

@@ -236,7 +236,8 @@ __noinline __u64 dissect_fault(struct recording *recording, __u64 address, bool 
 SEC("perf_event")
 int on_served(struct bpf_perf_event_data *event)
 {
-	struct thread *thread = counted_thread(bpf_get_current_task_btf());
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = counted_thread(task);
 	__u64 size = bpf_get_attach_cookie(event), address = event->addr;
 	bool in_user_mode = IN_USER_MODE(&event->regs);
 	struct recording *recording;
@@ -245,7 +246,9 @@ int on_served(struct bpf_perf_event_data *event)
 	if (profile_settings.ignored_faults &
 	    (size | (in_user_mode ? FAULT_IN_USER : FAULT_IN_KERNEL)))
 		return 0;
-	if (thread->trampoline && address - thread->trampoline < PAGE_SIZE_LEAST)
+	/* The tool's own: the first hit of a probe faults in a trampoline. */
+	if ((thread->trampoline && address - thread->trampoline < PAGE_SIZE_LEAST) ||
+	    (size == FAULT_MINOR && thread->own_fault_number == task->min_flt))
 		return 0;
 	recording = start_recording(thread, in_user_mode);
 	if (recording)

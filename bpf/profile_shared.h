@@ -62,6 +62,7 @@ struct profile_control {
 enum {
 	CODE_GENERATED, /* executable memory that no file backs */
 	CODE_SIGNAL,	/* what returns from a signal handler */
+	CODE_PROBE,	/* the kernel's trampolines for uprobes */
 	CODE_VDSO,
 	CODE_UNLISTED, /* a file past the limit */
 	CODE_FIRST_FILE

@@ -73,6 +73,15 @@ reach_main() { holds "total(samples | select(.stack | test(\"(^|;)$1(;|\$)\"))) 
 	holds '.lost | keys' 'any(contains("overwritten"))'
 }
 
+@test "a marked region has its stacks, and without -r markers confine nothing" {
+	profile -r 'marker:*' -- bin/marked nested
+	# shellcheck disable=SC2016
+	holds '[.regions[].name] as $names | [$names[] as $name | [total(samples($name)), counted($name)]]' \
+		'all(.[0] == .[1]) and any(.[0] > 0)'
+	profile -- bin/marked nested
+	is '[.regions[], (samples | .region // empty)]' '[]'
+}
+
 @test "Go is unwound by frame pointers, in its goroutine's region" {
 	profile -r main.work -- bin/gowork
 	holds 'total(samples("main.work"))' '. > 0'

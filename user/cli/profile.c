@@ -11,10 +11,9 @@ struct profile_options {
 };
 
 static const struct argp_option OPTIONS[] = {
-	{.doc = "The event:", .group = 2},
 	{"event", 'e', "EVENT", 0,
 	 "page-faults (default), minor-faults, major-faults, off-cpu-time, cpu-clock, or a hardware event",
-	 0},
+	 2},
 	{"period", 'c', "N", 0, "a stack for every N events; in ns for cpu-clock", 0},
 	{"frequency", 'F', "HZ", 0,
 	 "stacks a second, for cpu-clock and hardware events (default: 997)", 0},

@@ -131,6 +131,8 @@ static int name_point(struct naming *naming, const struct profile_file *file,
 			place.function = "[generated code]";
 		else if (code->code.file == CODE_SIGNAL)
 			place.function = "[signal]";
+		else if (code->code.file == CODE_PROBE)
+			place.function = "[probe]";
 		else if (facts && is_in_plt(file->elf, point->address))
 			place.function = "[PLT]";
 		else

@@ -150,11 +150,17 @@ static int add_functions(struct elf_file *file, struct unwind_table *table)
 {
 	/* A handle of its own, so that what libdw reads is freed here. */
 	Elf *elf = elf_begin(elf_file_fd(file), ELF_C_READ, NULL);
-	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
 	struct range_index functions = {0};
 	uint64_t reached = 0;
+	GElf_Shdr header;
+	Dwarf_CFI *cfi;
 	int status = 0;
 
+	/* Without the section libdw reads the whole file, and libelf leaks what it had read before.
+	 */
+	if (!elf_section_named(file, ".eh_frame", &header) || header.sh_type == SHT_NOBITS)
+		elf_rawfile(elf, NULL);
+	cfi = dwarf_getcfi_elf(elf);
 	if (cfi)
 		eh_frame_list(file, &functions);
 	ARRAY_SORT(&functions.sorted, compare_functions);
