@@ -139,9 +139,10 @@ GLOBAL make_spare(struct call_stack *stack)
 static __always_inline void count_hit(struct call_stack *stack, enum outcome outcome)
 {
 	const struct frame *top = frame_at(stack, stack->top);
+	const struct gate *gate = settings.budgeted ? gate_of(stack->hit.region) : NULL;
 
 	count_bare(&(struct row_key){stack->owner, stack->hit.region, top ? top->region : NO_CALLER,
-				     stack->hit.key, outcome});
+				     stack->hit.key, outcome, gate && gate->is_sampled});
 }
 
 /* Opens a call of the hit's region. */
@@ -182,6 +183,7 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 	frame->below = stack->top;
 	stack->top = number;
 	if (settings.budgeted) {
+		frame->flags |= gate->is_sampled ? FRAME_SAMPLED : 0;
 		frame->epoch = gate->epoch;
 		frame->darkness = control.darkness;
 		ADD(gate->begun, 1);
@@ -237,7 +239,8 @@ GLOBAL pop_frame(struct call_stack *stack, struct frame *frame, __u32 outcome)
 		outcome = OUTCOME_UNSEEN;
 	else if (gate)
 		end_at_gate(gate, stack, frame, outcome);
-	key = (struct row_key){stack->owner, frame->region, frame->caller, frame->key, outcome};
+	key = (struct row_key){stack->owner, frame->region, frame->caller,
+			       frame->key,   outcome,	    frame->flags & FRAME_SAMPLED};
 	if (outcome == OUTCOME_COMPLETED || outcome == OUTCOME_OPEN) {
 		key.outcome += !(frame->flags & FRAME_OUTERMOST);
 		count_call(stack, frame, &key);

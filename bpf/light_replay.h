@@ -125,7 +125,7 @@ GLOBAL count_leaves(struct light *light, struct call_stack *stack, const struct 
 	    (top && is_void(top)))
 		return 0;
 	leaves.row = row_for(&(struct row_key){stack->owner, region, top ? top->region : NO_CALLER,
-					       KEY_ID_NONE, OUTCOME_COMPLETED});
+					       KEY_ID_NONE, OUTCOME_COMPLETED, gate->is_sampled});
 	REQUIRE(leaves.row);
 	bpf_loop(REGIONSTAT_LOG_SIZE / 2, count_some_leaves, &leaves, 0);
 	ADD(leaves.row->slots[SLOT_WALL].self, run->wall_ns);

@@ -116,8 +116,9 @@ struct probe_site {
 
 /* One for each region. */
 struct gate {
-	__u32 closed; /* new calls are ignored */
-	__u32 epoch;  /* grows when the exits are taken out, which voids the calls in flight */
+	bool closed; /* new calls are ignored */
+	bool is_sampled;
+	__u32 epoch; /* grows when the exits are taken out, which voids the calls in flight */
 	__u64 spent_ns;
 	__u64 begun, ended, wall_ns; /* of its calls; kept only under a budget */
 	__u64 slow_floor_ns;	     /* the least of the slowest calls */
@@ -156,7 +157,9 @@ enum {
 
 struct row_key {
 	__u64 owner;
-	__u16 region, caller, key, outcome;
+	__u16 region, caller, key;
+	__u8 outcome;
+	bool is_sampled; /* each of its calls stands for many */
 };
 
 /* Every field only grows, so a reading at any moment is sound. */

@@ -76,6 +76,7 @@ enum frame_flag {
 	FRAME_STILL = 1 << 4,
 	FRAME_LEFT = 1 << 5, /* its goroutine is no longer in it */
 	FRAME_HOOKED = 1 << 6,
+	FRAME_SAMPLED = 1 << 7,
 };
 
 /* Frames are numbered from 1 and linked, since a span may outlive the call that began it. */

@@ -33,6 +33,17 @@ spin_for() {
 		and (.estimated.calls / 3200000 - 1 | fabs) <= 0.15'
 }
 
+@test "calls from before a region turned hot are not scaled" {
+	puppet early
+	puppet late
+	attach -p "${PID[early]},${PID[late]}" -r work -o result.json
+	tell early call 50
+	tell late call 300000
+	stop tool
+	holds ".regions[] | select(.pid == ${PID[early]})" '.calls == 50 and .estimated == null'
+	holds ".regions[] | select(.pid == ${PID[late]})" '.calls < 100000 and .coverage != 1'
+}
+
 @test "the table marks estimates, and says what overhead was spent" {
 	puppet app
 	tell app spin

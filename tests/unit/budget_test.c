@@ -61,7 +61,7 @@ static void a_quiet_region_stays_exact_beside_hot_ones(void **state)
 	world.count = 3;
 	world_run(&world, 5 * NS_PER_S);
 	assert_true(world_estimate(&world, 0) == 1);
-	assert_false(world.regions[0].sampling.has_gaps);
+	assert_false(world.regions[0].sampling.was_hot);
 	assert_true(world.regions[2].seen < world.regions[2].calls / 10);
 }
 

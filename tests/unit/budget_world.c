@@ -81,6 +81,7 @@ static void tick(struct world *world)
 
 		region->calls += calls;
 		region->seen += seen;
+		region->seen_exactly += region->probing == PROBING_EXACT ? seen : 0;
 		region->stretch.calls += seen;
 		region->spent_ns += hits * hit_ns;
 		world->alarm_ns -= hits * hit_ns;
@@ -116,5 +117,8 @@ double world_estimate(struct world *world, size_t index)
 
 	end_stretch(world);
 	observed = sampling_coverage(&region->sampling);
-	return observed.is_known ? region->seen / observed.share / region->calls : NAN;
+	return observed.is_known ? (region->seen_exactly +
+				    (region->seen - region->seen_exactly) / observed.share) /
+					   region->calls
+				 : NAN;
 }

@@ -14,7 +14,7 @@ struct world_region {
 	double from_ns, until_ns; /* of work; an `until_ns` of 0 is for ever */
 	uint64_t busy_until_ns;	  /* a call is in flight until then */
 
-	double calls, seen, spent_ns;
+	double calls, seen, seen_exactly, spent_ns;
 	uint64_t first_out_ns; /* 0 if its probes never went out */
 	enum probing probing;
 	struct stretch stretch;

@@ -198,7 +198,8 @@ static void admit(struct budget *budget)
 static void open_window(struct budget *budget)
 {
 	size_t count = budget->regions.count, room = budget->slow_removal ? 1 : SIZE_MAX;
-	double cost = MAX(WINDOW_COST_NS, 1.5 * budget->cycle_overhead_ns), rate = 0, length, spare;
+	double cost = MAX(WINDOW_COST_NS, 1.5 * budget->cycle_overhead_ns), rate = 0, length, spare,
+	       stretch;
 
 	for (size_t i = 0, first = budget->next_sampled; i < count && room; i++) {
 		struct budget_region *region = &budget->regions.items[(first + i) % count];
@@ -214,12 +215,14 @@ static void open_window(struct budget *budget)
 	rate = MIN(MAX(rate, 1e-6), budget->last.cpus);
 	length = MIN(MAX(cost / rate, WINDOW_LEAST_NS), WINDOW_MOST_NS);
 	spare = MAX(allowed_rate(budget) - exact_rate(budget, INFINITY), allowed_rate(budget) / 4);
+	/* One random factor for both, so that every window stands for as many calls. */
+	stretch = jitter(budget);
 	budget->window_from_ns = budget->last.now_ns;
-	budget->window_until_ns = budget->last.now_ns + (uint64_t)(length * jitter(budget));
+	budget->window_until_ns = budget->last.now_ns + (uint64_t)(length * stretch);
 	budget->next_window_ns =
 		budget->last.now_ns +
 		(uint64_t)(MAX((rate * length + budget->cycle_overhead_ns) / spare, 2 * length) *
-			   jitter(budget));
+			   stretch);
 	budget->window_limit_ns = 4 * cost;
 	budget->window_cost_ns = budget->cycle_cost_ns = 0;
 }

@@ -1,6 +1,8 @@
 #include "budget/sampling.h"
 
+#include <float.h>
 #include <math.h>
+#include <string.h>
 
 static const double TOLERANCE = 0.15;
 /*
@@ -11,7 +13,7 @@ static const double EMULATED_EXCESS = 0.3, EMULATED_DOUBT = 0.3;
 static const double STEPPED_EXCESS = 0.15, STEPPED_DOUBT = 0.12;
 /* What a probe may cost at the least and at the most, over its calibrated cost. */
 static const double COST_LEAST = 0.85, COST_MOST = 2.5;
-static const double INPUT_DOUBT = 0.05;
+static const double INPUT_DOUBT = 0.05, DRIFT_MOST = 0.2;
 /* A window with less than this share of the usual work is taken together with the next. */
 static const double THIN = 0.125;
 enum {
@@ -26,12 +28,28 @@ static double amount_of(const struct work *work, enum gauge gauge)
 	       STEPPED_EXCESS * (work->probes_ns - work->emulated_ns);
 }
 
+static struct period *current_period(struct filling *filling)
+{
+	if (filling->windows >> filling->period_shift == PERIOD_COUNT) {
+		struct period joined[PERIOD_COUNT] = {0};
+
+		for (int i = 0; i < PERIOD_COUNT; i++) {
+			joined[i / 2].seen_calls += filling->periods[i].seen_calls;
+			joined[i / 2].filled_calls += filling->periods[i].filled_calls;
+		}
+		memcpy(filling->periods, joined, sizeof(joined));
+		filling->period_shift++;
+	}
+	return &filling->periods[filling->windows >> filling->period_shift];
+}
+
 /*
  * One rate over all windows would undercount: a window sees more work in a phase where the probes
  * are idle. The error comes from the steps between windows, so a change of phase counts once.
  */
 static void fill_gap(struct filling *filling, double usual_work)
 {
+	struct period *period = current_period(filling);
 	double rate;
 
 	if (!(filling->seen_work > THIN * fmax(usual_work, 0)))
@@ -42,9 +60,12 @@ static void fill_gap(struct filling *filling, double usual_work)
 	filling->windows++;
 	filling->rate = rate;
 	filling->calls += filling->gap * rate;
+	filling->wall_ns += filling->gap * filling->seen_wall_ns / filling->seen_work;
+	period->seen_calls += filling->seen_calls;
+	period->filled_calls += filling->gap * rate;
 	filling->gaps_squared += pow(filling->gap, 2);
 	filling->variance += pow(filling->gap * filling->rate_step, 2) / 2;
-	filling->gap = filling->seen_work = filling->seen_calls = 0;
+	filling->gap = filling->seen_work = filling->seen_calls = filling->seen_wall_ns = 0;
 }
 
 /*
@@ -63,9 +84,12 @@ static void add_skew(struct sampling *sampling, const struct work *work)
 
 void sampling_add(struct sampling *sampling, enum probing probing, const struct stretch *stretch)
 {
-	enum stretch_kind kind = probing == PROBING_EXACT    ? STRETCH_EXACT
-				 : probing == PROBING_WINDOW ? STRETCH_WINDOW
-							     : STRETCH_UNSEEN;
+	static const enum stretch_kind KINDS[] = {
+		[PROBING_WAITING] = STRETCH_WAITED, [PROBING_EXACT] = STRETCH_EXACT,
+		[PROBING_WINDOW] = STRETCH_WINDOW,  [PROBING_DRAIN] = STRETCH_UNSEEN,
+		[PROBING_OUT] = STRETCH_UNSEEN,
+	};
+	enum stretch_kind kind = KINDS[probing];
 	struct stretch *sum = &sampling->sums[kind];
 
 	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
@@ -76,6 +100,7 @@ void sampling_add(struct sampling *sampling, enum probing probing, const struct 
 		if (kind == STRETCH_WINDOW) {
 			filling->seen_work += amount_of(&stretch->work, gauge);
 			filling->seen_calls += stretch->calls;
+			filling->seen_wall_ns += stretch->wall_ns;
 			fill_gap(filling, amount_of(&sum->work, gauge) / fmax(filling->windows, 1));
 		}
 		sum->work.amounts[gauge] += stretch->work.amounts[gauge];
@@ -84,8 +109,8 @@ void sampling_add(struct sampling *sampling, enum probing probing, const struct 
 	sum->work.emulated_ns += stretch->work.emulated_ns;
 	sum->calls += stretch->calls;
 	sum->wall_ns += stretch->wall_ns;
-	sampling->has_gaps |= kind == STRETCH_UNSEEN;
-	sampling->was_hot |= kind == STRETCH_UNSEEN && probing != PROBING_WAITING;
+	sampling->has_waited |= kind == STRETCH_WAITED;
+	sampling->was_hot |= kind == STRETCH_UNSEEN;
 	if (kind == STRETCH_WINDOW)
 		add_skew(sampling, &stretch->work);
 }
@@ -146,48 +171,59 @@ static double error_of(const struct sampling *sampling, enum gauge gauge)
 }
 
 /* A short wait before its probes went in is the only gap that needs no windows. */
-static struct observed without_windows(const struct sampling *sampling)
+struct observed sampling_exact_coverage(const struct sampling *sampling)
 {
-	double all_ns = 0, share;
+	double waited_ns = sampling->sums[STRETCH_WAITED].work.amounts[GAUGE_CPU_TIME], all_ns = 0,
+	       share;
 
+	if (!sampling->has_waited)
+		return (struct observed){.share = 1, .is_known = true};
 	for (int kind = 0; kind < STRETCH_KIND_COUNT; kind++)
 		all_ns += sampling->sums[kind].work.amounts[GAUGE_CPU_TIME];
-	share = 1 - sampling->sums[STRETCH_UNSEEN].work.amounts[GAUGE_CPU_TIME] / all_ns;
-	return (struct observed){fmin(share, 1), share >= 1 - TOLERANCE && !sampling->was_hot,
-				 false};
+	share = 1 - waited_ns / all_ns;
+	return (struct observed){.share = fmin(share, 1 - DBL_EPSILON),
+				 .is_known = share >= 1 - TOLERANCE};
 }
 
-/*
- * Only the windows speak for the gaps between them. The exact stretches do not: a region is exact
- * while it is quiet.
- */
+/* By how much one factor for all periods would miss each one's calls, on average. */
+static double drift_of(const struct filling *filling, double seen_calls)
+{
+	double missed = 0;
+
+	for (int i = 0; i < PERIOD_COUNT; i++)
+		missed += fabs(filling->periods[i].filled_calls / filling->calls -
+			       filling->periods[i].seen_calls / seen_calls);
+	return missed;
+}
+
 struct observed sampling_coverage(const struct sampling *sampling)
 {
-	const struct stretch *exact = &sampling->sums[STRETCH_EXACT];
 	const struct stretch *seen = &sampling->sums[STRETCH_WINDOW];
 	const struct stretch *unseen = &sampling->sums[STRETCH_UNSEEN];
-	double sampled = seen->calls + unseen->calls, sampled_ns = seen->wall_ns + unseen->wall_ns;
-	double all, all_ns, share, error;
+	struct observed waited = sampling_exact_coverage(sampling);
+	double calls = seen->calls + unseen->calls, share, error;
 	enum gauge best = GAUGE_CPU_TIME;
+	const struct filling *filling;
 
-	if (!sampling->has_gaps)
-		return (struct observed){.share = 1, .is_known = true};
-	if (sampling->cut_calls)
-		return (struct observed){0};
+	if (!sampling->was_hot)
+		return waited;
 	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
 		if (error_of(sampling, gauge) < error_of(sampling, best))
 			best = gauge;
 	if (isinf(error_of(sampling, best)))
-		return without_windows(sampling);
-	all = seen->calls + fmax(calls_in_gaps(&sampling->fillings[best]), unseen->calls);
-	all_ns = exact->wall_ns + sampled_ns * all / sampled;
-	share = (exact->calls + sampled) / (exact->calls + all);
+		return (struct observed){0};
+	filling = &sampling->fillings[best];
+	share = calls / (seen->calls + fmax(calls_in_gaps(filling), unseen->calls));
 	error = (1 - share) * error_of(sampling, best);
 	return (struct observed){
-		.share = share,
-		.is_known = error <= TOLERANCE,
-		.is_uneven = hypot(error, (exact->wall_ns + sampled_ns) / share / all_ns - 1) >
-			     TOLERANCE,
+		.share = share * waited.share,
+		.is_known = waited.is_known && error <= TOLERANCE,
+		.is_uneven = sampling->cut_calls ||
+			     hypot(error, seen->wall_ns / seen->calls /
+							  (filling->wall_ns / filling->calls) -
+						  1) > TOLERANCE,
+		.drifts = drift_of(filling, seen->calls) > DRIFT_MOST,
+		.calls = calls,
 	};
 }
 

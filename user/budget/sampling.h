@@ -33,37 +33,55 @@ enum stretch_kind {
 	STRETCH_EXACT,
 	STRETCH_WINDOW,
 	STRETCH_UNSEEN, /* but for a few calls at its edges */
+	STRETCH_WAITED, /* not because it was dear */
 	STRETCH_KIND_COUNT
+};
+
+enum {
+	PERIOD_COUNT = 8
+};
+
+/* Some windows in a row: their calls, and those of the gaps that they fill. */
+struct period {
+	double seen_calls, filled_calls;
 };
 
 /* The gaps, filled by one gauge. */
 struct filling {
-	double windows, calls, variance, gaps_squared;
+	unsigned windows, period_shift; /* a period is 1 << period_shift windows */
+	struct period periods[PERIOD_COUNT];
+	double calls, wall_ns, variance, gaps_squared;
 	bool has_rate;
 	double rate, rate_step; /* in the last window, and its change from the one before */
-	double gap, seen_work, seen_calls; /* since then */
+	double gap, seen_work, seen_calls, seen_wall_ns; /* since then */
 };
 
 /* A zeroed one has seen everything. */
 struct sampling {
 	struct stretch sums[STRETCH_KIND_COUNT];
-	bool has_gaps;
-	bool was_hot; /* its gaps came because it was dear, so they hold more than their share */
-	double cut_calls; /* began in view, and outlasted their probes */
+	bool has_waited, was_hot; /* it has such stretches, or unseen ones */
+	double cut_calls;	  /* began in view, and outlasted their probes */
 	double skew_ns,
 		unslowed_ns; /* over the windows: how unevenly the probes slowed the threads */
 	struct filling fillings[GAUGE_COUNT];
 };
 
 struct observed {
-	double share;	/* of the calls */
+	double share;
 	bool is_known;	/* within 15% */
-	bool is_uneven; /* the calls in the windows are unlike the others, so only their number
-			   scales */
+	bool is_uneven; /* one factor does not do for the calls' times too */
+	bool drifts;	/* the share changed during the run, so it does not hold for a part of the
+			   calls */
+	double calls;
 };
 
 /* Adds a stretch in which the region was probed in this way. */
 void sampling_add(struct sampling *sampling, enum probing probing, const struct stretch *stretch);
+
+/* Of the calls while the region was exact, or waited to be. */
+struct observed sampling_exact_coverage(const struct sampling *sampling);
+
+/* Of the calls while it was sampled. */
 struct observed sampling_coverage(const struct sampling *sampling);
 
 /* Starts the next interval. Its first window is compared with this one's last. */

@@ -31,35 +31,55 @@ static bool is_only_a_part(const struct request *request)
 	return request->is_service || (request->by == BY_REGION && request->split_argument < 0);
 }
 
-/* They do for one process if it was there for them, and was seen in them often enough. */
+/* They do for one process or key if it was there for them, and was seen in them often enough. */
 static bool windows_speak_for(const struct collector *collector, const struct subject *subject,
-			      double share, uint64_t calls)
+			      const struct observed *observed, uint64_t calls)
 {
 	double elapsed_ns = (double)(clock_ns(CLOCK_MONOTONIC) - collector->from_ns);
 
-	return 2 * (1 - share) <= TOLERANCE * sqrt((double)calls) &&
-	       (double)subject->elapsed_ns >= (1 - TOLERANCE) * elapsed_ns;
+	return 2 * (1 - observed->share) <= TOLERANCE * sqrt((double)calls) &&
+	       (double)subject->elapsed_ns >= (1 - TOLERANCE) * elapsed_ns &&
+	       (!observed->drifts || (double)calls >= (1 - TOLERANCE / 2) * observed->calls);
+}
+
+static struct observed observe(const struct collector *collector, const struct subject *subject,
+			       const struct tally *tally, uint64_t calls)
+{
+	const struct sampling *sampling = coverage_sampling(collector, tally->region);
+	struct observed sampled = sampling_coverage(sampling),
+			exact = sampling_exact_coverage(sampling);
+	bool is_part = is_only_a_part(collector->request);
+
+	if (tally->is_sampled) {
+		sampled.is_known &= is_part || sampled.share >= 1 - TOLERANCE ||
+				    windows_speak_for(collector, subject, &sampled, calls);
+		return sampled;
+	}
+	/* Unless a sampled row stands for its calls in the gaps, there may have been any number. */
+	if (sampling->was_hot && !tally->has_sampled_twin && !(is_part && sampled.is_known))
+		exact.is_known &=
+			!subject->totals->live_threads &&
+			subject->totals->ended_ns <=
+				collector->governor->regions.items[tally->region].exact_until_ns;
+	return exact;
 }
 
 struct coverage coverage_find(const struct collector *collector, const struct subject *subject,
-			      uint32_t region, uint64_t calls)
+			      const struct tally *tally, uint64_t calls)
 {
-	const struct sampling *sampling = coverage_sampling(collector, region);
+	struct observed observed = observe(collector, subject, tally, calls);
 	uint64_t work_ns = MAX(subject->work_ns, 1);
-	struct observed observed = sampling_coverage(sampling);
 	bool is_known = observed.is_known;
 	double share = observed.share;
 
-	if (share < 1 - TOLERANCE && !is_only_a_part(collector->request))
-		is_known &= windows_speak_for(collector, subject, share, calls);
 	if (coverage_gap_hides(subject->gap,
-			       &collector->placement->catalog->regions.items[region])) {
+			       &collector->placement->catalog->regions.items[tally->region])) {
 		/* It cannot have worked for longer than the gap lasted, on one CPU. */
 		double missed = (double)subject->gap->ns / (double)work_ns;
 
 		is_known &= !subject->gap->is_unbounded && missed <= TOLERANCE;
 		share *= 1 - MIN(missed, TOLERANCE);
-	} else if (!sampling->has_gaps) {
+	} else if (is_known && share >= 1) {
 		return (struct coverage){subject->work_ns, subject->work_ns, .unknown = false};
 	}
 	return (struct coverage){

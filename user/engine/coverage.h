@@ -16,7 +16,7 @@ struct subject {
 bool coverage_gap_hides(const struct gap *gap, const struct region *region);
 const struct sampling *coverage_sampling(const struct collector *collector, uint32_t region);
 struct coverage coverage_find(const struct collector *collector, const struct subject *subject,
-			      uint32_t region, uint64_t calls);
+			      const struct tally *tally, uint64_t calls);
 
 /* A call's self holds its children that were not observed: marks it, or makes it unknown. */
 void coverage_judge_self(const struct collector *collector, const struct tally *tally,

@@ -126,6 +126,8 @@ int governor_end_stretch(struct governor *governor)
 	ARRAY_EACH(region, &governor->regions) {
 		region->stretch.work = work;
 		sampling_add(&region->sampling, region->probing, &region->stretch);
+		if (!region->sampling.was_hot)
+			region->exact_until_ns = governor->measured_ns;
 	}
 	return 0;
 }
@@ -156,10 +158,17 @@ static int move_probes(struct governor *governor, bool in)
 /* Opens the gates of the regions that the budget wants seen, or closes the others. */
 static void set_gates(struct governor *governor, bool open)
 {
-	for (size_t i = 0; i < governor->regions.count; i++)
-		if (probing_accepts(governor->budget.regions.items[i].probing) == open &&
-		    !governor->placement->catalog->regions.items[i].is_rejected)
-			kernel_gates(governor->kernel)[i].closed = !open;
+	for (size_t i = 0; i < governor->regions.count; i++) {
+		enum probing probing = governor->budget.regions.items[i].probing;
+		volatile struct gate *gate = &kernel_gates(governor->kernel)[i];
+
+		if (probing_accepts(probing) != open ||
+		    governor->placement->catalog->regions.items[i].is_rejected)
+			continue;
+		if (open)
+			gate->is_sampled = probing == PROBING_WINDOW;
+		gate->closed = !open;
+	}
 }
 
 /* A window's work is measured at both ends with its gates open, so its calls match its work. */

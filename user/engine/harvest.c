@@ -51,7 +51,10 @@ static int take_owner(void *context, const void *key, const void *value)
 
 static struct tally *find_tally(struct scan *scan, const struct row_key *row, size_t owner)
 {
-	struct row_key key = {.owner = row->owner, .region = row->region, .key = row->key};
+	struct row_key key = {.owner = row->owner,
+			      .region = row->region,
+			      .key = row->key,
+			      .is_sampled = row->is_sampled};
 	struct tally *tally;
 	size_t index;
 
@@ -64,6 +67,7 @@ static struct tally *find_tally(struct scan *scan, const struct row_key *row, si
 	tally->owner = owner;
 	tally->region = row->region;
 	tally->key = row->key;
+	tally->is_sampled = row->is_sampled;
 	return tally;
 }
 
@@ -142,6 +146,30 @@ static int take_row(void *context, const void *row_key, const void *value)
 	return lookup_set(&scan->after.row_index, key, sizeof(*key), scan->after.rows.count - 1);
 }
 
+bool tally_has_calls(const struct tally *tally)
+{
+	for (size_t outcome = 0; outcome < LENGTH(tally->calls); outcome++)
+		if (tally->calls[outcome])
+			return true;
+	return false;
+}
+
+static void find_twins(struct scan *scan)
+{
+	struct harvest *harvest = scan->harvest;
+	size_t index;
+
+	ARRAY_EACH(tally, &harvest->tallies) {
+		struct row_key key = {.owner = harvest->owners.items[tally->owner].key,
+				      .region = tally->region,
+				      .key = tally->key};
+
+		if (tally->is_sampled && tally_has_calls(tally) &&
+		    lookup_find(&scan->tally_index, &key, sizeof(key), &index))
+			harvest->tallies.items[index].has_sampled_twin = true;
+	}
+}
+
 int harvest_take(struct kernel *kernel, struct harvest_memory *memory, enum harvest_kind kind,
 		 struct harvest *harvest)
 {
@@ -150,6 +178,7 @@ int harvest_take(struct kernel *kernel, struct harvest_memory *memory, enum harv
 
 	if (!status && kind != HARVEST_BASELINE)
 		status = table_scan(kernel, TABLE_ROWS, take_row, &scan);
+	find_twins(&scan);
 	lookup_free(&scan.owner_index);
 	lookup_free(&scan.tally_index);
 	if (kind != HARVEST_ENDED) {

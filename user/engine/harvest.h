@@ -18,6 +18,8 @@ struct caller_calls {
 struct tally {
 	size_t owner; /* an index into the harvest's */
 	uint32_t region, key;
+	bool is_sampled; /* the calls in windows; those that were all observed have a tally too */
+	bool has_sampled_twin;
 	uint64_t calls[OUTCOME_UNMATCHED_END + 1];
 	uint64_t total[SLOT_LIMIT], self[SLOT_LIMIT], unfinished[SLOT_LIMIT], shaded_ns;
 	struct histogram latency;
@@ -46,5 +48,6 @@ enum harvest_kind {
 /* Owners that have ended are deleted from the maps, with their rows. */
 int harvest_take(struct kernel *kernel, struct harvest_memory *memory, enum harvest_kind kind,
 		 struct harvest *harvest);
+bool tally_has_calls(const struct tally *tally);
 void harvest_free(struct harvest *harvest);
 void harvest_memory_free(struct harvest_memory *memory);

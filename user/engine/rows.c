@@ -86,7 +86,8 @@ static int add_process(struct collector *collector, struct subject *subject)
 	return row->total && row->outside ? name_owner(collector, totals, &row->owner) : -ENOMEM;
 }
 
-static int fill_calls(const struct catalog *catalog, struct tally *tally, struct region_row *row)
+static int fill_calls(const struct catalog *catalog, struct tally *tally, bool was_hot,
+		      struct region_row *row)
 {
 	int status = 0;
 
@@ -95,6 +96,8 @@ static int fill_calls(const struct catalog *catalog, struct tally *tally, struct
 	row->completed = tally->calls[OUTCOME_COMPLETED];
 	row->abandoned = tally->calls[OUTCOME_ABANDONED];
 	row->open = tally->calls[OUTCOME_OPEN] + tally->calls[OUTCOME_OPEN_INNER];
+	/* These were running when the budget took their exits out. */
+	row->open += was_hot ? tally->calls[OUTCOME_UNSEEN] : 0;
 	row->unmatched_ends = tally->calls[OUTCOME_UNMATCHED_END];
 	row->subtracted_ns = MIN(tally->total[SLOT_PROBE], tally->total[SLOT_WALL]);
 	row->latency = TAKE_OR(tally->latency, (struct histogram){0});
@@ -131,9 +134,17 @@ static int add_region(struct collector *collector, struct subject *subject, stru
 	const struct catalog *catalog = collector->placement->catalog;
 	const struct region *region = &catalog->regions.items[tally->region];
 	const char *build_id = elf_file_facts(region->file->elf)->build_id;
+	bool is_ambiguous = tally->is_sampled && tally->calls[OUTCOME_COMPLETED_INNER];
 	struct region_row *row = ARRAY_PUSH(&collector->snapshot.regions);
 
-	if (!row || fill_calls(catalog, tally, row))
+	/* A window may have opened in mid-recursion, and taken inner calls for outermost ones. */
+	if (is_ambiguous) {
+		tally->calls[OUTCOME_COMPLETED_INNER] +=
+			TAKE_OR(tally->calls[OUTCOME_COMPLETED], 0);
+		histogram_free(&tally->latency);
+	}
+	if (!row ||
+	    fill_calls(catalog, tally, coverage_sampling(collector, tally->region)->was_hot, row))
 		return -ENOMEM;
 	row->is_marker = collector->request->regions.items[region->spec].kind == REGION_MARKER;
 	row->name = strdup(region->name);
@@ -145,7 +156,9 @@ static int add_region(struct collector *collector, struct subject *subject, stru
 	if (!row->name || !row->file || !row->total || !row->self ||
 	    (row->open && !row->unfinished))
 		return -ENOMEM;
-	row->coverage = coverage_find(collector, subject, tally->region, row->calls);
+	for (size_t i = 0; is_ambiguous && i < collector->snapshot.events.count; i++)
+		row->total[i].value = COUNT_UNKNOWN;
+	row->coverage = coverage_find(collector, subject, tally, row->calls);
 	coverage_judge_self(collector, tally, region, row);
 	take_from_outside(collector, row,
 			  collector->snapshot.processes.items[subject->row].outside);
@@ -153,14 +166,6 @@ static int add_region(struct collector *collector, struct subject *subject, stru
 	subject->hides_calls |= region->is_go;
 	return name_owner(collector, subject->totals, &row->owner)
 		       ?: collector_name_key(collector, tally->key, &row->key);
-}
-
-static bool has_calls(const struct tally *tally)
-{
-	for (size_t outcome = 0; outcome < LENGTH(tally->calls); outcome++)
-		if (tally->calls[outcome])
-			return true;
-	return false;
 }
 
 /*
@@ -177,7 +182,7 @@ static int add_missed_regions(struct collector *collector, const struct harvest 
 	for (size_t i = 0; !status && i < harvest->tallies.count; i++) {
 		const struct tally *tally = &harvest->tallies.items[i];
 
-		if (subjects[tally->owner].gap && has_calls(tally))
+		if (subjects[tally->owner].gap && tally_has_calls(tally))
 			status = lookup_set(&has_row, (size_t[]){tally->owner, tally->region},
 					    2 * sizeof(size_t), i);
 	}
@@ -213,8 +218,9 @@ static int add_unseen_regions(struct collector *collector, const struct harvest 
 
 			if (process && process->image && !subjects[owner].gap &&
 			    image_has_file(process->image, region->file)) {
-				status = add_region(collector, &subjects[owner],
-						    &(struct tally){.region = i});
+				status = add_region(
+					collector, &subjects[owner],
+					&(struct tally){.region = i, .is_sampled = true});
 				break;
 			}
 		}
@@ -235,13 +241,13 @@ int collector_add_rows(struct collector *collector, struct harvest *harvest)
 		status = add_process(collector, &subjects[i]);
 	}
 	ARRAY_EACH(tally, &harvest->tallies)
-		if (!status && has_calls(tally)) {
+		if (!status && tally_has_calls(tally)) {
 			is_called[tally->region] = true;
 			status = add_region(collector, &subjects[tally->owner], tally);
 		}
 	status = status ?: add_missed_regions(collector, harvest, subjects, is_called) ?: add_unseen_regions(collector, harvest, subjects, is_called);
 	ARRAY_EACH(region, &collector->governor->regions)
-		is_sampled |= region->sampling.has_gaps;
+		is_sampled |= region->sampling.has_waited || region->sampling.was_hot;
 	for (size_t i = 0; !status && i < harvest->owners.count; i++) {
 		const struct subject *subject = &subjects[i];
 
