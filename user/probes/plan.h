@@ -24,8 +24,8 @@ enum hazard {
 	HAZARD_STRANGERS = 1 << 5,	 /* programs that nobody has judged will run this code */
 	HAZARD_CANCELS = 1 << 6, /* it ends threads, which only the C library's cleanups mind */
 	HAZARD_YIELDS = 1 << 7,	 /* it has coroutines; comes with one of the first two */
-	HAZARD_LONG_CALL =
-		1 << 8, /* no harm, but a uretprobe has kept the host's links from closing */
+	/* No harm, but a uretprobe has kept the host's links from closing. */
+	HAZARD_LONG_CALL = 1 << 8,
 };
 
 /*
