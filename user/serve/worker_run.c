@@ -72,7 +72,9 @@ int worker_run(const struct request *request, unsigned labels)
 	if (poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, 0) > 0) /* the server died before that */
 		return -EPIPE;
 	signal(SIGHUP, SIG_IGN); /* a reload by name reaches the workers too */
+	/* So that what is freed lies in whole pages, which can be given back. */
 	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, 1 << 14);
 	status = engine_run(request,
 			    &(struct sink){.deliver = deliver, .say = say, .context = &reporter},
 			    &exit_status, &error);
