@@ -175,12 +175,9 @@ static int add_losses(struct collector *collector)
 	struct snapshot *snapshot = &collector->snapshot;
 	volatile struct control *control = kernel_control(collector->kernel);
 	uint64_t skipped = kernel_skipped_hooks(collector->kernel);
-	int status =
-		snapshot_add_loss(snapshot, "hooks that the kernel skipped",
-				  skipped - collector->skipped_hooks)
-			?: snapshot_add_loss(snapshot,
-					     "processes that ended before they could be probed",
-					     collector->placement->ended_unprobed);
+	int status = snapshot_add_loss(snapshot, "hooks that the kernel skipped",
+				       skipped - collector->skipped_hooks)
+			     ?: placement_describe_gaps(collector->placement, snapshot);
 
 	collector->skipped_hooks = skipped;
 	for (int drop = 0; !status && drop < DROP_COUNT; drop++) {
