@@ -90,7 +90,8 @@ struct coverage coverage_find(const struct collector *collector, const struct su
 void coverage_judge_self(const struct collector *collector, const struct tally *tally,
 			 const struct region *region, struct region_row *row)
 {
-	double shaded = region->has_children && tally->shaded_ns
+	double shaded = region->has_children && collector->placement->catalog->regions.count > 1 &&
+					tally->shaded_ns
 				? (double)tally->shaded_ns / (double)MAX(tally->total[SLOT_WALL], 1)
 				: 0;
 	bool lost_outermost = row->abandoned || tally->calls[OUTCOME_UNSEEN];

@@ -77,7 +77,8 @@ static double error_of(const struct snapshot *snapshot, const struct region_row 
 			error_of_count(amount),
 			error_of_time(&row->latency, amount_of(snapshot, row->total, "cpu-time")));
 	pieces = pieces_of(snapshot, observed, info->name);
-	return error_of_count(isnan(pieces) ? 0 : pieces);
+	return fmax(error_of_count(isnan(pieces) ? 0 : pieces),
+		    error_of_time(&row->latency, INFINITY));
 }
 
 bool sampling_suffices(const struct snapshot *snapshot, const struct region_row *row,
