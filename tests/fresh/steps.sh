@@ -18,6 +18,9 @@ check_out() {
 	cd /home/regionstat
 }
 
+# has_row REGION CALLS, in the table on stdin.
+has_row() { grep -E "^$1( \(!\))? +$2 "; }
+
 # measures PROGRAM: the main job, away from the sources, on a program that was not built here.
 measures() {
 	cd "$(mktemp -d)"
@@ -25,7 +28,7 @@ measures() {
 	cp /lib/*/libc.so.6 lib/
 	LD_LIBRARY_PATH=lib "$1" stat -r libc:write -o result.json -- \
 		dd if=/dev/zero of=/dev/null count=321 status=none
-	"$1" report result.json | grep -E '^write +321 '
+	"$1" report result.json | has_row write 321
 }
 
 measures_itself() {
@@ -36,13 +39,13 @@ measures_itself() {
 	END
 	# shellcheck disable=SC2046
 	cc -o marked marked.c $(pkg-config --cflags --libs regionstat)
-	REGIONSTAT_OUTPUT=- ./marked 2>&1 | grep -E '^turn +123 '
+	REGIONSTAT_OUTPUT=- ./marked 2>&1 | has_row turn 123
 }
 
 step_demo() {
 	check_out
 	make deps demo 2>&1 | tee /tmp/demo
-	grep -E '^outer +[0-9]+ ' /tmp/demo
+	has_row outer '[0-9]+' </tmp/demo
 	measures "$PWD/build/regionstat"
 }
 
