@@ -2,7 +2,7 @@
 
 load ../guest
 
-@test "children and libraries of a command" {
+@test "children and libraries of a command, and a call that it abandons last" {
 	all_agree launched/*
 }
 

@@ -3,6 +3,7 @@
 
 measure launched/fork -r work -- shapes forked
 measure launched/dlopen -r plugin_work -- dlopened
+measure launched/last_jump -r jumper -- last_jump
 
 # A bystander on the same file rules out unfiltered probes.
 gated shapes forked
