@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/prctl.h>
 
 #define STEP static __attribute__((noipa))
 /* Defines a function that only makes one call. */
@@ -205,6 +206,7 @@ STEP void cold(void)
 
 STEP void all_faults(void)
 {
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); /* a thread's stack may get a huge page */
 	two_paths();
 	through_signal();
 	through_vdso();

@@ -105,24 +105,30 @@ static int gather(const struct profiler *profiler, const struct snapshot *snapsh
 	return 0;
 }
 
+/* What was counted and has no stack. */
+static char *remainder_kind(const struct profiler *profiler, const struct group *group)
+{
+	const volatile struct profile_control *control = recorder_control(profiler->recorder);
+	enum sampler_kind kind = profiler->request->profile->kind;
+	bool saw_all = !profiler->has_paused && !control->skipped &&
+		       !control->drops[PROFILE_DROP_TALLY] && !control->drops[PROFILE_DROP_THREAD];
+
+	if (saw_all && kind == SAMPLER_FAULTS)
+		return "no trap";
+	/* A region is entered on a CPU. It may wait unseen only within a probe at its edge. */
+	return saw_all && kind == SAMPLER_WAITS && !group->region ? "waiting from the start"
+								  : "not recorded";
+}
+
 static int add_remainder(const struct profiler *profiler, const struct group *group,
 			 struct profile *profile)
 {
-	bool is_fault = profiler->request->profile->kind == SAMPLER_FAULTS;
-	const volatile struct profile_control *control = recorder_control(profiler->recorder);
-	struct profile_sample rest = {
-		.tags = {[TAG_REGION] = group->region,
-			 [TAG_COMM] = group->comm,
-			 [TAG_KIND] = is_fault ? "no trap" : "waiting from the start"},
-	};
+	struct profile_sample rest = {.tags = {[TAG_REGION] = group->region,
+					       [TAG_COMM] = group->comm,
+					       [TAG_KIND] = remainder_kind(profiler, group)}};
 
 	if (!(group->counted > group->recorded) || group->is_thinned)
 		return 0;
-	/* Then the rest is not only that. */
-	if (profiler->request->profile->kind == SAMPLER_COUNTER || profiler->has_paused ||
-	    control->drops[PROFILE_DROP_TALLY] || control->drops[PROFILE_DROP_THREAD] ||
-	    control->skipped)
-		rest.tags[TAG_KIND] = "not recorded";
 	rest.value = (uint64_t)(group->counted - group->recorded);
 	return profile_add_sample(profile, &rest);
 }
