@@ -20,7 +20,11 @@ load ../guest
 }
 
 @test "Go, through stack growth, sleeps and a panic" {
-	all_agree go/*
+	all_agree go/nap
+	enter go/work
+	# A hit is lost, and counted, if the kernel cannot read its goroutine at that moment.
+	holds '[row("main.work").completed, ([.lost[]] | add // 0)]' \
+		'.[0] <= 1000 and add >= 1000 and .[1] <= 3'
 }
 
 @test "a USDT pair, split by a string, with its slowest calls" {
