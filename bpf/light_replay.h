@@ -12,7 +12,8 @@
 #include "vmlinux/time.h"
 
 enum {
-	REPLAY_STEP_LIMIT = 1 << 20
+	REPLAY_STEP_LIMIT = 1 << 20,
+	LEAVES_AT_ONCE = 3
 };
 
 /* On the thread's own clock: never before `floor_ns`, and never in the future. */
@@ -79,7 +80,11 @@ static __always_inline bool count_leaf(const struct leaves *leaves)
 /* A call costs as much as a leaf does. */
 static long count_some_leaves(__u32 step __attribute__((unused)), const struct leaves *leaves)
 {
-	return count_leaf(leaves) || count_leaf(leaves) || count_leaf(leaves);
+#pragma unroll
+	for (int i = 0; i < LEAVES_AT_ONCE; i++)
+		if (count_leaf(leaves))
+			return 1;
+	return 0;
 }
 
 /* Only as far as a few tests can tell. */

@@ -9,6 +9,7 @@
 
 /* With `slot_count` a constant, the loops for a run that has only the time are unrolled. */
 #define HOT static inline __attribute__((always_inline))
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define EACH_SLOT(slot) for (unsigned slot = 0; slot < slot_count; slot++)
 
 static inline struct call *top_call(const struct recorder *recorder)

@@ -120,7 +120,6 @@ int meter_open(struct meter *meter, const struct event_set *events, struct arena
 
 	*meter = (struct meter){
 		.layout = layout,
-		.is_time_only = layout->slot_count == SLOT_PROBE + 1,
 		.reads_cpu_clock = layout->of_source[SOURCE_OFF_CPU] != SLOT_NONE,
 		.schedstat_fd = -1,
 		.groups =

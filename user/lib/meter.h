@@ -25,7 +25,7 @@ struct meter_group {
 
 struct meter {
 	const struct slot_layout *layout;
-	bool is_time_only, reads_usage, reads_cpu_clock;
+	bool reads_usage, reads_cpu_clock;
 	int schedstat_fd;
 	unsigned group_count;
 	struct meter_group *groups;
@@ -47,15 +47,9 @@ void meter_drop_gaps(const struct meter *meter, struct event_set *events);
 /* For the meter's own files. */
 void meter_add_gaps(struct meter *meter, struct gaps gaps, int failure);
 void meter_start_clocks(struct meter *meter);
-void meter_read_totals(struct meter *meter, uint64_t *slots);
 
-/* Fills all of the layout's slots but SLOT_PROBE. Safe in a signal handler. */
-static inline void meter_read(struct meter *meter, uint64_t *slots)
-{
-	slots[SLOT_WALL] = clock_ns(CLOCK_MONOTONIC_RAW);
-	if (!meter->is_time_only)
-		meter_read_totals(meter, slots);
-}
+/* Fills all of the layout's slots, SLOT_PROBE with 0. Safe in a signal handler. */
+void meter_read(struct meter *meter, uint64_t *slots);
 
 extern const unsigned USAGE_SOURCES;
 

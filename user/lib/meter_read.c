@@ -108,8 +108,9 @@ static void read_group(struct meter *meter, struct meter_group *group, uint64_t 
 	slots[group->running + 1] = enabled_ns > running_ns ? enabled_ns - running_ns : 0;
 }
 
-void meter_read_totals(struct meter *meter, uint64_t *slots)
+void meter_read(struct meter *meter, uint64_t *slots)
 {
+	slots[SLOT_WALL] = clock_ns(CLOCK_MONOTONIC_RAW);
 	memset(slots + SLOT_PROBE, 0, (meter->layout->slot_count - SLOT_PROBE) * sizeof(*slots));
 	if (meter->reads_cpu_clock)
 		read_cpu_clock(meter, slots);

@@ -137,7 +137,7 @@ static void after_fork_in_child(void)
 
 static int start(const char *list, struct error *error)
 {
-	struct event_set *events;
+	struct event_set *events = NULL;
 	struct recorder *trial;
 	int status = process.events ? error_set(error, -EALREADY, "it has been started already")
 				    : meter_parse_events(list, &events, error);

@@ -7,17 +7,21 @@
 #include <sys/param.h>
 
 enum {
+	TIME_SLOTS = SLOT_PROBE + 1,
 	FIRST_CAPACITY = 16,
 	CALIBRATION_CALLS = 31
 };
 
 #define KEEP_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-static inline void take_reading(struct recorder *recorder, uint64_t *reading)
+HOT void take_reading(struct recorder *recorder, uint64_t *reading, unsigned slot_count)
 {
-	meter_read(&recorder->meter, reading);
+	if (slot_count == TIME_SLOTS)
+		reading[SLOT_WALL] = clock_ns(CLOCK_MONOTONIC_RAW);
+	else
+		meter_read(&recorder->meter, reading);
 	reading[SLOT_WALL] -= recorder->left_out[SLOT_WALL];
-	for (unsigned slot = SLOT_PROBE + 1; slot < recorder->slot_count; slot++)
+	for (unsigned slot = TIME_SLOTS; slot < slot_count; slot++)
 		reading[slot] -= recorder->left_out[slot];
 }
 
@@ -25,7 +29,7 @@ static inline void take_reading(struct recorder *recorder, uint64_t *reading)
 static inline void charge(struct recorder *recorder)
 {
 	recorder->probe_ns += recorder->cost.slots[SLOT_WALL];
-	for (unsigned slot = SLOT_PROBE + 1; slot < recorder->slot_count; slot++)
+	for (unsigned slot = TIME_SLOTS; slot < recorder->slot_count; slot++)
 		recorder->left_out[slot] += recorder->cost.slots[slot];
 }
 
@@ -138,7 +142,7 @@ static int enqueue(struct recorder *recorder, const struct passing *passing)
 	has_room = recorder->queued - recorder->taken < QUEUE_SIZE && passing->mark;
 	if (has_room) {
 		waiting->passing = *passing;
-		take_reading(recorder, waiting->reading);
+		take_reading(recorder, waiting->reading, recorder->slot_count);
 		recorder->queued++;
 	}
 	recorder->dropped += !has_room && !passing->is_end;
@@ -162,7 +166,7 @@ __attribute__((noinline)) static void record_queue(struct recorder *recorder, ui
 	}
 }
 
-int recorder_pass(struct recorder *recorder, const struct passing *passing)
+HOT int pass(struct recorder *recorder, const struct passing *passing, unsigned slot_count)
 {
 	uint64_t reading[SLOT_LIMIT];
 	uintptr_t holder = (uintptr_t)reading;
@@ -178,15 +182,13 @@ int recorder_pass(struct recorder *recorder, const struct passing *passing)
 		if (recorder->taken != recorder->queued)
 			record_queue(recorder, holder);
 		passed = recorder->passed;
-		take_reading(recorder, reading);
+		take_reading(recorder, reading, slot_count);
 		KEEP_ORDER();
 		recorder->holder = holder;
 	} while (passed != recorder->passed);
 	recorder->passed = passed + 1;
 	KEEP_ORDER();
-	status = recorder->meter.is_time_only
-			 ? record(recorder, passing, reading, SLOT_PROBE + 1)
-			 : record(recorder, passing, reading, recorder->slot_count);
+	status = record(recorder, passing, reading, slot_count);
 	KEEP_ORDER();
 	recorder->holder = 0;
 	if (recorder->taken != recorder->queued)
@@ -194,12 +196,19 @@ int recorder_pass(struct recorder *recorder, const struct passing *passing)
 	return status;
 }
 
+int recorder_pass(struct recorder *recorder, const struct passing *passing)
+{
+	return recorder->slot_count == TIME_SLOTS ? pass(recorder, passing, TIME_SLOTS)
+						  : pass(recorder, passing, recorder->slot_count);
+}
+
 void recorder_catch_up(struct recorder *recorder)
 {
+	unsigned slot_count = recorder->slot_count;
 	uint64_t reading[SLOT_LIMIT];
 
-	take_reading(recorder, reading);
-	advance(recorder, reading, recorder->slot_count);
+	take_reading(recorder, reading, slot_count);
+	advance(recorder, reading, slot_count);
 }
 
 struct recorder *recorder_new(const struct event_set *events, const struct marker_cost *cost)
@@ -229,24 +238,33 @@ void recorder_free(struct recorder *recorder)
 	arena_free(recorder->arena);
 }
 
-/* The least that an empty region uses is what lies between one reading and the next. */
-struct marker_cost recorder_calibrate(struct recorder *recorder)
+static int compare_counts(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* What an empty region uses is what lies between one reading and the next. */
+static uint64_t median_of_empty_calls(struct recorder *recorder, unsigned slot)
 {
 	static const struct regionstat_mark_v1 UNNAMED; /* its name is its own zeros */
-	const struct slot_layout *layout = recorder->meter.layout;
-	unsigned slot_count = recorder->slot_count;
-	struct marker_cost least, cost = {0};
+	uint64_t used[CALIBRATION_CALLS];
 
-	memset(&least, 0xff, sizeof(least));
 	for (int i = 0; i < CALIBRATION_CALLS; i++) {
 		recorder_pass(recorder, &(struct passing){.mark = &UNNAMED});
 		recorder_pass(recorder, &(struct passing){.mark = &UNNAMED, .is_end = true});
-		EACH_SLOT(slot)
-			least.slots[slot] = MIN(least.slots[slot],
-						recorder_call(recorder, 0)->slots[slot].self);
+		used[i] = recorder_call(recorder, 0)->slots[slot].self;
 	}
-	cost.slots[SLOT_WALL] = least.slots[SLOT_WALL];
+	qsort(used, CALIBRATION_CALLS, sizeof(*used), compare_counts);
+	return used[CALIBRATION_CALLS / 2];
+}
+
+struct marker_cost recorder_calibrate(struct recorder *recorder)
+{
+	const struct slot_layout *layout = recorder->meter.layout;
+	struct marker_cost cost = {.slots[SLOT_WALL] = median_of_empty_calls(recorder, SLOT_WALL)};
+
 	for (unsigned i = 0; i < layout->counter_count; i++)
-		cost.slots[layout->counters[i].value] = least.slots[layout->counters[i].value];
+		cost.slots[layout->counters[i].value] =
+			median_of_empty_calls(recorder, layout->counters[i].value);
 	return cost;
 }

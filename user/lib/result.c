@@ -13,8 +13,9 @@ void result_start(struct result *result, const struct event_set *events)
 {
 	*result = (struct result){
 		.events = events,
-		.origin = {clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_MONOTONIC_RAW),
-			   clock_ns(CLOCK_PROCESS_CPUTIME_ID)},
+		.origin = {.started_unix_ns = clock_ns(CLOCK_REALTIME),
+			   .wall_ns = clock_ns(CLOCK_MONOTONIC_RAW),
+			   .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID)},
 	};
 	slots_from_usage(event_set_layout(events), RUSAGE_SELF, result->origin.usage);
 }

@@ -22,6 +22,16 @@ static void free_table(struct open_table *table)
 	lookup_free(&table->index);
 }
 
+/* NULL if the region has none. */
+static struct open_sums *find_open(const struct open_table *table, const struct region_sums *region)
+{
+	size_t index;
+
+	return table->all.items && lookup_find(&table->index, &region, sizeof(region), &index)
+		       ? &table->all.items[index]
+		       : NULL;
+}
+
 static int sum_open_calls(const struct recorder *recorder, struct open_table *table)
 {
 	size_t depth = __atomic_load_n(&recorder->depth, __ATOMIC_ACQUIRE);
@@ -29,14 +39,11 @@ static int sum_open_calls(const struct recorder *recorder, struct open_table *ta
 	while (depth--) {
 		const struct call *call = recorder_call(recorder, depth);
 		const struct region_sums *region = call->region;
-		size_t index = table->all.count;
-		struct open_sums *sums;
+		struct open_sums *sums = find_open(table, region) ?: ARRAY_PUSH(&table->all);
 
-		if (!lookup_find(&table->index, &region, sizeof(region), &index) &&
-		    (!ARRAY_PUSH(&table->all) ||
-		     lookup_set(&table->index, &region, sizeof(region), index)))
+		if (!sums ||
+		    lookup_set(&table->index, &region, sizeof(region), sums - table->all.items))
 			return -ENOMEM;
-		sums = &table->all.items[index];
 		sums->calls++;
 		for (unsigned slot = 0; slot < recorder->slot_count; slot++) {
 			int64_t total = (int64_t)(recorder->last[slot] - call->slots[slot].start);
@@ -140,11 +147,7 @@ int rows_add(struct snapshot *snapshot, const struct event_set *events,
 	for (const struct region_sums *region =
 		     __atomic_load_n(&recorder->regions.all, __ATOMIC_ACQUIRE);
 	     !status && region; region = region->next) {
-		size_t index;
-		const struct open_sums *sums =
-			lookup_find(&table.index, &region, sizeof(region), &index)
-				? &table.all.items[index]
-				: &NONE;
+		const struct open_sums *sums = find_open(&table, region) ?: &NONE;
 
 		open += sums->calls;
 		if (region->completed || region->inner || region->abandoned || sums->calls)
