@@ -3,6 +3,8 @@
 #include "symbols/parameters.h"
 #include "symbols/region_match.h"
 #include "symbols/region_names.h"
+#include "symbols/source_points.h"
+#include "symbols/unwind_table.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -70,6 +72,26 @@ static uint64_t check_region(struct elf_file *file, const char *text)
 	return last;
 }
 
+/* What a profile reads: ordered rows, and a name for each row's code. */
+static void check_unwinding(struct elf_file *file)
+{
+	struct unwind_table table = {0};
+	struct source_point point = {0};
+	uint64_t reached = 0;
+
+	require(!unwind_table_read(file, &table));
+	ARRAY_EACH(row, &table.rows) {
+		require(row->offset >= reached && row->size);
+		reached = row->offset + row->size;
+	}
+	if (table.rows.count)
+		elf_file_address(file, table.rows.items[table.rows.count / 2].offset,
+				 &point.address);
+	require(!source_points_describe(file, &point, 1) && point.levels.count);
+	ARRAY_FREE(&point.levels);
+	unwind_table_free(&table);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const REGIONS[] = {
@@ -102,6 +124,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	elf_file_defines(file, "main");
 	elf_file_function_named(file, "twin", &bounds);
 	elf_file_slots(file, &count);
+	check_unwinding(file);
 	elf_file_close(file);
 	return 0;
 }
