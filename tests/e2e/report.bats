@@ -2,6 +2,7 @@
 # report and diff, on saved results. All but the last tests need no privilege.
 
 load helpers
+load browser
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
@@ -40,11 +41,8 @@ for line in sys.stdin:
 
 # in_browser PAGE SCRIPT: prints the page's DOM after the script has run in it.
 in_browser() {
-	local as_root=()
-	((EUID)) || as_root=(--no-sandbox)
 	echo "<script>$2</script>" | cat "$1" - >driven.html
-	HOME=$PWD timeout 120 chromium --headless "${as_root[@]}" --disable-gpu --disable-background-networking \
-		--disable-component-update --host-resolver-rules='MAP * ~NOTFOUND' --dump-dom driven.html 2>browser.err
+	browse driven.html
 }
 
 @test "results of release 0.1 open in every format" {
