@@ -117,15 +117,22 @@ static void sleeps(void)
 	fact_between("nap", "latency_ns.min", 1900000, 60000000000);
 }
 
+/* Enough for the region's own calls, and less than the library needs. */
+REGION void touch_a_little_stack(void)
+{
+	volatile char stack[256];
+
+	stack[0] = 1;
+	stack[1] = stack[0];
+}
+
 static void *work_briefly(void *unused)
 {
-	volatile char stack[2 * PAGE];
-
-	stack[0] = stack[PAGE] = 1;
+	touch_a_little_stack();
 	step(2);
 	for (int i = 0; i < 20; i++)
 		step(0);
-	return stack[0] ? unused : NULL;
+	return unused;
 }
 
 static void threads(void)

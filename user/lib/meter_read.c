@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum {
-	BLOCK_BYTES = 512
+	BLOCK_BYTES = 512,
+	STACK_ROOM = 2048
 };
 
 static uint64_t read_ticks(void)
@@ -108,8 +109,18 @@ static void read_group(struct meter *meter, struct meter_group *group, uint64_t 
 	slots[group->running + 1] = enabled_ns > running_ns ? enabled_ns - running_ns : 0;
 }
 
+/* If the marker's own frames reach a new page of stack, it faults before the reading. */
+__attribute__((noinline)) static void touch_stack(void)
+{
+	char room[STACK_ROOM];
+
+	room[0] = 0;
+	__asm__ volatile("" : : "r"(room) : "memory");
+}
+
 void meter_read(struct meter *meter, uint64_t *slots)
 {
+	touch_stack();
 	slots[SLOT_WALL] = clock_ns(CLOCK_MONOTONIC_RAW);
 	memset(slots + SLOT_PROBE, 0, (meter->layout->slot_count - SLOT_PROBE) * sizeof(*slots));
 	if (meter->reads_cpu_clock)
