@@ -38,8 +38,10 @@ bench_counters() {
 	fi
 	echo "what each added perf counter costs: ${counters[*]}"
 	once() {
-		# shellcheck disable=SC2034
-		local OPTIONS=(-e "$(printf '%s,' "${counters[@]:0:$1}")cpu-time")
+		local counter OPTIONS=(-e cpu-time)
+		for counter in "${counters[@]:0:$1}"; do
+			OPTIONS+=(-e "$counter")
+		done
 		loop_under regionstat "call $1" costs empty_push ./costs empty_push 100000
 		loop_under regionstat "switch $1" costs '' ./costs switches 50000
 	}
