@@ -83,10 +83,11 @@ step_deb-install() {
 	[[ ! $(find /etc /usr /var -name '*regionstat*') ]]
 }
 
-# The quick half of the next.
+# The quick half of the next. As there, the tests are built by a make that starts after deps.
 step_unit() {
 	check_out
-	make deps all unit programs host-programs examples
+	make deps
+	make all unit programs host-programs examples
 }
 
 step_test() {
