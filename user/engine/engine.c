@@ -202,7 +202,7 @@ static int measure(struct run *run)
 		    (TAKE_OR(run->wants_snapshot, false) ||
 		     run->collector.snapshot.processes.count >= ENDED_LIMIT))
 			snapshot_ns = now_ns;
-		if (!status && now_ns >= snapshot_ns) {
+		if (!status && interval_ns && now_ns >= snapshot_ns) {
 			snapshot_ns +=
 				(now_ns - snapshot_ns) / interval_ns * interval_ns + interval_ns;
 			status = delivery_is_behind(&run->delivery) ? 0 : send_snapshot(run, false);
@@ -223,6 +223,7 @@ static int finish(struct run *run)
 static int run_once(struct run run, int *exit_status)
 {
 	const struct request *request = run.request;
+	const char *command = request->command ? request->command[0] : "";
 	struct error *error = run.error;
 	int status = prepare(&run) ?: start(&run) ?: measure(&run);
 	bool outlives_us =
@@ -230,7 +231,7 @@ static int run_once(struct run run, int *exit_status)
 	int never_ran = run.command.exit_status >= 0 ? launch_failure(&run.command.launch) : 0;
 
 	if (never_ran)
-		status = error_system(error, never_ran, "cannot run %s", request->command[0]);
+		status = error_system(error, never_ran, "cannot run %s", command);
 	else if (!status && run.is_measuring)
 		status = finish(&run);
 	run.is_measuring = false;
@@ -239,8 +240,7 @@ static int run_once(struct run run, int *exit_status)
 	cpus_close(&run.cpus);
 	kernel_close(run.kernel, outlives_us);
 	if (run.command.launch.pid && run.command.exit_status < 0 && !status)
-		delivery_say(&run.delivery, "the measurement has ended; waiting for %s",
-			     request->command[0]);
+		delivery_say(&run.delivery, "the measurement has ended; waiting for %s", command);
 	while (run.command.launch.pid && run.command.exit_status < 0)
 		await(&run, clock_ns(CLOCK_MONOTONIC) + TICK_NS);
 	status = delivery_finish(&run.delivery, error) ?: status;

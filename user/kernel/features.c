@@ -59,7 +59,7 @@ static bool try_counter_times(void)
 		{0},
 		MOVE(BPF_REG_2, 0),
 		{.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_3, .src_reg = BPF_REG_10},
-		{.code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_3, .imm = -24},
+		{.code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_3, .imm = -24},
 		MOVE(BPF_REG_4, sizeof(struct bpf_perf_event_value)),
 		{.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read_value},
 		EXIT,
@@ -87,14 +87,14 @@ int features_check_privilege(bool probes, struct error *error)
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
 	const struct {
-		unsigned number;
 		const char *name;
+		unsigned number;
 		bool needed, admin_serves;
 	} wanted[] = {
-		{CAP_BPF, "CAP_BPF", true, true},
-		{CAP_PERFMON, "CAP_PERFMON", true, true},
-		{CAP_SYS_PTRACE, "CAP_SYS_PTRACE", probes, false},
-		{CAP_CHECKPOINT_RESTORE, "CAP_CHECKPOINT_RESTORE", probes, true},
+		{"CAP_BPF", CAP_BPF, true, true},
+		{"CAP_PERFMON", CAP_PERFMON, true, true},
+		{"CAP_SYS_PTRACE", CAP_SYS_PTRACE, probes, false},
+		{"CAP_CHECKPOINT_RESTORE", CAP_CHECKPOINT_RESTORE, probes, true},
 	};
 	char missing[128] = "";
 	uint64_t held;

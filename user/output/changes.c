@@ -209,7 +209,9 @@ int changes_build(struct document *document, const struct comparison *comparison
 	add_lone_regions(document, comparison, PRESENT_AFTER, room);
 	add_lone_regions(document, comparison, PRESENT_BEFORE, room);
 	add_changes(document, comparison, false, room);
-	document_add(document, BLOCK_FOOTER, "Left out: measures that did not change, changed only by noise, or repeat another.");
+	document_add(
+		document, BLOCK_FOOTER,
+		"Left out: measures that did not change, changed only by noise, or repeat another.");
 	if (comparison->before->each.count < LEAST_REPEATS ||
 	    comparison->after->each.count < LEAST_REPEATS)
 		document_extend(document,

@@ -15,7 +15,7 @@ struct file_watch {
 
 void file_watch_start(struct file_watch *watch, int fd);
 
-/* From now on a writer waits in open() until the release, and the tool gets SIGURG. False if it cannot be. */
+/* Until the release a writer waits in open(), and the tool gets SIGURG. False if that fails. */
 bool file_watch_guard(struct file_watch *watch);
 void file_watch_release(struct file_watch *watch);
 
