@@ -17,6 +17,13 @@ KEYS='.regions | map([.key, .calls, .total["minor-faults"]]) | sort'
 	done
 }
 
+@test "a pointer for the result is no argument, and one that is not there is unreadable" {
+	measure -r in_memory --split arg0 -- bin/keyed typed
+	is '.regions | map(.key)' '["42"]'
+	measure -r in_memory --split arg1 -- bin/keyed typed
+	is '.regions | map(.key_kind)' '["unreadable"]'
+}
+
 @test "a row for each string" {
 	exact -r lookup --split arg1:str -- bin/keyed few
 	is "$KEYS" '[["apple",8,11],["pear",7,14]]'

@@ -55,8 +55,18 @@ REGION void passes_on(long wide)
 	NO_TAIL_CALL();
 }
 
+struct triple {
+	long parts[3];
+};
+
+REGION struct triple in_memory(int value)
+{
+	return (struct triple){{value}};
+}
+
 static void typed(void)
 {
+	CHECK(in_memory(42).parts[0] == 42);
 	for (long upper = 0; upper < 3; upper++)
 		passes_on(upper << 32 | (unsigned)-100);
 	fact("narrow", "calls", 3);

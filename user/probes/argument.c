@@ -28,7 +28,8 @@ uint32_t argument_registers(const struct planner *planner)
 	int first = planner->options->split_argument;
 	uint32_t registers = 0;
 
-	for (int i = first; i >= 0 && i < convention->count && i - first < words_of(planner); i++)
+	/* The next one is a Go string's length, or the argument after a pointer for the result. */
+	for (int i = first; i >= 0 && i < convention->count && i <= first + 1; i++)
 		registers |= register_bit(convention->numbers[i]);
 	return registers;
 }
@@ -44,8 +45,9 @@ void argument_of_function(struct planner *planner, uint64_t function, struct sit
 	if (index < 0 ||
 	    !planner_check(planner,
 			   parameter_find(planner->file->elf, function, index, &parameter)) ||
-	    parameter.is_moved)
+	    parameter.is_moved || (parameter.is_absent && !planner->match->is_go))
 		return;
+	index += parameter.follows_result && !planner->match->is_go;
 	/* The rest of a narrow argument's register may hold anything. */
 	argument->size = parameter.size && !planner->options->split_string ? parameter.size : -WORD;
 	if (index <= convention->count - words_of(planner)) {

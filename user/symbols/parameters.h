@@ -5,7 +5,8 @@
 
 struct parameter {
 	signed char size; /* bytes; negative if it is signed, and 0 if its type is not known */
-	bool is_moved;	  /* the compiler gave the function a calling convention of its own */
+	bool is_absent, follows_result; /* a pointer for the result takes the first register */
+	bool is_moved; /* the compiler gave the function a calling convention of its own */
 };
 
 /*
