@@ -7,17 +7,23 @@
 	for (__u64 counter = 0;                                                                    \
 	     counter < COUNTER_LIMIT && counter < settings.layout.counter_count; counter++)
 
+static __always_inline bool leads_group(__u64 counter)
+{
+	return BELOW(counter, COUNTER_LIMIT) &&
+	       settings.layout.counters[counter].running != SLOT_NONE;
+}
+
 /* A counter that could not be read has `enabled` 0. */
 static __always_inline void read_cpu_counter(__u64 counter, __u64 now_ns,
 					     struct bpf_perf_event_value *value)
 {
 	__u64 index = counter * settings.cpu_count + bpf_get_smp_processor_id();
 
-	if (settings.has_counter_times) {
+	if (settings.has_counter_times && leads_group(counter)) {
 		bpf_perf_event_read_value(&counters, index, value, sizeof(*value));
 		return;
 	}
-	/* These are pinned: they count all the time, or fail. */
+	/* This reads no clock. A member has its leader's times; a pinned one counts or fails. */
 	value->counter = bpf_perf_event_read(&counters, index);
 	value->enabled = value->running = value->counter < (__u64)-4095 ? now_ns : 0;
 }
@@ -31,7 +37,9 @@ GLOBAL counter_advance(struct counter_total *total, __u64 counter, __u64 now_ns,
 	if (settings.light_markers) /* on_light_sample makes the totals */
 		return 0;
 	read_cpu_counter(counter, now_ns, &now);
-	if (since_ns && total->base.enabled && now.enabled > total->base.enabled) {
+	/* One that went back has been opened anew. */
+	if (since_ns && total->base.enabled && now.enabled > total->base.enabled &&
+	    now.counter >= total->base.counter) {
 		__u64 enabled = now.enabled - total->base.enabled;
 		__u64 running = now.running - total->base.running;
 

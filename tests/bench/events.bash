@@ -45,7 +45,7 @@ bench_counters() {
 		loop_under regionstat "call $1" costs empty_push ./costs empty_push 100000
 		loop_under regionstat "switch $1" costs '' ./costs switches 50000
 	}
-	rounds 7 once 0 1 2 3 4
+	rounds 5 once 0 1 2 3 4
 	show "a call, with none, ns" '.["call 0"]'
 	for count in 1 2 3 4; do
 		show "  with $count, ns more" ".[\"call $count\"] - .[\"call 0\"]"
