@@ -196,6 +196,16 @@ static double drift_of(const struct filling *filling, double seen_calls)
 	return missed;
 }
 
+/* Good enough to weigh the windows' calls against exact ones, and no more. */
+static double rough_share(const struct sampling *sampling)
+{
+	double seen_ns = sampling->sums[STRETCH_WINDOW].work.amounts[GAUGE_CPU_TIME];
+	double share =
+		seen_ns / (seen_ns + sampling->sums[STRETCH_UNSEEN].work.amounts[GAUGE_CPU_TIME]);
+
+	return share > 0 && share < 1 ? share : 1;
+}
+
 struct observed sampling_coverage(const struct sampling *sampling)
 {
 	const struct stretch *seen = &sampling->sums[STRETCH_WINDOW];
@@ -211,7 +221,7 @@ struct observed sampling_coverage(const struct sampling *sampling)
 		if (error_of(sampling, gauge) < error_of(sampling, best))
 			best = gauge;
 	if (isinf(error_of(sampling, best)))
-		return (struct observed){0};
+		return (struct observed){.share = rough_share(sampling)};
 	filling = &sampling->fillings[best];
 	share = calls / (seen->calls + fmax(calls_in_gaps(filling), unseen->calls));
 	error = (1 - share) * error_of(sampling, best);

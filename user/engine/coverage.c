@@ -82,9 +82,9 @@ struct coverage coverage_find(const struct collector *collector, const struct su
 	} else if (is_known && share >= 1) {
 		return (struct coverage){subject->work_ns, subject->work_ns, .unknown = false};
 	}
-	return (struct coverage){
-		is_known ? MIN((uint64_t)((double)work_ns * share), work_ns - 1) : 0, work_ns,
-		.unknown = !is_known, .uneven = is_known && observed.is_uneven};
+	return (struct coverage){MIN((uint64_t)((double)work_ns * fmax(share, 0)), work_ns - 1),
+				 work_ns, .unknown = !is_known,
+				 .uneven = is_known && observed.is_uneven};
 }
 
 void coverage_judge_self(const struct collector *collector, const struct tally *tally,

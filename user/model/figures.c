@@ -24,13 +24,19 @@ struct figure figure_divide(struct figure numerator, struct figure denominator)
 	};
 }
 
+/* Where the coverage is unknown, its parts may still hold a guess. 1 if they do not. */
+static double rough_share(const struct coverage *coverage)
+{
+	return coverage->observed_work_ns && coverage->observed_work_ns < coverage->work_ns
+		       ? (double)coverage->observed_work_ns / (double)coverage->work_ns
+		       : 1;
+}
+
 static double share_of_work(const struct coverage *coverage)
 {
-	if (coverage->unknown || (coverage->work_ns && !coverage->observed_work_ns))
-		return NAN;
-	if (coverage->observed_work_ns >= coverage->work_ns)
-		return 1;
-	return (double)coverage->observed_work_ns / (double)coverage->work_ns;
+	return coverage->unknown || (coverage->work_ns && !coverage->observed_work_ns)
+		       ? NAN
+		       : rough_share(coverage);
 }
 
 bool region_is_sampled(const struct region_row *row)
@@ -38,13 +44,18 @@ bool region_is_sampled(const struct region_row *row)
 	return share_of_work(&row->coverage) < 1;
 }
 
+bool region_is_partial(const struct region_row *row)
+{
+	return share_of_work(&row->coverage) != 1;
+}
+
 static uint64_t scale(const struct region_row *row, uint64_t observed)
 {
 	double scaled;
 
-	if (observed == COUNT_UNKNOWN || !region_is_sampled(row))
+	if (observed == COUNT_UNKNOWN || rough_share(&row->coverage) == 1)
 		return observed;
-	scaled = round((double)observed / share_of_work(&row->coverage));
+	scaled = round((double)observed / rough_share(&row->coverage));
 	return scaled < 0x1p64 ? (uint64_t)scaled : COUNT_UNKNOWN;
 }
 
@@ -58,31 +69,38 @@ double region_coverage(const struct region_row *row)
 	return share_of_work(&row->coverage);
 }
 
-uint64_t region_estimated_calls(const struct region_row *row)
+uint64_t region_weight_calls(const struct region_row *row)
 {
-	return row->merged.total && region_is_sampled(row) ? row->merged.calls
+	return row->merged.total && region_is_partial(row) ? row->merged.calls
 							   : scale(row, row->calls);
 }
 
-static struct count estimate(const struct region_row *row, const struct count *observed,
-			     const struct count *merged, size_t event)
+struct count region_weight(const struct region_row *row, bool of_self, size_t event)
 {
-	struct count count = count_at(observed, event);
+	struct count count = count_at(of_self ? row->self : row->total, event);
+	const struct count *merged = of_self ? row->merged.self : row->merged.total;
 
-	if (merged && region_is_sampled(row))
+	if (merged && region_is_partial(row))
 		return merged[event];
 	count.value = scale(row, count.value);
 	return count;
 }
 
+uint64_t region_estimated_calls(const struct region_row *row)
+{
+	return region_is_sampled(row) ? region_weight_calls(row) : row->calls;
+}
+
 struct count region_estimated_total(const struct region_row *row, size_t event)
 {
-	return estimate(row, row->total, row->merged.total, event);
+	return region_is_sampled(row) ? region_weight(row, false, event)
+				      : count_at(row->total, event);
 }
 
 struct count region_estimated_self(const struct region_row *row, size_t event)
 {
-	return estimate(row, row->self, row->merged.self, event);
+	return region_is_sampled(row) ? region_weight(row, true, event)
+				      : count_at(row->self, event);
 }
 
 static struct figure marked(const struct region_row *row, struct count count)
@@ -124,7 +142,7 @@ struct figure region_self(const struct snapshot *snapshot, const struct region_r
 
 static bool is_weighted(const struct region_row *row)
 {
-	return row->merged.latency.buckets.count && region_is_sampled(row);
+	return row->merged.latency.buckets.count && region_is_partial(row);
 }
 
 const struct histogram *region_latency(const struct region_row *row)
@@ -140,9 +158,14 @@ const struct count *region_ratio_counts(const struct region_row *row)
 /* A row that is sampled and not weighted is a lone one, and its coverage scales it. */
 int region_add_latency(struct histogram *into, const struct region_row *row)
 {
-	if (is_weighted(row) || !region_is_sampled(row))
+	if (is_weighted(row) || rough_share(&row->coverage) == 1)
 		return histogram_merge(into, region_latency(row));
-	return histogram_merge_scaled(into, &row->latency, region_coverage(row));
+	return histogram_merge_scaled(into, &row->latency, rough_share(&row->coverage));
+}
+
+bool region_has_rough_weights(const struct region_row *row)
+{
+	return is_weighted(row) && !region_is_sampled(row);
 }
 
 struct figure region_quantile(const struct region_row *row, double share)
@@ -150,7 +173,8 @@ struct figure region_quantile(const struct region_row *row, double share)
 	const struct histogram *latency = region_latency(row);
 
 	return (struct figure){
-		.value = latency->buckets.count ? (double)histogram_quantile(latency, share) : NAN};
+		.value = latency->buckets.count ? (double)histogram_quantile(latency, share) : NAN,
+		.estimated = region_has_rough_weights(row)};
 }
 
 struct figure region_per_call(const struct region_row *row, size_t event)
@@ -167,7 +191,8 @@ struct figure region_per_call(const struct region_row *row, size_t event)
 		calls *= (double)histogram_calls(&row->merged.latency) /
 			 (double)histogram_calls(&row->latency);
 	}
-	return figure_divide(used, (struct figure){.value = calls});
+	return figure_divide(
+		used, (struct figure){.value = calls, .estimated = region_has_rough_weights(row)});
 }
 
 double overhead_share(const struct overhead *overhead)

@@ -23,6 +23,16 @@ double region_coverage(const struct region_row *row);
 /* Whether the row's coverage is known and less than 1. */
 bool region_is_sampled(const struct region_row *row);
 
+/* Whether it is less than 1, or unknown. */
+bool region_is_partial(const struct region_row *row);
+
+/*
+ * What the row weighs in a merge: its stored numbers, scaled up by the best guess at its coverage
+ * even if that is too rough to show.
+ */
+uint64_t region_weight_calls(const struct region_row *row);
+struct count region_weight(const struct region_row *row, bool of_self, size_t event);
+
 /* Stored numbers, scaled up if the row is sampled. A merged row gives the sum of its rows'. */
 uint64_t region_estimated_calls(const struct region_row *row);
 struct count region_estimated_total(const struct region_row *row, size_t event);
@@ -44,6 +54,9 @@ const struct count *region_ratio_counts(const struct region_row *row);
 
 /* Merges the latencies that all of the row's calls would have had. */
 int region_add_latency(struct histogram *into, const struct region_row *row);
+
+/* Whether those weights are only guesses, which makes the figures for each call estimates. */
+bool region_has_rough_weights(const struct region_row *row);
 
 /* The latency below which `share` of the completed calls lie; unknown if there are none. */
 struct figure region_quantile(const struct region_row *row, double share);

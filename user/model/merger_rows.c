@@ -108,7 +108,7 @@ static int add_estimate(struct merger *merger, struct region_row *into,
 {
 	struct estimate *sum = &into->merged;
 
-	if (!sum->total && !region_is_sampled(from))
+	if (!sum->total && !region_is_partial(from))
 		return 0;
 	if (!sum->total) {
 		sum->calls = into->calls;
@@ -121,7 +121,7 @@ static int add_estimate(struct merger *merger, struct region_row *into,
 			sum->self[i] = into->self[i];
 		}
 	}
-	sum_add(&sum->calls, region_estimated_calls(from));
+	sum_add(&sum->calls, region_weight_calls(from));
 	for (size_t i = 0; i < merger->sources.count; i++) {
 		size_t source = merger->sources.items[i];
 
@@ -129,8 +129,8 @@ static int add_estimate(struct merger *merger, struct region_row *into,
 			sum->total[i] = sum->self[i] = count_at(NULL, i);
 			continue;
 		}
-		add_count(&sum->total[i], region_estimated_total(from, source));
-		add_count(&sum->self[i], region_estimated_self(from, source));
+		add_count(&sum->total[i], region_weight(from, false, source));
+		add_count(&sum->self[i], region_weight(from, true, source));
 	}
 	return 0;
 }
@@ -142,7 +142,7 @@ static int add_estimated_latency(struct region_row *into, const struct region_ro
 
 	if (!into->total)
 		return histogram_merge(sum, &from->merged.latency);
-	if (!into->merged.total && !region_is_sampled(from))
+	if (!into->merged.total && !region_is_partial(from))
 		return 0;
 	return (sum->buckets.count ? 0 : region_add_latency(sum, into))
 		       ?: region_add_latency(sum, from);

@@ -98,6 +98,7 @@ static const struct member region_members[] = {
 	FIELD(self, COUNTS),
 	FIELD(unfinished, COUNTS, IF_SET),
 	WHOLE("estimated", ESTIMATE),
+	WHOLE("weights", WEIGHTS),
 	WHOLE("derived", REGION_DERIVED),
 	FIELD(subtracted_ns, U64),
 	FIELD(too_short, BOOL),

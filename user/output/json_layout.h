@@ -27,6 +27,7 @@ enum member_type {
 	MEMBER_REGION_LATENCY, /* of the region row: observed buckets, weighted percentiles */
 	MEMBER_LOSSES,	       /* the snapshot's `lost` */
 	MEMBER_ESTIMATE,       /* of the region row; present only if it is sampled */
+	MEMBER_WEIGHTS,	       /* the same, where its coverage is unknown and it is a merged row */
 	MEMBER_COVERAGE,       /* of the region row; read only if its parts are missing */
 	/* These are worked out for scripts, and not read back. */
 	MEMBER_AVAILABLE,

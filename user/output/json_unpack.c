@@ -246,6 +246,7 @@ static int unpack_nested(struct unpacker *unpacker, const struct member *member,
 	case MEMBER_LOSSES:
 		return unpack_losses(unpacker, value);
 	case MEMBER_ESTIMATE:
+	case MEMBER_WEIGHTS:
 		return unpack_estimate(unpacker, value, &((struct region_row *)field)->merged);
 	case MEMBER_OBJECT:
 		return json_unpack_object(unpacker, member->members, value, field);

@@ -235,6 +235,10 @@ static json_object *new_value(struct writer *writer, const struct member *member
 		return new_losses(writer);
 	case MEMBER_ESTIMATE:
 		return new_estimate(writer, field);
+	case MEMBER_WEIGHTS:
+		return new_object(writer, estimate_members,
+				  &(struct stored_estimate){
+					  .vouched = ((const struct region_row *)field)->merged});
 	case MEMBER_AVAILABLE:
 		return made(writer, json_object_new_boolean(!*(char *const *)field));
 	case MEMBER_COVERAGE:
@@ -258,6 +262,8 @@ static bool is_left_out(const struct writer *writer, const struct member *member
 		return !key_word(field);
 	case MEMBER_ESTIMATE:
 		return !region_is_sampled(field);
+	case MEMBER_WEIGHTS:
+		return !region_has_rough_weights(field);
 	case MEMBER_DERIVED:
 	case MEMBER_REGION_DERIVED:
 		return !writer->ratios.list.count;

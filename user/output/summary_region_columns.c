@@ -194,8 +194,13 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 	for (size_t nth = 0; nth < events; nth++) {
 		size_t event = summary_event(summary, nth);
 
-		ARRAY_EACH(node, &rows)
-			census_add(&censuses[event], count_at(node->row->total, event));
+		ARRAY_EACH(node, &rows) {
+			struct count total = count_at(node->row->total, event);
+
+			census_add(&censuses[event], total.value == COUNT_UNKNOWN
+							     ? count_at(node->row->self, event)
+							     : total);
+		}
 		if (summary_shows(summary, event, &censuses[event]) &&
 		    (detail == DETAIL_BRIEF ? summary_wants(summary, event)
 					    : !twin_of(&rows, event)))
