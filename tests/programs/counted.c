@@ -90,7 +90,7 @@ static pid_t start_rival(const cpu_set_t *allowed)
 			move_to(parent, cpu);
 			move_to(0, cpu);
 		}
-		turn(TURNS / 20);
+		turn(TURNS / 6);
 	}
 	_exit(0);
 }
@@ -150,6 +150,7 @@ static void harassed(void)
 	long counted = read_counter(own) - before;
 	stop_rival(rival);
 
+	fact("(each)", "own-excess", counted - INSTRUCTIONS);
 	fact_to_a_thousandth("loop", "total.instructions", INSTRUCTIONS);
 	fact_to_a_thousandth("loop", "total.instructions", counted);
 	fact_between("loop", "total.involuntary-switches", 1, TURNS);

@@ -6,10 +6,19 @@ if ! has_pmu; then
 	return
 fi
 
-measure exact/harassed -e +cpu-migrations -r loop -- counted harassed
-REGIONSTAT_WITHOUT=counter-times measure exact/pinned -e +cpu-migrations -r loop -- counted harassed
+# QEMU counts on one CPU what the other runs meanwhile. A run is made again if the program's own
+# counter shows much of that.
+harassed() {
+	for _ in 1 2 3 4 5 6; do
+		measure "$1" -e +cpu-migrations -r loop -- counted harassed
+		awk '$2 == "own-excess" && $3 > 60000 { exit 1 }' "$1/truth" && break
+	done
+}
 
-# QEMU counts on one CPU what the other runs meanwhile, so the rest is done with one offline.
+harassed exact/harassed
+(export REGIONSTAT_WITHOUT=counter-times && harassed exact/pinned)
+
+# For the same reason, the rest is done with one CPU offline.
 cpu=/sys/devices/system/cpu/cpu1/online
 echo 0 >$cpu
 measure exact/plain -e +instructions:k,instructions:uk -r loop -r 'empty*' -- counted plain
