@@ -17,7 +17,7 @@ attached attached/threads --overhead off -r worker_region
 
 mkdir /sys/fs/cgroup/chosen
 gated nested
-echo "$waiter" >/sys/fs/cgroup/chosen/cgroup.procs
+echo "${waiter:?}" >/sys/fs/cgroup/chosen/cgroup.procs
 watched attached/cgroup --cgroup /sys/fs/cgroup/chosen --comm absent --overhead off -r outer -r inner
 
 # While one CPU is busy, QEMU may hardly run the other, so the tool shares its target's.
