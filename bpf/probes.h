@@ -245,8 +245,8 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		act(stack, gate, accepts);
 	}
 	if (!is_free) {
-		charge(stack, thread, site->after_ns);
-		spend(gate, site->before_ns + site->after_ns);
+		charge(stack, thread, site->after_ns + gate->links_ns);
+		spend(gate, site->before_ns + site->after_ns + gate->links_ns);
 	}
 	if (stack->is_goroutine && !stack->top) {
 		free_frames(stack);

@@ -118,7 +118,8 @@ struct probe_site {
 struct gate {
 	bool closed; /* new calls are ignored */
 	bool is_sampled;
-	__u32 epoch; /* grows when the exits are taken out, which voids the calls in flight */
+	__u32 epoch;	/* grows when the exits are taken out, which voids the calls in flight */
+	__u64 links_ns; /* what each hit costs beyond its site's calibrated cost */
 	__u64 spent_ns;
 	__u64 begun, ended, wall_ns; /* of its calls; kept only under a budget */
 	__u64 slow_floor_ns;	     /* the least of the slowest calls */

@@ -65,21 +65,24 @@ has_data() { [[ $(promql "$1") ]]; }
 	done
 }
 
-@test "a sampled region's estimate is right, or it is marked as uncertain" {
-	puppet a
-	serve agent -p "${PID[a]}" -r hot --overhead 5%
-	tell a spin
-	sleep 3
-	tell a rest
-	truth=$REPLY
-	scrape
-	awk -v truth="$truth" -v seen="$(metric region_calls_total)" \
-		-v estimate="$(metric region_estimated_calls_total)" \
-		-v uncertain="$(metric region_uncertain_seconds_total)" 'BEGIN {
-		print truth, seen, estimate, uncertain
-		exit !(seen > 0 && seen < truth / 2 &&
-			(uncertain || estimate > 0.75 * truth && estimate < 1.25 * truth))
-	}'
+@test "a sampled region's estimate is right, and one that cannot be is marked as uncertain" {
+	export BATS_TEST_RETRIES=2 # an estimate is a matter of chance
+	for function in busy empty_push; do
+		[[ $function == busy ]] && calls=250000 || calls=1000000000
+		gated app bin/costs "$function" "$calls" 10000
+		serve agent -p "${PID[app]}" -r "$function" --overhead 5%
+		release app
+		finish app
+		scrape
+		awk -v truth="$calls" -v seen="$(metric region_calls_total)" -v name="$function" \
+			-v estimate="$(metric region_estimated_calls_total)" \
+			-v uncertain="$(metric region_uncertain_seconds_total)" 'BEGIN {
+			print truth, seen, estimate, uncertain
+			right = !uncertain && estimate > 0.85 * truth && estimate < 1.15 * truth
+			exit !(seen > 0 && seen < truth / 2 && (name == "busy" ? right : uncertain > 0))
+		}'
+		stop agent
+	done
 }
 
 @test "promtool passes the rules, and each alert fires when it should" {

@@ -11,6 +11,8 @@ tests:
       - {series: 'regionstat_config_last_reload_successful{instance="typo"}', values: 0x1500}
       - {series: 'regionstat_config_last_reload_successful{instance="well"}', values: 1x1500}
       - {series: 'regionstat_region_refused{instance="renamed"}', values: 1x1500}
+      - {series: 'regionstat_region_uncertain_seconds_total{instance="unsure"}', values: 0+60x1500}
+      - {series: 'regionstat_region_uncertain_seconds_total{instance="well"}', values: 0+1x1500}
       - {series: 'regionstat_target_lost_total{instance="losing"}', values: 0+1x1500}
       - {series: 'regionstat_target_lost_total{instance="well"}', values: 7x1500}
       - {series: 'regionstat_overhead_seconds_total{instance="dear",part="probes"}', values: 0+0.6x1500}
@@ -38,6 +40,7 @@ tests:
           - {labels: '{alertname="RegionstatConfigRefused",instance="typo"}', value: 1}
           - {labels: '{alertname="RegionstatRegionNotMeasured",instance="renamed"}', value: 1}
           - {labels: '{alertname="RegionstatLosingMeasurements",instance="losing"}', value: 1}
+          - {labels: '{alertname="RegionstatEstimatesUncertain",instance="unsure"}', value: 1}
           - {labels: '{alertname="RegionstatOverBudget",instance="dear"}', value: 1}
           - {labels: '{alertname="RegionWaitsForDisk",instance="paging",region="slower"}', value: 1}
           - {labels: '{alertname="RegionSlowerThanYesterday",region="slower"}', value: 1}

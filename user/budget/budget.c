@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 /* Shares of the budget. The margin covers the first surge, and spending that is not yet seen. */
-static const double SPENDABLE = 0.85, FOR_EXACT = 0.5, TO_RETURN = 0.15, SURGE = 2;
+static const double SPENDABLE = 0.85, FOR_EXACT = 0.5, TO_RETURN = 0.3, SURGE = 2;
 static const double PEAK_DECAY = 0.97;
 
 static const double SAVINGS_NS = 1e9; /* the balance holds this much time's budget */
@@ -120,10 +120,11 @@ static double settle(struct budget *budget, const struct budget_reading *reading
 		budget->hook_rate += weight * (hooks / elapsed - budget->hook_rate);
 	budget->hook_debt_ns = MAX(budget->hook_debt_ns + hooks - whole_rate * elapsed, 0);
 	budget->hooks_too_dear = budget->hook_debt_ns > whole_rate * HOOK_GRACE_NS;
-	if (budget->hooks_too_dear)
+	if (budget->hooks_too_dear) {
 		budget->hook_debt_ns = budget->hook_rate = 0;
-	/* Planning a large program, once, must not shut the windows for minutes. */
-	tool = MIN(tool, allowed_rate(budget) * (elapsed + SAVINGS_NS));
+		budget->next_window_ns = reading->now_ns;
+	}
+
 	budget->balance_ns = rebalance(budget, budget->balance_ns, elapsed, probes + tool);
 	budget->cycle_cost_ns += probes + tool;
 	return probes;

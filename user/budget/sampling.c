@@ -1,10 +1,11 @@
 #include "budget/sampling.h"
 
+#include "base/numbers.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
-static const double TOLERANCE = 0.15;
 /*
  * In a real program a probe costs more than in calibration's loop, since it leaves caches and
  * predictors cold. These are shares of its calibrated cost: the likely excess, give or take.

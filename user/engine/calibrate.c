@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "engine/light.h"
 #include "kernel/tables.h"
 #include "kernel/uprobes.h"
@@ -187,11 +188,6 @@ static int read_sample(void *context, const void *row_key, const void *value)
 static int compare_times(const void *a, const void *b)
 {
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-static uint32_t excess(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : 0;
 }
 
 static void derive(struct trial *trial, const struct slot_layout *layout, struct probe_costs *costs)

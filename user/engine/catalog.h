@@ -57,10 +57,11 @@ struct file {
 	struct layout shared; /* probed in every process, if shared.file is set */
 	uint64_t shared_ns;   /* since when */
 	uint64_t used_ns;
-	bool is_retired; /* it was rewritten in place, so nothing here holds any more */
-	bool is_pinned;	 /* shared before any process ran it, and kept while it is on disk */
-	bool is_lone;	 /* `shared` was planned without the libraries around it */
-	bool is_doomed;	 /* within catalog_evict */
+	unsigned own_links; /* processes that probe it each for itself, as last counted */
+	bool is_retired;    /* it was rewritten in place, so nothing here holds any more */
+	bool is_pinned;	    /* shared before any process ran it, and kept while it is on disk */
+	bool is_lone;	    /* `shared` was planned without the libraries around it */
+	bool is_doomed;	    /* within catalog_evict */
 };
 
 /* The files that a process maps, and what follows from them. */

@@ -9,7 +9,6 @@
 #include <sys/param.h>
 #include <sys/utsname.h>
 
-/* Paths are remembered, since a cgroup may be gone before its last rows are made. */
 static const size_t CGROUP_LIMIT = 8192;
 
 static const char *const DROP_REASONS[DROP_COUNT] = {
@@ -76,20 +75,12 @@ void collector_delay_start(struct collector *collector, uint64_t ns)
 	collector->governor->reported.tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-static void forget_cgroups(struct collector *collector)
-{
-	ARRAY_EACH(path, &collector->cgroups)
-		free(*path);
-	ARRAY_FREE(&collector->cgroups);
-	lookup_free(&collector->cgroup_index);
-}
-
 void collector_close(struct collector *collector)
 {
 	snapshot_free(&collector->snapshot);
 	harvest_memory_free(&collector->memory);
 	ARRAY_FREE(&collector->keys);
-	forget_cgroups(collector);
+	cgroup_names_free(&collector->cgroups);
 }
 
 static int collect(struct collector *collector, enum harvest_kind kind)
@@ -222,8 +213,8 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 		collector_add_slowest(collector) ?: add_losses(collector) ?:
 		verdict_describe(collector->placement->catalog, next) ?: governor_describe(collector->governor, next);
 	placement_forget_gaps(collector->placement);
-	if (collector->cgroups.count > CGROUP_LIMIT)
-		forget_cgroups(collector);
+	if (collector->cgroups.paths.count > CGROUP_LIMIT)
+		cgroup_names_free(&collector->cgroups);
 
 	if (!status && next->overhead.base_ns &&
 	    next->overhead.probes_ns > next->overhead.base_ns / 2)

@@ -1,6 +1,7 @@
 /* Builds snapshots from the maps. */
 #pragma once
 
+#include "engine/cgroup_names.h"
 #include "engine/governor.h"
 #include "engine/harvest.h"
 
@@ -15,8 +16,7 @@ struct collector {
 	uint64_t drops[DROP_COUNT], skipped_hooks; /* as last reported */
 	struct harvest_memory memory;
 	ARRAY(struct key_value) keys; /* by ID */
-	ARRAY(char *) cgroups;
-	struct lookup cgroup_index;
+	struct cgroup_names cgroups;
 };
 
 /* Fill in the fields above `snapshot` first. Whatever the targets have used so far is left out. */

@@ -1,11 +1,10 @@
 #include "engine/coverage.h"
 
 #include "base/clock.h"
+#include "base/numbers.h"
 
 #include <math.h>
 #include <sys/param.h>
-
-static const double TOLERANCE = 0.15;
 
 bool coverage_gap_hides(const struct gap *gap, const struct region *region)
 {

@@ -152,9 +152,25 @@ static int tick(struct run *run)
 	}
 	if (new_cpus < 0)
 		return new_cpus;
+	if (names_cgroups(run->request) && cgroup_names_learn(&run->collector.cgroups, run->kernel))
+		return -ENOMEM;
+	governor_weigh_links(&run->governor);
 	return snapshot_add_loss(&run->collector.snapshot,
 				 "CPUs that came online, for up to a second each", new_cpus)
 		       ?: follow_changes(run, true) ?: profiler_tick(&run->profiler) ?: warn_if_slowed(run);
+}
+
+static int do_chores(struct run *run, bool is_tick)
+{
+	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	size_t regions = run->catalog.regions.count;
+	int status = is_tick ? tick(run) : follow_changes(run, false);
+
+	/* Planning a new program is a start, like the run's own. It would shut the windows for
+	 * long. */
+	if (run->catalog.regions.count != regions)
+		run->governor.excused_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+	return status;
 }
 
 static int send_snapshot(struct run *run, bool is_last)
@@ -196,7 +212,7 @@ static int measure(struct run *run)
 		/* Planning or a snapshot can take long, and hot probes must not wait for them. */
 		if (governor_is_pressed(&run->governor))
 			continue;
-		status = status ?: now_ns >= tick_ns ? tick(run) : follow_changes(run, false);
+		status = status ?: do_chores(run, now_ns >= tick_ns);
 		tick_ns = now_ns >= tick_ns ? now_ns + TICK_NS : tick_ns;
 		if (run->request->is_service &&
 		    (TAKE_OR(run->wants_snapshot, false) ||

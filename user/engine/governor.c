@@ -1,6 +1,7 @@
 #include "engine/governor.h"
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "engine/light.h"
 #include "kernel/uprobes.h"
 
@@ -11,6 +12,7 @@
  * `make bench` measures.
  */
 static const double SWITCH_NS = 150, COUNTER_NS = 250, FAULT_NS = 100;
+static const uint64_t LINK_NS = 35;
 static const uint64_t CPUS_SPAN_NS = 250 * NS_PER_MS;
 /* In a real program probes cost up to half again what they do in calibration's loop. */
 static const double COLD_FACTOR = 1.5;
@@ -68,7 +70,8 @@ static const struct budget_reading *take_reading(struct governor *governor)
 		governor->budget.regions.items[i].in_flight = in_flight(governor, i);
 	}
 	governor->reading.now_ns = clock_ns(CLOCK_MONOTONIC);
-	governor->reading.tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	governor->reading.tool_ns = MAX(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - governor->excused_ns,
+					governor->reading.tool_ns);
 	governor->reading.hooks_ns = (uint64_t)(hooks_ns[HOOKS_SWITCH] + hooks_ns[HOOKS_FAULT]);
 	governor->reading.is_backed_up = uprobes_are_backed_up(governor->kernel);
 	return &governor->reading;
@@ -261,9 +264,28 @@ int governor_step(struct governor *governor)
 	return status;
 }
 
+void governor_weigh_links(struct governor *governor)
+{
+	const struct placement *placement = governor->placement;
+
+	ARRAY_EACH(file, &placement->catalog->files)
+		(*file)->own_links = 0;
+	ARRAY_EACH(process, &placement->processes)
+		if ((*process)->probed)
+			ARRAY_EACH(layout, &(*process)->probed->layouts)
+				layout->file->own_links += !layout->file->shared.file;
+	ARRAY_EACH(file, &placement->catalog->files)
+		ARRAY_EACH(region, &(*file)->regions)
+			if (*region < USER_REGION_LIMIT)
+				kernel_gates(governor->kernel)[*region].links_ns =
+					LINK_NS * excess((*file)->own_links, 1);
+}
+
 int governor_start(struct governor *governor)
 {
 	struct work before;
+
+	governor_weigh_links(governor);
 
 	take_reading(governor);
 	governor->reported = (struct overhead){.hooks_ns = governor->reading.hooks_ns,
@@ -317,14 +339,13 @@ int governor_suspend(struct governor *governor)
 int governor_describe(struct governor *governor, struct snapshot *snapshot)
 {
 	const struct budget_reading *reading = take_reading(governor);
-	uint64_t cut = 0;
+	uint64_t cut = 0, tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	int status = 0;
 
 	snapshot->overhead.budget = governor->request->budget;
 	snapshot->overhead.hooks_ns = reading->hooks_ns - governor->reported.hooks_ns;
-	snapshot->overhead.tool_ns = reading->tool_ns - governor->reported.tool_ns;
-	governor->reported =
-		(struct overhead){.hooks_ns = reading->hooks_ns, .tool_ns = reading->tool_ns};
+	snapshot->overhead.tool_ns = tool_ns - governor->reported.tool_ns;
+	governor->reported = (struct overhead){.hooks_ns = reading->hooks_ns, .tool_ns = tool_ns};
 	ARRAY_EACH(region, &governor->regions) {
 		cut += (uint64_t)region->sampling.cut_calls;
 		sampling_restart(&region->sampling);

@@ -28,6 +28,7 @@ struct governor {
 	double cpus_used_ns;
 	bool dropped[HOOK_GROUP_COUNT];
 	struct overhead reported;
+	uint64_t excused_ns; /* of the tool's CPU time: reported, and not charged */
 };
 
 /* Fill in the fields above `budget` first. With the budget off, it only reports the cost. */
@@ -41,6 +42,9 @@ bool governor_is_due(const struct governor *governor);
 /* Whether hot probes are in, and a step that takes them out is a few milliseconds away. */
 bool governor_is_pressed(const struct governor *governor);
 uint64_t governor_wake_ns(const struct governor *governor);
+
+/* Tells BPF what each hit costs for the links of other processes that it has to pass. */
+void governor_weigh_links(struct governor *governor);
 
 /* Takes every probe out, and returns when they are. Steps put them back. */
 int governor_suspend(struct governor *governor);

@@ -2,7 +2,7 @@
 #include "engine/coverage.h"
 
 #include "base/cleanup.h"
-#include "target/cgroups.h"
+#include "base/numbers.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -13,27 +13,11 @@ enum {
 	FEW_REGIONS = 8
 };
 
-static int find_cgroup(struct collector *collector, uint64_t id, char **path)
-{
-	size_t index = collector->cgroups.count;
-
-	if (!lookup_find(&collector->cgroup_index, &id, sizeof(id), &index)) {
-		char **known = ARRAY_PUSH(&collector->cgroups);
-
-		if (known && !(*known = cgroup_path_of(id)) &&
-		    asprintf(known, "(cgroup %ju)", (uintmax_t)id) < 0)
-			*known = NULL;
-		if (!known || !*known ||
-		    lookup_set(&collector->cgroup_index, &id, sizeof(id), index))
-			return -ENOMEM;
-	}
-	*path = strdup(collector->cgroups.items[index]);
-	return *path ? 0 : -ENOMEM;
-}
-
 static int name_owner(struct collector *collector, const struct owner_totals *totals,
 		      struct owner *owner)
 {
+	const char *path;
+
 	*owner = (struct owner){
 		.pid = (pid_t)totals->pid,
 		.tid = (pid_t)totals->tid,
@@ -42,14 +26,11 @@ static int name_owner(struct collector *collector, const struct owner_totals *to
 	};
 	if (!owner->comm)
 		return -ENOMEM;
-	return collector->request->by == BY_CGROUP || collector->request->is_service
-		       ? find_cgroup(collector, totals->cgroup_id, &owner->cgroup)
-		       : 0;
-}
-
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : 0;
+	if (!names_cgroups(collector->request))
+		return 0;
+	path = cgroup_names_find(&collector->cgroups, totals->cgroup_id);
+	owner->cgroup = path ? strdup(path) : NULL;
+	return owner->cgroup ? 0 : -ENOMEM;
 }
 
 static int add_process(struct collector *collector, struct subject *subject)

@@ -1,12 +1,9 @@
 /* A difference of readings -> each event's figure. */
 #include "events/event.h"
 
-static const struct count unknown = {.value = COUNT_UNKNOWN, .share = 1};
+#include "base/numbers.h"
 
-static uint64_t less(uint64_t value, uint64_t amount)
-{
-	return value > amount ? value - amount : 0;
-}
+static const struct count unknown = {.value = COUNT_UNKNOWN, .share = 1};
 
 static uint64_t sum_sources(const struct slot_layout *layout, const uint64_t *slots, unsigned set)
 {
@@ -57,10 +54,10 @@ static struct count count_terms(const struct event_set *set, const struct event 
 		if (value >= COUNT_UNKNOWN / TERM_LIMIT)
 			return unknown;
 		if (rates && term->counter.mode & MODE_KERNEL)
-			value = less(value, probes_part(rates, slot, running, slots[SLOT_PROBE]));
+			value = excess(value, probes_part(rates, slot, running, slots[SLOT_PROBE]));
 		sums[term->negative] += value;
 	}
-	return (struct count){.value = less(sums[false], sums[true]),
+	return (struct count){.value = excess(sums[false], sums[true]),
 			      .share = set->frequency ? 0
 				       : missed_ns    ? (double)running_ns / (double)enabled_ns
 						      : 1};
@@ -80,8 +77,8 @@ void event_set_counts(const struct event_set *set, const uint64_t slots[SLOT_LIM
 			*counts++ = count_terms(set, event, slots, rates);
 		else
 			*counts++ = (struct count){
-				.value = less(sum_sources(layout, slots, event->added),
-					      sum_sources(layout, slots, event->subtracted)),
+				.value = excess(sum_sources(layout, slots, event->added),
+						sum_sources(layout, slots, event->subtracted)),
 				.share = 1};
 	}
 }

@@ -1,12 +1,12 @@
 #include "model/sampling.h"
 
+#include "base/numbers.h"
 #include "bpf/buckets.h"
 #include "model/figures.h"
 
 #include <math.h>
 #include <string.h>
 
-static const double TOLERANCE = 0.15;
 enum {
 	BYTES_OF_A_READ = 4096
 };

@@ -26,6 +26,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.target }} on {{ $labels.instance }} drops measurements; regionstat_lost_total has the reasons"
+      - alert: RegionstatEstimatesUncertain
+        expr: rate(regionstat_region_uncertain_seconds_total[5m]) > 0.5
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "The rates of {{ $labels.region }} on {{ $labels.instance }} are only lower bounds; a larger overhead may help"
       - alert: RegionstatOverBudget
         expr: |
           sum without (part) (rate(regionstat_overhead_seconds_total[5m]))

@@ -1,0 +1,43 @@
+#include "engine/cgroup_names.h"
+
+#include "kernel/tables.h"
+#include "target/cgroups.h"
+
+#include <stdio.h>
+
+const char *cgroup_names_find(struct cgroup_names *names, uint64_t id)
+{
+	size_t index = names->paths.count;
+
+	if (!lookup_find(&names->index, &id, sizeof(id), &index)) {
+		char **known = ARRAY_PUSH(&names->paths);
+
+		if (known && !(*known = cgroup_path_of(id)) &&
+		    asprintf(known, "(cgroup %ju)", (uintmax_t)id) < 0)
+			*known = NULL;
+		if (!known || !*known || lookup_set(&names->index, &id, sizeof(id), index))
+			return NULL;
+	}
+	return names->paths.items[index];
+}
+
+static int learn_owner(void *names, const void *key, const void *value)
+{
+	const struct owner_totals *owner = value;
+
+	(void)key;
+	return !owner->pid || cgroup_names_find(names, owner->cgroup_id) ? VISIT_KEEP : -ENOMEM;
+}
+
+int cgroup_names_learn(struct cgroup_names *names, struct kernel *kernel)
+{
+	return table_scan(kernel, TABLE_OWNERS, learn_owner, names);
+}
+
+void cgroup_names_free(struct cgroup_names *names)
+{
+	ARRAY_EACH(path, &names->paths)
+		free(*path);
+	ARRAY_FREE(&names->paths);
+	lookup_free(&names->index);
+}
