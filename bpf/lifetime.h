@@ -44,6 +44,37 @@ int on_new_task(const __u64 *arguments)
 	return 0;
 }
 
+/* A running process may become a target. This thread counts at once; a sweep finds its others. */
+static __always_inline void select_late(struct task_struct *task)
+{
+	struct thread *thread = adopt(task, false);
+
+	if (thread && task == bpf_get_current_task_btf())
+		counters_fold_running(thread);
+	notify(NOTICE_SELECTED, visible_id(BPF_CORE_READ(task, group_leader)), 0, 0);
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_move(const __u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[2];
+
+	if (!thread_of(task) && !(task->flags & PF_EXITING) && is_selected(task))
+		select_late(task);
+	return 0;
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(const __u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+
+	if (task->pid == task->tgid && (__u32)task->tgid != control.tool_tgid && !thread_of(task) &&
+	    has_name(SELECT_COMM, (void *)arguments[1]))
+		select_late(task);
+	return 0;
+}
+
 SEC("tp_btf/sched_process_exec")
 int on_exec(const __u64 *arguments)
 {

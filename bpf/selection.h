@@ -107,25 +107,3 @@ static __always_inline bool is_selected(struct task_struct *task)
 		bpf_loop(ANCESTOR_LIMIT, check_cgroup, &ancestry, 0);
 	return ancestry.selected;
 }
-
-/* A running process may become a target by changing its cgroup or its name. */
-SEC("tp_btf/cgroup_attach_task")
-int on_cgroup_move(const __u64 *arguments)
-{
-	struct task_struct *task = (void *)arguments[2];
-
-	if (!thread_of(task) && is_selected(task))
-		notify(NOTICE_SELECTED, visible_id(BPF_CORE_READ(task, group_leader)), 0, 0);
-	return 0;
-}
-
-SEC("tp_btf/task_rename")
-int on_rename(const __u64 *arguments)
-{
-	struct task_struct *task = (void *)arguments[0];
-
-	if (task->pid == task->tgid && !thread_of(task) &&
-	    has_name(SELECT_COMM, (void *)arguments[1]))
-		notify(NOTICE_SELECTED, visible_id(task), 0, 0);
-	return 0;
-}

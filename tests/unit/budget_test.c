@@ -166,6 +166,26 @@ static void threads_that_are_slowed_unevenly_give_no_estimate(void **state)
 	assert_false(is_known_with_probes_in(1));
 }
 
+static void a_mostly_idle_target_is_estimated_by_the_clock(void **state)
+{
+	struct stretch gap = {.work.amounts = {[GAUGE_CPU_TIME] = 1e6, [GAUGE_CLOCK] = 1e8}};
+	struct stretch window = {
+		.work = {.amounts = {[GAUGE_CPU_TIME] = 5e5, [GAUGE_CLOCK] = 5e7},
+			 .probes_ns = 1e6,
+			 .emulated_ns = 1e6},
+		.calls = 900,
+	};
+	struct sampling sampling = {0};
+
+	(void)state;
+	for (int i = 0; i < 10; i++) {
+		sampling_add(&sampling, PROBING_OUT, &gap);
+		sampling_add(&sampling, PROBING_WINDOW, &window);
+	}
+	assert_true(sampling_coverage(&sampling).is_known);
+	assert_true(fabs(sampling_coverage(&sampling).share * 3 - 1) < 0.02);
+}
+
 static void a_call_in_flight_keeps_its_exits_while_that_is_cheap(void **state)
 {
 	FREED struct world cheap =
@@ -252,6 +272,7 @@ int main(void)
 		cmocka_unit_test(periodic_work_is_estimated_within_15_percent_or_not_at_all),
 		cmocka_unit_test(work_that_drowns_in_its_probes_needs_another_gauge),
 		cmocka_unit_test(threads_that_are_slowed_unevenly_give_no_estimate),
+		cmocka_unit_test(a_mostly_idle_target_is_estimated_by_the_clock),
 		cmocka_unit_test(a_call_in_flight_keeps_its_exits_while_that_is_cheap),
 		cmocka_unit_test(hooks_are_charged_first_and_reported_if_they_alone_are_too_dear),
 		cmocka_unit_test(no_window_opens_while_removal_is_backed_up),

@@ -73,6 +73,7 @@ static void tick(struct world *world)
 			slowdown += call_rate(&world->regions[i], world->work_ns) * hit_ns;
 	work_ns = TICK_NS / slowdown;
 	amounts[GAUGE_CPU_TIME] += TICK_NS;
+	amounts[GAUGE_CLOCK] += TICK_NS;
 	for (size_t i = 0; i < world->count; i++) {
 		struct world_region *region = &world->regions[i];
 		double calls = call_rate(region, world->work_ns) * work_ns;

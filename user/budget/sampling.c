@@ -14,7 +14,7 @@ static const double EMULATED_EXCESS = 0.3, EMULATED_DOUBT = 0.3;
 static const double STEPPED_EXCESS = 0.15, STEPPED_DOUBT = 0.12;
 /* What a probe may cost at the least and at the most, over its calibrated cost. */
 static const double COST_LEAST = 0.85, COST_MOST = 2.5;
-static const double INPUT_DOUBT = 0.05, DRIFT_MOST = 0.2;
+static const double CLOCK_LOSS = 0.8, INPUT_DOUBT = 0.05, DRIFT_MOST = 0.2;
 /* A window with less than this share of the usual work is taken together with the next. */
 static const double THIN = 0.125;
 enum {
@@ -23,6 +23,10 @@ enum {
 
 static double amount_of(const struct work *work, enum gauge gauge)
 {
+	/* A target that is never idle loses all that the probes cost, and one with time to spare
+	 * none. */
+	if (gauge == GAUGE_CLOCK)
+		return work->amounts[gauge] - CLOCK_LOSS * work->probes_ns;
 	if (gauge != GAUGE_CPU_TIME)
 		return work->amounts[gauge];
 	return work->amounts[gauge] - EMULATED_EXCESS * work->emulated_ns -
@@ -140,6 +144,8 @@ static double bias_of(const struct sampling *sampling, enum gauge gauge)
 		return hypot(EMULATED_DOUBT * seen->emulated_ns,
 			     STEPPED_DOUBT * (seen->probes_ns - seen->emulated_ns)) /
 		       amount_of(seen, gauge);
+	if (gauge == GAUGE_CLOCK)
+		return CLOCK_LOSS * seen->probes_ns / amount_of(seen, gauge);
 	if (gauge == GAUGE_INPUT)
 		return input_paces_work(seen, unseen) ? INPUT_DOUBT : INFINITY;
 	return 0;
@@ -159,7 +165,7 @@ static double error_of(const struct sampling *sampling, enum gauge gauge)
 	/* One long gap rests on one window, however many others there are. */
 	double weight = pow(amount_of(&sampling->sums[STRETCH_UNSEEN].work, gauge), 2) /
 			(filling->gaps_squared + pow(filling->gap, 2));
-	double student = 1.96 + 5 / (fmin(filling->windows, weight) - 1), dwelling;
+	double student = 1.96 + 5 / (fmin(filling->windows, weight) - 1), dwelling, error;
 
 	if (filling->windows < WINDOWS_LEAST || !(weight > WINDOWS_LEAST - 1) ||
 	    !(calls_in_gaps(filling) > 0))
@@ -167,8 +173,11 @@ static double error_of(const struct sampling *sampling, enum gauge gauge)
 	/* Phases as short as a window make it dwell in the slowed ones, and show as large steps. */
 	dwelling = fmin(variance * filling->windows / pow(calls_in_gaps(filling), 2), 1) / 2 *
 		   seen->probes_ns / fmax(seen->probes_ns + seen->amounts[GAUGE_CPU_TIME], 1);
-	return hypot(student * sqrt(variance) / calls_in_gaps(filling), bias_of(sampling, gauge)) +
-	       dwelling + sampling->skew_ns / fmax(sampling->unslowed_ns, 1);
+	error = hypot(student * sqrt(variance) / calls_in_gaps(filling), bias_of(sampling, gauge));
+	/* The clock's bias already allows for any slowdown. */
+	return gauge == GAUGE_CLOCK
+		       ? error
+		       : error + dwelling + sampling->skew_ns / fmax(sampling->unslowed_ns, 1);
 }
 
 /* A short wait before its probes went in is the only gap that needs no windows. */

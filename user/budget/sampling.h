@@ -12,6 +12,7 @@ enum gauge {
 	GAUGE_CPU_TIME,	    /* less `probes_ns`, so poor where that is most of it */
 	GAUGE_INSTRUCTIONS, /* in user mode */
 	GAUGE_INPUT,	    /* bytes read; a guide only where the probes slow it down too */
+	GAUGE_CLOCK,	    /* time itself, where the probes take too little of it to matter */
 	GAUGE_COUNT
 };
 

@@ -100,11 +100,12 @@ static double take_calls(struct governor *governor)
 static int measure_work(struct governor *governor, struct work *work)
 {
 	const struct catalog *catalog = governor->placement->catalog;
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), span_ns = now_ns - governor->cpus_from_ns;
 	int status = workload_flush(governor->placement);
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), span_ns = now_ns - governor->cpus_from_ns;
 	struct work_totals now = kernel_control(governor->kernel)->work;
 
-	*work = workload_between(catalog, &governor->totals, &now, take_calls(governor));
+	*work = workload_between(catalog, &governor->totals, &now, take_calls(governor),
+				 now_ns - governor->measured_ns);
 	governor->measured_ns = now_ns;
 	governor->cpus_used_ns += (double)(int64_t)(now.all_cpu_ns - governor->totals.all_cpu_ns);
 	governor->totals = now;

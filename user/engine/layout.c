@@ -1,15 +1,10 @@
-/* Plans a file's regions, and numbers their sites for the BPF programs. */
+/* Plans a file's regions. */
 #include "engine/catalog.h"
 
 #include "base/cleanup.h"
 #include "engine/light.h"
-#include "kernel/uprobes.h"
 
 #include <string.h>
-
-struct new_sites {
-	ARRAY(struct probe_site) all;
-};
 
 static struct file *file_of(const struct image *image, const struct code_file *code)
 {
@@ -27,29 +22,14 @@ static bool follows_hooked_entry(const struct plan *plan, const struct site *sit
 	return false;
 }
 
-/* Equal sites get one number, whichever process they were planned for. */
 static int add_site(struct catalog *catalog, struct known_site known, bool stands_alone,
-		    struct new_sites *added, struct layout *layout)
+		    struct layout *layout)
 {
-	const struct site_action *action = &known.site.action;
-	const uint64_t key[] = {
-		(uintptr_t)known.file,
-		known.site.offset,
-		action->role == SITE_HAND_OVER ? 0 : known.region,
-		action->role << 16 | action->condition << 8 | action->flags,
-	};
-	struct probe_site site = {.action = *action, .region = known.region};
-	size_t index = catalog->sites.count;
+	uint32_t number;
 
-	if (!lookup_find(&catalog->site_index, key, sizeof(key), &index)) {
-		probe_costs_apply(&catalog->costs, stands_alone, &site);
-		known.cost_ns = site.before_ns + site.after_ns;
-		if (ARRAY_ADD(&catalog->sites, known) || ARRAY_ADD(&added->all, site) ||
-		    lookup_set(&catalog->site_index, key, sizeof(key), index))
-			return -ENOMEM;
-	}
 	layout->crosses_files |= known.file != layout->file;
-	return ARRAY_ADD(&layout->sites.all, index);
+	return catalog_find_site(catalog, known, stands_alone, &number)
+		       ?: ARRAY_ADD(&layout->sites.all, number);
 }
 
 static int keep_first(char **kept, const char *text)
@@ -61,8 +41,7 @@ static int keep_first(char **kept, const char *text)
 }
 
 static int lay_out_match(struct catalog *catalog, const struct image *image, size_t match_index,
-			 const struct plan_options *options, struct new_sites *added,
-			 struct layout *layout)
+			 const struct plan_options *options, struct layout *layout)
 {
 	const struct region_match *match = &layout->file->matches.all.items[match_index];
 	uint32_t index = layout->file->regions.items[match_index];
@@ -73,7 +52,8 @@ static int lay_out_match(struct catalog *catalog, const struct image *image, siz
 	status = plan_region(layout->file->code, match, options, &plan);
 	if (status || plan.refusal)
 		return status ?: keep_first(&region->refusal, plan.refusal);
-	if (catalog->sites.count + plan.sites.count > user_site_limit(catalog->kernel))
+	if (catalog->sites.count - catalog->spare_sites.count + plan.sites.count >
+	    user_site_limit(catalog->kernel))
 		return keep_first(&region->refusal,
 				  "the regions before it took all the probe sites");
 	region->is_planned = true;
@@ -83,7 +63,7 @@ static int lay_out_match(struct catalog *catalog, const struct image *image, siz
 
 		status = status
 				 ?: add_site(catalog, known, !follows_hooked_entry(&plan, site),
-					     added, layout);
+					     layout);
 	}
 	return status ?: keep_first(&region->missing, plan.missing) ?: keep_first(&region->extra, plan.extra);
 }
@@ -100,8 +80,6 @@ int catalog_lay_out(struct catalog *catalog, const struct image *image, struct f
 		.has_fast_nop = catalog->costs.has_fast_nop,
 		.files = codes,
 	};
-	size_t first = catalog->sites.count;
-	struct new_sites added = {0};
 	int status = codes ? 0 : -ENOMEM;
 
 	ARRAY_FREE(&layout->sites.all);
@@ -111,9 +89,6 @@ int catalog_lay_out(struct catalog *catalog, const struct image *image, struct f
 			codes[options.file_count++] = (*mapped)->code;
 	for (size_t i = 0; !status && i < file->regions.count; i++)
 		if (file->regions.items[i] < USER_REGION_LIMIT)
-			status = lay_out_match(catalog, image, i, &options, &added, layout);
-	if (!status && added.all.count)
-		status = uprobes_define(catalog->kernel, first, added.all.items, added.all.count);
-	ARRAY_FREE(&added.all);
+			status = lay_out_match(catalog, image, i, &options, layout);
 	return status ?: options.light_markers ? light_define_marks(catalog, layout) : 0;
 }

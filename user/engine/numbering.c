@@ -83,7 +83,8 @@ static struct site_key key_of(const struct known_site *known)
 {
 	const struct site_action *action = &known->site.action;
 
-	return (struct site_key){(uintptr_t)known->file, known->site.offset, known->region,
+	return (struct site_key){(uintptr_t)known->file, known->site.offset,
+				 action->role == SITE_HAND_OVER ? 0 : known->region,
 				 action->role << 16 | action->condition << 8 | action->flags};
 }
 

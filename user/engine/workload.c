@@ -28,14 +28,14 @@ int workload_flush(const struct placement *placement)
 }
 
 struct work workload_between(const struct catalog *catalog, const struct work_totals *before,
-			     const struct work_totals *after, double calls)
+			     const struct work_totals *after, double calls, uint64_t elapsed_ns)
 {
 	unsigned off_cpu = off_cpu_slot(catalog->kernel);
 	uint64_t slots[SLOT_LIMIT], instructions;
 	double probes_ns;
 
 	if (off_cpu == SLOT_NONE)
-		return (struct work){.amounts = {NAN, NAN, NAN}};
+		return (struct work){.amounts = {NAN, NAN, NAN, NAN}};
 	for (int slot = 0; slot < SLOT_LIMIT; slot++)
 		slots[slot] = after->slots[slot] - before->slots[slot];
 	instructions = event_set_instructions(catalog->request->events, slots);
@@ -46,6 +46,7 @@ struct work workload_between(const struct catalog *catalog, const struct work_to
 		.amounts[GAUGE_INSTRUCTIONS] =
 			instructions == COUNT_UNKNOWN ? NAN : (double)instructions,
 		.amounts[GAUGE_INPUT] = (double)(after->input_bytes - before->input_bytes),
+		.amounts[GAUGE_CLOCK] = (double)elapsed_ns,
 		.probes_ns = probes_ns,
 		.emulated_ns =
 			fmin(calls * (catalog->costs.hooked_entry[0] + catalog->costs.returned),

@@ -9,4 +9,4 @@ int workload_flush(const struct placement *placement);
 
 /* The work between two copies of control.work, in which `calls` were observed. */
 struct work workload_between(const struct catalog *catalog, const struct work_totals *before,
-			     const struct work_totals *after, double calls);
+			     const struct work_totals *after, double calls, uint64_t elapsed_ns);

@@ -16,20 +16,15 @@ static const struct register_list *convention_of(const struct planner *planner)
 	return planner->match->is_go ? &architecture->go_arguments : &architecture->arguments;
 }
 
-/* A Go string is two words: its bytes and its length. */
-static int words_of(const struct planner *planner)
-{
-	return planner->match->is_go && planner->options->split_string ? 2 : 1;
-}
-
 uint32_t argument_registers(const struct planner *planner)
 {
 	const struct register_list *convention = convention_of(planner);
 	int first = planner->options->split_argument;
 	uint32_t registers = 0;
 
-	/* The next one is a Go string's length, or the argument after a pointer for the result. */
-	for (int i = first; i >= 0 && i < convention->count && i <= first + 1; i++)
+	/* The next ones may be a string's length, or the argument after a pointer for the result.
+	 */
+	for (int i = first; i >= 0 && i < convention->count && i <= first + 2; i++)
 		registers |= register_bit(convention->numbers[i]);
 	return registers;
 }
@@ -41,6 +36,7 @@ void argument_of_function(struct planner *planner, uint64_t function, struct sit
 	struct site_argument *argument = &action->argument;
 	int index = planner->options->split_argument;
 	struct parameter parameter;
+	int words;
 
 	if (index < 0 ||
 	    !planner_check(planner,
@@ -48,15 +44,17 @@ void argument_of_function(struct planner *planner, uint64_t function, struct sit
 	    parameter.is_moved || (parameter.is_absent && !planner->match->is_go))
 		return;
 	index += parameter.follows_result && !planner->match->is_go;
+	words = planner->options->split_string && (planner->match->is_go || parameter.is_slice) ? 2
+												: 1;
 	/* The rest of a narrow argument's register may hold anything. */
 	argument->size = parameter.size && !planner->options->split_string ? parameter.size : -WORD;
-	if (index <= convention->count - words_of(planner)) {
+	if (index <= convention->count - words) {
 		argument->place = ARGUMENT_REGISTER;
 		argument->register_at = architecture->saved_at(convention->numbers[index]);
-		if (words_of(planner) == 2)
+		if (words == 2)
 			argument->length_at =
 				(short)architecture->saved_at(convention->numbers[index + 1]);
-	} else if (!planner->match->is_go) {
+	} else if (!planner->match->is_go && words == 1) {
 		argument->place = ARGUMENT_MEMORY;
 		argument->register_at = architecture->saved_at(architecture->stack_pointer);
 		argument->offset = action->stack_moved +

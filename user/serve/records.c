@@ -81,6 +81,9 @@ static void count_calls(const struct region_row *region, struct row_counts *coun
 	counts->calls = region->calls;
 	counts->estimated_calls = region_estimated_calls(region);
 	counts->abandoned = region->abandoned;
+	/* As in a sampled recursion. */
+	if (wall_ns == COUNT_UNKNOWN)
+		return;
 	counts->duration_ns =
 		wall_ns - (region->unfinished ? MIN(region->unfinished[0].value, wall_ns) : 0);
 	/* Powers of two are bounds on the finer scale too, so no call is misplaced. */
@@ -101,7 +104,8 @@ static int write_region(struct writer *writer, const struct region_row *region)
 
 	row->owner_length = ftell(writer->labels);
 	row->has_key = region->key.kind != KEY_NONE;
-	row->is_uncertain = isnan(region_coverage(region)) || region->coverage.uneven;
+	row->is_uncertain = isnan(region_coverage(region)) || region->coverage.uneven ||
+			    region->total[0].value == COUNT_UNKNOWN;
 	count_calls(region, &row->counts);
 	for (size_t i = 0; i < writer->snapshot->events.count; i++)
 		row->events[i] = (struct event_counts){region->total[i].value,

@@ -4,6 +4,7 @@
 #include "symbols/inline_index.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 enum {
 	WORD = 8,
@@ -93,7 +94,7 @@ static void describe(Dwarf_Die *function, int index, struct parameter *parameter
 	/* Line tables alone list no parameters, and no prototype. */
 	bool is_listed = dwarf_hasattr_integrate(function, DW_AT_prototyped);
 	Dwarf_Attribute attribute;
-	Dwarf_Die child, abstract;
+	Dwarf_Die child, abstract, type;
 	signed char size = 0;
 
 	/* Where a function was also inlined, only its abstract entry has them all, in order. */
@@ -105,6 +106,9 @@ static void describe(Dwarf_Die *function, int index, struct parameter *parameter
 		enum passing passing =
 			is_parameter ? classify(&child, &size) : CLASS_OTHER_REGISTER;
 
+		if (passing == CLASS_UNKNOWN && index == 0 && type_of(&child, &type))
+			parameter->is_slice =
+				!strcmp(dwarf_code_string(&type, DW_AT_name) ?: "", "&str");
 		if (passing == CLASS_INTEGER && index-- == 0) {
 			parameter->size = size;
 			return;

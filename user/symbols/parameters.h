@@ -5,6 +5,7 @@
 
 struct parameter {
 	signed char size; /* bytes; negative if it is signed, and 0 if its type is not known */
+	bool is_slice;	  /* Rust's &str: a pointer and a length */
 	bool is_absent, follows_result; /* a pointer for the result takes the first register */
 	bool is_moved; /* the compiler gave the function a calling convention of its own */
 };
