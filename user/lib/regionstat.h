@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: 0BSD */
 /*
  * Markers for regionstat, and the interface of libregionstat.
  *
