@@ -212,13 +212,13 @@ static __always_inline void notify(enum notice_kind kind, __u32 pid, __u32 tid, 
  * For each direct read of one, the verifier searches all kernel types, which takes milliseconds.
  */
 
-/* The kernel allocates here without waiting for a lock or for memory, so it may fail once. */
+/* The kernel allocates here without waiting for a lock or for memory, so it may fail for a moment. */
 static __always_inline void *create_storage(void *map, struct task_struct *task)
 {
 	void *storage = NULL;
 
 #pragma nounroll
-	for (int try = 0; try < 3 && !storage; try++)
+	for (int try = 0; try < 64 && !storage; try++)
 		storage = bpf_task_storage_get(map, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	return storage;
 }

@@ -35,7 +35,7 @@ unit: $(UNIT_TESTS) ## run the unit tests
 
 E2E ?= $(wildcard tests/e2e/*.bats)
 e2e: $(BUILD)/regionstat programs host-programs ## run the end-to-end tests, or those in E2E=FILES
-	$(AS_ROOT) env BUILD=$(abspath $(BUILD)) prove --timer --failures --comments --directives \
+	$(AS_ROOT) env --default-signal BUILD=$(abspath $(BUILD)) prove --timer --failures --comments --directives \
 		--exec 'bats --tap' $(E2E)
 
 # One after another: the end-to-end tests compare times.

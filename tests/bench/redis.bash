@@ -21,11 +21,11 @@ bench_redis() {
 	local tool
 	echo "setCommand under redis-benchmark -P 32"
 	once() {
-		redis_under "$1" "$1" set 800000 setCommand
+		redis_under "$1" "$1" set 2400000 setCommand
 		[[ $1 != @(regionstat|budget) ]] ||
 			sample "$1_faults" "$(region setCommand '.total["minor-faults"] / .completed')"
 	}
-	rounds 3 once none budget regionstat "${PEERS[@]}"
+	rounds 5 once none budget regionstat "${PEERS[@]}"
 	show "unprobed, ns for each operation" .none
 	show "regionstat by default, % of unprobed speed" '100 * .none / .budget' '>= 97'
 	for tool in regionstat "${PEERS[@]}"; do
@@ -45,9 +45,9 @@ bench_redis_many() {
 	mapfile -t hottest < <(jq -r '.regions | sort_by(-.calls)[:200][].name' result.json)
 	once() {
 		case $1 in
-		none) redis_under none "$1" "$MIXED_TESTS" 1200000 ;;
-		commands) redis_under budget "$1" "$MIXED_TESTS" 1200000 '*Command' ;;
-		hottest) redis_under budget "$1" "$MIXED_TESTS" 1200000 "${hottest[@]}" ;;
+		none) redis_under none "$1" "$MIXED_TESTS" 3200000 ;;
+		commands) redis_under budget "$1" "$MIXED_TESTS" 3200000 '*Command' ;;
+		hottest) redis_under budget "$1" "$MIXED_TESTS" 3200000 "${hottest[@]}" ;;
 		esac
 	}
 	rounds 5 once none commands hottest

@@ -14,15 +14,16 @@ timed() {
 }
 
 bench_startup() {
+	local command=(./costs empty_push 100)
 	echo "start to exit on a short command"
 	once() {
 		case $1 in
-		none) timed "$1" ./touch ;;
-		regionstat) timed "$1" "$BUILD/regionstat" stat -r touch -- ./touch ;;
-		bpftrace) timed "$1" bpftrace -e "$(bpftrace_script "$PWD/touch" touch)" -c ./touch ;;
+		none) timed "$1" "${command[@]}" ;;
+		regionstat) timed "$1" "$BUILD/regionstat" stat -r empty_push -- "${command[@]}" ;;
+		bpftrace) timed "$1" bpftrace -e "$(bpftrace_script "$PWD/costs" empty_push)" -c "${command[*]}" ;;
 		esac
 	}
-	rounds 5 once none regionstat bpftrace
+	rounds 9 once none regionstat bpftrace
 	show "the command alone, ms" .none_ms
 	show "regionstat, ms" .regionstat_ms
 	show "bpftrace, ms" .bpftrace_ms

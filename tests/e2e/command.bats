@@ -31,6 +31,8 @@ load helpers
 		read -ra words <<<"$command"
 		timeout 60 "${words[@]}" <<<"$inherited" >alone
 		measure -- "${words[@]}" <<<"$inherited"
+		# The C library keeps signals 32 and 33 for itself.
+		sed -Ei 's/^(SigIgn:\s*[0-9a-f]{7})../\1/' alone truth
 		diff alone truth
 	done
 }

@@ -12,4 +12,4 @@ test-sanitize: $(SKELETONS) programs host-programs placement-files symbols-files
 	@$(foreach files,$(SHARED_FILES),ln -sfnr $(BUILD)/$(files) $(SANITIZED)/$(files);)
 	@$(MAKE) -s BUILD=$(SANITIZED) CFLAGS='$(SANITIZE_FLAGS)' LDFLAGS='-static-libasan -static-libubsan' \
 		-o placement-files -o symbols-files $(SANITIZED)/regionstat $(SANITIZED_UNITS)
-	@$(AS_ROOT) env BUILD=$(abspath $(SANITIZED)) tests/sanitize/run.sh $(SANITIZED_UNITS)
+	@$(AS_ROOT) env --default-signal BUILD=$(abspath $(SANITIZED)) tests/sanitize/run.sh $(SANITIZED_UNITS)

@@ -32,8 +32,8 @@ static struct short_text word(struct figure figure, int decimals, const char *su
 	if (isfinite(figure.value))
 		snprintf(worded.text, sizeof(worded.text),
 			 decimals > 6 ? "%s%s%.*e%s" : "%s%s%.*f%s", figure.at_least ? ">=" : "",
-			 figure.estimated && !figure.at_least ? "~" : "", decimals > 6 ? 1 : decimals, figure.value,
-			 suffix);
+			 figure.estimated && !figure.at_least ? "~" : "",
+			 decimals > 6 ? 1 : decimals, figure.value, suffix);
 	return worded;
 }
 

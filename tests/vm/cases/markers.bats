@@ -3,7 +3,12 @@
 load ../guest
 
 @test "exact markers, light markers and the library agree with the program" {
-	all_agree exact light library
+	all_agree exact library
+	enter light
+	# On these kernels an ending thread's log may be gone. That is counted, whether it had news or not.
+	jq 'del(.lost["logs of light markers that could not be read"])' result.json >"$BATS_TEST_TMPDIR/result.json"
+	cp truth "$BATS_TEST_TMPDIR"
+	cd "$BATS_TEST_TMPDIR" && agrees_with truth
 }
 
 @test "light markers estimate cycles" {
