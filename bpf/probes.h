@@ -212,6 +212,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 				   struct task_struct *task, struct thread *thread)
 {
 	struct goroutine_key goroutine = {thread->pid, registers->goroutine};
+	__u64 after_ns = site->after_ns + gate->links_ns;
 	bool accepts = starts_call(site) && !gate->closed && !control.paused, is_free;
 	struct call_stack *stack;
 
@@ -242,11 +243,13 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		describe_hit(stack, registers, site, task, thread);
 		if (settings.split && accepts)
 			stack->hit.key = key_of(registers, &site->action.argument, &stack->key);
+		after_ns += accepts && stack->top ? control.nested_entry_ns : 0;
 		act(stack, gate, accepts);
+		after_ns += stack->matched && stack->top ? control.nested_exit_ns : 0;
 	}
 	if (!is_free) {
-		charge(stack, thread, site->after_ns + gate->links_ns);
-		spend(gate, site->before_ns + site->after_ns + gate->links_ns);
+		charge(stack, thread, after_ns);
+		spend(gate, site->before_ns + after_ns);
 	}
 	if (stack->is_goroutine && !stack->top) {
 		free_frames(stack);

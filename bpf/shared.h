@@ -94,6 +94,7 @@ struct control {
 	/* Odd while some region's calls are not accepted; grows with each change. */
 	__u32 darkness;
 	__u32 key_count, has_goroutines;
+	__u32 nested_entry_ns, nested_exit_ns; /* what a hit costs more inside another region */
 	__u64 scheduler_clock_ns; /* add it to the scheduler's clock to get ours; 0 until known */
 	__u64 owners_ended, stacks_made;
 	__u64 spent_ns, alarm_ns; /* the cost of all hits; NOTICE_ALARM is sent at `alarm_ns` */

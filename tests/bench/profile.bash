@@ -51,8 +51,8 @@ bench_profile() {
 	once() {
 		case $1 in
 		none) storm_under "$1" 5000 : ;;
-		long) storm_under "$1" 120000 : ;;
-		budget) storm_under "$1" 120000 profile_app ;;
+		long) storm_under "$1" 300000 : ;;
+		budget) storm_under "$1" 300000 profile_app ;;
 		every)
 			storm_under "$1" 5000 profile_app --overhead off
 			sample every_bytes "$(stat -c %s result.json)"

@@ -23,7 +23,7 @@ bench_redis() {
 	once() {
 		redis_under "$1" "$1" set 2400000 setCommand
 		[[ $1 != @(regionstat|budget) ]] ||
-			sample "$1_faults" "$(region setCommand '.total["minor-faults"] / .completed')"
+			sample "$1_faults" "$(region setCommand '(.estimated // .weights // .) | (.rough_total // .total)["minor-faults"] / .calls')"
 	}
 	rounds 5 once none budget regionstat "${PEERS[@]}"
 	show "unprobed, ns for each operation" .none

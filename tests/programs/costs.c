@@ -63,6 +63,7 @@ REGION void child(void)
 
 REGION void parent(void)
 {
+	SAVE_A_REGISTER();
 	for (int i = 0; i < CHILDREN; i++)
 		child();
 	NO_TAIL_CALL();

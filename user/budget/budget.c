@@ -11,7 +11,7 @@ static const double PEAK_DECAY = 0.97;
 
 static const double SAVINGS_NS = 1e9; /* the balance holds this much time's budget */
 
-static const double HOOK_GRACE_NS = 2e9; /* hooks may pass the budget by this much time's worth */
+static const double HOOK_GRACE_NS = 1e9; /* hooks may pass the budget by this much time's worth */
 static const double WINDOW_COST_NS = 1e6, DRAIN_LEAST_NS = 2e5, DRAIN_MOST_NS = 8e6;
 static const uint64_t ALARM_NS = 400 * NS_PER_US, SURGE_NS = 8 * NS_PER_MS;
 static const uint64_t WINDOW_LEAST_NS = 500 * NS_PER_US, WINDOW_MOST_NS = 200 * NS_PER_MS;

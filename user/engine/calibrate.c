@@ -16,7 +16,8 @@ enum sample {
 	HOOKED,
 	EMULATED,
 	STEPPED,
-	FAST, /* if the kernel takes it */
+	FAST,	/* if the kernel takes it */
+	NESTED, /* HOOKED again, inside another region */
 	SAMPLE_COUNT
 };
 enum {
@@ -28,6 +29,7 @@ enum {
 #define LANDING "endbr64\n"
 #define EMULATED_ENTRY "push %rbp\n"
 #define EMULATED_EXIT "jmp 1f\n1:\n"
+#define CALL_INSIDE "test %rsi, %rsi\njz 2f\ncall *%rsi\n2:\n"
 #define EPILOGUE "pop %rbp\nret\n"
 #define STEPPED_ENTRY "mov %rdi, %rax\n"
 #define STEPPED_EXIT "ret\n"
@@ -40,6 +42,7 @@ enum {
 #define LANDING "hint 34\n" /* bti c */
 #define EMULATED_ENTRY "b 1f\n1:\n"
 #define EMULATED_EXIT EMULATED_ENTRY
+#define CALL_INSIDE "cbz x1, 2f\nstp x29, x30, [sp, -16]!\nblr x1\nldp x29, x30, [sp], 16\n2:\n"
 #define EPILOGUE "ret\n"
 #define STEPPED_ENTRY "mov x1, x0\n"
 #define STEPPED_EXIT STEPPED_ENTRY EPILOGUE
@@ -54,7 +57,7 @@ enum {
 /* clang-format off */
 __asm__(".pushsection .text\n.p2align 4\n"
 	LABEL(sample_hooked) LANDING LABEL(hooked_entry) EMULATED_ENTRY EPILOGUE
-	LABEL(sample_emulated) LANDING LABEL(emulated_entry) EMULATED_ENTRY
+	LABEL(sample_emulated) LANDING LABEL(emulated_entry) EMULATED_ENTRY CALL_INSIDE
 	LABEL(emulated_exit) EMULATED_EXIT EPILOGUE
 	LABEL(sample_stepped) LANDING LABEL(stepped_entry) STEPPED_ENTRY
 	LABEL(stepped_exit) STEPPED_EXIT
@@ -62,7 +65,10 @@ __asm__(".pushsection .text\n.p2align 4\n"
 	".popsection");
 /* clang-format on */
 
-void sample_hooked(void), sample_emulated(void), sample_stepped(void), sample_fast(void);
+struct trial;
+/* Only sample_emulated takes `inside`, and calls it with the trial unless it is NULL. */
+typedef void sample_function(struct trial *trial, void (*inside)(struct trial *trial));
+sample_function sample_hooked, sample_emulated, sample_stepped, sample_fast;
 extern const char hooked_entry[], emulated_entry[], emulated_exit[], stepped_entry[],
 	stepped_exit[], fast_begin[], fast_end[];
 
@@ -85,6 +91,7 @@ static const size_t FIRST_FAST_SITE = LENGTH(SITES) - 2;
 
 struct trial {
 	enum sample first, end;
+	int round;
 	uint64_t whole_ns[SAMPLE_COUNT][ROUNDS]; /* of CALLS calls, seen from outside */
 	uint64_t inner_ns[SAMPLE_COUNT];	 /* of one, between its two readings */
 	uint64_t totals[SLOT_LIMIT];
@@ -144,22 +151,34 @@ static bool attach_fast_sample(struct kernel *kernel)
 	       attach_samples(kernel, FIRST_FAST_SITE, LENGTH(SITES)) == 0;
 }
 
+static uint64_t time_calls(sample_function *sample)
+{
+	uint64_t start_ns;
+
+	sample(NULL, NULL);
+	start_ns = clock_ns(CLOCK_MONOTONIC);
+	for (int call = 0; call < CALLS; call++)
+		sample(NULL, NULL);
+	return clock_ns(CLOCK_MONOTONIC) - start_ns;
+}
+
+static void time_nested_calls(struct trial *trial)
+{
+	trial->whole_ns[NESTED][trial->round] = time_calls(sample_hooked);
+}
+
 static void *run_samples(void *context)
 {
-	void (*const samples[])(void) = {sample_hooked, sample_emulated, sample_stepped,
-					 sample_fast};
+	sample_function *const samples[] = {sample_hooked, sample_emulated, sample_stepped,
+					    sample_fast};
 	struct trial *trial = context;
 
-	for (int round = 0; round < ROUNDS; round++)
-		for (enum sample sample = trial->first; sample < trial->end; sample++) {
-			uint64_t start_ns;
-
-			samples[sample]();
-			start_ns = clock_ns(CLOCK_MONOTONIC);
-			for (int call = 0; call < CALLS; call++)
-				samples[sample]();
-			trial->whole_ns[sample][round] = clock_ns(CLOCK_MONOTONIC) - start_ns;
-		}
+	for (; trial->round < ROUNDS; trial->round++) {
+		for (enum sample sample = trial->first; sample < trial->end; sample++)
+			trial->whole_ns[sample][trial->round] = time_calls(samples[sample]);
+		if (trial->first == HOOKED)
+			sample_emulated(trial, time_nested_calls);
+	}
 	return NULL;
 }
 
@@ -168,7 +187,7 @@ static int read_sample(void *context, const void *row_key, const void *value)
 	const struct row_key *key = row_key;
 	const struct row *row = value;
 	struct trial *trial = context;
-	unsigned sample = key->region - USER_REGION_LIMIT;
+	unsigned sample = key->caller == NO_CALLER ? key->region - USER_REGION_LIMIT : NESTED;
 	uint64_t middle = ROUNDS * (CALLS + 1) / 2, below = 0;
 
 	if (sample >= SAMPLE_COUNT || key->outcome != OUTCOME_COMPLETED)
@@ -208,6 +227,8 @@ static void derive(struct trial *trial, const struct slot_layout *layout, struct
 		.hooked_entry = {inner[trial->first],
 				 excess(inner[trial->first] + inner[STEPPED], inner[EMULATED])},
 		.returned = outer[trial->first],
+		.nested_entry = excess(inner[NESTED], inner[HOOKED]),
+		.nested_exit = excess(outer[NESTED], outer[HOOKED]),
 		.fast_entry = inner[FAST],
 		.fast_exit = outer[FAST],
 		.has_fast_nop = trial->end > FAST,
@@ -250,6 +271,8 @@ int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *er
 				error, -EIO,
 				"probes attach on this host, but do not fire as they should");
 	derive(&trial, kernel_layout(kernel), costs);
+	control->nested_entry_ns = costs->nested_entry;
+	control->nested_exit_ns = costs->nested_exit;
 	return status;
 }
 

@@ -23,7 +23,8 @@ struct probe_costs {
 	uint32_t hooked_entry[2]; /* an entry that also replaces the return address */
 	uint32_t returned;	  /* the uretprobe's own hit */
 	uint32_t fast_entry, fast_exit;
-	bool has_fast_nop; /* tried only for markers */
+	bool has_fast_nop;		    /* tried only for markers */
+	uint32_t nested_entry, nested_exit; /* more, for a call inside another region */
 	struct probe_rates rates;
 };
 
