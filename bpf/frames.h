@@ -219,8 +219,14 @@ static __always_inline bool is_void(const struct frame *frame)
 static __always_inline void end_at_gate(struct gate *gate, const struct call_stack *stack,
 					const struct frame *frame, enum outcome outcome)
 {
+	__u64 faults = settings.layout.of_source[SOURCE_MINOR_FAULTS];
+
+	if (faults == SLOT_NONE)
+		faults = settings.layout.of_source[SOURCE_USER_TRAPS];
 	if (outcome == OUTCOME_COMPLETED)
 		ADD(gate->wall_ns, latency_of(stack, frame));
+	if (!(frame->flags & FRAME_STILL) && BELOW(faults, SLOT_LIMIT))
+		ADD(gate->faults, stack->now[faults] - frame->slots[faults].start);
 	ADD(gate->ended, 1);
 }
 

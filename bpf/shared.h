@@ -122,8 +122,8 @@ struct gate {
 	__u32 epoch;	/* grows when the exits are taken out, which voids the calls in flight */
 	__u64 links_ns; /* what each hit costs beyond its site's calibrated cost */
 	__u64 spent_ns;
-	__u64 begun, ended, wall_ns; /* of its calls; kept only under a budget */
-	__u64 slow_floor_ns;	     /* the least of the slowest calls */
+	__u64 begun, ended, wall_ns, faults; /* of its calls; kept only under a budget */
+	__u64 slow_floor_ns;		     /* the least of the slowest calls */
 };
 
 /* A process, or a thread with --by thread. Its key is made of its ID and start time. */

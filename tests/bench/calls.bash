@@ -69,9 +69,9 @@ bench_hooks() {
 	echo "the fault and switch hooks"
 	gated idle ./touch
 	observe_with_bystander() { observe_with_regionstat "${PID[idle]}"; }
-	once() { loop_under "${1/target/regionstat}" "$1" costs '' ./costs "$event" 60000; }
+	once() { loop_under "${1/target/regionstat}" "$1" costs '' ./costs "$event" 100000; }
 	for event in fault switches; do
-		rounds 11 once none bystander target
+		rounds 25 once none bystander target
 		show "$event: unobserved, ns" .none
 		show "$event: ns added in a bystander" '.bystander - .none'
 		show "$event: ns added in the target" '.target - .none'
@@ -122,7 +122,7 @@ bench_empty() {
 }
 
 bench_accuracy() {
-	local tool steps
+	local steps
 	steps=$(steps_for_10_us)
 	echo "what a 10 us function reads, against its unprobed time"
 	once() {
@@ -134,12 +134,10 @@ bench_accuracy() {
 			[[ $1 == none ]] || sample "$1" "$(reading "$1" busy)"
 		fi
 	}
-	rounds 5 once none regionstat parent "${PEERS[@]}"
+	rounds 5 once none regionstat parent bpftrace
 	error() { echo "100 * (.$1 / .[\"none cost\"] - 1) | fabs"; }
 	show "unprobed, ns" '.["none cost"]'
 	show "regionstat: error, %" "$(error regionstat)" '<= 5'
 	show "regionstat, with five probed children: error, %" "$(error parent)" '<= 15'
-	for tool in "${PEERS[@]}"; do
-		show "$tool: error, %" "$(error "$tool")"
-	done
+	show "bpftrace: error, %" "$(error bpftrace)"
 }

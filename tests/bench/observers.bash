@@ -68,7 +68,6 @@ stop_observing() { [[ ! ${PID[tool]-} ]] || stop tool INT 2>/dev/null || :; }
 reading() {
 	case $1 in
 	bpftrace) sed -n 's/^@mean: //p' tool.out ;;
-	funclatency) sed -n 's/^avg = \([0-9]*\) nsecs.*/\1/p' tool.out | tail -n 1 ;;
 	*) region "$2" '.total["wall-time"] / .completed' ;;
 	esac
 }

@@ -19,22 +19,32 @@ redis_under() {
 
 bench_redis() {
 	local tool
-	echo "setCommand under redis-benchmark -P 32"
-	once() {
-		redis_under "$1" "$1" set 2400000 setCommand
-		[[ $1 != @(regionstat|budget) ]] ||
-			sample "$1_faults" "$(region setCommand '(.estimated // .weights // .) | (.rough_total // .total)["minor-faults"] / .calls')"
-	}
-	rounds 5 once none budget regionstat "${PEERS[@]}"
+	echo "setCommand under redis-benchmark -P 32, every call measured"
+	once() { redis_under "$1" "$1" set 800000 setCommand; }
+	rounds 5 once none regionstat "${PEERS[@]}"
 	show "unprobed, ns for each operation" .none
-	show "regionstat by default, % of unprobed speed" '100 * .none / .budget' '>= 97'
 	for tool in regionstat "${PEERS[@]}"; do
-		show "$tool, every call, % of unprobed speed" "100 * .none / .$tool"
+		show "$tool, % of unprobed speed" "100 * .none / .$tool"
 	done
-	show "every call: regionstat / funclatency" "$(added_ratio regionstat funclatency)" '<= 1'
-	show "faults for each call, every call measured" .regionstat_faults
-	show "  error of that by default, %" '100 * (.budget_faults / .regionstat_faults - 1) | fabs' \
-		'<= 10'
+	show "regionstat / funclatency" "$(added_ratio regionstat funclatency)" '<= 1'
+}
+
+bench_redis_default() {
+	local exact operations=6000000
+	local faults='(.estimated // .weights // .) | (.rough_total // .total)["minor-faults"] / .calls'
+	echo "the same under the default budget, while the keys grow"
+	ROUND=0 redis_under regionstat exact set "$operations" setCommand
+	exact=$(region setCommand "$faults")
+	once() {
+		redis_under "$1" "$1" set "$operations" setCommand
+		[[ $1 == budget ]] || return 0
+		sample faults "$(region setCommand "$faults")"
+		sample calls "$(region setCommand .estimated.calls)"
+	}
+	rounds 7 once none budget
+	show "% of unprobed speed" '100 * .none / .budget' '>= 97'
+	show "error of the estimated calls, %" "100 * (.calls / $operations - 1) | fabs" '<= 15'
+	show "error of the faults for each call, %" "100 * (.faults / $exact - 1) | fabs" '<= 10'
 }
 
 # The peers are absent: funclatency takes one function, and bpftrace needs minutes to detach.

@@ -186,6 +186,28 @@ static void a_mostly_idle_target_is_estimated_by_the_clock(void **state)
 	assert_true(fabs(sampling_coverage(&sampling).share * 3 - 1) < 0.02);
 }
 
+static bool is_clumped(int one_window_in)
+{
+	struct stretch gap = {.work.amounts = {1e8}},
+		       window = {.work.amounts = {1e6}, .calls = 500};
+	struct sampling sampling = {0};
+
+	for (int i = 0; i < 20; i++) {
+		window.faults = i % one_window_in ? 0 : 100 * one_window_in;
+		sampling_add(&sampling, PROBING_OUT, &gap);
+		sampling_add(&sampling, PROBING_WINDOW, &window);
+	}
+	assert_true(sampling_coverage(&sampling).is_known);
+	return sampling_coverage(&sampling).is_clumped;
+}
+
+static void faults_in_bursts_are_not_scaled(void **state)
+{
+	(void)state;
+	assert_false(is_clumped(1));
+	assert_true(is_clumped(5));
+}
+
 static void a_call_in_flight_keeps_its_exits_while_that_is_cheap(void **state)
 {
 	FREED struct world cheap =
@@ -273,6 +295,7 @@ int main(void)
 		cmocka_unit_test(work_that_drowns_in_its_probes_needs_another_gauge),
 		cmocka_unit_test(threads_that_are_slowed_unevenly_give_no_estimate),
 		cmocka_unit_test(a_mostly_idle_target_is_estimated_by_the_clock),
+		cmocka_unit_test(faults_in_bursts_are_not_scaled),
 		cmocka_unit_test(a_call_in_flight_keeps_its_exits_while_that_is_cheap),
 		cmocka_unit_test(hooks_are_charged_first_and_reported_if_they_alone_are_too_dear),
 		cmocka_unit_test(no_window_opens_while_removal_is_backed_up),

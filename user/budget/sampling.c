@@ -52,25 +52,32 @@ static struct period *current_period(struct filling *filling)
  * One rate over all windows would undercount: a window sees more work in a phase where the probes
  * are idle. The error comes from the steps between windows, so a change of phase counts once.
  */
+static void fill_series(struct series *series, const struct filling *filling)
+{
+	double rate = series->seen / filling->seen_work;
+
+	series->step = filling->has_rate ? rate - series->rate : 0;
+	series->rate = rate;
+	series->filled += filling->gap * rate;
+	series->variance += pow(filling->gap * series->step, 2) / 2;
+	series->seen = 0;
+}
+
 static void fill_gap(struct filling *filling, double usual_work)
 {
 	struct period *period = current_period(filling);
-	double rate;
 
 	if (!(filling->seen_work > THIN * fmax(usual_work, 0)))
 		return;
-	rate = filling->seen_calls / filling->seen_work;
-	filling->rate_step = filling->has_rate ? rate - filling->rate : 0;
+	period->seen_calls += filling->calls.seen;
+	fill_series(&filling->calls, filling);
+	fill_series(&filling->wall_ns, filling);
+	fill_series(&filling->faults, filling);
+	period->filled_calls += filling->gap * filling->calls.rate;
 	filling->has_rate = true;
 	filling->windows++;
-	filling->rate = rate;
-	filling->calls += filling->gap * rate;
-	filling->wall_ns += filling->gap * filling->seen_wall_ns / filling->seen_work;
-	period->seen_calls += filling->seen_calls;
-	period->filled_calls += filling->gap * rate;
 	filling->gaps_squared += pow(filling->gap, 2);
-	filling->variance += pow(filling->gap * filling->rate_step, 2) / 2;
-	filling->gap = filling->seen_work = filling->seen_calls = filling->seen_wall_ns = 0;
+	filling->gap = filling->seen_work = 0;
 }
 
 /*
@@ -104,8 +111,9 @@ void sampling_add(struct sampling *sampling, enum probing probing, const struct 
 			filling->gap += amount_of(&stretch->work, gauge);
 		if (kind == STRETCH_WINDOW) {
 			filling->seen_work += amount_of(&stretch->work, gauge);
-			filling->seen_calls += stretch->calls;
-			filling->seen_wall_ns += stretch->wall_ns;
+			filling->calls.seen += stretch->calls;
+			filling->wall_ns.seen += stretch->wall_ns;
+			filling->faults.seen += stretch->faults;
 			fill_gap(filling, amount_of(&sum->work, gauge) / fmax(filling->windows, 1));
 		}
 		sum->work.amounts[gauge] += stretch->work.amounts[gauge];
@@ -151,29 +159,37 @@ static double bias_of(const struct sampling *sampling, enum gauge gauge)
 	return 0;
 }
 
-static double calls_in_gaps(const struct filling *filling)
+/* With the last gap, which no window has followed yet. */
+static double in_gaps(const struct filling *filling, const struct series *series)
 {
-	return filling->calls + filling->gap * filling->rate;
+	return series->filled + filling->gap * series->rate;
+}
+
+/* The standard error of that, as a share of it. */
+static double scatter_of(const struct filling *filling, const struct series *series)
+{
+	return sqrt(series->variance + pow(filling->gap * series->step, 2) / 2) /
+	       in_gaps(filling, series);
 }
 
 /* The relative error of the calls in the gaps: at 95%, and with its bias. */
 static double error_of(const struct sampling *sampling, enum gauge gauge)
 {
 	const struct filling *filling = &sampling->fillings[gauge];
-	double variance = filling->variance + pow(filling->gap * filling->rate_step, 2) / 2;
 	const struct work *seen = &sampling->sums[STRETCH_WINDOW].work;
 	/* One long gap rests on one window, however many others there are. */
 	double weight = pow(amount_of(&sampling->sums[STRETCH_UNSEEN].work, gauge), 2) /
 			(filling->gaps_squared + pow(filling->gap, 2));
-	double student = 1.96 + 5 / (fmin(filling->windows, weight) - 1), dwelling, error;
+	double student = 1.96 + 5 / (fmin(filling->windows, weight) - 1);
+	double scatter = scatter_of(filling, &filling->calls), dwelling, error;
 
 	if (filling->windows < WINDOWS_LEAST || !(weight > WINDOWS_LEAST - 1) ||
-	    !(calls_in_gaps(filling) > 0))
+	    !(in_gaps(filling, &filling->calls) > 0))
 		return INFINITY;
 	/* Phases as short as a window make it dwell in the slowed ones, and show as large steps. */
-	dwelling = fmin(variance * filling->windows / pow(calls_in_gaps(filling), 2), 1) / 2 *
-		   seen->probes_ns / fmax(seen->probes_ns + seen->amounts[GAUGE_CPU_TIME], 1);
-	error = hypot(student * sqrt(variance) / calls_in_gaps(filling), bias_of(sampling, gauge));
+	dwelling = fmin(scatter * scatter * filling->windows, 1) / 2 * seen->probes_ns /
+		   fmax(seen->probes_ns + seen->amounts[GAUGE_CPU_TIME], 1);
+	error = hypot(student * scatter, bias_of(sampling, gauge));
 	/* The clock's bias already allows for any slowdown. */
 	return gauge == GAUGE_CLOCK
 		       ? error
@@ -201,7 +217,7 @@ static double drift_of(const struct filling *filling, double seen_calls)
 	double missed = 0;
 
 	for (int i = 0; i < PERIOD_COUNT; i++)
-		missed += fabs(filling->periods[i].filled_calls / filling->calls -
+		missed += fabs(filling->periods[i].filled_calls / filling->calls.filled -
 			       filling->periods[i].seen_calls / seen_calls);
 	return missed;
 }
@@ -233,15 +249,17 @@ struct observed sampling_coverage(const struct sampling *sampling)
 	if (isinf(error_of(sampling, best)))
 		return (struct observed){.share = rough_share(sampling)};
 	filling = &sampling->fillings[best];
-	share = calls / (seen->calls + fmax(calls_in_gaps(filling), unseen->calls));
+	share = calls / (seen->calls + fmax(in_gaps(filling, &filling->calls), unseen->calls));
 	error = (1 - share) * error_of(sampling, best);
 	return (struct observed){
 		.share = share * waited.share,
 		.is_known = waited.is_known && error <= TOLERANCE,
 		.is_uneven = sampling->cut_calls ||
 			     hypot(error, seen->wall_ns / seen->calls /
-							  (filling->wall_ns / filling->calls) -
+							  (filling->wall_ns.filled /
+							   filling->calls.filled) -
 						  1) > TOLERANCE,
+		.is_clumped = 2 * (1 - share) * scatter_of(filling, &filling->faults) > TOLERANCE,
 		.drifts = drift_of(filling, seen->calls) > DRIFT_MOST,
 		.calls = calls,
 	};
@@ -253,7 +271,8 @@ void sampling_restart(struct sampling *sampling)
 
 	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
 		next.fillings[gauge].has_rate = sampling->fillings[gauge].windows > 0;
-		next.fillings[gauge].rate = sampling->fillings[gauge].rate;
+		next.fillings[gauge].calls.rate = sampling->fillings[gauge].calls.rate;
+		next.fillings[gauge].faults.rate = sampling->fillings[gauge].faults.rate;
 	}
 	*sampling = next;
 }

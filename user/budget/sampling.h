@@ -27,7 +27,7 @@ struct work {
 
 struct stretch {
 	struct work work;
-	double calls, wall_ns; /* of the region, as observed */
+	double calls, wall_ns, faults; /* of the region, as observed */
 };
 
 enum stretch_kind {
@@ -47,14 +47,22 @@ struct period {
 	double seen_calls, filled_calls;
 };
 
+/* One thing that the windows count. */
+struct series {
+	double seen; /* since the last gap was filled */
+	double rate,
+		step; /* for each unit of work in the last window; its change from the one before */
+	double filled, variance;
+};
+
 /* The gaps, filled by one gauge. */
 struct filling {
 	unsigned windows, period_shift; /* a period is 1 << period_shift windows */
 	struct period periods[PERIOD_COUNT];
-	double calls, wall_ns, variance, gaps_squared;
+	struct series calls, wall_ns, faults;
 	bool has_rate;
-	double rate, rate_step; /* in the last window, and its change from the one before */
-	double gap, seen_work, seen_calls, seen_wall_ns; /* since then */
+	double gap, seen_work; /* since the last gap was filled */
+	double gaps_squared;
 };
 
 /* A zeroed one has seen everything. */
@@ -69,10 +77,11 @@ struct sampling {
 
 struct observed {
 	double share;
-	bool is_known;	/* within 15% */
-	bool is_uneven; /* one factor does not do for the calls' times too */
-	bool drifts;	/* the share changed during the run, so it does not hold for a part of the
-			   calls */
+	bool is_known;	 /* within 15% */
+	bool is_uneven;	 /* one factor does not do for the calls' times too */
+	bool is_clumped; /* its faults come in bursts, which so few windows cannot weigh */
+	bool drifts;	 /* the share changed during the run, so it does not hold for a part of the
+			    calls */
 	double calls;
 };
 

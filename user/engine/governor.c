@@ -85,10 +85,12 @@ static double take_calls(struct governor *governor)
 	for (size_t i = 0; i < governor->regions.count; i++) {
 		const volatile struct gate *gate = &kernel_gates(governor->kernel)[i];
 		struct governed_region *region = &governor->regions.items[i];
-		uint64_t begun = gate->begun, wall_ns = gate->wall_ns;
+		uint64_t begun = gate->begun, wall_ns = gate->wall_ns, faults = gate->faults;
 
 		region->stretch.calls = (double)(begun - region->begun);
 		region->stretch.wall_ns = (double)(wall_ns - region->wall_ns);
+		region->stretch.faults = (double)(faults - region->faults);
+		region->faults = faults;
 		region->begun = begun;
 		region->wall_ns = wall_ns;
 		all += region->stretch.calls;

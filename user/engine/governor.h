@@ -9,11 +9,11 @@
 
 struct governed_region {
 	enum probing probing;
-	uint64_t begun, wall_ns;  /* of its gate, when the current stretch began */
-	uint64_t cut;		  /* calls that were in flight when its exits went out */
-	uint64_t exact_until_ns;  /* in this interval, it was not sampled before this */
-	struct stretch stretch;	  /* the last one */
-	struct sampling sampling; /* since the last snapshot */
+	uint64_t begun, wall_ns, faults; /* of its gate, when the current stretch began */
+	uint64_t cut;			 /* calls that were in flight when its exits went out */
+	uint64_t exact_until_ns;	 /* in this interval, it was not sampled before this */
+	struct stretch stretch;		 /* the last one */
+	struct sampling sampling;	 /* since the last snapshot */
 };
 
 struct governor {

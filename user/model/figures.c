@@ -191,8 +191,9 @@ struct figure region_per_call(const struct region_row *row, size_t event)
 		calls *= (double)histogram_calls(&row->merged.latency) /
 			 (double)histogram_calls(&row->latency);
 	}
-	return figure_divide(
-		used, (struct figure){.value = calls, .estimated = region_has_rough_weights(row)});
+	return figure_divide(used, (struct figure){.value = calls,
+						   .estimated = region_has_rough_weights(row) ||
+								(event && row->coverage.clumped)});
 }
 
 double overhead_share(const struct overhead *overhead)

@@ -154,6 +154,7 @@ static void add_coverage(struct coverage *into, const struct region_row *from)
 
 	into->unknown |= isnan(region_coverage(from));
 	into->uneven |= parts->uneven;
+	into->clumped |= parts->clumped;
 	sum_add(&into->work_ns, parts->work_ns);
 	sum_add(&into->observed_work_ns, parts->observed_work_ns < parts->work_ns
 						 ? parts->observed_work_ns

@@ -87,5 +87,6 @@ bool sampling_suffices(const struct snapshot *snapshot, const struct region_row 
 	double unobserved = 1 - region_coverage(row);
 
 	return !row->coverage.uneven &&
+	       !(row->coverage.clumped && strstr(snapshot->events.items[event].name, "fault")) &&
 	       2 * unobserved * error_of(snapshot, row, observed, event) <= TOLERANCE;
 }

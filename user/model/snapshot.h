@@ -79,6 +79,7 @@ struct coverage {
 	uint64_t observed_work_ns, work_ns;
 	bool unknown; /* some calls were not observed, and their share is not known within 15% */
 	bool uneven; /* the calls scale, but those observed are unlike the rest, so no total does */
+	bool clumped; /* faults came in bursts, so their totals do not scale */
 };
 
 enum key_kind {

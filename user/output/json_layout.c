@@ -51,11 +51,9 @@ static const struct member process_members[] = {
 
 #define IN coverage
 static const struct member coverage_members[] = {
-	FIELD(observed_work_ns, U64, REQUIRED),
-	FIELD(work_ns, U64, REQUIRED),
-	FIELD(unknown, BOOL, IF_SET),
-	FIELD(uneven, BOOL, IF_SET),
-	{0},
+	FIELD(observed_work_ns, U64, REQUIRED), FIELD(work_ns, U64, REQUIRED),
+	FIELD(unknown, BOOL, IF_SET),		FIELD(uneven, BOOL, IF_SET),
+	FIELD(clumped, BOOL, IF_SET),		{0},
 };
 #undef IN
 
