@@ -32,6 +32,7 @@ void budget_start(struct budget *budget, double share, bool slow_removal, uint64
 		.balance_ns = share * (1 - SPENDABLE) * SAVINGS_NS,
 		.exact_balance_ns = share * FOR_EXACT * SAVINGS_NS,
 		.drain_allowance_ns = DRAIN_LEAST_NS,
+		.started_ns = reading->now_ns,
 		.mark_ns = reading->now_ns,
 	};
 }
@@ -303,7 +304,11 @@ static void sample(struct budget *budget, double probes_ns)
 
 static void plan_wake(struct budget *budget, bool began_to_drain)
 {
-	uint64_t now_ns = budget->last.now_ns, wake_ns = now_ns + IDLE_NS;
+	/* Hooks raise no alarm, so they are looked at sooner while they are new or too dear. */
+	bool watches_hooks =
+		budget->hook_debt_ns > 0 || budget->last.now_ns < budget->started_ns + IDLE_NS;
+	uint64_t now_ns = budget->last.now_ns,
+		 wake_ns = now_ns + (watches_hooks ? IDLE_NS / 8 : IDLE_NS);
 	bool drains = count_regions(budget, PROBING_DRAIN);
 	uint64_t solvent_ns =
 		now_ns + (uint64_t)(MAX(-budget->balance_ns, 0) / allowed_rate(budget));

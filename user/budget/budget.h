@@ -57,7 +57,7 @@ struct budget {
 	double balance_ns,
 		exact_balance_ns; /* after all costs, and after the exact regions' alone */
 	double hook_debt_ns, hook_rate, drain_allowance_ns, cycle_overhead_ns;
-	uint64_t mark_ns, surge_from_ns, admit_ns;
+	uint64_t started_ns, mark_ns, surge_from_ns, admit_ns;
 	uint64_t window_from_ns, window_until_ns, next_window_ns;
 	double window_cost_ns, window_limit_ns, drain_cost_ns, cycle_cost_ns;
 	size_t next_sampled;
