@@ -52,16 +52,6 @@ static struct group *find_group(struct groups *groups, char *region, char *comm)
 	return &groups->all.items[index];
 }
 
-static double count_named(const struct snapshot *snapshot, const struct count *counts,
-			  const char *name)
-{
-	size_t event;
-
-	return snapshot_find_event(snapshot, name, &event)
-		       ? figure_of(count_at(counts, event)).value
-		       : NAN;
-}
-
 /* The profile's event, from a row's counts. NAN if it is not among them. */
 static double counted(const struct snapshot *snapshot, const struct sampler *sampler,
 		      const struct count *counts)

@@ -16,6 +16,15 @@ struct figure figure_of(struct count count)
 	return (struct figure){.value = (double)count.value, .estimated = count.share < 1};
 }
 
+double count_named(const struct snapshot *snapshot, const struct count *counts, const char *event)
+{
+	size_t index;
+
+	return snapshot_find_event(snapshot, event, &index)
+		       ? figure_of(count_at(counts, index)).value
+		       : NAN;
+}
+
 struct figure figure_divide(struct figure numerator, struct figure denominator)
 {
 	return (struct figure){

@@ -14,6 +14,9 @@ struct figure {
 struct count count_at(const struct count *counts, size_t event);
 struct figure figure_of(struct count count);
 
+/* The event's value among `counts`; NAN if it was not measured. */
+double count_named(const struct snapshot *snapshot, const struct count *counts, const char *event);
+
 /* `numerator` over `denominator`; unknown if either is, or if the denominator is 0. */
 struct figure figure_divide(struct figure numerator, struct figure denominator);
 

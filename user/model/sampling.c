@@ -36,27 +36,16 @@ static double error_of_time(const struct histogram *latency, double ns)
 	return sum > 0 ? sqrt(fmax(squares - sum * sum / calls, 0)) / sum : error_of_count(0);
 }
 
-/* NAN if it was not measured. */
-static double amount_of(const struct snapshot *snapshot, const struct count *counts,
-			const char *event)
-{
-	size_t index;
-
-	return snapshot_find_event(snapshot, event, &index)
-		       ? figure_of(count_at(counts, index)).value
-		       : NAN;
-}
-
 /* A time that is neither wall-time nor cpu-time comes in pieces: a fault or a switch each. */
 static double pieces_of(const struct snapshot *snapshot, const struct count *counts,
 			const char *event)
 {
 	if (!strcmp(event, "fault-time"))
-		return fmax(amount_of(snapshot, counts, "minor-faults"),
-			    amount_of(snapshot, counts, "page-faults"));
-	return fmax(amount_of(snapshot, counts, "context-switches"),
-		    amount_of(snapshot, counts, "voluntary-switches") +
-			    amount_of(snapshot, counts, "involuntary-switches"));
+		return fmax(count_named(snapshot, counts, "minor-faults"),
+			    count_named(snapshot, counts, "page-faults"));
+	return fmax(count_named(snapshot, counts, "context-switches"),
+		    count_named(snapshot, counts, "voluntary-switches") +
+			    count_named(snapshot, counts, "involuntary-switches"));
 }
 
 static double error_of(const struct snapshot *snapshot, const struct region_row *row,
@@ -73,9 +62,9 @@ static double error_of(const struct snapshot *snapshot, const struct region_row 
 		return error_of_time(&row->latency, INFINITY);
 	/* Hardware events vary from call to call as CPU time does. */
 	if (info->meaning || !strcmp(info->name, "cpu-time"))
-		return fmax(
-			error_of_count(amount),
-			error_of_time(&row->latency, amount_of(snapshot, row->total, "cpu-time")));
+		return fmax(error_of_count(amount),
+			    error_of_time(&row->latency,
+					  count_named(snapshot, row->total, "cpu-time")));
 	pieces = pieces_of(snapshot, observed, info->name);
 	return fmax(error_of_count(isnan(pieces) ? 0 : pieces),
 		    error_of_time(&row->latency, INFINITY));
