@@ -88,6 +88,16 @@ needs_perf() { (($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf i
 	agrees_with truth
 }
 
+@test "the result is written when main has left by pthread_exit" {
+	self_measure bin/marked-linked main_leaves
+	is 'row("late").calls' 1
+}
+
+@test "a call that is open in another thread gives lower bounds, not zeros" {
+	self_measure bin/marked-linked leaves_blocked
+	is '[(row("blocked") | .open, .coverage), .processes[0].outside["minor-faults"]]' '[1,null,null]'
+}
+
 @test "example: the page faults of read, mmap and MAP_POPULATE" {
 	head -c 4M /dev/urandom >file
 	self_measure "$EXAMPLES/file_faults" file

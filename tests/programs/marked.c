@@ -337,14 +337,48 @@ static void scribbles(void)
 	}
 }
 
+static void *outlive_main(void *)
+{
+	usleep(20000);
+	REGIONSTAT_SCOPE("late");
+	return NULL;
+}
+
+static void main_leaves(void)
+{
+	pthread_t thread;
+
+	CHECK(pthread_create(&thread, NULL, outlive_main, NULL) == 0);
+	pthread_exit(NULL);
+}
+
+static void *block(void *gate)
+{
+	REGIONSTAT_SCOPE("blocked");
+	pthread_barrier_wait(gate);
+	pause();
+	return NULL;
+}
+
+static void leaves_blocked(void)
+{
+	static pthread_barrier_t gate;
+	pthread_t thread;
+
+	pthread_barrier_init(&gate, NULL, 2);
+	CHECK(pthread_create(&thread, NULL, block, &gate) == 0);
+	pthread_barrier_wait(&gate);
+}
+
 int main(int argc, char **argv)
 {
 	(void)argc;
 	munmap(fresh_pages(1), PAGE); /* binds the functions that the regions call */
-	return RUN_SCENARIO(
-		argv, SCENARIO(nested), SCENARIO(hot), SCENARIO(recursion), SCENARIO(populate),
-		SCENARIO(sleeps), SCENARIO(threads), SCENARIO(forks), SCENARIO(signals),
-		SCENARIO(abandons), SCENARIO(exits_inside), SCENARIO(dies), SCENARIO(execs),
-		SCENARIO(nothing), SCENARIO(plugin), SCENARIO(midway), SCENARIO(burst),
-		SCENARIO(instructions), SCENARIO(mixed), SCENARIO(spins), SCENARIO(scribbles));
+	return RUN_SCENARIO(argv, SCENARIO(nested), SCENARIO(hot), SCENARIO(recursion),
+			    SCENARIO(populate), SCENARIO(sleeps), SCENARIO(threads),
+			    SCENARIO(forks), SCENARIO(signals), SCENARIO(abandons),
+			    SCENARIO(exits_inside), SCENARIO(dies), SCENARIO(execs),
+			    SCENARIO(nothing), SCENARIO(plugin), SCENARIO(midway), SCENARIO(burst),
+			    SCENARIO(instructions), SCENARIO(mixed), SCENARIO(spins),
+			    SCENARIO(scribbles), SCENARIO(main_leaves), SCENARIO(leaves_blocked));
 }

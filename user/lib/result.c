@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "events/event.h"
 #include "lib/rows.h"
+#include "model/figures.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -37,7 +38,7 @@ int result_retire(struct result *result, const struct recorder *recorder)
 
 static int read_command(struct snapshot *snapshot)
 {
-	AUTO_FCLOSE FILE *words = fopen("/proc/self/cmdline", "re");
+	AUTO_FCLOSE FILE *words = fopen("/proc/thread-self/cmdline", "re");
 
 	while (words) {
 		char *word = NULL;
@@ -93,7 +94,9 @@ static int add_process(const struct result *result, const struct recorder *own, 
 			row->total[i].value = cpu_ns - MIN(probe_ns, cpu_ns);
 		row->outside[i] = row->total[i];
 		ARRAY_EACH(region, &snapshot->regions)
-			count_take_away(&row->outside[i], region->self[i]);
+			count_take_away(
+				&row->outside[i],
+				count_at(region->coverage.unknown ? NULL : region->self, i));
 	}
 	return 0;
 }

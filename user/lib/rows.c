@@ -125,7 +125,7 @@ static int add_row(struct snapshot *snapshot, const struct event_set *events, st
 	row->is_marker = true;
 	row->open = open->calls;
 	row->name = strdup(region->name);
-	row->file = realpath(region->file[0] ? region->file : "/proc/self/exe", NULL)
+	row->file = realpath(region->file[0] ? region->file : "/proc/thread-self/exe", NULL)
 			    ?: strdup(region->file[0] ? region->file : program_invocation_name);
 	status = !row->name || !row->file ? -ENOMEM : rows_name_owner(&row->owner);
 	status = status ?: add_calls(region, row) ?: add_figures(events, gaps, region, open, row);
@@ -152,6 +152,10 @@ int rows_add(struct snapshot *snapshot, const struct event_set *events,
 		open += sums->calls;
 		if (region->completed || region->inner || region->abandoned || sums->calls)
 			status = add_row(snapshot, events, recorder->meter.gaps, region, sums);
+		/* All that it used may lie after the thread's last marker. */
+		if (!status && sums->calls && !region->completed && open_calls == OPEN_CALLS_STALE)
+			snapshot->regions.items[snapshot->regions.count - 1].coverage.unknown =
+				true;
 	}
 	return status ?: snapshot_add_loss(snapshot,
 				 "calls past the limits on regions, names and nesting",

@@ -170,7 +170,7 @@ static int put_in_place(struct destination *destination)
 
 	if (fsync(fileno(destination->stream)))
 		return -errno;
-	snprintf(unnamed, sizeof(unnamed), "/proc/self/fd/%d", fileno(destination->stream));
+	snprintf(unnamed, sizeof(unnamed), "/proc/thread-self/fd/%d", fileno(destination->stream));
 	if (!destination->temporary) {
 		status = name_temporary(destination, &destination->temporary);
 		if (!destination->temporary)
