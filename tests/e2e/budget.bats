@@ -78,6 +78,11 @@ spin_for() {
 	holds '.events[] | select(.name == "cpu-time")' '.reason | test("budget|overhead")'
 }
 
+@test "dear hooks are dropped while a hot region is sampled, too" {
+	measure --overhead 0.5% -r fault -- bin/costs fault 1000000
+	holds .notes 'any(test("page-fault traps"))'
+}
+
 @test "Ctrl-Z takes the probes out, and fg puts them back" {
 	puppet app
 	attach -p "${PID[app]}" -r hot -r work -o result.json

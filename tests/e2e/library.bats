@@ -98,6 +98,13 @@ needs_perf() { (($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf i
 	is '[(row("blocked") | .open, .coverage), .processes[0].outside["minor-faults"]]' '[1,null,null]'
 }
 
+@test "a reader of the result that has gone does not kill the program" {
+	exec {gone}> >(:)
+	wait $!
+	REGIONSTAT_OUTPUT=- env --default-signal=PIPE bin/marked-linked nested >truth 2>&"$gone"
+	contains "$(<truth)" '^outer'
+}
+
 @test "example: the page faults of read, mmap and MAP_POPULATE" {
 	head -c 4M /dev/urandom >file
 	self_measure "$EXAMPLES/file_faults" file

@@ -75,7 +75,7 @@ REGION void quiet(void)
 }
 
 /* One page fault, with its share of giving the pages back. */
-static void fault(void)
+REGION void fault(void)
 {
 	static char *pages;
 	static int next;

@@ -120,8 +120,8 @@ static double settle(struct budget *budget, const struct budget_reading *reading
 	if (elapsed > 0)
 		budget->hook_rate += weight * (hooks / elapsed - budget->hook_rate);
 	budget->hook_debt_ns = MAX(budget->hook_debt_ns + hooks - whole_rate * elapsed, 0);
-	budget->hooks_too_dear = budget->hook_debt_ns > whole_rate * HOOK_GRACE_NS;
-	if (budget->hooks_too_dear) {
+	if (budget->hook_debt_ns > whole_rate * HOOK_GRACE_NS) {
+		budget->hooks_too_dear = true;
 		budget->hook_debt_ns = budget->hook_rate = 0;
 		budget->next_window_ns = reading->now_ns;
 	}

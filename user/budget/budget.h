@@ -46,10 +46,10 @@ struct budget {
 	ARRAY(struct budget_region) regions;
 
 	/* Each step's results, with the regions' `probing`. */
-	uint64_t wake_ns;  /* step again at this time, */
-	uint64_t alarm_ns; /* or when the probes have cost this much more */
-	bool hooks_too_dear;
-	bool is_pressed; /* hot probes are in, and the next step is soon */
+	uint64_t wake_ns;    /* step again at this time, */
+	uint64_t alarm_ns;   /* or when the probes have cost this much more */
+	bool hooks_too_dear; /* until the caller has dropped some, and clears it */
+	bool is_pressed;     /* hot probes are in, and the next step is soon */
 
 	/* Private. */
 	struct budget_reading last;

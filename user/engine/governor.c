@@ -1,5 +1,6 @@
 #include "engine/governor.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "engine/light.h"
@@ -257,7 +258,7 @@ int governor_step(struct governor *governor)
 	if (!status && !budget->window_until_ns && budget_is_tight(budget) &&
 	    governor->reading.now_ns - governor->measured_ns >= 2 * CPUS_SPAN_NS)
 		status = governor_end_stretch(governor);
-	if (!status && budget->hooks_too_dear)
+	if (!status && TAKE_OR(budget->hooks_too_dear, false))
 		status = drop_dearest_hooks(governor);
 	control = kernel_control(governor->kernel);
 	do

@@ -229,6 +229,6 @@ __attribute__((destructor)) static void report_if_asked(void)
 {
 	int status = at_exit.path ? process_use_result(true, write_at_exit, NULL) : 0;
 
-	if (status && status != -ENOTCONN)
+	if (status && status != -ENOTCONN && status != -EPIPE)
 		text_complain("%s", error_text(&last_error, status));
 }

@@ -223,10 +223,12 @@ int process_use_result(bool counts_open, int (*use)(struct snapshot *snapshot, v
 	struct snapshot snapshot = {0};
 	uint64_t reading[SLOT_LIMIT];
 	locale_t plain, theirs;
+	sigset_t pending, pipe_signal;
 	struct shield shield;
 	int status;
 
 	enter(&shield);
+	sigpending(&pending);
 	if (own) {
 		recorder_catch_up(own);
 		recorder_pause(own, reading);
@@ -236,6 +238,11 @@ int process_use_result(bool counts_open, int (*use)(struct snapshot *snapshot, v
 	theirs = uselocale(plain);
 	status = take_result(counts_open, &snapshot) ?: use(&snapshot, context);
 	uselocale(theirs);
+	/* A reader of the result that has gone must not kill the program. */
+	sigemptyset(&pipe_signal);
+	sigaddset(&pipe_signal, SIGPIPE);
+	if (!sigismember(&pending, SIGPIPE))
+		sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
 	if (plain)
 		freelocale(plain);
 	snapshot_free(&snapshot);

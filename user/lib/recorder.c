@@ -166,6 +166,32 @@ __attribute__((noinline)) static void record_queue(struct recorder *recorder, ui
 	}
 }
 
+/*
+ * A marker that is interrupted lies above its handler's, unless that has a stack of its own. Any
+ * other was left by siglongjmp, perhaps in mid-record. Returns whether it was.
+ */
+__attribute__((noinline)) static bool recover(struct recorder *recorder, uintptr_t holder)
+{
+	struct shield shield;
+	stack_t own_stack;
+
+	if (holder < recorder->holder ||
+	    (holder > recorder->holder && !sigaltstack(NULL, &own_stack) &&
+	     (own_stack.ss_flags & SS_ONSTACK)))
+		return false;
+	shield_raise(&shield);
+	for (struct region_sums *region = recorder->regions.all; region; region = region->next)
+		region->open_calls = 0;
+	for (size_t depth = 0; depth < recorder->depth; depth++) {
+		struct call *call = recorder_call(recorder, depth);
+
+		call->is_outermost = !call->region->open_calls++;
+	}
+	recorder->holder = 0;
+	shield_lower(&shield);
+	return true;
+}
+
 HOT int pass(struct recorder *recorder, const struct passing *passing, unsigned slot_count)
 {
 	uint64_t reading[SLOT_LIMIT];
@@ -173,8 +199,7 @@ HOT int pass(struct recorder *recorder, const struct passing *passing, unsigned 
 	unsigned passed;
 	int status;
 
-	/* One at this very depth was left by siglongjmp. */
-	if (recorder->holder && recorder->holder != holder)
+	if (recorder->holder && !recover(recorder, holder))
 		return enqueue(recorder, passing);
 	/* A handler whose markers come in between makes the reading stale. */
 	do {

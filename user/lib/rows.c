@@ -158,8 +158,7 @@ int rows_add(struct snapshot *snapshot, const struct event_set *events,
 				true;
 	}
 	return status ?: snapshot_add_loss(snapshot,
-				 "calls past the limits on regions, names and nesting",
-				 recorder->dropped) ?:
+				 "calls past the limits on regions, names and nesting", recorder->dropped + recorder->queued - recorder->taken) ?:
 	       snapshot_add_loss(snapshot,
 				 "open calls in other threads, counted only up to their last marker",
 				 open_calls == OPEN_CALLS_STALE ? open : 0);

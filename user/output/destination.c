@@ -89,10 +89,13 @@ static int open_replacement(struct destination *destination, const char *path, b
 	copy = destination->path ? strdup(destination->path) : NULL;
 	if (!copy)
 		return -errno;
-	fd = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
-	if (fd >= 0 || errno != EOPNOTSUPP)
-		return adopt_replacement(destination, fd);
-	/* NFS has no unnamed files. Try a named one now, and make it anew when it is needed. */
+	if (access("/proc/thread-self/fd", F_OK) == 0) {
+		fd = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+		if (fd >= 0 || errno != EOPNOTSUPP)
+			return adopt_replacement(destination, fd);
+	}
+	/* NFS has no unnamed files, and naming one needs /proc. Try a named one now, and make it
+	 * anew when it is needed. */
 	status = open_named(destination);
 	discard(destination);
 	return status;

@@ -47,7 +47,8 @@ LOOP=80e6
 @test "a group whose turn never came in a region is null there" {
 	needs_pmu
 	enter turns
-	holds 'row("brief").total | [.instructions, .r11]' 'any(. == null) and any(. != null)'
+	# The turn may change within the call, and then there are estimates.
+	holds 'row("brief")' '.total_share or (.total | del(.["wall-time"]) | any(. == null) and any(. != null))'
 }
 
 @test "where BPF cannot see the turns, the first events are exact and the rest unavailable" {
