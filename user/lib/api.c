@@ -229,6 +229,7 @@ __attribute__((destructor)) static void report_if_asked(void)
 {
 	int status = at_exit.path ? process_use_result(true, write_at_exit, NULL) : 0;
 
-	if (status && status != -ENOTCONN && status != -EPIPE)
+	/* If stderr did not take the result, a complaint there could only raise SIGPIPE. */
+	if (status && status != -ENOTCONN && strcmp(at_exit.path, "-") != 0)
 		text_complain("%s", error_text(&last_error, status));
 }
