@@ -216,7 +216,7 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 	if (collector->cgroups.paths.count > CGROUP_LIMIT)
 		cgroup_names_free(&collector->cgroups);
 
-	if (!status && next->overhead.base_ns &&
+	if (!status && !collector->request->budget && next->overhead.base_ns &&
 	    next->overhead.probes_ns > next->overhead.base_ns / 2)
 		status = snapshot_add_note(
 			next,
