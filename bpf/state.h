@@ -212,7 +212,7 @@ static __always_inline void notify(enum notice_kind kind, __u32 pid, __u32 tid, 
  * For each direct read of one, the verifier searches all kernel types, which takes milliseconds.
  */
 
-/* The kernel allocates here without waiting for a lock or for memory, so it may fail for a moment. */
+/* The kernel allocates here without waiting for a lock or for memory, so it can fail at first. */
 static __always_inline void *create_storage(void *map, struct task_struct *task)
 {
 	void *storage = NULL;
