@@ -21,11 +21,6 @@ static const struct bpf_map *map_of(const struct kernel *kernel, enum table tabl
 	return maps[table];
 }
 
-int table_delete(struct kernel *kernel, enum table table, const void *key)
-{
-	return bpf_map_delete_elem(bpf_map__fd(map_of(kernel, table)), key);
-}
-
 int table_scan(struct kernel *kernel, enum table table, table_visitor *visit, void *context)
 {
 	return kernel_scan_map(map_of(kernel, table), visit, context);

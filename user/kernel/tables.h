@@ -22,5 +22,3 @@ typedef int table_visitor(void *context, const void *key, const void *value);
 
 /* Visits each entry once, even while others are added. A NULL `visit` deletes them all. */
 int table_scan(struct kernel *kernel, enum table table, table_visitor *visit, void *context);
-
-int table_delete(struct kernel *kernel, enum table table, const void *key);
