@@ -2,21 +2,18 @@
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
-CLANG ?= clang
-BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
-PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
-ARCH = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
 # Lazy, so that `make deps demo` asks pkg-config only after the packages are in.
 PACKAGES = libbpf libelf libdw smartcols json-c
 LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lpfm -lm -pthread
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
-USER_FLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -iquote . -isystem $(BUILD) \
+USER_FLAGS = -std=gnu23 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -iquote . -isystem $(BUILD) \
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(WARNINGS)
+# C11, so that any clang from 14 on builds them.
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -I. -Wall -Wextra $(if $(WERROR),-Werror) \
-	-idirafter /usr/include/$(shell cc -dumpmachine) -D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86)
+	-idirafter /usr/include/$(HOST_TRIPLE) -D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86)
 
 SOURCES := $(filter-out user/cli/main.c user/lib/%,$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -44,7 +41,7 @@ $(BUILD)/internal.a: $(OBJECTS)
 # The library is linked from the same objects.
 SHARED_FLAGS = -fPIC -fvisibility=hidden -fno-plt -ffunction-sections -fdata-sections
 
-$(BUILD)/%.o: %.c Makefile | $(AFTER_DEPS)
+$(BUILD)/%.o: %.c Makefile | compiler
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(USER_FLAGS) $(SHARED_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -54,7 +51,7 @@ $(filter $(BUILD)/user/kernel/%,$(OBJECTS)): $(SKELETONS)
 $(BUILD)/%.bpf.o: %.bpf.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@echo "BPF $<"
-	@$(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $(@:.o=.debug.o) $<
+	@$(BPF_CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $(@:.o=.debug.o) $<
 	@$(BPFTOOL) gen object $@ $(@:.o=.debug.o)
 
 $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
@@ -68,5 +65,5 @@ $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_HELPERS) $(BUILD
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
 
-include tests/packages.mk tests/tests.mk $(wildcard user/*/*.mk tests/*/*.mk)
+include toolchain.mk tests/packages.mk tests/tests.mk $(wildcard user/*/*.mk tests/*/*.mk)
 -include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/user/*/*.d $(BUILD)/tests/*/*.d)

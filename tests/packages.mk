@@ -1,8 +1,8 @@
-# Debian 12 packages, by what needs them.
-BUILD_PACKAGES = gcc make clang bpftool pkg-config libbpf-dev libelf-dev libdw-dev libiberty-dev \
+# Debian packages, by what needs them.
+BUILD_PACKAGES = gcc make clang-$(CLANG_MINIMUM) bpftool pkg-config libbpf-dev libelf-dev libdw-dev libiberty-dev \
 	libzydis-dev libpfm4-dev libsmartcols-dev libjson-c-dev uthash-dev
-LINT_PACKAGES = clang-format clang-tidy shellcheck
+LINT_PACKAGES = $(CLANG_FORMAT) $(CLANG_TIDY) shellcheck
 TEST_PACKAGES = bats perl jq libcmocka-dev g++ binutils golang-go rustc systemtap-sdt-dev procps \
-	python3 redis-server redis-tools postgresql-15 libclang-rt-14-dev
+	python3 redis-server redis-tools postgresql-15 libclang-rt-$(CLANG_MINIMUM)-dev
 GUEST_PACKAGES = qemu-system-x86 qemu-system-arm cpio gcc-aarch64-linux-gnu g++-aarch64-linux-gnu
 BENCH_PACKAGES = bpftrace libbpf-tools time

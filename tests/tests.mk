@@ -44,6 +44,8 @@ test: $(BUILD)/regionstat $(UNIT_TESTS) programs host-programs ## run every test
 	$(MAKE) e2e
 	$(MAKE) test-vm
 
+CLANG_FORMAT ?= clang-format-22
+CLANG_TIDY ?= clang-tidy-22
 CODE = $(shell find user bpf tests -name '*.[ch]' -o -name '*.cpp')
 SCRIPTS = $(shell find .ci tests -type f \( -name '*.bats' -o -name '*.bash' -o -name '*.sh' \
 	-o -perm -u+x \))
@@ -51,7 +53,7 @@ SCRIPTS = $(shell find .ci tests -type f \( -name '*.bats' -o -name '*.bash' -o 
 lint: lint-format lint-tidy lint-shell lint-includes ## check format, includes and static analysis
 
 lint-format: | $(AFTER_DEPS)
-	@clang-format --dry-run --Werror $(CODE)
+	@$(CLANG_FORMAT) --dry-run --Werror $(CODE)
 
 lint-shell: | $(AFTER_DEPS)
 	@shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
@@ -65,6 +67,6 @@ lint-tidy: $(addprefix tidy/,$(filter-out %.h,$(CODE)))
 TIDY_FLAGS = $(USER_FLAGS)
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
-tidy/tests/programs/%: TIDY_FLAGS = $(PROGRAM_FLAGS) -Wno-unknown-attributes -Wno-c2x-extensions
+tidy/tests/programs/%: TIDY_FLAGS = $(PROGRAM_FLAGS) -Wno-unknown-attributes
 tidy/%: % | $(SKELETONS) $(AFTER_DEPS)
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics

@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 			    .offsets = (uintptr_t)&offset,
 			    .count = 1,
 			    .flags = *suffix == 'r' ? MULTI_LINK_RETURNS : 0,
-			    .pid = strtoul(argv[1], NULL, 10),
+			    .pid = strtoul(argv[1], nullptr, 10),
 		    }) < 0)
 			err(1, "cannot attach at %s", argv[i]);
 	}

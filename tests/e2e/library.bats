@@ -79,7 +79,7 @@ needs_perf() { (($(</proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf i
 	LD_LIBRARY_PATH=usr/lib self_measure ./app
 	agrees_with truth
 
-	printf '%s\n' 'cmake_minimum_required(VERSION 3.13)' 'project(app C)' \
+	printf '%s\n' 'cmake_minimum_required(VERSION 3.25...4.4)' 'project(app C)' \
 		'find_package(regionstat 0.1 REQUIRED)' "add_executable(app $source)" \
 		'target_compile_definitions(app PRIVATE ALONE)' \
 		'target_link_libraries(app regionstat::regionstat)' >CMakeLists.txt

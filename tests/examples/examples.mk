@@ -5,6 +5,6 @@ e2e: examples
 
 $(BUILD)/tests/examples/%: tests/examples/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	@$(CC) $(PROGRAM_FLAGS) -o $@ $<
+	@$(PROGRAM_CC) -std=gnu2x $(PROGRAM_FLAGS) -o $@ $<
 
 tidy/tests/examples/%: TIDY_FLAGS = $(PROGRAM_FLAGS) -Wno-unknown-attributes

@@ -116,7 +116,8 @@ static void check_shapes(struct code_file *file, struct region_match match, cons
 			  end = {.address = begin.address + choices[1]};
 	struct code_range ranges[] = {{begin.address + choices[1] % 32, choices[2] % 32},
 				      {begin.address + choices[2], choices[3]}};
-	struct code_piece piece = {begin.address, {ranges, LENGTH(ranges), LENGTH(ranges)}, NULL};
+	struct code_piece piece = {
+		begin.address, {ranges, LENGTH(ranges), LENGTH(ranges)}, nullptr};
 
 	for (int i = 0; i < 3; i++) {
 		options.hazards = (unsigned[]){0, HAZARD_UNWINDS, HAZARD_FORBIDDEN}[i];
@@ -139,8 +140,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		NOTE = 24
 	};
 	AUTO_CLOSE int root = open("/", O_PATH);
-	AUTO_FREE char *note = NULL;
-	struct region_matches matches = {0};
+	AUTO_FREE char *note = nullptr;
+	struct region_matches matches = {};
 	struct region_spec spec;
 	struct code_file *file;
 	struct elf_file *elf;
@@ -158,7 +159,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	note = strndup((const char *)data + size - CHOICES - NOTE, NOTE);
 	hazards_of_files(&elf, 1);
 	require(!code_file_open(elf, &file) && !region_spec_parse("*", &spec, &error));
-	region_match_find(elf, &spec, NULL, &matches);
+	region_match_find(elf, &spec, nullptr, &matches);
 	for (size_t i = 0; i < matches.all.count && i < MATCHES_LIMIT; i++)
 		if (matches.all.items[i].begins.count)
 			check_shapes(file, matches.all.items[i], data + size - CHOICES, note);

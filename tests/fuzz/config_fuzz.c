@@ -17,7 +17,7 @@ static void require(bool holds)
 /* Whatever the bytes, labels are printable UTF-8, and each value ends at its own quote. */
 static void check_labels(char *value)
 {
-	AUTO_FREE char *text = NULL, *printable = NULL;
+	AUTO_FREE char *text = nullptr, *printable = nullptr;
 	size_t length, quotes = 0;
 	FILE *to = open_memstream(&text, &length);
 
@@ -36,18 +36,19 @@ static void check_labels(char *value)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	CLEANUP(config_free) struct config config = {0};
-	CLEANUP(agenda_free) struct agenda agenda = {0};
+	CLEANUP(config_free) struct config config = {};
+	CLEANUP(agenda_free) struct agenda agenda = {};
 	AUTO_FREE char *input = malloc(size + 1);
-	AUTO_FCLOSE FILE *stream = NULL;
-	struct error error = {0};
+	AUTO_FCLOSE FILE *stream = nullptr;
+	struct error error = {};
 
 	for (size_t i = 0; i < size; i++)
 		input[i] = data[i] == '|' ? '\n' : (char)data[i];
 	stream = fmemopen(input, size, "r");
 	if (config_read(stream, "f", &config, &error) ||
 	    settings_make_agenda(&config, &agenda, &error))
-		require(strncmp(error.text, "f:", 2) == 0 && strtol(error.text + 2, NULL, 10) > 0);
+		require(strncmp(error.text, "f:", 2) == 0 &&
+			strtol(error.text + 2, nullptr, 10) > 0);
 	else
 		require(agenda.jobs.count && agenda.address.port[0]);
 	ARRAY_EACH(setting, &config.top.settings)

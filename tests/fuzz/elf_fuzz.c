@@ -44,20 +44,20 @@ static void check_point(struct elf_file *file, uint64_t address)
 /* Returns the last address that it matched. */
 static uint64_t check_region(struct elf_file *file, const char *text)
 {
-	struct region_matches matches = {0};
+	struct region_matches matches = {};
 	struct near_names near = {.wanted = "twine"};
 	struct region_spec spec;
 	struct error error;
 	uint64_t last = 0;
 
 	require(!region_spec_parse(text, &spec, &error));
-	require(!region_match_find_thorough(file, &spec, NULL, &matches));
+	require(!region_match_find_thorough(file, &spec, nullptr, &matches));
 	ARRAY_EACH(match, &matches.all) {
 		require(match->refusal || match->begins.count || match->ends.count ||
 			match->pieces.count);
 		ARRAY_EACH(begin, &match->begins) {
 			check_point(file, last = begin->address);
-			require(!parameter_find(file, last, 1, &(struct parameter){0}));
+			require(!parameter_find(file, last, 1, &(struct parameter){}));
 		}
 		ARRAY_EACH(end, &match->ends)
 			check_point(file, end->address);
@@ -75,8 +75,8 @@ static uint64_t check_region(struct elf_file *file, const char *text)
 /* What a profile reads: ordered rows, and a name for each row's code. */
 static void check_unwinding(struct elf_file *file)
 {
-	struct unwind_table table = {0};
-	struct source_point point = {0};
+	struct unwind_table table = {};
+	struct source_point point = {};
 	uint64_t reached = 0;
 
 	require(!unwind_table_read(file, &table));
@@ -98,10 +98,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		"only_inlined",	      "db::melted",	"main.only_inlined", "start_work..end_work",
 		"usdt:*start..*done", "first.c:55..69", "second.c:17..19",   "names.cpp:1..999",
 	};
-	struct region_names names = {0};
+	struct region_names names = {};
 	struct function_bounds bounds;
 	int fd = memfd_create("elf", 0);
-	struct error error = {0};
+	struct error error = {};
 	struct elf_file *file;
 	char address[32];
 	size_t count;

@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *input = strndup((const char *)data, size);
 	char *rest = input, *text = strsep(&rest, "\t\n"), *symbol = strsep(&rest, "\n");
-	struct error error = {0};
+	struct error error = {};
 	struct region_spec spec;
 
 	if (region_spec_parse(text, &spec, &error)) {

@@ -23,7 +23,7 @@ static void require(bool holds)
 static int read_bytes(const void *data, size_t size, json_receiver *receive, void *context)
 {
 	AUTO_FCLOSE FILE *stream = fmemopen((void *)data, size, "r");
-	struct error error = {0};
+	struct error error = {};
 	int status = json_read(stream, "input", receive, context, &error);
 
 	require(!status || error.text[0]);
@@ -42,9 +42,9 @@ static int save(struct snapshot *snapshot, void *text, struct error *error)
 /* Reading may fail: an estimate can outgrow 64 bits, and two stray names can become one. */
 static void check_round_trip(struct snapshot *snapshot)
 {
-	AUTO_FREE char *saved = NULL, *again = NULL;
+	AUTO_FREE char *saved = nullptr, *again = nullptr;
 
-	require(!save(snapshot, &saved, NULL));
+	require(!save(snapshot, &saved, nullptr));
 	if (!read_bytes(saved, strlen(saved), save, &again))
 		require(!strcmp(saved, again));
 }
@@ -62,14 +62,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const formats[] = {"table", "json", "csv", "markdown", "html"};
 	static const struct limit limit = {"wall-time", 0.1};
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 	size_t length;
 	AUTO_FCLOSE FILE *stream = open_memstream(&text, &length);
 	const struct output_options options = {
 		.stream = stream, .format = formats[size % LENGTH(formats)], .sums = true};
-	struct comparison comparison = {0};
-	struct received received = {0};
-	struct error error = {0};
+	struct comparison comparison = {};
+	struct received received = {};
+	struct error error = {};
 
 	require(!output_open(&options, &received.output, &error));
 	if (read_bytes(data, size, receive, &received)) {

@@ -15,9 +15,12 @@ enum {
 #ifdef __cplusplus
 #define ESCAPE() throw 1
 #define CATCHING(call)                                                                             \
-	try {                                                                                      \
+	try                                                                                        \
+	{                                                                                          \
 		call;                                                                              \
-	} catch (int) {                                                                            \
+	}                                                                                          \
+	catch(int)                                                                                 \
+	{                                                                                          \
 	}
 #else
 static jmp_buf landing;

@@ -15,7 +15,7 @@ $(BUILD)/tests/programs/$(SONAME): $(BUILD)/$(SONAME)
 $(SELF_MEASURED): tests/programs/truth.h user/lib/regionstat.h | $(LIBRARY) \
 	$(BUILD)/tests/programs/$(SONAME)
 	@mkdir -p $(@D)
-	@$(CC) $(PROGRAM_FLAGS) -Iuser/lib -o $@ $(filter %.c,$^) $(LDFLAGS) -L$(BUILD) -lregionstat \
+	@$(PROGRAM_CC) -std=gnu2x $(PROGRAM_FLAGS) -Iuser/lib -o $@ $(filter %.c,$^) $(LDFLAGS) -L$(BUILD) -lregionstat \
 		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../programs'
 
 $(addprefix $(BUILD)/tests/programs/,marked libmarks.so): user/lib/regionstat.h

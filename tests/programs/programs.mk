@@ -4,7 +4,9 @@
 FROM := tests/programs
 PROGRAMS := $(BUILD)/tests/programs
 PROGRAM_HEADERS := $(wildcard $(FROM)/*.h)
-PROGRAM_CXX = $(if $(filter %-gcc,$(CC)),$(CC:-gcc=-g++),$(CXX))
+# Whichever GCC the host has, as for a user's program.
+PROGRAM_CC ?= gcc
+PROGRAM_CXX = $(PROGRAM_CC:gcc=g++)
 GO ?= go
 RUSTC ?= $(or $(wildcard /usr/bin/rustc),rustc)
 # sys/sdt.h serves every architecture, but Debian installs it for the host's alone.
@@ -25,19 +27,19 @@ $(PROGRAMS): | $(AFTER_DEPS)
 	@mkdir -p $@
 
 $(PROGRAMS)/%: $(FROM)/%.c $(PROGRAM_HEADERS) | $(PROGRAMS)
-	@$(CC) $(LINK_PROGRAM)
+	@$(PROGRAM_CC) -std=gnu2x $(LINK_PROGRAM)
 
 $(PROGRAMS)/%: $(FROM)/%.cpp $(PROGRAM_HEADERS) | $(PROGRAMS)
-	@$(PROGRAM_CXX) $(LINK_PROGRAM)
+	@$(PROGRAM_CXX) -std=gnu++23 $(LINK_PROGRAM)
 
 $(PROGRAMS)/%.so: $(FROM)/%.c $(PROGRAM_HEADERS) | $(PROGRAMS)
-	@$(CC) -shared -fPIC $(LINK_PROGRAM)
+	@$(PROGRAM_CC) -std=gnu2x -shared -fPIC $(LINK_PROGRAM)
 
 # NAME-HOW is NAME.c with other flags.
 $(foreach variant,$(VARIANTS) shapes-leaks, \
 	$(eval $(PROGRAMS)/$(variant): $(FROM)/$(firstword $(subst -, ,$(variant))).c))
 $(addprefix $(PROGRAMS)/,$(VARIANTS) shapes-leaks): $(PROGRAM_HEADERS) | $(PROGRAMS)
-	@$(if $(filter %-cxx,$@),$(PROGRAM_CXX),$(CC)) $(LINK_PROGRAM)
+	@$(if $(filter %-cxx,$@),$(PROGRAM_CXX),$(PROGRAM_CC)) $(LINK_PROGRAM)
 
 $(addprefix $(PROGRAMS)/,tails tails-noplt symbols): $(PROGRAMS)/libcallee.so
 $(PROGRAMS)/symbols: $(FROM)/symbols_twin.c

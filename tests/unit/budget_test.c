@@ -8,13 +8,10 @@
 
 #include <cmocka.h>
 
-#define WORLD(...)                                                                                 \
-	{                                                                                          \
-		.share = 0.02, .probe_ns = 1100, .seed = 1, .count = 1, __VA_ARGS__                \
-	}
+#define WORLD(...) {.share = 0.02, .probe_ns = 1100, .seed = 1, .count = 1, __VA_ARGS__}
 #define FREED __attribute__((cleanup(free_world)))
 
-static const uint64_t REACTION_NS = 20 * NS_PER_MS;
+static constexpr uint64_t REACTION_NS = 20 * NS_PER_MS;
 
 static void free_world(struct world *world)
 {
@@ -150,7 +147,7 @@ static bool is_known_with_probes_in(int threads)
 			 .crowding_ns = threads * probes_ns * probes_ns / (1e6 - probes_ns)},
 		.calls = 500,
 	};
-	struct sampling sampling = {0};
+	struct sampling sampling = {};
 
 	for (int i = 0; i < 20; i++) {
 		sampling_add(&sampling, PROBING_OUT, &gap);
@@ -175,7 +172,7 @@ static void a_mostly_idle_target_is_estimated_by_the_clock(void **state)
 			 .emulated_ns = 1e6},
 		.calls = 900,
 	};
-	struct sampling sampling = {0};
+	struct sampling sampling = {};
 
 	(void)state;
 	for (int i = 0; i < 10; i++) {
@@ -190,7 +187,7 @@ static bool is_clumped(int one_window_in)
 {
 	struct stretch gap = {.work.amounts = {1e8}},
 		       window = {.work.amounts = {1e6}, .calls = 500};
-	struct sampling sampling = {0};
+	struct sampling sampling = {};
 
 	for (int i = 0; i < 20; i++) {
 		window.faults = i % one_window_in ? 0 : 100 * one_window_in;
@@ -303,5 +300,5 @@ int main(void)
 		cmocka_unit_test(suspending_takes_every_region_out),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

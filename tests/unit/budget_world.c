@@ -31,9 +31,9 @@ static void end_stretch(struct world *world)
 
 		region->stretch.work = *work;
 		sampling_add(&region->sampling, region->probing, &region->stretch);
-		region->stretch = (struct stretch){0};
+		region->stretch = (struct stretch){};
 	}
-	*work = (struct work){0};
+	*work = (struct work){};
 }
 
 static void step(struct world *world)

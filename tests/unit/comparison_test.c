@@ -9,7 +9,7 @@
 /* A run for each number of faults up to the first negative one. */
 static struct runs runs_of(const char *name, uint64_t calls, const int *faults)
 {
-	struct runs runs = {0};
+	struct runs runs = {};
 
 	for (pid_t pid = 1; *faults >= 0; faults++, pid++) {
 		AUTO_SNAPSHOT snapshot = sample_empty();
@@ -39,7 +39,7 @@ static int gate(struct runs before, struct runs after, const char *measure, stru
 
 static void a_limit_is_on_each_call(void **state)
 {
-	struct error error = {0};
+	struct error error = {};
 
 	(void)state;
 	assert_int_equal(gate(RUNS("f", 10, 100), RUNS("f", 50, 500), "minor-faults", &error), 0);
@@ -50,12 +50,13 @@ static void a_limit_is_on_each_call(void **state)
 			 1);
 	assert_int_equal(gate(RUNS("f", 10, 0), RUNS("f", 10, 1), "minor-faults", &error), 1);
 	assert_int_equal(gate(RUNS("f", 10, 0), RUNS("f", 10, 0), "minor-faults", &error), 0);
-	assert_int_equal(gate(RUNS(NULL, 0, 100), RUNS(NULL, 0, 200), "minor-faults", &error), 1);
+	assert_int_equal(gate(RUNS(nullptr, 0, 100), RUNS(nullptr, 0, 200), "minor-faults", &error),
+			 1);
 }
 
 static void noise_crosses_no_limit_once_there_are_repeats(void **state)
 {
-	struct error error = {0};
+	struct error error = {};
 
 	(void)state;
 	assert_int_equal(gate(RUNS("f", 1, 50, 100, 150), RUNS("f", 1, 70, 120, 170),
@@ -71,7 +72,7 @@ static void noise_crosses_no_limit_once_there_are_repeats(void **state)
 static void what_cannot_be_checked_never_passes(void **state)
 {
 	struct runs unknown = RUNS("f", 1, 1);
-	struct error error = {0};
+	struct error error = {};
 
 	(void)state;
 	assert_true(gate(RUNS("f", 1, 1), RUNS("f", 1, 1), "cycles", &error) < 0);
@@ -89,7 +90,7 @@ static void intervals_are_one_run(void **state)
 {
 	static const uint32_t intervals[] = {1, 2, 3, 1, 2, 0, 0};
 	AUTO_SNAPSHOT snapshot = sample_empty();
-	AUTO_RUNS runs = {0};
+	AUTO_RUNS runs = {};
 
 	(void)state;
 	for (size_t i = 0; i < LENGTH(intervals); i++) {
@@ -102,7 +103,7 @@ static void intervals_are_one_run(void **state)
 /* Three values one apart on each side give 4 degrees of freedom, and t = shift * 1.2247. */
 static void welchs_test_turns_at_the_critical_value(void **state)
 {
-	struct spread base = {0}, near = {0}, far = {0};
+	struct spread base = {}, near = {}, far = {};
 
 	(void)state;
 	for (int i = 0; i < 3; i++) {
@@ -124,5 +125,5 @@ int main(void)
 		cmocka_unit_test(welchs_test_turns_at_the_critical_value),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -6,7 +6,8 @@
 
 #include <cmocka.h>
 
-static const double RATE = 0.01, MINUTE_NS = 60e9;
+static constexpr double RATE = 0.01;
+static constexpr double MINUTE_NS = 60e9;
 
 struct outcome {
 	double cost; /* for each ns */
@@ -61,5 +62,5 @@ int main(void)
 		cmocka_unit_test(a_dear_hook_is_held_to_its_rate_and_weights_cover_the_gaps),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -25,12 +25,12 @@ static void times_leave_out_the_probes(void **state)
 	struct count counts[4];
 
 	fake_pmu_parse(fake, "cpu-time,off-cpu-time,page-faults");
-	event_set_counts(fake->set, SLOTS(1000, 100, 300, 5, 2), NULL, counts);
+	event_set_counts(fake->set, SLOTS(1000, 100, 300, 5, 2), nullptr, counts);
 	assert_int_equal(counts[0].value, 900);
 	assert_int_equal(counts[1].value, 600);
 	assert_int_equal(counts[2].value, 300);
 	assert_int_equal(counts[3].value, 7);
-	assert_int_equal(first_count(fake, SLOTS(1000, 800, 300), NULL).value, 0);
+	assert_int_equal(first_count(fake, SLOTS(1000, 800, 300), nullptr).value, 0);
 }
 
 static void a_multiplexed_counter_is_scaled_and_marked(void **state)
@@ -50,13 +50,13 @@ static void a_multiplexed_counter_is_scaled_and_marked(void **state)
 	};
 	struct fake_pmu *fake = *state;
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	fake_pmu_parse(fake, "cycles");
 	for (size_t i = 0; i < LENGTH(cases); i++) {
 		struct count count = first_count(
 			fake,
 			SLOTS([VALUE] = cases[i].value, cases[i].running_ns, cases[i].missed_ns),
-			NULL);
+			nullptr);
 
 		assert_int_equal(count.value, cases[i].expected);
 		assert_float_equal(count.share, cases[i].share, 1e-6);
@@ -68,10 +68,10 @@ static void members_use_their_own_leaders_times(void **state)
 	struct fake_pmu *fake = *state;
 	struct count counts[4];
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	fake_pmu_write(fake, "counters", "2");
 	fake_pmu_parse(fake, "cycles,instructions,PAPI_BR_PRC");
-	event_set_counts(fake->set, SLOTS(0, 0, 10, 20, 50, 50, 9, 2, 25, 75), NULL, counts);
+	event_set_counts(fake->set, SLOTS(0, 0, 10, 20, 50, 50, 9, 2, 25, 75), nullptr, counts);
 	assert_int_equal(counts[1].value, 20);
 	assert_int_equal(counts[2].value, 40);
 	assert_int_equal(counts[3].value, 28);
@@ -85,7 +85,7 @@ static void only_kernel_mode_pays_for_the_probes(void **state)
 	const struct probe_rates halved = {{[VALUE] = 1.5, [RUNNING] = 0.5, [MISSED] = 0.5}};
 	const uint64_t *slots = SLOTS([SLOT_PROBE] = 100, 1000, 400);
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	fake_pmu_parse(fake, "cycles");
 	assert_int_equal(first_count(fake, slots, &whole).value, 1000);
 	fake_pmu_parse(fake, "cycles:uk");
@@ -99,13 +99,13 @@ static void what_is_dropped_is_unknown_not_zero(void **state)
 	struct fake_pmu *fake = *state;
 	struct count counts[5];
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 
 	const struct event *events = fake_pmu_parse(fake, "page-faults,page-faults:u,r1,r2");
 
 	event_set_drop_source(fake->set, SOURCE_KERNEL_TRAPS, "no hook");
 	event_set_drop_counter(fake->set, 1, "no room");
-	event_set_counts(fake->set, SLOTS(0, 0, 1, 2, 3, 4), NULL, counts);
+	event_set_counts(fake->set, SLOTS(0, 0, 1, 2, 3, 4), nullptr, counts);
 	assert_int_equal(counts[1].value, COUNT_UNKNOWN);
 	assert_int_equal(counts[2].value, 1);
 	assert_int_equal(counts[3].value, 3);
@@ -124,5 +124,5 @@ int main(void)
 		FAKE_PMU_TEST(what_is_dropped_is_unknown_not_zero),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

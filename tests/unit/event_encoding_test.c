@@ -30,7 +30,7 @@ static void generic_names_and_raw_codes(void **state)
 {
 	struct fake_pmu *fake = *state;
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	assert_encodings(fake, "cpu,ref-cycles,emulation-faults", 0, "0:0 0:1 0:3 0:4 0:5 0:9 1:8");
 	assert_encodings(fake, "l1-dcache-load-misses,LLC-stores,dTLB-prefetch-misses,node-loads",
 			 0, "3:10000 3:102 3:10203 3:6");
@@ -47,7 +47,7 @@ static void hardware_counts_user_mode_unless_told(void **state)
 					  MODE_ALL,  MODE_KERNEL, MODE_ALL};
 	struct fake_pmu *fake = *state;
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	fake_pmu_file(fake, "msr", "type", "9");
 	fake_pmu_file(fake, "msr", "events/tsc", "config=0");
 
@@ -61,7 +61,7 @@ static void sysfs_terms(void **state)
 {
 	struct fake_pmu *fake = *state;
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	fake_pmu_file(fake, "cpu", "events/mem-loads", "event=0xcd,umask=0x1,ldlat=3");
 	fake_pmu_file(fake, "msr", "type", "9");
 	fake_pmu_file(fake, "msr", "format/event", "config:0-63");
@@ -108,7 +108,7 @@ static void cache_set_on_each_x86_family(void **state)
 	};
 	struct fake_pmu *fake = *state;
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	for (size_t i = 0; i < LENGTH(cpus); i++) {
 		fake_pmu_x86(fake, cpus[i].vendor, cpus[i].family, cpus[i].model);
 		assert_encodings(fake, "cache", 0, cpus[i].encodings);
@@ -121,7 +121,7 @@ static void a_missing_level_is_never_another_level(void **state)
 {
 	struct fake_pmu *fake = *state;
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	fake_pmu_x86(fake, 0, 6, 0xb6);
 	fake_pmu_write(fake, "devices/system/cpu/cpu0/cache/index2/level", "2");
 	assert_encodings(fake, "L3-accesses,L3-misses,PAPI_L3_TCM,PAPI_L2_TCM", 0,
@@ -180,7 +180,7 @@ static void papi_presets(void **state)
 	struct fake_pmu *fake = *state;
 
 	assert_contains(fake_pmu_parse(fake, "PAPI_L3_TCM")->reason, "no hardware PMU");
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	fake_pmu_x86(fake, 0, 6, 0x55);
 	assert_encodings(fake, list, 0, "0:1 0:4-0:5 3:10003+3:10103 3:10000+3:10001 0:2 0:3");
 	assert_int_equal(fake_pmu_parse(fake, "PAPI_L2_TCM")->meaning, MEANING_MISSES);
@@ -197,7 +197,7 @@ static void libpfm_names(void **state)
 	print_message("libpfm4 has Intel's tables only on x86\n");
 	skip();
 #endif
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	assert_encodings(fake, "MEM_LOAD_RETIRED:L1_MISS,mem_load_retired.l3_miss:k", 0,
 			 "4:8d1 4:20d1");
 	assert_int_equal(fake->set->counters[0].mode, MODE_USER);
@@ -222,5 +222,5 @@ int main(void)
 	};
 
 	setenv("LIBPFM_FORCE_PMU", "skl", 1);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -30,7 +30,7 @@ static void assert_groups(const struct fake_pmu *fake, const char *expected)
 static void defaults_need_no_pmu(void **state)
 {
 	struct fake_pmu *fake = *state;
-	const struct event *cycles = fake_pmu_parse(fake, NULL) + 10;
+	const struct event *cycles = fake_pmu_parse(fake, nullptr) + 10;
 
 	assert_names(fake,
 		     "wall-time cpu-time off-cpu-time minor-faults major-faults page-faults:u "
@@ -93,7 +93,7 @@ static void mistakes_are_named(void **state)
 	};
 	struct fake_pmu *fake = *state;
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	for (size_t i = 0; i < LENGTH(cases); i++) {
 		assert_true(fake_pmu_try_parse(fake, cases[i][0]) < 0);
 		assert_contains(fake->error.text, cases[i][1]);
@@ -109,7 +109,7 @@ static void limits_are_refused(void **state)
 		sprintf(list + strlen(list), ",r%x", i);
 	assert_int_equal(fake_pmu_try_parse(fake, list), -E2BIG);
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	*strstr(list, ",r11") = '\0';
 	assert_int_equal(fake_pmu_try_parse(fake, list), -E2BIG);
 	*strstr(list, ",r10") = '\0';
@@ -124,8 +124,8 @@ static void the_events_of_a_ratio_share_a_group(void **state)
 {
 	struct fake_pmu *fake = *state;
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
-	fake_pmu_parse(fake, NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
+	fake_pmu_parse(fake, nullptr);
 	assert_groups(fake, "|0 1 3");
 	fake_pmu_write(fake, "counters", "3");
 	fake_pmu_parse(fake, "cycles,branches,r77,branch-misses,instructions");
@@ -139,7 +139,7 @@ static void equal_counters_are_opened_once(void **state)
 {
 	struct fake_pmu *fake = *state;
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 	fake_pmu_x86(fake, 0, 6, 0x8f);
 	fake_pmu_parse(fake, "cache");
 	assert_groups(fake, "|81d0 8d1 10d1 20d1");
@@ -151,7 +151,7 @@ static void no_ratio_mixes_modes(void **state)
 {
 	struct fake_pmu *fake = *state;
 
-	fake_pmu_core(fake, "cpu", "4", NULL);
+	fake_pmu_core(fake, "cpu", "4", nullptr);
 
 	const struct event *events = fake_pmu_parse(fake, "cycles:k,instructions,cycles:u");
 
@@ -173,5 +173,5 @@ int main(void)
 		FAKE_PMU_TEST(no_ratio_mixes_modes),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -8,7 +8,7 @@
 static int try_group(const struct pmu_host *host, const struct counter *group, unsigned count)
 {
 	char text[PMU_TEXT_LIMIT];
-	unsigned long counters = pmu_read(host, text, "counters") ? 4 : strtoul(text, NULL, 10);
+	unsigned long counters = pmu_read(host, text, "counters") ? 4 : strtoul(text, nullptr, 10);
 
 	return group->core && count > counters ? -EINVAL : 0;
 }

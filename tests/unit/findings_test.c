@@ -6,12 +6,12 @@
 static void says_nothing_of_a_plain_run(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	sample_process(&snapshot, 812, "app", 90);
 	sample_region(&snapshot, 812, "f", 1000, 100000, 20);
-	text = sample_render(&snapshot, NULL, NULL, 0);
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_lacks(text, "Findings");
 }
 
@@ -19,7 +19,7 @@ static void blames_waiting_on_the_region_that_waited(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
 	size_t off_cpu = snapshot.events.count;
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 	struct region_row *row;
 
 	(void)state;
@@ -29,7 +29,7 @@ static void blames_waiting_on_the_region_that_waited(void **state)
 	row = sample_region(&snapshot, 812, "load", 1, 1000000000, 0);
 	row->self[off_cpu].value = row->total[off_cpu].value = 620000000;
 	row->self[READ].value = row->total[READ].value = 196 << 20;
-	text = sample_render(&snapshot, NULL, NULL, 0);
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_has(
 		text,
 		"62.0% of load is off-CPU, and it reads 196MiB from disk.\n regionstat stat -r load -e ");
@@ -40,29 +40,29 @@ static void quotes_names_in_the_command_for_a_slow_tail(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
 	struct region_row *row = sample_region(&snapshot, 812, "f<'a'>($x)", 980, 20000, 0);
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	assert_int_equal(ARRAY_ADD(&snapshot.command, strdup("./my app")), 0);
 	assert_int_equal(histogram_add(&row->latency, bucket_of(row->latency.max_ns = 1000000), 20),
 			 0);
-	text = sample_render(&snapshot, NULL, NULL, 0);
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_has(text, "takes 999us or more, against a median of 20.0us");
 	assert_has(text, "stat -r 'f<'\\''a'\\''>($x)' --slowest 10 -- './my app'\n");
 	free(text);
-	text = sample_render(&snapshot, NULL, NULL, 66);
+	text = sample_render(&snapshot, nullptr, nullptr, 66);
 	assert_has(text, "--slowest 10 -- \\\n './my app'\n");
 }
 
 static void finds_many_faults_without_regions(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	sample_process(&snapshot, 7, "idle", 10);
 	sample_process(&snapshot, 812, "app", 400000);
-	text = sample_render(&snapshot, NULL, NULL, 0);
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_has(text, "400000 minor faults in 1.00s of CPU time come from app 812.");
 	assert_has(text, "regionstat profile -e page-faults -d 10s -p 812\n");
 }
@@ -71,7 +71,7 @@ static void explains_the_slowest_calls_of_a_marker(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
 	struct slow_region *slow = ARRAY_PUSH(&snapshot.slowest);
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	sample_region(&snapshot, 812, "parse", 1000, 100000, 0)->is_marker = true;
@@ -83,7 +83,7 @@ static void explains_the_slowest_calls_of_a_marker(void **state)
 	slow->tail[WALL].value = 10 * 300000UL;
 	slow->tail[FAULTS].value = 10 * 64UL;
 	slow->typical[WALL].value = 100 * 100000UL;
-	text = sample_render(&snapshot, NULL, NULL, 0);
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_has(text, "take 200us more than a typical call, with 64 more minor faults.");
 	assert_has(text, "regionstat profile -r marker:parse -e page-faults -d 10s -p 812\n");
 }
@@ -98,5 +98,5 @@ int main(void)
 		cmocka_unit_test(finds_many_faults_without_regions),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

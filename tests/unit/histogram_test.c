@@ -27,13 +27,13 @@ static void merging_gives_the_quantiles_of_all_calls(void **state)
 {
 	CLEANUP(histogram_free) struct histogram fast = {.min_ns = 1000, .max_ns = 1000};
 	CLEANUP(histogram_free) struct histogram slow = {.min_ns = 900000, .max_ns = 900000};
-	CLEANUP(histogram_free) struct histogram sum = {0};
+	CLEANUP(histogram_free) struct histogram sum = {};
 
 	(void)state;
 	assert_int_equal(histogram_add(&fast, bucket_of(1000), 98), 0);
 	assert_int_equal(histogram_add(&slow, bucket_of(900000), 2), 0);
 	assert_int_equal(histogram_merge(&sum, &slow), 0);
-	assert_int_equal(histogram_merge(&sum, &(struct histogram){0}), 0);
+	assert_int_equal(histogram_merge(&sum, &(struct histogram){}), 0);
 	assert_int_equal(histogram_merge(&sum, &fast), 0);
 	assert_int_equal(histogram_calls(&sum), 100);
 	assert_int_equal(sum.min_ns, 1000);
@@ -43,7 +43,7 @@ static void merging_gives_the_quantiles_of_all_calls(void **state)
 
 static void keeps_no_empty_or_impossible_bucket(void **state)
 {
-	struct histogram histogram = {0};
+	struct histogram histogram = {};
 
 	(void)state;
 	assert_int_equal(histogram_add(&histogram, 5, 0), 0);
@@ -59,5 +59,5 @@ int main(void)
 		cmocka_unit_test(keeps_no_empty_or_impossible_bucket),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -3,11 +3,11 @@
 
 static void intervals_become_rates_over_time(void **state)
 {
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 	size_t size;
 	AUTO_FCLOSE FILE *stream = open_memstream(&text, &size);
 	struct output_options options = {.stream = stream, .format = "html", .intervals = true};
-	struct error error = {0};
+	struct error error = {};
 	struct output *output;
 
 	(void)state;
@@ -36,5 +36,5 @@ int main(void)
 		cmocka_unit_test(intervals_become_rates_over_time),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

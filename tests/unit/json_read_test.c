@@ -28,7 +28,7 @@ static int receive(struct snapshot *snapshot, void *context, struct error *error
 
 	(void)error;
 	snapshot_free(&received->last);
-	received->last = TAKE_OR(*snapshot, (struct snapshot){0});
+	received->last = TAKE_OR(*snapshot, (struct snapshot){});
 	received->count++;
 	return 0;
 }
@@ -47,15 +47,15 @@ static void a_round_trip_loses_nothing(void **state)
 	(void)state;
 	for (unsigned seed = 0; seed < 150; seed++) {
 		AUTO_SNAPSHOT snapshot = sample_random(seed);
-		AUTO_FREE char *saved = NULL, *expected = NULL, *actual = NULL;
-		AUTO_RECEIVED received = {0};
+		AUTO_FREE char *saved = nullptr, *expected = nullptr, *actual = nullptr;
+		AUTO_RECEIVED received = {};
 
 		if (seed % 2)
 			assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
-		saved = sample_render(&snapshot, "json", NULL, 0);
+		saved = sample_render(&snapshot, "json", nullptr, 0);
 		assert_int_equal(read_bytes(saved, strlen(saved), &received), 0);
-		expected = sample_render(&snapshot, formats[seed % 3], NULL, 0);
-		actual = sample_render(&received.last, formats[seed % 3], NULL, 0);
+		expected = sample_render(&snapshot, formats[seed % 3], nullptr, 0);
+		actual = sample_render(&received.last, formats[seed % 3], nullptr, 0);
 		assert_string_equal(actual, expected);
 	}
 }
@@ -63,15 +63,15 @@ static void a_round_trip_loses_nothing(void **state)
 static void reads_rows_across_its_buffers_edges(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
-	AUTO_RECEIVED received = {0};
-	AUTO_FREE char *saved = NULL, *again = NULL;
+	AUTO_RECEIVED received = {};
+	AUTO_FREE char *saved = nullptr, *again = nullptr;
 
 	(void)state;
 	for (pid_t pid = 1; pid <= 3000; pid++)
 		sample_region(&snapshot, pid, "größe", pid, pid, pid);
-	saved = sample_render(&snapshot, "json", NULL, 0);
+	saved = sample_render(&snapshot, "json", nullptr, 0);
 	assert_int_equal(read_bytes(saved, strlen(saved), &received), 0);
-	again = sample_render(&received.last, "json", NULL, 0);
+	again = sample_render(&received.last, "json", nullptr, 0);
 	assert_true(!strcmp(saved, again));
 }
 
@@ -81,7 +81,7 @@ static void takes_marks_line_ends_any_order_and_unknown_members(void **state)
 		"\"calls\":1") "\r\n\xef\xbb\xbf"
 			       "{\r\n\"regions\":[{\"name\":\"g\",\"calls\":2e3,\"completed\":0,\"total\":{},\"coverage\":0.25,\"later\":[]}],"
 			       "\"processes\":[],\"elapsed_ns\":1," EVENTS ",\"schema\":1}\r\n";
-	AUTO_RECEIVED received = {0};
+	AUTO_RECEIVED received = {};
 
 	(void)state;
 	assert_int_equal(read_bytes(text, strlen(text), &received), 0);
@@ -111,7 +111,7 @@ static void names_the_cause_of_a_refusal(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < LENGTH(cases); i++) {
-		AUTO_RECEIVED received = {0};
+		AUTO_RECEIVED received = {};
 
 		assert_true(read_bytes(cases[i][0], strlen(cases[i][0]), &received) < 0);
 		assert_has(received.error.text, cases[i][1]);
@@ -121,11 +121,11 @@ static void names_the_cause_of_a_refusal(void **state)
 static void a_file_cut_anywhere_is_said_to_be_cut(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_random(5);
-	AUTO_FREE char *saved = sample_render(&snapshot, "json", NULL, 0);
+	AUTO_FREE char *saved = sample_render(&snapshot, "json", nullptr, 0);
 
 	(void)state;
 	for (size_t size = 1; size < strlen(saved) - 1; size += 1 + size / 300) {
-		AUTO_RECEIVED received = {0};
+		AUTO_RECEIVED received = {};
 
 		assert_true(read_bytes(saved, size, &received) < 0);
 		assert_has(received.error.text, "cut short");
@@ -142,10 +142,11 @@ static void a_damaged_file_is_refused_or_can_be_shown(void **state)
 	(void)state;
 	for (unsigned round = 0; round < 1000; round++) {
 		AUTO_SNAPSHOT snapshot = sample_random(round);
-		AUTO_FREE char *saved = sample_render(&snapshot, "json", NULL, 0), *damaged = NULL;
+		AUTO_FREE char *saved = sample_render(&snapshot, "json", nullptr, 0),
+			       *damaged = nullptr;
 		unsigned seed = round;
 		const char *colon = strstr(saved + (size_t)rand_r(&seed) % strlen(saved), "\":");
-		AUTO_RECEIVED received = {0};
+		AUTO_RECEIVED received = {};
 
 		/* The member gets another value, and its own goes to a member that nobody reads. */
 		assert_true(asprintf(&damaged, "%.*s%s%s%s", colon ? (int)(colon - saved + 2) : 0,
@@ -155,7 +156,7 @@ static void a_damaged_file_is_refused_or_can_be_shown(void **state)
 			assert_has(received.error.text, "f.json: ");
 			continue;
 		}
-		free(sample_render(&received.last, formats[round % LENGTH(formats)], NULL, 80));
+		free(sample_render(&received.last, formats[round % LENGTH(formats)], nullptr, 80));
 		shown++;
 	}
 	assert_in_range(shown, 100, 900);
@@ -172,5 +173,5 @@ int main(void)
 		cmocka_unit_test(a_damaged_file_is_refused_or_can_be_shown),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -156,7 +156,7 @@ static struct snapshot plus(enum grouping by, const struct snapshot *a, const st
 
 	assert_int_equal(merger_add(&merger, a), 0);
 	assert_int_equal(merger_add(&merger, b), 0);
-	return TAKE_OR(merger.sum, (struct snapshot){0});
+	return TAKE_OR(merger.sum, (struct snapshot){});
 }
 
 static void merging_is_associative(void **state)
@@ -168,8 +168,8 @@ static void merging_is_associative(void **state)
 			      c = sample_random(seed + 2);
 		AUTO_SNAPSHOT ab = plus(by, &a, &b), bc = plus(by, &b, &c);
 		AUTO_SNAPSHOT left = plus(by, &ab, &c), right = plus(by, &a, &bc);
-		AUTO_FREE char *left_text = sample_render(&left, "json", NULL, 0);
-		AUTO_FREE char *right_text = sample_render(&right, "json", NULL, 0);
+		AUTO_FREE char *left_text = sample_render(&left, "json", nullptr, 0);
+		AUTO_FREE char *right_text = sample_render(&right, "json", nullptr, 0);
 
 		assert_string_equal(left_text, right_text);
 	}
@@ -228,5 +228,5 @@ int main(void)
 		cmocka_unit_test(selves_and_outside_add_up_however_rows_merge),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -76,7 +76,7 @@ static void json_has_the_promised_shape(void **state)
 		{"/lost", "{}"},
 	};
 	AUTO_SNAPSHOT snapshot = sample_empty();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 	json_object *document, *value;
 
 	(void)state;
@@ -85,7 +85,7 @@ static void json_has_the_promised_shape(void **state)
 		(struct coverage){.observed_work_ns = 1, .work_ns = 10};
 	sample_region(&snapshot, 812, "g", 1, 2, 0)->coverage.unknown = true;
 	sample_region(&snapshot, 812, "h", 1, 1, 0)->key.kind = KEY_UNREADABLE;
-	text = sample_render(&snapshot, "Json", NULL, 0);
+	text = sample_render(&snapshot, "Json", nullptr, 0);
 	document = json_tokener_parse(text);
 	for (size_t i = 0; i < LENGTH(expected); i++) {
 		assert_int_equal(json_pointer_get(document, expected[i][0], &value), 0);
@@ -97,13 +97,13 @@ static void json_has_the_promised_shape(void **state)
 static void csv_cells_are_quoted_and_never_formulas(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	sample_region(&snapshot, 1, "=cmd(\"a\",b)\r\n", 2, 5, 3)->key =
 		(struct key){KEY_VALUE, strdup("-12")};
 	sample_region(&snapshot, 1, "-1+1", 1, 1, 0);
-	text = sample_render(&snapshot, "csv", NULL, 0);
+	text = sample_render(&snapshot, "csv", nullptr, 0);
 	assert_has(text, "\r\nregion,\"'=cmd(\"\"a\"\",b)\\x0d\\x0a\",/bin/app,-12,value,1,");
 	assert_has(text, "\r\nregion,'-1+1,");
 	assert_has(text, ",10,10,3,0,0,,10,");
@@ -114,11 +114,11 @@ static void intervals_repeat_neither_header_nor_notes(void **state)
 {
 	static const char *const once[][2] = {{"csv", "kind,name"}, {"table", "Not available"}};
 	AUTO_SNAPSHOT snapshot = sample_random(1);
-	struct error error = {0};
+	struct error error = {};
 
 	(void)state;
 	for (size_t i = 0; i < LENGTH(once); i++) {
-		AUTO_FREE char *text = NULL;
+		AUTO_FREE char *text = nullptr;
 		size_t size;
 		AUTO_FCLOSE FILE *stream = open_memstream(&text, &size);
 		struct output_options options = {
@@ -139,7 +139,7 @@ static void a_file_is_replaced_only_by_a_result(void **state)
 	struct output_options options = {.path = "link", .format = "json"};
 	AUTO_CLOSE int old = open("out.JSON", O_WRONLY | O_CREAT, 0600);
 	AUTO_SNAPSHOT snapshot = sample_empty();
-	struct error error = {0};
+	struct error error = {};
 	struct output *output;
 	char buffer[BUFSIZ];
 	struct stat about;
@@ -149,7 +149,7 @@ static void a_file_is_replaced_only_by_a_result(void **state)
 	assert_int_equal(write(old, "old", 3), 3);
 	assert_int_equal(symlink("out.JSON", "link"), 0);
 	assert_int_equal(output_open(&options, &output, &error), 0);
-	assert_int_equal(glob(".[!.]*", 0, NULL, &hidden), GLOB_NOMATCH);
+	assert_int_equal(glob(".[!.]*", 0, nullptr, &hidden), GLOB_NOMATCH);
 	assert_int_equal(output_close(output, &error), 0);
 	assert_string_equal(content("out.JSON", buffer), "old");
 	assert_int_equal(output_open(&options, &output, &error), 0);
@@ -164,7 +164,7 @@ static void intervals_can_be_read_as_they_come(void **state)
 {
 	struct output_options options = {.path = "out.JSON", .intervals = true};
 	AUTO_SNAPSHOT snapshot = sample_empty();
-	struct error error = {0};
+	struct error error = {};
 	struct output *output;
 	char buffer[BUFSIZ];
 
@@ -182,7 +182,7 @@ static void a_fifo_is_written_and_not_replaced(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
 	AUTO_CLOSE int reader = -1;
-	struct error error = {0};
+	struct error error = {};
 	struct output *output;
 	char buffer[BUFSIZ] = "";
 
@@ -213,7 +213,7 @@ static void failures_name_their_cause(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < LENGTH(cases); i++) {
-		struct error error = {0};
+		struct error error = {};
 		struct output *output;
 
 		assert_int_equal(!output_open(&cases[i].options, &output, &error), cases[i].opens);
@@ -245,5 +245,5 @@ int main(void)
 						leave_directory),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -8,9 +8,9 @@
 
 struct sample sample_open(const char *name)
 {
-	AUTO_FREE char *test = realpath("/proc/self/exe", NULL);
-	struct sample sample = {0};
-	struct error error = {0};
+	AUTO_FREE char *test = realpath("/proc/self/exe", nullptr);
+	struct sample sample = {};
+	struct error error = {};
 	char path[4096];
 	int fd, root;
 
@@ -38,7 +38,7 @@ void sample_close(struct sample *sample)
 
 uint64_t sample_address(const struct sample *sample, const char *symbol)
 {
-	struct function_bounds bounds = {0};
+	struct function_bounds bounds = {};
 
 	if (!elf_file_function_named(sample->elf, symbol, &bounds))
 		fail_msg("no function %s", symbol);
@@ -86,7 +86,7 @@ static void describe(FILE *text, const struct site *site, bool is_elsewhere)
 static bool plan_is(const struct sample *sample, struct plan plan, const char *expected)
 {
 	static const char refused[] = "refused: ";
-	AUTO_FREE char *actual = NULL;
+	AUTO_FREE char *actual = nullptr;
 	size_t size;
 	FILE *text = open_memstream(&actual, &size);
 	bool is_equal;
@@ -117,7 +117,7 @@ void assert_cases(const char *name, const char *library, const struct placement_
 		  size_t count)
 {
 	struct sample sample = sample_open(name),
-		      other = library ? sample_open(library) : (struct sample){0};
+		      other = library ? sample_open(library) : (struct sample){};
 	struct code_file *files[] = {sample.code, other.code};
 	int wrong = 0;
 

@@ -43,6 +43,6 @@ void assert_cases(const char *name, const char *library, const struct placement_
 		  size_t count);
 
 /* Two tests, whose state is the machine's name followed by `suffix`. */
-#define ON_MACHINE(test, name) ((struct CMUnitTest){#test " " name, test, NULL, NULL, name})
+#define ON_MACHINE(test, name) ((struct CMUnitTest){#test " " name, test, nullptr, nullptr, name})
 #define ON_BOTH_MACHINES(test, suffix)                                                             \
 	ON_MACHINE(test, "x86_64" suffix), ON_MACHINE(test, "aarch64" suffix)

@@ -41,5 +41,5 @@ $(PLACEMENT)/%-libstdc++.so.6:
 $(PLACEMENT)/%-grows: tests/unit/placement/grows.go
 	@GOCACHE=$(abspath $(BUILD))/go-cache CGO_ENABLED=0 \
 		GOARCH=$(if $(filter aarch64,$*),arm64,amd64) $(GO) build -o $@ $<
-tidy/tests/unit/placement/%.cpp: TIDY_FLAGS = -std=gnu++17
+tidy/tests/unit/placement/%.cpp: TIDY_FLAGS = -std=gnu++23
 tidy/tests/unit/placement/library.c: TIDY_FLAGS = -Wno-unknown-attributes -Wno-unused-function

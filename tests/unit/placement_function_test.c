@@ -108,7 +108,7 @@ static void arm64_says_where_the_return_address_is_saved(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < LENGTH(cases); i++) {
-		struct plan plan = sample_plan(&sample, cases[i].symbol, NULL);
+		struct plan plan = sample_plan(&sample, cases[i].symbol, nullptr);
 
 		assert_int_equal(plan.sites.items[0].action.return_slot, cases[i].slot);
 		plan_free(&plan);
@@ -123,7 +123,7 @@ static void an_address_inside_a_function_is_refused(void **state)
 	struct region_match match = {.begins = {&body, 1, 1}};
 
 	(void)state;
-	assert_plan(&sample, sample_plan_match(&sample, &match, NULL),
+	assert_plan(&sample, sample_plan_match(&sample, &match, nullptr),
 		    "refused: no function is known to start");
 	sample_close(&sample);
 }
@@ -140,14 +140,14 @@ static void clones_and_parts_count_a_call_once(void **state)
 		 .is_part = true},
 	};
 	struct region_match match = {.begins = {bodies, 2, 2}};
-	struct plan plan = sample_plan_match(&sample, &match, &(struct plan_options){0});
+	struct plan plan = sample_plan_match(&sample, &match, &(struct plan_options){});
 
 	(void)state;
 	assert_int_equal(plan.sites.items[0].address, bodies[1].address);
 	assert_int_equal(plan.sites.items[0].action.argument.place, ARGUMENT_NONE);
 	assert_plan(&sample, plan, HOOKED_PUSH);
 	match.begins.items = bodies + 2;
-	plan = sample_plan_match(&sample, &match, NULL);
+	plan = sample_plan_match(&sample, &match, nullptr);
 	assert_non_null(strstr(plan.missing ?: "", "other_caller"));
 	assert_plan(&sample, plan, "hooked entry jnz, return jnz");
 	sample_close(&sample);
@@ -184,15 +184,15 @@ static size_t count_role(const struct plan *plan, enum site_role role)
 static void a_catch_block_can_return(void **state)
 {
 	struct sample sample = sample_open(*state);
-	struct plan plan = sample_plan(&sample, "catcher", NULL);
+	struct plan plan = sample_plan(&sample, "catcher", nullptr);
 
 	assert_int_equal(count_role(&plan, SITE_EXIT), 1);
 	assert_int_equal(count_role(&plan, SITE_RETURN), 0);
 	plan_free(&plan);
-	plan = sample_plan(&sample, "thrower", NULL);
+	plan = sample_plan(&sample, "thrower", nullptr);
 	assert_string_equal(plan.why, "an exception may pass through it");
 	plan_free(&plan);
-	plan = sample_plan(&sample, "leaf", NULL);
+	plan = sample_plan(&sample, "leaf", nullptr);
 	assert_true(plan.is_leaf);
 	assert_string_not_equal(plan.why, "an exception may pass through it");
 	plan_free(&plan);
@@ -217,11 +217,11 @@ static void go_enters_past_its_stack_check(void **state)
 	ARRAY_EACH(site, &plan.sites)
 		assert_true(site->action.flags & SITE_GOROUTINE);
 	plan_free(&plan);
-	plan = sample_plan(&sample, "main.recovers", NULL);
+	plan = sample_plan(&sample, "main.recovers", nullptr);
 	assert_int_equal(count_role(&plan, SITE_EXIT), 2);
 	plan_free(&plan);
-	assert_plan(&sample, sample_plan(&sample, "runtime.mcall", NULL), "refused: ");
-	assert_plan(&sample, sample_plan(&sample, "runtime.exitsyscall", NULL),
+	assert_plan(&sample, sample_plan(&sample, "runtime.mcall", nullptr), "refused: ");
+	assert_plan(&sample, sample_plan(&sample, "runtime.exitsyscall", nullptr),
 		    "refused: Go's runtime");
 	sample_close(&sample);
 }
@@ -276,5 +276,5 @@ int main(void)
 		ON_BOTH_MACHINES(hazards_follow_use_and_not_mapping, ""),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -20,7 +20,7 @@ struct witness {
 
 static void read_objdump(struct witness *witness)
 {
-	AUTO_FREE char *command = NULL, *line = NULL;
+	AUTO_FREE char *command = nullptr, *line = nullptr;
 	size_t size = 0;
 	FILE *output;
 
@@ -44,7 +44,7 @@ static void read_objdump(struct witness *witness)
 /* The stack position less the stack pointer, where the unwind table goes by the latter. */
 static bool depth_by_table(const struct witness *witness, uint64_t address, int64_t *depth)
 {
-	AUTO_FREE Dwarf_Frame *frame = NULL;
+	AUTO_FREE Dwarf_Frame *frame = nullptr;
 	Dwarf_Op *rule;
 	size_t length;
 
@@ -116,17 +116,17 @@ static void check_function(struct witness *witness, const struct region_match *m
 static void sites_agree_with_objdump_and_unwind_tables(void **state)
 {
 	struct witness witness = {.sample = sample_open(*state)};
-	struct region_matches matches = {0};
+	struct region_matches matches = {};
 	struct region_spec spec;
 	struct error error;
 
 	witness.is_x86 = elf_file_facts(witness.sample.elf)->machine == MACHINE_X86_64;
-	witness.elf = elf_begin(elf_file_fd(witness.sample.elf), ELF_C_READ_MMAP, NULL);
+	witness.elf = elf_begin(elf_file_fd(witness.sample.elf), ELF_C_READ_MMAP, nullptr);
 	witness.frames = dwarf_getcfi_elf(witness.elf);
 	assert_non_null(witness.frames);
 	read_objdump(&witness);
 	assert_int_equal(region_spec_parse("*", &spec, &error), 0);
-	assert_int_equal(region_match_find(witness.sample.elf, &spec, NULL, &matches), 0);
+	assert_int_equal(region_match_find(witness.sample.elf, &spec, nullptr, &matches), 0);
 	ARRAY_EACH(match, &matches.all)
 		if (!match->refusal && !match->pieces.count)
 			check_function(&witness, match);
@@ -153,9 +153,9 @@ static void malloc_takes_a_uretprobe_even_in_a_program_that_throws(void **state)
 	assert_int_equal(plan.sites.count, 2);
 	assert_int_equal(plan.sites.items[0].action.flags, SITE_HOOKED);
 	plan_free(&plan);
-	assert_plan(&sample, sample_plan(&sample, "vfork", NULL), "refused: returns twice");
-	assert_plan(&sample, sample_plan(&sample, "clone", NULL), "refused: two stacks");
-	assert_plan(&sample, sample_plan(&sample, "swapcontext", NULL),
+	assert_plan(&sample, sample_plan(&sample, "vfork", nullptr), "refused: returns twice");
+	assert_plan(&sample, sample_plan(&sample, "clone", nullptr), "refused: two stacks");
+	assert_plan(&sample, sample_plan(&sample, "swapcontext", nullptr),
 		    "refused: does not return to its caller");
 	sample_close(&sample);
 }
@@ -164,7 +164,7 @@ static struct plan plan_ifunc(const struct sample *sample, const char *resolver)
 {
 	struct code_point body = {.address = sample_address(sample, resolver), .is_resolver = true};
 
-	return sample_plan_match(sample, &(struct region_match){.begins = {&body, 1, 1}}, NULL);
+	return sample_plan_match(sample, &(struct region_match){.begins = {&body, 1, 1}}, nullptr);
 }
 
 static void an_unbound_ifunc_is_all_that_its_resolver_may_choose(void **state)
@@ -198,5 +198,5 @@ int main(void)
 		cmocka_unit_test(malloc_takes_a_uretprobe_even_in_a_program_that_throws),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

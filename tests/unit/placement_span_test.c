@@ -18,7 +18,7 @@ static struct plan plan_pair(const struct sample *sample, const char *begin, con
 	struct region_match match = {
 		.shape = SHAPE_PAIR, .begins = {&first, 1, 1}, .ends = {&second, 1, 1}};
 
-	return sample_plan_match(sample, &match, NULL);
+	return sample_plan_match(sample, &match, nullptr);
 }
 
 static void a_pair_is_two_slid_entries(void **state)
@@ -86,15 +86,15 @@ static void x86_64_notes_give_their_arguments(void **state)
 	static const struct note_case cases[] = {
 		{"-4@%edi 8@-16(%rbp)", 0, {0, RDI, ARGUMENT_REGISTER, -4, -1}},
 		{"-4@%edi 8@-16(%rbp)", 1, {-16, RBP, ARGUMENT_MEMORY, 8, -1}},
-		{"-4@%edi 8@-16(%rbp)", 2, {0}},
+		{"-4@%edi 8@-16(%rbp)", 2, {}},
 		{"1@%dl  2@(%rsp)", 1, {0, RSP, ARGUMENT_MEMORY, 2, -1}},
 		{"-4@$-5", 0, {-5, 0, ARGUMENT_CONSTANT, -4, -1}},
-		{"8@counter(%rip)", 0, {0}},
-		{"8@(%rax,%rdx,8)", 0, {0}},
-		{"1@%ah", 0, {0}},
-		{"3@%rax", 0, {0}},
-		{"8@", 0, {0}},
-		{NULL, 0, {0}},
+		{"8@counter(%rip)", 0, {}},
+		{"8@(%rax,%rdx,8)", 0, {}},
+		{"1@%ah", 0, {}},
+		{"3@%rax", 0, {}},
+		{"8@", 0, {}},
+		{nullptr, 0, {}},
 	};
 
 	(void)state;
@@ -108,8 +108,8 @@ static void arm64_notes_give_their_arguments(void **state)
 		{"8@[sp, 24] -4@x3 4@7", 1, {0, 3 * 8, ARGUMENT_REGISTER, -4, -1}},
 		{"8@[sp, 24] -4@x3 4@7", 2, {7, 0, ARGUMENT_CONSTANT, 4, -1}},
 		{"8@[x1]", 0, {0, 8, ARGUMENT_MEMORY, 8, -1}},
-		{"8@[x1, x2]", 0, {0}},
-		{"8@x31", 0, {0}},
+		{"8@[x1, x2]", 0, {}},
+		{"8@x31", 0, {}},
 	};
 
 	(void)state;
@@ -124,7 +124,7 @@ static void a_static_probe_must_be_a_nop(void **state)
 			  end = {.address = marks + 1};
 	struct region_match match = {
 		.shape = SHAPE_MARKER, .begins = {&begin, 1, 1}, .ends = {&end, 1, 1}};
-	struct plan plan = sample_plan_match(&sample, &match, NULL);
+	struct plan plan = sample_plan_match(&sample, &match, nullptr);
 
 	(void)state;
 	assert_true(elf_file_offset(sample.elf, marks, &offset));
@@ -132,7 +132,7 @@ static void a_static_probe_must_be_a_nop(void **state)
 	assert_true(plan.sites.items[1].action.flags & SITE_NESTS);
 	assert_plan(&sample, plan, "begin nop, end nop");
 	end.address++;
-	assert_plan(&sample, sample_plan_match(&sample, &match, NULL), "refused: no nop");
+	assert_plan(&sample, sample_plan_match(&sample, &match, nullptr), "refused: no nop");
 	sample_close(&sample);
 }
 
@@ -205,7 +205,8 @@ static void pieces_need_certain_bounds(void **state)
 
 		ranges[0].address += start;
 		ranges[1].address += start;
-		assert_plan(&sample, sample_plan_match(&sample, &match, NULL), cases[i].expected);
+		assert_plan(&sample, sample_plan_match(&sample, &match, nullptr),
+			    cases[i].expected);
 	}
 	sample_close(&sample);
 }
@@ -218,7 +219,7 @@ static void an_uncertain_inlined_copy_is_reported(void **state)
 	struct code_piece piece = {start, {&range, 1, 1}, "main (app.c:31)"};
 	struct code_point body = {.address = sample_address(&sample, "pushes")};
 	struct region_match match = {.begins = {&body, 1, 1}, .pieces = {&piece, 1, 1}};
-	struct plan plan = sample_plan_match(&sample, &match, NULL);
+	struct plan plan = sample_plan_match(&sample, &match, nullptr);
 
 	(void)state;
 	assert_non_null(strstr(plan.missing ?: "", "main (app.c:31)"));
@@ -239,5 +240,5 @@ int main(void)
 		cmocka_unit_test(an_uncertain_inlined_copy_is_reported),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

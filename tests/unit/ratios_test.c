@@ -10,7 +10,7 @@ static void add(struct snapshot *snapshot, const char *name, enum meaning meanin
 	struct event_info *event = sample_event(snapshot, name, UNIT_COUNT);
 
 	event->meaning = meaning;
-	event->subject = subject ? strdup(subject) : NULL;
+	event->subject = subject ? strdup(subject) : nullptr;
 }
 
 static double value_of(const struct ratios *ratios, const char *name, const struct count *counts)
@@ -25,18 +25,18 @@ static void pairs_events_by_meaning_subject_and_mode(void **state)
 {
 	struct count counts[] = {{9000, 1}, {1000, 1}, {3000, 1}, {6000, 1},
 				 {400, 1},  {100, 1},  {30, 1},	  {7, 1}};
-	CLEANUP(ratios_free) struct ratios ratios = {0};
-	AUTO_SNAPSHOT snapshot = {0};
+	CLEANUP(ratios_free) struct ratios ratios = {};
+	AUTO_SNAPSHOT snapshot = {};
 
 	(void)state;
-	add(&snapshot, "wall-time", MEANING_OTHER, NULL);
-	add(&snapshot, "cpu-time", MEANING_OTHER, NULL);
-	add(&snapshot, "PAPI_TOT_CYC", MEANING_CYCLES, NULL);
-	add(&snapshot, "instructions:u", MEANING_INSTRUCTIONS, NULL);
+	add(&snapshot, "wall-time", MEANING_OTHER, nullptr);
+	add(&snapshot, "cpu-time", MEANING_OTHER, nullptr);
+	add(&snapshot, "PAPI_TOT_CYC", MEANING_CYCLES, nullptr);
+	add(&snapshot, "instructions:u", MEANING_INSTRUCTIONS, nullptr);
 	add(&snapshot, "L2-accesses", MEANING_ACCESSES, "L2");
 	add(&snapshot, "L2-misses", MEANING_MISSES, "L2");
 	add(&snapshot, "L3-misses", MEANING_MISSES, "L3");
-	add(&snapshot, "instructions:k", MEANING_INSTRUCTIONS, NULL);
+	add(&snapshot, "instructions:k", MEANING_INSTRUCTIONS, nullptr);
 	assert_int_equal(ratios_find(&snapshot, &ratios), 0);
 	assert_int_equal(ratios.list.count, 6);
 	assert_true(value_of(&ratios, "IPC", counts) == 2);
@@ -56,5 +56,5 @@ int main(void)
 		cmocka_unit_test(pairs_events_by_meaning_subject_and_mode),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

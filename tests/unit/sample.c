@@ -112,7 +112,7 @@ static struct key random_key(unsigned *seed)
 	enum key_kind kind = below(seed, 2) ? KEY_NONE : below(seed, KEY_OTHER + 1);
 
 	return (struct key){kind, kind == KEY_VALUE || kind == KEY_CUT ? strdup(random_name(seed))
-								       : NULL};
+								       : nullptr};
 }
 
 static void add_random_region(struct snapshot *snapshot, unsigned *seed)
@@ -136,9 +136,9 @@ static void add_random_region(struct snapshot *snapshot, unsigned *seed)
 	row->too_short = !below(seed, 9);
 	random_counts(snapshot, seed, row->total);
 	random_counts(snapshot, seed, row->self);
-	row->unfinished = row->open ? random_counts(snapshot, seed, NULL) : NULL;
+	row->unfinished = row->open ? random_counts(snapshot, seed, nullptr) : nullptr;
 	assert_int_equal(
-		region_row_add_caller(row, below(seed, 2) ? random_name(seed) : NULL, calls), 0);
+		region_row_add_caller(row, below(seed, 2) ? random_name(seed) : nullptr, calls), 0);
 }
 
 static void add_random_slowest(struct snapshot *snapshot, unsigned *seed)
@@ -149,15 +149,15 @@ static void add_random_slowest(struct snapshot *snapshot, unsigned *seed)
 				       .file = strdup("/bin/app"),
 				       .tail_calls = 2,
 				       .typical_calls = 20};
-	region->tail = random_counts(snapshot, seed, NULL);
-	region->typical = random_counts(snapshot, seed, NULL);
+	region->tail = random_counts(snapshot, seed, nullptr);
+	region->typical = random_counts(snapshot, seed, nullptr);
 	for (int i = 0; i < 2; i++) {
 		struct slow_call *call = sure(ARRAY_PUSH(&region->calls));
 
 		call->owner = (struct owner){.pid = 1, .tid = 7, .comm = strdup("app")};
 		call->key = random_key(seed);
 		call->began_unix_ns = snapshot->started_unix_ns + below(seed, NS_PER_S);
-		call->counts = random_counts(snapshot, seed, NULL);
+		call->counts = random_counts(snapshot, seed, nullptr);
 	}
 }
 
@@ -196,11 +196,11 @@ struct snapshot sample_random(unsigned seed)
 
 char *sample_render(struct snapshot *snapshot, const char *format, const char *sort, unsigned width)
 {
-	char *text = NULL, columns[16];
+	char *text = nullptr, columns[16];
 	size_t size;
 	struct output_options options = {
 		.stream = sure(open_memstream(&text, &size)), .format = format, .sort = sort};
-	struct error error = {0};
+	struct error error = {};
 	struct output *output;
 
 	snprintf(columns, sizeof(columns), "%u", width);

@@ -7,9 +7,9 @@
 static char *read_text(const char *text)
 {
 	AUTO_FCLOSE FILE *stream = fmemopen((char *)text, strlen(text), "r");
-	CLEANUP(config_free) struct config config = {0};
-	CLEANUP(agenda_free) struct agenda agenda = {0};
-	struct error error = {0};
+	CLEANUP(config_free) struct config config = {};
+	CLEANUP(agenda_free) struct agenda agenda = {};
+	struct error error = {};
 	char *result;
 	size_t size;
 	FILE *to;
@@ -90,7 +90,7 @@ static void an_error_gives_the_line_and_the_cause(void **state)
 
 static void a_long_line_is_whole_or_refused(void **state)
 {
-	AUTO_FREE char *fits = NULL, *past = NULL;
+	AUTO_FREE char *fits = nullptr, *past = nullptr;
 
 	(void)state;
 	assert_true(asprintf(&fits, "[a]\nunit=a\nregion=f%0*dz\n", 8000, 0) > 0);
@@ -108,5 +108,5 @@ int main(void)
 		cmocka_unit_test(a_long_line_is_whole_or_refused),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -19,7 +19,7 @@ static struct watch new_watch(void)
 /* Adds the snapshot at a time, and returns the scrape. */
 static char *report(struct watch *watch, const struct snapshot *snapshot, uint64_t at_s)
 {
-	AUTO_FREE char *records = NULL;
+	AUTO_FREE char *records = nullptr;
 	const struct record *summary;
 	size_t size;
 	char *text;
@@ -42,7 +42,7 @@ static void estimates_add_up_over_rows_of_unlike_coverage(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
 	AUTO_WATCH watch = new_watch();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	snapshot.elapsed_ns = 15 * NS_PER_S;
@@ -66,7 +66,7 @@ static void a_duration_goes_below_the_next_power_of_two(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
 	AUTO_WATCH watch = new_watch();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	sample_region(&snapshot, 1, "f", 1, 1023, 0);
@@ -84,7 +84,7 @@ static void what_is_not_known_has_no_series(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
 	AUTO_WATCH watch = new_watch();
-	AUTO_FREE char *before = NULL, *after = NULL;
+	AUTO_FREE char *before = nullptr, *after = nullptr;
 
 	(void)state;
 	sample_process(&snapshot, 1, "a", 5);
@@ -104,7 +104,7 @@ static void a_quiet_region_lasts_as_long_as_its_process_and_its_settings(void **
 	AUTO_SNAPSHOT busy = sample_empty();
 	AUTO_SNAPSHOT quiet = sample_empty();
 	AUTO_WATCH watch = new_watch();
-	AUTO_FREE char *later = NULL, *changed = NULL;
+	AUTO_FREE char *later = nullptr, *changed = nullptr;
 	struct region_row *keyed;
 
 	(void)state;
@@ -151,7 +151,7 @@ static void a_cgroup_tells_the_unit_container_and_pod(void **state)
 static void long_names_are_cut_and_stay_apart(void **state)
 {
 	char name[3 * LABEL_VALUE_LIMIT] = "";
-	AUTO_FREE char *one = NULL, *other = NULL;
+	AUTO_FREE char *one = nullptr, *other = nullptr;
 
 	(void)state;
 	memset(name, 'a', sizeof(name) - 1);
@@ -194,5 +194,5 @@ int main(void)
 		cmocka_unit_test(an_event_gets_a_name_by_the_rules),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

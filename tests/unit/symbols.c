@@ -25,7 +25,7 @@ const char *built_path(const char *name)
 struct elf_file *open_as(const char *real_path, const char *path, const char *root)
 {
 	AUTO_CLOSE int root_fd = open(root, O_PATH);
-	struct error error = {0};
+	struct error error = {};
 	struct elf_file *file;
 
 	if (elf_file_open(open(real_path, O_RDONLY), path, root_fd, &file, &error))
@@ -42,13 +42,13 @@ struct elf_file *built_open(const char *name)
 
 struct region_matches matches_of(struct elf_file *file, const char *text)
 {
-	struct region_matches matches = {0};
+	struct region_matches matches = {};
 	struct region_spec spec;
 	struct error error;
 
 	if (region_spec_parse(text, &spec, &error))
 		fail_msg("%s", error.text);
-	assert_int_equal(region_match_find(file, &spec, NULL, &matches), 0);
+	assert_int_equal(region_match_find(file, &spec, nullptr, &matches), 0);
 	region_spec_free(&spec);
 	return matches;
 }
@@ -60,7 +60,7 @@ static int compare_words(const void *a, const void *b)
 
 static void describe(FILE *out, struct elf_file *file, struct region_match *match)
 {
-	ARRAY(const char *) symbols = {0}, places = {0};
+	ARRAY(const char *) symbols = {}, places = {};
 	struct function_bounds bounds;
 
 	ARRAY_EACH(begin, &match->begins) {

@@ -43,7 +43,7 @@ static void bad_files_are_named(void **state)
 
 static void a_file_may_be_emptied_while_open(void **state)
 {
-	struct function_bounds bounds = {0};
+	struct function_bounds bounds = {};
 	struct elf_file *file;
 	const uint8_t *bytes;
 	uint8_t first;
@@ -62,7 +62,7 @@ static void a_file_may_be_emptied_while_open(void **state)
 
 static void assert_library_facts(struct elf_file *file)
 {
-	struct function_bounds bounds = {0}, inner = {0};
+	struct function_bounds bounds = {}, inner = {};
 	size_t count, found = 0;
 	const struct elf_slot *slots = elf_file_slots(file, &count);
 
@@ -173,13 +173,13 @@ static void debuginfod_is_asked_only_when_configured(void **state)
 static void a_library_debug_file_waits_for_the_second_pass(void **state)
 {
 	struct region_spec spec = {.kind = REGION_FUNCTION, .begin = "internal"};
-	struct region_matches matches = {0};
+	struct region_matches matches = {};
 	struct elf_file *file;
 
 	shell("cp %s %s", built_path("debug/library.so.debug"), (char *)*state);
 	file = open_as(built_path("library.so-stripped"), "/library.so", *state);
 	assert_rows(file, "internal", "");
-	assert_int_equal(region_match_find_thorough(file, &spec, NULL, &matches), 0);
+	assert_int_equal(region_match_find_thorough(file, &spec, nullptr, &matches), 0);
 	assert_int_equal(matches.all.count, 1);
 	assert_rows(file, "libsample:internal", "internal\n");
 	region_matches_free(&matches);
@@ -199,5 +199,5 @@ int main(void)
 		SCRATCH_TEST(a_library_debug_file_waits_for_the_second_pass),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

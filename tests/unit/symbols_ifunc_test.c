@@ -18,7 +18,7 @@ static struct outcome resolve_in(pid_t pid, const char *path, char *name)
 {
 	struct region_spec spec = {.kind = REGION_FUNCTION, .begin = name};
 	struct elf_file *file = open_as(path, path, "/proc/self");
-	struct region_matches matches = {0};
+	struct region_matches matches = {};
 	const struct region_match *match;
 	struct ifunc_resolver resolver;
 	struct mappings mappings;
@@ -83,14 +83,14 @@ static uint64_t resolve_before_loading(const char *path, char *variable)
 
 	if (!child) {
 		ptrace(PTRACE_TRACEME, 0, 0, 0);
-		execle("/bin/true", "true", NULL, (char *[]){variable, NULL});
+		execle("/bin/true", "true", nullptr, (char *[]){variable, nullptr});
 		_exit(1);
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_true(WIFSTOPPED(status));
 	address = resolve_in(child, path, "strlen").address;
 	kill(child, SIGKILL);
-	waitpid(child, NULL, 0);
+	waitpid(child, nullptr, 0);
 	return address;
 }
 
@@ -114,5 +114,5 @@ int main(void)
 		cmocka_unit_test(a_new_process_chooses_as_the_tool_did_unless_tuned),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

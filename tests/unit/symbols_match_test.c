@@ -62,7 +62,7 @@ static void pairs_need_two_callable_functions(void **state)
 {
 	struct elf_file *file = built_open("c");
 	struct region_matches matches = matches_of(file, "start_work..end_work");
-	struct function_bounds end = {0};
+	struct function_bounds end = {};
 
 	(void)state;
 	assert_true(elf_file_function_named(file, "end_work", &end));
@@ -146,7 +146,7 @@ static void assert_at(struct elf_file *file, uint64_t address, const char *expec
 static void an_address_must_start_a_function(void **state)
 {
 	struct elf_file *full = built_open("c"), *stripped = built_open("c-stripped");
-	struct function_bounds lines = {0}, cold = {0};
+	struct function_bounds lines = {}, cold = {};
 
 	(void)state;
 	assert_true(elf_file_function_named(full, "lines", &lines));
@@ -177,5 +177,5 @@ int main(void)
 		cmocka_unit_test(an_address_must_start_a_function),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -118,7 +118,7 @@ static void go_functions_are_found_once(void **state)
 static void stripped_go_keeps_its_bounds(void **state)
 {
 	struct elf_file *full = built_open("go"), *stripped = built_open("go-stripped");
-	struct function_bounds bounds = {0};
+	struct function_bounds bounds = {};
 
 	(void)state;
 	assert_true(elf_file_function_named(stripped, "main.main", &bounds));
@@ -185,5 +185,5 @@ int main(void)
 		cmocka_unit_test(an_unqualified_name_suggests_the_whole),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -14,28 +14,31 @@ static void each_kind_is_told_apart(void **state)
 		enum region_kind kind;
 		const char *file, *scope, *begin, *end;
 	} CASES[] = {
-		{"parse_line", REGION_FUNCTION, NULL, NULL, "parse_line", NULL},
-		{"libz:deflate", REGION_FUNCTION, "libz", NULL, "deflate", NULL},
-		{"../lib/libz.so.1:de*", REGION_FUNCTION, "../lib/libz.so.1", NULL, "de*", NULL},
-		{"db::Table::put", REGION_FUNCTION, NULL, NULL, "db::Table::put", NULL},
-		{"app:db::put", REGION_FUNCTION, "app", NULL, "db::put", NULL},
-		{"f[abi:cxx11]()", REGION_FUNCTION, NULL, NULL, "f[abi:cxx11]()", NULL},
-		{"f(int, ...)", REGION_FUNCTION, NULL, NULL, "f(int, ...)", NULL},
-		{"main.(*T).f", REGION_FUNCTION, NULL, NULL, "main.(*T).f", NULL},
-		{"main.f[...]", REGION_FUNCTION, NULL, NULL, "main.f[...]", NULL},
-		{"net/http.Get", REGION_FUNCTION, NULL, NULL, "net/http.Get", NULL},
-		{"main.glob..func1", REGION_FUNCTION, NULL, NULL, "main.glob..func1", NULL},
-		{"usdt::open", REGION_FUNCTION, NULL, NULL, "usdt::open", NULL},
-		{"begin..end", REGION_PAIR, NULL, NULL, "begin", "end"},
-		{"libx:a::b..a::c", REGION_PAIR, "libx", NULL, "a::b", "a::c"},
-		{"a::operator<..f(...)", REGION_PAIR, NULL, NULL, "a::operator<", "f(...)"},
-		{"usdt:a..b", REGION_USDT, NULL, NULL, "a", "b"},
+		{"parse_line", REGION_FUNCTION, nullptr, nullptr, "parse_line", nullptr},
+		{"libz:deflate", REGION_FUNCTION, "libz", nullptr, "deflate", nullptr},
+		{"../lib/libz.so.1:de*", REGION_FUNCTION, "../lib/libz.so.1", nullptr, "de*",
+		 nullptr},
+		{"db::Table::put", REGION_FUNCTION, nullptr, nullptr, "db::Table::put", nullptr},
+		{"app:db::put", REGION_FUNCTION, "app", nullptr, "db::put", nullptr},
+		{"f[abi:cxx11]()", REGION_FUNCTION, nullptr, nullptr, "f[abi:cxx11]()", nullptr},
+		{"f(int, ...)", REGION_FUNCTION, nullptr, nullptr, "f(int, ...)", nullptr},
+		{"main.(*T).f", REGION_FUNCTION, nullptr, nullptr, "main.(*T).f", nullptr},
+		{"main.f[...]", REGION_FUNCTION, nullptr, nullptr, "main.f[...]", nullptr},
+		{"net/http.Get", REGION_FUNCTION, nullptr, nullptr, "net/http.Get", nullptr},
+		{"main.glob..func1", REGION_FUNCTION, nullptr, nullptr, "main.glob..func1",
+		 nullptr},
+		{"usdt::open", REGION_FUNCTION, nullptr, nullptr, "usdt::open", nullptr},
+		{"begin..end", REGION_PAIR, nullptr, nullptr, "begin", "end"},
+		{"libx:a::b..a::c", REGION_PAIR, "libx", nullptr, "a::b", "a::c"},
+		{"a::operator<..f(...)", REGION_PAIR, nullptr, nullptr, "a::operator<", "f(...)"},
+		{"usdt:a..b", REGION_USDT, nullptr, nullptr, "a", "b"},
 		{"app:usdt:db:a..b", REGION_USDT, "app", "db", "a", "b"},
-		{"usdt:db:a..db:b", REGION_USDT, NULL, "db", "a", "b"},
-		{"parse.c:120..160", REGION_LINES, NULL, "parse.c", NULL, NULL},
-		{"libx:../src/parse.c:1..1", REGION_LINES, "libx", "../src/parse.c", NULL, NULL},
-		{"marker:*", REGION_MARKER, NULL, NULL, "*", NULL},
-		{"./app:0x1234", REGION_ADDRESS, "./app", NULL, NULL, NULL},
+		{"usdt:db:a..db:b", REGION_USDT, nullptr, "db", "a", "b"},
+		{"parse.c:120..160", REGION_LINES, nullptr, "parse.c", nullptr, nullptr},
+		{"libx:../src/parse.c:1..1", REGION_LINES, "libx", "../src/parse.c", nullptr,
+		 nullptr},
+		{"marker:*", REGION_MARKER, nullptr, nullptr, "*", nullptr},
+		{"./app:0x1234", REGION_ADDRESS, "./app", nullptr, nullptr, nullptr},
 	};
 	struct region_spec spec;
 	struct error error;
@@ -109,14 +112,14 @@ static void a_library_goes_by_several_names(void **state)
 		const char *path, *soname;
 		bool is_named;
 	} CASES[] = {
-		{"libz", "/lib/libz.so.1.2", NULL, true},
-		{"libz.so.1", "/lib/libz.so.1.2", NULL, true},
-		{"libz.so.1", "/lib/libz.so.12", NULL, false},
-		{"libz", "/lib/libzstd.so.1", NULL, false},
-		{"libc", "/lib/libc-2.31.so", NULL, true},
-		{"libc", "/lib/libc-client.so", NULL, false},
+		{"libz", "/lib/libz.so.1.2", nullptr, true},
+		{"libz.so.1", "/lib/libz.so.1.2", nullptr, true},
+		{"libz.so.1", "/lib/libz.so.12", nullptr, false},
+		{"libz", "/lib/libzstd.so.1", nullptr, false},
+		{"libc", "/lib/libc-2.31.so", nullptr, true},
+		{"libc", "/lib/libc-client.so", nullptr, false},
 		{"libz", "/tmp/copy", "libz.so.1", true},
-		{"app", "/opt/app", NULL, true},
+		{"app", "/opt/app", nullptr, true},
 	};
 
 	(void)state;
@@ -136,5 +139,5 @@ int main(void)
 		cmocka_unit_test(a_library_goes_by_several_names),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

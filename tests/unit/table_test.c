@@ -45,12 +45,12 @@ static void numbers_have_human_units(void **state)
 static void shows_totals_and_fractions_and_names_what_it_drops(void **state)
 {
 	AUTO_SNAPSHOT snapshot = one_process();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	sample_region(&snapshot, 812, "setCommand", 1000, 1850, 26);
 	snapshot.regions_probed = 200;
-	text = sample_render(&snapshot, NULL, NULL, 0);
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_has(text, "setCommand 1000 1.85ms 1.85us 1.85us 1.85us 1.85us 26 0.026\n");
 	assert_has(text, "Zero in every row: major-faults, read-bytes\n");
 	assert_has(text, "cpu-time = wall-time");
@@ -64,12 +64,12 @@ static void shows_totals_and_fractions_and_names_what_it_drops(void **state)
 static void keeps_the_events_that_were_named(void **state)
 {
 	AUTO_SNAPSHOT snapshot = one_process();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	snapshot.events.items[MAJOR].asked = snapshot.events.items[CYCLES].asked = true;
 	sample_region(&snapshot, 812, "f", 1, 1, 1);
-	text = sample_render(&snapshot, NULL, "read-bytes", 80);
+	text = sample_render(&snapshot, nullptr, "read-bytes", 80);
 	assert_lacks(text, "Zero in every row");
 	assert_true(strstr(text, "read-bytes") < strstr(text, "wall-time"));
 	assert_has(text, "cycles is unavailable: no PMU");
@@ -78,7 +78,7 @@ static void keeps_the_events_that_were_named(void **state)
 static void marks_estimates_bounds_and_unknowns(void **state)
 {
 	AUTO_SNAPSHOT snapshot = one_process();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 	struct region_row *row;
 
 	(void)state;
@@ -88,7 +88,7 @@ static void marks_estimates_bounds_and_unknowns(void **state)
 	row = sample_region(&snapshot, 812, "tiny", 2, 1, 0);
 	row->self[WALL].value = COUNT_UNKNOWN;
 	row->too_short = true;
-	text = sample_render(&snapshot, NULL, NULL, 0);
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_has(text, "hot ~100 10.0% ~10.0us ~10.0us 100ns ");
 	assert_has(text, "late >=7 ? >=70ns >=70ns 10ns ");
 	assert_has(text, "tiny (!) 2 100% 2ns ? 1ns ");
@@ -101,14 +101,14 @@ static void open_calls_are_in_the_total_but_not_in_the_mean(void **state)
 {
 	AUTO_SNAPSHOT snapshot = one_process();
 	struct region_row *row = sample_region(&snapshot, 812, "f", 4, 100, 0);
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	row->calls += 3 + (row->open = 1) + (row->abandoned = 2);
 	row->unfinished = snapshot_new_counts(&snapshot);
 	row->unfinished[WALL].value = 500;
 	row->total[WALL].value = row->self[WALL].value = 900;
-	text = sample_render(&snapshot, NULL, NULL, 0);
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_has(text, "region calls recursive abandoned open total /call");
 	assert_has(text, "f 10 3 2 1 900ns 100ns");
 }
@@ -116,9 +116,9 @@ static void open_calls_are_in_the_total_but_not_in_the_mean(void **state)
 static void indents_under_main_callers_and_survives_cycles(void **state)
 {
 	static const char *const calls[][2] = {
-		{"leaf", "top"}, {"top", NULL}, {"even", "odd"}, {"odd", "even"}};
+		{"leaf", "top"}, {"top", nullptr}, {"even", "odd"}, {"odd", "even"}};
 	AUTO_SNAPSHOT snapshot = one_process();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	for (size_t i = 0; i < LENGTH(calls); i++) {
@@ -127,7 +127,7 @@ static void indents_under_main_callers_and_survives_cycles(void **state)
 		assert_int_equal(region_row_add_caller(row, calls[i][1], 5), 0);
 		assert_int_equal(region_row_add_caller(row, calls[i][0], 50), 0);
 	}
-	text = sample_render(&snapshot, NULL, NULL, 0);
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_non_null(strstr(text, "\ntop "));
 	assert_true(strstr(text, "\n  leaf ") > strstr(text, "\ntop "));
 	assert_non_null(strstr(text, "\neven "));
@@ -137,7 +137,7 @@ static void indents_under_main_callers_and_survives_cycles(void **state)
 static void folds_many_processes_regions_and_refusals(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	for (pid_t pid = 1; pid <= 100; pid++) {
@@ -147,11 +147,11 @@ static void folds_many_processes_regions_and_refusals(void **state)
 		sample_process(&snapshot, pid, "sh", pid);
 		sample_region(&snapshot, pid, name, 2, 1, pid);
 		assert_int_equal(ARRAY_ADD(&snapshot.remarks,
-					   (struct remark){strdup(name), NULL, strdup("no exit"),
+					   (struct remark){strdup(name), nullptr, strdup("no exit"),
 							   true, false}),
 				 0);
 	}
-	text = sample_render(&snapshot, NULL, "minor-faults", 0);
+	text = sample_render(&snapshot, nullptr, "minor-faults", 0);
 	assert_has(text, "all 100 processes 5050 ");
 	assert_has(text, " sh 100 100 ");
 	assert_has(text, " 88 others 3916 ");
@@ -162,12 +162,12 @@ static void folds_many_processes_regions_and_refusals(void **state)
 static void names_the_processes_and_the_only_one_that_called(void **state)
 {
 	AUTO_SNAPSHOT snapshot = one_process();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	(void)state;
 	sample_process(&snapshot, 813, "redis-server", 1);
 	sample_region(&snapshot, 813, "f", 1, 1, 1);
-	text = sample_render(&snapshot, NULL, NULL, 0);
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_has(text, "regionstat: redis-server, 2 processes\n");
 	assert_has(text, "Every call was in app 813.");
 	assert_lacks(text, "by process");
@@ -176,13 +176,13 @@ static void names_the_processes_and_the_only_one_that_called(void **state)
 static void says_why_nothing_may_have_been_hit(void **state)
 {
 	AUTO_SNAPSHOT snapshot = one_process();
-	AUTO_FREE char *busy = NULL, *idle = NULL;
+	AUTO_FREE char *busy = nullptr, *idle = nullptr;
 
 	(void)state;
 	snapshot.regions_probed = 1;
-	busy = sample_render(&snapshot, NULL, NULL, 0);
+	busy = sample_render(&snapshot, nullptr, nullptr, 0);
 	snapshot.processes.items->total[CPU].value = 0;
-	idle = sample_render(&snapshot, NULL, NULL, 0);
+	idle = sample_render(&snapshot, nullptr, nullptr, 0);
 	assert_has(busy, "inlined");
 	assert_has(idle, "1 region was never called. The target did not run");
 }
@@ -193,12 +193,12 @@ static void fits_any_width_and_gives_long_names_in_full(void **state)
 	assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
 	for (unsigned width = 60; width <= 200; width++) {
 		AUTO_SNAPSHOT snapshot = sample_random(width);
-		AUTO_FREE char *text = NULL;
+		AUTO_FREE char *text = nullptr;
 
 		sample_region(&snapshot, 1, LONG_NAME, 1, 1, 1);
 		sample_region(&snapshot, 1, "関数関数関数関数関数関数関数関数関数関数関数関数関数",
 			      1, 1, 1);
-		text = sample_render(&snapshot, NULL, NULL, width);
+		text = sample_render(&snapshot, nullptr, nullptr, width);
 		assert_has(text, "store::Table<std::map<int,");
 		assert_has(text, "const&,");
 		assert_lacks(text, "\x1b");
@@ -234,5 +234,5 @@ int main(void)
 		cmocka_unit_test(shortens_templates_first),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

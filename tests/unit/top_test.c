@@ -52,7 +52,7 @@ static void regions_stay_under_their_process_in_every_order(void **state)
 {
 	struct snapshot snapshot = two_processes();
 	AUTO_BOARD board = {.has_regions = true};
-	AUTO_VIEW view = {0};
+	AUTO_VIEW view = {};
 
 	(void)state;
 	update(&board, &view, &snapshot);
@@ -91,7 +91,7 @@ static void an_idle_region_is_zero_only_if_it_was_watched(void **state)
 static void the_cursor_follows_its_line_and_the_dead_are_forgotten(void **state)
 {
 	AUTO_BOARD board = {.has_regions = true};
-	AUTO_VIEW view = {0};
+	AUTO_VIEW view = {};
 
 	(void)state;
 	for (pid_t pid = 2; pid < 400; pid++) {
@@ -119,5 +119,5 @@ int main(void)
 		cmocka_unit_test(the_cursor_follows_its_line_and_the_dead_are_forgotten),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

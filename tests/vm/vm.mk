@@ -28,7 +28,8 @@ guest-$(FOREIGN_ARCH): fetch-$(FOREIGN_ARCH)
 	@PKG_CONFIG_SYSROOT_DIR=$(FOREIGN_ROOT) \
 	PKG_CONFIG_LIBDIR=$(FOREIGN_ROOT)/usr/lib/$(FOREIGN_TRIPLE)/pkgconfig \
 	$(MAKE) --no-print-directory all guest-programs BUILD=$(VM)/$(FOREIGN_ARCH)/build \
-		CC=$(FOREIGN_TRIPLE)-gcc CFLAGS=-O2 CPPFLAGS='--sysroot=$(FOREIGN_ROOT)' \
+		CC='$(CLANG) --target=$(FOREIGN_TRIPLE)' PROGRAM_CC=$(FOREIGN_TRIPLE)-gcc \
+		CFLAGS=-O2 CPPFLAGS='--sysroot=$(FOREIGN_ROOT)' \
 		LDFLAGS='--sysroot=$(FOREIGN_ROOT) $(foreach path,$(FOREIGN_LIBRARIES),-L$(path) -Wl,-rpath-link,$(path))'
 
 # Each guest boots once and runs every case. The assertions then read its files on the host.

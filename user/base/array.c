@@ -12,7 +12,7 @@ void *array_push(void *items_address, size_t *count, size_t *capacity, size_t it
 
 		items = reallocarray(items, larger, item_size);
 		if (!items)
-			return NULL;
+			return nullptr;
 		memcpy(items_address, &items, sizeof(items));
 		*capacity = larger;
 	}

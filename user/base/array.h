@@ -15,13 +15,13 @@
 
 /* Appends a zeroed item and returns it, or NULL without memory. Earlier items may move. */
 #define ARRAY_PUSH(array)                                                                          \
-	((__typeof__((array)->items))array_push(&(array)->items, &(array)->count,                  \
-						&(array)->capacity, sizeof(*(array)->items)))
+	((typeof((array)->items))array_push(&(array)->items, &(array)->count, &(array)->capacity,  \
+					    sizeof(*(array)->items)))
 
 /* Appends a value. Returns 0 or -ENOMEM. */
 #define ARRAY_ADD(array, ...)                                                                      \
 	({                                                                                         \
-		__typeof__(*(array)->items) value_ = __VA_ARGS__, *slot_ = ARRAY_PUSH(array);      \
+		typeof(*(array)->items) value_ = __VA_ARGS__, *slot_ = ARRAY_PUSH(array);          \
 		if (slot_)                                                                         \
 			*slot_ = value_;                                                           \
 		slot_ ? 0 : -ENOMEM;                                                               \
@@ -29,7 +29,7 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define ARRAY_EACH(item, array)                                                                    \
-	for (__typeof__(*(array)->items) *item = (array)->items;                                   \
+	for (typeof(*(array)->items) *item = (array)->items;                                       \
 	     item && item < (array)->items + (array)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -38,7 +38,7 @@
 			: (void)0)
 
 #define ARRAY_FREE(array)                                                                          \
-	(free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+	(free((array)->items), (array)->items = nullptr, (array)->count = (array)->capacity = 0)
 
 /* -1, 0 or 1, for sorting. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

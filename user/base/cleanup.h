@@ -15,11 +15,11 @@
 /* Moves a resource out of its variable, leaving `empty` behind. */
 #define TAKE_OR(variable, empty)                                                                   \
 	({                                                                                         \
-		__typeof__(variable) taken_ = (variable);                                          \
+		typeof(variable) taken_ = (variable);                                              \
 		(variable) = (empty);                                                              \
 		taken_;                                                                            \
 	})
-#define TAKE(pointer) TAKE_OR(pointer, NULL)
+#define TAKE(pointer) TAKE_OR(pointer, nullptr)
 #define TAKE_FD(fd) TAKE_OR(fd, -1)
 
 static inline void cleanup_memory(void *pointer_address)

@@ -1,7 +1,6 @@
 /* A hash table from byte strings to indexes into the caller's array. A zeroed one is empty. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct lookup {

@@ -6,17 +6,27 @@
 #include <sys/param.h>
 
 /* Shares of the budget. The margin covers the first surge, and spending that is not yet seen. */
-static const double SPENDABLE = 0.85, FOR_EXACT = 0.5, TO_RETURN = 0.3, SURGE = 2;
-static const double PEAK_DECAY = 0.97;
+static constexpr double SPENDABLE = 0.85;
+static constexpr double FOR_EXACT = 0.5;
+static constexpr double TO_RETURN = 0.3;
+static constexpr double SURGE = 2;
+static constexpr double PEAK_DECAY = 0.97;
 
-static const double SAVINGS_NS = 1e9; /* the balance holds this much time's budget */
+static constexpr double SAVINGS_NS = 1e9; /* the balance holds this much time's budget */
 
-static const double HOOK_GRACE_NS = 1e9; /* hooks may pass the budget by this much time's worth */
-static const double WINDOW_COST_NS = 1e6, DRAIN_LEAST_NS = 2e5, DRAIN_MOST_NS = 8e6;
-static const uint64_t ALARM_NS = 400 * NS_PER_US, SURGE_NS = 8 * NS_PER_MS;
-static const uint64_t WINDOW_LEAST_NS = 500 * NS_PER_US, WINDOW_MOST_NS = 200 * NS_PER_MS;
-static const uint64_t DRAIN_POLL_NS = 200 * NS_PER_US, IDLE_NS = NS_PER_S;
-static const uint64_t ADMIT_NS = 20 * NS_PER_MS, COOL_NS = 2 * NS_PER_S;
+static constexpr double HOOK_GRACE_NS =
+	1e9; /* hooks may pass the budget by this much time's worth */
+static constexpr double WINDOW_COST_NS = 1e6;
+static constexpr double DRAIN_LEAST_NS = 2e5;
+static constexpr double DRAIN_MOST_NS = 8e6;
+static constexpr uint64_t ALARM_NS = 400 * NS_PER_US;
+static constexpr uint64_t SURGE_NS = 8 * NS_PER_MS;
+static constexpr uint64_t WINDOW_LEAST_NS = 500 * NS_PER_US;
+static constexpr uint64_t WINDOW_MOST_NS = 200 * NS_PER_MS;
+static constexpr uint64_t DRAIN_POLL_NS = 200 * NS_PER_US;
+static constexpr uint64_t IDLE_NS = NS_PER_S;
+static constexpr uint64_t ADMIT_NS = 20 * NS_PER_MS;
+static constexpr uint64_t COOL_NS = 2 * NS_PER_S;
 enum {
 	ADMITTED_AT_ONCE = 4
 };

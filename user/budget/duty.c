@@ -4,9 +4,10 @@
 
 #include <math.h>
 
-static const uint64_t SLICE_NS = 20 * NS_PER_MS, CALM_NS = 50 * NS_PER_MS;
-static const double SAVINGS_NS = 5e8; /* the balance holds this much time's budget */
-static const double WEIGHT_LIMIT = 250;
+static constexpr uint64_t SLICE_NS = 20 * NS_PER_MS;
+static constexpr uint64_t CALM_NS = 50 * NS_PER_MS;
+static constexpr double SAVINGS_NS = 5e8; /* the balance holds this much time's budget */
+static constexpr double WEIGHT_LIMIT = 250;
 
 void duty_start(struct duty *duty, uint64_t now_ns)
 {

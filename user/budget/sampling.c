@@ -10,13 +10,18 @@
  * In a real program a probe costs more than in calibration's loop, since it leaves caches and
  * predictors cold. These are shares of its calibrated cost: the likely excess, give or take.
  */
-static const double EMULATED_EXCESS = 0.3, EMULATED_DOUBT = 0.3;
-static const double STEPPED_EXCESS = 0.15, STEPPED_DOUBT = 0.12;
+static constexpr double EMULATED_EXCESS = 0.3;
+static constexpr double EMULATED_DOUBT = 0.3;
+static constexpr double STEPPED_EXCESS = 0.15;
+static constexpr double STEPPED_DOUBT = 0.12;
 /* What a probe may cost at the least and at the most, over its calibrated cost. */
-static const double COST_LEAST = 0.85, COST_MOST = 2.5;
-static const double CLOCK_LOSS = 0.8, INPUT_DOUBT = 0.05, DRIFT_MOST = 0.2;
+static constexpr double COST_LEAST = 0.85;
+static constexpr double COST_MOST = 2.5;
+static constexpr double CLOCK_LOSS = 0.8;
+static constexpr double INPUT_DOUBT = 0.05;
+static constexpr double DRIFT_MOST = 0.2;
 /* A window with less than this share of the usual work is taken together with the next. */
-static const double THIN = 0.125;
+static constexpr double THIN = 0.125;
 enum {
 	WINDOWS_LEAST = 3
 };
@@ -36,7 +41,7 @@ static double amount_of(const struct work *work, enum gauge gauge)
 static struct period *current_period(struct filling *filling)
 {
 	if (filling->windows >> filling->period_shift == PERIOD_COUNT) {
-		struct period joined[PERIOD_COUNT] = {0};
+		struct period joined[PERIOD_COUNT] = {};
 
 		for (int i = 0; i < PERIOD_COUNT; i++) {
 			joined[i / 2].seen_calls += filling->periods[i].seen_calls;
@@ -267,7 +272,7 @@ struct observed sampling_coverage(const struct sampling *sampling)
 
 void sampling_restart(struct sampling *sampling)
 {
-	struct sampling next = {0};
+	struct sampling next = {};
 
 	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
 		next.fillings[gauge].has_rate = sampling->fillings[gauge].windows > 0;

@@ -41,7 +41,7 @@ static bool parse_limit(char *text, struct limit *limit)
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct request *request = state->input;
-	struct limit limit = {0};
+	struct limit limit = {};
 
 	switch (key) {
 	case 'o':
@@ -80,7 +80,7 @@ static const struct argp parser = {
 			{"fail-over", OPTION_FAIL_OVER, "EVENT=PERCENT", 0,
 			 "Exit with 1 if EVENT, or calls, p50 or p99, rose by more in any region; repeatable",
 			 0},
-			{0},
+			{},
 		},
 	.parser = parse_option,
 	.args_doc = "BEFORE AFTER",
@@ -100,8 +100,8 @@ static int receive(struct snapshot *snapshot, void *runs, struct error *error)
 /* Returns the number of regions that crossed a limit, or a negative errno. */
 static ssize_t run(const struct request *request, struct error *error)
 {
-	CLEANUP(runs_free) struct runs before = {0}, after = {0};
-	CLEANUP(comparison_free) struct comparison comparison = {0};
+	CLEANUP(runs_free) struct runs before = {}, after = {};
+	CLEANUP(comparison_free) struct comparison comparison = {};
 	struct output *output;
 	int status = output_open(&request->output, &output, error)
 		?: json_read_path(request->paths[0], receive, &before, error)
@@ -122,12 +122,12 @@ static ssize_t run(const struct request *request, struct error *error)
 int diff_command(int argc, char **argv)
 {
 	struct request request = {.output.stream = stdout};
-	struct error error = {0};
+	struct error error = {};
 	ssize_t crossed;
 
 	argv[0] = "regionstat diff";
 	argp_err_exit_status = EXIT_ERROR;
-	crossed = -argp_parse(&parser, argc, argv, 0, NULL, &request) ?: run(&request, &error);
+	crossed = -argp_parse(&parser, argc, argv, 0, nullptr, &request) ?: run(&request, &error);
 	ARRAY_FREE(&request.limits);
 	if (crossed < 0)
 		text_complain("%s", error_text(&error, (int)crossed));

@@ -61,8 +61,8 @@ static bool read_line(const char *path, char *line, int size)
 static int find_events(const char *list, struct error *error)
 {
 	struct event_options options = {.lists = &list, .list_count = 1};
-	struct snapshot snapshot = {0};
-	struct event_set *set = NULL;
+	struct snapshot snapshot = {};
+	struct event_set *set = nullptr;
 	int code = event_set_parse(&options, &set, error) ?: event_set_describe(set, &snapshot);
 
 	ARRAY_EACH(event, &snapshot.events)
@@ -75,7 +75,7 @@ static int find_events(const char *list, struct error *error)
 
 static void check_kernel(void)
 {
-	struct utsname system = {0};
+	struct utsname system = {};
 
 	uname(&system);
 	report("kernel", strverscmp(system.release, "6.1") >= 0,
@@ -92,7 +92,7 @@ static void check_kernel(void)
 
 static void check_privileges(void)
 {
-	struct error error = {0};
+	struct error error = {};
 	bool can_load = !features_check_privilege(false, &error);
 	int code = features_check_privilege(true, &error);
 
@@ -123,7 +123,7 @@ static void check_lockdown(void)
 /* What the setting allows differs between distributions, so a counter is tried. */
 static void check_paranoia(void)
 {
-	struct error error = {0};
+	struct error error = {};
 	char level[32] = "unknown";
 	int code = find_events("emulation-faults", &error);
 
@@ -136,7 +136,7 @@ static void check_paranoia(void)
 
 static void check_pmu(void)
 {
-	struct error error = {0};
+	struct error error = {};
 	int code = find_events("cycles,instructions", &error);
 
 	if (!report("PMU", !code,
@@ -157,7 +157,7 @@ static void check_features(const struct features *features)
 	       (struct lack){GRADE_NOTE, "many probes are slow to remove, and each takes a file",
 			     "run Linux 6.10 or later, for uprobe_multi"},
 	       features->uprobe_multi ? "uprobe_multi" : "a perf event for each probe");
-	report("page faults", true, (struct lack){0},
+	report("page faults", true, (struct lack){},
 	       features->fault_tracepoints ? "from the tracepoints"
 					   : "from the software perf event");
 	report("multiplexing", features->counter_times,
@@ -177,9 +177,9 @@ static void check_features(const struct features *features)
 static int measure_probes(const struct features *features, struct probe_costs *costs,
 			  struct error *error)
 {
-	struct event_set *events = NULL;
-	struct kernel *kernel = NULL;
-	int code = event_set_parse(&(struct event_options){0}, &events, error);
+	struct event_set *events = nullptr;
+	struct kernel *kernel = nullptr;
+	int code = event_set_parse(&(struct event_options){}, &events, error);
 
 	if (code)
 		return code;
@@ -202,8 +202,8 @@ static void check_probes(const struct features *features)
 		GRADE_FAIL, "regions cannot be measured",
 		"mend what is noted above; the kernel needs CONFIG_UPROBE_EVENTS and "
 		"CONFIG_BPF_EVENTS, and REGIONSTAT_DEBUG=1 shows its own words"};
-	struct probe_costs costs = {0};
-	struct error error = {0};
+	struct probe_costs costs = {};
+	struct error error = {};
 	int code = measure_probes(features, &costs, &error);
 
 	if (code) {
@@ -225,11 +225,11 @@ int doctor_command(int argc, char **argv)
 		       "A line begins with ok, with note if something is limited, or with FAIL if "
 		       "stat cannot run. The exit status is 0 whatever is found."};
 	struct features features;
-	struct error error = {0};
+	struct error error = {};
 
 	argv[0] = "regionstat doctor";
 	argp_err_exit_status = EXIT_ERROR;
-	if (argp_parse(&parser, argc, argv, 0, NULL, NULL))
+	if (argp_parse(&parser, argc, argv, 0, nullptr, nullptr))
 		return EXIT_ERROR;
 	check_kernel();
 	check_privileges();

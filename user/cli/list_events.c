@@ -32,12 +32,12 @@ static const struct argp parser = {
 
 static int add_line(void *table, const struct catalog_entry *entry)
 {
-	struct libscols_line *line = scols_table_new_line(table, NULL);
-	AUTO_FREE char *description = NULL;
+	struct libscols_line *line = scols_table_new_line(table, nullptr);
+	AUTO_FREE char *description = nullptr;
 
 	if (!line || asprintf(&description, entry->reason ? "%s (%s)" : "%s", entry->description,
 			      entry->reason) < 0) {
-		description = NULL;
+		description = nullptr;
 		return -ENOMEM;
 	}
 	return scols_line_set_data(line, 0, entry->name) ?: scols_line_set_data(line, 1, entry->kind)
@@ -70,11 +70,11 @@ static int print_events(const char *pattern)
 
 int list_events_command(int argc, char **argv)
 {
-	char *pattern = NULL;
+	char *pattern = nullptr;
 
 	argv[0] = "regionstat list events";
 	argp_err_exit_status = EXIT_ERROR;
-	if (argp_parse(&parser, argc, argv, 0, NULL, &pattern))
+	if (argp_parse(&parser, argc, argv, 0, nullptr, &pattern))
 		return EXIT_ERROR;
 
 	int count = print_events(pattern);

@@ -68,10 +68,10 @@ static int print_line(const char *before, const char *text, const char *after)
 
 static int list_file(struct listing *listing, struct elf_file *file, bool is_first)
 {
-	CLEANUP(region_names_free) struct region_names names = {0};
+	CLEANUP(region_names_free) struct region_names names = {};
 	const char *path = elf_file_facts(file)->path;
 	int status = region_names_list(file, listing->pattern, &names);
-	const char *obstacle = is_first ? region_match_obstacle(file, REGION_FUNCTION) : NULL;
+	const char *obstacle = is_first ? region_match_obstacle(file, REGION_FUNCTION) : nullptr;
 
 	if (obstacle)
 		snprintf(listing->obstacle, sizeof(listing->obstacle), "%.256s %s", path, obstacle);
@@ -113,9 +113,9 @@ static bool list_library(struct elf_file *file, void *context)
 static int list_path(struct listing *listing, const char *name, struct error *error)
 {
 	AUTO_CLOSE int root_fd = open("/", O_PATH | O_CLOEXEC);
-	AUTO_FREE char *found = access(name, F_OK) ? linked_find_file(name) : NULL;
+	AUTO_FREE char *found = access(name, F_OK) ? linked_find_file(name) : nullptr;
 	/* A debuglink is relative to where the file really is. */
-	AUTO_FREE char *real = realpath(found ?: name, NULL);
+	AUTO_FREE char *real = realpath(found ?: name, nullptr);
 	const char *path = real ?: name;
 	int status, fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
@@ -165,7 +165,7 @@ static int list_process(struct listing *listing, pid_t pid, struct error *error)
 			return status;
 		if (status)
 			text_complain("%s", error_text(error, status));
-		*error = (struct error){0};
+		*error = (struct error){};
 	}
 	return 0;
 }
@@ -191,7 +191,7 @@ int list_regions_command(int argc, char **argv)
 {
 	static const struct argp_option OPTIONS[] = {
 		{"pid", 'p', "PID", 0, "List a process's executable and libraries", 0},
-		{0},
+		{},
 	};
 	static const struct argp PARSER = {
 		.options = OPTIONS,
@@ -203,15 +203,15 @@ int list_regions_command(int argc, char **argv)
 		       "  regionstat list regions -p 812 '*Command'\n"
 		       "  regionstat list regions /usr/bin/python3 'usdt:*'",
 	};
-	struct arguments arguments = {0};
-	struct listing listing = {0};
-	struct error error = {0};
+	struct arguments arguments = {};
+	struct listing listing = {};
+	struct error error = {};
 	char process[64];
 	int status;
 
 	argv[0] = "regionstat list regions";
 	argp_err_exit_status = EXIT_ERROR;
-	if (argp_parse(&PARSER, argc, argv, 0, NULL, &arguments))
+	if (argp_parse(&PARSER, argc, argv, 0, nullptr, &arguments))
 		return EXIT_ERROR;
 	listing.near.wanted = listing.pattern = arguments.words[!arguments.pid] ?: "*";
 	listing.has_headings = arguments.pid;

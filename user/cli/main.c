@@ -4,7 +4,6 @@
 #include "output/text.h"
 
 #include <locale.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,16 +12,16 @@ static const struct {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } COMMANDS[] = {
-	{"stat", NULL, stat_command, "count events for each process and region"},
-	{"profile", NULL, profile_command,
+	{"stat", nullptr, stat_command, "count events for each process and region"},
+	{"profile", nullptr, profile_command,
 	 "which code and memory cause a region's faults, waits or cycles"},
-	{"serve", NULL, serve_command, "the same counts, for ever, as Prometheus metrics"},
-	{"top", NULL, top_command, "the counts of stat, live, on a screen"},
+	{"serve", nullptr, serve_command, "the same counts, for ever, as Prometheus metrics"},
+	{"top", nullptr, top_command, "the counts of stat, live, on a screen"},
 	{"list", "regions", list_regions_command, "the functions and probes of a file or process"},
 	{"list", "events", list_events_command, "the events, and whether each works here"},
-	{"report", NULL, report_command, "show and merge saved results"},
-	{"diff", NULL, diff_command, "compare two saved results"},
-	{"doctor", NULL, doctor_command, "what this host can do, and how to fix what it cannot"},
+	{"report", nullptr, report_command, "show and merge saved results"},
+	{"diff", nullptr, diff_command, "compare two saved results"},
+	{"doctor", nullptr, doctor_command, "what this host can do, and how to fix what it cannot"},
 };
 
 static void print_help(FILE *to)
@@ -55,7 +54,7 @@ static int run(int (*command)(int argc, char **argv), int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	struct near_names near = {0};
+	struct near_names near = {};
 	char advice[sizeof(near.best)];
 
 	setlocale(LC_CTYPE, "");

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-static const double DEFAULT_BUDGET = 0.02;
+static constexpr double DEFAULT_BUDGET = 0.02;
 enum {
 	ARGUMENT_LIMIT = 11
 };
@@ -31,7 +31,7 @@ enum {
 static const struct argp_option OPTIONS[] = {
 	{.doc = "Targets, with all their threads and children:", .group = 1},
 	{"pid", 'p', "PID[,PID]", 0, "running processes", 0},
-	{"all", 'a', NULL, 0, "the whole host", 0},
+	{"all", 'a', nullptr, 0, "the whole host", 0},
 	{"comm", OPTION_COMM, "NAME", 0, "processes with this name, now or later", 0},
 	{"cgroup", OPTION_CGROUP, "PATH", 0, "a cgroup of the v2 tree", 0},
 	{"unit", OPTION_UNIT, "NAME", 0, "a systemd unit", 0},
@@ -59,9 +59,9 @@ static const struct argp_option OPTIONS[] = {
 	{"markers", OPTION_MARKERS, "exact|light|off", 0,
 	 "markers by uprobe (default), without a trap for each call, or only those that -r names",
 	 0},
-	{"dry-run", OPTION_DRY_RUN, NULL, 0, "show each probe, why and at what cost; attach none",
-	 0},
-	{0},
+	{"dry-run", OPTION_DRY_RUN, nullptr, 0,
+	 "show each probe, why and at what cost; attach none", 0},
+	{},
 };
 
 static int parse_choice(const char *option, const char *text, const char *const *choices,
@@ -203,10 +203,12 @@ static int take_option(int key, const char *text, struct request_options *option
 						[BY_THREAD] = "thread",
 						[BY_REGION] = "region",
 						[BY_CGROUP] = "cgroup",
-						NULL};
-	static const char *const RETURNS[] = {"auto", "exits", NULL};
-	static const char *const MARKER_MODES[] = {
-		[MARKERS_EXACT] = "exact", [MARKERS_LIGHT] = "light", [MARKERS_OFF] = "off", NULL};
+						nullptr};
+	static const char *const RETURNS[] = {"auto", "exits", nullptr};
+	static const char *const MARKER_MODES[] = {[MARKERS_EXACT] = "exact",
+						   [MARKERS_LIGHT] = "light",
+						   [MARKERS_OFF] = "off",
+						   nullptr};
 	struct request *request = &options->request;
 	struct error *error = &options->error;
 	int status, choice;
@@ -215,7 +217,7 @@ static int take_option(int key, const char *text, struct request_options *option
 	case 'p':
 		return parse_pids(text, request, error);
 	case 'a':
-		return add_target(request, TARGET_ALL, NULL, error);
+		return add_target(request, TARGET_ALL, nullptr, error);
 	case OPTION_COMM:
 		return add_target(request, TARGET_COMM, text, error);
 	case OPTION_CGROUP:
@@ -282,7 +284,7 @@ int request_options_finish(struct request_options *options)
 	const char *needs_region = request->slowest		  ? "--slowest"
 				   : request->split_argument >= 0 ? "--split"
 				   : request->dry_run		  ? "--dry-run"
-								  : NULL;
+								  : nullptr;
 
 	if (!request->command && !request->targets.count)
 		return error_set(

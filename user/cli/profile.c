@@ -22,7 +22,7 @@ static const struct argp_option OPTIONS[] = {
 	 "write here; the extension picks the format (default: stdout, or stderr with COMMAND)", 0},
 	{"format", OPTION_FORMAT, "FORMAT", 0,
 	 "table, json, folded, svg, pprof, csv, markdown or html", 0},
-	{0},
+	{},
 };
 
 static const char DESCRIPTION[] =
@@ -104,12 +104,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 int profile_command(int argc, char **argv)
 {
-	struct argp_option request_options[REQUEST_OPTION_LIMIT] = {0};
+	struct argp_option request_options[REQUEST_OPTION_LIMIT] = {};
 	const struct argp request_parser = {.options = request_options,
 					    .parser = REQUEST_PARSER.parser};
-	const struct argp_child children[] = {{.argp = &request_parser}, {0}};
+	const struct argp_child children[] = {{.argp = &request_parser}, {}};
 	const struct argp parser = {OPTIONS, parse_option, "[-- COMMAND...]", DESCRIPTION, children,
-				    NULL,    NULL};
+				    nullptr, nullptr};
 	struct profile_options options = {.shared.output.profiles = true};
 
 	copy_request_options(request_options);

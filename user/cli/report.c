@@ -66,7 +66,7 @@ static const struct argp parser = {
 			 "Order rows by an event, 'calls' or 'name'", 0},
 			{"by", OPTION_BY, "WHAT", 0,
 			 "What a row is: process, thread, region or cgroup", 0},
-			{0},
+			{},
 		},
 	.parser = parse_option,
 	.args_doc = "FILE...",
@@ -101,12 +101,12 @@ static int run(const struct request *request, struct error *error)
 int report_command(int argc, char **argv)
 {
 	struct request request = {.output = {.stream = stdout, .sums = true, .profiles = true}};
-	struct error error = {0};
+	struct error error = {};
 	int status;
 
 	argv[0] = "regionstat report";
 	argp_err_exit_status = EXIT_ERROR;
-	if (argp_parse(&parser, argc, argv, 0, NULL, &request))
+	if (argp_parse(&parser, argc, argv, 0, nullptr, &request))
 		return EXIT_ERROR;
 	status = run(&request, &error);
 	if (status)

@@ -24,9 +24,9 @@ struct serve_options {
 static const struct argp_option OPTIONS[] = {
 	{"config", 'c', "FILE", 0,
 	 "an INI file: the long options as keys, a [NAME] for each target", 0},
-	{"check", OPTION_CHECK, NULL, 0, "validate the settings, and exit", 0},
-	{"worker", OPTION_WORKER, NULL, OPTION_HIDDEN, "", 0},
-	{0},
+	{"check", OPTION_CHECK, nullptr, 0, "validate the settings, and exit", 0},
+	{"worker", OPTION_WORKER, nullptr, OPTION_HIDDEN, "", 0},
+	{},
 };
 
 static const char DESCRIPTION[] =
@@ -65,7 +65,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static int read_agenda(void *context, struct agenda *agenda, struct error *error)
 {
 	const struct serve_options *options = context;
-	CLEANUP(config_free) struct config config = {0};
+	CLEANUP(config_free) struct config config = {};
 	int status;
 
 	if (!options->config_path)
@@ -85,7 +85,7 @@ static int read_agenda(void *context, struct agenda *agenda, struct error *error
 /* A mistake in the settings is reported before a lack of privilege. */
 static int serve(struct serve_options *options, struct error *error)
 {
-	CLEANUP(agenda_free) struct agenda agenda = {0};
+	CLEANUP(agenda_free) struct agenda agenda = {};
 	int status = read_agenda(options, &agenda, error);
 
 	if (!status && options->only_checks)
@@ -99,7 +99,7 @@ static int serve(struct serve_options *options, struct error *error)
 /* The server words the failures of its workers. */
 static int work(const struct config *typed)
 {
-	struct target_options target = {0};
+	struct target_options target = {};
 	struct error unused;
 	int status = settings_read_target(typed, &target, &unused)
 			     ?: worker_run(&target.measured.request, target.labels);
@@ -110,16 +110,16 @@ static int work(const struct config *typed)
 
 int serve_command(int argc, char **argv)
 {
-	static const struct argp_child CHILDREN[] = {{.argp = &SETTINGS_PARSER}, {0}};
-	static const struct argp PARSER = {OPTIONS,  parse_option, NULL, DESCRIPTION,
-					   CHILDREN, NULL,	   NULL};
-	struct serve_options options = {0};
-	struct error error = {0};
+	static const struct argp_child CHILDREN[] = {{.argp = &SETTINGS_PARSER}, {}};
+	static const struct argp PARSER = {OPTIONS,  parse_option, nullptr, DESCRIPTION,
+					   CHILDREN, nullptr,	   nullptr};
+	struct serve_options options = {};
+	struct error error = {};
 	int status;
 
 	argv[0] = "regionstat serve";
 	argp_err_exit_status = EXIT_ERROR;
-	status = -argp_parse(&PARSER, argc, argv, 0, NULL, &options);
+	status = -argp_parse(&PARSER, argc, argv, 0, nullptr, &options);
 	if (!status)
 		status = options.is_worker ? work(&options.typed) : serve(&options, &error);
 	if (status && !options.is_worker)

@@ -50,7 +50,7 @@ static const struct argp_option OPTIONS[] = {
 	{"cgroup", OPTION_CGROUP, "PATH", 0, "a cgroup of the v2 tree", GROUP_TARGETS},
 	{"container", OPTION_CONTAINER, "ID", 0, "by the start of its ID", GROUP_TARGETS},
 	{"pid", 'p', "PID[,PID]", 0, "running processes, until they end", GROUP_TARGETS},
-	{"all", 'a', NULL, 0, "the whole host", GROUP_TARGETS},
+	{"all", 'a', nullptr, 0, "the whole host", GROUP_TARGETS},
 	{.doc = "What to count, as for stat:", .group = GROUP_LISTS},
 	{"region", 'r', "[FILE:]WHAT", 0, "a function, glob or other region; repeatable",
 	 GROUP_LISTS},
@@ -76,7 +76,7 @@ static const struct argp_option OPTIONS[] = {
 	{.doc = "The server:", .group = GROUP_SERVER},
 	{"listen", OPTION_LISTEN, "HOST:PORT", 0,
 	 "default: " DEFAULT_LISTEN "; :PORT is every interface", GROUP_SERVER},
-	{0},
+	{},
 };
 
 static error_t collect(int key, char *text, struct argp_state *state)
@@ -94,7 +94,7 @@ static const struct argp_option *find_option(const struct argp_option *option, c
 	for (; option->name || option->doc; option++)
 		if (option->name && strcmp(option->name, name) == 0)
 			return option;
-	return NULL;
+	return nullptr;
 }
 
 int key_traits(const char *key, unsigned *traits, struct error *error)
@@ -117,7 +117,7 @@ int key_traits(const char *key, unsigned *traits, struct error *error)
 
 static bool read_number(const char *text, size_t most, size_t *number)
 {
-	*number = strtoul(text, NULL, 10);
+	*number = strtoul(text, nullptr, 10);
 	return text[0] && !text[strspn(text, "0123456789")] && *number <= most;
 }
 

@@ -7,10 +7,10 @@
 #include <stdarg.h>
 #include <string.h>
 
-static const double DEFAULT_BUDGET = 0.01;
+static constexpr double DEFAULT_BUDGET = 0.01;
 static const struct series_limits DEFAULT_LIMITS = {20000, 3600 * NS_PER_S};
 /* How often a worker reports while nobody scrapes. */
-static const uint64_t UNASKED_INTERVAL_NS = 90 * NS_PER_S;
+static constexpr uint64_t UNASKED_INTERVAL_NS = 90 * NS_PER_S;
 
 /* One target's settings: those at the top that it does not replace, and then its own. */
 struct choice {
@@ -28,7 +28,7 @@ static const struct setting *find_setting(const struct section *section, const c
 	ARRAY_EACH(setting, &section->settings)
 		if (strcmp(setting->key, key) == 0)
 			return setting;
-	return NULL;
+	return nullptr;
 }
 
 static bool has_trait(const struct setting *setting, enum key_trait trait)
@@ -96,7 +96,7 @@ static int choose(const struct config *config, const struct section *section, st
 
 static bool parses_alone(const struct setting *events)
 {
-	struct event_set *set = NULL;
+	struct event_set *set = nullptr;
 	struct error unused;
 	int status = event_set_parse(
 		&(struct event_options){.lists = (const char *[]){events->value}, .list_count = 1},
@@ -152,7 +152,7 @@ static int apply(const struct config *config, const struct choice *choice,
 int settings_read_target(const struct config *config, struct target_options *options,
 			 struct error *error)
 {
-	CLEANUP(free_choice) struct choice choice = {0};
+	CLEANUP(free_choice) struct choice choice = {};
 	int status = choose(config, &config->top, &choice);
 
 	return status ?: choice.selector ? apply(config, &choice, options, error) : -EINVAL;
@@ -166,7 +166,7 @@ static __attribute__((format(printf, 2, 3))) int add_argument(struct job *job, c
 
 	va_start(parts, format);
 	if (argument && vasprintf(argument, format, parts) < 0)
-		*argument = NULL;
+		*argument = nullptr;
 	va_end(parts);
 	return argument && *argument ? 0 : -ENOMEM;
 }
@@ -185,7 +185,7 @@ static int add_arguments(struct job *job, const struct choice *choice)
 		else if (!status && has_trait(setting, KEY_FOR_WORKER))
 			status = add_argument(job, "--%s=%s", setting->key, setting->value);
 	}
-	return status ?: ARRAY_ADD(&job->arguments, NULL);
+	return status ?: ARRAY_ADD(&job->arguments, nullptr);
 }
 
 static int complain_of_no_target(const struct config *config, const struct section *section,
@@ -204,7 +204,7 @@ static int complain_of_no_target(const struct config *config, const struct secti
 static int add_job(const struct config *config, const struct section *section,
 		   struct agenda *agenda, struct error *error)
 {
-	CLEANUP(free_choice) struct choice choice = {0};
+	CLEANUP(free_choice) struct choice choice = {};
 	struct job *job = ARRAY_PUSH(&agenda->jobs);
 	int status = job ? choose(config, section, &choice) : -ENOMEM;
 	const struct setting *selector = choice.selector;
@@ -236,8 +236,8 @@ static int read_address(const struct config *config, struct address *address, st
 /* A default that every target replaces must still be sound. */
 static int check_defaults(const struct config *config, struct error *error)
 {
-	CLEANUP(free_choice) struct choice choice = {0};
-	struct target_options options = {0};
+	CLEANUP(free_choice) struct choice choice = {};
+	struct target_options options = {};
 	int status =
 		choose(config, &config->top, &choice) ?: apply(config, &choice, &options, error);
 

@@ -7,7 +7,7 @@
 
 static inline int sort_check(const struct event_set *events, const char *sort, struct error *error)
 {
-	CLEANUP(snapshot_free) struct snapshot empty = {0};
+	CLEANUP(snapshot_free) struct snapshot empty = {};
 	struct order order;
 
 	return event_set_describe(events, &empty) ?: order_parse(&empty, sort, &order, error);

@@ -25,7 +25,7 @@ static const struct argp_option OPTIONS[] = {
 	{"sort", OPTION_SORT, "EVENT", 0, "order rows by an event, calls or name", 0},
 	{"repeat", OPTION_REPEAT, "N", 0,
 	 "run COMMAND, or measure for -d, N times; show the mean and spread", 0},
-	{0},
+	{},
 };
 
 static const char DESCRIPTION[] =
@@ -111,8 +111,8 @@ static int check_repeat(const struct request *request, struct error *error)
 static int run(struct stat_options *options, int *exit_status, struct error *error)
 {
 	const struct request *request = &options->measured.request;
-	struct results results = {0};
-	struct error close_error = {0};
+	struct results results = {};
+	struct error close_error = {};
 	int status, closed;
 
 	options->output.stream = request->command ? stderr : stdout;
@@ -151,7 +151,7 @@ int stat_main(const struct argp *parser, struct stat_options *options, int argc,
 
 	request_options_init(&options->measured);
 	argp_err_exit_status = has_command(argc, argv) ? EXIT_ERROR_WITH_COMMAND : EXIT_ERROR;
-	status = -argp_parse(parser, argc, argv, ARGP_IN_ORDER, NULL, options) ?:
+	status = -argp_parse(parser, argc, argv, ARGP_IN_ORDER, nullptr, options) ?:
 		request_options_finish(&options->measured) ?: run(options, &exit_status, error);
 	if (status)
 		text_complain("%s", error_text(error, status));
@@ -165,10 +165,11 @@ int stat_main(const struct argp *parser, struct stat_options *options, int argc,
 
 int stat_command(int argc, char **argv)
 {
-	static const struct argp_child CHILDREN[] = {{.argp = &REQUEST_PARSER}, {0}};
-	static const struct argp PARSER = {
-		OPTIONS, stat_parse_option, "[-- COMMAND...]", DESCRIPTION, CHILDREN, NULL, NULL};
-	struct stat_options options = {0};
+	static const struct argp_child CHILDREN[] = {{.argp = &REQUEST_PARSER}, {}};
+	static const struct argp PARSER = {OPTIONS,	stat_parse_option, "[-- COMMAND...]",
+					   DESCRIPTION, CHILDREN,	   nullptr,
+					   nullptr};
+	struct stat_options options = {};
 
 	argv[0] = "regionstat stat";
 	return stat_main(&PARSER, &options, argc, argv);

@@ -76,7 +76,7 @@ static int print_lines(const struct site_report *sites, size_t count)
 		if (!scols_table_new_column(table, TITLES[column], 0, 0))
 			return -ENOMEM;
 	for (size_t i = 0; i < count; i++) {
-		struct libscols_line *line = scols_table_new_line(table, NULL);
+		struct libscols_line *line = scols_table_new_line(table, nullptr);
 
 		for (int column = 0; column < COLUMN_COUNT; column++) {
 			AUTO_FREE char *text = text_printable(cell_of(sites, i, column, &number));
@@ -91,11 +91,11 @@ static int print_lines(const struct site_report *sites, size_t count)
 /* Reasons are long and they repeat, so the column has their numbers, and a list follows. */
 static void add_reasons(struct document *document, const struct site_report *sites, size_t count)
 {
-	CLEANUP(lookup_free) struct lookup numbers = {0};
-	ARRAY(const char *) reasons = {0};
+	CLEANUP(lookup_free) struct lookup numbers = {};
+	ARRAY(const char *) reasons = {};
 	struct short_text text;
 
-	document_column(document, NULL, TITLES[COLUMN_WHY]);
+	document_column(document, nullptr, TITLES[COLUMN_WHY]);
 	for (size_t i = 0; i < count; i++) {
 		const char *why = cell_of(sites, i, COLUMN_WHY, &text);
 		size_t number = reasons.count + 1;
@@ -132,7 +132,7 @@ static void add_totals(struct document *document, const struct site_report *site
 
 static int print_sheet(const struct site_report *sites, size_t count)
 {
-	CLEANUP(document_free) struct document document = {0};
+	CLEANUP(document_free) struct document document = {};
 	struct short_text number;
 	bool has_one_file = true;
 
@@ -144,10 +144,11 @@ static int print_sheet(const struct site_report *sites, size_t count)
 		document_label(&document, 0, "%s", starts_region(sites, i) ? sites[i].region : "");
 	for (int column = has_one_file ? COLUMN_ADDRESS : COLUMN_FILE; column < COLUMN_WHY;
 	     column++) {
-		document_column(&document, NULL, TITLES[column]);
+		document_column(&document, nullptr, TITLES[column]);
 		for (size_t i = 0; i < count; i++) {
 			AUTO_FREE char *text = text_printable(cell_of(sites, i, column, &number));
-			char *suffix = text && column == COLUMN_FILE ? strstr(text, ".so") : NULL;
+			char *suffix =
+				text && column == COLUMN_FILE ? strstr(text, ".so") : nullptr;
 
 			if (suffix)
 				*suffix = '\0';

@@ -19,7 +19,7 @@ struct top_options {
 static const struct argp_option OPTIONS[] = {
 	{.doc = "Screen:", .group = 4},
 	{"sort", OPTION_SORT, "EVENT", 0, "start in the order of an event, calls or name", 0},
-	{0},
+	{},
 };
 
 static const char DESCRIPTION[] =
@@ -65,10 +65,10 @@ static int fill_in(struct request *request, struct error *error)
 
 int top_command(int argc, char **argv)
 {
-	static const struct argp_child CHILDREN[] = {{.argp = &REQUEST_PARSER}, {0}};
-	static const struct argp PARSER = {OPTIONS,  parse_option, NULL, DESCRIPTION,
-					   CHILDREN, NULL,	   NULL};
-	struct top_options options = {0};
+	static const struct argp_child CHILDREN[] = {{.argp = &REQUEST_PARSER}, {}};
+	static const struct argp PARSER = {OPTIONS,  parse_option, nullptr, DESCRIPTION,
+					   CHILDREN, nullptr,	   nullptr};
+	struct top_options options = {};
 	struct request *request = &options.measured.request;
 	struct error *error = &options.measured.error;
 	int status;
@@ -76,7 +76,7 @@ int top_command(int argc, char **argv)
 	request_options_init(&options.measured);
 	argv[0] = "regionstat top";
 	argp_err_exit_status = EXIT_ERROR;
-	status = -argp_parse(&PARSER, argc, argv, ARGP_IN_ORDER, NULL, &options)
+	status = -argp_parse(&PARSER, argc, argv, ARGP_IN_ORDER, nullptr, &options)
 		?: fill_in(request, error)
 		?: request_options_finish(&options.measured)
 		?: sort_check(request->events, options.sort, error)

@@ -87,7 +87,7 @@ static const struct {
 	{fast_end, FAST, {.role = SITE_END}},
 };
 
-static const size_t FIRST_FAST_SITE = LENGTH(SITES) - 2;
+static constexpr size_t FIRST_FAST_SITE = LENGTH(SITES) - 2;
 
 struct trial {
 	enum sample first, end;
@@ -115,8 +115,8 @@ static int to_file_offset(struct dl_phdr_info *program, size_t size, void *conte
 static int attach_samples(struct kernel *kernel, size_t first, size_t end)
 {
 	AUTO_CLOSE int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-	struct uprobe_point points[LENGTH(SITES)] = {0};
-	struct probe_site sites[LENGTH(SITES)] = {0};
+	struct uprobe_point points[LENGTH(SITES)] = {};
+	struct probe_site sites[LENGTH(SITES)] = {};
 	int status;
 
 	for (size_t i = 0; i < LENGTH(SITES); i++) {
@@ -155,10 +155,10 @@ static uint64_t time_calls(sample_function *sample)
 {
 	uint64_t start_ns;
 
-	sample(NULL, NULL);
+	sample(nullptr, nullptr);
 	start_ns = clock_ns(CLOCK_MONOTONIC);
 	for (int call = 0; call < CALLS; call++)
-		sample(NULL, NULL);
+		sample(nullptr, nullptr);
 	return clock_ns(CLOCK_MONOTONIC) - start_ns;
 }
 
@@ -179,7 +179,7 @@ static void *run_samples(void *context)
 		if (trial->first == HOOKED)
 			sample_emulated(trial, time_nested_calls);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int read_sample(void *context, const void *row_key, const void *value)
@@ -259,11 +259,11 @@ int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *er
 				    status == -EACCES || status == -EPERM ? " without CAP_SYS_ADMIN"
 									  : "");
 	control->adopt_next = true;
-	status = -pthread_create(&thread, NULL, run_samples, &trial);
+	status = -pthread_create(&thread, nullptr, run_samples, &trial);
 	control->adopt_next = false;
 	if (status)
 		return error_system(error, status, "cannot start a thread");
-	pthread_join(thread, NULL);
+	pthread_join(thread, nullptr);
 	status = table_scan(kernel, TABLE_ROWS, read_sample, &trial);
 	for (enum sample sample = trial.first; !status && sample < trial.end; sample++)
 		if (!trial.inner_ns[sample])

@@ -165,7 +165,7 @@ static struct image *find_equal(const struct catalog *catalog, const struct imag
 		    memcmp((*each)->files.items, image->files.items,
 			   image->files.count * sizeof(struct file *)) == 0)
 			return *each;
-	return NULL;
+	return nullptr;
 }
 
 int catalog_find_image(struct catalog *catalog, const struct mappings *mappings, bool forced,
@@ -178,7 +178,7 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 	bool is_complete;
 	unsigned own;
 
-	*found = NULL;
+	*found = nullptr;
 	for (size_t i = 0; !status && i < mappings->files.count; i++) {
 		struct file *file;
 
@@ -212,11 +212,11 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 
 int catalog_find_lone_image(struct catalog *catalog, const char *path, struct image **image)
 {
-	CLEANUP(mappings_free) struct mappings mappings = {0};
+	CLEANUP(mappings_free) struct mappings mappings = {};
 	struct file *file;
 	int status = mappings_borrow(path, &mappings);
 
-	*image = NULL;
+	*image = nullptr;
 	status = status ?: catalog_find_file(catalog, &mappings, mappings.files.items, &file);
 	mappings_return(&mappings);
 	status = status ?: catalog_find_image(catalog, &mappings, true, 0, image);

@@ -14,9 +14,9 @@ const char *cgroup_names_find(struct cgroup_names *names, uint64_t id)
 
 		if (known && !(*known = cgroup_path_of(id)) &&
 		    asprintf(known, "(cgroup %ju)", (uintmax_t)id) < 0)
-			*known = NULL;
+			*known = nullptr;
 		if (!known || !*known || lookup_set(&names->index, &id, sizeof(id), index))
-			return NULL;
+			return nullptr;
 	}
 	return names->paths.items[index];
 }

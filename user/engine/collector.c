@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <sys/utsname.h>
 
-static const size_t CGROUP_LIMIT = 8192;
+static constexpr size_t CGROUP_LIMIT = 8192;
 
 static const char *const DROP_REASONS[DROP_COUNT] = {
 	[DROP_THREAD] = "threads that the kernel had no memory to follow",
@@ -32,7 +32,7 @@ static int begin_snapshot(struct collector *collector)
 {
 	struct snapshot *snapshot = &collector->snapshot;
 	const struct request *request = collector->request;
-	struct utsname system = {0};
+	struct utsname system = {};
 
 	uname(&system);
 	*snapshot = (struct snapshot){
@@ -55,7 +55,7 @@ static int begin_snapshot(struct collector *collector)
 
 int collector_start(struct collector *collector)
 {
-	CLEANUP(harvest_free) struct harvest before = {0};
+	CLEANUP(harvest_free) struct harvest before = {};
 	int status = 0;
 
 	if (!collector->request->command)
@@ -85,7 +85,7 @@ void collector_close(struct collector *collector)
 
 static int collect(struct collector *collector, enum harvest_kind kind)
 {
-	CLEANUP(harvest_free) struct harvest harvest = {0};
+	CLEANUP(harvest_free) struct harvest harvest = {};
 
 	return harvest_take(collector->kernel, &collector->memory, kind, &harvest)
 		       ?: collector_add_rows(collector, &harvest);
@@ -116,7 +116,7 @@ struct count *collector_counts(const struct collector *collector, const struct r
 	struct count *counts = snapshot_new_counts(&collector->snapshot);
 
 	if (!counts)
-		return NULL;
+		return nullptr;
 	event_set_counts(collector->request->events, slots,
 			 &collector->placement->catalog->costs.rates, counts);
 	for (size_t i = 1; region && region->is_go && i < collector->snapshot.events.count; i++)
@@ -157,7 +157,7 @@ int collector_name_key(struct collector *collector, uint32_t id, struct key *key
 		key->text = strndup(value->text, sizeof(value->text));
 	else if (asprintf(&key->text, value->form == KEY_SIGNED ? "%lld" : "%llu", value->number) <
 		 0)
-		key->text = NULL;
+		key->text = nullptr;
 	return key->text ? 0 : -ENOMEM;
 }
 
@@ -184,7 +184,7 @@ static int add_losses(struct collector *collector)
 /* An event may have been dropped since the first rows were made. */
 static int update_events(struct collector *collector)
 {
-	CLEANUP(snapshot_free) struct snapshot latest = {0};
+	CLEANUP(snapshot_free) struct snapshot latest = {};
 	struct snapshot *snapshot = &collector->snapshot;
 	int status = event_set_describe(collector->request->events, &latest);
 
@@ -223,7 +223,7 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 			"The probes took most of the CPU time, so the times that are left are rough. The counts hold. Name fewer regions, or sample them with --overhead 10%%.");
 	next->overhead.base_ns = MAX(next->overhead.base_ns, next->elapsed_ns);
 	*snapshot = *next;
-	*next = (struct snapshot){0};
+	*next = (struct snapshot){};
 	collector->from_ns = TAKE_OR(collector->until_ns, 0);
 	return status ?: is_last ? 0 : begin_snapshot(collector);
 }

@@ -53,7 +53,7 @@ void command_cancel(struct run *run)
 	kill(pid, SIGKILL);
 	/* Its traced threads must be reaped before it can be. */
 	for (pid_t ended = 0; ended != pid && ended >= 0;)
-		ended = waitpid(-1, NULL, __WALL);
+		ended = waitpid(-1, nullptr, __WALL);
 	run->command.launch.pid = 0;
 }
 
@@ -84,7 +84,7 @@ static struct process *claim_stop(struct run *run, struct child_event *event)
 				event->signal = 0;
 			return placement_find(&run->placement, pid);
 		}
-	return NULL;
+	return nullptr;
 }
 
 int command_check(struct run *run, const struct process *process)

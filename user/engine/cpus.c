@@ -86,7 +86,7 @@ int cpus_open(struct cpus *cpus, struct error *error)
 
 int cpus_update(struct cpus *cpus)
 {
-	int added = cpus->stays ? watch_new_cpus(cpus, (int[COUNTER_LIMIT]){0}) : 0;
+	int added = cpus->stays ? watch_new_cpus(cpus, (int[COUNTER_LIMIT]){}) : 0;
 
 	/* Any sweep has the threads that are running take their bases from the new counters. */
 	return added > 0 ? kernel_sweep(cpus->kernel, SWEEP_FLUSH, getpid()) ?: added : added;

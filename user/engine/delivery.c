@@ -41,7 +41,7 @@ static void *deliver(void *context)
 		delivery->status = status;
 	}
 	pthread_mutex_unlock(&delivery->lock);
-	return NULL;
+	return nullptr;
 }
 
 int delivery_start(struct delivery *delivery, const struct sink *sink, enum grouping by)
@@ -52,7 +52,7 @@ int delivery_start(struct delivery *delivery, const struct sink *sink, enum grou
 				      .by = by,
 				      .lock = PTHREAD_MUTEX_INITIALIZER,
 				      .arrived = PTHREAD_COND_INITIALIZER};
-	status = -pthread_create(&delivery->thread, NULL, deliver, delivery);
+	status = -pthread_create(&delivery->thread, nullptr, deliver, delivery);
 	delivery->is_running = !status;
 	return status;
 }
@@ -75,13 +75,13 @@ int delivery_send(struct delivery *delivery, struct snapshot *snapshot)
 {
 	struct parcel parcel = {.snapshot = *snapshot};
 
-	*snapshot = (struct snapshot){0};
+	*snapshot = (struct snapshot){};
 	return post(delivery, &parcel);
 }
 
 int delivery_say(struct delivery *delivery, const char *format, ...)
 {
-	struct parcel parcel = {0};
+	struct parcel parcel = {};
 	va_list arguments;
 	int length;
 
@@ -109,7 +109,7 @@ int delivery_finish(struct delivery *delivery, struct error *error)
 	delivery->is_ending = true;
 	pthread_cond_signal(&delivery->arrived);
 	pthread_mutex_unlock(&delivery->lock);
-	pthread_join(delivery->thread, NULL);
+	pthread_join(delivery->thread, nullptr);
 	delivery->is_running = false;
 	ARRAY_FREE(&delivery->queue);
 	if (delivery->status)

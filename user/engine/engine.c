@@ -9,10 +9,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-static const uint64_t TICK_NS = NS_PER_S;
-static const unsigned WARNING_TICKS = 2;
+static constexpr uint64_t TICK_NS = NS_PER_S;
+static constexpr unsigned WARNING_TICKS = 2;
 /* A service ends its interval when this many processes have ended, to keep its memory flat. */
-static const size_t ENDED_LIMIT = 2048;
+static constexpr size_t ENDED_LIMIT = 2048;
 
 static int open_kernel(struct run *run)
 {
@@ -34,7 +34,8 @@ static int open_kernel(struct run *run)
 
 	if (status)
 		return status;
-	run->cpus = (struct cpus){run->kernel, request->events, !run->features.counter_times, NULL};
+	run->cpus =
+		(struct cpus){run->kernel, request->events, !run->features.counter_times, nullptr};
 	run->catalog.kernel = run->kernel;
 	run->governor = (struct governor){
 		.request = request, .placement = &run->placement, .kernel = run->kernel};
@@ -110,7 +111,8 @@ static int await(struct run *run, uint64_t wake_ns)
 		 wait_ns = wake_ns > now_ns ? wake_ns - now_ns : 0;
 
 	ppoll(sources, LENGTH(sources),
-	      &(struct timespec){(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)}, NULL);
+	      &(struct timespec){(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)},
+	      nullptr);
 	if (sources[2].revents && selection_has_ended(&run->selection)) {
 		run->end_ns = 0;
 		run->is_last = true;
@@ -175,7 +177,7 @@ static int do_chores(struct run *run, bool is_tick)
 
 static int send_snapshot(struct run *run, bool is_last)
 {
-	CLEANUP(snapshot_free) struct snapshot snapshot = {0};
+	CLEANUP(snapshot_free) struct snapshot snapshot = {};
 	int status = placement_note_open_gaps(&run->placement)
 			     ?: collector_take(&run->collector, is_last, &snapshot);
 

@@ -6,9 +6,9 @@
 #include <sys/param.h>
 
 /* Long enough to spare a program that runs now and then from being read each time. */
-static const uint64_t IDLE_NS = 60 * NS_PER_S;
+static constexpr uint64_t IDLE_NS = 60 * NS_PER_S;
 /* Long enough for its last probes to be out, and its last calls to be in a snapshot. */
-static const uint64_t SETTLE_NS = NS_PER_S;
+static constexpr uint64_t SETTLE_NS = NS_PER_S;
 enum {
 	FEW_FILES = 512
 };

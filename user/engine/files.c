@@ -19,7 +19,7 @@ int catalog_check_path(const struct region_spec *spec, struct spec_state *state,
 		       struct error *error)
 {
 	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
-	struct elf_file *elf = NULL;
+	struct elf_file *elf = nullptr;
 	struct stat facts;
 	int status, fd;
 
@@ -32,7 +32,7 @@ int catalog_check_path(const struct region_spec *spec, struct spec_state *state,
 	if (fd < 0)
 		return error_system(error, -errno, "cannot open %s", spec->file);
 	state->may_be_loaded = true;
-	state->real_path = realpath(spec->file, NULL);
+	state->real_path = realpath(spec->file, nullptr);
 	status = elf_file_open(fd, spec->file, root, &elf, error);
 	if (!status)
 		elf_file_close(elf);
@@ -92,12 +92,12 @@ void catalog_free_file(struct file *file)
 /* Takes over `fd`, which may be an error. */
 static int read_file(struct catalog *catalog, struct file *file, int fd, int root)
 {
-	struct error error = {0};
+	struct error error = {};
 	int status = fd < 0 ? error_system(&error, fd, "cannot open %s", file->path)
 			    : elf_file_open(fd, file->path, root, &file->elf, &error);
 
 	if (status) {
-		file->elf = NULL;
+		file->elf = nullptr;
 		file->problem = strdup(error_text(&error, status));
 		return file->problem ? 0 : -ENOMEM;
 	}
@@ -131,7 +131,7 @@ static struct file *find_alias(struct catalog *catalog, struct file_id id, int f
 		    file_watch_is_of(&file->watch, fd) && is_current(catalog, file))
 			return file;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* An open file keeps its inode from being reused, so its ID stays its own. */
@@ -145,7 +145,7 @@ int catalog_find_file(struct catalog *catalog, const struct mappings *mappings,
 
 	*found = lookup_find(&catalog->file_index, &mapping->id, sizeof(mapping->id), &index)
 			 ? catalog->files.items[index]
-			 : NULL;
+			 : nullptr;
 	if (*found && (*found)->elf && is_current(catalog, *found))
 		return 0;
 	/* Nothing holds a file that could not be read, so its ID may have gone to another. */

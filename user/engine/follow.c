@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* After this long, a process is not waited for to stop, or to finish loading. */
-static const uint64_t OVERDUE_NS = NS_PER_S / 2;
+static constexpr uint64_t OVERDUE_NS = NS_PER_S / 2;
 /* A JIT changes its code all the time. After so many looks in vain, it gets one for each tick. */
 enum {
 	VAIN_LOOK_LIMIT = 32
@@ -81,7 +81,7 @@ static int recover(struct run *run)
 
 int follow_notices(struct run *run)
 {
-	bool wants[NOTICE_DRAIN + 1] = {0};
+	bool wants[NOTICE_DRAIN + 1] = {};
 	struct notice notice;
 	int status = 0;
 

@@ -11,7 +11,7 @@ int follow_check_regions(struct run *run, pid_t pid, bool may_come)
 	for (size_t i = 0; i < run->request->regions.count; i++) {
 		bool awaits_file =
 			run->catalog.specs[i].may_be_loaded && !run->catalog.specs[i].has_file;
-		struct error verdict = {0};
+		struct error verdict = {};
 		int status = verdict_on_spec(&run->catalog, i, pid, &verdict);
 
 		if (status == -ENOTSUP &&
@@ -33,7 +33,7 @@ int follow_check_regions(struct run *run, pid_t pid, bool may_come)
 
 int follow_show_sites(struct run *run)
 {
-	struct site_list sites = {0};
+	struct site_list sites = {};
 	int status = placement_list_sites(&run->placement, &sites)
 			     ?: verdict_show_sites(&run->catalog, &sites, run->sink);
 
@@ -53,7 +53,7 @@ static bool has_had_targets(struct run *run)
 {
 	return run->request->command ||
 	       kernel_control(run->kernel)->owners_ended > run->selection.owners_ended_before ||
-	       table_scan(run->kernel, TABLE_OWNERS, find_target, NULL);
+	       table_scan(run->kernel, TABLE_OWNERS, find_target, nullptr);
 }
 
 int follow_finish(struct run *run)
@@ -94,7 +94,7 @@ static int prepare_named_files(struct run *run, bool probes)
 	for (size_t i = 0; run->placement.expects_newcomers && i < run->request->regions.count;
 	     i++) {
 		struct spec_state *state = &run->catalog.specs[i];
-		struct image *image = NULL;
+		struct image *image = nullptr;
 
 		if (!probes)
 			state->is_ahead = state->real_path && !state->has_file;

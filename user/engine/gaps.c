@@ -29,7 +29,7 @@ const struct gap *placement_gap(const struct placement *placement, pid_t pid)
 
 	return lookup_find(&placement->gap_index, &pid, sizeof(pid), &index)
 		       ? &placement->gaps.items[index]
-		       : NULL;
+		       : nullptr;
 }
 
 /* What came before the last snapshot, or before the start, is not this one's concern. */
@@ -112,7 +112,7 @@ static int add_unprobed(struct entry *entry, const struct image *image, bool onl
 
 int placement_note_late(struct placement *placement, const struct process *process)
 {
-	return add_unprobed(&(struct entry){placement, process, NULL}, process->image, false);
+	return add_unprobed(&(struct entry){placement, process, nullptr}, process->image, false);
 }
 
 static void mark_regions(const struct catalog *catalog, const struct image *image, bool *marks,
@@ -127,7 +127,7 @@ int placement_note_refused(struct placement *placement, const struct process *pr
 {
 	const struct catalog *catalog = placement->catalog;
 	AUTO_FREE bool *is_gone = calloc(catalog->regions.count + 1, sizeof(*is_gone));
-	struct entry entry = {placement, process, NULL};
+	struct entry entry = {placement, process, nullptr};
 	int status = 0;
 
 	if (!is_gone)
@@ -145,7 +145,7 @@ int placement_note_refused(struct placement *placement, const struct process *pr
 int placement_note_blind(struct placement *placement, const struct process *process)
 {
 	const struct image *image = process->probed;
-	struct entry entry = {placement, process, NULL};
+	struct entry entry = {placement, process, nullptr};
 	int status = 0;
 
 	ARRAY_EACH(layout, &image->layouts)
@@ -173,7 +173,7 @@ static bool may_match_elsewhere(const struct catalog *catalog)
 int placement_note_unseen(struct placement *placement, const struct process *process,
 			  bool has_ended)
 {
-	struct entry entry = {placement, process, NULL};
+	struct entry entry = {placement, process, nullptr};
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	bool is_known = process->is_fresh_fork;
 	int status = is_known ? add_unprobed(&entry, process->image, false) : 0;

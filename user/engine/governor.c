@@ -12,11 +12,13 @@
  * A hook cannot time itself, so each hit is charged a fixed cost, at the high end of those that
  * `make bench` measures.
  */
-static const double SWITCH_NS = 150, COUNTER_NS = 250, FAULT_NS = 100;
-static const uint64_t LINK_NS = 35;
-static const uint64_t CPUS_SPAN_NS = 250 * NS_PER_MS;
+static constexpr double SWITCH_NS = 150;
+static constexpr double COUNTER_NS = 250;
+static constexpr double FAULT_NS = 100;
+static constexpr uint64_t LINK_NS = 35;
+static constexpr uint64_t CPUS_SPAN_NS = 250 * NS_PER_MS;
 /* In a real program probes cost up to half again what they do in calibration's loop. */
-static const double COLD_FACTOR = 1.5;
+static constexpr double COLD_FACTOR = 1.5;
 
 static bool is_on(const struct governor *governor)
 {

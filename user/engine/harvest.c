@@ -63,7 +63,7 @@ static struct tally *find_tally(struct scan *scan, const struct row_key *row, si
 	tally = ARRAY_PUSH(&scan->harvest->tallies);
 	if (!tally ||
 	    lookup_set(&scan->tally_index, &key, sizeof(key), scan->harvest->tallies.count - 1))
-		return NULL;
+		return nullptr;
 	tally->owner = owner;
 	tally->region = row->region;
 	tally->key = row->key;
@@ -75,7 +75,7 @@ static struct tally *find_tally(struct scan *scan, const struct row_key *row, si
 static int add_latencies(struct tally *tally, const struct row *now, const struct row *before,
 			 uint64_t *calls)
 {
-	struct histogram added = {0};
+	struct histogram added = {};
 	int status = 0;
 
 	for (unsigned bucket = 0; !status && bucket < BUCKET_COUNT; bucket++) {

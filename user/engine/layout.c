@@ -11,7 +11,7 @@ static struct file *file_of(const struct image *image, const struct code_file *c
 	ARRAY_EACH(file, &image->files)
 		if ((*file)->code == code)
 			return *file;
-	return NULL;
+	return nullptr;
 }
 
 static bool follows_hooked_entry(const struct plan *plan, const struct site *site)
@@ -46,7 +46,7 @@ static int lay_out_match(struct catalog *catalog, const struct image *image, siz
 	const struct region_match *match = &layout->file->matches.all.items[match_index];
 	uint32_t index = layout->file->regions.items[match_index];
 	struct region *region = &catalog->regions.items[index];
-	CLEANUP(plan_free) struct plan plan = {0};
+	CLEANUP(plan_free) struct plan plan = {};
 	int status;
 
 	status = plan_region(layout->file->code, match, options, &plan);

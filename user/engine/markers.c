@@ -32,7 +32,7 @@ struct request markers_imply(const struct request *request)
 static bool may_imply(const struct request *request)
 {
 	return !request->regions.count && request->markers != MARKERS_OFF &&
-	       features_check_privilege(true, &(struct error){0}) == 0;
+	       features_check_privilege(true, &(struct error){}) == 0;
 }
 
 static bool has_markers(struct elf_file *file, void *context)
@@ -44,7 +44,7 @@ static bool has_markers(struct elf_file *file, void *context)
 int markers_look_in_command(const struct request *request)
 {
 	return request->command && may_imply(request) &&
-			       linked_files_any(request->command[0], has_markers, NULL)
+			       linked_files_any(request->command[0], has_markers, nullptr)
 		       ? MARKERS_FOUND
 		       : 0;
 }
@@ -63,7 +63,7 @@ static bool is_marked(const struct mappings *mappings, const struct mapping *map
 	struct elf_file *file;
 	bool found;
 
-	if (fd < 0 || elf_file_open(fd, mapping->path, root, &file, &(struct error){0}))
+	if (fd < 0 || elf_file_open(fd, mapping->path, root, &file, &(struct error){}))
 		return false;
 	found = markers_exist(file);
 	elf_file_close(file);
@@ -77,7 +77,7 @@ struct search {
 /* One process stands for all that run its executable. */
 static int look_in_owner(void *context, const void *key, const void *value)
 {
-	CLEANUP(mappings_free) struct mappings mappings = {0};
+	CLEANUP(mappings_free) struct mappings mappings = {};
 	const struct owner_totals *owner = value;
 	struct search *search = context;
 	struct stat program;
@@ -98,7 +98,7 @@ static int look_in_owner(void *context, const void *key, const void *value)
 
 int markers_look_in_targets(struct run *run)
 {
-	struct search search = {0};
+	struct search search = {};
 	int status = 0;
 
 	if (may_imply(run->request) && !run->placement.shares_all)

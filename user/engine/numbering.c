@@ -47,10 +47,10 @@ int catalog_find_region(struct catalog *catalog, struct file *file, size_t spec,
 {
 	bool is_half = match->shape == SHAPE_PAIR && (!match->begins.count || !match->ends.count);
 	size_t index = USER_REGION_LIMIT;
-	AUTO_FREE char *key = NULL;
+	AUTO_FREE char *key = nullptr;
 	int status = 0;
 
-	if (asprintf(&key, "%p %s", is_half ? NULL : (const void *)file, match->name) < 0)
+	if (asprintf(&key, "%p %s", is_half ? nullptr : (const void *)file, match->name) < 0)
 		return -ENOMEM;
 	if (!lookup_find(&catalog->region_index, key, strlen(key), &index) &&
 	    catalog->regions.count - catalog->spare_regions.count < USER_REGION_LIMIT)
@@ -116,6 +116,6 @@ int catalog_release_site(struct catalog *catalog, uint32_t number)
 	struct site_key key = key_of(&catalog->sites.items[number]);
 
 	lookup_remove(&catalog->site_index, &key, sizeof(key));
-	catalog->sites.items[number] = (struct known_site){0};
+	catalog->sites.items[number] = (struct known_site){};
 	return ARRAY_ADD(&catalog->spare_sites, number);
 }

@@ -89,7 +89,7 @@ static int share(struct placement *placement, const struct process *process,
 	status = catalog_lay_out(placement->catalog, process->image, file, hazards, &file->shared);
 	if (file->shared.crosses_files && !placement->shares_all) {
 		file->has_bystanders = true;
-		file->shared.file = NULL;
+		file->shared.file = nullptr;
 		return status ?: was_shared;
 	}
 	if (!was_shared)
@@ -116,7 +116,7 @@ static int add_own_sites(struct site_list *to, const struct image *image)
 static int apply_own(struct placement *placement, struct process *process,
 		     const struct image *image)
 {
-	CLEANUP(free_sites) struct site_list wanted = {0};
+	CLEANUP(free_sites) struct site_list wanted = {};
 	int status = add_own_sites(&wanted, image)
 			     ?: scope_apply(&process->scope, placement->catalog, &wanted);
 
@@ -126,7 +126,7 @@ static int apply_own(struct placement *placement, struct process *process,
 
 static int apply_shared(struct placement *placement)
 {
-	CLEANUP(free_sites) struct site_list wanted = {0};
+	CLEANUP(free_sites) struct site_list wanted = {};
 
 	ARRAY_EACH(file, &placement->catalog->files)
 		if ((*file)->shared.file && add_sites(&wanted, &(*file)->shared))
@@ -215,12 +215,12 @@ static int keep_shared_hazards(struct catalog *catalog, struct file *file)
 int placement_unshare(struct placement *placement, uint32_t site)
 {
 	struct catalog *catalog = placement->catalog;
-	struct file *file = site < catalog->sites.count ? catalog->sites.items[site].file : NULL;
+	struct file *file = site < catalog->sites.count ? catalog->sites.items[site].file : nullptr;
 
 	if (!file || !file->shared.file || placement->shares_all)
 		return 0;
 	file->has_bystanders = true;
-	file->shared.file = NULL;
+	file->shared.file = nullptr;
 	return keep_shared_hazards(catalog, file) ?: 1;
 }
 
@@ -242,7 +242,7 @@ int placement_drop_retired(struct placement *placement)
 		return 0;
 	ARRAY_EACH(file, &catalog->files)
 		if ((*file)->is_retired)
-			(*file)->shared.file = NULL;
+			(*file)->shared.file = nullptr;
 	ARRAY_EACH(process, &placement->processes)
 		if ((*process)->probed && image_is_retired((*process)->probed))
 			placement_touch(placement, (*process)->pid, clock_ns(CLOCK_MONOTONIC));
@@ -269,7 +269,7 @@ int placement_evict(struct placement *placement, bool rows_are_taken)
 
 		if (rows_are_taken && file->shared.file &&
 		    catalog_is_stale(placement->catalog, file, now_ns)) {
-			file->shared.file = NULL;
+			file->shared.file = nullptr;
 			file->used_ns = now_ns;
 			unshared = true;
 		}

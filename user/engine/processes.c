@@ -37,7 +37,7 @@ struct process *placement_find(const struct placement *placement, pid_t pid)
 
 	return lookup_find(&placement->process_index, &pid, sizeof(pid), &index)
 		       ? placement->processes.items[index]
-		       : NULL;
+		       : nullptr;
 }
 
 struct process *placement_touch(struct placement *placement, pid_t pid, uint64_t since_ns)
@@ -48,13 +48,13 @@ struct process *placement_touch(struct placement *placement, pid_t pid, uint64_t
 		process = calloc(1, sizeof(*process));
 		if (!process || ARRAY_ADD(&placement->processes, process)) {
 			free(process);
-			return NULL;
+			return nullptr;
 		}
 		process->pid = process->scope.pid = pid;
 		process->known_ns = clock_ns(CLOCK_MONOTONIC);
 		if (lookup_set(&placement->process_index, &pid, sizeof(pid),
 			       placement->processes.count - 1))
-			return NULL;
+			return nullptr;
 	}
 	process->changed_ns = process->changed_ns ?: since_ns;
 	process->is_stalled = process->is_fresh_fork = false;
@@ -81,7 +81,7 @@ static bool uses_perf_events(const struct placement *placement)
 static void drop_probes(struct placement *placement, struct process *process)
 {
 	scope_clear(&process->scope, placement->catalog->kernel, false);
-	process->probed = NULL;
+	process->probed = nullptr;
 }
 
 int placement_end(struct placement *placement, struct process *process)
@@ -144,7 +144,7 @@ static int take_exec(struct placement *placement, const struct notice *notice)
 		drop_probes(placement, process);
 	process->is_leaderless = process->is_before_exec = false;
 	process->program = notice->detail;
-	process->image = NULL;
+	process->image = nullptr;
 	process->vain_looks = 0;
 	return 0;
 }
@@ -189,7 +189,7 @@ int placement_notice(struct placement *placement, const struct notice *notice)
 static int find_image(struct placement *placement, struct process *process, bool forced,
 		      struct image **image)
 {
-	CLEANUP(mappings_free) struct mappings mappings = {0};
+	CLEANUP(mappings_free) struct mappings mappings = {};
 	int status = mappings_read(process->pid, &mappings);
 
 	if (!status && !mappings.files.count)
@@ -209,7 +209,7 @@ static int find_image(struct placement *placement, struct process *process, bool
 int placement_look(struct placement *placement, struct process *process, bool forced)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	struct image *image = NULL;
+	struct image *image = nullptr;
 	int status = find_image(placement, process, forced, &image);
 
 	process->is_stalled = status;

@@ -85,7 +85,7 @@ static int add_row(struct packer *packer, const struct unwind_row *row)
 /* Stacks are cut at a file whose table does not fit. */
 static int load_table(struct profile_files *files, uint32_t id, struct elf_file *elf)
 {
-	CLEANUP(unwind_table_free) struct unwind_table table = {0};
+	CLEANUP(unwind_table_free) struct unwind_table table = {};
 	struct packer packer = {.files = files, .key.file = id};
 	int status = (id == CODE_VDSO ? unwind_table_read_vdso : unwind_table_read)(elf, &table);
 
@@ -104,13 +104,13 @@ static struct profile_file *file_numbered(struct profile_files *files, uint32_t 
 {
 	while (files->by_id.count <= id)
 		if (!ARRAY_PUSH(&files->by_id))
-			return NULL;
+			return nullptr;
 	return &files->by_id.items[id];
 }
 
 static struct timespec modified(int fd)
 {
-	struct stat about = {0};
+	struct stat about = {};
 
 	fstat(fd, &about);
 	return about.st_mtim;
@@ -121,7 +121,7 @@ static int open_code(struct profile_files *files, uint32_t id, int fd, const cha
 		     bool needs_table)
 {
 	struct profile_file *file = file_numbered(files, id);
-	char *copy = file && !file->elf ? strdup(path) : NULL;
+	char *copy = file && !file->elf ? strdup(path) : nullptr;
 	struct error ignored;
 
 	if (!copy)
@@ -225,7 +225,7 @@ static int take_listed(void *context, const void *key, const void *value)
 	const struct catching_up *look = context;
 	const struct mapped_file *listed = value;
 	struct profile_file *file = file_numbered(look->files, listed->id);
-	AUTO_FREE char *path = NULL;
+	AUTO_FREE char *path = nullptr;
 
 	(void)key;
 	if (!file)

@@ -110,14 +110,14 @@ static bool is_in_plt(struct elf_file *elf, uint64_t address)
 static int name_point(struct naming *naming, const struct profile_file *file,
 		      const struct source_point *point, struct named_code *code)
 {
-	const struct elf_facts *facts = file->elf ? elf_file_facts(file->elf) : NULL;
+	const struct elf_facts *facts = file->elf ? elf_file_facts(file->elf) : nullptr;
 	int status = 0;
 
 	ARRAY_EACH(level, &point->levels) {
 		struct profile_place place = {
 			.function = naming->name.text,
 			.file = file->path,
-			.build_id = facts ? (char *)facts->build_id : NULL,
+			.build_id = facts ? (char *)facts->build_id : nullptr,
 			.source = (char *)level->source,
 			.address = point->address,
 			.line = level->line,
@@ -217,7 +217,7 @@ static int add_sample(struct naming *naming, const struct tally_entry *entry)
 	const struct tally_key *key = &entry->key;
 	char *path = key->memory_file
 			     ? profile_files_find(&naming->profiler->files, key->memory_file)->path
-			     : NULL;
+			     : nullptr;
 	char comm[sizeof(key->comm) + 1] = "", mode[48];
 	size_t room = PROFILE_DEPTH_LIMIT - STACK_DEPTH_LIMIT - 1;
 	struct callers callers;
@@ -227,7 +227,7 @@ static int add_sample(struct naming *naming, const struct tally_entry *entry)
 			{
 				[TAG_REGION] = key->region < catalog->regions.count
 						       ? catalog->regions.items[key->region].name
-						       : NULL,
+						       : nullptr,
 				[TAG_COMM] = memcpy(comm, key->comm, sizeof(key->comm)),
 				[TAG_KIND] = (char *)CAUSES[key->cause],
 				[TAG_ACCESS] = (char *)ACCESSES[key->access],

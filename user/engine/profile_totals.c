@@ -45,10 +45,10 @@ static struct group *find_group(struct groups *groups, char *region, char *comm)
 	if (!lookup_find(&groups->index, key, strlen(key), &index) &&
 	    (lookup_set(&groups->index, key, strlen(key), index) ||
 	     ARRAY_ADD(&groups->all, (struct group){.region = region, .comm = comm})))
-		return NULL;
+		return nullptr;
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): what is found was added. */
 	if (optional_compare(groups->all.items[index].comm, comm))
-		groups->all.items[index].comm = NULL;
+		groups->all.items[index].comm = nullptr;
 	return &groups->all.items[index];
 }
 
@@ -73,7 +73,7 @@ static int gather(const struct profiler *profiler, const struct snapshot *snapsh
 	ARRAY_EACH(row, &snapshot->processes) {
 		if (profiler->request->regions.count)
 			break;
-		if (!(group = find_group(groups, NULL, row->owner.comm)))
+		if (!(group = find_group(groups, nullptr, row->owner.comm)))
 			return -ENOMEM;
 		group->counted += counted(snapshot, sampler, row->total);
 	}
@@ -170,7 +170,7 @@ static int add_notes(const struct profiler *profiler, struct snapshot *snapshot)
 
 int profiler_reconcile(const struct profiler *profiler, struct snapshot *snapshot)
 {
-	CLEANUP(free_groups) struct groups groups = {0};
+	CLEANUP(free_groups) struct groups groups = {};
 	int status = gather(profiler, snapshot, &groups);
 
 	ARRAY_EACH(group, &groups.all)

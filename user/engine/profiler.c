@@ -5,7 +5,8 @@
 #include <sys/param.h>
 
 /* Shares of the budget: for taking stacks, and for the hooks' part in every event. */
-static const double FOR_STACKS = 0.2, FOR_HOOKS = PROFILE_BUDGET_SHARE - 0.2;
+static constexpr double FOR_STACKS = 0.2;
+static constexpr double FOR_HOOKS = PROFILE_BUDGET_SHARE - 0.2;
 
 /* What an event costs even when it is skipped, at the high end of what `make bench` measures. */
 static const double HIT_NS[] = {

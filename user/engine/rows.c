@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 /* A call that is shorter than this share of its probes' cost drowns in that cost's error. */
-static const double RESOLUTION = 0.75;
+static constexpr double RESOLUTION = 0.75;
 enum {
 	FEW_REGIONS = 8
 };
@@ -29,7 +29,7 @@ static int name_owner(struct collector *collector, const struct owner_totals *to
 	if (!names_cgroups(collector->request))
 		return 0;
 	path = cgroup_names_find(&collector->cgroups, totals->cgroup_id);
-	owner->cgroup = path ? strdup(path) : NULL;
+	owner->cgroup = path ? strdup(path) : nullptr;
 	return owner->cgroup ? 0 : -ENOMEM;
 }
 
@@ -62,8 +62,8 @@ static int add_process(struct collector *collector, struct subject *subject)
 				? (uint64_t)MAX(
 					  (int64_t)(totals->total[slot] - totals->inside[slot]), 0)
 				: totals->total[slot];
-	row->total = collector_counts(collector, NULL, totals->total);
-	row->outside = collector_counts(collector, NULL, outside);
+	row->total = collector_counts(collector, nullptr, totals->total);
+	row->outside = collector_counts(collector, nullptr, outside);
 	return row->total && row->outside ? name_owner(collector, totals, &row->owner) : -ENOMEM;
 }
 
@@ -81,7 +81,7 @@ static int fill_calls(const struct catalog *catalog, struct tally *tally, bool w
 	row->open += was_hot ? tally->calls[OUTCOME_UNSEEN] : 0;
 	row->unmatched_ends = tally->calls[OUTCOME_UNMATCHED_END];
 	row->subtracted_ns = MIN(tally->total[SLOT_PROBE], tally->total[SLOT_WALL]);
-	row->latency = TAKE_OR(tally->latency, (struct histogram){0});
+	row->latency = TAKE_OR(tally->latency, (struct histogram){});
 	row->too_short = row->completed && (double)histogram_quantile(&row->latency, 0.5) <
 						   RESOLUTION *
 							   (double)(tally->total[SLOT_PROBE] -
@@ -92,7 +92,7 @@ static int fill_calls(const struct catalog *catalog, struct tally *tally, bool w
 				 ?: region_row_add_caller(
 					    row,
 					    caller->region == NO_CALLER
-						    ? NULL
+						    ? nullptr
 						    : catalog->regions.items[caller->region].name,
 					    caller->calls);
 	return status;
@@ -130,10 +130,11 @@ static int add_region(struct collector *collector, struct subject *subject, stru
 	row->is_marker = collector->request->regions.items[region->spec].kind == REGION_MARKER;
 	row->name = strdup(region->name);
 	row->file = strdup(region->file->path);
-	row->build_id = build_id ? strdup(build_id) : NULL;
+	row->build_id = build_id ? strdup(build_id) : nullptr;
 	row->total = collector_counts(collector, region, tally->total);
 	row->self = collector_counts(collector, region, tally->self);
-	row->unfinished = row->open ? collector_counts(collector, region, tally->unfinished) : NULL;
+	row->unfinished =
+		row->open ? collector_counts(collector, region, tally->unfinished) : nullptr;
 	if (!row->name || !row->file || !row->total || !row->self ||
 	    (row->open && !row->unfinished))
 		return -ENOMEM;
@@ -157,7 +158,7 @@ static int add_missed_regions(struct collector *collector, const struct harvest 
 			      struct subject *subjects, const bool *is_called)
 {
 	const struct catalog *catalog = collector->placement->catalog;
-	CLEANUP(lookup_free) struct lookup has_row = {0};
+	CLEANUP(lookup_free) struct lookup has_row = {};
 	int status = 0;
 
 	for (size_t i = 0; !status && i < harvest->tallies.count; i++) {

@@ -52,7 +52,7 @@ static int reject(struct catalog *catalog, const struct known_site *known, int c
 	if (asprintf(&region->refusal, "the kernel would not probe the %s at %#jx: %s",
 		     known->site.instruction, (uintmax_t)known->site.address, strerror(-code)) >= 0)
 		return 0;
-	region->refusal = NULL;
+	region->refusal = nullptr;
 	return -ENOMEM;
 }
 
@@ -71,7 +71,7 @@ static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *
 {
 	AUTO_FREE struct uprobe_point *points = calloc(count + 1, sizeof(*points));
 	const struct known_site *first = &catalog->sites.items[sites[0]];
-	struct link link = {0};
+	struct link link = {};
 	int status = points ? 0 : -ENOMEM;
 
 	if (are_fds_scarce(elf_file_fd(first->file->elf)))
@@ -135,7 +135,7 @@ static const uint32_t *find(const struct site_list *sorted, uint32_t site)
 {
 	return sorted->all.count ? bsearch(&site, sorted->all.items, sorted->all.count,
 					   sizeof(site), compare_indexes)
-				 : NULL;
+				 : nullptr;
 }
 
 static bool is_kept(const struct link *link, const struct site_list *wanted)

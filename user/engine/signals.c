@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* How long a command gets to end by itself, after a signal that was passed on to it. */
-static const uint64_t GRACE_NS = NS_PER_S;
+static constexpr uint64_t GRACE_NS = NS_PER_S;
 
 int signals_take_over(struct inheritance *inheritance)
 {
@@ -24,7 +24,7 @@ int signals_take_over(struct inheritance *inheritance)
 
 		/* As under nohup. A script's background job ignores SIGINT, yet is stopped by it.
 		 */
-		if (HANDLED[i] != SIGHUP || sigaction(SIGHUP, NULL, &action) ||
+		if (HANDLED[i] != SIGHUP || sigaction(SIGHUP, nullptr, &action) ||
 		    action.sa_handler != SIG_IGN)
 			sigaddset(&signals, HANDLED[i]);
 	}

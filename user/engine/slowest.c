@@ -23,7 +23,7 @@ static const struct region *region_at(const struct scan *scan, uint32_t index)
 {
 	const struct catalog *catalog = scan->collector->placement->catalog;
 
-	return index < catalog->regions.count ? &catalog->regions.items[index] : NULL;
+	return index < catalog->regions.count ? &catalog->regions.items[index] : nullptr;
 }
 
 static struct slow_region *find_slow_region(struct scan *scan, uint32_t index)
@@ -35,12 +35,12 @@ static struct slow_region *find_slow_region(struct scan *scan, uint32_t index)
 		return &snapshot->slowest.items[scan->places[index] - 1];
 	slow = ARRAY_PUSH(&snapshot->slowest);
 	if (!slow)
-		return NULL;
+		return nullptr;
 	scan->places[index] = snapshot->slowest.count;
 	slow->name = strdup(region_at(scan, index)->name);
 	slow->file = strdup(region_at(scan, index)->file->path);
 	slow->ranked = scan->collector->request->slowest;
-	return slow->name && slow->file ? slow : NULL;
+	return slow->name && slow->file ? slow : nullptr;
 }
 
 static int take_call(void *context, const void *slow_key, const void *value)
@@ -55,7 +55,7 @@ static int take_call(void *context, const void *slow_key, const void *value)
 	if (!region || !record->pid) /* calibration's, or one that is being written */
 		return region ? VISIT_KEEP : VISIT_DELETE;
 	slow = find_slow_region(scan, key->region);
-	call = slow ? ARRAY_PUSH(&slow->calls) : NULL;
+	call = slow ? ARRAY_PUSH(&slow->calls) : nullptr;
 	if (!call)
 		return -ENOMEM;
 	*call = (struct slow_call){
@@ -94,7 +94,7 @@ static struct count *sum_ranks(const struct scan *scan, const struct placed_band
 			       uint64_t from, uint64_t to)
 {
 	const struct region *region = region_at(scan, band->key.region);
-	uint64_t slots[SLOT_LIMIT] = {0};
+	uint64_t slots[SLOT_LIMIT] = {};
 
 	for (uint64_t below = 0; below < to; below += band++->band.calls) {
 		uint64_t first = MAX(from, below), end = MIN(to, below + band->band.calls);
@@ -148,7 +148,8 @@ int collector_add_slowest(struct collector *collector)
 
 	if (!collector->request->slowest)
 		return 0;
-	status = places ? table_scan(collector->kernel, TABLE_SLOW_WALLS, NULL, NULL) : -ENOMEM;
+	status = places ? table_scan(collector->kernel, TABLE_SLOW_WALLS, nullptr, nullptr)
+			: -ENOMEM;
 	for (size_t i = 0; i < regions; i++)
 		kernel_gates(collector->kernel)[i].slow_floor_ns = 0;
 	status = status ?: table_scan(collector->kernel, TABLE_SLOW_CALLS, take_call, &scan) ?:

@@ -29,7 +29,7 @@ static void describe_miss(const struct catalog *catalog, size_t index, pid_t pid
 	bool is_pair = spec->kind == REGION_PAIR,
 	     by_name = is_pair || spec->kind == REGION_FUNCTION;
 	struct near_names near = {.wanted = is_pair && state->has_begin ? spec->end : spec->begin ?: spec->what};
-	const struct image *image = NULL;
+	const struct image *image = nullptr;
 	char advice[sizeof(near.best) + 32];
 
 	ARRAY_EACH(each, &catalog->images)
@@ -49,8 +49,9 @@ static void describe_miss(const struct catalog *catalog, size_t index, pid_t pid
 		const struct file *file = *each;
 		bool is_main = spec->file ? file->elf && catalog_spec_applies(catalog, index, file)
 					  : file == image->files.items[0];
-		const char *obstacle =
-			is_main && file->elf ? region_match_obstacle(file->elf, spec->kind) : NULL;
+		const char *obstacle = is_main && file->elf
+					       ? region_match_obstacle(file->elf, spec->kind)
+					       : nullptr;
 
 		if (file->problem && is_main)
 			fprintf(message, "\n  %s", file->problem);
@@ -69,7 +70,7 @@ static void describe_miss(const struct catalog *catalog, size_t index, pid_t pid
 
 int verdict_on_spec(const struct catalog *catalog, size_t spec, pid_t pid, struct error *error)
 {
-	const struct region *refused = NULL;
+	const struct region *refused = nullptr;
 	size_t refusals = 0;
 
 	if (catalog->request->implies_markers)
@@ -114,7 +115,7 @@ static int add_remark(struct snapshot *snapshot, const struct region *region, co
 	remark->refused = !region_is_measured(region);
 	remark->extra = reason == region->extra;
 	if (asprintf(&remark->reason, "%s%s", prefix, reason) < 0)
-		remark->reason = NULL;
+		remark->reason = nullptr;
 	return remark->name && remark->file && remark->reason ? 0 : -ENOMEM;
 }
 

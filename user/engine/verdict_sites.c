@@ -31,7 +31,7 @@ static char *explain(const struct region *region, const char *why)
 	return asprintf(&text, "%s%s%s%s%s", why ?: "",
 			region->missing ? "; calls will be missing: " : "", region->missing ?: "",
 			region->extra ? "; " : "", region->extra ?: "") < 0
-		       ? NULL
+		       ? nullptr
 		       : text;
 }
 

@@ -20,8 +20,8 @@ static const struct role {
 	/* clang-format off */
 	{"L1D-accesses", "L1D", "Accesses to the L1 data cache", "l1d_cache", "L1-dcache-loads"},
 	{"L1D-misses", "L1D", "Misses of the L1 data cache", "l1d_cache_refill", "L1-dcache-load-misses"},
-	{"L2-accesses", "L2", "Data accesses to the L2 cache", "l2d_cache", NULL},
-	{"L2-misses", "L2", "Data misses of the L2 cache", "l2d_cache_refill", NULL},
+	{"L2-accesses", "L2", "Data accesses to the L2 cache", "l2d_cache", nullptr},
+	{"L2-misses", "L2", "Data misses of the L2 cache", "l2d_cache_refill", nullptr},
 	{"L3-accesses", "L3", "Data accesses to the L3 cache", "l3d_cache", "LLC-loads"},
 	{"L3-misses", "L3", "Data misses of the L3 cache", "l3d_cache_refill", "LLC-load-misses"},
 	/* clang-format on */
@@ -103,7 +103,7 @@ static const struct family *find_family(const struct cpu_model *cpu, const char 
 		if (row->vendor == cpu->vendor && row->family == cpu->family &&
 		    !strcmp(row->pmu, pmu) && lists_model(row->models, cpu->model))
 			return row->codes;
-	return NULL;
+	return nullptr;
 }
 
 /* False, with the event untouched, unless the table has every type of core. */
@@ -111,7 +111,7 @@ static bool encode_from_table(const struct pmu_host *host, const struct cpu_mode
 			      unsigned role, struct event *event)
 {
 	struct term terms[2] = {{.counter.core = true}, {.counter.core = true, .negative = true}};
-	const struct code *code = NULL;
+	const struct code *code = nullptr;
 
 	for (unsigned core = 0; core < host->core_count; core++) {
 		const struct family *family = find_family(cpu, host->cores[core].name);

@@ -16,14 +16,14 @@ static bool matches(const struct walk *walk, const char *name)
 	if (!walk->pattern || !strcasecmp(walk->pattern, walk->kind))
 		return true;
 	return strpbrk(walk->pattern, "*?[") ? !fnmatch(walk->pattern, name, FNM_CASEFOLD)
-					     : strcasestr(name, walk->pattern) != NULL;
+					     : strcasestr(name, walk->pattern) != nullptr;
 }
 
 static int visit_event(void *context, const char *name, const char *description)
 {
 	struct walk *walk = context;
-	struct catalog_entry entry = {name, walk->kind, description, NULL};
-	struct error error = {0};
+	struct catalog_entry entry = {name, walk->kind, description, nullptr};
+	struct error error = {};
 	struct event event;
 
 	if (!matches(walk, name))
@@ -40,9 +40,9 @@ static int visit_set(const struct walk *walk, const struct named_set *named)
 {
 	struct event_options options = {
 		.lists = &named->name, .list_count = 1, .host = &walk->host};
-	struct catalog_entry entry = {named->name, walk->kind, named->members, NULL};
-	struct event_set *set = NULL;
-	struct error error = {0};
+	struct catalog_entry entry = {named->name, walk->kind, named->members, nullptr};
+	struct event_set *set = nullptr;
+	struct error error = {};
 	int code = event_set_parse(&options, &set, &error);
 
 	if (code)
@@ -51,7 +51,7 @@ static int visit_set(const struct walk *walk, const struct named_set *named)
 	entry.reason = set->events.items[1].reason;
 	for (size_t i = 1; i < set->events.count; i++)
 		if (event_available(&set->events.items[i]))
-			entry.reason = NULL;
+			entry.reason = nullptr;
 	code = walk->visit(walk->context, &entry);
 	event_set_free(set);
 	return code;

@@ -40,7 +40,7 @@ static struct count count_terms(const struct event_set *set, const struct event 
 	/* An event's counters are all in one group. */
 	unsigned running = running_slot(layout, event->terms[0].index);
 	uint64_t running_ns = slots[running], missed_ns = slots[running + 1];
-	uint64_t enabled_ns = running_ns + missed_ns, sums[2] = {0};
+	uint64_t enabled_ns = running_ns + missed_ns, sums[2] = {};
 
 	if (missed_ns && !running_ns)
 		return unknown;
@@ -91,7 +91,7 @@ uint64_t event_set_instructions(const struct event_set *set, const uint64_t slot
 		if (event->meaning != MEANING_INSTRUCTIONS || !event_available(event) ||
 		    event->term_count != 1 || event->terms[0].counter.mode & MODE_KERNEL)
 			continue;
-		count = count_terms(set, event, slots, NULL);
+		count = count_terms(set, event, slots, nullptr);
 		return count.share < 1 ? COUNT_UNKNOWN : count.value;
 	}
 	return COUNT_UNKNOWN;

@@ -30,17 +30,17 @@ static unsigned hex_after(const char *text, const char *key)
 	if (!found)
 		return -1U;
 	strncpy(digits, found + strlen(key), sizeof(digits) - 1);
-	return strtoul(digits, NULL, 16);
+	return strtoul(digits, nullptr, 16);
 }
 
 struct cpu_model cpu_model_read(const struct pmu_host *host)
 {
-	struct cpu_model cpu = {0};
+	struct cpu_model cpu = {};
 	char text[PMU_TEXT_LIMIT];
 
 	for (int i = 0; !pmu_read(host, text, "devices/system/cpu/cpu0/cache/index%d/level", i);
 	     i++)
-		cpu.cache_levels = strtoul(text, NULL, 10);
+		cpu.cache_levels = strtoul(text, nullptr, 10);
 
 	/* "cpu:type:x86,ven0000fam0006mod008F:feature:..." */
 	pmu_read(host, text, "devices/system/cpu/modalias");

@@ -16,29 +16,29 @@ static const struct generic {
 	const char *subject, *description;
 } generics[] = {
 	/* clang-format off */
-	{"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), MEANING_CYCLES, NULL,
+	{"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), MEANING_CYCLES, nullptr,
 	 "Core clock cycles"},
-	{"instructions", NULL, HARDWARE(INSTRUCTIONS), MEANING_INSTRUCTIONS, NULL,
+	{"instructions", nullptr, HARDWARE(INSTRUCTIONS), MEANING_INSTRUCTIONS, nullptr,
 	 "Instructions retired"},
-	{"cache-references", NULL, HARDWARE(CACHE_REFERENCES), MEANING_ACCESSES, "cache",
+	{"cache-references", nullptr, HARDWARE(CACHE_REFERENCES), MEANING_ACCESSES, "cache",
 	 "Accesses to the last level on Intel, L2 on AMD Zen, L1D on Arm"},
-	{"cache-misses", NULL, HARDWARE(CACHE_MISSES), MEANING_MISSES, "cache",
+	{"cache-misses", nullptr, HARDWARE(CACHE_MISSES), MEANING_MISSES, "cache",
 	 "Misses of the last level on Intel, L2 on AMD Zen, L1D on Arm"},
 	{"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), MEANING_ACCESSES, "branch",
 	 "Branch instructions retired"},
-	{"branch-misses", NULL, HARDWARE(BRANCH_MISSES), MEANING_MISSES, "branch",
+	{"branch-misses", nullptr, HARDWARE(BRANCH_MISSES), MEANING_MISSES, "branch",
 	 "Mispredicted branches"},
-	{"bus-cycles", NULL, HARDWARE(BUS_CYCLES), MEANING_OTHER, NULL,
+	{"bus-cycles", nullptr, HARDWARE(BUS_CYCLES), MEANING_OTHER, nullptr,
 	 "Bus clock cycles"},
-	{"ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES), MEANING_OTHER, NULL,
+	{"ref-cycles", nullptr, HARDWARE(REF_CPU_CYCLES), MEANING_OTHER, nullptr,
 	 "Cycles at the nominal frequency"},
 	{"stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND),
-	 MEANING_OTHER, NULL, "Cycles in which no instruction was issued"},
+	 MEANING_OTHER, nullptr, "Cycles in which no instruction was issued"},
 	{"stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND),
-	 MEANING_OTHER, NULL, "Cycles in which execution was stalled"},
-	{"alignment-faults", NULL, SOFTWARE(ALIGNMENT_FAULTS), MEANING_OTHER, NULL,
+	 MEANING_OTHER, nullptr, "Cycles in which execution was stalled"},
+	{"alignment-faults", nullptr, SOFTWARE(ALIGNMENT_FAULTS), MEANING_OTHER, nullptr,
 	 "Unaligned accesses that the kernel fixed up"},
-	{"emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS), MEANING_OTHER, NULL,
+	{"emulation-faults", nullptr, SOFTWARE(EMULATION_FAULTS), MEANING_OTHER, nullptr,
 	 "Instructions that the kernel emulated"},
 	/* clang-format on */
 };
@@ -51,9 +51,7 @@ enum {
 
 /* Each subject is its own, since these events are not the ones behind the `cache` set. */
 #define CACHE(name, operations, title)                                                             \
-	{                                                                                          \
-		name, title, {name "-load", name "-store", name "-prefetch"}, operations           \
-	}
+	{name, title, {name "-load", name "-store", name "-prefetch"}, operations}
 
 static const struct cache {
 	const char *name, *title, *subjects[PERF_COUNT_HW_CACHE_OP_MAX];
@@ -113,7 +111,7 @@ static const struct generic *generic_at(size_t index, struct cell *cell)
 {
 	if (index < LENGTH(generics))
 		return &generics[index];
-	return cell_at(index - LENGTH(generics), cell) ? &cell->generic : NULL;
+	return cell_at(index - LENGTH(generics), cell) ? &cell->generic : nullptr;
 }
 
 void event_add_generic(const struct pmu_host *host, uint32_t type, uint64_t config,
@@ -146,7 +144,7 @@ bool event_raw_code(const char *name, uint64_t *code)
 
 	if (!digits || digits > 16 || hex[digits])
 		return false;
-	*code = strtoull(hex, NULL, 16);
+	*code = strtoull(hex, nullptr, 16);
 	return true;
 }
 

@@ -114,7 +114,7 @@ static bool pack(struct packing *packing, const struct event *events, size_t cou
 			    form_ratio(&events[i], &events[j]))
 				group_of[i] = group_of[j] = place(packing, &events[i], &events[j]);
 		if (group_of[i] < 0)
-			group_of[i] = place(packing, &events[i], NULL);
+			group_of[i] = place(packing, &events[i], nullptr);
 		if (group_of[i] < 0)
 			return false;
 	}

@@ -107,7 +107,7 @@ static int try_on_core(const struct counter *group, unsigned count, unsigned cor
 {
 	/* On a CPU by choice: the first counter on a task waits for an RCU grace period. */
 	struct place place = {.core = core, .pid = -1, .cpu = cpu};
-	int fds[COUNTER_LIMIT] = {0};
+	int fds[COUNTER_LIMIT] = {};
 	int code = open_group(group, count, &place, fds);
 
 	if (code == -EACCES || code == -EPERM) {

@@ -17,7 +17,7 @@ const struct named_set named_sets[] = {
 	{"io", "read-bytes,write-bytes"},
 	{"cpu", "cycles,instructions,cache-misses,branches,branch-misses"},
 	{"cache", "L1D-accesses,L1D-misses,L2-accesses,L2-misses,L3-accesses,L3-misses"},
-	{NULL, NULL},
+	{nullptr, nullptr},
 };
 
 static int add_event(struct event_set *set, const char *name, bool asked, struct error *error)
@@ -105,7 +105,7 @@ static int add_list(struct event_set *set, const char *list, bool asked, struct 
 /* A ratio of a user-mode count to a kernel-mode one means nothing, so one mode keeps ratios. */
 static void keep_ratios_of_one_mode(struct event_set *set)
 {
-	const struct event *chosen = NULL;
+	const struct event *chosen = nullptr;
 
 	ARRAY_EACH(event, &set->events)
 		if (event->meaning != MEANING_OTHER && event->term_count &&
@@ -116,7 +116,7 @@ static void keep_ratios_of_one_mode(struct event_set *set)
 		if (chosen && event->term_count &&
 		    event->terms[0].counter.mode != chosen->terms[0].counter.mode) {
 			event->meaning = MEANING_OTHER;
-			event->subject = NULL;
+			event->subject = nullptr;
 		}
 	}
 }

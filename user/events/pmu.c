@@ -37,8 +37,8 @@ int pmu_read(const struct pmu_host *host, char text[PMU_TEXT_LIMIT], const char 
 
 char *pmu_list(const struct pmu_host *host, const char *format, ...)
 {
-	char path[PATH_MAX], *names = NULL;
-	AUTO_FREE struct dirent **entries = NULL;
+	char path[PATH_MAX], *names = nullptr;
+	AUTO_FREE struct dirent **entries = nullptr;
 	va_list arguments;
 	size_t size;
 
@@ -46,8 +46,8 @@ char *pmu_list(const struct pmu_host *host, const char *format, ...)
 	format_path(path, host->sysfs, format, arguments);
 	va_end(arguments);
 
-	int count = scandir(path, &entries, NULL, alphasort);
-	FILE *stream = count < 0 ? NULL : open_memstream(&names, &size);
+	int count = scandir(path, &entries, nullptr, alphasort);
+	FILE *stream = count < 0 ? nullptr : open_memstream(&names, &size);
 
 	for (int i = 0; i < count; i++) {
 		if (stream && entries[i]->d_name[0] != '.')
@@ -83,7 +83,7 @@ void pmu_host_read(struct pmu_host *host, const char *sysfs, pmu_trial *try_grou
 		struct core_pmu *core = &host->cores[host->core_count++];
 
 		memcpy(core->name, name, strlen(name) + 1);
-		core->type = strtoul(text, NULL, 10);
+		core->type = strtoul(text, nullptr, 10);
 	}
 	qsort(host->cores, host->core_count, sizeof(host->cores[0]), compare_types);
 }

@@ -1,7 +1,6 @@
 /* The host's performance monitoring units, and counters on them. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>

@@ -2,10 +2,7 @@
 #include "events/cpu_model.h"
 #include "events/spelling.h"
 
-#define ANY(formula)                                                                               \
-	{                                                                                          \
-		[VENDOR_OTHER] = (formula)                                                         \
-	}
+#define ANY(formula) {[VENDOR_OTHER] = (formula)}
 
 static const struct preset {
 	const char *name, *description;

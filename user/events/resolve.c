@@ -10,13 +10,8 @@
 
 /* Asked in this order. libpfm4 comes last, because it is slow to start. */
 const struct spelling *const spellings[] = {
-	&spelling_totals,
-	&spelling_generic,
-	&spelling_cache,
-	&spelling_presets,
-	&spelling_sysfs,
-	&spelling_libpfm,
-	NULL,
+	&spelling_totals, &spelling_generic, &spelling_cache, &spelling_presets,
+	&spelling_sysfs,  &spelling_libpfm,  nullptr,
 };
 
 struct counter *event_add_term(struct event *event, bool core)
@@ -125,7 +120,7 @@ int event_from_formula(const struct spelling_request *request, const char *formu
 	snprintf(words, sizeof(words), "%s", formula);
 	snprintf(event->counted, sizeof(event->counted), "%s", formula);
 	while ((of_part.name = strsep(&rest, " "))) {
-		struct event part = {0};
+		struct event part = {};
 		int code = spell(&of_part, &part);
 
 		if (code)
@@ -154,7 +149,7 @@ int event_resolve(const struct pmu_host *host, const char *name, struct event *e
 {
 	char bare[EVENT_NAME_LIMIT];
 
-	*event = (struct event){0};
+	*event = (struct event){};
 	snprintf(event->name, sizeof(event->name), "%s", name);
 	memcpy(bare, event->name, sizeof(bare));
 

@@ -12,10 +12,7 @@ enum {
 	CLOCK_PERIOD_LEAST_NS = 10000
 };
 
-#define FAULTS(...)                                                                                \
-	{                                                                                          \
-		.kind = SAMPLER_FAULTS, .totals = "minor-faults,major-faults", __VA_ARGS__         \
-	}
+#define FAULTS(...) {.kind = SAMPLER_FAULTS, .totals = "minor-faults,major-faults", __VA_ARGS__}
 #define CLOCK                                                                                      \
 	{                                                                                          \
 		.kind = SAMPLER_COUNTER, .unit = UNIT_NS, .totals = "cpu-time", .counter.on = {    \
@@ -106,7 +103,7 @@ static uint64_t highest_frequency(void)
 	AUTO_FCLOSE FILE *setting = fopen("/proc/sys/kernel/perf_event_max_sample_rate", "re");
 	char text[32];
 
-	return setting && fgets(text, sizeof(text), setting) ? strtoull(text, NULL, 10)
+	return setting && fgets(text, sizeof(text), setting) ? strtoull(text, nullptr, 10)
 							     : UINT64_MAX;
 }
 

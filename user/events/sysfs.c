@@ -21,7 +21,7 @@ static const char *find_name(const char *names, const char *wanted)
 	NAMES_EACH(name, names)
 		if (!strcasecmp(name, wanted))
 			return name;
-	return NULL;
+	return nullptr;
 }
 
 static int malformed(const struct builder *builder, const char *term, const char *problem)
@@ -56,7 +56,7 @@ static int apply_field(struct builder *builder, const char *name, const char *nu
 {
 	const struct pmu_host *host = builder->request->host;
 	AUTO_FREE char *fields = pmu_list(host, PMU_DEVICES "/%s/format", builder->pmu);
-	char format[PMU_TEXT_LIMIT], *end = NULL;
+	char format[PMU_TEXT_LIMIT], *end = nullptr;
 	const char *field = find_name(fields, name);
 
 	if (field)
@@ -82,7 +82,7 @@ static int apply_named_event(struct builder *builder, const char *wanted)
 {
 	const struct pmu_host *host = builder->request->host;
 	AUTO_FREE char *events = pmu_list(host, PMU_DEVICES "/%s/events", builder->pmu);
-	const char *name = strchr(wanted, '.') ? NULL : find_name(events, wanted);
+	const char *name = strchr(wanted, '.') ? nullptr : find_name(events, wanted);
 	char text[PMU_TEXT_LIMIT];
 
 	if (!name)
@@ -159,7 +159,7 @@ static int encode(const struct spelling_request *request, const char *pmu, const
 	char text[PMU_TEXT_LIMIT];
 
 	pmu_read(request->host, text, PMU_DEVICES "/%s/type", pmu);
-	builder.encoding.type = strtoul(text, NULL, 10);
+	builder.encoding.type = strtoul(text, nullptr, 10);
 	snprintf(text, sizeof(text), "%s", terms);
 
 	int code = apply_terms(&builder, text, true);

@@ -52,7 +52,7 @@ static void *work(void *context)
 		pthread_cond_signal(&closer->done);
 	}
 	pthread_mutex_unlock(&closer->lock);
-	return NULL;
+	return nullptr;
 }
 
 static void add_worker(struct closer *closer)
@@ -153,7 +153,7 @@ void closer_free(struct closer *closer, bool wait)
 	pthread_cond_broadcast(&closer->work);
 	pthread_mutex_unlock(&closer->lock);
 	ARRAY_EACH(worker, &closer->workers)
-		pthread_join(*worker, NULL);
+		pthread_join(*worker, nullptr);
 	for (; closer->taken < closer->queue.count; closer->taken++)
 		if (ARRAY_ADD(&closer->at_end, closer->queue.items[closer->taken]))
 			close(closer->queue.items[closer->taken]);

@@ -9,14 +9,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#define MOVE(to, value)                                                                            \
-	{                                                                                          \
-		.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = (to), .imm = (value)               \
-	}
-#define EXIT                                                                                       \
-	{                                                                                          \
-		.code = BPF_JMP | BPF_EXIT                                                         \
-	}
+#define MOVE(to, value) {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = (to), .imm = (value)}
+#define EXIT {.code = BPF_JMP | BPF_EXIT}
 
 static bool is_forced_off(const char *feature)
 {
@@ -35,10 +29,10 @@ static bool try_uprobe_multi(void)
 	LIBBPF_OPTS(bpf_prog_load_opts, options,
 		    .expected_attach_type = (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
 	AUTO_CLOSE int program =
-		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, LENGTH(code), &options);
+		bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "GPL", code, LENGTH(code), &options);
 	uint64_t offset = 0;
 	struct multi_link link = {.program_fd = program,
-				  .path = (uintptr_t) "/",
+				  .path = (uintptr_t)"/",
 				  .offsets = (uintptr_t)&offset,
 				  .count = 1};
 
@@ -50,13 +44,14 @@ static bool try_uprobe_multi(void)
 
 static bool try_counter_times(void)
 {
-	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, 4, 4, 1, NULL);
+	AUTO_CLOSE int map =
+		bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, nullptr, 4, 4, 1, nullptr);
 	const struct bpf_insn code[] = {
 		{.code = BPF_LD | BPF_DW,
 		 .dst_reg = BPF_REG_1,
 		 .src_reg = BPF_PSEUDO_MAP_FD,
 		 .imm = map},
-		{0},
+		{},
 		MOVE(BPF_REG_2, 0),
 		{.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_3, .src_reg = BPF_REG_10},
 		{.code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_3, .imm = -24},
@@ -65,7 +60,7 @@ static bool try_counter_times(void)
 		EXIT,
 	};
 	AUTO_CLOSE int program =
-		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, LENGTH(code), NULL);
+		bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "GPL", code, LENGTH(code), nullptr);
 
 	return program >= 0;
 }
@@ -76,7 +71,7 @@ static bool uretprobe_trips_seccomp(const struct utsname *system)
 	char *rest;
 	long major = strtol(system->release, &rest, 10);
 	long minor = *rest ? strtol(rest + 1, &rest, 10) : 0;
-	long patch = *rest ? strtol(rest + 1, NULL, 10) : 0;
+	long patch = *rest ? strtol(rest + 1, nullptr, 10) : 0;
 
 	return major == 6 &&
 	       (minor == 11 || (minor == 12 && patch < 14) || (minor == 13 && patch < 3));
@@ -85,7 +80,7 @@ static bool uretprobe_trips_seccomp(const struct utsname *system)
 int features_check_privilege(bool probes, struct error *error)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
 	const struct {
 		const char *name;
 		unsigned number;
@@ -117,7 +112,7 @@ int features_check_privilege(bool probes, struct error *error)
 int features_find(struct features *features, struct error *error)
 {
 	int status = features_check_privilege(false, error);
-	struct utsname system = {0};
+	struct utsname system = {};
 	bool is_x86;
 
 	if (status)

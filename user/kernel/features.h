@@ -3,8 +3,6 @@
 
 #include "base/error.h"
 
-#include <stdbool.h>
-
 struct features {
 	bool uprobe_multi;	/* else each site is a perf event, and is slow to remove */
 	bool fault_tracepoints; /* else faults come from the software perf event */

@@ -48,8 +48,9 @@ int kernel_attach_tracepoints(struct kernel *kernel, struct error *error)
 		int status = 0;
 
 		if (bpf_program__autoload(program))
-			status = keep_hook(kernel, hooks[i].group,
-					   bpf_raw_tracepoint_open(NULL, bpf_program__fd(program)));
+			status = keep_hook(
+				kernel, hooks[i].group,
+				bpf_raw_tracepoint_open(nullptr, bpf_program__fd(program)));
 		if (status)
 			return error_system(error, status, "cannot attach to %s",
 					    bpf_program__section_name(program));
@@ -106,7 +107,7 @@ uint64_t kernel_skipped_hooks(struct kernel *kernel)
 	uint64_t skipped = 0;
 
 	bpf_object__for_each_program(program, kernel->bpf->obj) {
-		struct bpf_prog_info info = {0};
+		struct bpf_prog_info info = {};
 		uint32_t size = sizeof(info);
 
 		if (bpf_program__autoload(program) &&
@@ -148,10 +149,10 @@ int kernel_watch_cpu(struct kernel *kernel, unsigned cpu)
 struct hook_hits kernel_hook_hits(struct kernel *kernel)
 {
 	AUTO_FREE struct hook_hits *cpus = calloc(kernel->settings.cpu_count, sizeof(*cpus));
-	struct hook_hits sum = {0};
+	struct hook_hits sum = {};
 
 	if (!cpus ||
-	    bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.hook_hits), &(uint32_t){0}, cpus))
+	    bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.hook_hits), &(uint32_t){}, cpus))
 		return sum;
 	for (unsigned cpu = 0; cpu < kernel->settings.cpu_count; cpu++) {
 		sum.switches += cpus[cpu].switches;

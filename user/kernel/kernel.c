@@ -5,7 +5,7 @@
 
 #include <sys/mman.h>
 
-static const size_t GATES_SIZE = REGION_LIMIT * sizeof(struct gate);
+static constexpr size_t GATES_SIZE = REGION_LIMIT * sizeof(struct gate);
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -38,7 +38,7 @@ static int start(struct kernel *kernel, struct error *error)
 				 "  to see the kernel's own words: set REGIONSTAT_DEBUG=1",
 				 strerror(-status));
 	if (kernel->settings.has_regions) {
-		void *gates = mmap(NULL, GATES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+		void *gates = mmap(nullptr, GATES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
 				   bpf_map__fd(kernel->bpf->maps.gates), 0);
 
 		if (gates == MAP_FAILED)
@@ -46,7 +46,7 @@ static int start(struct kernel *kernel, struct error *error)
 		kernel->gates = gates;
 	}
 	kernel->ring = ring_buffer__new(bpf_map__fd(kernel->bpf->maps.notices), queue_notice,
-					kernel, NULL);
+					kernel, nullptr);
 	status = kernel->ring ? kernel_sweep(kernel, SWEEP_IDENTIFY, getpid()) : -errno;
 	if (status)
 		return error_system(error, status, "cannot start the BPF programs");

@@ -35,7 +35,7 @@ static void *run_job(void *context)
 
 	job->fd = bpf_prog_load(bpf_program__type(job->program), bpf_program__name(job->program),
 				"GPL", job->code, job->length, &job->options);
-	return NULL;
+	return nullptr;
 }
 
 static int start_job(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
@@ -52,7 +52,7 @@ static int start_job(struct bpf_program *program, struct bpf_prog_load_opts *opt
 	*job = (struct load_job){.program = program, .options = *options, .length = length};
 	memcpy(job->code, bpf_program__insns(program), length * sizeof(*job->code));
 	status = ARRAY_ADD(&loader->jobs, job);
-	if (!status && (status = -pthread_create(&job->thread, NULL, run_job, job)))
+	if (!status && (status = -pthread_create(&job->thread, nullptr, run_job, job)))
 		loader->jobs.count--;
 	if (status) {
 		free(job);
@@ -67,9 +67,9 @@ int loader_begin(struct loader *loader)
 	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)loader,
 		    .prog_prepare_load_fn = start_job);
 
-	*loader = (struct loader){0};
+	*loader = (struct loader){};
 	/* libbpf 1.1 keeps a freed pointer when its last handler goes, so one stays for good. */
-	if (libbpf_register_prog_handler("unused", BPF_PROG_TYPE_UNSPEC, 0, NULL) < 0)
+	if (libbpf_register_prog_handler("unused", BPF_PROG_TYPE_UNSPEC, 0, nullptr) < 0)
 		return -errno;
 	/* Only a load by libbpf itself prints the verifier's log. */
 	for (size_t i = 0; i < LENGTH(SECTIONS) && !getenv("REGIONSTAT_DEBUG"); i++) {
@@ -103,7 +103,7 @@ int loader_load(struct loader *loader, struct bpf_object_skeleton *skeleton)
 	ARRAY_EACH(each, &loader->jobs) {
 		struct load_job *job = *each;
 
-		pthread_join(job->thread, NULL);
+		pthread_join(job->thread, nullptr);
 		if (!status && job->fd < 0)
 			status = job->fd;
 		else if (!status && dup3(job->fd, bpf_program__fd(job->program), O_CLOEXEC) < 0)

@@ -117,7 +117,7 @@ int kernel_load(struct kernel *kernel)
 	CLEANUP(loader_end) struct loader loader;
 	int status = loader_begin(&loader);
 
-	kernel->bpf = status ? NULL : regionstat_bpf__open();
+	kernel->bpf = status ? nullptr : regionstat_bpf__open();
 	if (!kernel->bpf)
 		return status ?: -errno;
 	memcpy((void *)&kernel->bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));

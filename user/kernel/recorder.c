@@ -71,7 +71,7 @@ int recorder_open(struct kernel *kernel, enum profile_source source,
 	int status;
 
 	*recorder = calloc(1, sizeof(**recorder));
-	bpf = *recorder ? profile_bpf__open() : NULL;
+	bpf = *recorder ? profile_bpf__open() : nullptr;
 	if (!bpf)
 		return -ENOMEM;
 	(*recorder)->bpf = bpf;
@@ -82,7 +82,7 @@ int recorder_open(struct kernel *kernel, enum profile_source source,
 	memcpy((void *)&bpf->rodata->profile_settings, &complete, sizeof(complete));
 	choose_programs(bpf, source);
 	bpf_program__set_autoload(bpf->progs.on_page_count, complete.watches_page_counts);
-	status = share_maps(bpf, kernel) ?: profile_bpf__load(bpf) ?: run_identify(bpf, NULL, false, &(uint32_t){0});
+	status = share_maps(bpf, kernel) ?: profile_bpf__load(bpf) ?: run_identify(bpf, nullptr, false, &(uint32_t){});
 	if (status)
 		return error_set(error, status,
 				 "the kernel refused the profile's BPF programs: %s\n"
@@ -174,7 +174,7 @@ int recorder_resume(struct recorder *recorder)
 		if (!status && !is_attached && bpf_program__autoload(program) &&
 		    bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP)
 			status = KEEP(&recorder->tracepoints,
-				      bpf_raw_tracepoint_open(NULL, bpf_program__fd(program)));
+				      bpf_raw_tracepoint_open(nullptr, bpf_program__fd(program)));
 	ARRAY_EACH(fd, &recorder->events)
 		ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
 	return status;
@@ -203,7 +203,7 @@ uint64_t recorder_hits(struct recorder *recorder)
 	uint64_t sum = 0;
 
 	if (cpus && !bpf_map_lookup_elem(bpf_map__fd(recorder->bpf->maps.profile_hits),
-					 &(uint32_t){0}, cpus))
+					 &(uint32_t){}, cpus))
 		for (unsigned cpu = 0; cpu < recorder->cpu_count; cpu++)
 			sum += cpus[cpu];
 	return sum;
@@ -211,7 +211,7 @@ uint64_t recorder_hits(struct recorder *recorder)
 
 int recorder_identify(struct recorder *recorder, int fd, bool has_table, uint32_t *id)
 {
-	void *mapped = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	void *mapped = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
 	int status;
 
 	if (mapped == MAP_FAILED)

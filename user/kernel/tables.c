@@ -39,7 +39,7 @@ int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *conte
 		uint32_t count = BATCH;
 
 		more = bpf_map_lookup_batch(bpf_map__fd(map), &place, &place, keys, values, &count,
-					    NULL);
+					    nullptr);
 		if (more && more != -ENOENT)
 			return more;
 		for (uint32_t i = 0; i < count; i++) {

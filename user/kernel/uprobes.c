@@ -23,7 +23,7 @@ int uprobes_define(struct kernel *kernel, uint32_t first, const struct probe_sit
 	for (uint32_t i = 0; i < count; i++)
 		indexes[i] = first + i;
 	return bpf_map_update_batch(bpf_map__fd(kernel->bpf->maps.sites), indexes, sites, &count,
-				    NULL);
+				    nullptr);
 }
 
 int uprobes_define_mark(struct kernel *kernel, uint64_t mark_key, uint32_t site)
@@ -79,7 +79,7 @@ static int attach_perf(struct kernel *kernel, const struct uprobe_batch *batch, 
 
 	if (!type || !fgets(number, sizeof(number), type))
 		return -ENOSYS;
-	event.type = strtoul(number, NULL, 10);
+	event.type = strtoul(number, nullptr, 10);
 	fd = (int)syscall(SYS_perf_event_open, &event, batch->pid ?: -1, batch->pid ? -1 : 0, -1,
 			  PERF_FLAG_FD_CLOEXEC);
 	return kernel_link_perf_event(kernel->site_program, fd,

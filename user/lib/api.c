@@ -43,7 +43,7 @@ EXPORT int regionstat_start(const char *events)
 EXPORT void regionstat_library_v1(const struct regionstat_mark_v1 *mark, uintptr_t stack_pointer);
 EXPORT void regionstat_library_v1(const struct regionstat_mark_v1 *mark, uintptr_t stack_pointer)
 {
-	process_pass(&(struct passing){mark, NULL, stack_pointer, mark->is_end});
+	process_pass(&(struct passing){mark, nullptr, stack_pointer, mark->is_end});
 }
 
 static int pass_named(const char *name, bool is_end)
@@ -130,8 +130,9 @@ EXPORT int regionstat_read(const char *region, const char *event,
 
 static struct output_options options_for(const char *path, const char *format)
 {
-	return (struct output_options){
-		.path = strcmp(path, "-") == 0 ? NULL : path, .stream = stderr, .format = format};
+	return (struct output_options){.path = strcmp(path, "-") == 0 ? nullptr : path,
+				       .stream = stderr,
+				       .format = format};
 }
 
 static int write_result(struct snapshot *snapshot, void *options)
@@ -154,10 +155,11 @@ EXPORT int regionstat_report(const char *path, const char *format)
 /* The program may change its directory. */
 static char *absolute_path(const char *path)
 {
-	AUTO_FREE char *here = path[0] == '/' || strcmp(path, "-") == 0 ? NULL : getcwd(NULL, 0);
+	AUTO_FREE char *here =
+		path[0] == '/' || strcmp(path, "-") == 0 ? nullptr : getcwd(nullptr, 0);
 	char *whole;
 
-	return asprintf(&whole, "%s%s%s", here ?: "", here ? "/" : "", path) < 0 ? NULL : whole;
+	return asprintf(&whole, "%s%s%s", here ?: "", here ? "/" : "", path) < 0 ? nullptr : whole;
 }
 
 static pid_t claim_first_pid(void)
@@ -166,7 +168,7 @@ static pid_t claim_first_pid(void)
 	char own[16];
 
 	if (inherited)
-		return (pid_t)strtol(inherited, NULL, 10);
+		return (pid_t)strtol(inherited, nullptr, 10);
 	snprintf(own, sizeof(own), "%d", getpid());
 	setenv(FIRST_PID, own, 1);
 	return getpid();
@@ -175,7 +177,7 @@ static pid_t claim_first_pid(void)
 /* Opening a pipe only to try it would end its reader's input. */
 static int check_path(const char *path)
 {
-	struct output_options options = options_for(path, NULL);
+	struct output_options options = options_for(path, nullptr);
 	struct output *output;
 	int status = access(path, W_OK) ? output_open(&options, &output, &last_error) : 1;
 
@@ -194,7 +196,7 @@ __attribute__((constructor)) static void start_if_asked(void)
 		return;
 	at_exit.first_pid = claim_first_pid();
 	at_exit.path = absolute_path(path);
-	status = at_exit.path ? check_path(at_exit.path) ?: regionstat_start(NULL) : -ENOMEM;
+	status = at_exit.path ? check_path(at_exit.path) ?: regionstat_start(nullptr) : -ENOMEM;
 	if (status) {
 		text_complain("%s", error_text(&last_error, status));
 		free(TAKE(at_exit.path));
@@ -207,8 +209,8 @@ static int write_at_exit(struct snapshot *snapshot, void *unused)
 {
 	const char *path = at_exit.path, *name = basename(path);
 	const char *extension = strrchr(name, '.') ?: name + strlen(name);
-	struct output_options options = options_for(path, NULL);
-	AUTO_FREE char *own_path = NULL;
+	struct output_options options = options_for(path, nullptr);
+	AUTO_FREE char *own_path = nullptr;
 
 	(void)unused;
 	if (getpid() == at_exit.first_pid)
@@ -217,7 +219,7 @@ static int write_at_exit(struct snapshot *snapshot, void *unused)
 		return 0;
 	if (asprintf(&own_path, "%.*s.%d%s", (int)(extension - path), path, getpid(), extension) <
 	    0) {
-		own_path = NULL;
+		own_path = nullptr;
 		return -ENOMEM;
 	}
 	if (options.path && strncmp(path, "/dev/", strlen("/dev/")) != 0)
@@ -227,7 +229,7 @@ static int write_at_exit(struct snapshot *snapshot, void *unused)
 
 __attribute__((destructor)) static void report_if_asked(void)
 {
-	int status = at_exit.path ? process_use_result(true, write_at_exit, NULL) : 0;
+	int status = at_exit.path ? process_use_result(true, write_at_exit, nullptr) : 0;
 
 	/* If stderr did not take the result, a complaint there could only raise SIGPIPE. */
 	if (status && status != -ENOTCONN && strcmp(at_exit.path, "-") != 0)

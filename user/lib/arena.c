@@ -13,18 +13,18 @@ enum {
 struct arena_block {
 	struct arena_block *older;
 	size_t size, used;
-	_Alignas(ALIGNMENT) char bytes[];
+	alignas(ALIGNMENT) char bytes[];
 };
 
 static struct arena_block *add_block(struct arena *arena, size_t wanted)
 {
 	size_t usual = arena->newest ? MIN(2 * arena->newest->size, BLOCK_MOST) : BLOCK_LEAST;
 	size_t size = MAX(usual, sizeof(struct arena_block) + wanted);
-	struct arena_block *block = mmap(NULL, size, PROT_READ | PROT_WRITE,
+	struct arena_block *block = mmap(nullptr, size, PROT_READ | PROT_WRITE,
 					 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 
 	if (block == MAP_FAILED)
-		return NULL;
+		return nullptr;
 	/* Else a fork would leave the parent's pages to be copied at its next writes. */
 	madvise(block, size, MADV_WIPEONFORK);
 	*block = (struct arena_block){.older = arena->newest, .size = size};
@@ -39,7 +39,7 @@ void *arena_allocate(struct arena *arena, size_t size)
 	if (!block || block->size - sizeof(*block) - block->used < size)
 		block = add_block(arena, size);
 	if (!block)
-		return NULL;
+		return nullptr;
 	block->used += size;
 	return block->bytes + block->used - size;
 }
@@ -49,7 +49,7 @@ char *arena_copy(struct arena *arena, const char *text)
 	size_t size = strlen(text) + 1;
 	char *copy = arena_allocate(arena, size);
 
-	return copy ? memcpy(copy, text, size) : NULL;
+	return copy ? memcpy(copy, text, size) : nullptr;
 }
 
 void arena_free(struct arena arena)

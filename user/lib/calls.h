@@ -14,7 +14,7 @@
 
 static inline struct call *top_call(const struct recorder *recorder)
 {
-	return recorder->depth ? recorder_call(recorder, recorder->depth - 1) : NULL;
+	return recorder->depth ? recorder_call(recorder, recorder->depth - 1) : nullptr;
 }
 
 /* What was used since the last reading belongs to the innermost call. No total goes back. */

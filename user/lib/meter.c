@@ -29,7 +29,7 @@ static bool is_tsc(const struct pmu_host *host, const struct counter *group, uns
 
 	return count == 1 && !group->core && !group->on[0].config[0] && group->mode == MODE_ALL &&
 	       pmu_read(host, type, PMU_DEVICES "/msr/type") == 0 &&
-	       strtoul(type, NULL, 10) == group->on[0].type;
+	       strtoul(type, nullptr, 10) == group->on[0].type;
 }
 
 static int try_group(const struct pmu_host *host, const struct counter *group, unsigned count)
@@ -81,7 +81,7 @@ static void open_software(struct meter *meter)
 	if (group->count)
 		meter->group_count++;
 	else
-		*group = (struct meter_group){0};
+		*group = (struct meter_group){};
 }
 
 static void open_counters(struct meter *meter, const struct event_set *events, unsigned first,
@@ -174,8 +174,8 @@ struct count *counts_with_gaps(const struct event_set *events, const uint64_t sl
 	struct count *counts = calloc(events->events.count, sizeof(*counts));
 
 	if (!counts)
-		return NULL;
-	event_set_counts(events, slots, NULL, counts);
+		return nullptr;
+	event_set_counts(events, slots, nullptr, counts);
 	for (size_t i = 0; i < events->events.count; i++) {
 		const struct event *event = &events->events.items[i];
 

@@ -74,8 +74,8 @@ static void read_schedstat(struct meter *meter, uint64_t *slots)
 	int saved = errno;
 
 	if (syscall(SYS_pread64, meter->schedstat_fd, line, sizeof(line) - 1, 0) > 0)
-		put(meter->layout, SOURCE_RUNQUEUE, strtoull(line + strcspn(line, " "), NULL, 10),
-		    slots);
+		put(meter->layout, SOURCE_RUNQUEUE,
+		    strtoull(line + strcspn(line, " "), nullptr, 10), slots);
 	else
 		meter_add_gaps(meter, (struct gaps){.sources = SOURCE_BIT(SOURCE_RUNQUEUE)},
 			       -EBADF);

@@ -65,7 +65,7 @@ static bool read_pages(const struct perf_group *group, struct group_reading *rea
 {
 	for (unsigned i = 0; i < group->count; i++)
 		if (!group->pages[i] ||
-		    !read_page(group->pages[i], &reading->counters[i].value, i ? NULL : reading))
+		    !read_page(group->pages[i], &reading->counters[i].value, i ? nullptr : reading))
 			return false;
 	return true;
 }
@@ -129,9 +129,9 @@ static uint64_t least_time_of(bool (*read)(const struct perf_group *, struct gro
 static void map_pages_if_faster(struct perf_group *group)
 {
 	for (unsigned i = 0; i < group->count; i++) {
-		void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, group->fds[i], 0);
+		void *page = mmap(nullptr, getpagesize(), PROT_READ, MAP_SHARED, group->fds[i], 0);
 
-		group->pages[i] = page == MAP_FAILED ? NULL : page;
+		group->pages[i] = page == MAP_FAILED ? nullptr : page;
 	}
 	if (least_time_of(read_pages, group) >= least_time_of(read_descriptor, group))
 		unmap_pages(group);

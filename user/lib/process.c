@@ -39,7 +39,7 @@ static void leave(const struct shield *shield)
 /* It is not alive after a fork that ran no handlers. */
 static struct recorder *own_recorder(void)
 {
-	return thread.recorder && thread.recorder->is_alive ? thread.recorder : NULL;
+	return thread.recorder && thread.recorder->is_alive ? thread.recorder : nullptr;
 }
 
 /* Takes no lock, since the thread's first marker may be in a signal handler. */
@@ -82,7 +82,7 @@ static void end_thread(void *context)
 		return;
 	enter(&shield);
 	recorder_catch_up(recorder);
-	thread.recorder = NULL;
+	thread.recorder = nullptr;
 	pthread_mutex_lock(&process.lock);
 	unlist(recorder);
 	if (result_retire(&process.result, recorder))
@@ -128,16 +128,16 @@ static void after_fork_in_child(void)
 		perf_group_close(group, false);
 	merger_free(&process.result.retired);
 	result_start(&process.result, process.events);
-	process.live = thread.recorder = NULL;
+	process.live = thread.recorder = nullptr;
 	process.lost_threads = 0;
-	pthread_setspecific(process.thread_end, NULL);
+	pthread_setspecific(process.thread_end, nullptr);
 	pthread_mutex_unlock(&process.lock);
 	leave(&thread.fork_shield);
 }
 
 static int start(const char *list, struct error *error)
 {
-	struct event_set *events = NULL;
+	struct event_set *events = nullptr;
 	struct recorder *trial;
 	int status = process.events ? error_set(error, -EALREADY, "it has been started already")
 				    : meter_parse_events(list, &events, error);
@@ -220,7 +220,7 @@ int process_use_result(bool counts_open, int (*use)(struct snapshot *snapshot, v
 		       void *context)
 {
 	struct recorder *own = own_recorder();
-	struct snapshot snapshot = {0};
+	struct snapshot snapshot = {};
 	uint64_t reading[SLOT_LIMIT];
 	locale_t plain, theirs;
 	sigset_t pending, pipe_signal;
@@ -242,7 +242,7 @@ int process_use_result(bool counts_open, int (*use)(struct snapshot *snapshot, v
 	sigemptyset(&pipe_signal);
 	sigaddset(&pipe_signal, SIGPIPE);
 	if (!sigismember(&pending, SIGPIPE))
-		sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
+		sigtimedwait(&pipe_signal, nullptr, &(struct timespec){});
 	if (plain)
 		freelocale(plain);
 	snapshot_free(&snapshot);

@@ -55,7 +55,7 @@ static int grow_calls(struct recorder *recorder)
 	size_t capacity = recorder->capacity ? 2 * recorder->capacity : FIRST_CAPACITY;
 	char *calls = capacity <= DEPTH_LIMIT
 			      ? arena_allocate(&recorder->arena, capacity * recorder->call_size)
-			      : NULL;
+			      : nullptr;
 
 	if (!calls)
 		return capacity <= DEPTH_LIMIT ? -ENOMEM : -EOVERFLOW;
@@ -80,8 +80,8 @@ prepare(struct recorder *recorder, const struct passing *passing, struct region_
 	if (!*region)
 		status = regions_add(&recorder->regions, &recorder->arena, passing->mark,
 				     passing->name, region);
-	else if (!region_find_caller(*region, top ? top->region : NULL) &&
-		 !region_add_caller(*region, &recorder->arena, top ? top->region : NULL))
+	else if (!region_find_caller(*region, top ? top->region : nullptr) &&
+		 !region_add_caller(*region, &recorder->arena, top ? top->region : nullptr))
 		status = -ENOMEM;
 	else if (recorder->depth == recorder->capacity)
 		status = grow_calls(recorder);
@@ -94,7 +94,7 @@ prepare(struct recorder *recorder, const struct passing *passing, struct region_
 HOT int begin_call(struct recorder *recorder, const struct passing *passing,
 		   struct region_sums *region, unsigned slot_count)
 {
-	const struct region_sums *above = recorder->depth ? top_call(recorder)->region : NULL;
+	const struct region_sums *above = recorder->depth ? top_call(recorder)->region : nullptr;
 	struct caller_sum *caller = region_find_caller(region, above);
 	struct call *call;
 
@@ -176,7 +176,7 @@ __attribute__((noinline)) static bool recover(struct recorder *recorder, uintptr
 	stack_t own_stack;
 
 	if (holder < recorder->holder ||
-	    (holder > recorder->holder && !sigaltstack(NULL, &own_stack) &&
+	    (holder > recorder->holder && !sigaltstack(nullptr, &own_stack) &&
 	     (own_stack.ss_flags & SS_ONSTACK)))
 		return false;
 	shield_raise(&shield);
@@ -238,18 +238,18 @@ void recorder_catch_up(struct recorder *recorder)
 
 struct recorder *recorder_new(const struct event_set *events, const struct marker_cost *cost)
 {
-	struct arena arena = {0};
+	struct arena arena = {};
 	struct recorder *recorder = arena_allocate(&arena, sizeof(*recorder));
 
 	if (!recorder)
-		return NULL;
+		return nullptr;
 	recorder->arena = arena;
 	recorder->slot_count = event_set_layout(events)->slot_count;
 	recorder->call_size = offsetof(struct call, slots[recorder->slot_count]);
 	recorder->cost = *cost;
 	if (meter_open(&recorder->meter, events, &recorder->arena) || grow_calls(recorder)) {
 		recorder_free(recorder);
-		return NULL;
+		return nullptr;
 	}
 	/* So that its totals start at 0. */
 	meter_read(&recorder->meter, recorder->left_out);

@@ -52,7 +52,7 @@ int regions_add(struct regions *regions, struct arena *arena, const struct regio
 {
 	struct region_sums *added, **chain;
 
-	*region = mark ? find_mark(regions, mark) : NULL;
+	*region = mark ? find_mark(regions, mark) : nullptr;
 	if (*region)
 		return 0;
 	name = mark ? name_of_mark(mark) : name;
@@ -82,7 +82,7 @@ struct caller_sum *region_add_caller(struct region_sums *region, struct arena *a
 	struct caller_sum *sum = arena_allocate(arena, sizeof(*sum));
 
 	if (!sum)
-		return NULL;
+		return nullptr;
 	*sum = (struct caller_sum){.region = caller, .next = region->callers};
 	__atomic_store_n(&region->callers, sum, __ATOMIC_RELEASE);
 	return sum;

@@ -8,7 +8,6 @@
 #define REGIONSTAT_DISABLE
 #include "lib/regionstat.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -73,7 +72,7 @@ regions_find(struct regions *regions, const struct regionstat_mark_v1 *mark, con
 	if (cached->mark == mark &&
 	    (!cached->region->file[0] || strcmp(cached->region->name, name_of_mark(mark)) == 0))
 		return cached->region;
-	return NULL;
+	return nullptr;
 }
 
 /* Finds or adds it. -E2BIG or -ENAMETOOLONG past the limits. */

@@ -24,7 +24,7 @@ void result_start(struct result *result, const struct event_set *events)
 static int add_thread(struct merger *merger, const struct event_set *events,
 		      const struct recorder *recorder, enum open_calls open_calls)
 {
-	CLEANUP(snapshot_free) struct snapshot rows = {0};
+	CLEANUP(snapshot_free) struct snapshot rows = {};
 
 	return event_set_describe(events, &rows) ?: rows_add(&rows, events, recorder, open_calls) ?:
 		merger_add(merger, &rows);
@@ -41,9 +41,9 @@ static int read_command(struct snapshot *snapshot)
 	AUTO_FCLOSE FILE *words = fopen("/proc/thread-self/cmdline", "re");
 
 	while (words) {
-		char *word = NULL;
+		char *word = nullptr;
 
-		if (getdelim(&word, &(size_t){0}, '\0', words) < 0) {
+		if (getdelim(&word, &(size_t){}, '\0', words) < 0) {
 			free(word);
 			break;
 		}
@@ -61,7 +61,7 @@ static int add_process(const struct result *result, const struct recorder *own, 
 {
 	const struct slot_layout *layout = event_set_layout(result->events);
 	struct process_row *row = ARRAY_PUSH(&snapshot->processes);
-	uint64_t slots[SLOT_LIMIT] = {0}, usage[SLOT_LIMIT] = {0};
+	uint64_t slots[SLOT_LIMIT] = {}, usage[SLOT_LIMIT] = {};
 	struct gaps gaps = {~(USAGE_SOURCES | SOURCE_BIT(SOURCE_PROBE)), ~0U};
 	uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - result->origin.cpu_ns;
 
@@ -96,14 +96,14 @@ static int add_process(const struct result *result, const struct recorder *own, 
 		ARRAY_EACH(region, &snapshot->regions)
 			count_take_away(
 				&row->outside[i],
-				count_at(region->coverage.unknown ? NULL : region->self, i));
+				count_at(region->coverage.unknown ? nullptr : region->self, i));
 	}
 	return 0;
 }
 
 static int describe(const struct result *result, struct snapshot *snapshot)
 {
-	struct utsname system = {0};
+	struct utsname system = {};
 
 	uname(&system);
 	free(snapshot->host);
@@ -119,8 +119,8 @@ static int describe(const struct result *result, struct snapshot *snapshot)
 int result_take(struct result *result, const struct recorder *live, const struct recorder *own,
 		bool counts_open, struct snapshot *snapshot)
 {
-	CLEANUP(snapshot_free) struct snapshot empty = {0};
-	CLEANUP(merger_free) struct merger merger = {0};
+	CLEANUP(snapshot_free) struct snapshot empty = {};
+	CLEANUP(merger_free) struct merger merger = {};
 	uint64_t probe_ns = result->probe_ns;
 	int status = event_set_describe(result->events, &empty) ?: merger_add(&merger, &empty);
 
@@ -133,6 +133,6 @@ int result_take(struct result *result, const struct recorder *live, const struct
 				    : live == own ? OPEN_CALLS_CURRENT
 						  : OPEN_CALLS_STALE);
 	}
-	*snapshot = TAKE_OR(merger.sum, (struct snapshot){0});
+	*snapshot = TAKE_OR(merger.sum, (struct snapshot){});
 	return status ?: describe(result, snapshot) ?: add_process(result, own, probe_ns, snapshot);
 }

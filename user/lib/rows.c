@@ -29,7 +29,7 @@ static struct open_sums *find_open(const struct open_table *table, const struct 
 
 	return table->all.items && lookup_find(&table->index, &region, sizeof(region), &index)
 		       ? &table->all.items[index]
-		       : NULL;
+		       : nullptr;
 }
 
 static int sum_open_calls(const struct recorder *recorder, struct open_table *table)
@@ -88,7 +88,7 @@ static int add_calls(const struct region_sums *region, struct region_row *row)
 	row->calls = row->completed + region->inner + row->abandoned + row->open;
 	for (const struct caller_sum *caller = __atomic_load_n(&region->callers, __ATOMIC_ACQUIRE);
 	     !status && caller; caller = caller->next)
-		status = region_row_add_caller(row, caller->region ? caller->region->name : NULL,
+		status = region_row_add_caller(row, caller->region ? caller->region->name : nullptr,
 					       caller->calls);
 	return status;
 }
@@ -107,7 +107,7 @@ static int add_figures(const struct event_set *events, struct gaps gaps,
 	}
 	row->total = counts_with_gaps(events, total, gaps);
 	row->self = counts_with_gaps(events, self, gaps);
-	row->unfinished = row->open ? counts_with_gaps(events, open->total, gaps) : NULL;
+	row->unfinished = row->open ? counts_with_gaps(events, open->total, gaps) : nullptr;
 	row->subtracted_ns = MIN(total[SLOT_PROBE], total[SLOT_WALL]);
 	row->too_short = row->completed && histogram_quantile(&row->latency, 0.5) <
 						   region->total[SLOT_PROBE] / row->completed / 4;
@@ -125,7 +125,7 @@ static int add_row(struct snapshot *snapshot, const struct event_set *events, st
 	row->is_marker = true;
 	row->open = open->calls;
 	row->name = strdup(region->name);
-	row->file = realpath(region->file[0] ? region->file : "/proc/thread-self/exe", NULL)
+	row->file = realpath(region->file[0] ? region->file : "/proc/thread-self/exe", nullptr)
 			    ?: strdup(region->file[0] ? region->file : program_invocation_name);
 	status = !row->name || !row->file ? -ENOMEM : rows_name_owner(&row->owner);
 	status = status ?: add_calls(region, row) ?: add_figures(events, gaps, region, open, row);
@@ -140,7 +140,7 @@ int rows_add(struct snapshot *snapshot, const struct event_set *events,
 	     const struct recorder *recorder, enum open_calls open_calls)
 {
 	static const struct open_sums NONE;
-	CLEANUP(free_table) struct open_table table = {0};
+	CLEANUP(free_table) struct open_table table = {};
 	int status = open_calls == OPEN_CALLS_LEFT_OUT ? 0 : sum_open_calls(recorder, &table);
 	uint64_t open = 0;
 

@@ -22,7 +22,7 @@ static inline void shield_raise(struct shield *shield)
 
 static inline void shield_lower(const struct shield *shield)
 {
-	pthread_setcancelstate(shield->cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &shield->blocked, NULL);
+	pthread_setcancelstate(shield->cancel_state, nullptr);
+	pthread_sigmask(SIG_SETMASK, &shield->blocked, nullptr);
 	errno = shield->error_number;
 }

@@ -13,13 +13,13 @@ struct links {
 
 static const char *main_caller(const struct region_row *row)
 {
-	const struct caller *most = NULL;
+	const struct caller *most = nullptr;
 
 	ARRAY_EACH(caller, &row->callers)
 		if (optional_compare(caller->name, row->name) &&
 		    (!most || caller->calls > most->calls))
 			most = caller;
-	return most ? most->name : NULL;
+	return most ? most->name : nullptr;
 }
 
 static struct call_node *place(struct links *links, unsigned depth, struct call_node *next)
@@ -36,7 +36,7 @@ static struct call_node *place(struct links *links, unsigned depth, struct call_
 int call_tree_arrange(const struct region_row *rows, size_t count, struct call_node *nodes)
 {
 	AUTO_FREE struct links *links = calloc(count + 1, sizeof(*links));
-	CLEANUP(lookup_free) struct lookup names = {0};
+	CLEANUP(lookup_free) struct lookup names = {};
 
 	if (!links)
 		return -ENOMEM;

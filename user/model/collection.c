@@ -19,7 +19,7 @@ static struct snapshot *sum_so_far(struct collection *collection)
 static int restart(struct collection *collection, enum grouping by)
 {
 	CLEANUP(snapshot_free)
-	struct snapshot so_far = TAKE_OR(*sum_so_far(collection), (struct snapshot){0});
+	struct snapshot so_far = TAKE_OR(*sum_so_far(collection), (struct snapshot){});
 
 	merger_free(&collection->merger);
 	collection->merger = (struct merger){.by = by, .in_turn = true};
@@ -60,7 +60,7 @@ int collection_add(struct collection *collection, struct snapshot *snapshot, str
 	else if (collection->keeps_timeline)
 		status = timeline_add(&collection->timeline, snapshot);
 	if (!collection->part_count)
-		collection->first = TAKE_OR(*snapshot, (struct snapshot){0});
+		collection->first = TAKE_OR(*snapshot, (struct snapshot){});
 	else if (!status)
 		status = add_further(collection, snapshot, begins_run);
 	collection->part_count++;

@@ -16,7 +16,7 @@ static const struct own_measure *own_measure(const char *name)
 	for (size_t i = 0; i < LENGTH(own_measures); i++)
 		if (!strcmp(own_measures[i].name, name))
 			return &own_measures[i];
-	return NULL;
+	return nullptr;
 }
 
 /* `region` is NULL for the whole target. */
@@ -182,7 +182,7 @@ int comparison_make(const struct runs *before, const struct runs *after, const s
 
 	*comparison =
 		(struct comparison){.before = before, .after = after, .limit_count = limit_count};
-	status = add_row(comparison, NULL, PRESENT_IN_BOTH);
+	status = add_row(comparison, nullptr, PRESENT_IN_BOTH);
 	ARRAY_EACH(row, &after->all.merger.sum.regions)
 		status = status
 				 ?: add_row(comparison, row->name,

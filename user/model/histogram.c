@@ -128,5 +128,5 @@ size_t histogram_bars(const struct histogram *histogram, struct histogram_bar *b
 void histogram_free(struct histogram *histogram)
 {
 	ARRAY_FREE(&histogram->buckets);
-	*histogram = (struct histogram){0};
+	*histogram = (struct histogram){};
 }

@@ -17,7 +17,7 @@ static int widen(struct count **counts, size_t known, size_t wanted)
 	if (!wider)
 		return -ENOMEM;
 	while (known < wanted)
-		wider[known++] = count_at(NULL, 0);
+		wider[known++] = count_at(nullptr, 0);
 	*counts = wider;
 	return 0;
 }

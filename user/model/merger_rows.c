@@ -12,7 +12,7 @@ int optional_copy(char **into, const char *from)
 	if (!optional_compare(*into, from))
 		return 0;
 	free(*into);
-	*into = from ? strdup(from) : NULL;
+	*into = from ? strdup(from) : nullptr;
 	return from && !*into ? -ENOMEM : 0;
 }
 
@@ -49,7 +49,7 @@ int merger_add_counts(struct merger *merger, struct count **into, const struct c
 	for (size_t i = 0; i < merger->sources.count; i++) {
 		size_t source = merger->sources.items[i];
 
-		add_count(&(*into)[i], count_at(source == SIZE_MAX ? NULL : from, source));
+		add_count(&(*into)[i], count_at(source == SIZE_MAX ? nullptr : from, source));
 	}
 	return 0;
 }
@@ -57,7 +57,7 @@ int merger_add_counts(struct merger *merger, struct count **into, const struct c
 static struct identity identity_of(enum grouping by, const struct owner *owner)
 {
 	if (by == BY_REGION)
-		return (struct identity){0};
+		return (struct identity){};
 	if (by == BY_CGROUP)
 		return (struct identity){.texts = {owner->cgroup}};
 	return (struct identity){
@@ -126,7 +126,7 @@ static int add_estimate(struct merger *merger, struct region_row *into,
 		size_t source = merger->sources.items[i];
 
 		if (source == SIZE_MAX) {
-			sum->total[i] = sum->self[i] = count_at(NULL, i);
+			sum->total[i] = sum->self[i] = count_at(nullptr, i);
 			continue;
 		}
 		add_count(&sum->total[i], region_weight(from, false, source));
@@ -203,8 +203,8 @@ static int add_region_owner(struct merger *merger, struct owner *into, struct ow
 int merger_add_region(struct merger *merger, const struct region_row *from)
 {
 	struct identity identity = identity_of(merger->by, &from->owner);
-	struct key key = merger->without_keys ? (struct key){0} : from->key;
-	const char *file = merger->without_files ? NULL : from->file;
+	struct key key = merger->without_keys ? (struct key){} : from->key;
+	const char *file = merger->without_files ? nullptr : from->file;
 	size_t index = merger->sum.regions.count;
 	struct region_row *into;
 	bool is_new;

@@ -15,7 +15,7 @@ static bool has_root(struct name_tree *tree)
 
 size_t name_tree_child(struct name_tree *tree, size_t parent, const char *format, ...)
 {
-	AUTO_FREE char *name = NULL, *key = NULL;
+	AUTO_FREE char *name = nullptr, *key = nullptr;
 	size_t index, length;
 	va_list arguments;
 
@@ -23,10 +23,10 @@ size_t name_tree_child(struct name_tree *tree, size_t parent, const char *format
 		return 0;
 	va_start(arguments, format);
 	if (vasprintf(&name, format, arguments) < 0)
-		name = NULL;
+		name = nullptr;
 	va_end(arguments);
 	length = name ? strlen(name) : 0;
-	key = name ? malloc(sizeof(parent) + length) : NULL;
+	key = name ? malloc(sizeof(parent) + length) : nullptr;
 	tree->failed = !key;
 	if (!key)
 		return 0;
@@ -76,7 +76,7 @@ static int compare_values(const void *a, const void *b)
 int name_tree_sort(struct name_tree *tree, enum name_order order)
 {
 	AUTO_FREE struct name_node **sorted =
-		has_root(tree) ? calloc(tree->nodes.count, sizeof(struct name_node *)) : NULL;
+		has_root(tree) ? calloc(tree->nodes.count, sizeof(struct name_node *)) : nullptr;
 	size_t count;
 
 	if (!sorted)

@@ -11,7 +11,7 @@ int order_parse(const struct snapshot *snapshot, const char *text, struct order 
 	struct near_names near = {.wanted = text};
 	char advice[sizeof(near.best) + 64];
 
-	*order = (struct order){0};
+	*order = (struct order){};
 	if (!text)
 		return 0;
 	if (!strcmp(text, "calls"))

@@ -24,7 +24,7 @@ static int find_item(struct profile *profile, struct item_numbers numbers, char 
 		     size_t text_count, size_t *index)
 {
 	size_t size = sizeof(numbers);
-	AUTO_FREE char *key = NULL;
+	AUTO_FREE char *key = nullptr;
 	char *end;
 
 	for (size_t i = 0; i < text_count; i++)
@@ -73,8 +73,8 @@ int profile_descend(struct profile *profile, uint32_t *frame, uint32_t place)
 {
 	struct profile_frame callee = {*frame, place};
 	size_t found = profile->frames.count;
-	int status = find_item(profile, (struct item_numbers){ITEM_FRAME, *frame, place}, NULL, 0,
-			       &found);
+	int status = find_item(profile, (struct item_numbers){ITEM_FRAME, *frame, place}, nullptr,
+			       0, &found);
 
 	*frame = found;
 	return status || found < profile->frames.count ? status
@@ -157,11 +157,11 @@ int profile_check(const struct profile *profile, struct error *error)
 const char *profile_sole_region(const struct profile *profile)
 {
 	const char *region =
-		profile->samples.count ? profile->samples.items->tags[TAG_REGION] : NULL;
+		profile->samples.count ? profile->samples.items->tags[TAG_REGION] : nullptr;
 
 	ARRAY_EACH(sample, &profile->samples)
 		if (optional_compare(sample->tags[TAG_REGION], region))
-			return NULL;
+			return nullptr;
 	return region;
 }
 

@@ -85,7 +85,7 @@ const struct region_row *run_find(const struct run *run, const char *name)
 
 	return lookup_find(&run->names, name, strlen(name), &index)
 		       ? &run->merger.sum.regions.items[index]
-		       : NULL;
+		       : nullptr;
 }
 
 static bool adds_up(const struct quantity *quantity)
@@ -95,7 +95,7 @@ static bool adds_up(const struct quantity *quantity)
 
 struct figure run_figure(const struct run *run, const struct quantity *quantity)
 {
-	const struct region_row *row = quantity->region ? run_find(run, quantity->region) : NULL;
+	const struct region_row *row = quantity->region ? run_find(run, quantity->region) : nullptr;
 	const struct snapshot *sum = &run->merger.sum;
 	size_t event;
 
@@ -111,7 +111,7 @@ struct figure run_figure(const struct run *run, const struct quantity *quantity)
 		return adds_up(quantity) ? region_total(sum, row, event)
 					 : region_per_call(row, event);
 	return figure_of(
-		count_at(sum->processes.count ? sum->processes.items->total : NULL, event));
+		count_at(sum->processes.count ? sum->processes.items->total : nullptr, event));
 }
 
 static void repeated_add(struct repeated *repeated, struct figure figure)
@@ -127,7 +127,7 @@ static void repeated_add(struct repeated *repeated, struct figure figure)
 struct repeated runs_repeated(const struct runs *runs, const struct quantity *quantity)
 {
 	const char *region = quantity->region;
-	struct repeated repeated = {0};
+	struct repeated repeated = {};
 	size_t index, absent = region ? runs->each.count : 0;
 
 	if (!region) {

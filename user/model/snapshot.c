@@ -11,12 +11,12 @@ const char *const grouping_words[] = {
 	[BY_THREAD] = "thread",
 	[BY_REGION] = "region",
 	[BY_CGROUP] = "cgroup",
-	NULL,
+	nullptr,
 };
 
 int optional_compare(const char *a, const char *b)
 {
-	return a && b ? strcmp(a, b) : COMPARE(a != NULL, b != NULL);
+	return a && b ? strcmp(a, b) : COMPARE(a != nullptr, b != nullptr);
 }
 
 struct count *snapshot_new_counts(const struct snapshot *snapshot)
@@ -94,7 +94,7 @@ int region_row_add_caller(struct region_row *row, const char *name, uint64_t cal
 		else
 			high = middle;
 	}
-	copy = name ? strdup(name) : NULL;
+	copy = name ? strdup(name) : nullptr;
 	if ((name && !copy) || !ARRAY_PUSH(&row->callers)) {
 		free(copy);
 		return -ENOMEM;
@@ -183,5 +183,5 @@ void snapshot_free(struct snapshot *snapshot)
 	free(snapshot->notes.items);
 	free(snapshot->lost.items);
 	profile_free(&snapshot->profile);
-	*snapshot = (struct snapshot){0};
+	*snapshot = (struct snapshot){};
 }

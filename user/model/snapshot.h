@@ -8,7 +8,6 @@
 #include "model/histogram.h"
 #include "model/profile.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

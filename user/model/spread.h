@@ -1,7 +1,6 @@
 /* The mean and variance of repeated measurements. A zeroed spread has none. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct spread {

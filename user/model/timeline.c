@@ -46,7 +46,7 @@ const struct series *timeline_find(const struct timeline *timeline, const struct
 	size_t index;
 
 	if (timeline->elapsed_ns.count < 2 || !lookup_find(names, name, strlen(name), &index))
-		return NULL;
+		return nullptr;
 	return &timeline->series.items[index];
 }
 

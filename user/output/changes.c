@@ -93,13 +93,13 @@ static void add_sheet(struct document *document, const struct lines *lines, bool
 	document_label_column(document, "measure");
 	ARRAY_EACH(line, &lines->list)
 		document_label(document, 0, "%s", line->change->measure);
-	document_column(document, NULL, "before");
+	document_column(document, nullptr, "before");
 	ARRAY_EACH(line, &lines->list)
 		add_amount(document, line->change, line->change->before);
-	document_column(document, NULL, "after");
+	document_column(document, nullptr, "after");
 	ARRAY_EACH(line, &lines->list)
 		add_amount(document, line->change, line->change->after);
-	document_column(document, NULL, "change");
+	document_column(document, nullptr, "change");
 	ARRAY_EACH(line, &lines->list) {
 		document_cell(document, fmin(line->change->share, 1e300),
 			      share_text(line->change).text);
@@ -107,7 +107,7 @@ static void add_sheet(struct document *document, const struct lines *lines, bool
 	}
 	if (!has_verdicts)
 		return;
-	document_column(document, NULL, "verdict");
+	document_column(document, nullptr, "verdict");
 	ARRAY_EACH(line, &lines->list)
 		document_cell(document, line->change->crossed, verdict_text(line->change).text);
 }
@@ -116,7 +116,7 @@ static void add_sheet(struct document *document, const struct lines *lines, bool
 static void add_changes(struct document *document, const struct comparison *comparison,
 			bool of_regions, size_t room)
 {
-	struct lines lines = {0};
+	struct lines lines = {};
 	size_t shown = 0, hidden = 0;
 
 	ARRAY_EACH(row, &comparison->rows) {

@@ -60,10 +60,10 @@ static bool is_null(const struct value *value)
 static int put_value(json_object *object, const char *title, const struct value *value)
 {
 	AUTO_FREE char *valid = text_valid(value->text ?: "");
-	json_object *made = NULL;
+	json_object *made = nullptr;
 
 	if (is_null(value))
-		return json_object_object_add(object, title, NULL) ? -ENOMEM : 0;
+		return json_object_object_add(object, title, nullptr) ? -ENOMEM : 0;
 	if (value->kind == VALUE_FLAG)
 		made = json_object_new_boolean(value->real != 0);
 	else if (value->kind == VALUE_REAL)
@@ -84,7 +84,7 @@ static int write_json_record(FILE *stream, const char *before, struct record rec
 
 	for (size_t i = 0; !status && i < LENGTH(titles); i++)
 		status = put_value(object, titles[i], &record.values[i]);
-	text = status ? NULL
+	text = status ? nullptr
 		      : json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);
 	if (text)
 		fprintf(stream, "%s\n    %s", before, text);
@@ -127,7 +127,7 @@ static int write_csv_record(FILE *stream, struct record record)
 
 int changes_write_csv(FILE *stream, const struct comparison *comparison)
 {
-	struct record header = {0};
+	struct record header = {};
 	int status;
 
 	for (size_t i = 0; i < LENGTH(titles); i++)

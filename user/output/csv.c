@@ -51,7 +51,7 @@ int csv_write_text(FILE *stream, const char *text)
 /* Starts a cell, and says whether its value is wanted. */
 static bool cell(struct record *record, const char *prefix, const char *name)
 {
-	AUTO_FREE char *title = NULL;
+	AUTO_FREE char *title = nullptr;
 
 	if (record->begun)
 		putc(',', record->stream);
@@ -59,7 +59,7 @@ static bool cell(struct record *record, const char *prefix, const char *name)
 	if (!record->is_header)
 		return true;
 	if (asprintf(&title, "%s%s", prefix, name) < 0)
-		title = NULL;
+		title = nullptr;
 	record->status |= title ? csv_write_text(record->stream, title) : -ENOMEM;
 	return false;
 }
@@ -110,7 +110,7 @@ static void identity_cells(struct record *record, const struct line *line,
 	text_cell(record, "name", line->loss ? line->loss->reason : row->name);
 	text_cell(record, "file", row->file);
 	text_cell(record, "key", key_word(&row->key));
-	text_cell(record, "key_kind", row->key.kind ? key_kind_words[row->key.kind] : NULL);
+	text_cell(record, "key_kind", row->key.kind ? key_kind_words[row->key.kind] : nullptr);
 	number_cell(record, "", "pid", owner->pid > 0, owner->pid);
 	number_cell(record, "", "tid", owner->tid > 0, owner->tid);
 	text_cell(record, "comm", owner->comm);
@@ -148,7 +148,7 @@ static int write_line(const struct csv *csv, FILE *stream, const struct snapshot
 	call_cells(&record, row, line.row);
 	count_cells(&record, snapshot, "", total);
 	count_cells(&record, snapshot, "self.", row->self);
-	count_cells(&record, snapshot, "outside.", line.process ? line.process->outside : NULL);
+	count_cells(&record, snapshot, "outside.", line.process ? line.process->outside : nullptr);
 	ARRAY_EACH(ratio, &csv->ratios.list)
 		real_cell(&record, ratio->name,
 			  ratio_of(ratio, line.row ? region_ratio_counts(row) : total).value);
@@ -164,7 +164,7 @@ int csv_write(struct csv *csv, FILE *stream, const struct snapshot *snapshot)
 
 	if (!csv->started)
 		status = ratios_find(snapshot, &csv->ratios)
-				 ?: write_line(csv, stream, snapshot, (struct line){0});
+				 ?: write_line(csv, stream, snapshot, (struct line){});
 	csv->started = true;
 	ARRAY_EACH(row, &snapshot->processes)
 		status = status

@@ -40,7 +40,7 @@ static int name_temporary(struct destination *destination, char **name)
 		return -errno;
 	if (copy && asprintf(name, "%s/.regionstat-%llx", dirname(copy), random) >= 0)
 		return 0;
-	*name = NULL;
+	*name = nullptr;
 	return -ENOMEM;
 }
 
@@ -74,19 +74,19 @@ static void discard(struct destination *destination)
 	if (destination->temporary)
 		unlink(destination->temporary);
 	free(TAKE(destination->temporary));
-	destination->stream = NULL;
+	destination->stream = nullptr;
 	destination->owned = false;
 }
 
 static int open_replacement(struct destination *destination, const char *path, bool exists)
 {
-	AUTO_FREE char *copy = NULL;
+	AUTO_FREE char *copy = nullptr;
 	int fd, status;
 
 	if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
 		return -errno;
-	destination->path = exists ? realpath(path, NULL) : strdup(path);
-	copy = destination->path ? strdup(destination->path) : NULL;
+	destination->path = exists ? realpath(path, nullptr) : strdup(path);
+	copy = destination->path ? strdup(destination->path) : nullptr;
 	if (!copy)
 		return -errno;
 	if (access("/proc/thread-self/fd", F_OK) == 0) {

@@ -31,7 +31,7 @@ void document_add(struct document *document, enum block_kind kind, const char *f
 
 void document_extend(struct document *document, const char *format, ...)
 {
-	AUTO_FREE char *more = NULL;
+	AUTO_FREE char *more = nullptr;
 	va_list arguments;
 	char *longer;
 	size_t length;
@@ -70,14 +70,14 @@ static void add_column(struct document *document, const char *group, const char 
 	column = checked(document, ARRAY_PUSH(&LAST(&document->blocks)->columns));
 	if (!column)
 		return;
-	column->group = group ? checked(document, text_printable(group)) : NULL;
+	column->group = group ? checked(document, text_printable(group)) : nullptr;
 	column->title = checked(document, text_printable(title));
 	column->label = label;
 }
 
 void document_label_column(struct document *document, const char *title)
 {
-	add_column(document, NULL, title, true);
+	add_column(document, nullptr, title, true);
 }
 
 void document_column(struct document *document, const char *group, const char *title)
@@ -105,7 +105,7 @@ void document_label(struct document *document, unsigned indent, const char *form
 
 void document_cell(struct document *document, double value, const char *text)
 {
-	document->has_estimates |= strchr(text, '~') != NULL;
+	document->has_estimates |= strchr(text, '~') != nullptr;
 	document->has_bounds |= text[0] == '>';
 	document->has_unknowns |= text[0] == '?';
 	add_cell(document, (struct cell){checked(document, text_printable(text)), value, 0});

@@ -6,8 +6,6 @@
 
 #include "base/array.h"
 
-#include <stdbool.h>
-
 struct cell {
 	char *text;
 	double value; /* to sort by; NAN if there is none */

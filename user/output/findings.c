@@ -15,7 +15,7 @@ enum {
 };
 
 /* At 50 for each ms, faults are a cost worth looking into. */
-static const double FAULTS_PER_NS = 50e-6;
+static constexpr double FAULTS_PER_NS = 50e-6;
 
 /* A region is blamed only for what it used itself. NAN where that is not known. */
 static struct figure used(const struct subject *subject, const char *event)
@@ -174,7 +174,7 @@ static const struct slow_region *slowest_of(const struct subject *subject)
 		    !strcmp(region->name, subject->row->name))
 			return region;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* What a call of the slowest 1% uses beyond a typical one. NAN where that is not known. */
@@ -235,7 +235,7 @@ const struct finding_rule finding_rules[] = {
 	{weigh_slow_waits, say_slow_waits, "stat", "-e time,sched,io --slowest 10", ""},
 	{weigh_slow_faults, say_slow_faults, "profile", "-e page-faults", ""},
 	{weigh_stalls, say_stalls, "stat", "-e cpu,cache", "-e cpu,cache"},
-	{0},
+	{},
 };
 
 bool subject_matters(const struct subject *subject)

@@ -15,7 +15,7 @@ enum {
 };
 
 /* Narrower frames are left out, which bounds the file at 10,000 frames for each row. */
-static const double NARROWEST = 1e-4;
+static constexpr double NARROWEST = 1e-4;
 
 static const char STYLE[] =
 	"<style>\n"

@@ -28,7 +28,7 @@ static void write_stacks(FILE *stream, const struct name_tree *tree, const struc
 
 int folded_write(FILE *stream, const struct snapshot *snapshot)
 {
-	CLEANUP(name_tree_free) struct name_tree tree = {0};
+	CLEANUP(name_tree_free) struct name_tree tree = {};
 	int status = name_tree_of_stacks(&tree, &snapshot->profile, false);
 
 	if (status)

@@ -97,7 +97,7 @@ static void write_groups(FILE *stream, const struct block *sheet)
 	bool any = false;
 
 	ARRAY_EACH(column, &sheet->columns)
-		any |= column->group != NULL;
+		any |= column->group != nullptr;
 	if (!any)
 		return;
 	fputs("<tr>", stream);

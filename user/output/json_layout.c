@@ -4,18 +4,12 @@
 
 /* Each macro describes a field of the struct that IN names. */
 #define NAMED(json, field, kind, ...)                                                              \
-	{                                                                                          \
-		.name = (json), .type = MEMBER_##kind, .offset = offsetof(struct IN, field),       \
-		__VA_ARGS__                                                                        \
-	}
+	{.name = (json), .type = MEMBER_##kind, .offset = offsetof(struct IN, field), __VA_ARGS__}
 #define FIELD(field, kind, ...) NAMED(#field, field, kind, __VA_ARGS__)
 #define LIST(field, layout, ...)                                                                   \
 	FIELD(field, LIST, .members = (layout),                                                    \
 	      .item_size = sizeof(*((struct IN *)0)->field.items), __VA_ARGS__)
-#define WHOLE(json, kind)                                                                          \
-	{                                                                                          \
-		.name = (json), .type = MEMBER_##kind                                              \
-	}
+#define WHOLE(json, kind) {.name = (json), .type = MEMBER_##kind}
 #define REQUIRED .presence = MEMBER_REQUIRED
 #define IF_SET .presence = MEMBER_IF_SET
 #define OWNER                                                                                      \
@@ -33,7 +27,7 @@ static const struct member event_members[] = {
 	FIELD(meaning, WORD, IF_SET, .words = meaning_words),
 	FIELD(subject, TEXT, IF_SET),
 	FIELD(counted, TEXT, IF_SET),
-	{0},
+	{},
 };
 #undef IN
 
@@ -45,7 +39,7 @@ static const struct member process_members[] = {
 	FIELD(outside, COUNTS),
 	NAMED("derived", total, DERIVED),
 	FIELD(subtracted_ns, U64),
-	{0},
+	{},
 };
 #undef IN
 
@@ -53,7 +47,7 @@ static const struct member process_members[] = {
 static const struct member coverage_members[] = {
 	FIELD(observed_work_ns, U64, REQUIRED), FIELD(work_ns, U64, REQUIRED),
 	FIELD(unknown, BOOL, IF_SET),		FIELD(uneven, BOOL, IF_SET),
-	FIELD(clumped, BOOL, IF_SET),		{0},
+	FIELD(clumped, BOOL, IF_SET),		{},
 };
 #undef IN
 
@@ -65,7 +59,7 @@ const struct member estimate_members[] = {
 	NAMED("latency_ns", vouched.latency, LATENCY, IF_SET),
 	FIELD(rough_total, COUNTS, IF_SET),
 	FIELD(rough_self, COUNTS, IF_SET),
-	{0},
+	{},
 };
 #undef IN
 
@@ -73,7 +67,7 @@ const struct member estimate_members[] = {
 static const struct member caller_members[] = {
 	FIELD(name, TEXT),
 	FIELD(calls, U64, REQUIRED),
-	{0},
+	{},
 };
 #undef IN
 
@@ -102,13 +96,13 @@ static const struct member region_members[] = {
 	FIELD(too_short, BOOL),
 	WHOLE("latency_ns", REGION_LATENCY),
 	LIST(callers, caller_members),
-	{0},
+	{},
 };
 #undef IN
 
 #define IN slow_call
 static const struct member slow_call_members[] = {
-	OWNER, FIELD(key, KEY), FIELD(began_unix_ns, U64), FIELD(counts, COUNTS, REQUIRED), {0},
+	OWNER, FIELD(key, KEY), FIELD(began_unix_ns, U64), FIELD(counts, COUNTS, REQUIRED), {},
 };
 #undef IN
 
@@ -122,7 +116,7 @@ static const struct member slow_region_members[] = {
 	FIELD(tail, COUNTS, IF_SET),
 	FIELD(typical_calls, U64),
 	FIELD(typical, COUNTS, IF_SET),
-	{0},
+	{},
 };
 #undef IN
 
@@ -130,14 +124,14 @@ static const struct member slow_region_members[] = {
 static const struct member remark_members[] = {
 	FIELD(name, TEXT, REQUIRED),   FIELD(file, TEXT),
 	FIELD(refused, BOOL),	       FIELD(extra, BOOL),
-	FIELD(reason, TEXT, REQUIRED), {0},
+	FIELD(reason, TEXT, REQUIRED), {},
 };
 #undef IN
 
 #define IN overhead
 static const struct member overhead_members[] = {
 	FIELD(budget, SHARE), FIELD(base_ns, U64), FIELD(probes_ns, U64),
-	FIELD(hooks_ns, U64), FIELD(tool_ns, U64), {0},
+	FIELD(hooks_ns, U64), FIELD(tool_ns, U64), {},
 };
 #undef IN
 
@@ -145,7 +139,7 @@ static const struct member overhead_members[] = {
 static const struct member profile_members[] = {
 	FIELD(event, TEXT, REQUIRED),
 	FIELD(unit, WORD, REQUIRED, .words = unit_words),
-	{0},
+	{},
 };
 #undef IN
 
@@ -158,12 +152,12 @@ static const struct member place_members[] = {
 	FIELD(file, TEXT, IF_SET),
 	FIELD(build_id, TEXT, IF_SET),
 	FIELD(address, U64),
-	{0},
+	{},
 };
 #undef IN
 
 #define IN profile_frame
-static const struct member frame_members[] = {FIELD(caller, U32), FIELD(place, U32), {0}};
+static const struct member frame_members[] = {FIELD(caller, U32), FIELD(place, U32), {}};
 #undef IN
 
 #define IN profile_sample
@@ -181,7 +175,7 @@ static const struct member sample_members[] = {
 	NAMED("memory", tags[TAG_MEMORY], TEXT, IF_SET),
 	NAMED("mode", tags[TAG_MODE], TEXT, IF_SET),
 	NAMED("cut", tags[TAG_CUT], TEXT, IF_SET),
-	{0},
+	{},
 };
 #undef IN
 
@@ -212,6 +206,6 @@ const struct member snapshot_members[] = {
 	PROFILE_LIST(frames, frame_members),
 	PROFILE_LIST(samples, sample_members),
 	WHOLE("lost", LOSSES),
-	{0},
+	{},
 };
 #undef IN

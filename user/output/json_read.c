@@ -124,7 +124,7 @@ static int read_rows(struct reader *reader, struct unpacker *unpacker, const str
 	if (take(reader, ']'))
 		return 0;
 	do {
-		AUTO_JSON *row = NULL;
+		AUTO_JSON *row = nullptr;
 		int status = read_value(reader, &row)
 				     ?: json_unpack_item(unpacker, member, row, unpacker->snapshot);
 
@@ -138,7 +138,7 @@ static int read_rows(struct reader *reader, struct unpacker *unpacker, const str
 static int read_member(struct reader *reader, struct unpacker *unpacker, json_object *head)
 {
 	const struct member *member = snapshot_members;
-	AUTO_JSON *key = NULL, *value = NULL;
+	AUTO_JSON *key = nullptr, *value = nullptr;
 	const char *name;
 	int status = peek(reader) == '"' ? read_value(reader, &key)
 					 : fail_syntax(reader, "a name expected");
@@ -148,7 +148,7 @@ static int read_member(struct reader *reader, struct unpacker *unpacker, json_ob
 	name = json_object_get_string(key);
 	if (!take(reader, ':'))
 		return fail_syntax(reader, "':' expected");
-	if (json_object_object_get_ex(head, name, NULL))
+	if (json_object_object_get_ex(head, name, nullptr))
 		return error_set(reader->error, -EBADMSG, "damaged: \"%.100s\" appears twice",
 				 name);
 	while (member->name && strcmp(member->name, name) != 0)
@@ -159,7 +159,7 @@ static int read_member(struct reader *reader, struct unpacker *unpacker, json_ob
 	status = read_value(reader, &value);
 	if (status || json_object_object_add(head, name, value))
 		return status ?: -ENOMEM;
-	value = NULL;
+	value = nullptr;
 	if (strcmp(name, "schema") != 0)
 		return 0;
 	reader->recognised = true;
@@ -216,7 +216,7 @@ static int read_documents(struct reader *reader, json_receiver *receive, void *c
 	if (!has_document(reader))
 		return error_set(reader->error, -EBADMSG, "the file is empty");
 	for (; has_document(reader); ++*number) {
-		CLEANUP(snapshot_free) struct snapshot snapshot = {0};
+		CLEANUP(snapshot_free) struct snapshot snapshot = {};
 		int status = read_document(reader, &snapshot)
 				     ?: receive(&snapshot, context, reader->error);
 
@@ -249,7 +249,7 @@ int json_read(FILE *stream, const char *name, json_receiver *receive, void *cont
 
 int json_read_path(const char *path, json_receiver *receive, void *context, struct error *error)
 {
-	AUTO_FCLOSE FILE *stream = NULL;
+	AUTO_FCLOSE FILE *stream = nullptr;
 
 	if (!strcmp(path, "-"))
 		return json_read(stdin, "standard input", receive, context, error);

@@ -184,7 +184,7 @@ static void prefer(struct count **counts, struct count *instead)
 static int unpack_estimate(struct unpacker *unpacker, json_object *object,
 			   struct estimate *estimate)
 {
-	struct stored_estimate stored = {0};
+	struct stored_estimate stored = {};
 	int status = json_unpack_object(unpacker, estimate_members, object, &stored);
 
 	*estimate = stored.vouched;

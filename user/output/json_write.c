@@ -35,20 +35,22 @@ static json_object *new_number(struct writer *writer, uint64_t number)
 /* Unlike printf, json-c writes a point whatever the locale of the program that links this. */
 static json_object *new_real(struct writer *writer, double number)
 {
-	json_object *value = isfinite(number) ? made(writer, json_object_new_double(number)) : NULL;
+	json_object *value =
+		isfinite(number) ? made(writer, json_object_new_double(number)) : nullptr;
 	char shorter[32];
 
 	snprintf(shorter, sizeof(shorter), "%.15g", number);
-	if (value && strtod(shorter, NULL) == number)
-		json_object_set_serializer(value, json_object_double_to_json_string, "%.15g", NULL);
+	if (value && strtod(shorter, nullptr) == number)
+		json_object_set_serializer(value, json_object_double_to_json_string, "%.15g",
+					   nullptr);
 	return value;
 }
 
 static json_object *new_text(struct writer *writer, const char *text)
 {
-	AUTO_FREE char *valid = text ? text_valid(text) : NULL;
+	AUTO_FREE char *valid = text ? text_valid(text) : nullptr;
 
-	return text ? made(writer, valid ? json_object_new_string(valid) : NULL) : NULL;
+	return text ? made(writer, valid ? json_object_new_string(valid) : nullptr) : nullptr;
 }
 
 /* `name` is valid UTF-8, new to the object, and outlives it: rows are many, so nothing is copied.
@@ -85,7 +87,7 @@ static void append(struct writer *writer, json_object *array, json_object *value
 static void put_counts(struct writer *writer, json_object *object, const char *name,
 		       const struct count *counts)
 {
-	json_object *values = made(writer, json_object_new_object()), *shares = NULL;
+	json_object *values = made(writer, json_object_new_object()), *shares = nullptr;
 	char shares_name[64];
 
 	for (size_t i = 0; i < writer->event_names.count; i++) {
@@ -93,7 +95,8 @@ static void put_counts(struct writer *writer, json_object *object, const char *n
 		struct count count = count_at(counts, i);
 		bool known = count.value != COUNT_UNKNOWN;
 
-		put(writer, values, name_in_json, known ? new_number(writer, count.value) : NULL);
+		put(writer, values, name_in_json,
+		    known ? new_number(writer, count.value) : nullptr);
 		if (known && count.share < 1) {
 			shares = shares ?: json_object_new_object();
 			put(writer, shares, name_in_json, new_real(writer, count.share));
@@ -116,7 +119,7 @@ static json_object *new_latency(struct writer *writer, const struct histogram *l
 		put(writer, object, percentile->name,
 		    latency->buckets.count
 			    ? new_number(writer, histogram_quantile(weighted, percentile->share))
-			    : NULL);
+			    : nullptr);
 	ARRAY_EACH(bucket, &latency->buckets) {
 		json_object *pair = made(writer, json_object_new_array_ext(2));
 
@@ -142,7 +145,7 @@ static bool fill_estimate(const struct snapshot *snapshot, const struct region_r
 			(of_self ? region_estimated_self : region_estimated_total)(row, i);
 		if (rough[i].value != COUNT_UNKNOWN &&
 		    !sampling_suffices(snapshot, row, of_self ? row->self : row->total, i)) {
-			vouched[i] = count_at(NULL, i);
+			vouched[i] = count_at(nullptr, i);
 			is_thin = true;
 		}
 	}
@@ -157,15 +160,15 @@ static json_object *new_estimate(struct writer *writer, const struct region_row 
 	struct stored_estimate stored;
 
 	if (!total)
-		return made(writer, NULL);
+		return made(writer, nullptr);
 	stored = (struct stored_estimate){
 		{region_estimated_calls(row), total, total + count, row->merged.latency},
 		total + 2 * count,
 		total + 3 * count};
 	if (!fill_estimate(snapshot, row, false, stored.vouched.total, stored.rough_total))
-		stored.rough_total = NULL;
+		stored.rough_total = nullptr;
 	if (!fill_estimate(snapshot, row, true, stored.vouched.self, stored.rough_self))
-		stored.rough_self = NULL;
+		stored.rough_self = nullptr;
 	return new_object(writer, estimate_members, &stored);
 }
 
@@ -210,7 +213,8 @@ static json_object *new_value(struct writer *writer, const struct member *member
 	case MEMBER_U32:
 		return new_number(writer, *(const uint32_t *)field);
 	case MEMBER_PID:
-		return *(const pid_t *)field > 0 ? new_number(writer, *(const pid_t *)field) : NULL;
+		return *(const pid_t *)field > 0 ? new_number(writer, *(const pid_t *)field)
+						 : nullptr;
 	case MEMBER_SHARE:
 		return new_real(writer, *(const double *)field);
 	case MEMBER_BOOL:
@@ -250,7 +254,7 @@ static json_object *new_value(struct writer *writer, const struct member *member
 	case MEMBER_COUNTS:
 		break;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool is_left_out(const struct writer *writer, const struct member *member, const void *field)

@@ -51,7 +51,7 @@ static int write_summary(struct output *output, const struct snapshot *snapshot)
 		.runs = &output->parts.runs,
 		.said = &output->said,
 	};
-	CLEANUP(document_free) struct document document = {0};
+	CLEANUP(document_free) struct document document = {};
 	FILE *stream = output->destination.stream;
 
 	if (output->written || (stream == stderr && snapshot->command.count))
@@ -90,7 +90,7 @@ static const struct format formats[] = {
 
 static const struct format *format_of_path(const char *path)
 {
-	const char *extension = path ? strrchr(path, '.') : NULL;
+	const char *extension = path ? strrchr(path, '.') : nullptr;
 
 	for (size_t i = 0; extension && i < LENGTH(formats); i++)
 		for (size_t j = 0; j < LENGTH(formats[i].extensions); j++)
@@ -139,10 +139,10 @@ int output_open(const struct output_options *options, struct output **output, st
 	struct output *made = calloc(1, sizeof(*made));
 	int status;
 
-	*output = NULL;
+	*output = nullptr;
 	if (!made)
 		return -ENOMEM;
-	made->sort = options->sort ? strdup(options->sort) : NULL;
+	made->sort = options->sort ? strdup(options->sort) : nullptr;
 	status = (options->sort && !made->sort ? -ENOMEM : 0)
 		?: find_format(options, &made->format, error)
 		?: check_format(made->format, options->profiles, error)
@@ -209,7 +209,7 @@ void output_end_run(struct output *output)
 int output_write_comparison(struct output *output, const struct comparison *comparison,
 			    struct error *error)
 {
-	CLEANUP(document_free) struct document document = {0};
+	CLEANUP(document_free) struct document document = {};
 	const struct format *format = output->format;
 	int status = destination_begin(&output->destination, error);
 

@@ -47,14 +47,12 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
 }
 
 #define MESSAGE(type, ...)                                                                         \
-	{                                                                                          \
-		.base = PROTOBUF_C_MESSAGE_INIT(&pprof__##type##__descriptor), __VA_ARGS__         \
-	}
+	{.base = PROTOBUF_C_MESSAGE_INIT(&pprof__##type##__descriptor), __VA_ARGS__}
 #define WRITE(encoder, ...)                                                                        \
 	pprof__profile__pack_to_buffer(&(Pprof__Profile)MESSAGE(profile, __VA_ARGS__),             \
 				       &(encoder)->buffer)
 #define WRITE_ITEM(encoder, list, item)                                                            \
-	WRITE(encoder, .n_##list = 1, .list = (__typeof__(item)[]){item})
+	WRITE(encoder, .n_##list = 1, .list = (typeof(item)[]){item})
 
 /* Numbers keys from 1. True if this one is new. */
 static bool number(struct encoder *encoder, struct numbering *numbering, const void *key,
@@ -245,7 +243,7 @@ int pprof_write(FILE *stream, const struct snapshot *snapshot)
 			 DEFAULT_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		return -ENOMEM;
 	write_profile(&encoder, snapshot);
-	compress_bytes(&encoder, NULL, 0, Z_FINISH);
+	compress_bytes(&encoder, nullptr, 0, Z_FINISH);
 	deflateEnd(&encoder.zip);
 	lookup_free(&encoder.strings.index);
 	lookup_free(&encoder.mappings.index);

@@ -18,7 +18,7 @@ static void write_callers(FILE *stream, const struct profile *profile, uint32_t 
 
 static int write_stack(FILE *stream, const struct profile *profile, uint32_t frame)
 {
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 	size_t size;
 	FILE *joined = open_memstream(&text, &size);
 
@@ -41,7 +41,7 @@ static int write_sample(FILE *stream, const struct profile *profile,
 			const struct profile_sample *sample)
 {
 	const struct profile_place *place = sample->frame ? profile_place_of(profile, sample->frame)
-							  : &(struct profile_place){0};
+							  : &(struct profile_place){};
 	int status = write_cell(stream, profile->event);
 
 	fprintf(stream, "%" PRIu64 ",%.0" PRIu64 ",%" PRIu64 ",%s,", sample->value, sample->time_ns,

@@ -41,7 +41,7 @@ size_t text_fitting(const char *text, size_t width)
 /* Empties the outermost brackets in place. Those that never close, as in operator<, stay. */
 static void empty_brackets(char *name, char open, char close)
 {
-	char *to = name, *inside = NULL;
+	char *to = name, *inside = nullptr;
 	size_t depth = 0;
 
 	for (const char *from = name; *from; from++) {
@@ -62,7 +62,7 @@ char *text_shorten(const char *name, size_t width)
 	size_t rest, tail_width = (width - strlen(ELLIPSIS)) / 2;
 
 	if (!shorter)
-		return NULL;
+		return nullptr;
 	if (text_width(shorter) > width)
 		empty_brackets(shorter, '<', '>');
 	if (text_width(shorter) > width)

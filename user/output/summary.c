@@ -13,7 +13,7 @@ void summary_extend_quoted(struct document *document, const char *word)
 	static const char plain[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
 	static const char escaped_quote[] = "'\\''";
-	AUTO_FREE char *quoted = NULL;
+	AUTO_FREE char *quoted = nullptr;
 	char *end;
 
 	if (*word && !word[strspn(word, plain)]) {
@@ -72,7 +72,7 @@ static void add_title(struct document *document, const struct snapshot *snapshot
 		document_extend(document, ", interval %" PRIu32, snapshot->interval);
 	} else if (snapshot->command.count) {
 		document_extend(document, ": ");
-		summary_extend_command(document, snapshot, NULL);
+		summary_extend_command(document, snapshot, nullptr);
 	} else if (snapshot->processes.count && snapshot->processes.items->owner.pid) {
 		extend_owners(document, snapshot);
 	}

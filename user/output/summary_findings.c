@@ -28,7 +28,7 @@ static struct heaviest find_heaviest(const struct summary *summary, const struct
 	const struct snapshot *overall = summary->overall;
 	const struct snapshot *owners =
 		summary->snapshot->command.count ? overall : summary->snapshot;
-	struct heaviest heaviest = {0};
+	struct heaviest heaviest = {};
 
 	ARRAY_EACH(row, &overall->regions)
 		offer(summary, rule, row, &heaviest);

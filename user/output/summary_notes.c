@@ -90,8 +90,8 @@ static void add_reason(struct document *document, const struct reason *reason)
 /* Remarks with one reason share a line. */
 static void add_remarks(struct summary *summary, const char *heading)
 {
-	CLEANUP(lookup_free) struct lookup texts = {0};
-	ARRAY(struct reason) reasons = {0};
+	CLEANUP(lookup_free) struct lookup texts = {};
+	ARRAY(struct reason) reasons = {};
 	size_t shown, rest = 0;
 
 	ARRAY_EACH(remark, &summary->snapshot->remarks) {

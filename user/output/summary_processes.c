@@ -47,7 +47,7 @@ static void add_list_column(struct summary *summary, const char *title, const st
 {
 	const struct snapshot *snapshot = summary->snapshot;
 
-	document_column(summary->document, NULL, title);
+	document_column(summary->document, nullptr, title);
 	for (size_t i = 0; i < snapshot->events.count; i++)
 		if (!snapshot->events.items[i].reason)
 			summary_amount(summary, figure_of(count_at(counts, i)), i);
@@ -78,7 +78,7 @@ static void add_list(struct summary *summary, const struct process_row *row)
 	ARRAY_EACH(ratio, &summary->ratios.list)
 		document_label(document, 0, "%s", ratio->name);
 	add_list_column(summary, "total", row->total);
-	document_column(document, NULL, "rate");
+	document_column(document, nullptr, "rate");
 	for (size_t i = 0; i < snapshot->events.count; i++)
 		if (!snapshot->events.items[i].reason)
 			add_rate(summary, row, i);
@@ -101,7 +101,7 @@ static void add_row(struct rows *rows, struct count *counts, uint64_t elapsed_ns
 
 static void add_cpu_share(struct summary *summary, const struct rows *rows, size_t event)
 {
-	document_column(summary->document, NULL, "CPU");
+	document_column(summary->document, nullptr, "CPU");
 	ARRAY_EACH(row, &rows->list) {
 		struct figure share = rate_of(row->total, event, row->elapsed_ns);
 
@@ -127,7 +127,7 @@ static void add_columns(struct summary *summary, const struct rows *rows)
 		if (!summary_shows(summary, event, &censuses[event]))
 			continue;
 		if (!summary_aside_column(summary, event))
-			document_column(summary->document, NULL,
+			document_column(summary->document, nullptr,
 					snapshot->events.items[event].name);
 		ARRAY_EACH(row, &rows->list)
 			summary_amount(summary, total_of(row, event), event);
@@ -135,7 +135,7 @@ static void add_columns(struct summary *summary, const struct rows *rows)
 			add_cpu_share(summary, rows, event);
 	}
 	ARRAY_EACH(ratio, &summary->ratios.list) {
-		document_column(summary->document, NULL, ratio->name);
+		document_column(summary->document, nullptr, ratio->name);
 		ARRAY_EACH(row, &rows->list)
 			summary_ratio(summary, ratio, row->total);
 	}

@@ -41,7 +41,7 @@ static size_t by_function(struct name_tree *tree, size_t node, const struct prof
 static size_t by_callers(struct name_tree *tree, size_t node, const struct profile *profile,
 			 const struct profile_sample *sample)
 {
-	const char *names[1 + CALLERS_SHOWN] = {0};
+	const char *names[1 + CALLERS_SHOWN] = {};
 	uint32_t frame = sample->frame;
 
 	for (size_t i = 0; frame && i < LENGTH(names); i++) {
@@ -135,20 +135,20 @@ static void add_columns(struct summary *summary, const struct rows *rows,
 	const struct profile *profile = &summary->snapshot->profile;
 	struct document *document = summary->document;
 
-	document_column(document, NULL, profile->event);
+	document_column(document, nullptr, profile->event);
 	ARRAY_EACH(row, &rows->all)
 		add_amount(document, name_node_figure(*row, (*row)->value), profile->unit);
-	document_column(document, NULL, "share");
+	document_column(document, nullptr, "share");
 	ARRAY_EACH(row, &rows->all) {
 		struct figure share = {.value = (double)(*row)->value / (double)whole->value};
 
 		document_cell(document, share.value, units_percent(share).text);
 	}
 	if (whole->time_ns) {
-		document_column(document, NULL, "time");
+		document_column(document, nullptr, "time");
 		ARRAY_EACH(row, &rows->all)
 			add_amount(document, time_of(*row), UNIT_NS);
-		document_column(document, NULL, "each");
+		document_column(document, nullptr, "each");
 		ARRAY_EACH(row, &rows->all)
 			add_amount(document,
 				   (struct figure){.value = time_of(*row).value /
@@ -156,7 +156,7 @@ static void add_columns(struct summary *summary, const struct rows *rows,
 				   UNIT_NS);
 	}
 	if (whole->estimated || profile->unit == UNIT_NS) {
-		document_column(document, NULL, "stacks");
+		document_column(document, nullptr, "stacks");
 		ARRAY_EACH(row, &rows->all)
 			add_amount(document, (struct figure){.value = (double)(*row)->observed},
 				   UNIT_COUNT);
@@ -167,7 +167,7 @@ static void add_breakdown(struct summary *summary, const struct name_tree *tree,
 			  const struct name_node *region, const struct breakdown *breakdown)
 {
 	struct document *document = summary->document;
-	struct rows rows = {0};
+	struct rows rows = {};
 
 	choose_rows(summary, tree, region, breakdown->few, &rows);
 	if (rows.all.count) {
@@ -217,7 +217,7 @@ static void add_regions(struct summary *summary, const struct name_tree *trees)
 
 static void add_flame_graph(struct summary *summary)
 {
-	char *markup = NULL;
+	char *markup = nullptr;
 	size_t size;
 	FILE *stream = open_memstream(&markup, &size);
 	bool failed = !stream || flame_graph_write(stream, summary->snapshot) || ferror(stream);
@@ -234,7 +234,7 @@ static void add_flame_graph(struct summary *summary)
 void summary_add_profile(struct summary *summary)
 {
 	const struct profile *profile = &summary->snapshot->profile;
-	struct name_tree trees[LENGTH(BREAKDOWNS)] = {0};
+	struct name_tree trees[LENGTH(BREAKDOWNS)] = {};
 
 	if (!profile->event)
 		return;

@@ -41,7 +41,7 @@ static void add_tally(const struct rows *rows, const char *title, enum tally tal
 	if (!any)
 		return;
 	rows->summary->has_recursion |= tally == TALLY_RECURSIVE;
-	document_column(document, NULL, title);
+	document_column(document, nullptr, title);
 	ARRAY_EACH(node, rows) {
 		struct figure figure = {.value = (double)tally_of(node->row, tally),
 					.at_least = region_coverage(node->row) != 1};
@@ -62,7 +62,7 @@ static void add_calls(const struct rows *rows)
 {
 	struct document *document = rows->summary->document;
 
-	document_column(document, NULL, "calls");
+	document_column(document, nullptr, "calls");
 	ARRAY_EACH(node, rows) {
 		struct figure calls = region_calls(node->row);
 
@@ -70,7 +70,7 @@ static void add_calls(const struct rows *rows)
 	}
 	if (!is_partial(rows))
 		return;
-	document_column(document, NULL, "coverage");
+	document_column(document, nullptr, "coverage");
 	ARRAY_EACH(node, rows) {
 		struct figure coverage = {.value = region_coverage(node->row)};
 
@@ -154,7 +154,7 @@ static const struct event_info *twin_of(const struct rows *rows, size_t event)
 	for (size_t other = 0; other < event && !summary_wants(rows->summary, event); other++)
 		if (events[other].unit == events[event].unit && are_twins(rows, other, event))
 			return &events[other];
-	return NULL;
+	return nullptr;
 }
 
 static void say_twins(const struct rows *rows, const struct event_census *censuses)
@@ -207,7 +207,7 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 			add_event(&rows, event);
 	}
 	ARRAY_EACH(ratio, &summary->ratios.list) {
-		document_column(summary->document, NULL, ratio->name);
+		document_column(summary->document, nullptr, ratio->name);
 		ARRAY_EACH(node, &rows)
 			summary_ratio(summary, ratio, region_ratio_counts(node->row));
 	}

@@ -17,7 +17,7 @@ static void add_name(struct summary *summary, const struct call_node *nodes, siz
 		     const struct call_node *node)
 {
 	const struct region_row *row = node->row;
-	const char *file = NULL;
+	const char *file = nullptr;
 
 	/* A name that two files have needs its file; a base name that two have, its path. */
 	for (size_t i = 0; row->file && i < count; i++) {
@@ -73,7 +73,7 @@ static void add_tree(struct summary *summary)
 	const struct snapshot *overall = summary->overall;
 	size_t count = summary_room(summary, overall->regions.count, FEW_REGIONS);
 	AUTO_FREE struct call_node *nodes = calloc(count, sizeof(*nodes));
-	struct rest rest = {0};
+	struct rest rest = {};
 
 	if (!nodes || call_tree_arrange(overall->regions.items, count, nodes)) {
 		summary->document->failed = true;
@@ -92,7 +92,7 @@ static size_t pick_rows(struct summary *summary, const struct snapshot *rows, si
 			struct call_node *nodes, struct rest *rest)
 {
 	size_t each = room / summary->overall->regions.count, count = 0;
-	CLEANUP(lookup_free) struct lookup picked = {0};
+	CLEANUP(lookup_free) struct lookup picked = {};
 
 	each = room == rows->regions.count ? room : each < FEW_OF_A_REGION ? FEW_OF_A_REGION : each;
 	ARRAY_EACH(row, &rows->regions) {
@@ -119,7 +119,7 @@ static void add_split(struct summary *summary, const struct snapshot *rows, bool
 	AUTO_FREE struct call_node *nodes = calloc(count, sizeof(*nodes));
 	bool one_region = summary->overall->regions.count == 1;
 	bool asked_for = by_key || summary->snapshot->by != BY_PROCESS || summary->options->roomy;
-	struct rest rest = {0};
+	struct rest rest = {};
 
 	if (!nodes) {
 		summary->document->failed = true;

@@ -15,7 +15,7 @@ static struct figure deviation_of(const struct spread *spread)
 /* The last row is the whole target. */
 static const char *name_at(const struct summary *summary, size_t row, size_t regions)
 {
-	return row < regions ? summary->overall->regions.items[row].name : NULL;
+	return row < regions ? summary->overall->regions.items[row].name : nullptr;
 }
 
 static void add_columns(struct summary *summary, size_t regions, const char *event, enum unit unit)
@@ -46,7 +46,7 @@ static void add_columns(struct summary *summary, size_t regions, const char *eve
 static bool is_shown(const struct summary *summary, size_t regions, size_t event)
 {
 	const struct snapshot *overall = summary->overall;
-	struct event_census census = {0};
+	struct event_census census = {};
 
 	for (size_t i = 0; i < regions; i++)
 		census_add(&census, count_at(overall->regions.items[i].total, event));
@@ -58,7 +58,7 @@ static bool is_shown(const struct summary *summary, size_t regions, size_t event
 static void say_elapsed(struct document *document, const struct runs *runs)
 {
 	uint64_t least_ns = UINT64_MAX, most_ns = 0;
-	struct spread spread = {0};
+	struct spread spread = {};
 
 	ARRAY_EACH(run, &runs->each) {
 		uint64_t ns = run->merger.sum.elapsed_ns;
@@ -89,7 +89,7 @@ void summary_add_runs(struct summary *summary)
 		document_label(document, 0, "%s",
 			       name_at(summary, row, regions) ?: "(whole target)");
 	if (regions)
-		add_columns(summary, regions, NULL, UNIT_COUNT);
+		add_columns(summary, regions, nullptr, UNIT_COUNT);
 	for (size_t nth = 0; nth < summary->snapshot->events.count; nth++) {
 		size_t event = summary_event(summary, nth);
 		const struct event_info *info = &summary->snapshot->events.items[event];

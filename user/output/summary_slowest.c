@@ -32,7 +32,7 @@ static void add_calls(struct summary *summary, const struct slow_region *region,
 		document_label_column(document, "key");
 	for (size_t i = 0; has_keys && i < count; i++)
 		summary_key(summary, &calls[i].key);
-	document_column(document, NULL, "pid/tid");
+	document_column(document, nullptr, "pid/tid");
 	for (size_t i = 0; i < count; i++) {
 		struct short_text thread;
 
@@ -41,13 +41,13 @@ static void add_calls(struct summary *summary, const struct slow_region *region,
 		document_cell(document, calls[i].owner.tid, thread.text);
 	}
 	for (size_t event = 0; event < snapshot->events.count; event++) {
-		struct event_census census = {0};
+		struct event_census census = {};
 
 		for (size_t i = 0; i < count; i++)
 			census_add(&census, count_at(calls[i].counts, event));
 		if (!summary_shows(summary, event, &census))
 			continue;
-		document_column(document, NULL, snapshot->events.items[event].name);
+		document_column(document, nullptr, snapshot->events.items[event].name);
 		for (size_t i = 0; i < count; i++)
 			summary_amount(summary, figure_of(count_at(calls[i].counts, event)), event);
 	}
@@ -56,7 +56,7 @@ static void add_calls(struct summary *summary, const struct slow_region *region,
 static bool is_contrasted(const struct summary *summary, const struct slow_region *region,
 			  size_t event)
 {
-	struct event_census census = {0};
+	struct event_census census = {};
 
 	census_add(&census, count_at(region->tail, event));
 	census_add(&census, count_at(region->typical, event));
@@ -70,7 +70,7 @@ static void add_means(struct summary *summary, const struct slow_region *region,
 
 	snprintf(title.text, sizeof(title.text), "%s (%" PRIu64 ")",
 		 of_tail ? "slowest 1%" : "typical", calls);
-	document_column(summary->document, NULL, title.text);
+	document_column(summary->document, nullptr, title.text);
 	for (size_t event = 0; event < summary->snapshot->events.count; event++)
 		if (is_contrasted(summary, region, event))
 			summary_amount(
@@ -91,7 +91,7 @@ static void add_contrast(struct summary *summary, const struct slow_region *regi
 			document_label(document, 0, "%s", snapshot->events.items[event].name);
 	add_means(summary, region, false);
 	add_means(summary, region, true);
-	document_column(document, NULL, "times");
+	document_column(document, nullptr, "times");
 	for (size_t event = 0; event < snapshot->events.count; event++) {
 		struct figure times =
 			figure_divide(mean_of(region->tail, event, region->tail_calls),

@@ -15,11 +15,11 @@ enum {
 
 unsigned terminal_width(FILE *stream)
 {
-	struct winsize size = {0};
+	struct winsize size = {};
 	long width;
 
 	if (ioctl(fileno(stream), TIOCGWINSZ, &size))
-		width = strtol(getenv("COLUMNS") ?: "", NULL, 10);
+		width = strtol(getenv("COLUMNS") ?: "", nullptr, 10);
 	else
 		width = size.ws_col ?: 80; /* a serial line does not know its size */
 	if (width <= 0)
@@ -32,7 +32,7 @@ static void write_sentence(FILE *stream, const char *lead, const char *text, uns
 {
 	for (; *text; lead = "  ") {
 		size_t length = width ? text_fitting(text, width - strlen(lead)) : strlen(text);
-		const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+		const char *space = text[length] ? memrchr(text, ' ', length + 1) : nullptr;
 
 		if (space)
 			length = space - text;
@@ -99,7 +99,7 @@ int terminal_write(FILE *stream, const struct document *document, unsigned width
 {
 	/* Text is UTF-8 whatever the user's locale is, and only this thread needs to know. */
 	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8);
-	struct footnotes footnotes = {0};
+	struct footnotes footnotes = {};
 	int status = document->failed ? -ENOMEM : 0;
 
 	ARRAY_EACH(block, &document->blocks) {

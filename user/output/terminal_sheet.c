@@ -75,23 +75,23 @@ static void narrow_labels(struct layout *layout, size_t width)
 static char *fit_cell(struct footnotes *footnotes, const struct cell *cell, size_t width)
 {
 	size_t indent = cell->indent * INDENT, number = footnotes->names.count;
-	AUTO_FREE char *shorter = NULL;
+	AUTO_FREE char *shorter = nullptr;
 	char mark[32] = "", *label;
 
 	if (indent + text_width(cell->text) > width) {
 		if (!lookup_find(&footnotes->numbers, cell->text, strlen(cell->text), &number) &&
 		    (lookup_set(&footnotes->numbers, cell->text, strlen(cell->text), number) ||
 		     ARRAY_ADD(&footnotes->names, cell->text)))
-			return NULL;
+			return nullptr;
 		snprintf(mark, sizeof(mark), " [%zu]", number + 1);
 		if (indent + NARROWEST_LABEL > width)
 			indent = width > NARROWEST_LABEL ? width - NARROWEST_LABEL : 0;
 		shorter = text_shorten(cell->text, width - indent - strlen(mark));
 		if (!shorter)
-			return NULL;
+			return nullptr;
 	}
 	if (asprintf(&label, "%*s%s%s", (int)indent, "", shorter ?: cell->text, mark) < 0)
-		return NULL;
+		return nullptr;
 	return label;
 }
 
@@ -127,11 +127,11 @@ static void write_groups(FILE *stream, const struct layout *layout, size_t first
 static bool add_column(struct libscols_table *table, const struct column *column, size_t width)
 {
 	int pad = (int)(width - text_width(column->title));
-	AUTO_FREE char *title = NULL;
+	AUTO_FREE char *title = nullptr;
 
 	if (asprintf(&title, "%*s%s%*s", column->label ? 0 : pad, "", column->title,
 		     column->label ? pad : 0, "") < 0)
-		title = NULL;
+		title = nullptr;
 	return title && scols_table_new_column(table, title, 0, column->label ? 0 : SCOLS_FL_RIGHT);
 }
 
@@ -143,10 +143,10 @@ static int fill(struct libscols_table *table, const struct layout *layout, size_
 		    !add_column(table, &layout->columns[i], layout->widths[i]))
 			return -ENOMEM;
 	for (size_t row = 0; row < sheet_rows(layout->sheet); row++) {
-		struct libscols_line *line = scols_table_new_line(table, NULL);
+		struct libscols_line *line = scols_table_new_line(table, nullptr);
 
 		for (size_t i = 0, place = 0; i < end; i++) {
-			AUTO_FREE char *text = NULL;
+			AUTO_FREE char *text = nullptr;
 
 			if (i >= layout->labels && i < first)
 				continue;
@@ -167,7 +167,7 @@ static void cleanup_table(struct libscols_table **table)
 static int write_block(FILE *stream, const struct layout *layout, size_t first, size_t end)
 {
 	CLEANUP(cleanup_table) struct libscols_table *table = scols_new_table();
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 
 	if (!table || scols_table_set_column_separator(table, "  "))
 		return -ENOMEM;

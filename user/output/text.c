@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 size_t text_decode(const char *text, unsigned *code)
@@ -44,7 +43,7 @@ static char *escape(const char *text, bool (*unwanted)(unsigned code))
 	char *copy = malloc(strlen(text) * strlen("\\xNN") + 1), *end = copy;
 
 	if (!copy)
-		return NULL;
+		return nullptr;
 	while (*text) {
 		unsigned code;
 		size_t length = text_decode(text, &code);
@@ -69,14 +68,14 @@ __attribute__((format(printf, 1, 0))) static char *vformat(const char *format, v
 {
 	char *text;
 
-	return vasprintf(&text, format, arguments) < 0 ? NULL : text;
+	return vasprintf(&text, format, arguments) < 0 ? nullptr : text;
 }
 
 char *text_vprintable(const char *format, va_list arguments)
 {
 	AUTO_FREE char *raw = vformat(format, arguments);
 
-	return raw ? text_printable(raw) : NULL;
+	return raw ? text_printable(raw) : nullptr;
 }
 
 char *text_format(const char *format, ...)
@@ -92,17 +91,17 @@ char *text_format(const char *format, ...)
 
 char *text_valid(const char *text)
 {
-	return escape(text, NULL);
+	return escape(text, nullptr);
 }
 
 void text_complain(const char *format, ...)
 {
-	AUTO_FREE char *message = NULL, *printable = NULL;
+	AUTO_FREE char *message = nullptr, *printable = nullptr;
 	va_list arguments;
 
 	va_start(arguments, format);
 	message = vformat(format, arguments);
 	va_end(arguments);
-	printable = message ? escape(message, is_control_but_newline) : NULL;
+	printable = message ? escape(message, is_control_but_newline) : nullptr;
 	fprintf(stderr, "regionstat: %s\n", printable ? printable : "out of memory");
 }

@@ -6,7 +6,7 @@ const char *const unit_words[] = {
 	[UNIT_COUNT] = "count",
 	[UNIT_NS] = "ns",
 	[UNIT_BYTES] = "bytes",
-	NULL,
+	nullptr,
 };
 
 const char *const meaning_words[] = {
@@ -15,17 +15,17 @@ const char *const meaning_words[] = {
 	[MEANING_INSTRUCTIONS] = "instructions",
 	[MEANING_ACCESSES] = "accesses",
 	[MEANING_MISSES] = "misses",
-	NULL,
+	nullptr,
 };
 
 const char *const key_kind_words[] = {
 	[KEY_NONE] = "none",   [KEY_VALUE] = "value",
 	[KEY_CUT] = "cut",     [KEY_UNREADABLE] = "unreadable",
-	[KEY_OTHER] = "other", NULL,
+	[KEY_OTHER] = "other", nullptr,
 };
 
 const struct percentile percentiles[] = {
-	{"min", 0}, {"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}, {0},
+	{"min", 0}, {"p50", 0.5}, {"p90", 0.9}, {"p99", 0.99}, {"max", 1}, {},
 };
 
 const char *key_word(const struct key *key)
@@ -34,7 +34,7 @@ const char *key_word(const struct key *key)
 		return "(unreadable)";
 	if (key->kind == KEY_OTHER)
 		return "(other)";
-	return key->kind == KEY_NONE ? NULL : key->text ?: "";
+	return key->kind == KEY_NONE ? nullptr : key->text ?: "";
 }
 
 char *owner_words(const struct owner *owner, enum grouping by)

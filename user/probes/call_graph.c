@@ -118,7 +118,7 @@ bool call_graph_needs_return_address(struct planner *planner, struct code_file *
 
 static int add_callee(struct code_file *file, struct function *function, uint64_t target)
 {
-	static const struct plan_options own_file = {0};
+	static const struct plan_options own_file = {};
 	struct function_bounds bounds;
 	struct bindings bindings;
 	struct function *added;
@@ -170,7 +170,7 @@ struct surroundings call_graph_survey(struct planner *planner, struct code_file 
 		struct function *function;
 		int distance;
 	} queue[SURVEY_LIMIT] = {{code_file_function(file, address), 0}};
-	struct surroundings found = {0};
+	struct surroundings found = {};
 	uint64_t visit = ++file->searches;
 	size_t count = 1;
 

@@ -10,10 +10,10 @@ enum {
 /* Rust, and C with -fno-plt, call functions of their own file through the GOT. */
 static int index_local_slots(struct code_file *file)
 {
-	struct code_range table = {0};
+	struct code_range table = {};
 	const uint8_t *bytes = elf_file_section(file->elf, ".rela.dyn", &table)
 				       ? elf_file_bytes(file->elf, table.address, table.size)
-				       : NULL;
+				       : nullptr;
 	Elf64_Rela entry;
 
 	for (uint64_t at = 0; bytes && at + sizeof(entry) <= table.size; at += sizeof(entry)) {
@@ -34,12 +34,12 @@ static struct callee local_callee(struct code_file *file, uint64_t address)
 	bool is_start = elf_file_function_at(file->elf, address, &bounds) &&
 			bounds.range.address == address;
 
-	return (struct callee){CALLEE_LOCAL, address, is_start ? bounds.symbol : NULL};
+	return (struct callee){CALLEE_LOCAL, address, is_start ? bounds.symbol : nullptr};
 }
 
 static int callee_in_slot(struct code_file *file, uint64_t slot, struct callee *callee)
 {
-	struct code_range lazy_slots = {0};
+	struct code_range lazy_slots = {};
 	const struct link *local;
 
 	/* Any other pointer is a variable, whatever it holds at first. */
@@ -145,7 +145,7 @@ bool callee_in_own_slot(struct code_file *file, uint64_t slot, struct callee *ca
 	*callee = (struct callee){.kind = CALLEE_UNKNOWN};
 	if (callee_in_slot(file, slot, callee))
 		return false;
-	callee_bind(file, &(struct plan_options){0}, *callee, &bindings);
+	callee_bind(file, &(struct plan_options){}, *callee, &bindings);
 	*callee = bindings.all[0].callee;
 	return callee->kind == CALLEE_LOCAL;
 }

@@ -91,7 +91,7 @@ static bool step_back(struct search *search, struct source source)
 
 static bool find_choices(struct planner *planner, uint64_t resolver, struct choices *choices)
 {
-	struct search search = {planner_flow(planner, planner->file, resolver), choices, 0, {{0}}};
+	struct search search = {planner_flow(planner, planner->file, resolver), choices, 0, {{}}};
 	const struct flow *flow = search.flow;
 
 	choices->count = 0;
@@ -145,7 +145,7 @@ static const char *find_rival(struct planner *planner, uint64_t resolver,
 {
 	size_t count;
 	const struct function_bounds *ifuncs = elf_file_ifuncs(planner->file->elf, &count);
-	const char *rival = NULL;
+	const char *rival = nullptr;
 	struct choices others;
 
 	for (size_t i = 0; i < count && code_file_spend(planner->file, 1); i++) {

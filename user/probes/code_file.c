@@ -71,10 +71,10 @@ struct function *code_file_function(struct code_file *file, uint64_t address)
 	function = calloc(1, sizeof(*function));
 	if (!function || ARRAY_ADD(&file->functions, function)) {
 		free(function);
-		return NULL;
+		return nullptr;
 	}
 	function->address = address;
-	return lookup_set(&file->function_index, &address, sizeof(address), index) ? NULL
+	return lookup_set(&file->function_index, &address, sizeof(address), index) ? nullptr
 										   : function;
 }
 
@@ -111,7 +111,7 @@ void code_file_forget_flows(struct code_file *file)
 		return;
 	ARRAY_EACH(function, &file->functions) {
 		flow_free((*function)->flow);
-		(*function)->flow = NULL;
+		(*function)->flow = nullptr;
 	}
 	file->cached_steps = 0;
 }
@@ -161,5 +161,5 @@ const struct link *links_find(const struct links *links, uint64_t key)
 			high = middle;
 	}
 	return low < links->all.count && links->all.items[low].key == key ? &links->all.items[low]
-									  : NULL;
+									  : nullptr;
 }

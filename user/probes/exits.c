@@ -48,7 +48,7 @@ static int add_returns(struct chain *chain, const struct flow *flow)
 static bool can_hook(struct chain *chain, const struct flow *flow, const struct departure *tail)
 {
 	enum transfer transfer = flow_instruction(flow, tail->step)->transfer;
-	struct surroundings surroundings = {0};
+	struct surroundings surroundings = {};
 
 	if (chain->hazards & ~HAZARD_UNWINDS ||
 	    (transfer != TRANSFER_JUMP && transfer != TRANSFER_INDIRECT_JUMP) ||

@@ -18,7 +18,7 @@ const struct part *flow_part_at(const struct flow *flow, uint64_t address)
 	ARRAY_EACH(part, &flow->parts)
 		if (range_holds(part->range, address))
 			return part;
-	return NULL;
+	return nullptr;
 }
 
 uint32_t flow_step_from(const struct flow *flow, const struct part *part, uint64_t address)

@@ -94,7 +94,7 @@ bool flow_has_one_way_in(const struct flow *flow, uint32_t step);
 
 static inline const struct edge *flow_edge(const struct flow *flow, uint32_t index)
 {
-	return index == NO_EDGE ? NULL : &flow->edges.items[index];
+	return index == NO_EDGE ? nullptr : &flow->edges.items[index];
 }
 
 static inline const struct instruction *flow_instruction(const struct flow *flow, uint32_t step)

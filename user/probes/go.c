@@ -89,5 +89,5 @@ const char *go_unmeasurable(const struct flow *flow)
 	    (!strncmp(symbol, "runtime.", strlen("runtime.")) ||
 	     !strncmp(symbol, "runtime/", strlen("runtime/")) || !strchr(symbol, '.')))
 		return "it is a part of Go's runtime that may switch goroutines or run without one";
-	return NULL;
+	return nullptr;
 }

@@ -37,7 +37,7 @@ static const struct {
 };
 
 /* The C library defines the means for every hazard, and uses none of them unasked. */
-static const char *const c_libraries[] = {"libc.so", "libc.musl-", "ld-linux", "ld-musl-", NULL};
+static const char *const c_libraries[] = {"libc.so", "libc.musl-", "ld-linux", "ld-musl-", nullptr};
 
 /*
  * These throw or switch stacks only for a caller that shows the hazard itself, or only around
@@ -45,7 +45,7 @@ static const char *const c_libraries[] = {"libc.so", "libc.musl-", "ld-linux", "
  */
 static const char *const passive_libraries[] = {
 	"libstdc++.so", "libc++.so",   "libc++abi.so", "libgcc_s.so",  "libunwind",
-	"libjemalloc",	"libtcmalloc", "libmimalloc",  "libcrypto.so", NULL,
+	"libjemalloc",	"libtcmalloc", "libmimalloc",  "libcrypto.so", nullptr,
 };
 
 static bool is_among(struct elf_file *file, const char *const *prefixes)

@@ -37,12 +37,12 @@ static const struct instruction *made_by(const struct flow *flow, struct value v
 					 enum operation operation)
 {
 	const struct instruction *instruction =
-		value.step == NO_STEP ? NULL : flow_instruction(flow, value.step);
+		value.step == NO_STEP ? nullptr : flow_instruction(flow, value.step);
 
 	return instruction && instruction->operation == operation &&
 			       instruction->destination == value.number
 		       ? instruction
-		       : NULL;
+		       : nullptr;
 }
 
 static bool constant_of(const struct flow *flow, uint32_t step, uint8_t number, uint64_t *constant)
@@ -117,7 +117,7 @@ bool jump_table_find(const struct flow *flow, uint32_t jump, struct jump_table *
 	const struct instruction *instruction = flow_instruction(flow, jump), *sum;
 	struct value target = value_of(flow, jump, instruction->source);
 
-	*table = (struct jump_table){0};
+	*table = (struct jump_table){};
 	if (instruction->memory.size)
 		return read_load(flow, jump, table);
 	if (made_by(flow, target, OPERATION_LOAD))

@@ -63,7 +63,7 @@ const char *known_unmeasurable(const char *symbol)
 	for (size_t i = 0; i < LENGTH(kinds); i++)
 		if (is_alias_listed(kinds[i].names, symbol))
 			return kinds[i].reason;
-	return NULL;
+	return nullptr;
 }
 
 bool known_never_returns(const char *symbol)
@@ -117,7 +117,7 @@ bool known_long_lived(const char *symbol)
 
 bool known_cold_part(const char *symbol)
 {
-	const char *suffix = symbol ? strstr(symbol, ".cold") : NULL;
+	const char *suffix = symbol ? strstr(symbol, ".cold") : nullptr;
 
 	return suffix && !suffix[5 + strspn(suffix + 5, ".0123456789")];
 }

@@ -1,8 +1,6 @@
 /* What is known of the C, C++ and Go runtimes' functions by name alone. Names may be NULL. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Why no placement can measure the function, or NULL. */
 const char *known_unmeasurable(const char *symbol);
 

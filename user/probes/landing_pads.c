@@ -16,7 +16,7 @@ struct reader {
 static uint64_t read_fixed(struct reader *reader, unsigned size)
 {
 	const uint8_t *bytes =
-		reader->failed ? NULL : elf_file_bytes(reader->elf, reader->at, size);
+		reader->failed ? nullptr : elf_file_bytes(reader->elf, reader->at, size);
 	uint64_t value = 0;
 
 	if (bytes)
@@ -101,10 +101,10 @@ static int add_table(struct code_file *file, struct reader *reader, struct encod
 /* libdw splits .eh_frame into entries, but has no call for an entry's LSDA. */
 static int index_tables(struct code_file *file, struct code_range section, const uint8_t *bytes)
 {
-	static const unsigned char identity[EI_NIDENT] = {
-		[EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB};
+	static const unsigned char identity[EI_NIDENT] = {[EI_CLASS] = ELFCLASS64,
+							  [EI_DATA] = ELFDATA2LSB};
 	Elf_Data data = {.d_buf = (void *)bytes, .d_size = section.size};
-	CLEANUP(lookup_free) struct lookup by_offset = {0};
+	CLEANUP(lookup_free) struct lookup by_offset = {};
 	Dwarf_CFI_Entry entry;
 	int status = 0;
 
@@ -152,7 +152,7 @@ static int build_index(struct code_file *file)
 int landing_pads_read(struct code_file *file, uint64_t start, struct landing_pads *pads)
 {
 	int status = file->exception_tables.is_built ? 0 : build_index(file);
-	const struct link *table = status ? NULL : links_find(&file->exception_tables, start);
+	const struct link *table = status ? nullptr : links_find(&file->exception_tables, start);
 	struct reader reader = {.elf = file->elf};
 	uint64_t pad_base = start, size;
 	uint8_t encoding;

@@ -53,7 +53,7 @@ static void add(struct survey *survey, struct spot spot, enum side side)
 /* Slides to a cheaper instruction, but not across the bounds. */
 static struct spot slide(const struct survey *survey, uint32_t step)
 {
-	uint32_t cheaper = entry_slide(survey->flow, step, (struct slide_limits){0});
+	uint32_t cheaper = entry_slide(survey->flow, step, (struct slide_limits){});
 
 	for (uint32_t passed = step; cheaper != NO_STEP && passed <= cheaper; passed++)
 		if (survey->sides[passed] != survey->sides[step])

@@ -30,7 +30,7 @@ static bool merge(struct site *kept, const struct site *site)
 
 static void tidy_sites(struct plan *plan)
 {
-	struct site *entry = NULL;
+	struct site *entry = nullptr;
 	size_t count = 0;
 
 	ARRAY_SORT(&plan->sites, compare_sites);
@@ -58,8 +58,8 @@ int plan_region(struct code_file *file, const struct region_match *match,
 	struct planner planner = {file, match, options, plan, 0};
 	struct region_match chosen = *match;
 
-	*plan = (struct plan){0};
-	chosen.begins = chosen.ends = (code_points){0};
+	*plan = (struct plan){};
+	chosen.begins = chosen.ends = (code_points){};
 	code_file_refresh(file);
 	for (size_t i = 0; i < options->file_count; i++)
 		code_file_refresh(options->files[i]);
@@ -98,5 +98,5 @@ void plan_free(struct plan *plan)
 	free(plan->refusal);
 	free(plan->missing);
 	free(plan->extra);
-	*plan = (struct plan){0};
+	*plan = (struct plan){};
 }

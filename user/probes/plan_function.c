@@ -19,7 +19,7 @@ static struct verdict judge(struct planner *planner, const struct flow *flow)
 	struct verdict verdict = {
 		.hazards = hazards_for_code(flow->file->elf,
 					    planner->options->hazards | flow->file->own_hazards)};
-	struct surroundings surroundings = {0};
+	struct surroundings surroundings = {};
 
 	if (planner->match->is_go)
 		verdict.hazards |= HAZARD_MOVES_STACKS;
@@ -96,7 +96,7 @@ static void plan_body(struct planner *planner, const struct flow *flow,
 				      .may_share_return = true};
 	struct plan *plan = planner->plan;
 	size_t first = plan->sites.count;
-	struct error obstacle = {0};
+	struct error obstacle = {};
 	struct spot entry, hook;
 	struct verdict verdict;
 	bool has_exits = false;
@@ -135,7 +135,8 @@ static void plan_body(struct planner *planner, const struct flow *flow,
 /* A body that only passes its calls on to a clone, which counts them. */
 static bool is_thunk(const struct planner *planner, const struct flow *flow)
 {
-	const struct callee *callee = flow->tails.count == 1 ? &flow->tails.items[0].callee : NULL;
+	const struct callee *callee =
+		flow->tails.count == 1 ? &flow->tails.items[0].callee : nullptr;
 
 	if (!callee || flow->returns.count || flow->calls.count || callee->kind != CALLEE_LOCAL)
 		return false;

@@ -63,7 +63,7 @@ static void add_hand_over(struct planner *planner)
 {
 	const struct code_point *point = &planner->match->hand_over;
 	struct site *site =
-		point->semaphore ? plan_static_probe(planner, point, SITE_HAND_OVER) : NULL;
+		point->semaphore ? plan_static_probe(planner, point, SITE_HAND_OVER) : nullptr;
 
 	if (site)
 		move_to_cheapest(planner, site);

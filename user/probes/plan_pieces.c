@@ -75,7 +75,7 @@ static void add_piece(struct planner *planner, const struct code_piece *piece, b
 		      struct omissions *omissions)
 {
 	const struct flow *flow = planner_flow(planner, planner->file, piece->function);
-	CLEANUP(piece_bounds_free) struct piece_bounds bounds = {0};
+	CLEANUP(piece_bounds_free) struct piece_bounds bounds = {};
 
 	if (!flow)
 		return;
@@ -113,7 +113,7 @@ static void add_pieces(struct planner *planner, bool is_inlined, struct omission
 
 void plan_inlined_copies(struct planner *planner)
 {
-	struct omissions omissions = {0};
+	struct omissions omissions = {};
 
 	add_pieces(planner, true, &omissions);
 	planner->plan->why = planner->plan->why ?: "it is inlined everywhere";
@@ -129,7 +129,7 @@ void plan_inlined_copies(struct planner *planner)
 
 void plan_lines(struct planner *planner)
 {
-	struct omissions omissions = {0};
+	struct omissions omissions = {};
 
 	add_pieces(planner, false, &omissions);
 	planner->plan->why = "it runs between source lines";

@@ -21,13 +21,13 @@ static void add_function(struct planner *planner, const struct code_point *point
 	if (site && role == SITE_BEGIN && !point->is_clone && !point->is_part)
 		argument_of_function(planner, point->address, &site->action);
 	*is_used = *is_used || references_exist(planner->file, flow);
-	*unused = *is_used ? NULL : flow;
+	*unused = *is_used ? nullptr : flow;
 }
 
 static void add_side(struct planner *planner, const struct code_point *points, size_t count,
 		     enum site_role role)
 {
-	const struct flow *unused = NULL;
+	const struct flow *unused = nullptr;
 	bool has_head = false, is_used = false;
 
 	for (size_t i = 0; i < count; i++)
@@ -95,11 +95,11 @@ struct site *plan_static_probe(struct planner *planner, const struct code_point 
 			       "its note points at 0x%" PRIx64
 			       ", where there is no nop that takes a uprobe",
 			       point->address);
-		return NULL;
+		return nullptr;
 	}
 	site = planner_add_at(planner, planner->file, &nop, role);
 	if (!site)
-		return NULL;
+		return nullptr;
 	if (planner->match->shape == SHAPE_USDT)
 		anchor(planner, site);
 	if (role == SITE_BEGIN)

@@ -18,9 +18,9 @@ bool planner_check(struct planner *planner, int status)
 
 const struct flow *planner_flow(struct planner *planner, struct code_file *file, uint64_t address)
 {
-	const struct flow *flow = NULL;
+	const struct flow *flow = nullptr;
 
-	return planner_check(planner, code_file_flow(file, address, &flow)) ? flow : NULL;
+	return planner_check(planner, code_file_flow(file, address, &flow)) ? flow : nullptr;
 }
 
 const struct flow *planner_function(struct planner *planner, uint64_t address)
@@ -29,7 +29,7 @@ const struct flow *planner_function(struct planner *planner, uint64_t address)
 	const char *reason;
 
 	if (!flow)
-		return NULL;
+		return nullptr;
 	reason = known_unmeasurable(flow->symbol);
 	if (!reason && !flow->flaw && planner->match->is_go)
 		reason = go_unmeasurable(flow);
@@ -37,7 +37,7 @@ const struct flow *planner_function(struct planner *planner, uint64_t address)
 		planner_refuse(planner, "%s", reason);
 	else if (flow->flaw)
 		planner_refuse(planner, "%s (at 0x%" PRIx64 ")", flow->flaw, flow->flaw_address);
-	return reason || flow->flaw ? NULL : flow;
+	return reason || flow->flaw ? nullptr : flow;
 }
 
 struct site *planner_add_at(struct planner *planner, struct code_file *file,
@@ -47,7 +47,7 @@ struct site *planner_add_at(struct planner *planner, struct code_file *file,
 
 	if (!site) {
 		planner->status = -ENOMEM;
-		return NULL;
+		return nullptr;
 	}
 	site->file = file;
 	site->address = instruction->address;
@@ -71,7 +71,7 @@ struct site *planner_add(struct planner *planner, const struct flow *flow, struc
 	struct site *site = planner_add_at(planner, flow->file, &step->instruction, role);
 
 	if (!site)
-		return NULL;
+		return nullptr;
 	site->action.condition = spot.condition;
 	if (step->depths.stack != UNKNOWN_DEPTH && step->instruction.transfer != TRANSFER_RETURN)
 		site->action.stack_moved = step->depths.stack;
@@ -91,7 +91,7 @@ __attribute__((format(printf, 3, 0))) static void keep_first(struct planner *pla
 							     const char *format, va_list arguments)
 {
 	if (!*text && vasprintf(text, format, arguments) < 0) {
-		*text = NULL;
+		*text = nullptr;
 		planner->status = -ENOMEM;
 	}
 }
@@ -125,7 +125,7 @@ void planner_miss(struct planner *planner, const char *format, ...)
 	va_end(arguments);
 	if (asprintf(&planner->plan->missing, "%s%s%s", earlier ?: "", earlier ? "; " : "",
 		     note.text) < 0) {
-		planner->plan->missing = NULL;
+		planner->plan->missing = nullptr;
 		planner->status = -ENOMEM;
 	}
 }

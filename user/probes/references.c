@@ -7,7 +7,7 @@ static bool section_holds(struct code_file *file, const char *name, const void *
 	struct code_range range;
 	const uint8_t *bytes = elf_file_section(file->elf, name, &range)
 				       ? elf_file_bytes(file->elf, range.address, range.size)
-				       : NULL;
+				       : nullptr;
 
 	return bytes && memmem(bytes, range.size, wanted, size);
 }

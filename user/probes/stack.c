@@ -132,12 +132,12 @@ static const char *flaw_of(const struct flow *flow, const struct step *step)
 	int32_t depth = step->depths.stack;
 
 	if (depth == UNKNOWN_DEPTH || flow->has_doubtful_depths)
-		return NULL;
+		return nullptr;
 	if (depth < 0)
 		return "it takes more off the stack than it put there";
 	if (depth && step->instruction.transfer == TRANSFER_RETURN)
 		return "it returns to an address other than its caller's";
-	return NULL;
+	return nullptr;
 }
 
 void stack_review(struct flow *flow)

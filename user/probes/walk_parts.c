@@ -32,7 +32,7 @@ void walk_add_part(struct walk *walk, struct code_range range)
 {
 	struct flow *flow = walk->flow;
 	struct part part = {.range = range, .first = flow->steps.count};
-	const uint8_t *bytes = NULL;
+	const uint8_t *bytes = nullptr;
 	unsigned atomic_left = 0;
 
 	if (range.size > PART_SIZE_LIMIT || flow->parts.count == PARTS_LIMIT)

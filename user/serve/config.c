@@ -98,11 +98,11 @@ static char *next_line(char *line, int size, void *context)
 	const char *start = line;
 
 	if (reader->status || size <= CONFIG_LINE_LIMIT)
-		return NULL;
+		return nullptr;
 	reader->line++;
 	reader->status = read_line(reader, line);
 	if (reader->status || !line[0])
-		return NULL;
+		return nullptr;
 	if (reader->line == 1 && strncmp(line, BOM, strlen(BOM)) == 0)
 		start += strlen(BOM);
 	start += strspn(start, SPACES);

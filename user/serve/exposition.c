@@ -41,7 +41,7 @@ static const struct event_family {
 
 static void write_entries(struct page *page, const struct entry_family *family)
 {
-	page_begin(page, family->name, "counter", family->help, NULL);
+	page_begin(page, family->name, "counter", family->help, nullptr);
 	ARRAY_EACH(watch, &page->watches->all)
 		ARRAY_EACH(entry, &watch->ledger.entries)
 			if (entry->kind == family->kind)
@@ -57,7 +57,7 @@ static const struct column *find_column(const struct ledger *ledger, const char 
 	ARRAY_EACH(column, &ledger->columns)
 		if (ledger_counts(ledger, column) && strcmp(column->metric, metric) == 0)
 			return column;
-	return NULL;
+	return nullptr;
 }
 
 static void write_cells(struct page *page, const struct event_family *family,
@@ -67,7 +67,7 @@ static void write_cells(struct page *page, const struct event_family *family,
 
 	ARRAY_EACH(entry, &watch->ledger.entries) {
 		const struct cell *cell =
-			index < entry->cells.count ? &entry->cells.items[index] : NULL;
+			index < entry->cells.count ? &entry->cells.items[index] : nullptr;
 
 		if (entry->kind == family->kind && cell && cell->is_known)
 			page_count(page, (struct series){.watch = watch, .labels = entry->labels},
@@ -109,9 +109,10 @@ static void write_histogram(struct page *page, const struct bounds *bounds,
 			   (struct series){watch, entry->labels, bounds->labels[i], "_bucket"},
 			   calls, UNIT_COUNT);
 	}
-	page_count(page, (struct series){watch, entry->labels, NULL, "_sum"},
+	page_count(page, (struct series){watch, entry->labels, nullptr, "_sum"},
 		   entry->counts.duration_ns, UNIT_NS);
-	page_count(page, (struct series){watch, entry->labels, NULL, "_count"}, calls, UNIT_COUNT);
+	page_count(page, (struct series){watch, entry->labels, nullptr, "_count"}, calls,
+		   UNIT_COUNT);
 }
 
 static void write_durations(struct page *page)
@@ -122,7 +123,7 @@ static void write_durations(struct page *page)
 		snprintf(bounds.labels[i], sizeof(bounds.labels[i]), ",le=\"%.12g\"",
 			 (double)(UINT64_C(1) << (DURATION_FIRST_BIT + i)) / (double)NS_PER_S);
 	page_begin(page, "region_duration_seconds", "histogram",
-		   "Wall time of each observed outermost call that returned.", NULL);
+		   "Wall time of each observed outermost call that returned.", nullptr);
 	ARRAY_EACH(watch, &page->watches->all)
 		ARRAY_EACH(entry, &watch->ledger.entries)
 			if (entry->kind == RECORD_REGION)

@@ -31,12 +31,12 @@ static struct client *find_client(struct http *http, const struct MHD_Connection
 	for (size_t i = 0; i < LENGTH(http->clients); i++)
 		if (http->clients[i].connection == connection)
 			return &http->clients[i];
-	return NULL;
+	return nullptr;
 }
 
 static void dismiss_excess(struct http *http)
 {
-	struct client *oldest = NULL;
+	struct client *oldest = nullptr;
 	size_t count = 0;
 
 	for (size_t i = 0; i < LENGTH(http->clients); i++) {
@@ -59,11 +59,11 @@ static void track(void *http, struct MHD_Connection *connection, void **unused,
 		  enum MHD_ConnectionNotificationCode code)
 {
 	bool is_new = code == MHD_CONNECTION_NOTIFY_STARTED;
-	struct client *client = find_client(http, is_new ? NULL : connection);
+	struct client *client = find_client(http, is_new ? nullptr : connection);
 
 	(void)unused;
 	if (client)
-		*client = (struct client){.connection = is_new ? connection : NULL,
+		*client = (struct client){.connection = is_new ? connection : nullptr,
 					  .asked_ns = clock_ns(CLOCK_MONOTONIC)};
 	dismiss_excess(http);
 }
@@ -125,7 +125,7 @@ static int listen_at(const struct addrinfo *place)
 /* Every interface is best had through IPv6, and a name such as localhost through IPv4. */
 static int open_socket(const struct address *address, struct error *error)
 {
-	const char *host = address->host[0] ? address->host : NULL;
+	const char *host = address->host[0] ? address->host : nullptr;
 	const struct addrinfo hints = {.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
 	struct addrinfo *places;
 	int problem = getaddrinfo(host, address->port, &hints, &places), fd = -EAFNOSUPPORT;
@@ -147,7 +147,7 @@ static int open_socket(const struct address *address, struct error *error)
 static void name_socket(struct http *http, int fd)
 {
 	char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
-	struct sockaddr_storage bound = {0};
+	struct sockaddr_storage bound = {};
 	socklen_t size = sizeof(bound);
 
 	getsockname(fd, (struct sockaddr *)&bound, &size);
@@ -166,7 +166,7 @@ int http_open(const struct address *address, struct http **result, struct error 
 		return fd;
 	name_socket(http, fd);
 	http->daemon = MHD_start_daemon(
-		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, handle, http,
+		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, handle, http,
 		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_CONNECTION, track, http,
 		MHD_OPTION_CONNECTION_LIMIT, (unsigned)LENGTH(http->clients),
 		MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
@@ -180,7 +180,7 @@ void http_close(struct http *http)
 {
 	if (!http)
 		return;
-	http_answer(http, NULL, 0);
+	http_answer(http, nullptr, 0);
 	MHD_stop_daemon(http->daemon);
 	free(http);
 }
@@ -219,7 +219,7 @@ bool http_has_scrapes(const struct http *http)
 void http_answer(struct http *http, char *body, size_t size)
 {
 	struct MHD_Response *response =
-		body ? MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE) : NULL;
+		body ? MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE) : nullptr;
 
 	if (response)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,

@@ -54,12 +54,12 @@ static uint64_t hash_of(const char *text)
 
 int labels_write(FILE *to, const char *name, const char *value)
 {
-	AUTO_FREE char *start = NULL, *printable = NULL;
+	AUTO_FREE char *start = nullptr, *printable = nullptr;
 
 	if (!value || !value[0])
 		return 0;
 	start = strndup(value, LABEL_VALUE_LIMIT);
-	printable = start ? text_printable(start) : NULL;
+	printable = start ? text_printable(start) : nullptr;
 	if (!printable)
 		return -ENOMEM;
 	fprintf(to, ",%s=\"", name);
@@ -91,8 +91,8 @@ static const char *container_in(char *name)
 	const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
 
 	if (strspn(id, "0123456789abcdef") != CONTAINER_ID_LENGTH || strstr(name, "conmon"))
-		return NULL;
-	return !id[CONTAINER_ID_LENGTH] || cut_suffix(name, ".scope") ? id : NULL;
+		return nullptr;
+	return !id[CONTAINER_ID_LENGTH] || cut_suffix(name, ".scope") ? id : nullptr;
 }
 
 /* A pod's is podUID, or kubepods-CLASS-podUID.slice with _ for each - of the UID. */
@@ -102,12 +102,12 @@ static const char *pod_in(char *name)
 	size_t length;
 
 	if (strncmp(start, "pod", strlen("pod")) != 0)
-		return NULL;
+		return nullptr;
 	uid = start + strlen("pod");
 	length = strspn(uid, "0123456789abcdef-_");
 	if ((length != POD_UID_LENGTH && length != STATIC_POD_UID_LENGTH) ||
 	    (uid[length] && !cut_suffix(name, ".slice")))
-		return NULL;
+		return nullptr;
 	for (char *mark = uid; (mark = strchr(mark, '_'));)
 		*mark = '-';
 	return uid;
@@ -151,10 +151,10 @@ int labels_write_owner(FILE *to, const struct owner *owner, unsigned set)
 
 char *labels_one(const char *name, const char *value)
 {
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 	size_t length;
 	FILE *to = open_memstream(&text, &length);
 	int status = to ? labels_write(to, name, value) : -ENOMEM;
 
-	return (to && fclose(to)) || status ? NULL : TAKE(text);
+	return (to && fclose(to)) || status ? nullptr : TAKE(text);
 }

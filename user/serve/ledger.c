@@ -30,7 +30,7 @@ static int add_event(struct posting *posting, const struct record *record)
 	struct ledger *ledger = posting->ledger;
 	const struct event_record *facts = record_body(record);
 	AUTO_FREE char *metric = metric_name_of(record_text(record), facts->unit);
-	struct column *column = NULL;
+	struct column *column = nullptr;
 
 	if (!metric)
 		return -ENOMEM;
@@ -41,7 +41,7 @@ static int add_event(struct posting *posting, const struct record *record)
 	if (!column) {
 		AUTO_FREE char *event = strdup(record_text(record));
 
-		column = event ? ARRAY_PUSH(&ledger->columns) : NULL;
+		column = event ? ARRAY_PUSH(&ledger->columns) : nullptr;
 		if (!column)
 			return -ENOMEM;
 		*column = (struct column){.event = TAKE(event), .metric = TAKE(metric)};
@@ -67,7 +67,7 @@ static struct entry *find(const struct ledger *ledger, enum record_kind kind, co
 
 	return lookup_find(&ledger->indexes[kind], labels, length, &index)
 		       ? &ledger->entries.items[index]
-		       : NULL;
+		       : nullptr;
 }
 
 /* Finds or makes the entry, and marks it as active. NULL without memory. */
@@ -79,14 +79,14 @@ static struct entry *touch(struct posting *posting, enum record_kind kind, const
 	if (!entry) {
 		AUTO_FREE char *copy = strdup(labels);
 
-		entry = copy ? ARRAY_PUSH(&ledger->entries) : NULL;
+		entry = copy ? ARRAY_PUSH(&ledger->entries) : nullptr;
 		if (!entry)
-			return NULL;
+			return nullptr;
 		*entry = (struct entry){.kind = kind, .labels = TAKE(copy)};
 		ledger->series += series_of(posting, kind);
 		if (lookup_set(&ledger->indexes[kind], labels, strlen(labels),
 			       ledger->entries.count - 1))
-			return NULL;
+			return nullptr;
 	}
 	entry->active_ns = posting->now_ns;
 	entry->report = ledger->reports;
@@ -152,7 +152,7 @@ static int add_row(struct posting *posting, const struct record *record)
 
 static int add_loss(struct posting *posting, const char *labels, uint64_t count)
 {
-	struct entry *entry = count ? touch(posting, RECORD_LOSS, labels) : NULL;
+	struct entry *entry = count ? touch(posting, RECORD_LOSS, labels) : nullptr;
 
 	if (entry)
 		entry->counts.calls += count;

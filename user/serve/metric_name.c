@@ -45,12 +45,13 @@ char *metric_name_of(const char *event, enum unit unit)
 	char *name;
 
 	if (!stem)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; !mode[0] && i < LENGTH(MODES); i++)
 		mode = cut_ending(stem, MODES[i].modifier) ? MODES[i].word : "";
 	simplify(stem);
 	if (unit == UNIT_NS)
 		cut_ending(stem, "_time");
-	return asprintf(&name, "%s%s%s", stem, mode, unit == UNIT_NS ? "_seconds" : "") < 0 ? NULL
-											    : name;
+	return asprintf(&name, "%s%s%s", stem, mode, unit == UNIT_NS ? "_seconds" : "") < 0
+		       ? nullptr
+		       : name;
 }

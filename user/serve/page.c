@@ -32,7 +32,7 @@ static void write_series(struct page *page, const struct series *series)
 	if (page->type)
 		fprintf(page->to, "# HELP %s %s\n# TYPE %s %s\n", page->name, page->help,
 			page->name, page->type);
-	page->type = NULL;
+	page->type = nullptr;
 	fputs_unlocked(page->name, page->to);
 	fputs_unlocked(series->suffix ?: "", page->to);
 	if (!series->watch && !series->labels)

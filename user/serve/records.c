@@ -169,7 +169,7 @@ int records_write_report(FILE *to, const struct snapshot *snapshot, unsigned lab
 	struct writer writer = {to, snapshot, labels, .row = row, .row_size = row_size};
 	int status;
 
-	writer.labels = row ? open_memstream(&writer.text, &writer.text_length) : NULL;
+	writer.labels = row ? open_memstream(&writer.text, &writer.text_length) : nullptr;
 	if (!writer.labels)
 		return -ENOMEM;
 	for (size_t i = 0; i < snapshot->events.count; i++)

@@ -14,25 +14,25 @@ static const struct {
 	enum unit unit;
 	const char *help;
 } TARGET_FIGURES[] = {
-	{"target_regions", "gauge", NULL, FIELD(ledger.last.regions), UNIT_COUNT,
+	{"target_regions", "gauge", nullptr, FIELD(ledger.last.regions), UNIT_COUNT,
 	 "Regions that are measured, whether or not they were called."},
-	{"target_series", "gauge", NULL, FIELD(ledger.series), UNIT_COUNT,
+	{"target_series", "gauge", nullptr, FIELD(ledger.series), UNIT_COUNT,
 	 "Series that count against max-series."},
-	{"target_max_series", "gauge", NULL, FIELD(job.limits.most), UNIT_COUNT,
+	{"target_max_series", "gauge", nullptr, FIELD(job.limits.most), UNIT_COUNT,
 	 "New series past this number are added to the overflow series."},
-	{"target_starts_total", "counter", NULL, FIELD(starts), UNIT_COUNT,
+	{"target_starts_total", "counter", nullptr, FIELD(starts), UNIT_COUNT,
 	 "Starts of the target's worker."},
-	{"target_unwatched_seconds_total", "counter", NULL, FIELD(unwatched_ns), UNIT_NS,
+	{"target_unwatched_seconds_total", "counter", nullptr, FIELD(unwatched_ns), UNIT_NS,
 	 "Time for which nothing was counted, because no worker was measuring."},
-	{"target_lost_total", "counter", NULL, FIELD(ledger.lost), UNIT_COUNT,
+	{"target_lost_total", "counter", nullptr, FIELD(ledger.lost), UNIT_COUNT,
 	 "Measurements that were dropped, for all reasons."},
-	{"overhead_base_seconds_total", "counter", NULL, FIELD(ledger.overhead.base_ns), UNIT_NS,
+	{"overhead_base_seconds_total", "counter", nullptr, FIELD(ledger.overhead.base_ns), UNIT_NS,
 	 "What the budget is a share of: the target's CPU time, or the elapsed time if that is more."},
 	{"overhead_seconds_total", "counter", ",part=\"probes\"", FIELD(ledger.overhead.probes_ns),
 	 UNIT_NS,
 	 "CPU time spent on measuring. Probes and hooks are their hits times a cost for each."},
-	{NULL, NULL, ",part=\"hooks\"", FIELD(ledger.overhead.hooks_ns), UNIT_NS, NULL},
-	{NULL, NULL, ",part=\"worker\"", FIELD(ledger.overhead.tool_ns), UNIT_NS, NULL},
+	{nullptr, nullptr, ",part=\"hooks\"", FIELD(ledger.overhead.hooks_ns), UNIT_NS, nullptr},
+	{nullptr, nullptr, ",part=\"worker\"", FIELD(ledger.overhead.tool_ns), UNIT_NS, nullptr},
 };
 
 static void write_figures(struct page *page)
@@ -40,7 +40,7 @@ static void write_figures(struct page *page)
 	for (size_t i = 0; i < LENGTH(TARGET_FIGURES); i++) {
 		if (TARGET_FIGURES[i].help)
 			page_begin(page, TARGET_FIGURES[i].name, TARGET_FIGURES[i].type,
-				   TARGET_FIGURES[i].help, NULL);
+				   TARGET_FIGURES[i].help, nullptr);
 		ARRAY_EACH(watch, &page->watches->all)
 			page_count(
 				page,
@@ -52,22 +52,24 @@ static void write_figures(struct page *page)
 
 static void write_states(struct page *page, uint64_t now_ns)
 {
-	page_begin(page, "target_up", "gauge", "Whether the target's worker is measuring.", NULL);
+	page_begin(page, "target_up", "gauge", "Whether the target's worker is measuring.",
+		   nullptr);
 	ARRAY_EACH(watch, &page->watches->all)
 		page_count(page, (struct series){.watch = watch}, watch->is_up, UNIT_COUNT);
-	page_begin(page, "target_age_seconds", "gauge", "How old the target's figures are.", NULL);
+	page_begin(page, "target_age_seconds", "gauge", "How old the target's figures are.",
+		   nullptr);
 	ARRAY_EACH(watch, &page->watches->all)
 		if (watch->ledger.reports)
 			page_count(page, (struct series){.watch = watch},
 				   now_ns - watch->reported_ns, UNIT_NS);
 	page_begin(page, "overhead_budget_ratio", "gauge", "The overhead budget, unless it is off.",
-		   NULL);
+		   nullptr);
 	ARRAY_EACH(watch, &page->watches->all)
 		if (watch->ledger.last.overhead.budget > 0)
 			page_real(page, (struct series){.watch = watch},
 				  watch->ledger.last.overhead.budget);
 	page_begin(page, "region_refused", "gauge", "A region that is not measured, and why.",
-		   NULL);
+		   nullptr);
 	ARRAY_EACH(watch, &page->watches->all)
 		ARRAY_EACH(entry, &watch->ledger.entries)
 			if (entry->kind == RECORD_REFUSAL)
@@ -93,7 +95,7 @@ static int write_events(struct page *page, const struct watch *watch)
 /* Writes nothing if the process has gone. */
 static void write_memory(struct page *page, const struct watch *watch)
 {
-	AUTO_FCLOSE FILE *pages = NULL;
+	AUTO_FCLOSE FILE *pages = nullptr;
 	char path[32] = "/proc/self/statm";
 	size_t resident;
 
@@ -115,23 +117,24 @@ int page_write_self(struct page *page, bool is_current, uint64_t now_ns)
 	page_begin(
 		page, "event_counted_ratio", "gauge",
 		"1 if the event is exact, 0 if unavailable, else the share of time it is scaled up from.",
-		NULL);
+		nullptr);
 	ARRAY_EACH(watch, &page->watches->all)
 		status = status ?: write_events(page, watch);
 	page_begin(page, "target_resident_bytes", "gauge",
-		   "Resident memory of the target's worker, without its BPF maps.", NULL);
+		   "Resident memory of the target's worker, without its BPF maps.", nullptr);
 	ARRAY_EACH(watch, &page->watches->all)
 		write_memory(page, watch);
-	page_begin(page, "server_resident_bytes", "gauge", "Resident memory of the server.", NULL);
-	write_memory(page, NULL);
+	page_begin(page, "server_resident_bytes", "gauge", "Resident memory of the server.",
+		   nullptr);
+	write_memory(page, nullptr);
 	page_begin(page, "server_cpu_seconds_total", "counter",
-		   "CPU time of the server, without its workers.", NULL);
-	page_count(page, (struct series){0}, clock_ns(CLOCK_PROCESS_CPUTIME_ID), UNIT_NS);
+		   "CPU time of the server, without its workers.", nullptr);
+	page_count(page, (struct series){}, clock_ns(CLOCK_PROCESS_CPUTIME_ID), UNIT_NS);
 	page_begin(page, "config_last_reload_successful", "gauge",
 		   "0 if the last reload was refused, and the earlier configuration runs on.",
-		   NULL);
-	page_count(page, (struct series){0}, is_current, UNIT_COUNT);
-	page_begin(page, "build_info", "gauge", "The version of regionstat.", NULL);
+		   nullptr);
+	page_count(page, (struct series){}, is_current, UNIT_COUNT);
+	page_begin(page, "build_info", "gauge", "The version of regionstat.", nullptr);
 	page_count(page, (struct series){.labels = ",version=\"" VERSION "\""}, 1, UNIT_COUNT);
 	return status;
 }

@@ -36,7 +36,7 @@ static struct watch *find_watch(const struct server *server, const char *name)
 	ARRAY_EACH(watch, &server->watches.all)
 		if (strcmp(watch->job.name, name) == 0)
 			return watch;
-	return NULL;
+	return nullptr;
 }
 
 static bool has_job(const struct agenda *agenda, const char *name)
@@ -68,8 +68,8 @@ static int follow_agenda(struct server *server, struct agenda *agenda)
 
 static int reload(struct server *server)
 {
-	CLEANUP(agenda_free) struct agenda agenda = {0};
-	struct error error = {0};
+	CLEANUP(agenda_free) struct agenda agenda = {};
+	struct error error = {};
 	int status = server->read_agenda(server->context, &agenda, &error);
 
 	server->is_current = !status;
@@ -93,7 +93,7 @@ static int take_signals(struct server *server)
 
 	while (!status && read(server->signal_fd, &signal, sizeof(signal)) > 0) {
 		server->is_ending |= signal.ssi_signo != SIGHUP;
-		status = server->is_ending ? follow_agenda(server, &(struct agenda){0})
+		status = server->is_ending ? follow_agenda(server, &(struct agenda){})
 					   : reload(server);
 	}
 	return status;
@@ -129,20 +129,20 @@ static const char *find_illness(const struct server *server)
 		return "starting\n";
 	ARRAY_EACH(watch, &server->watches.all)
 		if (watch->is_up)
-			return NULL;
+			return nullptr;
 	return "no target is being measured\n";
 }
 
 static void answer(struct server *server, uint64_t now_ns)
 {
-	AUTO_FREE char *body = NULL;
+	AUTO_FREE char *body = nullptr;
 	size_t size = 0;
 	FILE *to = open_memstream(&body, &size);
 	int status =
 		to ? exposition_write(to, &server->watches, server->is_current, now_ns) : -ENOMEM;
 	bool failed = (to && fclose(to)) || status;
 
-	http_answer(server->http, failed ? NULL : TAKE(body), size);
+	http_answer(server->http, failed ? nullptr : TAKE(body), size);
 }
 
 /* A scrape waits for fresh reports, but not long for a worker that is stuck. Returns until when. */
@@ -181,7 +181,8 @@ static int await(struct server *server, uint64_t wake_ns, struct error *error)
 	wait_ns = http_wake_ns(server->http, now_ns);
 	wait_ns = MAX(MIN(wake_ns, wait_ns), now_ns) - now_ns;
 	ppoll(sources, count,
-	      &(struct timespec){(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)}, NULL);
+	      &(struct timespec){(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)},
+	      nullptr);
 	for (size_t i = 0; !status && i < server->watches.all.count; i++)
 		if (sources[SOURCE_FIRST_WORKER + i].revents)
 			status = watch_read(&watches[i], clock_ns(CLOCK_MONOTONIC), error);
@@ -218,7 +219,7 @@ static int open_signals(void)
 	if (fd < 0)
 		return -errno;
 	sigaddset(&signals, SIGPIPE);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
+	sigprocmask(SIG_BLOCK, &signals, nullptr);
 	signal(SIGCHLD, SIG_DFL);
 	return fd;
 }

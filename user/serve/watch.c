@@ -9,10 +9,12 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-static const uint64_t ANSWER_NS = 2 * NS_PER_S, STOP_NS = 20 * NS_PER_S;
-static const uint64_t PAUSE_LEAST_NS = NS_PER_S, PAUSE_MOST_NS = 60 * NS_PER_S;
+static constexpr uint64_t ANSWER_NS = 2 * NS_PER_S;
+static constexpr uint64_t STOP_NS = 20 * NS_PER_S;
+static constexpr uint64_t PAUSE_LEAST_NS = NS_PER_S;
+static constexpr uint64_t PAUSE_MOST_NS = 60 * NS_PER_S;
 /* A shorter interval has too few sampling windows for its coverage to be known. */
-static const uint64_t SAMPLED_INTERVAL_NS = 9 * NS_PER_S;
+static constexpr uint64_t SAMPLED_INTERVAL_NS = 9 * NS_PER_S;
 
 static void stop(struct watch *watch, uint64_t now_ns)
 {
@@ -38,7 +40,7 @@ void watch_assign(struct watch *watch, struct job *job, uint64_t now_ns)
 	watch->is_removed = false;
 	watch->accounted_ns = watch->accounted_ns ?: now_ns;
 	job_free(&watch->job);
-	watch->job = TAKE_OR(*job, (struct job){0});
+	watch->job = TAKE_OR(*job, (struct job){});
 }
 
 void watch_remove(struct watch *watch, uint64_t now_ns)

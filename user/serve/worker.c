@@ -133,6 +133,6 @@ int worker_reap(struct worker *worker)
 	cleanup_fd(&worker->fd);
 	waitpid(worker->pid, &status, 0);
 	free(worker->buffer);
-	*worker = (struct worker){0};
+	*worker = (struct worker){};
 	return status;
 }

@@ -27,13 +27,13 @@ static void say(void *context, const char *message)
 static __attribute__((format(printf, 2, 3))) void say_once(struct reporter *reporter,
 							   const char *format, ...)
 {
-	AUTO_FREE char *message = NULL;
+	AUTO_FREE char *message = nullptr;
 	va_list arguments;
 	size_t unused;
 
 	va_start(arguments, format);
 	if (vasprintf(&message, format, arguments) < 0)
-		message = NULL;
+		message = nullptr;
 	va_end(arguments);
 	if (message && !lookup_find(&reporter->said, message, strlen(message), &unused) &&
 	    lookup_set(&reporter->said, message, strlen(message), 0) == 0)
@@ -64,7 +64,7 @@ static int deliver(void *context, struct snapshot *snapshot, struct error *error
 int worker_run(const struct request *request, unsigned labels)
 {
 	struct reporter reporter = {.labels = labels};
-	struct error error = {0};
+	struct error error = {};
 	int status, exit_status;
 
 	prctl(PR_SET_NAME, "regionstat-work");

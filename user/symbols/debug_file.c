@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* libdw reads and inflates every section at once. */
-static const uint64_t LARGEST_DWARF = UINT64_C(4) << 30;
+static constexpr uint64_t LARGEST_DWARF = UINT64_C(4) << 30;
 
 char *build_id_text(const uint8_t *id, size_t size, char text[2 * LONGEST_BUILD_ID + 1])
 {
@@ -60,7 +60,7 @@ bool debug_file_is_within(struct elf_file *file)
 /* Takes over `fd`, which may be negative. */
 static struct elf_file *accept_file(int fd, const char *path, const struct identity *identity)
 {
-	struct elf_file *file = fd < 0 ? NULL : elf_file_open_debug(fd, path);
+	struct elf_file *file = fd < 0 ? nullptr : elf_file_open_debug(fd, path);
 	GElf_Shdr strings;
 
 	/* A debuglink may name the stripped file itself. dwz may share nothing but strings. */
@@ -71,7 +71,7 @@ static struct elf_file *accept_file(int fd, const char *path, const struct ident
 				: has_crc(file, identity->crc)))
 		return file;
 	elf_file_close(file);
-	return NULL;
+	return nullptr;
 }
 
 __attribute__((format(printf, 3, 4))) static struct elf_file *
@@ -85,7 +85,7 @@ try_path(int root_fd, const struct identity *identity, const char *format, ...)
 	length = vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
 	if (length < 0 || length >= (int)sizeof(path))
-		return NULL;
+		return nullptr;
 	return accept_file(debug_source_in_root(root_fd, path), path, identity);
 }
 
@@ -95,14 +95,14 @@ static struct elf_file *try_build_id(int root_fd, const struct identity *identit
 
 	return id ? try_path(root_fd, identity, "/usr/lib/debug/.build-id/%.2s/%s.debug", id,
 			     id + 2)
-		  : NULL;
+		  : nullptr;
 }
 
 static struct elf_file *try_server(const struct identity *identity)
 {
 	return identity->build_id ? accept_file(debug_source_from_server(identity->build_id),
 						"debuginfod", identity)
-				  : NULL;
+				  : nullptr;
 }
 
 static int directory_length(const char *path)
@@ -115,12 +115,12 @@ static struct elf_file *try_debuglink(struct elf_file *file, struct identity *id
 	GElf_Shdr header;
 	bool has_link =
 		elf_section_named(file, ".gnu_debuglink", &header) && header.sh_size < PATH_MAX;
-	const char *name = has_link ? dwelf_elf_gnu_debuglink(file->elf, &identity->crc) : NULL;
+	const char *name = has_link ? dwelf_elf_gnu_debuglink(file->elf, &identity->crc) : nullptr;
 	const char *path = file->path;
 	int length = directory_length(path), root = file->root_fd;
 
 	if (!name)
-		return NULL;
+		return nullptr;
 	return try_path(root, identity, "%.*s%s", length, path, name)	     ?:
 	       try_path(root, identity, "%.*s.debug/%s", length, path, name) ?:
 	       try_path(root, identity, "/usr/lib/debug/%.*s%s", length, path, name);
@@ -161,12 +161,12 @@ static void terminate_strings(struct elf_file *file)
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(file->elf, section));) {
 		const char *name = elf_section_name(file, section, &header);
 		bool has_strings = strstr(name, "debug_str") ? !strstr(name, "offsets")
 							     : strstr(name, "debug_line_str") ||
 								       strstr(name, "debug_info");
-		Elf_Data *data = has_strings ? elf_getdata(section, NULL) : NULL;
+		Elf_Data *data = has_strings ? elf_getdata(section, nullptr) : nullptr;
 
 		if (data && data->d_buf && data->d_size)
 			((char *)data->d_buf)[data->d_size - 1] = '\0';
@@ -178,14 +178,14 @@ static Dwarf *open_dwarf(struct elf_file *file)
 	uint64_t room = LARGEST_DWARF;
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(file->elf, section));) {
 		const char *name = elf_section_name(file, section, &header);
 
 		if (strstr(name, "debug") &&
 		    __builtin_sub_overflow(room, inflated_size(file, name, &header), &room))
-			return NULL;
+			return nullptr;
 	}
-	file->dwarf.handle = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	file->dwarf.handle = dwarf_begin_elf(file->elf, DWARF_C_READ, nullptr);
 	if (file->dwarf.handle)
 		terminate_strings(file);
 	return file->dwarf.handle;
@@ -198,7 +198,7 @@ static Dwarf *open_dwarf(struct elf_file *file)
 static bool attach_shared(struct elf_file *holder, int root_fd)
 {
 	char text[2 * LONGEST_BUILD_ID + 1];
-	struct identity identity = {0};
+	struct identity identity = {};
 	struct elf_file *shared;
 	const char *name;
 	const void *id;

@@ -34,8 +34,8 @@ int debug_source_in_root(int root_fd, const char *path)
 int debug_source_from_server(const char *build_id)
 {
 	const char *urls = getenv("DEBUGINFOD_URLS");
-	void *library = urls && urls[0] ? dlopen("libdebuginfod.so.1", RTLD_LAZY) : NULL;
-	void *(*begin)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;
+	void *library = urls && urls[0] ? dlopen("libdebuginfod.so.1", RTLD_LAZY) : nullptr;
+	void *(*begin)(void) = library ? dlsym(library, "debuginfod_begin") : nullptr;
 	int (*find)(void *client, const char *id, int id_size, char **path);
 	void (*end)(void *client);
 	void *client;
@@ -44,7 +44,7 @@ int debug_source_from_server(const char *build_id)
 	if (!begin || !(find = dlsym(library, "debuginfod_find_debuginfo")) ||
 	    !(end = dlsym(library, "debuginfod_end")) || !(client = begin()))
 		return -1;
-	fd = find(client, build_id, 0, NULL); /* a size of 0 means that the ID is in hex */
+	fd = find(client, build_id, 0, nullptr); /* a size of 0 means that the ID is in hex */
 	end(client);
 	if (fd < 0)
 		return -1;

@@ -20,7 +20,7 @@ bool dwarf_code_next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *root)
 	uint8_t type;
 
 	/* Asking for a skeleton's split unit would make libdw open a path that the target chose. */
-	while (dwarf_get_units(dwarf, *unit, unit, NULL, &type, root, NULL) == 0)
+	while (dwarf_get_units(dwarf, *unit, unit, nullptr, &type, root, nullptr) == 0)
 		if (type == DW_UT_compile)
 			return true;
 	return false;
@@ -47,9 +47,9 @@ const char *dwarf_code_call_file(Dwarf_Die *die)
 	Dwarf_Die root;
 	size_t count;
 
-	if (!dwarf_diecu(die, &root, NULL, NULL) || dwarf_getsrcfiles(&root, &files, &count))
-		return NULL;
-	return dwarf_filesrc(files, dwarf_code_number(die, DW_AT_call_file), NULL, NULL);
+	if (!dwarf_diecu(die, &root, nullptr, nullptr) || dwarf_getsrcfiles(&root, &files, &count))
+		return nullptr;
+	return dwarf_filesrc(files, dwarf_code_number(die, DW_AT_call_file), nullptr, nullptr);
 }
 
 /* The linker leaves code that it discarded at or near address 0. */
@@ -122,7 +122,7 @@ static int walk_die(struct walk *walk, Dwarf_Die *die, const struct dwarf_scope 
 		/* gcc defines lambdas and local classes inside a function that may have no code. */
 		return dwarf_hasattr(die, DW_AT_declaration)
 			       ? 0
-			       : walk_children(walk, die, NULL, depth);
+			       : walk_children(walk, die, nullptr, depth);
 	case DW_TAG_inlined_subroutine:
 		if (!outer)
 			return 0;
@@ -167,5 +167,5 @@ int dwarf_code_walk(struct elf_file *file, Dwarf_Die *root, dwarf_visitor *visit
 {
 	struct walk walk = {file, visit, context, root->addr};
 
-	return walk_children(&walk, root, NULL, 0);
+	return walk_children(&walk, root, nullptr, 0);
 }

@@ -52,7 +52,7 @@ void dynamic_free(struct elf_file *file)
 
 static bool copy_from(struct elf_file *file, uint64_t address, void *copy, size_t size)
 {
-	const uint8_t *bytes = address ? elf_file_bytes(file, address, size) : NULL;
+	const uint8_t *bytes = address ? elf_file_bytes(file, address, size) : nullptr;
 
 	if (bytes)
 		memcpy(copy, bytes, size);
@@ -150,7 +150,7 @@ const struct symbol_table *dynamic_symbols(struct elf_file *file)
 static void read_versions(struct elf_file *file)
 {
 	uint64_t at = dynamic_value(file, DT_VERSYM), size = dynamic_symbols(file)->count * 2;
-	const void *versions = at ? elf_file_bytes(file, at, size) : NULL;
+	const void *versions = at ? elf_file_bytes(file, at, size) : nullptr;
 	Elf64_Verdef version;
 	Elf64_Verdaux name;
 
@@ -199,7 +199,7 @@ static bool slot_of(struct elf_file *file, const Elf64_Rela *relocation, struct 
 		[MACHINE_ARM64] = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, R_AARCH64_ABS64,
 				   R_AARCH64_IRELATIVE},
 	};
-	const __typeof__(*TYPES) *types = &TYPES[file->facts.machine];
+	const typeof(*TYPES) *types = &TYPES[file->facts.machine];
 	const struct symbol_table *symbols = dynamic_symbols(file);
 	uint32_t type = ELF64_R_TYPE(relocation->r_info), index = ELF64_R_SYM(relocation->r_info);
 
@@ -242,8 +242,8 @@ const char *elf_file_symbol_of_slot(struct elf_file *file, uint64_t address)
 
 	read_slots(file);
 	if (!file->dynamic.slots.count)
-		return NULL;
+		return nullptr;
 	slot = bsearch(&wanted, file->dynamic.slots.items, file->dynamic.slots.count, sizeof(*slot),
 		       compare_slots);
-	return slot ? slot->symbol : NULL;
+	return slot ? slot->symbol : nullptr;
 }

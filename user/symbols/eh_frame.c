@@ -58,7 +58,7 @@ static bool locate(struct elf_file *file, struct code_range *table)
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
 		const uint8_t *header = segment.p_type == PT_GNU_EH_FRAME
 						? elf_file_bytes(file, segment.p_vaddr, 8)
-						: NULL;
+						: nullptr;
 		int32_t distance;
 
 		if (!header || header[1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
@@ -74,8 +74,8 @@ static bool locate(struct elf_file *file, struct code_range *table)
 
 void eh_frame_list(struct elf_file *file, struct range_index *index)
 {
-	const unsigned char *ident = (const unsigned char *)elf_getident(file->elf, NULL);
-	struct lookup encodings = {0};
+	const unsigned char *ident = (const unsigned char *)elf_getident(file->elf, nullptr);
+	struct lookup encodings = {};
 	struct code_range table;
 	Elf_Data data = {.d_type = ELF_T_BYTE};
 	Dwarf_CFI_Entry entry;
@@ -118,9 +118,9 @@ bool eh_frame_is_mid_call(struct elf_file *file, uint64_t address)
 	} ENTRIES[] = {[MACHINE_X86_64] = {7, 8}, [MACHINE_ARM64] = {31, 0}};
 	/* libdw may read the whole file for this, and libelf then leaks what it had read before. */
 	char *bytes = (char *)image_read(&file->image, 0, file->image.size);
-	Elf *elf = bytes ? elf_memory(bytes, file->image.size) : NULL;
+	Elf *elf = bytes ? elf_memory(bytes, file->image.size) : nullptr;
 	Dwarf_CFI *table = dwarf_getcfi_elf(elf);
-	Dwarf_Frame *frame = NULL;
+	Dwarf_Frame *frame = nullptr;
 	Dwarf_Op *rule;
 	size_t length;
 	bool is_entry = table && !dwarf_cfi_addrframe(table, address, &frame) &&

@@ -16,7 +16,7 @@ enum {
 	LARGEST_NAMES_AND_NOTES = 1 << 26,
 };
 
-static const uint64_t LARGEST_FILE = UINT64_C(64) << 30;
+static constexpr uint64_t LARGEST_FILE = UINT64_C(64) << 30;
 
 static bool is_within(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
@@ -33,7 +33,7 @@ static int cut_short(const struct elf_file *file, struct error *error)
 static int check_header(struct elf_file *file, Elf64_Ehdr *header, struct error *error)
 {
 	ssize_t got = pread(file->image.fd, header, sizeof(*header), 0);
-	Elf64_Shdr first = {0};
+	Elf64_Shdr first = {};
 
 	if (got < 0)
 		return error_system(error, -errno, "cannot read %s", file->path);
@@ -66,7 +66,7 @@ static int check_header(struct elf_file *file, Elf64_Ehdr *header, struct error 
 static int read_segments(struct elf_file *file, const Elf64_Ehdr *header, struct error *error)
 {
 	bool has_interpreter = false;
-	GElf_Phdr segment, dynamic = {0};
+	GElf_Phdr segment, dynamic = {};
 	int status;
 
 	for (int i = 0; i < header->e_phnum; i++) {
@@ -101,7 +101,7 @@ static int check_tables(struct elf_file *file, struct error *error)
 	GElf_Shdr header;
 
 	elf_getshdrstrndx(file->elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(file->elf, section));) {
 		if (!gelf_getshdr(section, &header) ||
 		    (elf_ndxscn(section) == names && (header.sh_flags & SHF_COMPRESSED)))
 			return error_set(error, -ENOEXEC,
@@ -155,7 +155,7 @@ static int read_headers(struct elf_file *file, struct error *error)
 	if (status)
 		return status;
 	elf_version(EV_CURRENT);
-	file->elf = elf_begin(file->image.fd, ELF_C_READ, NULL);
+	file->elf = elf_begin(file->image.fd, ELF_C_READ, nullptr);
 	if (!file->elf)
 		return error_set(error, -ENOEXEC, "%s is damaged: %s", file->path, elf_errmsg(-1));
 	status = check_tables(file, error);
@@ -178,7 +178,7 @@ static int open_file(int fd, const char *path, int root_fd, bool is_debug, struc
 	struct elf_file *opened = calloc(1, sizeof(*opened));
 	int status;
 
-	*file = NULL;
+	*file = nullptr;
 	if (!opened) {
 		close(fd);
 		return -ENOMEM;

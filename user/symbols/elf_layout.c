@@ -11,7 +11,7 @@ const GElf_Phdr *elf_segment_at(const struct elf_file *file, uint64_t address)
 		if (address >= segment->p_vaddr && address - segment->p_vaddr < segment->p_filesz)
 			return segment;
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool elf_is_code(const struct elf_file *file, uint64_t address)
@@ -63,15 +63,15 @@ const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, uint64_t 
 	const GElf_Phdr *segment = elf_segment_at(file, address);
 
 	if (!segment || size > segment->p_filesz - (address - segment->p_vaddr))
-		return NULL;
+		return nullptr;
 	return image_read(&file->image, address - segment->p_vaddr + segment->p_offset, size);
 }
 
 const void *elf_table_at(struct elf_file *file, uint64_t address, uint64_t size)
 {
-	const uint8_t *bytes = address ? elf_file_bytes(file, address, size) : NULL;
+	const uint8_t *bytes = address ? elf_file_bytes(file, address, size) : nullptr;
 
-	return (uintptr_t)bytes % sizeof(uint64_t) ? NULL : bytes;
+	return (uintptr_t)bytes % sizeof(uint64_t) ? nullptr : bytes;
 }
 
 const char *elf_section_name(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
@@ -82,18 +82,18 @@ const char *elf_section_name(struct elf_file *file, Elf_Scn *section, GElf_Shdr 
 
 Elf_Scn *elf_section_named(struct elf_file *file, const char *name, GElf_Shdr *header)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(file->elf, section));)
 		if (strcmp(elf_section_name(file, section, header), name) == 0)
 			return section;
-	return NULL;
+	return nullptr;
 }
 
 Elf_Scn *elf_section_of_type(struct elf_file *file, uint32_t type, GElf_Shdr *header)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(file->elf, section));)
 		if (gelf_getshdr(section, header) && header->sh_type == type)
 			return section;
-	return NULL;
+	return nullptr;
 }
 
 bool elf_file_section(struct elf_file *file, const char *name, struct code_range *range)

@@ -90,7 +90,7 @@ bool forwards_to_any(struct elf_file *file, struct code_range function,
 {
 	const uint8_t *code = function.size <= LARGEST_WRAPPER
 				      ? elf_file_bytes(file, function.address, function.size)
-				      : NULL;
+				      : nullptr;
 	bool is_x86 = elf_file_facts(file)->machine == MACHINE_X86_64;
 	size_t index;
 

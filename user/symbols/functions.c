@@ -68,7 +68,7 @@ static const struct function_bounds *preceding(const struct range_index *index, 
 		else
 			high = middle;
 	}
-	return low ? &index->sorted.items[low - 1] : NULL;
+	return low ? &index->sorted.items[low - 1] : nullptr;
 }
 
 static bool holds(const struct function_bounds *bounds, uint64_t address)
@@ -121,7 +121,7 @@ static void index_names(struct elf_file *file)
 /* 0 if there is no such function, or it is an IFUNC. */
 static uint64_t find_address(struct elf_file *file, const char *name)
 {
-	struct indexed_name best = {0};
+	struct indexed_name best = {};
 	struct symbol symbol;
 
 	if (name_index_is_due(&file->function_names))
@@ -160,7 +160,7 @@ const char *functions_ifunc_name(struct elf_file *file, uint64_t resolver)
 	const struct function_bounds *ifunc =
 		preceding(index_symbols(file, &file->ifuncs, true), resolver);
 
-	return ifunc && ifunc->range.address == resolver ? ifunc->symbol : NULL;
+	return ifunc && ifunc->range.address == resolver ? ifunc->symbol : nullptr;
 }
 
 void functions_forget(struct elf_file *file)

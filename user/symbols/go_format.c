@@ -60,14 +60,14 @@ const uint64_t *go_module(struct elf_file *file, const struct go_table *table, s
 	for (size_t i = 0; i < LENGTH(HOLDERS); i++) {
 		const uint64_t *data = elf_file_section(file, HOLDERS[i], &section)
 					       ? elf_table_at(file, section.address, section.size)
-					       : NULL;
+					       : nullptr;
 
 		for (size_t at = 0; data && at + words <= section.size / 8; at++)
 			if (data[at] == table->address &&
 			    data[at + 1] == table->address + table->header.names)
 				return data + at;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool read_varint(const struct go_table *table, uint64_t *at, uint32_t *value)

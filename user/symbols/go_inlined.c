@@ -52,7 +52,7 @@ static int report(struct search *search, const char *symbol, uint64_t caller)
 	return match_word(match->begins.count ? &match->missing : &match->refusal,
 			  "it was inlined in %s, and without DWARF inlined calls are not counted; "
 			  "build without -ldflags=-w, or mark it //go:noinline",
-			  match_place(search->file, caller, NULL, 0, place));
+			  match_place(search->file, caller, nullptr, 0, place));
 }
 
 /* The calls that were inlined into a function. Only the indexes in use tell how many there are. */
@@ -70,14 +70,14 @@ static const uint8_t *inlined_calls(struct search *search, const struct go_funct
 	    !go_copy(table, values_at + VALUES_INLINE_INDEX * sizeof(indexes), &indexes, 4) ||
 	    !go_copy(table, data_at + DATA_INLINE_TREE * sizeof(tree), &tree, 4) ||
 	    tree == UINT32_MAX)
-		return NULL;
+		return nullptr;
 	*count = 0;
 	for (struct go_values values = go_values_at(table, indexes);
 	     go_next_value(table, &values, function->room);)
 		*count = MAX(*count, (uint32_t)(values.value + 1));
 	/* Each inlined call leaves at least one byte of code. */
 	if (*count > function->room)
-		return NULL;
+		return nullptr;
 	return elf_file_bytes(search->file, search->data + tree,
 			      *count * search->layout->call_size);
 }

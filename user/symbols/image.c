@@ -6,13 +6,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-static const uint64_t CHUNK = 16 << 10;
+static constexpr uint64_t CHUNK = 16 << 10;
 /* A sparse file can claim tables of any size at no cost to its author. */
-static const uint64_t LARGEST_READ = 1 << 30;
+static constexpr uint64_t LARGEST_READ = 1 << 30;
 
 static bool reserve(struct image *image)
 {
-	void *bytes = mmap(NULL, image->size, PROT_READ | PROT_WRITE,
+	void *bytes = mmap(nullptr, image->size, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (bytes == MAP_FAILED)
@@ -44,23 +44,23 @@ static bool load(struct image *image, uint64_t first_chunk, uint64_t end_chunk)
 const void *image_read(struct image *image, uint64_t offset, uint64_t size)
 {
 	if (offset > image->size || size > image->size - offset || size > LARGEST_READ)
-		return NULL;
+		return nullptr;
 	if (!image->bytes && !reserve(image))
-		return NULL;
+		return nullptr;
 	for (uint64_t chunk = offset / CHUNK; chunk * CHUNK < offset + size; chunk++) {
 		uint64_t end = chunk;
 
 		while (end * CHUNK < offset + size && !image->has_chunk[end])
 			end++;
 		if (end > chunk && !load(image, chunk, end))
-			return NULL;
+			return nullptr;
 	}
 	return image->bytes + offset;
 }
 
 const void *image_read_table(struct image *image, uint64_t offset, uint64_t size)
 {
-	return offset % sizeof(uint64_t) ? NULL : image_read(image, offset, size);
+	return offset % sizeof(uint64_t) ? nullptr : image_read(image, offset, size);
 }
 
 void image_free(struct image *image)
@@ -68,13 +68,13 @@ void image_free(struct image *image)
 	if (image->bytes)
 		munmap(image->bytes, image->size);
 	free(image->has_chunk);
-	image->bytes = NULL;
-	image->has_chunk = NULL;
+	image->bytes = nullptr;
+	image->has_chunk = nullptr;
 }
 
 struct strings strings_of(const void *text, uint64_t size)
 {
-	const char *last = text ? memrchr(text, '\0', size) : NULL;
+	const char *last = text ? memrchr(text, '\0', size) : nullptr;
 
 	return (struct strings){text, last ? last + 1 - (const char *)text : 0};
 }

@@ -15,7 +15,7 @@ struct builder {
 
 static const char *usable(const char *name)
 {
-	return name && strnlen(name, LONGEST_SYMBOL) < LONGEST_SYMBOL ? name : NULL;
+	return name && strnlen(name, LONGEST_SYMBOL) < LONGEST_SYMBOL ? name : nullptr;
 }
 
 static int intern(struct builder *builder, Dwarf_Die *die, size_t *index)
@@ -71,7 +71,7 @@ static int add_scope(void *context, const struct dwarf_scope *scope)
 int inline_index_get(struct elf_file *file, struct inline_index **index)
 {
 	Dwarf *dwarf = debug_file_dwarf(file);
-	struct builder builder = {0};
+	struct builder builder = {};
 	Dwarf_Die root;
 	int status = 0;
 
@@ -81,7 +81,7 @@ int inline_index_get(struct elf_file *file, struct inline_index **index)
 	builder.index = calloc(1, sizeof(*builder.index));
 	if (!builder.index)
 		return -ENOMEM;
-	for (Dwarf_CU *unit = NULL; !status && dwarf_code_next_unit(dwarf, &unit, &root);)
+	for (Dwarf_CU *unit = nullptr; !status && dwarf_code_next_unit(dwarf, &unit, &root);)
 		status = dwarf_code_walk(file, &root, add_scope, &builder);
 	lookup_free(&builder.by_die);
 	lookup_free(&builder.by_key);

@@ -50,7 +50,7 @@ static int learn_rows(struct search *search)
 /* Writes an origin's name after those of the namespaces and classes that declare it. */
 static void qualify(const struct origin *origin, struct name *name)
 {
-	AUTO_FREE Dwarf_Die *scopes = NULL;
+	AUTO_FREE Dwarf_Die *scopes = nullptr;
 	Dwarf_Die die = origin->die, declaration;
 	Dwarf_Attribute attribute;
 	size_t used = 0;
@@ -126,7 +126,7 @@ static bool is_within_same_call(const struct search *search, const struct instan
 
 static int add_copy(struct search *search, const struct instance *copy)
 {
-	CLEANUP(range_set_free) struct range_set ranges = {0};
+	CLEANUP(range_set_free) struct range_set ranges = {};
 	char where[PLACE_SIZE];
 	Dwarf_Die die;
 	size_t row;

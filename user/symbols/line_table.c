@@ -8,7 +8,7 @@
 
 const char *line_table_full_path(Dwarf_Die *root, const char *path, char buffer[PATH_MAX])
 {
-	const char *directory = path[0] == '/' ? NULL : dwarf_code_string(root, DW_AT_comp_dir);
+	const char *directory = path[0] == '/' ? nullptr : dwarf_code_string(root, DW_AT_comp_dir);
 	char joined[PATH_MAX - 1], *rest = joined, *end = buffer;
 
 	snprintf(joined, sizeof(joined), "%s/%s", directory ?: "", path);
@@ -49,7 +49,7 @@ static bool names_source(Dwarf_Die *root, const struct region_spec *spec)
 	if (dwarf_getsrcfiles(root, &files, &count))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		if (line_table_is_source(root, spec, dwarf_filesrc(files, i, NULL, NULL)))
+		if (line_table_is_source(root, spec, dwarf_filesrc(files, i, nullptr, nullptr)))
 			return true;
 	return false;
 }
@@ -65,7 +65,7 @@ static bool read_row(Dwarf_Lines *lines, size_t index, struct row *row)
 {
 	Dwarf_Line *line = dwarf_onesrcline(lines, index);
 
-	row->path = dwarf_linesrc(line, NULL, NULL);
+	row->path = dwarf_linesrc(line, nullptr, nullptr);
 	return !dwarf_lineaddr(line, &row->start) && !dwarf_lineno(line, &row->line) &&
 	       !dwarf_lineendsequence(line, &row->ends_sequence) &&
 	       !dwarf_lineaddr(dwarf_onesrcline(lines, index + 1), &row->end);

@@ -45,7 +45,7 @@ static int compare_sites(const void *left, const void *right)
 
 int markers_read(struct elf_file *file, struct marker_sites *sites)
 {
-	struct usdt_sites notes = {0};
+	struct usdt_sites notes = {};
 	int status = usdt_read(file, &notes);
 
 	ARRAY_EACH(note, &notes.all)
@@ -74,7 +74,7 @@ static int add_site(struct elf_file *file, const struct marker_site *site,
 		    struct region_match *match)
 {
 	struct code_point point = {.address = site->address, .semaphore = site->mark};
-	struct regionstat_mark_v1 mark = {0};
+	struct regionstat_mark_v1 mark = {};
 	const uint8_t *bytes = elf_file_bytes(file, site->mark, sizeof(mark));
 
 	if (bytes)
@@ -101,8 +101,8 @@ static int check_sides(struct region_match *match)
 
 int markers_find(struct elf_file *file, const char *pattern, struct region_matches *matches)
 {
-	CLEANUP(marker_sites_free) struct marker_sites sites = {0};
-	struct region_match *match = NULL;
+	CLEANUP(marker_sites_free) struct marker_sites sites = {};
+	struct region_match *match = nullptr;
 	size_t first = matches->all.count;
 	int status = markers_read(file, &sites);
 
@@ -123,7 +123,7 @@ int markers_find(struct elf_file *file, const char *pattern, struct region_match
 
 int markers_suggest(struct elf_file *file, struct near_names *near)
 {
-	CLEANUP(marker_sites_free) struct marker_sites sites = {0};
+	CLEANUP(marker_sites_free) struct marker_sites sites = {};
 	int status = markers_read(file, &sites);
 
 	ARRAY_EACH(site, &sites.all)
@@ -133,7 +133,7 @@ int markers_suggest(struct elf_file *file, struct near_names *near)
 
 bool markers_exist(struct elf_file *file)
 {
-	CLEANUP(marker_sites_free) struct marker_sites sites = {0};
+	CLEANUP(marker_sites_free) struct marker_sites sites = {};
 
 	return markers_read(file, &sites) == 0 && sites.all.count;
 }

@@ -14,12 +14,12 @@ struct region_match *match_add(struct region_matches *matches, const char *name,
 	struct region_match *match = ARRAY_PUSH(&matches->all);
 
 	if (!match)
-		return NULL;
+		return nullptr;
 	*match = (struct region_match){.name = strdup(name), .shape = shape};
 	if (match->name)
 		return match;
 	matches->all.count--;
-	return NULL;
+	return nullptr;
 }
 
 void match_free(struct region_match *match)
@@ -56,7 +56,7 @@ int match_word(char **text, const char *format, ...)
 		return 0;
 	va_start(arguments, format);
 	if (vasprintf(text, format, arguments) < 0)
-		*text = NULL;
+		*text = nullptr;
 	va_end(arguments);
 	return *text ? 0 : -ENOMEM;
 }

@@ -43,11 +43,11 @@ const struct indexed_name *name_index_find(const struct name_index *index, const
 	return index->all.count
 		       ? bsearch(&(struct indexed_name){.name = name}, index->all.items,
 				 index->all.count, sizeof(*index->all.items), compare_names)
-		       : NULL;
+		       : nullptr;
 }
 
 void name_index_free(struct name_index *index)
 {
 	ARRAY_FREE(&index->all);
-	*index = (struct name_index){0};
+	*index = (struct name_index){};
 }

@@ -106,7 +106,7 @@ int name_pattern_compile(const char *text, struct name_pattern *pattern)
 	*pattern = (struct name_pattern){
 		.text = strndup(text, length),
 		.glob = malloc(2 * length + 1),
-		.version = text[length] ? text + length + strspn(text + length, "@") : NULL,
+		.version = text[length] ? text + length + strspn(text + length, "@") : nullptr,
 		.scratch = malloc(sizeof(struct name)),
 	};
 	if (!pattern->text || !pattern->glob || !pattern->scratch)
@@ -114,7 +114,7 @@ int name_pattern_compile(const char *text, struct name_pattern *pattern)
 	squeeze(pattern->text);
 	if (!write_glob(pattern->text, pattern->glob)) {
 		free(pattern->glob);
-		pattern->glob = NULL;
+		pattern->glob = nullptr;
 	}
 	pattern->needle = find_needle(pattern->text);
 	return pattern->needle ? 0 : -ENOMEM;

@@ -129,7 +129,7 @@ int parameter_find(struct elf_file *file, uint64_t function, int index, struct p
 	Dwarf_Die die;
 	size_t body;
 
-	*parameter = (struct parameter){0};
+	*parameter = (struct parameter){};
 	if (status || !known ||
 	    !lookup_find(&known->by_function, &function, sizeof(function), &body) ||
 	    !dwarf_offdie(debug_file_dwarf(file), known->bodies.items[body].offset, &die))

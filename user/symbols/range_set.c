@@ -24,7 +24,7 @@ void range_set_finish(struct range_set *set)
 
 	ARRAY_SORT(&set->all, compare_ranges);
 	ARRAY_EACH(range, &set->all) {
-		struct code_range *last = kept ? &set->all.items[kept - 1] : NULL;
+		struct code_range *last = kept ? &set->all.items[kept - 1] : nullptr;
 
 		if (last && range->address <= end_of(*last))
 			last->size = MAX(end_of(*last), end_of(*range)) - last->address;

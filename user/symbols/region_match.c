@@ -25,7 +25,7 @@ struct request {
 static int add_body(struct region_matches *matches, const struct body *body, struct name *scratch)
 {
 	struct region_match *match =
-		matches->all.count ? &matches->all.items[matches->all.count - 1] : NULL;
+		matches->all.count ? &matches->all.items[matches->all.count - 1] : nullptr;
 
 	if (!match || strcmp(match->name, body->row) != 0)
 		match = match_add(matches, body->row, SHAPE_FUNCTION);
@@ -47,7 +47,7 @@ static int find_named(const struct request *request, const char *text,
 		      struct region_matches *matches)
 {
 	CLEANUP(name_pattern_free) struct name_pattern pattern;
-	CLEANUP(bodies_free) struct bodies bodies = {0};
+	CLEANUP(bodies_free) struct bodies bodies = {};
 	struct elf_file *file = request->file;
 	int status = name_pattern_compile(text, &pattern);
 
@@ -66,12 +66,12 @@ static int find_named(const struct request *request, const char *text,
 
 static int find_functions(const struct request *request, struct region_matches *matches)
 {
-	CLEANUP(region_matches_free) struct region_matches found = {0};
+	CLEANUP(region_matches_free) struct region_matches found = {};
 	int status = find_named(request, request->spec->begin, &found);
 
 	ARRAY_EACH(match, &found.all)
 		if (!status && !(status = ARRAY_ADD(&matches->all, *match)))
-			*match = (struct region_match){0};
+			*match = (struct region_match){};
 	return status;
 }
 
@@ -101,7 +101,7 @@ static int join_side(struct region_match *pair, const struct region_match *funct
 
 static int refuse_shared_ends(struct region_match *pair)
 {
-	CLEANUP(lookup_free) struct lookup begins = {0};
+	CLEANUP(lookup_free) struct lookup begins = {};
 	size_t index;
 
 	ARRAY_EACH(begin, &pair->begins)
@@ -118,8 +118,8 @@ static int refuse_shared_ends(struct region_match *pair)
 
 static int find_pair(const struct request *request, struct region_matches *matches)
 {
-	CLEANUP(region_matches_free) struct region_matches begins = {0};
-	CLEANUP(region_matches_free) struct region_matches ends = {0};
+	CLEANUP(region_matches_free) struct region_matches begins = {};
+	CLEANUP(region_matches_free) struct region_matches ends = {};
 	struct region_match *pair;
 	int status = find_named(request, request->spec->begin, &begins)
 			     ?: find_named(request, request->spec->end, &ends);
@@ -149,8 +149,8 @@ static int add_probe(struct region_match *match, const struct usdt_site *site, b
 static int find_probes(const struct request *request, struct region_matches *matches)
 {
 	const struct region_spec *spec = request->spec;
-	struct region_match *match = NULL;
-	struct usdt_sites sites = {0};
+	struct region_match *match = nullptr;
+	struct usdt_sites sites = {};
 	int status = usdt_read(request->file, &sites);
 
 	ARRAY_EACH(site, &sites.all) {
@@ -200,7 +200,7 @@ static int find_address(const struct request *request, struct region_matches *ma
 	if (kind == CLONE_COLD)
 		return match_word(&match->refusal,
 				  "that is the cold part of %s, which is not called",
-				  match_place(file, address, NULL, 0, place));
+				  match_place(file, address, nullptr, 0, place));
 	if (!bounds.symbol && eh_frame_is_mid_call(file, address))
 		return match_word(&match->refusal,
 				  "the code there continues another function, and is not called");

@@ -63,7 +63,7 @@ static int list_functions(struct elf_file *file, const char *text, struct region
 static int list_probes(struct elf_file *file, const char *pattern, struct region_names *names)
 {
 	const char *unprefixed = strncmp(pattern, "usdt:", 5) == 0 ? pattern + 5 : pattern;
-	struct usdt_sites sites = {0};
+	struct usdt_sites sites = {};
 	size_t first = names->all.count;
 	int status = usdt_read(file, &sites);
 
@@ -85,7 +85,7 @@ static int list_probes(struct elf_file *file, const char *pattern, struct region
 static int list_markers(struct elf_file *file, const char *pattern, struct region_names *names)
 {
 	const char *unprefixed = strncmp(pattern, "marker:", 7) == 0 ? pattern + 7 : pattern;
-	CLEANUP(marker_sites_free) struct marker_sites sites = {0};
+	CLEANUP(marker_sites_free) struct marker_sites sites = {};
 	size_t first = names->all.count;
 	int status = markers_read(file, &sites);
 
@@ -142,7 +142,7 @@ static void suggest_functions(struct elf_file *file, struct near_names *near)
 int region_match_suggest(struct elf_file *file, const struct region_spec *spec,
 			 struct near_names *near)
 {
-	struct usdt_sites sites = {0};
+	struct usdt_sites sites = {};
 	int status = 0;
 
 	if (spec->kind == REGION_FUNCTION || spec->kind == REGION_PAIR)
@@ -164,11 +164,11 @@ const char *region_match_obstacle(struct elf_file *file, enum region_kind kind)
 	if (kind == REGION_LINES && !debug_file_dwarf(file))
 		return "has no readable line information; build it with -g, or install its debug file";
 	if (kind != REGION_FUNCTION && kind != REGION_PAIR)
-		return NULL;
+		return nullptr;
 	debug_file_seek(file);
 	go_table_read(file);
 	if (!file->facts.is_stripped || file->debug.file || file->go.functions.count)
-		return NULL;
+		return nullptr;
 	return "is stripped, so only exported functions have names; install its debug file, or give "
 	       "an address";
 }

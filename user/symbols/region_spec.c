@@ -14,7 +14,7 @@ static const char DIGITS[] = "0123456789";
 
 static const char *after_prefix(const char *text, const char *prefix)
 {
-	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : nullptr;
 }
 
 /* The first run of exactly `length` times `mark` outside brackets: not `a::b`, `f[abi:x]`, `...`.
@@ -35,7 +35,7 @@ static const char *find_separator(const char *text, char mark, size_t length)
 		else if (strchr(")]}", *at) && depth)
 			depth--;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const char *find_colon(const char *text)
@@ -56,9 +56,9 @@ static const char *end_of_file(const char *text)
 
 	if (!colon || after_prefix(text, "usdt:") == colon + 1 ||
 	    after_prefix(text, "marker:") == colon + 1 || looks_like_lines(colon + 1))
-		return NULL;
+		return nullptr;
 	/* Go's own symbols: go:buildid, type:.eq.main.T. */
-	return after_prefix(text, "type:.") ? NULL : colon;
+	return after_prefix(text, "type:.") ? nullptr : colon;
 }
 
 static int copy(char **field, const char *start, const char *end)
@@ -70,7 +70,7 @@ static int copy(char **field, const char *start, const char *end)
 /* END may repeat the provider, as it does when both are copied from a listing. */
 static const char *after_provider(const char *end, const struct region_spec *spec)
 {
-	const char *rest = spec->scope ? after_prefix(end, spec->scope) : NULL;
+	const char *rest = spec->scope ? after_prefix(end, spec->scope) : nullptr;
 
 	return rest && rest[0] == ':' && rest[1] ? rest + 1 : end;
 }
@@ -83,7 +83,7 @@ static int parse_ends(const char *text, struct region_spec *spec, struct error *
 		return error_set(error, -EINVAL, "expected %sBEGIN..END",
 				 spec->kind == REGION_USDT ? "usdt:[PROVIDER:]" : "");
 	if (copy(&spec->begin, text, dots) ||
-	    copy(&spec->end, after_provider(dots + 2, spec), NULL))
+	    copy(&spec->end, after_provider(dots + 2, spec), nullptr))
 		return -ENOMEM;
 	if (strcmp(spec->begin, spec->end) == 0)
 		return error_set(error, -EINVAL, "its begin and end must differ");
@@ -110,8 +110,8 @@ static const char *parse_line(const char *text, uint32_t *line)
 {
 	size_t length = strspn(text, DIGITS);
 
-	*line = length && length <= 9 ? strtoul(text, NULL, 10) : 0;
-	return *line ? text + length : NULL;
+	*line = length && length <= 9 ? strtoul(text, nullptr, 10) : 0;
+	return *line ? text + length : nullptr;
 }
 
 static int parse_lines(const char *text, const char *colon, struct region_spec *spec,
@@ -120,8 +120,8 @@ static int parse_lines(const char *text, const char *colon, struct region_spec *
 	const char *rest = parse_line(colon + 1, &spec->first_line);
 
 	spec->kind = REGION_LINES;
-	rest = rest ? after_prefix(rest, "..") : NULL;
-	rest = rest ? parse_line(rest, &spec->last_line) : NULL;
+	rest = rest ? after_prefix(rest, "..") : nullptr;
+	rest = rest ? parse_line(rest, &spec->last_line) : nullptr;
 	if (!rest || *rest || colon == text)
 		return error_set(error, -EINVAL, "expected SOURCE:FIRST..LAST, with lines from 1");
 	if (spec->first_line > spec->last_line)
@@ -136,7 +136,7 @@ static int parse_address(const char *digits, struct region_spec *spec, struct er
 	spec->kind = REGION_ADDRESS;
 	if (!length || length > 16 || digits[length])
 		return error_set(error, -EINVAL, "an address is 0x and 1 to 16 hexadecimal digits");
-	spec->address = strtoull(digits, NULL, 16);
+	spec->address = strtoull(digits, nullptr, 16);
 	return 0;
 }
 
@@ -170,7 +170,7 @@ static int parse_what(const char *what, struct region_spec *spec, struct error *
 	}
 	if (!what[0])
 		return error_set(error, -EINVAL, "the name is empty");
-	return copy(&spec->begin, what, NULL);
+	return copy(&spec->begin, what, nullptr);
 }
 
 static int parse(const char *text, struct region_spec *spec, struct error *error)
@@ -181,7 +181,7 @@ static int parse(const char *text, struct region_spec *spec, struct error *error
 		return error_set(error, -EINVAL, "it is longer than %d bytes", LONGEST_REGION);
 	if (colon == text)
 		return error_set(error, -EINVAL, "the file before ':' is empty");
-	if (copy(&spec->text, text, NULL) || copy(&spec->what, what, NULL) ||
+	if (copy(&spec->text, text, nullptr) || copy(&spec->what, what, nullptr) ||
 	    (colon && copy(&spec->file, text, colon)))
 		return -ENOMEM;
 	return parse_what(what, spec, error);
@@ -210,13 +210,13 @@ void region_spec_free(struct region_spec *spec)
 	free(spec->scope);
 	free(spec->begin);
 	free(spec->end);
-	*spec = (struct region_spec){0};
+	*spec = (struct region_spec){};
 }
 
 /* libz is libz.so.1, and libc is libc-2.31.so; but libz is not libzstd, nor libc libc-client. */
 static bool is_name_of(const char *wanted, const char *name)
 {
-	const char *rest = name ? after_prefix(name, wanted) : NULL;
+	const char *rest = name ? after_prefix(name, wanted) : nullptr;
 
 	if (!rest)
 		return false;

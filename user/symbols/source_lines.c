@@ -68,8 +68,8 @@ static int add_scope(void *context, const struct dwarf_scope *scope)
 /* Completes copy->called with the copy's own instructions of the range. */
 static int gather_code(struct search *search, struct copy *copy)
 {
-	CLEANUP(range_set_free) struct range_set whole = {0};
-	CLEANUP(range_set_free) struct range_set own = {0};
+	CLEANUP(range_set_free) struct range_set whole = {};
+	CLEANUP(range_set_free) struct range_set own = {};
 
 	if (dwarf_code_ranges(search->file, &copy->die, &whole))
 		return -ENOMEM;
@@ -149,7 +149,7 @@ static int search_unit(struct search *search)
 {
 	int status;
 
-	search->code = (struct line_code){0};
+	search->code = (struct line_code){};
 	status = line_table_read(&search->root, search->spec, &search->code);
 	search->names_source |= search->code.names_source;
 	if (!status && search->code.names_source)
@@ -188,7 +188,7 @@ int source_lines_find(struct elf_file *file, const struct region_spec *spec,
 	Dwarf *dwarf = debug_file_dwarf(file);
 	int status = 0;
 
-	for (Dwarf_CU *unit = NULL;
+	for (Dwarf_CU *unit = nullptr;
 	     dwarf && !status && dwarf_code_next_unit(dwarf, &unit, &search.root);)
 		status = search_unit(&search);
 	lookup_free(&search.seen);
@@ -205,6 +205,6 @@ void source_lines_suggest(struct elf_file *file, struct near_names *near)
 	Dwarf *dwarf = debug_file_dwarf(file);
 	Dwarf_Die root;
 
-	for (Dwarf_CU *unit = NULL; dwarf && dwarf_code_next_unit(dwarf, &unit, &root);)
+	for (Dwarf_CU *unit = nullptr; dwarf && dwarf_code_next_unit(dwarf, &unit, &root);)
 		near_offer(near, basename(dwarf_code_string(&root, DW_AT_name) ?: ""));
 }

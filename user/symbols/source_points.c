@@ -34,7 +34,7 @@ static struct source_point *first_from(const struct search *search, uint64_t add
 /* Visits the points in a DIE's code. Returns whether there are any, or -ENOMEM. */
 static int visit_points(const struct search *search, Dwarf_Die *die, point_visitor *visit)
 {
-	CLEANUP(range_set_free) struct range_set ranges = {0};
+	CLEANUP(range_set_free) struct range_set ranges = {};
 	int status = dwarf_code_ranges(search->file, die, &ranges);
 	bool any = false;
 
@@ -96,7 +96,7 @@ static int find_line(const struct search *search, struct source_point *point)
 	int number;
 
 	if (line && !dwarf_lineno(line, &number) && number > 0) {
-		innermost->source = dwarf_linesrc(line, NULL, NULL);
+		innermost->source = dwarf_linesrc(line, nullptr, nullptr);
 		innermost->line = number;
 	}
 	return 0;
@@ -106,7 +106,7 @@ int source_points_describe(struct elf_file *file, struct source_point *points, s
 {
 	Dwarf *dwarf = debug_file_dwarf(file);
 	Dwarf_Die root;
-	struct search search = {file, points, points + count, NULL, &root};
+	struct search search = {file, points, points + count, nullptr, &root};
 	int status = 0;
 
 	for (struct source_point *point = points; !status && point < search.end; point++) {
@@ -116,9 +116,9 @@ int source_points_describe(struct elf_file *file, struct source_point *points, s
 		point->function = bounds.range.address;
 		status = ARRAY_ADD(&point->levels, (struct source_level){.symbol = bounds.symbol});
 	}
-	for (Dwarf_CU *unit = NULL;
+	for (Dwarf_CU *unit = nullptr;
 	     status >= 0 && dwarf && dwarf_code_next_unit(dwarf, &unit, &root);) {
-		status = visit_points(&search, &root, NULL);
+		status = visit_points(&search, &root, nullptr);
 		if (status > 0)
 			status = dwarf_code_walk(file, &root, visit_scope, &search)
 					 ?: visit_points(&search, &root, find_line);

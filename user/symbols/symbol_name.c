@@ -115,7 +115,7 @@ static void copy(struct name *name, const char *text, size_t length)
 /* Go's tables spell type arguments in several ways; its tracebacks write [...]. */
 static void write_go_name(const char *symbol, enum name_form form, struct name *name)
 {
-	const char *open = strchr(symbol, '['), *close = open ? strrchr(open, ']') : NULL;
+	const char *open = strchr(symbol, '['), *close = open ? strrchr(open, ']') : nullptr;
 
 	if (close && strncmp(symbol, "type", 4) != 0)
 		snprintf(name->text, sizeof(name->text), "%.*s%s%s", (int)(open - symbol), symbol,

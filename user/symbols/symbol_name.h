@@ -1,7 +1,6 @@
 /* A symbol's name in the forms that people write: C, C++, Rust and Go. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum {

@@ -70,7 +70,7 @@ static int find_saved(Dwarf_Frame *frame, const struct registers *registers, int
 	if (!count)
 		return ops ? undefined : SAVED_NOT;
 	if (count == 1 && ops->atom == DW_OP_regx && ops->number == registers->link &&
-	    number == dwarf_frame_info(frame, NULL, NULL, NULL))
+	    number == dwarf_frame_info(frame, nullptr, nullptr, nullptr))
 		return SAVED_NOT;
 	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst) {
 		offset = (int)ops[1].number;
@@ -85,9 +85,9 @@ static int find_saved(Dwarf_Frame *frame, const struct registers *registers, int
 static struct unwind_rule rule_of(Dwarf_Frame *frame, const struct registers *registers,
 				  Dwarf_Addr *end)
 {
-	struct unwind_rule rule = {0};
+	struct unwind_rule rule = {};
 	bool is_signal;
-	int return_register = dwarf_frame_info(frame, NULL, end, &is_signal);
+	int return_register = dwarf_frame_info(frame, nullptr, end, &is_signal);
 
 	if (is_signal)
 		return (struct unwind_rule){.kind = RULE_SIGNAL};
@@ -122,7 +122,7 @@ static int add_function(struct elf_file *file, Dwarf_CFI *cfi, struct code_range
 
 	for (int rows = 0; !status && address < limit; rows++) {
 		struct unwind_rule rule = {.kind = RULE_UNKNOWN};
-		AUTO_FREE Dwarf_Frame *frame = NULL;
+		AUTO_FREE Dwarf_Frame *frame = nullptr;
 		Dwarf_Addr end = limit;
 
 		if (rows < FUNCTION_ROW_LIMIT && !dwarf_cfi_addrframe(cfi, address, &frame))
@@ -149,8 +149,8 @@ static int compare_rows(const void *a, const void *b)
 static int add_functions(struct elf_file *file, struct unwind_table *table)
 {
 	/* A handle of its own, so that what libdw reads is freed here. */
-	Elf *elf = elf_begin(elf_file_fd(file), ELF_C_READ, NULL);
-	struct range_index functions = {0};
+	Elf *elf = elf_begin(elf_file_fd(file), ELF_C_READ, nullptr);
+	struct range_index functions = {};
 	uint64_t reached = 0;
 	GElf_Shdr header;
 	Dwarf_CFI *cfi;
@@ -159,7 +159,7 @@ static int add_functions(struct elf_file *file, struct unwind_table *table)
 	/* Without the section libdw reads the whole file, and libelf leaks what it had read before.
 	 */
 	if (!elf_section_named(file, ".eh_frame", &header) || header.sh_type == SHT_NOBITS)
-		elf_rawfile(elf, NULL);
+		elf_rawfile(elf, nullptr);
 	cfi = dwarf_getcfi_elf(elf);
 	if (cfi)
 		eh_frame_list(file, &functions);
@@ -206,7 +206,7 @@ int unwind_table_read(struct elf_file *file, struct unwind_table *table)
 int unwind_table_read_vdso(struct elf_file *file, struct unwind_table *table)
 {
 	static const uint32_t SIGNAL_RETURN[] = {0xd2801168, 0xd4000001}; /* mov x8, #139; svc #0 */
-	const uint8_t *bytes = image_read(&file->image, 0, file->image.size), *found = NULL;
+	const uint8_t *bytes = image_read(&file->image, 0, file->image.size), *found = nullptr;
 	int status = add_functions(file, table);
 
 	if (bytes && file->facts.machine == MACHINE_ARM64)

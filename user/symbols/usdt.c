@@ -14,7 +14,7 @@ static const char *take_string(const char **at, const char *end)
 	const char *start = *at, *terminator = memchr(start, '\0', end - start);
 
 	if (!terminator || terminator - start >= LONGEST_USDT_TEXT)
-		return NULL;
+		return nullptr;
 	*at = terminator + 1;
 	return start;
 }
@@ -44,8 +44,9 @@ int usdt_read(struct elf_file *file, struct usdt_sites *sites)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = elf_section_named(file, ".note.stapsdt", &header);
-	Elf_Data *data = section && header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
-	struct code_range base = {0};
+	Elf_Data *data =
+		section && header.sh_type == SHT_NOTE ? elf_getdata(section, nullptr) : nullptr;
+	struct code_range base = {};
 	size_t owner_at, contents_at;
 	GElf_Nhdr note;
 

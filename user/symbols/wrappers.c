@@ -27,7 +27,7 @@ static int rename_with_version(struct body *body)
 static int separate(struct elf_file *file, struct body *first, struct body *end)
 {
 	bool has_ifunc = false, has_written_go = false;
-	struct lookup variants = {0};
+	struct lookup variants = {};
 	int status = 0;
 
 	for (struct body *body = first; !status && body < end; body++) {
@@ -43,7 +43,7 @@ static int separate(struct elf_file *file, struct body *first, struct body *end)
 		    (variant &&
 		     forwards_to_any(file, body->symbol.range, &variants, variant + 1))) {
 			free(body->row);
-			body->row = NULL;
+			body->row = nullptr;
 		} else if (body->symbol.is_old_version &&
 			   (has_ifunc || forwards_to_any(file, body->symbol.range, &variants, 0))) {
 			status = rename_with_version(body);

@@ -14,7 +14,7 @@ static bool is_same(const struct mapping *mapping, struct file_id file, const ch
 
 static bool process_maps(pid_t pid, struct file_id file, const char *path)
 {
-	CLEANUP(mappings_free) struct mappings mappings = {0};
+	CLEANUP(mappings_free) struct mappings mappings = {};
 	int status = mappings_read(pid, &mappings);
 
 	ARRAY_EACH(mapping, &mappings.files)
@@ -29,7 +29,7 @@ bool bystander_maps(struct file_id file, const char *path,
 	AUTO_CLOSEDIR DIR *processes = opendir("/proc");
 
 	for (const struct dirent *entry; processes && (entry = readdir(processes));) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		pid_t pid = (pid_t)strtol(entry->d_name, nullptr, 10);
 
 		if (pid > 0 && !is_target(context, pid) && process_maps(pid, file, path))
 			return true;

@@ -7,7 +7,6 @@
 #include <fts.h>
 #include <linux/magic.h>
 #include <mntent.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -69,14 +68,14 @@ char *cgroup_path_of(uint64_t id)
 	struct error ignored;
 
 	if (!handle || find_mount(mount, &ignored))
-		return NULL;
+		return nullptr;
 	*handle = (struct file_handle){.handle_bytes = sizeof(id), .handle_type = FILEID_KERNFS};
 	memcpy(handle->f_handle, &id, sizeof(id));
 	root = open(mount, O_RDONLY | O_CLOEXEC);
 	directory = open_by_handle_at(root, handle, O_PATH | O_CLOEXEC);
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", directory);
 	if (readlink(link, path, sizeof(path) - 1) < 0 || strncmp(path, mount, strlen(mount)) != 0)
-		return NULL;
+		return nullptr;
 	return strdup(path[strlen(mount)] ? path + strlen(mount) : "/");
 }
 
@@ -95,9 +94,9 @@ int cgroup_name_of_container(const char *id, char name[NAME_MAX + 1], struct err
 {
 	char mount[PATH_MAX];
 	int status = find_mount(mount, error);
-	FTS *tree = status ? NULL
-			   : fts_open((char *[]){mount, NULL},
-				      FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	FTS *tree = status ? nullptr
+			   : fts_open((char *[]){mount, nullptr},
+				      FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, nullptr);
 
 	/* kubectl shows RUNTIME://ID. */
 	if (strstr(id, "://") && strstr(id, "://")[3])

@@ -15,7 +15,7 @@ static int64_t ns_of(struct timespec time)
 
 void file_watch_start(struct file_watch *watch, int fd)
 {
-	struct stat facts = {0};
+	struct stat facts = {};
 
 	fstat(fd, &facts);
 	*watch = (struct file_watch){

@@ -12,19 +12,19 @@ int hold_seize(pid_t tid)
 	long options =
 		PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
 
-	return ptrace(PTRACE_SEIZE, tid, NULL, options) ? -errno : 0;
+	return ptrace(PTRACE_SEIZE, tid, nullptr, options) ? -errno : 0;
 }
 
 int hold_seize_process(pid_t pid)
 {
-	AUTO_CLOSEDIR DIR *tasks = NULL;
+	AUTO_CLOSEDIR DIR *tasks = nullptr;
 	int status = hold_seize(pid);
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	tasks = status ? NULL : opendir(path);
+	tasks = status ? nullptr : opendir(path);
 	for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
-		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+		pid_t tid = (pid_t)strtol(entry->d_name, nullptr, 10);
 
 		if (tid > 0 && tid != pid)
 			hold_seize(tid);
@@ -49,7 +49,7 @@ bool hold_next_event(struct child_event *event)
 		event->change = stop_signal == SIGTRAP ? CHILD_BORN : CHILD_SUSPENDED;
 	} else if (stop_event) {
 		event->change = CHILD_PAUSED;
-	} else if (ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message)) {
+	} else if (ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &message)) {
 		event->change = CHILD_STOPPED;
 	} else {
 		event->change = CHILD_SIGNALLED;
@@ -62,16 +62,16 @@ bool hold_signal_is_kernels(const struct child_event *event)
 {
 	siginfo_t signal;
 
-	return ptrace(PTRACE_GETSIGINFO, event->tid, NULL, &signal) == 0 &&
+	return ptrace(PTRACE_GETSIGINFO, event->tid, nullptr, &signal) == 0 &&
 	       signal.si_code == SI_KERNEL;
 }
 
 void hold_resume(const struct child_event *event, bool release)
 {
 	if (release)
-		ptrace(PTRACE_DETACH, event->tid, NULL, (long)event->signal);
+		ptrace(PTRACE_DETACH, event->tid, nullptr, (long)event->signal);
 	else if (event->change == CHILD_SUSPENDED)
-		ptrace(PTRACE_LISTEN, event->tid, NULL, NULL);
+		ptrace(PTRACE_LISTEN, event->tid, nullptr, nullptr);
 	else
-		ptrace(PTRACE_CONT, event->tid, NULL, (long)event->signal);
+		ptrace(PTRACE_CONT, event->tid, nullptr, (long)event->signal);
 }

@@ -27,7 +27,7 @@ static const struct mapping *mapping_of(const struct mappings *mappings, struct 
 	struct stat about;
 
 	if (fstat(elf_file_fd(file), &about))
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < mappings->files.count; i++) {
 		const struct mapping *mapping = &mappings->files.items[i];
 
@@ -37,7 +37,7 @@ static const struct mapping *mapping_of(const struct mappings *mappings, struct 
 		     strcmp(mapping->path, elf_file_facts(file)->path) == 0))
 			return mapping;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* False until the loader has bound the slot: before that it holds what the file does. */
@@ -127,8 +127,8 @@ static bool has_our_tunables(pid_t task)
 {
 	static const char PREFIX[] = "GLIBC_TUNABLES=";
 	const char *ours = getenv("GLIBC_TUNABLES");
-	AUTO_FCLOSE FILE *environment = NULL;
-	AUTO_FREE char *entry = NULL;
+	AUTO_FCLOSE FILE *environment = nullptr;
+	AUTO_FREE char *entry = nullptr;
 	size_t capacity = 0;
 	char path[64];
 
@@ -163,7 +163,7 @@ static int match_twin(struct dl_phdr_info *library, size_t size, void *context)
 static uint64_t own_function(const char *soname, const char *symbol)
 {
 	void *library = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
-	void *function = library ? dlsym(library, symbol) : NULL;
+	void *function = library ? dlsym(library, symbol) : nullptr;
 
 	if (library)
 		dlclose(library);
@@ -178,7 +178,7 @@ static bool from_own_glibc(const struct question *question, uint64_t *address)
 {
 	const struct elf_facts *facts = elf_file_facts(question->file);
 	struct code_range section;
-	struct twin twin = {0};
+	struct twin twin = {};
 	uint64_t offset;
 
 	if (!facts->soname || !facts->build_id ||
@@ -213,7 +213,7 @@ int ifunc_open(const struct mappings *mappings, struct ifunc_resolver *resolver)
 {
 	struct process *process = calloc(1, sizeof(*process));
 
-	*resolver = (struct ifunc_resolver){process ? resolve : NULL, process};
+	*resolver = (struct ifunc_resolver){process ? resolve : nullptr, process};
 	if (!process)
 		return -ENOMEM;
 	process->mappings = mappings;
@@ -229,5 +229,5 @@ void ifunc_close(struct ifunc_resolver *resolver)
 	if (process)
 		free(process->files);
 	free(process);
-	*resolver = (struct ifunc_resolver){0};
+	*resolver = (struct ifunc_resolver){};
 }

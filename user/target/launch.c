@@ -41,8 +41,8 @@ static bool become(const struct identity *identity)
 	       !setuid(identity->uid);
 }
 
-static _Noreturn void run_child(char *const *command, const struct identity *identity,
-				const struct inheritance *inheritance, int go_fd, int failure_fd)
+[[noreturn]] static void run_child(char *const *command, const struct identity *identity,
+				   const struct inheritance *inheritance, int go_fd, int failure_fd)
 {
 	int failure;
 	char go;
@@ -52,7 +52,7 @@ static _Noreturn void run_child(char *const *command, const struct identity *ide
 		_exit(EXIT_NOT_EXECUTABLE);
 	signal(SIGCHLD, inheritance->ignores_children ? SIG_IGN : SIG_DFL);
 	setrlimit(RLIMIT_NOFILE, &inheritance->open_files);
-	sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
+	sigprocmask(SIG_SETMASK, &inheritance->blocked, nullptr);
 	if (!identity || become(identity))
 		execvp(command[0], command);
 	failure = errno;
@@ -64,7 +64,7 @@ static _Noreturn void run_child(char *const *command, const struct identity *ide
 int launch_prepare(char *const *command, const char *user, const struct inheritance *inheritance,
 		   struct launch *launch, struct error *error)
 {
-	AUTO_FREE struct identity *identity = user ? calloc(1, sizeof(*identity)) : NULL;
+	AUTO_FREE struct identity *identity = user ? calloc(1, sizeof(*identity)) : nullptr;
 	AUTO_CLOSE int child_go = -1, child_failure = -1;
 	int status = 0, ends[2];
 

@@ -5,7 +5,6 @@
 #include "base/error.h"
 
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 

@@ -43,7 +43,7 @@ static bool find_in(const char *folders, const char *origin, const char *name, i
 {
 	if (strchr(name, '/'))
 		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && is_file(path, mode);
-	for (const char *at = folders; at; at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL) {
+	for (const char *at = folders; at; at = strchr(at, ':') ? strchr(at, ':') + 1 : nullptr) {
 		int word = strncmp(at, "$ORIGIN", 7) == 0     ? 7
 			   : strncmp(at, "${ORIGIN}", 9) == 0 ? 9
 							      : 0;
@@ -63,13 +63,13 @@ static const char *run_path_of(struct elf_file *file)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = elf_section_named(file, ".dynamic", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	Elf_Data *data = section ? elf_getdata(section, nullptr) : nullptr;
 	GElf_Dyn entry;
 
 	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
 		if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH)
 			return elf_strptr(file->elf, header.sh_link, entry.d_un.d_val);
-	return NULL;
+	return nullptr;
 }
 
 static bool visit(struct walk *walk, const char *path);
@@ -87,9 +87,9 @@ static bool visit_needed(struct walk *walk, struct elf_file *file)
 		    walk->libraries++ >= LIBRARY_LIMIT ||
 		    lookup_set(&walk->names, name, strlen(name), 0))
 			continue;
-		if ((find_in(getenv("LD_LIBRARY_PATH"), NULL, name, R_OK, path) ||
+		if ((find_in(getenv("LD_LIBRARY_PATH"), nullptr, name, R_OK, path) ||
 		     find_in(run_path, facts->path, name, R_OK, path) ||
-		     find_in(USUAL_FOLDERS, NULL, name, R_OK, path)) &&
+		     find_in(USUAL_FOLDERS, nullptr, name, R_OK, path)) &&
 		    visit(walk, path))
 			return true;
 	}
@@ -98,12 +98,12 @@ static bool visit_needed(struct walk *walk, struct elf_file *file)
 
 static bool visit(struct walk *walk, const char *path)
 {
-	AUTO_FREE char *real_path = realpath(path, NULL);
+	AUTO_FREE char *real_path = realpath(path, nullptr);
 	int fd = real_path ? open(real_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 	struct elf_file *file;
 	bool found;
 
-	if (fd < 0 || elf_file_open(fd, real_path, walk->root_fd, &file, &(struct error){0}))
+	if (fd < 0 || elf_file_open(fd, real_path, walk->root_fd, &file, &(struct error){}))
 		return false;
 	found = walk->test(file, walk->context) || visit_needed(walk, file);
 	elf_file_close(file);
@@ -112,7 +112,7 @@ static bool visit(struct walk *walk, const char *path)
 
 static bool find_program(const char *name, char path[PATH_MAX])
 {
-	return find_in(getenv("PATH") ?: "/bin:/usr/bin", NULL, name, X_OK, path);
+	return find_in(getenv("PATH") ?: "/bin:/usr/bin", nullptr, name, X_OK, path);
 }
 
 bool linked_files_any(const char *command, bool (*test)(struct elf_file *file, void *context),
@@ -129,16 +129,16 @@ bool linked_files_any(const char *command, bool (*test)(struct elf_file *file, v
 
 char *linked_find_file(const char *name)
 {
-	char path[PATH_MAX], folders[sizeof(USUAL_FOLDERS)], *rest = folders, *found = NULL;
+	char path[PATH_MAX], folders[sizeof(USUAL_FOLDERS)], *rest = folders, *found = nullptr;
 
-	if (find_program(name, path) || find_in(USUAL_FOLDERS, NULL, name, R_OK, path))
+	if (find_program(name, path) || find_in(USUAL_FOLDERS, nullptr, name, R_OK, path))
 		return strdup(path);
 	memcpy(folders, USUAL_FOLDERS, sizeof(folders));
 	while (rest && !found && !strchr(name, '/')) {
-		glob_t versions = {0};
+		glob_t versions = {};
 
 		snprintf(path, sizeof(path), "%s/%.255s.so.[0-9]*", strsep(&rest, ":"), name);
-		if (glob(path, 0, NULL, &versions) == 0)
+		if (glob(path, 0, nullptr, &versions) == 0)
 			found = strdup(versions.gl_pathv[0]);
 		globfree(&versions);
 	}

@@ -95,8 +95,8 @@ static void put_executable_first(struct mappings *mappings)
 
 static int read_task(pid_t task, struct mappings *mappings)
 {
-	AUTO_FCLOSE FILE *maps = NULL;
-	AUTO_FREE char *line = NULL;
+	AUTO_FCLOSE FILE *maps = nullptr;
+	AUTO_FREE char *line = nullptr;
 	size_t capacity = 0;
 	char path[64];
 	int status = 0;
@@ -114,11 +114,11 @@ static int read_task(pid_t task, struct mappings *mappings)
 
 int mappings_read(pid_t pid, struct mappings *mappings)
 {
-	AUTO_CLOSEDIR DIR *tasks = NULL;
+	AUTO_CLOSEDIR DIR *tasks = nullptr;
 	char path[64];
 	int status;
 
-	*mappings = (struct mappings){0};
+	*mappings = (struct mappings){};
 	status = read_task(pid, mappings);
 	if (status || mappings->files.count)
 		return status;
@@ -126,7 +126,7 @@ int mappings_read(pid_t pid, struct mappings *mappings)
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	tasks = opendir(path);
 	for (struct dirent *entry; tasks && !mappings->files.count && (entry = readdir(tasks));) {
-		pid_t task = (pid_t)strtol(entry->d_name, NULL, 10);
+		pid_t task = (pid_t)strtol(entry->d_name, nullptr, 10);
 
 		if (task > 0 && task != pid && read_task(task, mappings) == -ENOMEM)
 			return -ENOMEM;
@@ -147,7 +147,7 @@ void mappings_free(struct mappings *mappings)
 int mappings_borrow(const char *path, struct mappings *mappings)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	void *code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	void *code = mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
 	int status = code == MAP_FAILED ? -errno : mappings_read(getpid(), mappings);
 	size_t kept = 0;
 
@@ -171,7 +171,7 @@ void mappings_return(struct mappings *mappings)
 
 bool mappings_are_kernels(pid_t pid)
 {
-	AUTO_FCLOSE FILE *file = NULL;
+	AUTO_FCLOSE FILE *file = nullptr;
 	const char *after_name;
 	char text[512] = "";
 	unsigned flags;
@@ -191,7 +191,8 @@ int mappings_check_proc(struct error *error)
 {
 	char own[16] = "";
 
-	if (readlink("/proc/self", own, sizeof(own) - 1) > 0 && strtol(own, NULL, 10) == getpid())
+	if (readlink("/proc/self", own, sizeof(own) - 1) > 0 &&
+	    strtol(own, nullptr, 10) == getpid())
 		return 0;
 	return error_set(
 		error, -ENOENT,

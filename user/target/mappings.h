@@ -4,7 +4,6 @@
 #include "base/array.h"
 #include "base/error.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

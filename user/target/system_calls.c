@@ -17,5 +17,5 @@ const char *system_call_name(int number)
 	for (size_t i = 0; i < LENGTH(CALLS); i++)
 		if (CALLS[i].number == number)
 			return CALLS[i].name;
-	return NULL;
+	return nullptr;
 }

@@ -28,7 +28,7 @@ static struct entry *add_entry(struct board *board, char **identity, struct entr
 
 	if (!entry || ARRAY_ADD(&board->entries, entry)) {
 		free(entry);
-		return NULL;
+		return nullptr;
 	}
 	entry->id = ++board->last_id;
 	entry->identity = TAKE(*identity);
@@ -38,7 +38,7 @@ static struct entry *add_entry(struct board *board, char **identity, struct entr
 			entry->tracks[i].history[j] = NAN;
 	return lookup_set(&board->identities, entry->identity, strlen(entry->identity),
 			  board->entries.count - 1)
-		       ? NULL
+		       ? nullptr
 		       : entry;
 }
 
@@ -62,13 +62,13 @@ static struct entry *visit_process(struct board *board, const struct owner *owne
 	AUTO_FREE char *identity = text_format("p%d/%d@%" PRIu64 "%s", owner->pid, owner->tid,
 					       owner->started_ns, owner->pid ? "" : owner->cgroup ?: "");
 
-	return identity ? visit(board, &identity, NULL) : NULL;
+	return identity ? visit(board, &identity, nullptr) : nullptr;
 }
 
 static int set_label(struct entry *entry, char *raw)
 {
 	free(entry->label);
-	entry->label = raw ? text_printable(raw) : NULL;
+	entry->label = raw ? text_printable(raw) : nullptr;
 	free(raw);
 	return entry->label ? 0 : -ENOMEM;
 }
@@ -97,7 +97,7 @@ static int update_region(struct board *board, const struct region_row *row)
 {
 	struct entry *process = visit_process(board, &row->owner), *entry;
 	const char *key = key_word(&row->key);
-	AUTO_FREE char *identity = NULL;
+	AUTO_FREE char *identity = nullptr;
 
 	if (!process ||
 	    (!process->label && set_label(process, owner_words(&row->owner, board->latest.by))))
@@ -105,7 +105,7 @@ static int update_region(struct board *board, const struct region_row *row)
 	identity = text_format("r%" PRIu64 " %d %zu %zu %s%s%s", process->id, row->key.kind,
 			       strlen(row->name), strlen(key ?: ""), row->name, key ?: "",
 			       row->file ?: "");
-	entry = identity ? visit(board, &identity, process) : NULL;
+	entry = identity ? visit(board, &identity, process) : nullptr;
 	if (!entry)
 		return -ENOMEM;
 	for (size_t i = 0; i < board->measures.list.count; i++)
@@ -172,7 +172,7 @@ int board_update(struct board *board, struct snapshot *snapshot)
 	int status = 0;
 
 	snapshot_free(&board->latest);
-	board->latest = TAKE_OR(*snapshot, (struct snapshot){0});
+	board->latest = TAKE_OR(*snapshot, (struct snapshot){});
 	if (!board->intervals++)
 		status = measures_choose(&board->latest, board->has_regions, &board->measures);
 	ARRAY_EACH(loss, &board->latest.lost)

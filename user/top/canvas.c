@@ -48,7 +48,7 @@ int canvas_open(struct canvas *canvas, struct error *error)
 	*canvas = (struct canvas){.has_unicode = !strcmp(nl_langinfo(CODESET), "UTF-8")};
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return error_set(error, -ENOTTY, "top needs a terminal%s", INSTEAD);
-	canvas->screen = newterm(NULL, stdout, stdin);
+	canvas->screen = newterm(nullptr, stdout, stdin);
 	if (!canvas->screen || !tigetstr("cup")) {
 		canvas_close(canvas);
 		return error_set(error, -ENOTTY,
@@ -72,7 +72,7 @@ void canvas_close(struct canvas *canvas)
 	if (!isendwin())
 		endwin();
 	delscreen(canvas->screen);
-	canvas->screen = NULL;
+	canvas->screen = nullptr;
 }
 
 void canvas_reset(void)

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-#define CONTROL(letter) ((letter)&0x1f)
+#define CONTROL(letter) ((letter) & 0x1f)
 
 enum {
 	ESCAPE = 0x1b,

@@ -66,7 +66,7 @@ void mailbox_close(struct mailbox *mailbox)
 struct mail mailbox_take(struct mailbox *mailbox, bool is_paused)
 {
 	struct snapshot *sum = &mailbox->waiting.sum;
-	struct mail mail = {0};
+	struct mail mail = {};
 	eventfd_t wakes;
 
 	eventfd_read(mailbox->wake_fd, &wakes);
@@ -75,9 +75,9 @@ struct mail mailbox_take(struct mailbox *mailbox, bool is_paused)
 	mail.message = TAKE(mailbox->message);
 	if (!mail.is_last &&
 	    (!is_paused || sum->processes.count + sum->regions.count > MOST_WAITING_ROWS)) {
-		mail.snapshot = TAKE_OR(*sum, (struct snapshot){0});
+		mail.snapshot = TAKE_OR(*sum, (struct snapshot){});
 		merger_free(&mailbox->waiting);
-		mailbox->waiting = (struct merger){0};
+		mailbox->waiting = (struct merger){};
 	}
 	pthread_mutex_unlock(&mailbox->lock);
 	return mail;

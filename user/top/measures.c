@@ -39,7 +39,7 @@ static int add_calls(struct measures *measures)
 
 static int add_ratios(struct measures *measures, const struct snapshot *snapshot)
 {
-	CLEANUP(ratios_free) struct ratios ratios = {0};
+	CLEANUP(ratios_free) struct ratios ratios = {};
 	int status = ratios_find(snapshot, &ratios);
 
 	ARRAY_EACH(ratio, &ratios.list)

@@ -59,8 +59,8 @@ static void write_details(FILE *stream, const struct board *board, const struct 
 
 static int write_report(FILE *stream, struct snapshot *latest, unsigned width)
 {
-	CLEANUP(document_free) struct document document = {0};
-	const struct summary_options options = {0};
+	CLEANUP(document_free) struct document document = {};
+	const struct summary_options options = {};
 
 	order_apply(&options.order, latest);
 	return summary_build(&document, latest, &options)
@@ -69,13 +69,13 @@ static int write_report(FILE *stream, struct snapshot *latest, unsigned width)
 
 char *page_text(const struct view *view, struct board *board, unsigned width, bool has_unicode)
 {
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 	size_t size;
 	FILE *stream = open_memstream(&text, &size);
 	int status = 0;
 
 	if (!stream)
-		return NULL;
+		return nullptr;
 	if (view->page == PAGE_HELP)
 		fputs(KEYS_HELP, stream);
 	else if (view->page == PAGE_DETAILS)
@@ -83,5 +83,5 @@ char *page_text(const struct view *view, struct board *board, unsigned width, bo
 	else
 		status = write_report(stream, &board->latest,
 				      width < TERMINAL_NARROWEST ? TERMINAL_NARROWEST : width);
-	return fclose(stream) || status ? NULL : TAKE(text);
+	return fclose(stream) || status ? nullptr : TAKE(text);
 }

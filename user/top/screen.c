@@ -24,7 +24,7 @@ struct pen {
 __attribute__((format(printf, 3, 4))) static void write_on(struct pen *pen, enum style style,
 							   const char *format, ...)
 {
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = nullptr;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -105,10 +105,10 @@ static void write_keys(struct pen *pen, const struct view *view)
 		{"Enter", "Histogram"},
 		{"Z", "Pause"},
 		{"F10", "Quit"},
-		{NULL},
+		{nullptr},
 	};
-	static const char *const in_page[][2] = {{"Esc", "Back"}, {"Up Down", "Scroll"}, {NULL}};
-	static const char *const in_filter[][2] = {{"Enter", "Done"}, {"Esc", "Clear"}, {NULL}};
+	static const char *const in_page[][2] = {{"Esc", "Back"}, {"Up Down", "Scroll"}, {nullptr}};
+	static const char *const in_filter[][2] = {{"Enter", "Done"}, {"Esc", "Clear"}, {nullptr}};
 	const char *const(*key)[2] = view->is_typing		? in_filter
 				     : view->page == PAGE_TABLE ? in_table
 								: in_page;

@@ -115,7 +115,7 @@ static int draw_header(const struct table *table, int y, const char *labels)
 	canvas_fill(table->canvas, y + 1, 0, COLS, STYLE_HEADER);
 	draw_title(table, y + 1, SORT_BY_NAME, 0, x, labels);
 	for (size_t i = table->first; i < table->end; i++) {
-		AUTO_FREE char *group = NULL;
+		AUTO_FREE char *group = nullptr;
 
 		draw_title(table, y + 1, i, x, width_of(table, i), table->measures[i].title);
 		x += width_of(table, i);
@@ -166,7 +166,8 @@ static int draw_label(const struct table *table, int y, enum style style, const 
 	AUTO_FREE char *whole = text_format("%s%s%s", entry->label, is_flat ? " in " : "",
 					    is_flat ? entry->process->label : "");
 	AUTO_FREE char *label =
-		whole ? text_shorten(whole, MAX(table->label_width - (int)strlen(lead), 3)) : NULL;
+		whole ? text_shorten(whole, MAX(table->label_width - (int)strlen(lead), 3))
+		      : nullptr;
 
 	if (!label)
 		return -ENOMEM;

@@ -95,7 +95,7 @@ static int take_snapshot(struct top *top, struct snapshot *snapshot)
 				 : strcmp(top->sort, "name") ? 0
 							     : SORT_BY_NAME;
 		top->view.reveals_sort = true;
-		top->sort = NULL;
+		top->sort = nullptr;
 	}
 	return status ?: view_arrange(&top->view, &top->board);
 }
@@ -140,7 +140,7 @@ static void *run_screen(void *context)
 			quit(top);
 		is_deaf = sources[0].revents && !take_keys(top);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* From here on, no signal may end or stop the process before the terminal is put back. */
@@ -156,7 +156,7 @@ static int block_signals(void)
 	fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	for (size_t i = 0; i < LENGTH(ENGINES); i++)
 		sigaddset(&signals, ENGINES[i]);
-	return fd < 0 || sigprocmask(SIG_BLOCK, &signals, NULL) ? -errno : fd;
+	return fd < 0 || sigprocmask(SIG_BLOCK, &signals, nullptr) ? -errno : fd;
 }
 
 /* The thread blocks every signal, or those that the engine waits for would go to it. */
@@ -167,8 +167,8 @@ static int start_screen(struct top *top, pthread_t *thread)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
-	status = -pthread_create(thread, NULL, run_screen, top);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	status = -pthread_create(thread, nullptr, run_screen, top);
+	pthread_sigmask(SIG_SETMASK, &before, nullptr);
 	return status;
 }
 
@@ -186,7 +186,7 @@ int top_run(const struct request *request, const char *sort, struct error *error
 	if (!status) {
 		status = engine_run(request, &sink, &exit_status, error);
 		mailbox_close(&top.mailbox);
-		pthread_join(thread, NULL);
+		pthread_join(thread, nullptr);
 	}
 	canvas_close(&top.canvas);
 	if (!status && top.state != QUITTING && !request->duration_ns)

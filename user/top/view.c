@@ -12,7 +12,7 @@ static bool matches(const struct view *view, const struct entry *entry)
 static double weight_of(const struct view *view, const struct entry *entry)
 {
 	const struct reading *reading =
-		view->sort == SORT_BY_NAME ? NULL : &entry->tracks[view->sort].now;
+		view->sort == SORT_BY_NAME ? nullptr : &entry->tracks[view->sort].now;
 
 	if (!reading || !reading->applies || isnan(reading->figure.value))
 		return -INFINITY;
@@ -92,7 +92,7 @@ int view_arrange(struct view *view, const struct board *board)
 
 struct entry *view_selected(const struct view *view)
 {
-	return view->lines.count ? view->lines.items[view->cursor] : NULL;
+	return view->lines.count ? view->lines.items[view->cursor] : nullptr;
 }
 
 void view_move(struct view *view, long lines)

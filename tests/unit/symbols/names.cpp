@@ -30,27 +30,27 @@ template char *Table<int>::get(char) const;
 struct Row {
 	KEPT int operator[](int)
 	{
-		return sink = 5;
+		return sink + 5;
 	}
 	KEPT int operator*()
 	{
-		return sink = 6;
+		return sink + 6;
 	}
 	KEPT int operator*=(int)
 	{
-		return sink = 7;
+		return sink + 7;
 	}
 	KEPT int operator<<(int)
 	{
-		return sink = 8;
+		return sink + 8;
 	}
 	KEPT int operator()(int) const
 	{
-		return sink = 9;
+		return sink + 9;
 	}
 	template <typename U> KEPT bool operator<(U)
 	{
-		return sink = 10;
+		return sink + 10;
 	}
 };
 template bool Row::operator<(int);
