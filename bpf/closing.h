@@ -44,17 +44,17 @@ static __always_inline long close_frame(const struct closing *closing, enum evid
 	return 0;
 }
 
-static long close_unjudged(__u32 step __attribute__((unused)), const struct closing *closing)
+LOOP_BODY(close_unjudged, __u32 step __attribute__((unused)), const struct closing *closing)
 {
 	return close_frame(closing, NO_EVIDENCE);
 }
 
-static long close_own(__u32 step __attribute__((unused)), const struct closing *closing)
+LOOP_BODY(close_own, __u32 step __attribute__((unused)), const struct closing *closing)
 {
 	return close_frame(closing, OWN_MEMORY);
 }
 
-static long close_other(__u32 step __attribute__((unused)), const struct closing *closing)
+LOOP_BODY(close_other, __u32 step __attribute__((unused)), const struct closing *closing)
 {
 	return close_frame(closing, TASK_MEMORY);
 }
@@ -76,11 +76,11 @@ static __always_inline void close_calls(struct task_struct *task, const struct t
 	advance(stack);
 	start_walk(stack);
 	if (evidence == NO_EVIDENCE)
-		bpf_loop(WALK_LIMIT, close_unjudged, &closing, 0);
+		LOOP(WALK_LIMIT, close_unjudged, &closing);
 	else if (evidence == OWN_MEMORY)
-		bpf_loop(WALK_LIMIT, close_own, &closing, 0);
+		LOOP(WALK_LIMIT, close_own, &closing);
 	else
-		bpf_loop(WALK_LIMIT, close_other, &closing, 0);
+		LOOP(WALK_LIMIT, close_other, &closing);
 	free_frames(stack);
 }
 

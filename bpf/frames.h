@@ -74,7 +74,7 @@ struct open_search {
 	bool found;
 };
 
-static long search_open(__u64 place, struct open_search *search)
+LOOP_BODY(search_open, __u64 place, struct open_search *search)
 {
 	place = (__u32)place;
 	if (!BELOW(place, OPEN_REGION_LIMIT))
@@ -96,7 +96,7 @@ static __always_inline bool claim_region(struct call_stack *stack, struct frame 
 	__u64 place;
 
 	if (stack->open_count)
-		bpf_loop(stack->open_count, search_open, &search, 0);
+		LOOP(stack->open_count, search_open, &search);
 	if (search.found)
 		return true;
 	place = search.free_place;
@@ -283,7 +283,7 @@ static __always_inline void pass_frame(struct call_stack *stack, const struct fr
 	stack->cursor = frame->below;
 }
 
-static long delete_deep_frame(__u32 index, const __u64 *stack_id)
+LOOP_BODY(delete_deep_frame, __u32 index, const __u64 *stack_id)
 {
 	bpf_map_delete_elem(&deep_frames,
 			    &(struct frame_key){*stack_id, INLINE_FRAMES + 1 + index});
@@ -298,7 +298,7 @@ GLOBAL free_frames(struct call_stack *stack)
 	REQUIRE(stack);
 	id = stack->id;
 	if (stack->frames_made > INLINE_FRAMES)
-		bpf_loop(stack->frames_made - INLINE_FRAMES, delete_deep_frame, &id, 0);
+		LOOP(stack->frames_made - INLINE_FRAMES, delete_deep_frame, &id);
 	for (int place = 0; place < INLINE_FRAMES; place++)
 		stack->frames[place].below = 0;
 	stack->frames_made = stack->spare = 0;

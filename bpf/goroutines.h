@@ -48,12 +48,12 @@ static __always_inline long inspect_frame(struct inspection *inspection, bool is
 	return 0;
 }
 
-static long inspect_own_frame(__u32 step __attribute__((unused)), struct inspection *inspection)
+LOOP_BODY(inspect_own_frame, __u32 step __attribute__((unused)), struct inspection *inspection)
 {
 	return inspect_frame(inspection, true);
 }
 
-static long inspect_other_frame(__u32 step __attribute__((unused)), struct inspection *inspection)
+LOOP_BODY(inspect_other_frame, __u32 step __attribute__((unused)), struct inspection *inspection)
 {
 	return inspect_frame(inspection, false);
 }
@@ -69,12 +69,15 @@ static __always_inline long inspect(const struct goroutine_key *key, struct call
 		return 0;
 	inspection.stack_top = g.stack_top;
 	inspection.parked_sp = g.parked_sp;
-	bpf_loop(WALK_LIMIT, is_own ? inspect_own_frame : inspect_other_frame, &inspection, 0);
+	if (is_own)
+		LOOP(WALK_LIMIT, inspect_own_frame, &inspection);
+	else
+		LOOP(WALK_LIMIT, inspect_other_frame, &inspection);
 	return 0;
 }
 
-static long inspect_own(void *map __attribute__((unused)), const struct goroutine_key *key,
-			struct call_stack *stack, const struct inspection *process)
+MAP_LOOP_BODY(inspect_own, void *map __attribute__((unused)), const struct goroutine_key *key,
+	      struct call_stack *stack, const struct inspection *process)
 {
 	return inspect(key, stack, process, true);
 }
@@ -83,13 +86,11 @@ static long inspect_own(void *map __attribute__((unused)), const struct goroutin
 static __always_inline void inspect_own_goroutines(__u32 pid)
 {
 	if (control.has_goroutines)
-		bpf_for_each_map_elem(&goroutines, inspect_own, &(struct inspection){.pid = pid},
-				      0);
+		MAP_LOOP(&goroutines, inspect_own, &(struct inspection){.pid = pid});
 }
 
-static long list_goroutine(void *map __attribute__((unused)), const struct goroutine_key *key,
-			   struct call_stack *stack __attribute__((unused)),
-			   const struct inspection *process)
+MAP_LOOP_BODY(list_goroutine, void *map __attribute__((unused)), const struct goroutine_key *key,
+	      struct call_stack *stack __attribute__((unused)), const struct inspection *process)
 {
 	__u64 place = to_inspect_count;
 
@@ -100,7 +101,7 @@ static long list_goroutine(void *map __attribute__((unused)), const struct gorou
 	return 0;
 }
 
-static long inspect_listed(__u64 place, const struct inspection *process)
+LOOP_BODY(inspect_listed, __u64 place, const struct inspection *process)
 {
 	struct goroutine_key key = {process->pid, 0};
 	struct call_stack *stack;
@@ -121,11 +122,11 @@ static __always_inline void inspect_goroutines(struct task_struct *task, __u32 p
 	if (!control.has_goroutines)
 		return;
 	to_inspect_count = 0;
-	bpf_for_each_map_elem(&goroutines, list_goroutine, &process, 0);
-	bpf_loop(to_inspect_count, inspect_listed, &process, 0);
+	MAP_LOOP(&goroutines, list_goroutine, &process);
+	LOOP(to_inspect_count, inspect_listed, &process);
 }
 
-static long close_goroutine_frame(__u32 step __attribute__((unused)), struct call_stack **stack)
+LOOP_BODY(close_goroutine_frame, __u32 step __attribute__((unused)), struct call_stack **stack)
 {
 	struct frame *frame = frame_at(*stack, (*stack)->cursor);
 
@@ -142,12 +143,12 @@ GLOBAL close_goroutine(struct call_stack *stack)
 	stack->now[SLOT_PROBE] = stack->probe_ns;
 	advance(stack);
 	start_walk(stack);
-	bpf_loop(WALK_LIMIT, close_goroutine_frame, &stack, 0);
+	LOOP(WALK_LIMIT, close_goroutine_frame, &stack);
 	return free_frames(stack);
 }
 
-static long close_goroutine_of(void *map, const struct goroutine_key *key, struct call_stack *stack,
-			       const __u32 *pid)
+MAP_LOOP_BODY(close_goroutine_of, void *map, const struct goroutine_key *key,
+	      struct call_stack *stack, const __u32 *pid)
 {
 	if (!*pid || key->pid == *pid) {
 		close_goroutine(stack);
@@ -160,5 +161,5 @@ static long close_goroutine_of(void *map, const struct goroutine_key *key, struc
 static __always_inline void close_goroutines(__u32 pid)
 {
 	if (control.has_goroutines)
-		bpf_for_each_map_elem(&goroutines, close_goroutine_of, &pid, 0);
+		MAP_LOOP(&goroutines, close_goroutine_of, &pid);
 }

@@ -127,7 +127,7 @@ struct merge {
 };
 
 /* Keeps the log whose next record is the oldest, and the time at which another one takes over. */
-static long offer_log(__u64 index, struct merge *merge)
+LOOP_BODY(offer_log, __u64 index, struct merge *merge)
 {
 	struct light *light = merge->light;
 	const struct log_cursor *cursor = cursor_at(light, (__u32)index);
@@ -161,7 +161,7 @@ GLOBAL fill_batch(struct light *light)
 	light->at = light->end = 0;
 	light->source = LOG_LIMIT;
 	light->until_ns = ~0ULL;
-	bpf_loop(light->log_count, offer_log, &merge, 0);
+	LOOP(light->log_count, offer_log, &merge);
 	cursor = cursor_at(light, light->source);
 	REQUIRE(cursor);
 	count = cursor->count - cursor->taken;

@@ -78,7 +78,7 @@ static __always_inline bool count_leaf(const struct leaves *leaves)
 }
 
 /* A call costs as much as a leaf does. */
-static long count_some_leaves(__u32 step __attribute__((unused)), const struct leaves *leaves)
+LOOP_BODY(count_some_leaves, __u32 step __attribute__((unused)), const struct leaves *leaves)
 {
 #pragma unroll
 	for (int i = 0; i < LEAVES_AT_ONCE; i++)
@@ -132,7 +132,7 @@ GLOBAL count_leaves(struct light *light, struct call_stack *stack, const struct 
 	leaves.row = row_for(&(struct row_key){stack->owner, region, top ? top->region : NO_CALLER,
 					       KEY_ID_NONE, OUTCOME_COMPLETED, gate->is_sampled});
 	REQUIRE(leaves.row);
-	bpf_loop(REGIONSTAT_LOG_SIZE / 2, count_some_leaves, &leaves, 0);
+	LOOP(REGIONSTAT_LOG_SIZE / 2, count_some_leaves, &leaves);
 	ADD(leaves.row->slots[SLOT_WALL].self, run->wall_ns);
 	ADD(leaves.row->slots[SLOT_PROBE].self, run->calls * begin_ns);
 	if (settings.budgeted) {
@@ -220,9 +220,9 @@ struct replay {
 	struct call_stack *stack;
 };
 
-static long replay_callback(__u32 step __attribute__((unused)), const struct replay *replay)
+LOOP_BODY(replay_next, __u32 step __attribute__((unused)), const struct replay *replay)
 {
-	return replay_step(replay->light, replay->stack) != 0;
+	return replay_step(replay->light, replay->stack);
 }
 
 GLOBAL take_reading(struct light *light, struct call_stack *stack, const struct thread *thread)
@@ -252,6 +252,6 @@ static __always_inline void replay(struct light *light, struct call_stack *stack
 	struct replay replay = {light, stack};
 
 	take_reading(light, stack, thread);
-	bpf_loop(REPLAY_STEP_LIMIT, replay_callback, &replay, 0);
+	LOOP(REPLAY_STEP_LIMIT, replay_next, &replay);
 	thread->probe_ns = stack->now[SLOT_PROBE];
 }

@@ -77,7 +77,7 @@ static __always_inline void refresh_areas(struct areas *areas, struct task_struc
 }
 
 /* A node is its parent, the last address of each child but the last, and the children. */
-__noinline __u64 child_holding(struct areas *areas, __u64 node, __u64 address)
+GLOBAL_OF(__u64) child_holding(struct areas *areas, __u64 node, __u64 address)
 {
 	__u64 pivots = MAPLE_TYPE_OF(node) == MAPLE_ARANGE_64 ? MAPLE_ARANGE64_PIVOTS
 							      : MAPLE_RANGE64_PIVOTS;
@@ -112,7 +112,7 @@ struct path_walk {
 	const struct mount *mount;
 };
 
-static long add_name(__u32 step, struct path_walk *walk)
+LOOP_BODY(add_name, __u32 step, struct path_walk *walk)
 {
 	const struct dentry *entry = walk->entry, *parent = BPF_CORE_READ(entry, d_parent);
 	const struct mount *mount = walk->mount;
@@ -154,7 +154,7 @@ static __always_inline struct mapped_file *list_file(const struct file *file,
 	walk.entry = BPF_CORE_READ(file, f_path.dentry);
 	walk.mount =
 		(void *)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(walk.mount->mnt);
-	bpf_loop(PATH_DEPTH_LIMIT, add_name, &walk, 0);
+	LOOP(PATH_DEPTH_LIMIT, add_name, &walk);
 	return listed;
 }
 

@@ -200,7 +200,7 @@ static __always_inline bool is_own_stack(const struct area *area,
 }
 
 /* Fills in the key, and returns the time that the fault took. */
-__noinline __u64 dissect_fault(struct recording *recording, __u64 address, bool is_major)
+GLOBAL_OF(__u64) dissect_fault(struct recording *recording, __u64 address, bool is_major)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct fault *fault = bpf_task_storage_get(&faults, task, 0, 0);

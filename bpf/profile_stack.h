@@ -66,7 +66,7 @@ MAP(rules, BPF_MAP_TYPE_ARRAY, __u32, struct unwind_rule, RULE_LIMIT, 0);
 HASH(rule_blocks, struct rule_block_key, struct rule_block, RULE_BLOCK_LIMIT);
 
 /* The next page may be absent, so the window ends with this one. */
-__noinline __u64 move_window(struct stack_walk *walk, __u64 address)
+GLOBAL_OF(__u64) move_window(struct stack_walk *walk, __u64 address)
 {
 	__u64 size = PAGE_SIZE_LEAST - address % PAGE_SIZE_LEAST;
 

@@ -64,7 +64,7 @@ struct ancestry {
 	bool selected;
 };
 
-static long check_process(__u32 step __attribute__((unused)), struct ancestry *ancestry)
+LOOP_BODY(check_process, __u32 step __attribute__((unused)), struct ancestry *ancestry)
 {
 	struct task_struct *task = ancestry->task, *leader = BPF_CORE_READ(task, group_leader);
 	__u32 pid = visible_id(leader);
@@ -79,7 +79,7 @@ static long check_process(__u32 step __attribute__((unused)), struct ancestry *a
 	return ancestry->selected;
 }
 
-static long check_cgroup(__u32 step __attribute__((unused)), struct ancestry *ancestry)
+LOOP_BODY(check_cgroup, __u32 step __attribute__((unused)), struct ancestry *ancestry)
 {
 	struct cgroup *cgroup = ancestry->cgroup;
 	struct kernfs_node *node = BPF_CORE_READ(cgroup, kn);
@@ -102,8 +102,8 @@ static __always_inline bool is_selected(struct task_struct *task)
 	if (selects(SELECT_ALL))
 		return true;
 	if (selects(SELECT_PID) || selects(SELECT_COMM))
-		bpf_loop(ANCESTOR_LIMIT, check_process, &ancestry, 0);
+		LOOP(ANCESTOR_LIMIT, check_process, &ancestry);
 	if (!ancestry.selected && (selects(SELECT_CGROUP_ID) || selects(SELECT_CGROUP_NAME)))
-		bpf_loop(ANCESTOR_LIMIT, check_cgroup, &ancestry, 0);
+		LOOP(ANCESTOR_LIMIT, check_cgroup, &ancestry);
 	return ancestry.selected;
 }

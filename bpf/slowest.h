@@ -13,7 +13,7 @@ struct least {
 	__u32 place;
 };
 
-static long find_least(__u64 place, struct least *least)
+LOOP_BODY(find_least, __u64 place, struct least *least)
 {
 	place = (__u32)place;
 	if (BELOW(place, SLOWEST_LIMIT) && least->walls->ns[place] < least->ns) {
@@ -34,7 +34,7 @@ GLOBAL claim_place(__u32 region, __u64 wall_ns)
 		struct least least = {.walls = walls, .ns = ~0ULL};
 		__u64 place;
 
-		bpf_loop(settings.slowest, find_least, &least, 0);
+		LOOP(settings.slowest, find_least, &least);
 		gate->slow_floor_ns = least.ns;
 		place = least.place;
 		if (wall_ns <= least.ns || !BELOW(place, SLOWEST_LIMIT))

@@ -27,7 +27,7 @@ static __always_inline bool free_spare_row(void)
 	return !bpf_map_delete_elem(&rows, &key);
 }
 
-static long make_spare_row(__u32 step __attribute__((unused)), void *none __attribute__((unused)))
+LOOP_BODY(make_spare_row, __u32 step __attribute__((unused)), void *none __attribute__((unused)))
 {
 	struct row_key key;
 
@@ -40,5 +40,5 @@ static long make_spare_row(__u32 step __attribute__((unused)), void *none __attr
 /* Needs interrupts on. */
 static __always_inline void make_spare_rows(void)
 {
-	bpf_loop(SPARE_ROWS, make_spare_row, NULL, 0);
+	LOOP(SPARE_ROWS, make_spare_row, NULL);
 }

@@ -1,24 +1,11 @@
 /* The maps, and the types that only the BPF programs see. */
 #pragma once
 
-#include "bpf/shared.h"
+#include "bpf/calls.h"
 #include "vmlinux/registers.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
-
-/*
- * A function that the verifier checks once, not at each call, which keeps loading fast. Its
- * pointers count as possibly NULL, so it must test them, one at a time: clang would merge two
- * tests into a bitwise OR, which the verifier rejects.
- */
-#define GLOBAL __noinline int
-#define REQUIRE(pointer)                                                                           \
-	do {                                                                                       \
-		if (!(pointer))                                                                    \
-			return 0;                                                                  \
-		asm volatile("");                                                                  \
-	} while (0)
 
 /* Makes the compiler test and use one register, so that the verifier sees the bound. */
 #define BELOW(index, limit)                                                                        \

@@ -73,7 +73,7 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 	return thread;
 }
 
-static long try_lock(__u32 try __attribute__((unused)), struct thread **wanted)
+LOOP_BODY(try_lock, __u32 try __attribute__((unused)), struct thread **wanted)
 {
 	struct thread *thread = *wanted;
 
@@ -86,7 +86,7 @@ static long try_lock(__u32 try __attribute__((unused)), struct thread **wanted)
 /* A sweep and the thread's own exit exclude each other. Neither can wait for long. */
 static __always_inline bool lock_thread(struct thread *thread)
 {
-	bpf_loop(LOCK_TRIES, try_lock, &thread, 0);
+	LOOP(LOCK_TRIES, try_lock, &thread);
 	return !thread;
 }
 

@@ -148,9 +148,9 @@ GLOBAL unwind_step(struct call_stack *stack)
 	return !stack->cursor || (is_span && verdict == COMPLETE);
 }
 
-static long unwind_callback(__u32 step __attribute__((unused)), struct call_stack **stack)
+LOOP_BODY(unwind_next, __u32 step __attribute__((unused)), struct call_stack **stack)
 {
-	return unwind_step(*stack) != 0;
+	return unwind_step(*stack);
 }
 
 /* Ends the calls that the hit shows to be over. Sets stack->matched if one completed. */
@@ -160,5 +160,5 @@ static __always_inline void unwind(struct call_stack *stack)
 		read_anchor(&stack->hit);
 	start_walk(stack);
 	if (stack->top && !unwind_step(stack))
-		bpf_loop(WALK_LIMIT, unwind_callback, &stack, 0);
+		LOOP(WALK_LIMIT, unwind_next, &stack);
 }
