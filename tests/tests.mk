@@ -2,19 +2,21 @@
 
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
-# Beside goals that only build, `deps` leaves out what the tests need.
+# Alone, `deps` installs all that CI needs. Beside other goals, it installs what those need.
 OTHER_GOALS = $(filter-out deps,$(MAKECMDGOALS))
-ONLY_BUILDS = $(if $(filter-out all demo install library deb test-fresh,$(OTHER_GOALS)),,$(OTHER_GOALS))
+ONLY_BUILDS = $(if $(filter-out all demo install library deb portable test-fresh,$(OTHER_GOALS)),,$(OTHER_GOALS))
 WANTED_PACKAGES = $(BUILD_PACKAGES) \
-	$(if $(ONLY_BUILDS),,$(LINT_PACKAGES) $(TEST_PACKAGES) $(GUEST_PACKAGES)) \
-	$(if $(ONLY_BUILDS),,$(if $(filter bench,$(OTHER_GOALS)),$(BENCH_PACKAGES)))
-INSTALLED_PACKAGES = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package}\n' | \
-	sed -n 's/^installed://p')
+	$(if $(ONLY_BUILDS),,$(TEST_PACKAGES) $(GUEST_PACKAGES)) \
+	$(if $(filter lint% tidy/%,$(or $(OTHER_GOALS),lint)),$(LINT_PACKAGES)) \
+	$(if $(filter bench,$(OTHER_GOALS)),$(BENCH_PACKAGES))
+# A package that was renamed still provides its old name.
+INSTALLED_PACKAGES = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} $${Provides}\n' | \
+	sed -n 's/([^)]*)//g; s/,//g; s/^installed://p')
 MISSING_PACKAGES = $(filter-out $(INSTALLED_PACKAGES),$(WANTED_PACKAGES))
 APT = $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120
 
 # The tests run private copies of these. Debian's scripts get stubs, so none is started or enabled.
-MISSING_SERVERS = $(filter redis-server postgresql-% prometheus%,$(MISSING_PACKAGES))
+MISSING_SERVERS = $(filter redis-server postgresql% prometheus%,$(MISSING_PACKAGES))
 STUBS = $(abspath $(BUILD))/stubs
 INSTALL_PACKAGES = $(APT) install -y --no-install-recommends
 

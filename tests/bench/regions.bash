@@ -66,7 +66,7 @@ bench_planning() {
 	echo "--dry-run on every exported function of a file"
 	cp -L "$(command -v redis-server)" .
 	plan_all redis-server ./redis-server
-	plan_all postgres /usr/lib/postgresql/15/bin/postgres
+	plan_all postgres /usr/lib/postgresql/*/bin/postgres
 	plan_all libapt-pkg apt-config '>= 0.5'
 	plan_all libstdc++ apt-config '>= 0.5'
 }

@@ -16,7 +16,7 @@ load helpers
 	is '[gaps, imbalances]' '[]'
 }
 
-POSTGRES=/usr/lib/postgresql/15/bin
+POSTGRES=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 as_nobody() { exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
 sql() { "$POSTGRES/psql" -XAtq -c "$1"; }
 has_clients() { [[ $(sql "select count(*) from pg_locks where not granted") == "$1" ]]; }

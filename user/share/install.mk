@@ -67,8 +67,9 @@ DEB_BUILD_DEPENDS = $(sort $(filter-out gcc make $(DEB_PACKAGES),$(BUILD_PACKAGE
 
 deb: | $(AFTER_DEPS) ## build the Debian packages, in build/deb
 	@rm -rf $(BUILD)/deb && mkdir -p $(DEB_SOURCE)
-	@cp -R Makefile $(wildcard *.md) bpf docs tests user vmlinux $(SHARE)/debian $(DEB_SOURCE)
+	@cp -R Makefile toolchain.mk $(wildcard *.md) bpf docs tests user vmlinux $(SHARE)/debian $(DEB_SOURCE)
 	@sed -i -e 's|@VERSION@|$(VERSION)|; s|@MAINTAINER@|$(DEB_MAINTAINER)|; s|@DATE@|$(DEB_DATE)|' \
+		-e "s|@SUITE@|$$(. /etc/os-release && echo $${VERSION_CODENAME:-unstable})|" \
 		-e 's|@BUILD_DEPENDS@|$(DEB_BUILD_DEPENDS:%=%,)|' $(DEB_SOURCE)/debian/c*
 	cd $(DEB_SOURCE) && MAKEFLAGS= MAKELEVEL= dpkg-buildpackage --build=binary --no-sign
 	@ls $(BUILD)/deb/*.deb

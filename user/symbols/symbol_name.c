@@ -3,7 +3,11 @@
 #include "base/array.h"
 
 #include <ctype.h>
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* Red Hat */
+#endif
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
