@@ -11,7 +11,7 @@ WANTED_PACKAGES = $(BUILD_PACKAGES) \
 	$(if $(filter bench,$(OTHER_GOALS)),$(BENCH_PACKAGES))
 # A package that was renamed still provides its old name.
 INSTALLED_PACKAGES = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} $${Provides}\n' | \
-	sed -n 's/([^)]*)//g; s/,//g; s/^installed://p')
+	sed -n 's/,//g; s/^installed://p')
 MISSING_PACKAGES = $(filter-out $(INSTALLED_PACKAGES),$(WANTED_PACKAGES))
 APT = $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120
 
