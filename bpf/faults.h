@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/fast_nop.h"
+#include "bpf/spending.h"
 #include "bpf/threads.h"
 
 enum {
@@ -47,7 +48,7 @@ static __always_inline int count_trap(__u64 address, bool in_user_mode)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);
-	struct hook_hits *hits;
+	struct cpu_totals *hits;
 
 	if (!thread)
 		return 0;
@@ -69,7 +70,7 @@ static __always_inline int count_trap(__u64 address, bool in_user_mode)
 		thread->kernel_traps++;
 	if (settings.layout.of_source[SOURCE_FAULT_TIME] != SLOT_NONE)
 		thread->fault_began_ns = bpf_ktime_get_ns();
-	hits = bpf_map_lookup_elem(&hook_hits, &(__u32){0});
+	hits = cpu_totals_here();
 	if (hits)
 		hits->faults++;
 	return 0;

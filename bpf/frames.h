@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/rows.h"
+#include "bpf/spending.h"
 
 enum {
 	WALK_LIMIT = DEEP_FRAME_LIMIT + INLINE_FRAMES
@@ -142,12 +143,13 @@ static __always_inline void count_hit(struct call_stack *stack, enum outcome out
 	const struct gate *gate = settings.budgeted ? gate_of(stack->hit.region) : NULL;
 
 	count_bare(&(struct row_key){stack->owner, stack->hit.region, top ? top->region : NO_CALLER,
-				     stack->hit.key, outcome, gate && gate->is_sampled});
+				     stack->hit.key, outcome, gate && gate->is_sampled, 0});
 }
 
 /* Opens a call of the hit's region. */
 GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 {
+	struct region_counts *counts;
 	struct frame *frame, *top;
 	__u32 number;
 
@@ -182,11 +184,12 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 	stack->spare = frame->below;
 	frame->below = stack->top;
 	stack->top = number;
-	if (settings.budgeted) {
+	counts = counts_of(stack->hit.region);
+	if (counts) {
 		frame->flags |= gate->is_sampled ? FRAME_SAMPLED : 0;
 		frame->epoch = gate->epoch;
 		frame->darkness = control.darkness;
-		ADD(gate->begun, 1);
+		ADD(counts->begun, 1);
 	}
 	return 0;
 }
@@ -216,18 +219,21 @@ static __always_inline bool is_void(const struct frame *frame)
 	return gate && gate->epoch != frame->epoch;
 }
 
-static __always_inline void end_at_gate(struct gate *gate, const struct call_stack *stack,
-					const struct frame *frame, enum outcome outcome)
+static __always_inline void count_end(const struct call_stack *stack, const struct frame *frame,
+				      enum outcome outcome)
 {
+	struct region_counts *counts = counts_of(frame->region);
 	__u64 faults = settings.layout.of_source[SOURCE_MINOR_FAULTS];
 
+	if (!counts)
+		return;
 	if (faults == SLOT_NONE)
 		faults = settings.layout.of_source[SOURCE_USER_TRAPS];
 	if (outcome == OUTCOME_COMPLETED)
-		ADD(gate->wall_ns, latency_of(stack, frame));
+		ADD(counts->wall_ns, latency_of(stack, frame));
 	if (!(frame->flags & FRAME_STILL) && BELOW(faults, SLOT_LIMIT))
-		ADD(gate->faults, stack->now[faults] - frame->slots[faults].start);
-	ADD(gate->ended, 1);
+		ADD(counts->faults, stack->now[faults] - frame->slots[faults].start);
+	ADD(counts->ended, 1);
 }
 
 /* Counts and removes `frame`, which is at the walk's cursor, and moves the cursor down. */
@@ -243,10 +249,15 @@ GLOBAL pop_frame(struct call_stack *stack, struct frame *frame, __u32 outcome)
 	gate = settings.budgeted ? gate_of(frame->region) : NULL;
 	if (gate && gate->epoch != frame->epoch)
 		outcome = OUTCOME_UNSEEN;
-	else if (gate)
-		end_at_gate(gate, stack, frame, outcome);
-	key = (struct row_key){stack->owner, frame->region, frame->caller,
-			       frame->key,   outcome,	    frame->flags & FRAME_SAMPLED};
+	else
+		count_end(stack, frame, outcome);
+	key = (struct row_key){stack->owner,
+			       frame->region,
+			       frame->caller,
+			       frame->key,
+			       outcome,
+			       frame->flags & FRAME_SAMPLED,
+			       0};
 	if (outcome == OUTCOME_COMPLETED || outcome == OUTCOME_OPEN) {
 		key.outcome += !(frame->flags & FRAME_OUTERMOST);
 		count_call(stack, frame, &key);

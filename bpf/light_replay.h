@@ -106,6 +106,7 @@ GLOBAL count_leaves(struct light *light, struct call_stack *stack, const struct 
 	struct leaves leaves = {.light = light};
 	const struct known_mark *end;
 	__u64 at, region, begin_ns, end_ns;
+	struct region_counts *counts;
 	struct leaf_run *run;
 	struct frame *top;
 	struct gate *gate;
@@ -129,18 +130,20 @@ GLOBAL count_leaves(struct light *light, struct call_stack *stack, const struct 
 	if (!end->is_end || end->region != region || !gate || !takes_calls(gate) ||
 	    (top && is_void(top)))
 		return 0;
-	leaves.row = row_for(&(struct row_key){stack->owner, region, top ? top->region : NO_CALLER,
-					       KEY_ID_NONE, OUTCOME_COMPLETED, gate->is_sampled});
+	leaves.row =
+		row_for_cpu(&(struct row_key){stack->owner, region, top ? top->region : NO_CALLER,
+					      KEY_ID_NONE, OUTCOME_COMPLETED, gate->is_sampled, 0});
 	REQUIRE(leaves.row);
 	LOOP(REGIONSTAT_LOG_SIZE / 2, count_some_leaves, &leaves);
 	ADD(leaves.row->slots[SLOT_WALL].self, run->wall_ns);
 	ADD(leaves.row->slots[SLOT_PROBE].self, run->calls * begin_ns);
-	if (settings.budgeted) {
-		ADD(gate->begun, run->calls);
-		ADD(gate->ended, run->calls);
-		ADD(gate->wall_ns, run->wall_ns);
+	counts = counts_of(region);
+	if (counts) {
+		ADD(counts->begun, run->calls);
+		ADD(counts->ended, run->calls);
+		ADD(counts->wall_ns, run->wall_ns);
 	}
-	spend(gate, run->calls * (begin_ns + end_ns));
+	spend(region, run->calls * (begin_ns + end_ns));
 	/* The enclosing call keeps the time between them. */
 	stack->last[SLOT_WALL] += run->wall_ns;
 	stack->last[SLOT_PROBE] += run->calls * begin_ns;
@@ -211,7 +214,7 @@ GLOBAL replay_step(struct light *light, struct call_stack *stack)
 	if (stack->hit.role == SITE_BEGIN && takes_calls(gate))
 		push_frame(stack, gate);
 	stack->now[SLOT_PROBE] += light->run.cost_ns;
-	spend(gate, light->run.cost_ns);
+	spend(stack->hit.region, light->run.cost_ns);
 	return 0;
 }
 

@@ -38,18 +38,6 @@ static __always_inline bool enter_trap(struct call_stack *stack, const struct pt
 	return true;
 }
 
-static __always_inline void spend(struct gate *gate, __u64 cost_ns)
-{
-	__u64 before_ns;
-
-	if (!settings.budgeted)
-		return;
-	ADD(gate->spent_ns, cost_ns);
-	before_ns = __sync_fetch_and_add(&control.spent_ns, cost_ns);
-	if (control.alarm_ns - before_ns - 1 < cost_ns)
-		notify(NOTICE_ALARM, 0, 0, 0);
-}
-
 static __always_inline void describe_hit(struct call_stack *stack, const struct pt_regs *registers,
 					 const struct probe_site *site, struct task_struct *task,
 					 const struct thread *thread)
@@ -222,7 +210,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		stack = create_storage(&stacks, task);
 	if (!stack) {
 		count_drop(DROP_STACK);
-		spend(gate, site->before_ns + site->after_ns);
+		spend(site->region, site->before_ns + site->after_ns);
 		return;
 	}
 	if (!enter_trap(stack, registers, cookie))
@@ -249,7 +237,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	}
 	if (!is_free) {
 		charge(stack, thread, after_ns);
-		spend(gate, site->before_ns + after_ns);
+		spend(site->region, site->before_ns + after_ns);
 	}
 	if (stack->is_goroutine && !stack->top) {
 		free_frames(stack);
@@ -276,7 +264,7 @@ int on_site(struct pt_regs *registers)
 	gate = gate_of(site->region);
 	REQUIRE(gate);
 	if (!thread) {
-		spend(gate, site->before_ns + site->after_ns);
+		spend(site->region, site->before_ns + site->after_ns);
 		note_stranger(cookie);
 		return 0;
 	}

@@ -73,7 +73,7 @@ int on_signal(const __u64 *arguments)
 	if (top && stack->retry.skipped_call && stack->retry.ip == registers.ip &&
 	    stack->retry.address == fault.address)
 		count_bare(&(struct row_key){stack->owner, top->region, top->caller, top->key,
-					     OUTCOME_ABANDONED, top->flags & FRAME_SAMPLED});
+					     OUTCOME_ABANDONED, top->flags & FRAME_SAMPLED, 0});
 	stack->retry = (struct retry){.ip = registers.ip,
 				      .fingerprint = fingerprint(&registers),
 				      .address = fault.address,

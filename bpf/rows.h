@@ -1,6 +1,7 @@
 /* Adds a call that has ended to its row. */
 #pragma once
 
+#include "bpf/contention.h"
 #include "bpf/spare_rows.h"
 
 enum {
@@ -17,6 +18,17 @@ static __always_inline struct row *row_for(const struct row_key *key)
 	if (!row)
 		count_drop(DROP_ROW);
 	return row;
+}
+
+static __always_inline struct row *row_for_cpu(const struct row_key *key)
+{
+	struct row *row = row_for(key);
+	struct row_key own = *key;
+
+	if (!row)
+		return NULL;
+	return copy_for_cpu(&rows, &own, &own.copy, &row->contention, &control.row_copy_room)
+		       ?: row;
 }
 
 /* Counts a call, or an end, that has no figures. */
@@ -90,7 +102,7 @@ GLOBAL count_call(const struct call_stack *stack, const struct frame *frame,
 	REQUIRE(stack);
 	REQUIRE(frame);
 	REQUIRE(key);
-	row = row_for(key);
+	row = row_for_cpu(key);
 	REQUIRE(row);
 	add_slots(row, stack, frame, 0, CLOCK_SLOTS);
 	if (!(frame->flags & FRAME_STILL))

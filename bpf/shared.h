@@ -17,6 +17,7 @@ enum {
 	KEY_LIMIT = 10000, /* values of --split, over all regions */
 	KEY_TEXT_SIZE = 256,
 	SLOWEST_LIMIT = 100,
+	CACHE_LINE_MOST = 128,
 	DRAIN_BATCH = 512, /* user space is woken after this many owners have ended */
 };
 
@@ -39,8 +40,8 @@ struct selector {
 /* Fixed at load, so that the verifier removes what a run does not need. */
 struct settings {
 	struct slot_layout layout;
-	__u32 selector_kinds; /* a bit for each enum selector_kind in use */
-	__u32 cpu_count;
+	__u32 selector_kinds;		  /* a bit for each enum selector_kind in use */
+	__u32 cpu_count, per_cpu_regions; /* see region_counts_index */
 	__u32 slowest;
 	bool has_regions, budgeted, by_thread, has_counter_times;
 	bool split, split_string;
@@ -96,8 +97,12 @@ struct control {
 	__u32 key_count, has_goroutines;
 	__u32 nested_entry_ns, nested_exit_ns; /* what a hit costs more inside another region */
 	__u64 scheduler_clock_ns; /* add it to the scheduler's clock to get ours; 0 until known */
+	__s64 row_copy_room, band_copy_room; /* see contention.h */
+
+	/* Every hit reads the fields above, so those that change often keep off their lines. */
+	char padding[CACHE_LINE_MOST];
 	__u64 owners_ended, stacks_made;
-	__u64 spent_ns, alarm_ns; /* the cost of all hits; NOTICE_ALARM is sent at `alarm_ns` */
+	__u64 spent_ns, alarm_ns; /* about all hits' cost; NOTICE_ALARM is sent at `alarm_ns` */
 	__u64 drops[DROP_COUNT];
 	struct work_totals work;
 };
@@ -115,16 +120,27 @@ struct probe_site {
 	__u32 before_ns, after_ns;
 };
 
-/* One for each region. */
+/* One for each region. Hits only read it. */
 struct gate {
 	bool closed; /* new calls are ignored */
 	bool is_sampled;
 	__u32 epoch;	/* grows when the exits are taken out, which voids the calls in flight */
 	__u64 links_ns; /* what each hit costs beyond its site's calibrated cost */
-	__u64 spent_ns;
-	__u64 begun, ended, wall_ns, faults; /* of its calls; kept only under a budget */
-	__u64 slow_floor_ns;		     /* the least of the slowest calls */
+	__u64 slow_floor_ns; /* the least of the slowest calls */
 };
+
+/* Kept under a budget. */
+struct region_counts {
+	__u64 spent_ns;
+	__u64 begun, ended, wall_ns, faults; /* of its calls */
+};
+
+/* Each CPU has a block for the first `per_cpu_regions`. Any further regions follow, once each. */
+static inline __u32 region_counts_index(__u32 per_cpu_regions, __u32 cpu_count, __u32 region,
+					__u32 cpu)
+{
+	return (region < per_cpu_regions ? cpu : cpu_count - 1) * per_cpu_regions + region;
+}
 
 /* A process, or a thread with --by thread. Its key is made of its ID and start time. */
 struct owner_totals {
@@ -160,12 +176,22 @@ enum {
 struct row_key {
 	__u64 owner;
 	__u16 region, caller, key;
-	__u8 outcome;
-	bool is_sampled; /* each of its calls stands for many */
+	__u8 outcome : 7;
+	bool is_sampled : 1; /* each of its calls stands for many */
+	__u8 copy;	     /* 0, or which CPU's copy of the row it is */
 };
 
-/* Every field only grows, so a reading at any moment is sound. */
+/* How often a map entry passes from one CPU to another. */
+struct contention {
+	__u32 cpu;
+	__u16 handovers;
+	bool is_contended;
+	__u64 batch_ns;
+};
+
+/* Every count only grows, so a reading at any moment is sound. */
 struct row {
+	struct contention contention;
 	__u64 calls;		      /* but completed ones are counted by `buckets` alone */
 	__u64 inverse_min_ns, max_ns; /* the least latency, with its bits flipped */
 	__u64 shaded_ns; /* wall time of calls during which some region was not observed */
@@ -204,16 +230,21 @@ struct slow_record {
 };
 
 struct band_key {
-	__u32 region, bucket;
+	__u32 region;
+	__u16 bucket;
+	__u8 copy, unused; /* as in a row_key */
 };
 
 /* The sum of a region's calls in one latency bucket. */
 struct band {
+	struct contention contention;
 	__u64 calls;
 	__u64 slots[SLOT_LIMIT];
 };
 
-struct hook_hits {
+/* One for each CPU. */
+struct cpu_totals {
+	__u64 spent_ns;
 	__u64 switches, faults;
 	__u64 arrived_pid, arrived_ns; /* the last switch, until the scheduler's clock is known */
 };

@@ -53,6 +53,7 @@ GLOBAL keep_if_slow(const struct call_stack *stack, const struct frame *frame)
 {
 	__u64 wall_ns;
 	struct slow_record *record;
+	struct band_key key;
 	struct gate *gate;
 	struct band *band;
 	__u32 place;
@@ -60,8 +61,12 @@ GLOBAL keep_if_slow(const struct call_stack *stack, const struct frame *frame)
 	REQUIRE(stack);
 	REQUIRE(frame);
 	wall_ns = latency_of(stack, frame);
-	band = find_or_create(&bands, &(struct band_key){frame->region, bucket_of(wall_ns)});
+	key = (struct band_key){.region = frame->region, .bucket = bucket_of(wall_ns)};
+	band = find_or_create(&bands, &key);
 	if (band) {
+		band = copy_for_cpu(&bands, &key, &key.copy, &band->contention,
+				    &control.band_copy_room)
+			       ?: band;
 		ADD(band->calls, 1);
 		EACH_SLOT(slot)
 			ADD(band->slots[slot], stack->now[slot] - frame->slots[slot].start);

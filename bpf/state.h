@@ -154,7 +154,8 @@ MAP(threads, BPF_MAP_TYPE_TASK_STORAGE, int, struct thread, 0, BPF_F_NO_PREALLOC
 MAP(stacks, BPF_MAP_TYPE_TASK_STORAGE, int, struct call_stack, 0, BPF_F_NO_PREALLOC);
 MAP(sites, BPF_MAP_TYPE_ARRAY, __u32, struct probe_site, SITE_LIMIT, 0);
 MAP(gates, BPF_MAP_TYPE_ARRAY, __u32, struct gate, REGION_LIMIT, BPF_F_MMAPABLE);
-MAP(hook_hits, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct hook_hits, 1, 0);
+MAP(region_counts, BPF_MAP_TYPE_ARRAY, __u32, struct region_counts, 1, BPF_F_MMAPABLE);
+MAP(cpu_totals, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct cpu_totals, 1, 0);
 MAP(counters, BPF_MAP_TYPE_PERF_EVENT_ARRAY, __u32, __u32, 1, 0);
 HASH(selectors, struct selector, __u8, 4096);
 HASH(owners, __u64, struct owner_totals, OWNER_LIMIT);

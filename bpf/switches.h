@@ -9,7 +9,7 @@ enum {
 
 static __always_inline void count_switch(void)
 {
-	struct hook_hits *hits = bpf_map_lookup_elem(&hook_hits, &(__u32){0});
+	struct cpu_totals *hits = cpu_totals_here();
 
 	if (hits)
 		hits->switches++;
@@ -38,7 +38,7 @@ static __always_inline void learn_scheduler_clock(struct task_struct *task, __u6
 static __always_inline void seed_scheduler_clock(struct task_struct *previous,
 						 struct task_struct *next)
 {
-	struct hook_hits *cpu = bpf_map_lookup_elem(&hook_hits, &(__u32){0});
+	struct cpu_totals *cpu = cpu_totals_here();
 
 	if (!cpu)
 		return;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "engine/light.h"
+#include "kernel/counts.h"
 #include "kernel/uprobes.h"
 
 #include <sys/param.h>
@@ -27,7 +28,7 @@ static bool is_on(const struct governor *governor)
 
 static void hook_costs(struct governor *governor, double costs_ns[HOOK_GROUP_COUNT])
 {
-	struct hook_hits hits = kernel_hook_hits(governor->kernel);
+	struct cpu_totals hits = counts_of_cpus(governor->kernel);
 
 	costs_ns[HOOKS_SWITCH] =
 		(double)hits.switches *
@@ -45,7 +46,7 @@ static int add_new_regions(struct governor *governor)
 		if (ARRAY_ADD(&governor->regions,
 			      (struct governed_region){.probing = is_in ? PROBING_EXACT
 									: PROBING_WAITING}) ||
-		    budget_add_region(&governor->budget))
+		    !ARRAY_PUSH(&governor->counts) || budget_add_region(&governor->budget))
 			return -ENOMEM;
 		if (!is_in)
 			kernel_gates(governor->kernel)[i].closed = true;
@@ -53,12 +54,16 @@ static int add_new_regions(struct governor *governor)
 	return 0;
 }
 
+static void read_counts(struct governor *governor)
+{
+	counts_of_regions(governor->kernel, governor->counts.items, governor->counts.count);
+}
+
 static uint64_t in_flight(const struct governor *governor, size_t index)
 {
-	const volatile struct gate *gate = &kernel_gates(governor->kernel)[index];
-	uint64_t over = gate->ended + governor->regions.items[index].cut, begun = gate->begun;
+	const struct region_counts *counts = &governor->counts.items[index];
 
-	return begun > over ? begun - over : 0;
+	return excess(counts->begun, counts->ended + governor->regions.items[index].cut);
 }
 
 static const struct budget_reading *take_reading(struct governor *governor)
@@ -66,10 +71,10 @@ static const struct budget_reading *take_reading(struct governor *governor)
 	double hooks_ns[HOOK_GROUP_COUNT];
 
 	hook_costs(governor, hooks_ns);
+	read_counts(governor);
 	for (size_t i = 0; i < governor->regions.count; i++) {
 		governor->budget.regions.items[i].spent_ns =
-			(uint64_t)(COLD_FACTOR *
-				   (double)kernel_gates(governor->kernel)[i].spent_ns);
+			(uint64_t)(COLD_FACTOR * (double)governor->counts.items[i].spent_ns);
 		governor->budget.regions.items[i].in_flight = in_flight(governor, i);
 	}
 	governor->reading.now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -80,22 +85,20 @@ static const struct budget_reading *take_reading(struct governor *governor)
 	return &governor->reading;
 }
 
-/* Takes from the gates each region's calls since the last time. Returns their sum. */
+/* Takes each region's calls since the last time. Returns their sum. */
 static double take_calls(struct governor *governor)
 {
 	double all = 0;
 
+	read_counts(governor);
 	for (size_t i = 0; i < governor->regions.count; i++) {
-		const volatile struct gate *gate = &kernel_gates(governor->kernel)[i];
+		const struct region_counts *now = &governor->counts.items[i];
 		struct governed_region *region = &governor->regions.items[i];
-		uint64_t begun = gate->begun, wall_ns = gate->wall_ns, faults = gate->faults;
 
-		region->stretch.calls = (double)(begun - region->begun);
-		region->stretch.wall_ns = (double)(wall_ns - region->wall_ns);
-		region->stretch.faults = (double)(faults - region->faults);
-		region->faults = faults;
-		region->begun = begun;
-		region->wall_ns = wall_ns;
+		region->stretch.calls = (double)(now->begun - region->before.begun);
+		region->stretch.wall_ns = (double)(now->wall_ns - region->before.wall_ns);
+		region->stretch.faults = (double)(now->faults - region->before.faults);
+		region->before = *now;
 		all += region->stretch.calls;
 	}
 	return all;
@@ -148,14 +151,17 @@ static int move_probes(struct governor *governor, bool in)
 
 	for (size_t i = 0; i < governor->regions.count; i++) {
 		struct region *region = &governor->placement->catalog->regions.items[i];
-		uint64_t cut = in_flight(governor, i);
 
 		if (region->is_in == in ||
 		    probing_is_in(governor->budget.regions.items[i].probing) != in)
 			continue;
 		region->is_in = in;
+		if (!in && !moved)
+			read_counts(governor);
 		moved = true;
 		if (!in) {
+			uint64_t cut = in_flight(governor, i);
+
 			kernel_gates(governor->kernel)[i].epoch++;
 			governor->regions.items[i].cut += cut;
 			governor->regions.items[i].sampling.cut_calls += (double)cut;
@@ -370,4 +376,5 @@ void governor_close(struct governor *governor)
 {
 	budget_free(&governor->budget);
 	ARRAY_FREE(&governor->regions);
+	ARRAY_FREE(&governor->counts);
 }

@@ -9,11 +9,11 @@
 
 struct governed_region {
 	enum probing probing;
-	uint64_t begun, wall_ns, faults; /* of its gate, when the current stretch began */
-	uint64_t cut;			 /* calls that were in flight when its exits went out */
-	uint64_t exact_until_ns;	 /* in this interval, it was not sampled before this */
-	struct stretch stretch;		 /* the last one */
-	struct sampling sampling;	 /* since the last snapshot */
+	struct region_counts before; /* when the current stretch began */
+	uint64_t cut;		     /* calls that were in flight when its exits went out */
+	uint64_t exact_until_ns;     /* in this interval, it was not sampled before this */
+	struct stretch stretch;	     /* the last one */
+	struct sampling sampling;    /* since the last snapshot */
 };
 
 struct governor {
@@ -22,7 +22,8 @@ struct governor {
 	struct kernel *kernel;
 	struct budget budget;
 	ARRAY(struct governed_region) regions;
-	struct work_totals totals; /* when the current stretch began */
+	ARRAY(struct region_counts) counts; /* one for each region, as last read */
+	struct work_totals totals;	    /* when the current stretch began */
 	struct budget_reading reading;
 	uint64_t measured_ns, cpus_from_ns;
 	double cpus_used_ns;

@@ -145,18 +145,3 @@ int kernel_watch_cpu(struct kernel *kernel, unsigned cpu)
 	}
 	return status;
 }
-
-struct hook_hits kernel_hook_hits(struct kernel *kernel)
-{
-	AUTO_FREE struct hook_hits *cpus = calloc(kernel->settings.cpu_count, sizeof(*cpus));
-	struct hook_hits sum = {};
-
-	if (!cpus ||
-	    bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.hook_hits), &(uint32_t){}, cpus))
-		return sum;
-	for (unsigned cpu = 0; cpu < kernel->settings.cpu_count; cpu++) {
-		sum.switches += cpus[cpu].switches;
-		sum.faults += cpus[cpu].faults;
-	}
-	return sum;
-}

@@ -15,6 +15,7 @@ struct kernel {
 	struct features features;
 	struct settings settings;
 	struct gate *gates;
+	struct region_counts *region_counts;
 	struct closer *closer;
 	struct ring_buffer *ring;
 	ARRAY(struct notice) notices;

@@ -4,8 +4,37 @@
 #include "kernel/early_exit.h"
 
 #include <sys/mman.h>
+#include <sys/param.h>
 
-static constexpr size_t GATES_SIZE = REGION_LIMIT * sizeof(struct gate);
+/* The most that the CPUs' blocks of region_counts may take, and that a step has to read. */
+static constexpr size_t PER_CPU_COUNTS_SIZE = 4 << 20;
+static constexpr size_t COMPACT_PER_CPU_COUNTS_SIZE = 1 << 20;
+static constexpr unsigned PER_CPU_REGION_LIMIT = 4096;
+/* A row takes 7 KB. */
+static constexpr int ROW_COPY_LIMIT = 1024;
+static constexpr int COMPACT_ROW_COPY_LIMIT = 256;
+static constexpr int BAND_COPY_LIMIT = 4096;
+
+static size_t size_of(const struct bpf_map *array)
+{
+	return (size_t)bpf_map__max_entries(array) * bpf_map__value_size(array);
+}
+
+/* NULL if it fails. */
+static void *map_array(const struct bpf_map *array)
+{
+	void *memory = mmap(nullptr, size_of(array), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_map__fd(array), 0);
+
+	return memory == MAP_FAILED ? nullptr : memory;
+}
+
+static unsigned per_cpu_regions(const struct settings *settings)
+{
+	size_t size = settings->is_compact ? COMPACT_PER_CPU_COUNTS_SIZE : PER_CPU_COUNTS_SIZE;
+
+	return MIN(size / sizeof(struct region_counts) / settings->cpu_count, PER_CPU_REGION_LIMIT);
+}
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -37,14 +66,13 @@ static int start(struct kernel *kernel, struct error *error)
 				 "  to see what this host lacks: regionstat doctor\n"
 				 "  to see the kernel's own words: set REGIONSTAT_DEBUG=1",
 				 strerror(-status));
-	if (kernel->settings.has_regions) {
-		void *gates = mmap(nullptr, GATES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-				   bpf_map__fd(kernel->bpf->maps.gates), 0);
-
-		if (gates == MAP_FAILED)
-			return error_system(error, -errno, "cannot map the regions' gates");
-		kernel->gates = gates;
-	}
+	kernel->gates = map_array(kernel->bpf->maps.gates);
+	kernel->region_counts = map_array(kernel->bpf->maps.region_counts);
+	if (!kernel->gates || !kernel->region_counts)
+		return error_system(error, -errno, "cannot map the regions' gates and counts");
+	kernel_control(kernel)->row_copy_room =
+		kernel->settings.is_compact ? COMPACT_ROW_COPY_LIMIT : ROW_COPY_LIMIT;
+	kernel_control(kernel)->band_copy_room = BAND_COPY_LIMIT;
 	kernel->ring = ring_buffer__new(bpf_map__fd(kernel->bpf->maps.notices), queue_notice,
 					kernel, nullptr);
 	status = kernel->ring ? kernel_sweep(kernel, SWEEP_IDENTIFY, getpid()) : -errno;
@@ -68,6 +96,7 @@ int kernel_open(const struct settings *settings, const struct features *features
 	(*kernel)->features = *features;
 	(*kernel)->settings = *settings;
 	(*kernel)->settings.cpu_count = cpus;
+	(*kernel)->settings.per_cpu_regions = per_cpu_regions(&(*kernel)->settings);
 	(*kernel)->settings.has_counter_times = features->counter_times;
 	status = start(*kernel, error);
 	if (status)
@@ -87,7 +116,9 @@ void kernel_close(struct kernel *kernel, bool wait)
 	ARRAY_FREE(&kernel->notices);
 	ring_buffer__free(kernel->ring);
 	if (kernel->gates)
-		munmap(kernel->gates, GATES_SIZE);
+		munmap(kernel->gates, size_of(kernel->bpf->maps.gates));
+	if (kernel->region_counts)
+		munmap(kernel->region_counts, size_of(kernel->bpf->maps.region_counts));
 	regionstat_bpf__destroy(kernel->bpf);
 	closer_free(kernel->closer, wait && kernel->features.uprobe_multi);
 	free(kernel);

@@ -48,8 +48,6 @@ bool kernel_uses_cpus(const struct kernel *kernel);
 /* Attaches to the fault events of a CPU that is online, where they are needed. Once for each. */
 int kernel_watch_cpu(struct kernel *kernel, unsigned cpu);
 
-struct hook_hits kernel_hook_hits(struct kernel *kernel);
-
 /* How often the kernel did not run a hook, because it was running on that CPU already. */
 uint64_t kernel_skipped_hooks(struct kernel *kernel);
 void kernel_drop_hooks(struct kernel *kernel, enum hook_group group);

@@ -77,6 +77,7 @@ static void size_maps(struct kernel *kernel)
 	} maps[] = {
 		{bpf->maps.sites, settings->has_regions},
 		{bpf->maps.gates, settings->has_regions},
+		{bpf->maps.region_counts, settings->has_regions && settings->budgeted},
 		{bpf->maps.rows, settings->has_regions},
 		{bpf->maps.deep_frames, settings->has_regions},
 		{bpf->maps.goroutines, settings->has_regions},
@@ -98,6 +99,9 @@ static void size_maps(struct kernel *kernel)
 	struct bpf_map *const ready_made[] = {bpf->maps.deep_frames, bpf->maps.slow_walls,
 					      bpf->maps.slow_calls, bpf->maps.bands};
 
+	bpf_map__set_max_entries(bpf->maps.region_counts,
+				 (settings->cpu_count - 1) * settings->per_cpu_regions +
+					 REGION_LIMIT);
 	for (size_t i = 0; settings->is_compact && i < LENGTH(compact); i++)
 		bpf_map__set_max_entries(compact[i].map, compact[i].entries);
 	/* Light markers fill these with interrupts off, where the kernel cannot allocate. */

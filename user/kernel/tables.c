@@ -21,9 +21,32 @@ static const struct bpf_map *map_of(const struct kernel *kernel, enum table tabl
 	return maps[table];
 }
 
+struct scan {
+	enum table table;
+	volatile struct control *control;
+	table_visitor *visit;
+	void *context;
+};
+
+/* A CPU's copy of an entry that is deleted makes room for another. */
+static int visit_entry(void *context, const void *key, const void *value)
+{
+	const struct scan *scan = context;
+	int verdict = scan->visit ? scan->visit(scan->context, key, value) : VISIT_DELETE;
+
+	if (verdict != VISIT_DELETE)
+		return verdict;
+	if (scan->table == TABLE_ROWS && ((const struct row_key *)key)->copy)
+		__atomic_fetch_add(&scan->control->row_copy_room, 1, __ATOMIC_RELAXED);
+	if (scan->table == TABLE_BANDS && ((const struct band_key *)key)->copy)
+		__atomic_fetch_add(&scan->control->band_copy_room, 1, __ATOMIC_RELAXED);
+	return verdict;
+}
+
 int table_scan(struct kernel *kernel, enum table table, table_visitor *visit, void *context)
 {
-	return kernel_scan_map(map_of(kernel, table), visit, context);
+	return kernel_scan_map(map_of(kernel, table), visit_entry,
+			       &(struct scan){table, kernel_control(kernel), visit, context});
 }
 
 int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *context)

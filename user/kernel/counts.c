@@ -1,0 +1,45 @@
+#include "kernel/counts.h"
+
+#include "base/cleanup.h"
+#include "kernel/internal.h"
+
+#include <sys/param.h>
+
+void counts_of_regions(const struct kernel *kernel, struct region_counts *totals, size_t count)
+{
+	const struct settings *settings = &kernel->settings;
+
+	for (size_t region = 0; region < count; region++)
+		totals[region] = (struct region_counts){};
+	for (unsigned cpu = 0; cpu < settings->cpu_count; cpu++) {
+		size_t end = cpu ? MIN(count, settings->per_cpu_regions) : count;
+
+		for (size_t region = 0; region < end; region++) {
+			const volatile struct region_counts *part =
+				&kernel->region_counts[region_counts_index(
+					settings->per_cpu_regions, settings->cpu_count, region,
+					cpu)];
+
+			totals[region].spent_ns += part->spent_ns;
+			totals[region].ended += part->ended;
+			totals[region].begun += part->begun;
+			totals[region].wall_ns += part->wall_ns;
+			totals[region].faults += part->faults;
+		}
+	}
+}
+
+struct cpu_totals counts_of_cpus(struct kernel *kernel)
+{
+	AUTO_FREE struct cpu_totals *cpus = calloc(kernel->settings.cpu_count, sizeof(*cpus));
+	struct cpu_totals sum = {};
+
+	if (!cpus ||
+	    bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.cpu_totals), &(uint32_t){}, cpus))
+		return sum;
+	for (unsigned cpu = 0; cpu < kernel->settings.cpu_count; cpu++) {
+		sum.switches += cpus[cpu].switches;
+		sum.faults += cpus[cpu].faults;
+	}
+	return sum;
+}

@@ -1,0 +1,9 @@
+/* Adds up the counts that the programs keep for each CPU. */
+#pragma once
+
+#include "kernel/kernel.h"
+
+/* Fills in the running totals of the first `count` regions. They are kept only under a budget. */
+void counts_of_regions(const struct kernel *kernel, struct region_counts *totals, size_t count);
+
+struct cpu_totals counts_of_cpus(struct kernel *kernel);
