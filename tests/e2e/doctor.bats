@@ -17,6 +17,15 @@ finding() { grep -A2 -E "^[a-zA-Z]+ +$1 " <<<"$output" | sed -n '1p; 2,${/^ /!q;
 	contains "$(finding 'probe cost')" ' [1-9][0-9]+ ns'
 }
 
+@test "the kernel is judged by what it does, whatever version it claims" {
+	grades() { grep -E '^(ok|note|FAIL) ' <<<"$output" | cut -c -26; }
+	run -0 regionstat doctor
+	truthful=$(grades)
+	run -0 setarch --uname-2.6 "$BUILD/regionstat" doctor
+	contains "$(finding kernel)" '^ok .*Linux 2\.6\..*it loads the BPF programs'
+	diff <(echo "$truthful") <(grades)
+}
+
 @test "the PMU is as stat finds it" {
 	regionstat stat -e cycles -o result.json -- true
 	run -0 regionstat doctor
@@ -40,6 +49,7 @@ finding() { grep -A2 -E "^[a-zA-Z]+ +$1 " <<<"$output" | sed -n '1p; 2,${/^ /!q;
 	cp "$BUILD/regionstat" .
 	run -0 setpriv --reuid 65534 --regid 65534 --clear-groups ./regionstat doctor
 	contains "$(finding privileges)" '^FAIL .*CAP_BPF, CAP_PERFMON.*fix: .*sudo'
+	contains "$(finding kernel)" '^note .*not tried'
 	contains "$(finding BTF)" '^ok '
 	lacks "$output" ' ns '
 }

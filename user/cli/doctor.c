@@ -23,6 +23,11 @@ struct lack {
 	const char *effect, *fix;
 };
 
+struct trial {
+	struct event_set *events;
+	struct kernel *kernel; /* null unless the programs loaded */
+};
+
 /* Prints one finding. `lack` is said too, unless the check passed. */
 __attribute__((format(printf, 4, 5))) static bool report(const char *topic, bool passed,
 							 struct lack lack, const char *format, ...)
@@ -73,15 +78,43 @@ static int find_events(const char *list, struct error *error)
 	return code;
 }
 
-static void check_kernel(void)
+/* Loads the programs of a default run. */
+static int load_programs(const struct features *features, struct trial *trial, struct error *error)
 {
+	int code = event_set_parse(&(struct event_options){}, &trial->events, error);
+
+	if (code)
+		return code;
+
+	struct settings settings = {.layout = *event_set_layout(trial->events),
+				    .has_regions = true};
+
+	return kernel_open(&settings, features, &trial->kernel, error);
+}
+
+/* The version is only shown: distributions add new features to kernels with old numbers. */
+static void check_kernel(const struct features *features, struct trial *trial)
+{
+	static const struct lack untried = {GRADE_NOTE, "it may lack something too",
+					    "mend what fails below, and run this again"};
+	static const struct lack refused = {
+		GRADE_FAIL, "nothing can be measured",
+		"mend what fails below, or run a kernel with the BPF features of Linux 6.1; "
+		"REGIONSTAT_DEBUG=1 shows the kernel's own words"};
 	struct utsname system = {};
+	struct error error = {};
+	int code = features ? load_programs(features, trial, &error) : 0;
 
 	uname(&system);
-	report("kernel", strverscmp(system.release, "6.1") >= 0,
-	       (struct lack){GRADE_FAIL, "the BPF programs may not load", "run Linux 6.1 or later"},
-	       "Linux %s on %s", system.release, system.machine);
+	report("kernel", trial->kernel, features ? refused : untried, "Linux %s on %s; %s",
+	       system.release, system.machine,
+	       code	  ? cause_of(&error, code)
+	       : features ? "it loads the BPF programs"
+			  : "not tried");
+}
 
+static void check_btf(void)
+{
 	bool has_btf = !access("/sys/kernel/btf/vmlinux", R_OK);
 
 	report("BTF", has_btf,
@@ -129,7 +162,8 @@ static void check_paranoia(void)
 
 	read_line("/proc/sys/kernel/perf_event_paranoid", level, sizeof(level));
 	report("perf_event_paranoid", !code,
-	       (struct lack){GRADE_NOTE, "no perf counters, and on arm64 or Linux 6.1 no regions",
+	       (struct lack){GRADE_NOTE,
+			     "no perf counters, and on arm64 or without uprobe_multi no regions",
 			     "run it as root; with capabilities alone, set the level to 2 or less"},
 	       "%s; this process may%s open perf events", level, code ? " not" : "");
 }
@@ -155,7 +189,7 @@ static void check_features(const struct features *features)
 {
 	report("attach method", features->uprobe_multi,
 	       (struct lack){GRADE_NOTE, "many probes are slow to remove, and each takes a file",
-			     "run Linux 6.10 or later, for uprobe_multi"},
+			     "run a kernel with the uprobe_multi of Linux 6.10"},
 	       features->uprobe_multi ? "uprobe_multi" : "a perf event for each probe");
 	report("page faults", true, (struct lack){},
 	       features->fault_tracepoints ? "from the tracepoints"
@@ -168,35 +202,24 @@ static void check_features(const struct features *features)
 	report("seccomp", !features->uretprobe_trips_seccomp,
 	       (struct lack){GRADE_NOTE,
 			     "confined processes get probes on their exits, which cost more",
-			     "run Linux 6.12.14, 6.13.3 or later"},
+			     "run a kernel with the fix of Linux 6.12.14 and 6.13.3"},
 	       "return probes are %ssafe under a filter",
 	       features->uretprobe_trips_seccomp ? "not " : "");
 }
 
-/* Loads the programs of a default run, and probes empty functions in this process. */
-static int measure_probes(const struct features *features, struct probe_costs *costs,
-			  struct error *error)
+/* Probes empty functions in this process. */
+static int measure_probes(const struct trial *trial, struct probe_costs *costs, struct error *error)
 {
-	struct event_set *events = nullptr;
-	struct kernel *kernel = nullptr;
-	int code = event_set_parse(&(struct event_options){}, &events, error);
+	struct cpus cpus = {.kernel = trial->kernel,
+			    .events = trial->events,
+			    .pins_counters = !kernel_features(trial->kernel)->counter_times};
+	int code = cpus_open(&cpus, error) ?: calibrate(trial->kernel, costs, error);
 
-	if (code)
-		return code;
-
-	struct settings settings = {.layout = *event_set_layout(events), .has_regions = true};
-	struct cpus cpus = {.events = events, .pins_counters = !features->counter_times};
-
-	code = kernel_open(&settings, features, &kernel, error);
-	cpus.kernel = kernel;
-	code = code ?: cpus_open(&cpus, error) ?: calibrate(kernel, costs, error);
 	cpus_close(&cpus);
-	kernel_close(kernel, false);
-	event_set_free(events);
 	return code;
 }
 
-static void check_probes(const struct features *features)
+static void check_probes(const struct trial *trial)
 {
 	static const struct lack lack = {
 		GRADE_FAIL, "regions cannot be measured",
@@ -204,7 +227,7 @@ static void check_probes(const struct features *features)
 		"CONFIG_BPF_EVENTS, and REGIONSTAT_DEBUG=1 shows its own words"};
 	struct probe_costs costs = {};
 	struct error error = {};
-	int code = measure_probes(features, &costs, &error);
+	int code = measure_probes(trial, &costs, &error);
 
 	if (code) {
 		report("probes", false, lack, "%s", cause_of(&error, code));
@@ -225,23 +248,30 @@ int doctor_command(int argc, char **argv)
 		       "A line begins with ok, with note if something is limited, or with FAIL if "
 		       "stat cannot run. The exit status is 0 whatever is found."};
 	struct features features;
+	struct trial trial = {};
 	struct error error = {};
 
 	argv[0] = "regionstat doctor";
 	argp_err_exit_status = EXIT_ERROR;
 	if (argp_parse(&parser, argc, argv, 0, nullptr, nullptr))
 		return EXIT_ERROR;
-	check_kernel();
+
+	bool can_try = !features_find(&features, &error);
+
+	check_kernel(can_try ? &features : nullptr, &trial);
+	check_btf();
 	check_privileges();
 	check_lockdown();
 	check_paranoia();
 	check_pmu();
-	if (features_find(&features, &error)) {
-		puts("\nThe attach method and the cost of a probe are found once nothing above fails.");
-	} else {
+	if (trial.kernel) {
 		check_features(&features);
-		check_probes(&features);
+		check_probes(&trial);
+	} else {
+		puts("\nThe attach method and the cost of a probe are found once nothing above fails.");
 	}
+	kernel_close(trial.kernel, false);
+	event_set_free(trial.events);
 	if (!fflush(stdout))
 		return EXIT_SUCCESS;
 	text_complain("cannot write the findings: %s", strerror(errno));

@@ -1,6 +1,7 @@
 #include "base/array.h"
 #include "base/near.h"
 #include "cli/commands.h"
+#include "kernel/uprobes.h"
 #include "output/text.h"
 
 #include <locale.h>
@@ -49,6 +50,7 @@ static int run(int (*command)(int argc, char **argv), int argc, char **argv)
 {
 	if (argc == 2 && strcmp(argv[1], "-h") == 0)
 		argv[1] = "--help";
+	uprobes_reserve_descriptors();
 	return command(argc, argv);
 }
 

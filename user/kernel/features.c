@@ -3,14 +3,20 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 #include "kernel/multi_link.h"
+#include "kernel/seccomp_trial.h"
 
 #include <bpf/bpf.h>
 #include <linux/capability.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #define MOVE(to, value) {.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = (to), .imm = (value)}
 #define EXIT {.code = BPF_JMP | BPF_EXIT}
+
+#if defined(__x86_64__)
+static constexpr bool IS_X86 = true;
+#else
+static constexpr bool IS_X86 = false;
+#endif
 
 static bool is_forced_off(const char *feature)
 {
@@ -65,16 +71,18 @@ static bool try_counter_times(void)
 	return program >= 0;
 }
 
-/* Trying this would kill the process that tried, so it goes by the version. */
-static bool uretprobe_trips_seccomp(const struct utsname *system)
+/* The exit tracepoint got its second argument when it moved to before the memory is released. */
+static bool try_early_exit_tracepoint(void)
 {
-	char *rest;
-	long major = strtol(system->release, &rest, 10);
-	long minor = *rest ? strtol(rest + 1, &rest, 10) : 0;
-	long patch = *rest ? strtol(rest + 1, nullptr, 10) : 0;
+	static const struct bpf_insn code[] = {
+		{.code = BPF_LDX | BPF_MEM | BPF_DW, .src_reg = BPF_REG_1, .off = sizeof(uint64_t)},
+		EXIT,
+	};
+	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, nullptr, "GPL", code,
+					       LENGTH(code), nullptr);
+	AUTO_CLOSE int link = bpf_raw_tracepoint_open("sched_process_exit", program);
 
-	return major == 6 &&
-	       (minor == 11 || (minor == 12 && patch < 14) || (minor == 13 && patch < 3));
+	return link >= 0;
 }
 
 int features_check_privilege(bool probes, struct error *error)
@@ -112,24 +120,24 @@ int features_check_privilege(bool probes, struct error *error)
 int features_find(struct features *features, struct error *error)
 {
 	int status = features_check_privilege(false, error);
-	struct utsname system = {};
-	bool is_x86;
+	bool has_uprobe_multi;
 
 	if (status)
 		return status;
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
 		return error_set(error, -ENOENT,
 				 "this kernel has no /sys/kernel/btf/vmlinux\n"
-				 "  it needs Linux 6.1 or later, built with CONFIG_DEBUG_INFO_BTF");
-	uname(&system);
-	is_x86 = strcmp(system.machine, "x86_64") == 0;
+				 "  it needs a kernel that was built with CONFIG_DEBUG_INFO_BTF");
+	has_uprobe_multi = try_uprobe_multi();
 	*features = (struct features){
-		.uprobe_multi = !is_forced_off("uprobe-multi") && try_uprobe_multi(),
-		.fault_tracepoints = !is_forced_off("fault-tracepoints") && is_x86,
+		.uprobe_multi = !is_forced_off("uprobe-multi") && has_uprobe_multi,
+		.fault_tracepoints = !is_forced_off("fault-tracepoints") && IS_X86,
 		.counter_times = !is_forced_off("counter-times") && try_counter_times(),
-		.uretprobe_trips_seccomp = is_forced_off("seccomp-fix") ||
-					   (is_x86 && uretprobe_trips_seccomp(&system)),
-		.exit_hook_is_late = strverscmp(system.release, "6.16") < 0,
+		/* Uretprobes began to make a system call after uprobe_multi was fixed. */
+		.uretprobe_trips_seccomp =
+			is_forced_off("seccomp-fix") ||
+			(IS_X86 && has_uprobe_multi && seccomp_filters_uretprobes()),
+		.exit_hook_is_late = !try_early_exit_tracepoint(),
 	};
 	return 0;
 }

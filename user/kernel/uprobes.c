@@ -100,6 +100,11 @@ static int close_first_if_killed(int link)
 	return high;
 }
 
+void uprobes_reserve_descriptors(void)
+{
+	close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, HIGH_FD));
+}
+
 int uprobes_attach(struct kernel *kernel, const struct uprobe_batch *batch)
 {
 	char path[32];

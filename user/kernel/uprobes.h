@@ -40,3 +40,6 @@ bool uprobes_are_detaching(struct kernel *kernel);
 /* Whether a further link might have to wait for its turn to go, with its breakpoints still in. */
 bool uprobes_are_backed_up(struct kernel *kernel);
 void uprobes_await_detached(struct kernel *kernel);
+
+/* Call it before any thread starts: after that, growing the descriptor table waits for RCU. */
+void uprobes_reserve_descriptors(void);
