@@ -1,8 +1,6 @@
 /* Loads the programs and maps that the settings need, and no others. */
 #include "kernel/internal.h"
 
-#include "base/cleanup.h"
-#include "kernel/loader.h"
 #include "kernel/multi_link.h"
 
 enum {
@@ -118,14 +116,11 @@ static void size_maps(struct kernel *kernel)
 
 int kernel_load(struct kernel *kernel)
 {
-	CLEANUP(loader_end) struct loader loader;
-	int status = loader_begin(&loader);
-
-	kernel->bpf = status ? nullptr : regionstat_bpf__open();
+	kernel->bpf = regionstat_bpf__open();
 	if (!kernel->bpf)
-		return status ?: -errno;
+		return -errno;
 	memcpy((void *)&kernel->bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));
 	choose_programs(kernel);
 	size_maps(kernel);
-	return loader_load(&loader, kernel->bpf->skeleton);
+	return regionstat_bpf__load(kernel->bpf);
 }
