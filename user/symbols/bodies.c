@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "symbols/functions.h"
+#include "symbols/source_names.h"
 #include "symbols/symbol_walk.h"
 #include "symbols/wrappers.h"
 
@@ -89,6 +90,35 @@ static int add_matching(struct search *search)
 		if (pattern->version)
 			snprintf(row + length, LONGEST_NAME - length, "@%s", pattern->version);
 		status = add_body(search, &symbol, row, false);
+	}
+	return status;
+}
+
+/* A symbol such as Fortran's __solver_MOD_relax has no demangler, but DWARF knows its name. */
+static int add_by_source_name(struct search *search)
+{
+	CLEANUP(lookup_free) struct lookup found = {};
+	struct inline_index *index;
+	struct symbol symbol;
+	struct name name;
+	int status = inline_index_get(search->file, &index);
+
+	ARRAY_EACH(body, &search->bodies->all)
+		status = status
+				 ?: lookup_set(&found, &body->symbol.range.address,
+					       sizeof(uint64_t), 0);
+	for (struct symbol_walk walk = {.file = search->file};
+	     !status && index && symbol_walk_next(&walk, &symbol);) {
+		const uint64_t *address = &symbol.range.address;
+		size_t body;
+
+		if (!symbol.is_go && !symbol.is_ifunc && !symbol_is_mangled(symbol.name) &&
+		    !lookup_find(&found, address, sizeof(*address), &body) &&
+		    lookup_find(&index->by_function, address, sizeof(*address), &body) &&
+		    source_name_matches(search->pattern,
+					&index->origins.items[index->bodies.items[body].origin],
+					&name))
+			status = add_body(search, &symbol, name.text, false);
 	}
 	return status;
 }
@@ -189,7 +219,7 @@ int bodies_find(struct elf_file *file, const struct name_pattern *pattern,
 {
 	struct search search = {
 		.file = file, .pattern = pattern, .ifuncs = ifuncs, .bodies = bodies};
-	int status = add_matching(&search);
+	int status = add_matching(&search) ?: pattern->version ? 0 : add_by_source_name(&search);
 
 	if (status || !bodies->all.count)
 		return status;

@@ -3,15 +3,14 @@
 #include "base/cleanup.h"
 #include "symbols/debug_sources.h"
 #include "symbols/functions.h"
-#include "symbols/inline_index.h"
+#include "symbols/section.h"
 
 #include <elfutils/libdwelf.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 
-/* libdw reads and inflates every section at once. */
-static constexpr uint64_t LARGEST_DWARF = UINT64_C(4) << 30;
+static constexpr uint64_t LARGEST_CHECKSUMMED = UINT64_C(4) << 30;
 
 char *build_id_text(const uint8_t *id, size_t size, char text[2 * LONGEST_BUILD_ID + 1])
 {
@@ -24,6 +23,7 @@ char *build_id_text(const uint8_t *id, size_t size, char text[2 * LONGEST_BUILD_
 struct identity {
 	const char *build_id; /* if NULL, `crc` decides */
 	uint32_t crc;
+	struct error *damage; /* optional: why a candidate could not be opened */
 };
 
 /* The CRC-32 of .gnu_debuglink. */
@@ -33,7 +33,7 @@ static bool has_crc(const struct elf_file *file, uint32_t wanted)
 	uint8_t block[1 << 16];
 	ssize_t got;
 
-	if (file->image.size > LARGEST_DWARF)
+	if (file->image.size > LARGEST_CHECKSUMMED)
 		return false;
 	for (uint32_t i = 0; i < LENGTH(table); i++) {
 		table[i] = i;
@@ -50,19 +50,20 @@ static bool has_crc(const struct elf_file *file, uint32_t wanted)
 
 bool debug_file_is_within(struct elf_file *file)
 {
-	GElf_Shdr header;
+	struct section section;
 
-	return (elf_section_named(file, ".debug_info", &header) ||
-		elf_section_named(file, ".zdebug_info", &header)) &&
-	       header.sh_type != SHT_NOBITS;
+	return section_find(file, ".debug_info", &section);
 }
 
 /* Takes over `fd`, which may be negative. */
 static struct elf_file *accept_file(int fd, const char *path, const struct identity *identity)
 {
-	struct elf_file *file = fd < 0 ? nullptr : elf_file_open_debug(fd, path);
+	struct elf_file *file = nullptr;
+	struct error ignored;
 	GElf_Shdr strings;
 
+	if (fd >= 0)
+		elf_file_open_debug(fd, path, &file, identity->damage ?: &ignored);
 	/* A debuglink may name the stripped file itself. dwz may share nothing but strings. */
 	if (file &&
 	    (debug_file_is_within(file) || !file->facts.is_stripped ||
@@ -128,7 +129,8 @@ static struct elf_file *try_debuglink(struct elf_file *file, struct identity *id
 
 void debug_file_seek(struct elf_file *file)
 {
-	struct identity identity = {.build_id = file->facts.build_id};
+	struct error damage = {};
+	struct identity identity = {.build_id = file->facts.build_id, .damage = &damage};
 
 	if (file->debug.is_sought)
 		return;
@@ -139,107 +141,52 @@ void debug_file_seek(struct elf_file *file)
 			   try_debuglink(file, &identity)	  ?: try_server(&identity);
 	if (file->debug.file && file->facts.is_stripped)
 		functions_forget(file);
+	if (!file->debug.file && damage.text[0])
+		debug_file_note_unread(file, "%s", damage.text);
 }
 
-static uint64_t inflated_size(struct elf_file *file, const char *name, const GElf_Shdr *header)
-{
-	/* Both kinds of compression state the size within the section's first 16 bytes. */
-	const uint8_t *start = image_read(&file->image, header->sh_offset, 16);
-	uint64_t size = 0;
-
-	if (start && (header->sh_flags & SHF_COMPRESSED)) {
-		memcpy(&size, start + offsetof(Elf64_Chdr, ch_size), sizeof(size));
-	} else if (start && name[1] == 'z') {
-		memcpy(&size, start + 4, sizeof(size));
-		size = be64toh(size);
-	}
-	return size > header->sh_size ? size : header->sh_size;
-}
-
-/* libdw hands out strings without checking that they end within their section. */
-static void terminate_strings(struct elf_file *file)
-{
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = nullptr; (section = elf_nextscn(file->elf, section));) {
-		const char *name = elf_section_name(file, section, &header);
-		bool has_strings = strstr(name, "debug_str") ? !strstr(name, "offsets")
-							     : strstr(name, "debug_line_str") ||
-								       strstr(name, "debug_info");
-		Elf_Data *data = has_strings ? elf_getdata(section, nullptr) : nullptr;
-
-		if (data && data->d_buf && data->d_size)
-			((char *)data->d_buf)[data->d_size - 1] = '\0';
-	}
-}
-
-static Dwarf *open_dwarf(struct elf_file *file)
-{
-	uint64_t room = LARGEST_DWARF;
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = nullptr; (section = elf_nextscn(file->elf, section));) {
-		const char *name = elf_section_name(file, section, &header);
-
-		if (strstr(name, "debug") &&
-		    __builtin_sub_overflow(room, inflated_size(file, name, &header), &room))
-			return nullptr;
-	}
-	file->dwarf.handle = dwarf_begin_elf(file->elf, DWARF_C_READ, nullptr);
-	if (file->dwarf.handle)
-		terminate_strings(file);
-	return file->dwarf.handle;
-}
-
-/*
- * dwz moves what files have in common to one more file. Left alone, libdw would open it by the
- * path that the target chose, outside the target's root; so without it, the DWARF is not used.
- */
-static bool attach_shared(struct elf_file *holder, int root_fd)
+struct elf_file *debug_file_open_shared(const struct elf_file *holder, int root_fd,
+					const char *name, const uint8_t *id, size_t id_size)
 {
 	char text[2 * LONGEST_BUILD_ID + 1];
-	struct identity identity = {};
-	struct elf_file *shared;
-	const char *name;
-	const void *id;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(holder->dwarf.handle, &name, &id);
+	struct identity identity = {.build_id = build_id_text(id, id_size, text)};
 
-	if (size == 0)
-		return true;
-	if (size < 0 || size > LONGEST_BUILD_ID)
-		return false;
-	identity.build_id = build_id_text(id, size, text);
-	shared = try_build_id(root_fd, &identity) ?:
+	return try_build_id(root_fd, &identity) ?:
 		 try_path(root_fd, &identity, "%.*s%s",
 			  name[0] == '/' ? 0 : directory_length(holder->path), holder->path, name) ?:
 		 try_server(&identity);
-	holder->dwarf.shared = shared;
-	if (!shared || !open_dwarf(shared) ||
-	    dwelf_dwarf_gnu_debugaltlink(shared->dwarf.handle, &name, &id) != 0)
-		return false;
-	dwarf_setalt(holder->dwarf.handle, shared->dwarf.handle);
-	return true;
 }
 
-Dwarf *debug_file_dwarf(struct elf_file *file)
+struct elf_file *debug_file_embedded(struct elf_file *file)
 {
-	struct elf_file *holder;
+	struct error error = {};
+	struct section section;
+	int fd, status;
 
-	debug_file_seek(file);
-	holder = file->debug.file ?: file;
-	if (!holder->dwarf.is_opened) {
-		holder->dwarf.is_opened = true;
-		if (debug_file_is_within(holder) && open_dwarf(holder) &&
-		    !attach_shared(holder, file->root_fd))
-			dwarf_end(TAKE(holder->dwarf.handle));
-	}
-	return holder->dwarf.handle;
+	if (TAKE_OR(file->embedded.is_sought, true) ||
+	    !section_find(file, ".gnu_debugdata", &section))
+		return file->embedded.file;
+	fd = section_open_xz(&section, &error);
+	status = fd < 0 ? fd : elf_file_open_debug(fd, section.name, &file->embedded.file, &error);
+	if (status)
+		file->embedded.unread = strdup(error_text(&error, status));
+	return file->embedded.file;
+}
+
+void debug_file_note_unread(struct elf_file *file, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (!file->debug.unread && vasprintf(&file->debug.unread, format, arguments) < 0)
+		file->debug.unread = nullptr;
+	va_end(arguments);
 }
 
 void debug_file_free(struct elf_file *file)
 {
-	inline_index_free(file->dwarf.inlines);
-	dwarf_end(file->dwarf.handle);
-	elf_file_close(file->dwarf.shared);
 	elf_file_close(file->debug.file);
+	elf_file_close(file->embedded.file);
+	free(file->debug.unread);
+	free(file->embedded.unread);
 }

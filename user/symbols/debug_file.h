@@ -1,4 +1,4 @@
-/* Separate debug files and DWARF. Paths that a file names are resolved inside the target's root. */
+/* Separate debug files. Paths that a file names are resolved inside the target's root. */
 #pragma once
 
 #include "symbols/elf_private.h"
@@ -9,8 +9,16 @@ bool debug_file_is_within(struct elf_file *file);
 /* Looks once for the debug file. If there is one, its symbols count as the file's from then on. */
 void debug_file_seek(struct elf_file *file);
 
-/* The DWARF of the file or of its debug file; NULL if there is none that can be read. */
-Dwarf *debug_file_dwarf(struct elf_file *file);
+/* The file that dwz split off from `holder`, by its name and build ID; or NULL. */
+struct elf_file *debug_file_open_shared(const struct elf_file *holder, int root_fd,
+					const char *name, const uint8_t *id, size_t id_size);
+
+/* The file of symbols in .gnu_debugdata, or NULL. */
+struct elf_file *debug_file_embedded(struct elf_file *file);
+
+/* Keeps the first reason why some of the file's DWARF cannot be read. */
+void debug_file_note_unread(struct elf_file *file, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
 
 void debug_file_free(struct elf_file *file);
 

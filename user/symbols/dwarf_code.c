@@ -1,5 +1,7 @@
 #include "symbols/dwarf_code.h"
 
+#include "symbols/debug_file.h"
+
 #include <dwarf.h>
 #include <string.h>
 
@@ -14,17 +16,6 @@ struct walk {
 	void *context;
 	const void *position; /* the last DIE seen */
 };
-
-bool dwarf_code_next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *root)
-{
-	uint8_t type;
-
-	/* Asking for a skeleton's split unit would make libdw open a path that the target chose. */
-	while (dwarf_get_units(dwarf, *unit, unit, nullptr, &type, root, nullptr) == 0)
-		if (type == DW_UT_compile)
-			return true;
-	return false;
-}
 
 uint64_t dwarf_code_number(Dwarf_Die *die, unsigned attribute)
 {
@@ -52,6 +43,13 @@ const char *dwarf_code_call_file(Dwarf_Die *die)
 	return dwarf_filesrc(files, dwarf_code_number(die, DW_AT_call_file), nullptr, nullptr);
 }
 
+/* Returns 0, since the rest is still of use. */
+static int note_damage(struct elf_file *file)
+{
+	debug_file_note_unread(file, "an entry in it is damaged, or of an unknown form");
+	return 0;
+}
+
 /* The linker leaves code that it discarded at or near address 0. */
 static bool is_kept(struct elf_file *file, uint64_t start, uint64_t end)
 {
@@ -67,7 +65,7 @@ int dwarf_code_ranges(struct elf_file *file, Dwarf_Die *die, struct range_set *r
 	     i < MOST_RANGES && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0; i++)
 		if (is_kept(file, start, end) && range_set_add(ranges, start, end))
 			return -ENOMEM;
-	return 0;
+	return next < 0 ? note_damage(file) : 0;
 }
 
 /* Compilers list a function's entry first, and its cold part after. */
@@ -149,18 +147,20 @@ static int walk_children(struct walk *walk, Dwarf_Die *parent, const struct dwar
 			 unsigned depth)
 {
 	Dwarf_Die die;
-	int status;
+	int result = depth == DEEPEST ? -1 : dwarf_child(parent, &die);
 
-	if (depth == DEEPEST || dwarf_child(parent, &die))
-		return 0;
-	do {
+	for (; result == 0; result = dwarf_siblingof(&die, &die)) {
+		int status;
+
 		/* Sibling links that point back into what was walked would multiply the work. */
 		if (die.addr <= walk->position)
-			return 0;
+			return note_damage(walk->file);
 		walk->position = die.addr;
 		status = walk_die(walk, &die, outer, depth + 1);
-	} while (!status && dwarf_siblingof(&die, &die) == 0);
-	return status;
+		if (status)
+			return status;
+	}
+	return result < 0 ? note_damage(walk->file) : 0;
 }
 
 int dwarf_code_walk(struct elf_file *file, Dwarf_Die *root, dwarf_visitor *visit, void *context)

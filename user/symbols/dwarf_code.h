@@ -17,9 +17,6 @@ enum {
 
 typedef int dwarf_visitor(void *context, const struct dwarf_scope *scope);
 
-/* Steps through the units that can hold code. Start with *unit NULL. */
-bool dwarf_code_next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *root);
-
 /* Visits each scope of a unit before those inside it. Stops at a negative result, and returns it.
  */
 int dwarf_code_walk(struct elf_file *file, Dwarf_Die *root, dwarf_visitor *visit, void *context);

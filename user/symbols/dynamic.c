@@ -1,5 +1,7 @@
 #include "symbols/dynamic.h"
 
+#include "symbols/relocations.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -47,6 +49,7 @@ void dynamic_free(struct elf_file *file)
 {
 	ARRAY_FREE(&file->dynamic.needed);
 	ARRAY_FREE(&file->dynamic.slots);
+	ARRAY_FREE(&file->dynamic.relocations);
 	lookup_free(&file->dynamic.version_names);
 }
 
@@ -57,36 +60,6 @@ static bool copy_from(struct elf_file *file, uint64_t address, void *copy, size_
 	if (bytes)
 		memcpy(copy, bytes, size);
 	return bytes;
-}
-
-struct relocations {
-	const Elf64_Rela *entries;
-	size_t count;
-};
-
-enum {
-	RELOCATION_TABLES = 2
-};
-
-static struct relocations relocations_at(struct elf_file *file, uint64_t address, uint64_t size)
-{
-	const Elf64_Rela *entries = elf_table_at(file, address, size);
-
-	return (struct relocations){entries, entries ? size / sizeof(*entries) : 0};
-}
-
-static void find_relocations(struct elf_file *file, struct relocations tables[RELOCATION_TABLES])
-{
-	/* Relative ones come first, name no symbol, and are nearly all of a large table. */
-	uint64_t skipped = dynamic_value(file, DT_RELACOUNT) * sizeof(Elf64_Rela);
-	struct code_range plt = {dynamic_value(file, DT_JMPREL), dynamic_value(file, DT_PLTRELSZ)};
-
-	/* A static program has no dynamic segment, and resolves its IFUNCs itself. */
-	if (!plt.size && !elf_file_section(file, ".rela.plt", &plt))
-		elf_file_section(file, ".rela.dyn", &plt);
-	tables[0] = relocations_at(file, plt.address, plt.size);
-	tables[1] = relocations_at(file, dynamic_value(file, DT_RELA) + skipped,
-				   dynamic_value(file, DT_RELASZ) - skipped);
 }
 
 /* The last chain of the GNU hash table ends at the last defined symbol. */
@@ -124,7 +97,7 @@ static uint64_t count_symbols(struct elf_file *file)
 	if (copy_from(file, dynamic_value(file, DT_HASH), buckets_and_chains, 8))
 		return buckets_and_chains[1];
 	count = count_hashed(file);
-	find_relocations(file, tables);
+	relocations_find(file, false, tables);
 	for (size_t table = 0; table < RELOCATION_TABLES; table++)
 		for (size_t i = 0; i < tables[table].count; i++)
 			count = MAX(count, ELF64_R_SYM(tables[table].entries[i].r_info) + 1);
@@ -181,69 +154,4 @@ void dynamic_version(struct elf_file *file, size_t index, struct symbol *symbol)
 		return;
 	symbol->version = strings_at(&file->dynamic.strings, name);
 	symbol->is_old_version = file->dynamic.version_of_symbol[index] & VERSION_HIDDEN;
-}
-
-static int compare_slots(const void *a, const void *b)
-{
-	return COMPARE(((const struct elf_slot *)a)->address,
-		       ((const struct elf_slot *)b)->address);
-}
-
-static bool slot_of(struct elf_file *file, const Elf64_Rela *relocation, struct elf_slot *slot)
-{
-	static const struct {
-		uint32_t jump, data, absolute, indirect;
-	} TYPES[] = {
-		[MACHINE_X86_64] = {R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, R_X86_64_64,
-				    R_X86_64_IRELATIVE},
-		[MACHINE_ARM64] = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, R_AARCH64_ABS64,
-				   R_AARCH64_IRELATIVE},
-	};
-	const typeof(*TYPES) *types = &TYPES[file->facts.machine];
-	const struct symbol_table *symbols = dynamic_symbols(file);
-	uint32_t type = ELF64_R_TYPE(relocation->r_info), index = ELF64_R_SYM(relocation->r_info);
-
-	*slot = (struct elf_slot){.address = relocation->r_offset};
-	if (type == types->indirect)
-		slot->resolver = relocation->r_addend;
-	else if ((type == types->jump || type == types->data || type == types->absolute) && index &&
-		 index < symbols->count && !relocation->r_addend)
-		slot->symbol = strings_at(&symbols->names, symbols->entries[index].st_name);
-	return slot->resolver || slot->symbol;
-}
-
-static void read_slots(struct elf_file *file)
-{
-	struct relocations tables[RELOCATION_TABLES];
-	struct elf_slot slot;
-
-	if (file->dynamic.has_slots)
-		return;
-	file->dynamic.has_slots = true;
-	find_relocations(file, tables);
-	for (size_t table = 0; table < RELOCATION_TABLES; table++)
-		for (size_t i = 0; i < tables[table].count; i++)
-			if (slot_of(file, &tables[table].entries[i], &slot) &&
-			    ARRAY_ADD(&file->dynamic.slots, slot))
-				break;
-	ARRAY_SORT(&file->dynamic.slots, compare_slots);
-}
-
-const struct elf_slot *elf_file_slots(struct elf_file *file, size_t *count)
-{
-	read_slots(file);
-	*count = file->dynamic.slots.count;
-	return file->dynamic.slots.items;
-}
-
-const char *elf_file_symbol_of_slot(struct elf_file *file, uint64_t address)
-{
-	const struct elf_slot wanted = {.address = address}, *slot;
-
-	read_slots(file);
-	if (!file->dynamic.slots.count)
-		return nullptr;
-	slot = bsearch(&wanted, file->dynamic.slots.items, file->dynamic.slots.count, sizeof(*slot),
-		       compare_slots);
-	return slot ? slot->symbol : nullptr;
 }

@@ -1,5 +1,6 @@
 #include "base/cleanup.h"
 #include "symbols/debug_file.h"
+#include "symbols/dwarf_units.h"
 #include "symbols/dynamic.h"
 #include "symbols/elf_private.h"
 #include "symbols/functions.h"
@@ -203,19 +204,16 @@ int elf_file_open(int fd, const char *path, int root_fd, struct elf_file **file,
 	return open_file(fd, path, root_fd, false, file, error);
 }
 
-struct elf_file *elf_file_open_debug(int fd, const char *path)
+int elf_file_open_debug(int fd, const char *path, struct elf_file **file, struct error *error)
 {
-	struct elf_file *file;
-	struct error ignored;
-
-	open_file(fd, path, -1, true, &file, &ignored);
-	return file;
+	return open_file(fd, path, -1, true, file, error);
 }
 
 void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
+	dwarf_units_free(file);
 	debug_file_free(file);
 	functions_forget(file);
 	dynamic_free(file);
@@ -225,6 +223,7 @@ void elf_file_close(struct elf_file *file)
 	image_free(&file->image);
 	cleanup_fd(&file->image.fd);
 	cleanup_fd(&file->root_fd);
+	free(file->obstacle);
 	free(file->path);
 	free(file);
 }

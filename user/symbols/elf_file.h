@@ -48,6 +48,19 @@ const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, uint64_t 
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
+/*
+ * The pointer at `address`, as the loader leaves it in a file that is loaded at its ELF addresses.
+ * Linkers differ in whether the file's bytes hold it too. False if it is not in the file, or only
+ * a process can tell: it points into another file, or comes from an IFUNC.
+ */
+bool elf_file_pointer(struct elf_file *file, uint64_t address, uint64_t *value);
+
+/* Whether the file or its debug file has DWARF, readable or not. If so, never advise -g. */
+bool elf_file_has_dwarf(struct elf_file *file);
+
+/* Why some or all of its DWARF cannot be read, or NULL. */
+const char *elf_file_unread_dwarf(struct elf_file *file);
+
 /* Finds a section by name. */
 bool elf_file_section(struct elf_file *file, const char *name, struct code_range *range);
 

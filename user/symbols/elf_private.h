@@ -38,6 +38,18 @@ struct range_index {
 	ARRAY(struct function_bounds) sorted;
 };
 
+/* See dwarf_copy.h. */
+struct dwarf_copy {
+	uint8_t *bytes;
+	uint64_t size;
+	Elf *elf;
+	Dwarf *handle;
+};
+
+struct dwarf_roots {
+	ARRAY(Dwarf_Die) all;
+};
+
 struct elf_file {
 	struct image image;
 	int root_fd;
@@ -56,6 +68,8 @@ struct elf_file {
 		ARRAY(const char *) needed;
 		bool has_slots;
 		ARRAY(struct elf_slot) slots; /* by address */
+		bool has_relocations;
+		ARRAY(const Elf64_Rela *) relocations; /* by address */
 		bool has_versions;
 		const Elf64_Half *version_of_symbol;
 		struct lookup version_names; /* index -> offset in `strings` */
@@ -74,17 +88,24 @@ struct elf_file {
 	struct {
 		bool is_sought;
 		struct elf_file *file; /* the separate debug file */
+		char *unread;	       /* the first reason why some DWARF cannot be read */
 	} debug;
 	struct {
+		bool is_sought;
+		struct elf_file *file; /* what .gnu_debugdata holds */
+		char *unread;
+	} embedded;
+	struct {
 		bool is_opened;
-		Dwarf *handle;
-		struct elf_file *shared; /* the file that dwz moved common parts to */
+		struct dwarf_copy own, shared; /* the second is what dwz moved to another file */
+		struct dwarf_roots roots;
 		struct inline_index *inlines;
 	} dwarf;
+	char *obstacle; /* the last answer of region_match_obstacle */
 };
 
-/* Opens a file that only describes another; NULL if it can't. Takes over `fd`. */
-struct elf_file *elf_file_open_debug(int fd, const char *path);
+/* Opens a file that only describes another. Takes over `fd`. */
+int elf_file_open_debug(int fd, const char *path, struct elf_file **file, struct error *error);
 
 const char *elf_section_name(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
 Elf_Scn *elf_section_named(struct elf_file *file, const char *name, GElf_Shdr *header);

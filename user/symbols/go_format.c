@@ -52,22 +52,24 @@ static bool locate(struct elf_file *file, struct go_table *table)
 }
 
 /* runtime.moduledata starts with pointers to the table and to its names. */
-const uint64_t *go_module(struct elf_file *file, const struct go_table *table, size_t words)
+bool go_module_pointer(struct elf_file *file, const struct go_table *table, size_t word,
+		       uint64_t *value)
 {
 	static const char *const HOLDERS[] = {".go.module", ".noptrdata"};
 	struct code_range section;
+	uint64_t first, second;
 
 	for (size_t i = 0; i < LENGTH(HOLDERS); i++) {
-		const uint64_t *data = elf_file_section(file, HOLDERS[i], &section)
-					       ? elf_table_at(file, section.address, section.size)
-					       : nullptr;
-
-		for (size_t at = 0; data && at + words <= section.size / 8; at++)
-			if (data[at] == table->address &&
-			    data[at + 1] == table->address + table->header.names)
-				return data + at;
+		if (!elf_file_section(file, HOLDERS[i], &section) ||
+		    !elf_table_at(file, section.address, section.size))
+			continue;
+		for (uint64_t at = section.address; at - section.address < section.size; at += 8)
+			if (elf_file_pointer(file, at, &first) && first == table->address &&
+			    elf_file_pointer(file, at + 8, &second) &&
+			    second == table->address + table->header.names)
+				return elf_file_pointer(file, at + word * 8, value);
 	}
-	return nullptr;
+	return false;
 }
 
 static bool read_varint(const struct go_table *table, uint64_t *at, uint32_t *value)
@@ -104,13 +106,13 @@ bool go_next_value(const struct go_table *table, struct go_values *values, uint6
 
 bool go_open(struct elf_file *file, struct go_table *table)
 {
-	const uint64_t *module;
+	uint64_t *text = &table->header.text;
 
 	if (!file->facts.is_go || !locate(file, table))
 		return false;
-	if (!table->header.text && (module = go_module(file, table, MODULE_TEXT + 1)))
-		table->header.text = module[MODULE_TEXT];
-	return table->header.text;
+	return (elf_file_pointer(file, table->address + offsetof(struct go_header, text), text) &&
+		*text) ||
+	       (go_module_pointer(file, table, MODULE_TEXT, text) && *text);
 }
 
 bool go_next_function(const struct go_table *table, uint64_t *index, struct go_function *function)

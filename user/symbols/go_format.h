@@ -45,8 +45,9 @@ bool go_open(struct elf_file *file, struct go_table *table);
 /* Copies from an offset in the table; false if that is past its end. */
 bool go_copy(const struct go_table *table, uint64_t offset, void *copy, size_t size);
 
-/* The first `words` of runtime.moduledata, or NULL. */
-const uint64_t *go_module(struct elf_file *file, const struct go_table *table, size_t words);
+/* The pointer in that word of runtime.moduledata. */
+bool go_module_pointer(struct elf_file *file, const struct go_table *table, size_t word,
+		       uint64_t *value);
 
 struct go_function {
 	struct go_record record;

@@ -30,6 +30,7 @@ struct search {
 
 static int report(struct search *search, const char *symbol, uint64_t caller)
 {
+	const char *unread = elf_file_unread_dwarf(search->file);
 	struct region_match *match;
 	char place[PLACE_SIZE];
 	const char *name;
@@ -49,6 +50,11 @@ static int report(struct search *search, const char *symbol, uint64_t caller)
 	}
 	match = &search->matches->all.items[row];
 	match->is_go = true;
+	if (unread)
+		return match_word(match->begins.count ? &match->missing : &match->refusal,
+				  "it was inlined in %s, and inlined calls are not counted, since "
+				  "DWARF cannot be read: %s",
+				  match_place(search->file, caller, nullptr, 0, place), unread);
 	return match_word(match->begins.count ? &match->missing : &match->refusal,
 			  "it was inlined in %s, and without DWARF inlined calls are not counted; "
 			  "build without -ldflags=-w, or mark it //go:noinline",
@@ -105,16 +111,13 @@ int go_inlined_report(struct elf_file *file, const struct name_pattern *pattern,
 	static const struct layout FROM_1_18 = {40, 20, 12, 38}, FROM_1_20 = {44, 16, 4, 40};
 	struct search search = {.file = file, .pattern = pattern, .matches = matches};
 	struct go_function function;
-	const uint64_t *module;
 	int status = 0;
 
 	if (!go_open(file, &search.table))
 		return 0;
 	search.layout = search.table.header.magic == GO_MAGIC_1_18 ? &FROM_1_18 : &FROM_1_20;
-	module = go_module(file, &search.table, search.layout->module_data_word + 1);
-	if (!module)
+	if (!go_module_pointer(file, &search.table, search.layout->module_data_word, &search.data))
 		return 0;
-	search.data = module[search.layout->module_data_word];
 	for (size_t row = 0; !status && row < matches->all.count; row++)
 		status = lookup_set(&search.rows, matches->all.items[row].name,
 				    strlen(matches->all.items[row].name), row);

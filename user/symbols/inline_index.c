@@ -1,6 +1,6 @@
 #include "symbols/inline_index.h"
 
-#include "symbols/debug_file.h"
+#include "symbols/dwarf_units.h"
 #include "symbols/symbol_walk.h"
 
 #include <dwarf.h>
@@ -54,8 +54,7 @@ static int origin_of(struct builder *builder, const struct dwarf_scope *scope, s
 static int add_scope(void *context, const struct dwarf_scope *scope)
 {
 	struct builder *builder = context;
-	Dwarf_Die die = scope->die;
-	struct instance instance = {.function = scope->function, .offset = dwarf_dieoffset(&die)};
+	struct instance instance = {.function = scope->function, .die = scope->die};
 
 	if (origin_of(builder, scope, &instance.origin))
 		return -ENOMEM;
@@ -70,19 +69,18 @@ static int add_scope(void *context, const struct dwarf_scope *scope)
 
 int inline_index_get(struct elf_file *file, struct inline_index **index)
 {
-	Dwarf *dwarf = debug_file_dwarf(file);
+	const struct dwarf_roots *roots = dwarf_units(file);
 	struct builder builder = {};
-	Dwarf_Die root;
 	int status = 0;
 
 	*index = file->dwarf.inlines;
-	if (*index || !dwarf)
+	if (*index || !roots->all.count)
 		return 0;
 	builder.index = calloc(1, sizeof(*builder.index));
 	if (!builder.index)
 		return -ENOMEM;
-	for (Dwarf_CU *unit = nullptr; !status && dwarf_code_next_unit(dwarf, &unit, &root);)
-		status = dwarf_code_walk(file, &root, add_scope, &builder);
+	ARRAY_EACH(root, &roots->all)
+		status = status ?: dwarf_code_walk(file, root, add_scope, &builder);
 	lookup_free(&builder.by_die);
 	lookup_free(&builder.by_key);
 	if (status)

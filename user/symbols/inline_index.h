@@ -14,8 +14,8 @@ struct origin {
 struct instance {
 	size_t origin;
 	uint64_t function; /* the entry of the function that holds the code */
-	Dwarf_Off offset;  /* of the DIE */
-	size_t outer;	   /* for an inlined copy: the origin that it was inlined into */
+	Dwarf_Die die;
+	size_t outer; /* for an inlined copy: the origin that it was inlined into */
 };
 
 struct inline_index {

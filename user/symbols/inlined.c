@@ -1,10 +1,10 @@
 #include "symbols/inlined.h"
 
 #include "base/cleanup.h"
-#include "symbols/debug_file.h"
 #include "symbols/go_table.h"
 #include "symbols/inline_index.h"
 #include "symbols/match_parts.h"
+#include "symbols/source_names.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -47,47 +47,20 @@ static int learn_rows(struct search *search)
 	return 0;
 }
 
-/* Writes an origin's name after those of the namespaces and classes that declare it. */
-static void qualify(const struct origin *origin, struct name *name)
-{
-	AUTO_FREE Dwarf_Die *scopes = nullptr;
-	Dwarf_Die die = origin->die, declaration;
-	Dwarf_Attribute attribute;
-	size_t used = 0;
-
-	if (dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_specification, &attribute),
-			      &declaration))
-		die = declaration;
-	/* The first scope is the function itself, and the last its unit. */
-	for (int i = dwarf_getscopes_die(&die, &scopes) - 2; i > 0 && used < LONGEST_NAME / 4;
-	     i--) {
-		const char *part = dwarf_code_string(&scopes[i], DW_AT_name);
-
-		if (part || dwarf_tag(&scopes[i]) == DW_TAG_namespace)
-			used += snprintf(name->text + used, LONGEST_NAME - used,
-					 "%.4096s::", part ?: "(anonymous namespace)");
-	}
-	snprintf(name->text + used, LONGEST_NAME - used, "%s", origin->name);
-}
-
 /* Writes the row's name for an origin that matches the pattern. */
 static bool name_row(const struct search *search, const struct origin *origin, bool is_go,
 		     struct name *name)
 {
 	const struct name_pattern *pattern = search->pattern;
 	const char *symbol = origin->symbol ?: origin->name;
-	size_t length = strcspn(symbol, "<");
 
-	if (origin->symbol || is_go || pattern->glob) {
-		if (!name_pattern_matches(pattern, symbol, is_go))
-			return false;
+	if ((origin->symbol || is_go || pattern->glob) &&
+	    name_pattern_matches(pattern, symbol, is_go)) {
 		symbol_name(symbol, is_go, FORM_FULL, name);
 		return true;
 	}
-	if (!length || !memmem(pattern->text, strlen(pattern->text), symbol, length))
-		return false;
-	qualify(origin, name);
-	return name_pattern_matches_text(pattern, name->text);
+	return !is_go && !pattern->glob && !symbol_is_mangled(symbol) &&
+	       source_name_matches(pattern, origin, name);
 }
 
 static int find_row(struct search *search, size_t origin, uint64_t function)
@@ -128,7 +101,7 @@ static int add_copy(struct search *search, const struct instance *copy)
 {
 	CLEANUP(range_set_free) struct range_set ranges = {};
 	char where[PLACE_SIZE];
-	Dwarf_Die die;
+	Dwarf_Die die = copy->die;
 	size_t row;
 
 	if (find_row(search, copy->origin, copy->function))
@@ -137,8 +110,7 @@ static int add_copy(struct search *search, const struct instance *copy)
 		return 0;
 	if (find_row(search, copy->outer, copy->function))
 		return -ENOMEM;
-	if (is_within_same_call(search, copy) ||
-	    !dwarf_offdie(debug_file_dwarf(search->file), copy->offset, &die))
+	if (is_within_same_call(search, copy))
 		return 0;
 	row = search->row_of_origin[copy->origin] - FIRST_ROW;
 	match_place(search->file, copy->function, dwarf_code_call_file(&die),

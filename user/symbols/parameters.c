@@ -1,6 +1,5 @@
 #include "symbols/parameters.h"
 
-#include "symbols/debug_file.h"
 #include "symbols/inline_index.h"
 
 #include <dwarf.h>
@@ -131,9 +130,9 @@ int parameter_find(struct elf_file *file, uint64_t function, int index, struct p
 
 	*parameter = (struct parameter){};
 	if (status || !known ||
-	    !lookup_find(&known->by_function, &function, sizeof(function), &body) ||
-	    !dwarf_offdie(debug_file_dwarf(file), known->bodies.items[body].offset, &die))
+	    !lookup_find(&known->by_function, &function, sizeof(function), &body))
 		return status;
+	die = known->bodies.items[body].die;
 	parameter->is_moved = dwarf_code_number(&die, DW_AT_calling_convention) == DW_CC_nocall;
 	parameter->follows_result =
 		elf_file_facts(file)->machine == MACHINE_X86_64 && hides_pointer(&die);

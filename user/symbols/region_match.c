@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "symbols/bodies.h"
 #include "symbols/debug_file.h"
+#include "symbols/dwarf_units.h"
 #include "symbols/eh_frame.h"
 #include "symbols/go_inlined.h"
 #include "symbols/go_table.h"
@@ -42,6 +43,19 @@ static int add_body(struct region_matches *matches, const struct body *body, str
 					  .is_resolver = body->is_unresolved});
 }
 
+static int note_unread_dwarf(struct elf_file *file, struct region_matches *matches)
+{
+	const char *unread = elf_file_unread_dwarf(file);
+
+	ARRAY_EACH(match, &matches->all)
+		if (unread &&
+		    match_word(&match->missing,
+			       "any inlined calls are not counted, since DWARF cannot be read: %s",
+			       unread))
+			return -ENOMEM;
+	return 0;
+}
+
 /* Fills `matches`, which is empty, with a match for each row. */
 static int find_named(const struct request *request, const char *text,
 		      struct region_matches *matches)
@@ -59,9 +73,9 @@ static int find_named(const struct request *request, const char *text,
 		status = add_body(matches, &bodies.all.items[i], pattern.scratch);
 	if (status || (!matches->all.count && (pattern.glob || pattern.version)))
 		return status;
-	if (file->facts.is_go && !debug_file_dwarf(file))
+	if (file->facts.is_go && !dwarf_units(file)->all.count)
 		return go_inlined_report(file, &pattern, matches);
-	return inlined_add(file, &pattern, matches);
+	return inlined_add(file, &pattern, matches) ?: note_unread_dwarf(file, matches);
 }
 
 static int find_functions(const struct request *request, struct region_matches *matches)

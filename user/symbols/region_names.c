@@ -159,16 +159,31 @@ int region_match_suggest(struct elf_file *file, const struct region_spec *spec,
 	return status;
 }
 
+static const char *word_obstacle(struct elf_file *file, const char *what, const char *why)
+{
+	free(TAKE(file->obstacle));
+	if (asprintf(&file->obstacle, "has %s that cannot be read: %s", what, why) < 0)
+		file->obstacle = nullptr;
+	return file->obstacle;
+}
+
 const char *region_match_obstacle(struct elf_file *file, enum region_kind kind)
 {
-	if (kind == REGION_LINES && !debug_file_dwarf(file))
-		return "has no readable line information; build it with -g, or install its debug file";
-	if (kind != REGION_FUNCTION && kind != REGION_PAIR)
+	if (kind != REGION_FUNCTION && kind != REGION_PAIR && kind != REGION_LINES)
 		return nullptr;
 	debug_file_seek(file);
+	/* Only a search for lines is worth opening the DWARF for; any other has done so if needed.
+	 */
+	if (kind == REGION_LINES && !elf_file_has_dwarf(file))
+		return "has no line information; build it with -g, or install its debug file";
+	if (file->debug.unread)
+		return word_obstacle(file, "DWARF", file->debug.unread);
 	go_table_read(file);
-	if (!file->facts.is_stripped || file->debug.file || file->go.functions.count)
+	if (kind == REGION_LINES || !file->facts.is_stripped || file->debug.file ||
+	    file->go.functions.count || debug_file_embedded(file))
 		return nullptr;
+	if (file->embedded.unread)
+		return word_obstacle(file, "symbols", file->embedded.unread);
 	return "is stripped, so only exported functions have names; install its debug file, or give "
 	       "an address";
 }

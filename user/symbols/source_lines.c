@@ -1,8 +1,8 @@
 #include "symbols/source_lines.h"
 
 #include "base/cleanup.h"
-#include "symbols/debug_file.h"
 #include "symbols/dwarf_code.h"
+#include "symbols/dwarf_units.h"
 #include "symbols/go_table.h"
 #include "symbols/line_table.h"
 #include "symbols/match_parts.h"
@@ -168,7 +168,11 @@ static int search_unit(struct search *search)
 static int conclude(struct search *search)
 {
 	struct region_match *match = &search->match;
+	const char *unread = elf_file_unread_dwarf(search->file);
 
+	if (unread && match_word(match->pieces.count ? &match->missing : &match->refusal,
+				 "DWARF that may describe these lines cannot be read: %s", unread))
+		return -ENOMEM;
 	if (!match->pieces.count)
 		return match_word(&match->refusal, "lines %u to %u of %s have no code",
 				  search->spec->first_line, search->spec->last_line,
@@ -185,12 +189,13 @@ int source_lines_find(struct elf_file *file, const struct region_spec *spec,
 		      struct region_matches *matches)
 {
 	struct search search = {.file = file, .spec = spec, .match.shape = SHAPE_LINES};
-	Dwarf *dwarf = debug_file_dwarf(file);
+	const struct dwarf_roots *roots = dwarf_units(file);
 	int status = 0;
 
-	for (Dwarf_CU *unit = nullptr;
-	     dwarf && !status && dwarf_code_next_unit(dwarf, &unit, &search.root);)
-		status = search_unit(&search);
+	ARRAY_EACH(root, &roots->all) {
+		search.root = *root;
+		status = status ?: search_unit(&search);
+	}
 	lookup_free(&search.seen);
 	if (!status && search.names_source)
 		status = conclude(&search) ?: match_word(&search.match.name, "%s", spec->what) ?:
@@ -202,9 +207,8 @@ int source_lines_find(struct elf_file *file, const struct region_spec *spec,
 
 void source_lines_suggest(struct elf_file *file, struct near_names *near)
 {
-	Dwarf *dwarf = debug_file_dwarf(file);
-	Dwarf_Die root;
+	const struct dwarf_roots *roots = dwarf_units(file);
 
-	for (Dwarf_CU *unit = nullptr; dwarf && dwarf_code_next_unit(dwarf, &unit, &root);)
-		near_offer(near, basename(dwarf_code_string(&root, DW_AT_name) ?: ""));
+	ARRAY_EACH(root, &roots->all)
+		near_offer(near, basename(dwarf_code_string(root, DW_AT_name) ?: ""));
 }

@@ -1,8 +1,8 @@
 #include "symbols/source_points.h"
 
 #include "base/cleanup.h"
-#include "symbols/debug_file.h"
 #include "symbols/dwarf_code.h"
+#include "symbols/dwarf_units.h"
 #include "symbols/symbol_name.h"
 
 #include <dwarf.h>
@@ -104,7 +104,7 @@ static int find_line(const struct search *search, struct source_point *point)
 
 int source_points_describe(struct elf_file *file, struct source_point *points, size_t count)
 {
-	Dwarf *dwarf = debug_file_dwarf(file);
+	const struct dwarf_roots *roots = dwarf_units(file);
 	Dwarf_Die root;
 	struct search search = {file, points, points + count, nullptr, &root};
 	int status = 0;
@@ -116,8 +116,8 @@ int source_points_describe(struct elf_file *file, struct source_point *points, s
 		point->function = bounds.range.address;
 		status = ARRAY_ADD(&point->levels, (struct source_level){.symbol = bounds.symbol});
 	}
-	for (Dwarf_CU *unit = nullptr;
-	     status >= 0 && dwarf && dwarf_code_next_unit(dwarf, &unit, &root);) {
+	for (size_t i = 0; status >= 0 && i < roots->all.count; i++) {
+		root = roots->all.items[i];
 		status = visit_points(&search, &root, nullptr);
 		if (status > 0)
 			status = dwarf_code_walk(file, &root, visit_scope, &search)

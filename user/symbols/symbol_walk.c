@@ -1,5 +1,6 @@
 #include "symbols/symbol_walk.h"
 
+#include "symbols/debug_file.h"
 #include "symbols/dynamic.h"
 #include "symbols/go_table.h"
 
@@ -11,14 +12,17 @@ enum {
 	TABLE_GO
 };
 
-/* .symtab: the file's own, or else that of its debug file. */
+/* .symtab: the file's own, or else that of its debug file, or of its .gnu_debugdata. */
 static const struct symbol_table *full_symbols(struct elf_file *file, bool with_debug)
 {
 	struct symbol_table *table = &file->symtab;
 	GElf_Shdr symbols, names;
 
-	if (with_debug && file->facts.is_stripped && file->debug.file)
+	if (with_debug && file->facts.is_stripped && file->debug.file &&
+	    !file->debug.file->facts.is_stripped)
 		return full_symbols(file->debug.file, false);
+	if (file->facts.is_stripped && !file->is_debug && debug_file_embedded(file))
+		return full_symbols(file->embedded.file, false);
 	if (table->is_read)
 		return table;
 	table->is_read = true;

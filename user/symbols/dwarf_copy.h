@@ -1,0 +1,28 @@
+/*
+ * What libdw reads: an ELF file in memory that holds inflated copies of some sections. So libdw
+ * sees no compression, no file that can change, and no directory in which to look for others.
+ */
+#pragma once
+
+#include "symbols/section.h"
+
+enum {
+	DWARF_COPY_SECTIONS = 12,
+	/* Zeros after each table of strings. libdw does not check that a string ends. */
+	DWARF_COPY_SLACK = 32,
+};
+
+struct dwarf_part {
+	const char *name;
+	uint64_t size;
+	uint8_t *bytes; /* set by dwarf_copy_make, for the caller to fill */
+};
+
+/* Lays out the file, with zeros in each part. */
+int dwarf_copy_make(struct dwarf_copy *copy, enum machine machine, struct dwarf_part *parts,
+		    size_t count);
+
+/* Copies those of the named sections that `file` has, and opens them. `names` ends in NULL. */
+int dwarf_copy_open(struct dwarf_copy *copy, struct elf_file *file, const char *const *names,
+		    struct error *error);
+void dwarf_copy_free(struct dwarf_copy *copy);

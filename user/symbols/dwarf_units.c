@@ -1,0 +1,236 @@
+#include "symbols/dwarf_units.h"
+
+#include "base/cleanup.h"
+#include "symbols/debug_file.h"
+#include "symbols/debug_sources.h"
+#include "symbols/dwarf_code.h"
+#include "symbols/dwarf_copy.h"
+#include "symbols/inline_index.h"
+#include "symbols/split_file.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <limits.h>
+#include <string.h>
+
+static constexpr uint64_t LARGEST_SPLIT_DWARF = UINT64_C(4) << 30;
+
+static const char *const SECTIONS[DWARF_COPY_SECTIONS] = {
+	".debug_info",	 ".debug_types",    ".debug_abbrev",	  ".debug_str",
+	".debug_line",	 ".debug_line_str", ".debug_str_offsets", ".debug_addr",
+	".debug_ranges", ".debug_rnglists", ".gnu_debugaltlink",
+};
+
+struct reading {
+	struct elf_file *file, *holder;
+	struct split_file package;
+	bool has_sought_package, has_package;
+	uint64_t room;
+	size_t units, unread;
+	struct error first_error;
+};
+
+/*
+ * dwz moves what files have in common to one more file. Left alone, libdw would open it by the
+ * path that the target chose, outside the target's root; so without it, the DWARF is not used.
+ */
+static int attach_shared(struct elf_file *file, const struct elf_file *holder, struct error *error)
+{
+	struct elf_file *shared;
+	const char *name;
+	const void *id;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(file->dwarf.own.handle, &name, &id);
+	int status;
+
+	if (size == 0)
+		return 0;
+	if (size < 0 || size > LONGEST_BUILD_ID)
+		return error_set(error, -ENOEXEC, ".gnu_debugaltlink of %s is damaged",
+				 holder->path);
+	shared = debug_file_open_shared(holder, file->root_fd, name, id, size);
+	if (!shared)
+		return error_set(error, -ENOENT, "%.300s, which dwz split off, is missing", name);
+	status = dwarf_copy_open(&file->dwarf.shared, shared, SECTIONS, error);
+	if (!status && dwelf_dwarf_gnu_debugaltlink(file->dwarf.shared.handle, &name, &id) != 0)
+		status = error_set(error, -ENOEXEC, "%s links to yet another file", shared->path);
+	if (!status)
+		dwarf_setalt(file->dwarf.own.handle, file->dwarf.shared.handle);
+	elf_file_close(shared);
+	return status;
+}
+
+/*
+ * libdw joins a split unit to its skeleton only if it opens the file itself, by the name in the
+ * skeleton. The target chose that name, so for this one call it is replaced, in the tool's own
+ * copy of the strings, by that of `fd`. Takes over `fd`.
+ */
+static int join(Dwarf_CU *skeleton, char *name, int fd, Dwarf_Die *root)
+{
+	AUTO_CLOSE int owned = fd;
+	char kept[DWARF_COPY_SLACK];
+	int failed;
+
+	if (fd < 0)
+		return fd;
+	memcpy(kept, name, sizeof(kept));
+	snprintf(name, sizeof(kept), "/proc/self/fd/%d", owned);
+	failed =
+		dwarf_cu_info(skeleton, nullptr, nullptr, nullptr, root, nullptr, nullptr, nullptr);
+	memcpy(name, kept, sizeof(kept));
+	return failed || !root->addr ? -ESTALE : 0;
+}
+
+static void seek_package(struct reading *reading, struct error *error)
+{
+	const char *const beside[] = {reading->file->path, reading->holder->path};
+	char path[PATH_MAX];
+	int fd = -1;
+
+	reading->has_sought_package = true;
+	for (size_t i = 0; fd < 0 && i < LENGTH(beside); i++) {
+		snprintf(path, sizeof(path), "%s.dwp", beside[i]);
+		fd = debug_source_in_root(reading->file->root_fd, path);
+	}
+	reading->has_package =
+		fd >= 0 && !split_file_read(&reading->package, fd, path, &reading->room, error);
+}
+
+/* Where the compiler wrote it, or else where it may have been moved along with the file. */
+static int extract_dwo(struct reading *reading, const char *directory, const char *name,
+		       struct error *error)
+{
+	CLEANUP(split_file_free) struct split_file dwo = {};
+	const char *own = reading->file->path;
+	int length = (int)(basename(own) - own), fd = -1;
+	char paths[3][PATH_MAX];
+	size_t tried = 0;
+
+	snprintf(paths[0], PATH_MAX, "%s%s%s", name[0] == '/' ? "" : directory,
+		 name[0] == '/' ? "" : "/", name);
+	snprintf(paths[1], PATH_MAX, "%.*s%s", length, own, name);
+	snprintf(paths[2], PATH_MAX, "%.*s%s", length, own, basename(name));
+	while (fd < 0 && tried < LENGTH(paths))
+		fd = debug_source_in_root(reading->file->root_fd, paths[tried++]);
+	if (fd < 0 && error->text[0])
+		return -ENOENT;
+	if (fd < 0)
+		return error_set(error, -ENOENT, "%.300s is missing, and no %.300s.dwp holds it",
+				 paths[0], basename(own));
+	return split_file_read(&dwo, fd, paths[tried - 1], &reading->room, error)
+		       ?: split_file_extract(&dwo, 0, &reading->room);
+}
+
+/* Replaces `root`, a skeleton's, by that of its split unit. */
+static int find_split(struct reading *reading, Dwarf_CU *unit, Dwarf_Die *root, struct error *error)
+{
+	Dwarf_Attribute room;
+	Dwarf_Attribute *attribute = dwarf_attr(root, DW_AT_dwo_name, &room)
+					     ?: dwarf_attr(root, DW_AT_GNU_dwo_name, &room);
+	char *name = (char *)dwarf_formstring(attribute);
+	int fd = -ENOENT, status;
+	uint64_t id;
+
+	/* Only a name in a table of strings has room for join(), and only if it is not the slack.
+	 */
+	if (!name || !name[0] || dwarf_whatform(attribute) == DW_FORM_string ||
+	    dwarf_cu_info(unit, nullptr, nullptr, nullptr, nullptr, &id, nullptr, nullptr))
+		return error_set(error, -ENOEXEC, "a split unit has no usable name");
+	if (!reading->has_sought_package)
+		seek_package(reading, error);
+	if (reading->has_package)
+		fd = split_file_extract(&reading->package, id, &reading->room);
+	if (fd == -ENOENT)
+		fd = extract_dwo(reading, dwarf_code_string(root, DW_AT_comp_dir) ?: ".", name,
+				 error);
+	status = join(unit, name, fd, root);
+	if (status == -ESTALE || status == -ENOEXEC)
+		return error->text[0] ? status
+				      : error_set(error, status,
+						  "%.300s is damaged, or from another build", name);
+	return status;
+}
+
+static void count_unread(struct reading *reading, const struct error *error, int status)
+{
+	if (!reading->unread++)
+		error_set(&reading->first_error, status, "%s", error_text(error, status));
+}
+
+static void list_units(struct reading *reading)
+{
+	struct elf_file *file = reading->file;
+	Dwarf_CU *unit = nullptr;
+	Dwarf_Die root, skeleton;
+	uint8_t type;
+	int result;
+
+	while (!(result = dwarf_get_units(file->dwarf.own.handle, unit, &unit, nullptr, &type,
+					  &root, nullptr))) {
+		struct error error;
+		int status = 0;
+
+		error.text[0] = '\0';
+		if (type == DW_UT_type || type == DW_UT_partial)
+			continue;
+		reading->units++;
+		skeleton = root;
+		if (type == DW_UT_skeleton && (status = find_split(reading, unit, &root, &error))) {
+			count_unread(reading, &error, status);
+			/* Its lines still name the points of a profile. */
+			root = skeleton;
+		}
+		if (type != DW_UT_skeleton && (type != DW_UT_compile || !root.addr))
+			count_unread(reading, &error,
+				     error_set(&error, -ENOEXEC, "a unit is of an unknown kind"));
+		else if (ARRAY_ADD(&file->dwarf.roots.all, root))
+			count_unread(reading, &error, -ENOMEM);
+	}
+	if (reading->unread > 1)
+		debug_file_note_unread(file, "%s (%zu of %zu units are unread)",
+				       reading->first_error.text, reading->unread, reading->units);
+	else if (reading->unread)
+		debug_file_note_unread(file, "%s", reading->first_error.text);
+	else if (result < 0 || !unit)
+		debug_file_note_unread(file, ".debug_info of %s is damaged", reading->holder->path);
+}
+
+const struct dwarf_roots *dwarf_units(struct elf_file *file)
+{
+	struct reading reading = {.file = file, .room = LARGEST_SPLIT_DWARF};
+	struct error error = {};
+	int status;
+
+	if (TAKE_OR(file->dwarf.is_opened, true))
+		return &file->dwarf.roots;
+	debug_file_seek(file);
+	reading.holder = file->debug.file ?: file;
+	if (!debug_file_is_within(reading.holder))
+		return &file->dwarf.roots;
+	status = dwarf_copy_open(&file->dwarf.own, reading.holder, SECTIONS, &error)
+			 ?: attach_shared(file, reading.holder, &error);
+	if (status)
+		debug_file_note_unread(file, "%s", error_text(&error, status));
+	else
+		list_units(&reading);
+	split_file_free(&reading.package);
+	return &file->dwarf.roots;
+}
+
+bool elf_file_has_dwarf(struct elf_file *file)
+{
+	return dwarf_units(file)->all.count || file->debug.unread;
+}
+
+const char *elf_file_unread_dwarf(struct elf_file *file)
+{
+	dwarf_units(file);
+	return file->debug.unread;
+}
+
+void dwarf_units_free(struct elf_file *file)
+{
+	inline_index_free(file->dwarf.inlines);
+	ARRAY_FREE(&file->dwarf.roots.all);
+	dwarf_copy_free(&file->dwarf.own);
+	dwarf_copy_free(&file->dwarf.shared);
+}
