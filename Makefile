@@ -11,8 +11,9 @@ LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lpfm -lm
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 USER_FLAGS = -std=gnu23 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -iquote . -isystem $(BUILD) \
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(WARNINGS)
-# C11, so that any clang from 14 on builds them.
+# C11, so that any clang from 14 on builds them. From 21 on, clang warns of libbpf's BPF_CORE_READ.
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -I. -Wall -Wextra $(if $(WERROR),-Werror) \
+	-Wno-unknown-warning-option -Wno-default-const-init-unsafe \
 	-idirafter /usr/include/$(HOST_TRIPLE) -D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86)
 
 SOURCES := $(filter-out user/cli/main.c user/lib/%,$(wildcard user/*/*.c))
