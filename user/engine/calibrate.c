@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/self.h"
 #include "base/numbers.h"
 #include "engine/light.h"
 #include "kernel/tables.h"
@@ -114,7 +115,7 @@ static int to_file_offset(struct dl_phdr_info *program, size_t size, void *conte
 
 static int attach_samples(struct kernel *kernel, size_t first, size_t end)
 {
-	AUTO_CLOSE int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int self = open(self_path(), O_RDONLY | O_CLOEXEC);
 	struct uprobe_point points[LENGTH(SITES)] = {};
 	struct probe_site sites[LENGTH(SITES)] = {};
 	int status;

@@ -1,6 +1,7 @@
 #include "serve/worker.h"
 
 #include "base/cleanup.h"
+#include "base/self.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -40,6 +41,26 @@ static int spawn(pid_t *pid, char *const *arguments, int output)
 	return -status;
 }
 
+/* A loader takes the program as its first argument. */
+static int spawn_self(pid_t *pid, char *const *arguments, int output)
+{
+	size_t count = 0;
+
+	if (!self_is_run_by_loader())
+		return spawn(pid, arguments, output);
+	while (arguments[count])
+		count++;
+
+	AUTO_FREE char **longer = calloc(count + 2, sizeof(*longer));
+
+	if (!longer)
+		return -ENOMEM;
+	memcpy(longer + 1, arguments, count * sizeof(*longer));
+	longer[0] = arguments[0];
+	longer[1] = (char *)self_path();
+	return spawn(pid, longer, output);
+}
+
 int worker_start(struct worker *worker, char *const *arguments)
 {
 	int ends[2], status;
@@ -47,7 +68,7 @@ int worker_start(struct worker *worker, char *const *arguments)
 
 	if (pipe2(ends, O_CLOEXEC))
 		return -errno;
-	status = spawn(&pid, arguments, ends[1]);
+	status = spawn_self(&pid, arguments, ends[1]);
 	close(ends[1]);
 	if (status) {
 		close(ends[0]);
