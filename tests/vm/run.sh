@@ -1,6 +1,6 @@
 #!/bin/bash
 # run.sh GUEST JOB OUT [FILE...]
-# Boots GUEST (amd64-6.1, amd64-6.12, arm64-6.1, arm64-6.12) and runs the shell script JOB in it,
+# Boots GUEST (amd64 or arm64, then -6.1, -6.12 or -unstable) and runs the shell script JOB in it,
 # as root, with regionstat on the PATH and the test programs and each FILE in $PROGRAMS. What the
 # job leaves in its working directory comes back in OUT, with job.log and console.log. Exits with
 # the job's status. `make guests` builds what it needs.

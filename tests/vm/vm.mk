@@ -3,7 +3,7 @@
 
 VM := $(BUILD)/vm
 GUESTS ?= arm64-6.1 arm64-6.12 amd64-6.1 amd64-6.12
-CASES ?= $(basename $(notdir $(wildcard tests/vm/cases/*.sh)))
+CASES ?= $(filter-out settings,$(basename $(notdir $(wildcard tests/vm/cases/*.sh))))
 HOST_ARCH := $(shell dpkg --print-architecture 2>/dev/null)
 FOREIGN_ARCH := $(filter-out $(HOST_ARCH),amd64 arm64)
 FOREIGN_TRIPLE := $(if $(filter arm64,$(FOREIGN_ARCH)),aarch64,x86_64)-linux-gnu
@@ -17,12 +17,21 @@ fetch-amd64 fetch-arm64: fetch-%: | $(AFTER_DEPS)
 	@echo $(ROOT_PACKAGES) | cmp -s - $(VM)/$*/fetched || { echo "FETCH $*" && \
 		tests/vm/fetch.sh $* $(VM)/$* $(ROOT_PACKAGES) && echo $(ROOT_PACKAGES) >$(VM)/$*/fetched; }
 
+# A guest is ARCH-KERNEL. The kernel `unstable` moves, so only `make test-fresh` asks for it.
+SUITE_6.1 := bookworm
+SUITE_6.12 := trixie
+SUITE_unstable := unstable
+$(VM)/%/vmlinuz: tests/vm/fetch_kernel.sh | $(AFTER_DEPS)
+	@echo "FETCH $*"
+	@$< $(*D) $(SUITE_$(*F)) $(@D)
+
+guests: $(patsubst %,$(VM)/%/vmlinuz,$(subst -,/,$(GUESTS)))
 guests: $(sort $(foreach guest,$(GUESTS),guest-$(firstword $(subst -, ,$(guest))))) ## build what the guests run
 
 # Built for each architecture. Whatever is in $(BUILD)/tests/programs goes into the guests.
 guest-programs: programs $(addprefix $(BUILD)/tests/programs/,gowork gonap)
 
-guest-$(HOST_ARCH): fetch-$(HOST_ARCH) $(BUILD)/regionstat guest-programs
+guest-$(HOST_ARCH): fetch-$(HOST_ARCH) $(BUILD)/regionstat guest-programs loads
 
 guest-$(FOREIGN_ARCH): fetch-$(FOREIGN_ARCH)
 	@PKG_CONFIG_SYSROOT_DIR=$(FOREIGN_ROOT) \
