@@ -69,6 +69,7 @@ lint-tidy: $(addprefix tidy/,$(filter-out %.h,$(CODE)))
 TIDY_FLAGS = $(USER_FLAGS)
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
-tidy/tests/programs/%: TIDY_FLAGS = $(PROGRAM_FLAGS) -Wno-unknown-attributes
+tidy/tests/programs/%: TIDY_FLAGS = $(PROGRAM_FLAGS) -Wno-unknown-attributes \
+	$(if $(filter %.c,$@),-std=gnu23,-std=gnu++23)
 tidy/%: % | $(SKELETONS) $(AFTER_DEPS)
 	@$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics

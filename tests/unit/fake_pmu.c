@@ -51,9 +51,7 @@ void fake_pmu_write(struct fake_pmu *fake, const char *path, const char *text)
 
 	FILE *file = fopen(full, "w");
 
-	assert_non_null(file);
-	fprintf(file, "%s\n", text);
-	assert_int_equal(fclose(file), 0);
+	assert_true(file && fprintf(file, "%s\n", text) > 0 && fclose(file) == 0);
 }
 
 void fake_pmu_file(struct fake_pmu *fake, const char *pmu, const char *path, const char *text)

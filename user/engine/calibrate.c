@@ -2,8 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/self.h"
 #include "base/numbers.h"
+#include "base/self.h"
 #include "engine/light.h"
 #include "kernel/tables.h"
 #include "kernel/uprobes.h"

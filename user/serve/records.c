@@ -46,8 +46,7 @@ static int end_row(struct writer *writer, enum record_kind kind)
 	write_record(writer->to, kind, writer->row, writer->row_size, writer->text,
 		     writer->text_length);
 	memset(writer->row, 0, writer->row_size);
-	rewind(writer->labels);
-	return 0;
+	return fseek(writer->labels, 0, SEEK_SET) ? -errno : 0;
 }
 
 static void write_event(const struct writer *writer, size_t index)

@@ -188,6 +188,7 @@ int board_update(struct board *board, struct snapshot *snapshot)
 	ARRAY_EACH(each, &board->entries) {
 		struct entry *entry = *each;
 
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): close_gaps left no null. */
 		entry->region_count = 0;
 		if (!entry->process)
 			continue;
