@@ -3,14 +3,8 @@
 
 #include "bpf/closing.h"
 #include "bpf/goroutines.h"
+#include "bpf/mapped_files.h"
 #include "vmlinux/exec.h"
-
-static __always_inline __u32 program_of(struct task_struct *task)
-{
-	const struct mm_struct___exec *memory = (void *)BPF_CORE_READ(task, mm);
-
-	return BPF_CORE_READ(memory, exe_file, f_inode, i_ino);
-}
 
 static __always_inline bool is_ended_by_exec(struct task_struct *task)
 {
@@ -92,7 +86,10 @@ int on_exec(const __u64 *arguments)
 		close_goroutines(thread->pid);
 		thread->tid = thread->pid;
 		note_memory(thread, task);
-		notify(NOTICE_EXEC, thread->pid, tid_if_held(task, thread), program_of(task));
+		send_notice(&(struct notice){.kind = NOTICE_EXEC,
+					     .pid = thread->pid,
+					     .tid = tid_if_held(task, thread),
+					     .program = program_of(task)});
 	}
 	return 0;
 }

@@ -109,8 +109,7 @@ int on_sample(struct bpf_perf_event_data *event)
 }
 
 /*
- * The tool maps a file and runs this on that address, to learn the ID that the hooks give the
- * file. Device and inode numbers would not do: overlayfs and btrfs show other ones than they use.
+ * The tool maps a file and runs this on that address, to learn the number that the hooks give it.
  * With no file, it still learns which process the tool is.
  */
 SEC("raw_tp")
@@ -124,11 +123,11 @@ int identify_file(const __u64 *arguments)
 	REQUIRE(areas);
 	refresh_areas(areas, bpf_get_current_task_btf());
 	profile_control.tool_program = areas->age.program;
-	vma = search_tree(areas, arguments[0]);
+	vma = search_tree(&areas->copy, areas->age.memory, arguments[0]);
 	file = BPF_CORE_READ(vma, vm_file);
 	if (!file || BPF_CORE_READ(vma, vm_start) != arguments[0])
 		return 0;
-	listed = list_file(file, BPF_CORE_READ(file, f_inode));
+	listed = list_file(file);
 	REQUIRE(listed);
 	listed->has_table |= arguments[1] != 0;
 	return (int)listed->id;

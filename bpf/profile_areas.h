@@ -1,18 +1,15 @@
 /*
  * What is mapped at an address of the running process. This reads the kernel's own tree of
  * mappings, so it is right from a process's first instruction, and after every mmap.
- * bpf_find_vma would fail whenever another thread maps memory, and works once per interrupt.
  */
 #pragma once
 
 #include "bpf/profile_shared.h"
 #include "bpf/state.h"
-#include "vmlinux/memory.h"
+#include "bpf/vma.h"
 
 enum {
 	AREAS_KEPT = 8,
-	COPY_WORDS = 32,
-	TREE_HEIGHT_LIMIT = 8,
 	PATH_DEPTH_LIMIT = 64
 };
 
@@ -30,14 +27,14 @@ struct areas {
 		__u32 changes, tables;
 	} age;
 	__u64 count;
-	__u64 copy[COPY_WORDS]; /* of a node or a mapping: one read costs less than several */
+	struct tree_copy copy;
 	struct area kept[AREAS_KEPT], found;
 };
 
 const volatile struct profile_settings profile_settings;
 struct profile_control profile_control;
 
-HASH(mapped_files, struct mapped_file_key, struct mapped_file, MAPPED_FILE_LIMIT);
+HASH(mapped_files, struct file_id, struct mapped_file, MAPPED_FILE_LIMIT);
 
 static __always_inline bool area_holds(const struct area *area, __u64 address)
 {
@@ -76,36 +73,6 @@ static __always_inline void refresh_areas(struct areas *areas, struct task_struc
 	areas->age = age;
 }
 
-/* A node is its parent, the last address of each child but the last, and the children. */
-GLOBAL_OF(__u64) child_holding(struct areas *areas, __u64 node, __u64 address)
-{
-	__u64 pivots = MAPLE_TYPE_OF(node) == MAPLE_ARANGE_64 ? MAPLE_ARANGE64_PIVOTS
-							      : MAPLE_RANGE64_PIVOTS;
-	__u64 at = 1;
-
-	REQUIRE(areas);
-	bpf_probe_read_kernel(areas->copy, sizeof(areas->copy), (void *)(node & ~MAPLE_NODE_MASK));
-	while (at <= pivots && areas->copy[at] < address && areas->copy[at])
-		at++;
-	return areas->copy[pivots + at];
-}
-
-/* No lock is held, so the caller checks the answer. */
-static __always_inline const struct vm_area_struct *search_tree(struct areas *areas, __u64 address)
-{
-	const struct mm_struct___layout *memory = (void *)areas->age.memory;
-	__u64 node = (__u64)BPF_CORE_READ(memory, mm_mt.ma_root);
-
-	for (int height = 0; node && height < TREE_HEIGHT_LIMIT; height++) {
-		bool is_leaf = MAPLE_TYPE_OF(node) == MAPLE_LEAF_64;
-
-		node = child_holding(areas, node, address);
-		if (is_leaf)
-			return (void *)node;
-	}
-	return NULL;
-}
-
 struct path_walk {
 	struct mapped_file *file;
 	const struct dentry *entry;
@@ -137,11 +104,9 @@ LOOP_BODY(add_name, __u32 step, struct path_walk *walk)
 }
 
 /* The path is taken now, since the file may be gone before user space looks. */
-static __always_inline struct mapped_file *list_file(const struct file *file,
-						     const struct inode *inode)
+static __always_inline struct mapped_file *list_file(const struct file *file)
 {
-	struct mapped_file_key key = {(__u64)inode, BPF_CORE_READ(inode, i_ino),
-				      BPF_CORE_READ(inode, i_generation)};
+	struct file_id key = file_id_of(file);
 	struct mapped_file *listed = find_or_create(&mapped_files, &key);
 	struct path_walk walk = {.file = listed};
 	__u32 id;
@@ -169,7 +134,7 @@ static __always_inline void describe_file(struct area *area, const struct file *
 		area->memory = MEMORY_SHARED;
 		return;
 	}
-	listed = list_file(file, inode);
+	listed = list_file(file);
 	area->memory = MEMORY_FILE;
 	area->file = listed ? listed->id : CODE_UNLISTED;
 	area->has_table = listed && listed->has_table;
@@ -206,10 +171,10 @@ GLOBAL find_area(struct areas *areas, __u64 address)
 			return true;
 		}
 	}
-	vma = search_tree(areas, address);
-	if (!vma || bpf_probe_read_kernel(areas->copy, sizeof(areas->copy), vma))
+	vma = search_tree(&areas->copy, areas->age.memory, address);
+	if (!vma || bpf_probe_read_kernel(&areas->copy, sizeof(areas->copy), vma))
 		return false;
-	vma = (void *)areas->copy;
+	vma = (void *)&areas->copy;
 	if ((__u64)vma->vm_mm != areas->age.memory)
 		return false;
 	flags = vma->vm_flags;

@@ -72,10 +72,6 @@ struct code_place {
 	__u32 file, offset; /* in the file; of a caller, within its call instruction */
 };
 
-struct mapped_file_key {
-	__u64 inode, number, generation;
-};
-
 struct mapped_file {
 	__u32 id;
 	bool has_code, has_table;

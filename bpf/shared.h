@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/buckets.h"
+#include "bpf/file_id.h"
 #include "bpf/site.h"
 #include "bpf/slots.h"
 
@@ -264,9 +265,10 @@ enum notice_kind {
 struct notice {
 	__u64 time_ns;
 	__u32 kind, pid, tid; /* FORK and EXEC have a `tid` only if the tool holds the thread */
-	/* FORK: the parent. EXEC: the program's inode. LEADER_EXIT: whether by an exec. MAPPED: the
-	 * signal that makes a held thread stop, or 0. */
+	/* FORK: the parent. LEADER_EXIT: whether by an exec. MAPPED: the signal that makes a held
+	 * thread stop, or 0. */
 	__u32 detail;
+	struct file_id program; /* of an EXEC */
 };
 
 _Static_assert(sizeof(struct row_key) == 16, "no padding in a hashed key");

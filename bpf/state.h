@@ -169,7 +169,7 @@ HASH(bands, struct band_key, struct band, ROW_LIMIT);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 1 << 18);
+	__uint(max_entries, 1 << 19);
 } notices SEC(".maps");
 
 static __always_inline void count_drop(enum drop drop)
@@ -187,12 +187,16 @@ static __always_inline void *find_or_create(void *map, const void *key)
 	return bpf_map_lookup_elem(map, key);
 }
 
+static __always_inline void send_notice(struct notice *notice)
+{
+	notice->time_ns = bpf_ktime_get_ns();
+	if (bpf_ringbuf_output(&notices, notice, sizeof(*notice), 0))
+		ADD(control.notices_dropped, 1);
+}
+
 static __always_inline void notify(enum notice_kind kind, __u32 pid, __u32 tid, __u32 detail)
 {
-	struct notice notice = {bpf_ktime_get_ns(), kind, pid, tid, detail};
-
-	if (bpf_ringbuf_output(&notices, &notice, sizeof(notice), 0))
-		ADD(control.notices_dropped, 1);
+	send_notice(&(struct notice){.kind = kind, .pid = pid, .tid = tid, .detail = detail});
 }
 
 /*

@@ -1,13 +1,9 @@
 /* The fields that tell of an exec. A ___suffix adds fields to a type of types.h. */
 #pragma once
 
-#include "vmlinux/memory.h"
+#include "vmlinux/types.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct mm_struct___exec {
-	struct file *exe_file;
-};
 
 struct signal_struct___exec {
 	struct task_struct *group_exec_task;

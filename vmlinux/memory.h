@@ -1,10 +1,12 @@
-/* The kernel types that only profiles need. A ___suffix adds fields to a type of types.h. */
+/* The kernel types of mappings and files. A ___suffix adds fields to a type of types.h. */
 #pragma once
 
 #include "vmlinux/registers.h"
 
+#define VM_WRITE 0x2
 #define VM_EXEC 0x4
 #define VM_SHARED 0x8
+#define VM_MAYSHARE 0x80
 #define S_PRIVATE 0x200
 #define TASK_RSS_EVENTS_THRESH 64
 
@@ -82,7 +84,7 @@ typedef struct {
 
 struct mm_struct___layout {
 	struct maple_tree mm_mt;
-	unsigned long start_brk, brk, start_stack;
+	unsigned long start_code, start_brk, brk, start_stack;
 	mm_context_t context;
 };
 
@@ -125,3 +127,13 @@ struct pt_regs___arm64 {
 };
 
 #pragma clang attribute pop
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task_vma {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+	struct vm_area_struct *vma;
+};

@@ -3,6 +3,7 @@
 #include "target/ifunc.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -22,10 +23,18 @@ static struct outcome resolve_in(pid_t pid, const char *path, char *name)
 	const struct region_match *match;
 	struct ifunc_resolver resolver;
 	struct mappings mappings;
+	struct elf_file *files[64];
 	struct outcome outcome;
+	char real[PATH_MAX];
 
 	assert_int_equal(mappings_read(pid, &mappings), 0);
-	assert_int_equal(ifunc_open(&mappings, &resolver), 0);
+	assert_true(realpath(path, real) && mappings.files.count <= LENGTH(files));
+	for (size_t i = 0; i < mappings.files.count; i++) {
+		const char *mapped = mappings.files.items[i].path;
+
+		files[i] = strcmp(mapped, real) ? open_as(mapped, mapped, "/proc/self") : file;
+	}
+	assert_int_equal(ifunc_open(&mappings, files, &resolver), 0);
 	assert_int_equal(region_match_find(file, &spec, &resolver, &matches), 0);
 	match = matches.all.items;
 	assert_string_equal(match->name, name);
@@ -34,6 +43,9 @@ static struct outcome resolve_in(pid_t pid, const char *path, char *name)
 		match->begins.items->is_resolver ? 0 : match->begins.items->address, match->extra};
 	region_matches_free(&matches);
 	ifunc_close(&resolver);
+	for (size_t i = 0; i < mappings.files.count; i++)
+		if (files[i] != file)
+			elf_file_close(files[i]);
 	mappings_free(&mappings);
 	elf_file_close(file);
 	return outcome;

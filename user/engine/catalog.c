@@ -134,10 +134,11 @@ static int search_image(struct catalog *catalog, const struct image *image,
 	return status;
 }
 
-static int plan_image(struct catalog *catalog, struct image *image, const struct mappings *mappings)
+static int plan_image(struct catalog *catalog, struct image *image, const struct mappings *mappings,
+		      struct elf_file *const *mapped)
 {
 	struct ifunc_resolver ifuncs;
-	int status = ifunc_open(mappings, &ifuncs);
+	int status = ifunc_open(mappings, mapped, &ifuncs);
 
 	if (status)
 		return status;
@@ -173,7 +174,8 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 {
 	CLEANUP(catalog_free_image) struct image *image = calloc(1, sizeof(*image));
 	AUTO_FREE struct elf_file **elves = calloc(mappings->files.count + 1, sizeof(*elves));
-	int status = image && elves ? 0 : -ENOMEM;
+	AUTO_FREE struct elf_file **mapped = calloc(mappings->files.count + 1, sizeof(*mapped));
+	int status = image && elves && mapped ? 0 : -ENOMEM;
 	size_t elf_count = 0;
 	bool is_complete;
 	unsigned own;
@@ -186,6 +188,7 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 		if (status || image_has_file(image, file))
 			continue;
 		status = ARRAY_ADD(&image->files, file);
+		mapped[i] = file->elf;
 		if (file->elf)
 			elves[elf_count++] = file->elf;
 	}
@@ -204,7 +207,7 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 	image->kept_hazards = image->hazards & ~own;
 	image->hazards |= own;
 	image->habits = habits_of_files(elves, elf_count) | (is_complete ? 0 : HABIT_LOADS);
-	status = plan_image(catalog, image, mappings) ?: ARRAY_ADD(&catalog->images, image);
+	status = plan_image(catalog, image, mappings, mapped) ?: ARRAY_ADD(&catalog->images, image);
 	if (!status)
 		*found = TAKE(image);
 	return status;
@@ -212,13 +215,11 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 
 int catalog_find_lone_image(struct catalog *catalog, const char *path, struct image **image)
 {
-	CLEANUP(mappings_free) struct mappings mappings = {};
-	struct file *file;
-	int status = mappings_borrow(path, &mappings);
+	struct mapping mapping = {.path = (char *)path};
+	const struct mappings mappings = {.files = {&mapping, 1}};
+	int status = catalog_find_file_at(catalog, &mapping);
 
 	*image = nullptr;
-	status = status ?: catalog_find_file(catalog, &mappings, mappings.files.items, &file);
-	mappings_return(&mappings);
 	status = status ?: catalog_find_image(catalog, &mappings, true, 0, image);
 	return status == -ENOMEM ? status : 0;
 }

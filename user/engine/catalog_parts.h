@@ -10,6 +10,9 @@ int catalog_check_path(const struct region_spec *spec, struct spec_state *state,
 /* Gives -EAGAIN if the process no longer maps it. */
 int catalog_find_file(struct catalog *catalog, const struct mappings *mappings,
 		      const struct mapping *mapping, struct file **found);
+
+/* Reads the file at the mapping's path, which no process need map, and fills in the ID. */
+int catalog_find_file_at(struct catalog *catalog, struct mapping *mapping);
 void catalog_free_file(struct file *file);
 
 /* numbering.c */

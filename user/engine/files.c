@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "engine/identity.h"
 #include "symbols/debug_sources.h"
 
 #include <fcntl.h>
@@ -40,8 +41,8 @@ int catalog_check_path(const struct region_spec *spec, struct spec_state *state,
 }
 
 /* A path names what it leads to for the tool or inside the target's root, or once led to. */
-static bool path_names_file(const char *path, struct spec_state *state, const struct file *file,
-			    int root)
+static bool path_names_file(struct kernel *kernel, const char *path, struct spec_state *state,
+			    const struct file *file, int root)
 {
 	AUTO_CLOSE int outside = open(path, O_PATH | O_CLOEXEC);
 	AUTO_CLOSE int inside = path[0] == '/' ? debug_source_in_root(root, path) : -1;
@@ -49,7 +50,8 @@ static bool path_names_file(const char *path, struct spec_state *state, const st
 	state->may_be_loaded |= inside >= 0;
 	return strcmp(file->path, path) == 0 ||
 	       (state->real_path && strcmp(file->path, state->real_path) == 0) ||
-	       file_watch_is_of(&file->watch, outside) || file_watch_is_of(&file->watch, inside);
+	       identity_leads_to(kernel, outside, file->id) ||
+	       identity_leads_to(kernel, inside, file->id);
 }
 
 static int find_naming_specs(struct catalog *catalog, struct file *file, int root)
@@ -59,7 +61,8 @@ static int find_naming_specs(struct catalog *catalog, struct file *file, int roo
 		bool applies = !spec->file;
 
 		if (is_path(spec))
-			applies = path_names_file(spec->file, &catalog->specs[i], file, root);
+			applies = path_names_file(catalog->kernel, spec->file, &catalog->specs[i],
+						  file, root);
 		else if (spec->file)
 			applies = region_spec_names_file(spec, file->path,
 							 elf_file_facts(file->elf)->soname);
@@ -93,9 +96,18 @@ void catalog_free_file(struct file *file)
 static int read_file(struct catalog *catalog, struct file *file, int fd, int root)
 {
 	struct error error = {};
-	int status = fd < 0 ? error_system(&error, fd, "cannot open %s", file->path)
-			    : elf_file_open(fd, file->path, root, &file->elf, &error);
+	int status;
 
+	if (fd == -EXDEV)
+		status =
+			error_set(&error, fd,
+				  "overlayfs has copied %s up since the process mapped it, and the "
+				  "lower layer is out of reach; restart the process",
+				  file->path);
+	else if (fd < 0)
+		status = error_system(&error, fd, "cannot open %s", file->path);
+	else
+		status = elf_file_open(fd, file->path, root, &file->elf, &error);
 	if (status) {
 		file->elf = nullptr;
 		file->problem = strdup(error_text(&error, status));
@@ -121,57 +133,65 @@ static bool is_current(struct catalog *catalog, struct file *file)
 	return !file->is_retired;
 }
 
-/* Probes bind to the inode, so two containers of one image must come to one file. */
-static struct file *find_alias(struct catalog *catalog, struct file_id id, int fd)
+static struct file *find_known(struct catalog *catalog, struct file_id id)
 {
-	ARRAY_EACH(each, &catalog->files) {
-		struct file *file = *each;
-
-		if (file->elf && (uint32_t)file->id.inode == (uint32_t)id.inode &&
-		    file_watch_is_of(&file->watch, fd) && is_current(catalog, file))
-			return file;
-	}
-	return nullptr;
-}
-
-/* An open file keeps its inode from being reused, so its ID stays its own. */
-int catalog_find_file(struct catalog *catalog, const struct mappings *mappings,
-		      const struct mapping *mapping, struct file **found)
-{
-	AUTO_CLOSE int root = -1;
-	AUTO_CLOSE int fd = -1;
-	struct file *file;
 	size_t index;
 
-	*found = lookup_find(&catalog->file_index, &mapping->id, sizeof(mapping->id), &index)
-			 ? catalog->files.items[index]
-			 : nullptr;
-	if (*found && (*found)->elf && is_current(catalog, *found))
-		return 0;
-	/* Nothing holds a file that could not be read, so its ID may have gone to another. */
-	if (*found && !(*found)->elf && strcmp((*found)->path, mapping->path) == 0)
-		return 0;
-	if (*found)
-		catalog_retire(catalog, *found);
-	root = mappings_open_root(mappings);
-	fd = root < 0 ? root : mappings_open_file(mappings, mapping);
-	if (fd == -ENOENT || fd == -ESRCH || fd == -ESTALE || fd == -EMFILE || fd == -ENFILE)
-		return -EAGAIN;
-	*found = find_alias(catalog, mapping->id, fd);
-	if (*found)
-		return 0;
-	file = calloc(1, sizeof(*file));
+	return lookup_find(&catalog->file_index, &id, sizeof(id), &index) &&
+			       is_current(catalog, catalog->files.items[index])
+		       ? catalog->files.items[index]
+		       : nullptr;
+}
+
+/* Takes over `fd`, which may be an error. */
+static int add_file(struct catalog *catalog, const struct mapping *mapping, int fd, int root,
+		    struct file **added)
+{
+	AUTO_CLOSE int owned = fd;
+	struct file *file = calloc(1, sizeof(*file));
+
 	if (!file || ARRAY_ADD(&catalog->files, file)) {
 		free(file);
 		return -ENOMEM;
 	}
-	*found = file;
+	*added = file;
 	file->id = mapping->id;
 	file->used_ns = clock_ns(CLOCK_MONOTONIC);
 	file->path = strdup(mapping->path);
 	if (!file->path)
 		return -ENOMEM;
-	return read_file(catalog, file, TAKE_FD(fd), root)
+	return read_file(catalog, file, TAKE_FD(owned), root)
 		       ?: lookup_set(&catalog->file_index, &file->id, sizeof(file->id),
 				     catalog->files.count - 1);
+}
+
+int catalog_find_file(struct catalog *catalog, const struct mappings *mappings,
+		      const struct mapping *mapping, struct file **found)
+{
+	AUTO_CLOSE int root = -1;
+	int fd;
+
+	*found = find_known(catalog, mapping->id);
+	if (*found && ((*found)->elf || strcmp((*found)->path, mapping->path) == 0))
+		return 0;
+	/* Nothing holds a file that could not be read, so its ID may have gone to another. */
+	if (*found)
+		catalog_retire(catalog, *found);
+	root = mappings_open_root(mappings);
+	fd = root < 0 ? root : identity_open(catalog->kernel, mappings, mapping);
+	if (fd == -ENOENT || fd == -ESRCH || fd == -ESTALE || fd == -EMFILE || fd == -ENFILE)
+		return -EAGAIN;
+	return add_file(catalog, mapping, fd, root, found);
+}
+
+int catalog_find_file_at(struct catalog *catalog, struct mapping *mapping)
+{
+	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int fd = root < 0 ? -1 : open(mapping->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int status = fd < 0 ? -errno : areas_identify(catalog->kernel, fd, &mapping->id);
+	struct file *file;
+
+	if (status || find_known(catalog, mapping->id))
+		return status;
+	return add_file(catalog, mapping, TAKE_FD(fd), root, &file);
 }

@@ -156,11 +156,6 @@ int placement_note_blind(struct placement *placement, const struct process *proc
 	return status;
 }
 
-static bool runs_program(const struct image *image, uint32_t program)
-{
-	return (uint32_t)image->files.items[0]->id.inode == program;
-}
-
 static bool may_match_elsewhere(const struct catalog *catalog)
 {
 	for (size_t i = 0; i < catalog->request->regions.count; i++)
@@ -179,14 +174,15 @@ int placement_note_unseen(struct placement *placement, const struct process *pro
 	int status = is_known ? add_unprobed(&entry, process->image, false) : 0;
 
 	ARRAY_EACH(image, &placement->catalog->images)
-		if (!process->is_fresh_fork && runs_program(*image, process->program)) {
+		if (!process->is_fresh_fork &&
+		    file_id_equal((*image)->files.items[0]->id, process->program)) {
 			is_known = true;
 			catalog_mark_used(*image, now_ns);
 			status = status ?: add_unprobed(&entry, *image, false);
 		}
 	ARRAY_EACH(image, &placement->catalog->images)
 		if (!is_known)
-			status = status ?: add_unprobed(&entry, *image, process->program);
+			status = status ?: add_unprobed(&entry, *image, process->program.inode);
 	if (entry.gap)
 		entry.gap->is_unbounded |= has_ended;
 	placement->ended_unprobed +=

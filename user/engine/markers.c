@@ -1,12 +1,10 @@
 #include "engine/markers.h"
 
 #include "base/cleanup.h"
+#include "engine/identity.h"
 #include "kernel/tables.h"
 #include "symbols/markers.h"
 #include "target/linked.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
 
 static const struct region_spec ALL_MARKERS = {
 	.kind = REGION_MARKER, .text = "marker:*", .what = "marker:*", .begin = "*"};
@@ -71,24 +69,18 @@ static bool is_marked(const struct mappings *mappings, const struct mapping *map
 }
 
 struct search {
-	struct lookup programs, files;
+	struct kernel *kernel;
+	struct lookup files;
 };
 
-/* One process stands for all that run its executable. */
 static int look_in_owner(void *context, const void *key, const void *value)
 {
 	CLEANUP(mappings_free) struct mappings mappings = {};
 	const struct owner_totals *owner = value;
 	struct search *search = context;
-	struct stat program;
-	char path[32];
 
 	(void)key;
-	snprintf(path, sizeof(path), "/proc/%u/exe", owner->pid);
-	if ((stat(path, &program) == 0 &&
-	     !is_new(&search->programs,
-		     (struct file_id){.device = program.st_dev, .inode = program.st_ino})) ||
-	    mappings_read((pid_t)owner->pid, &mappings))
+	if (identity_read_mappings(search->kernel, (pid_t)owner->pid, &mappings))
 		return VISIT_KEEP;
 	ARRAY_EACH(mapping, &mappings.files)
 		if (is_new(&search->files, mapping->id) && is_marked(&mappings, mapping))
@@ -98,12 +90,11 @@ static int look_in_owner(void *context, const void *key, const void *value)
 
 int markers_look_in_targets(struct run *run)
 {
-	struct search search = {};
+	struct search search = {.kernel = run->kernel};
 	int status = 0;
 
 	if (may_imply(run->request) && !run->placement.shares_all)
 		status = table_scan(run->kernel, TABLE_OWNERS, look_in_owner, &search);
-	lookup_free(&search.programs);
 	lookup_free(&search.files);
 	return status;
 }

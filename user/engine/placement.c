@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "target/bystanders.h"
+#include "engine/identity.h"
 #include "target/habits.h"
 
 /* Each link walks every process that maps the file, so a link for each grows with the square. */
@@ -38,7 +38,7 @@ static bool is_target(const void *placement, pid_t pid)
 static bool has_siblings(const struct placement *placement, const struct process *process)
 {
 	ARRAY_EACH(other, &placement->processes)
-		if (*other != process && (*other)->program == process->program)
+		if (*other != process && file_id_equal((*other)->program, process->program))
 			return process->image->habits & HABIT_FORKS;
 	return false;
 }
@@ -81,7 +81,8 @@ static int share(struct placement *placement, const struct process *process,
 	if (!was_shared && !file_watch_guard(&file->watch))
 		return 0;
 	if (!was_shared && !placement->shares_all) {
-		file->has_bystanders = bystander_maps(file->id, file->path, is_target, placement);
+		file->has_bystanders = identity_has_untraced_users(placement->catalog->kernel,
+								   file->id, is_target, placement);
 		if (file->has_bystanders)
 			return 0;
 	}

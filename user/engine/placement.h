@@ -8,9 +8,9 @@
 
 struct process {
 	pid_t pid;
-	uint32_t program;     /* the low bits of its executable's inode; 0 if not known */
-	struct image *image;  /* NULL until its files are known */
-	struct image *probed; /* what its probes were last brought up to; NULL if none */
+	struct file_id program; /* its executable; zero if not known */
+	struct image *image;	/* NULL until its files are known */
+	struct image *probed;	/* what its probes were last brought up to; NULL if none */
 	struct scope scope;
 	uint64_t known_ns, looked_ns;
 	uint64_t changed_ns; /* since when its probes may be out of date; 0 if they are not */

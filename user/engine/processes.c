@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "engine/identity.h"
 #include "kernel/uprobes.h"
 
 /* The command and all that it started have ended. */
@@ -110,7 +111,7 @@ static int take_fork(struct placement *placement, const struct notice *notice)
 	if (!child)
 		return -ENOMEM;
 	child->is_traced = child->awaits_hold = notice->tid;
-	child->program = parent ? parent->program : 0;
+	child->program = parent ? parent->program : (struct file_id){};
 	/* A look since the fork may have shown what the parent has become. */
 	if (!parent || parent->changed_ns || parent->looked_ns > notice->time_ns)
 		return 0;
@@ -140,10 +141,10 @@ static int take_exec(struct placement *placement, const struct notice *notice)
 		return -ENOMEM;
 	process->is_traced = process->awaits_hold = notice->tid;
 	if (process->is_leaderless || uses_perf_events(placement) ||
-	    (!process->is_traced && process->program != notice->detail))
+	    (!process->is_traced && !file_id_equal(process->program, notice->program)))
 		drop_probes(placement, process);
 	process->is_leaderless = process->is_before_exec = false;
-	process->program = notice->detail;
+	process->program = notice->program;
 	process->image = nullptr;
 	process->vain_looks = 0;
 	return 0;
@@ -190,7 +191,7 @@ static int find_image(struct placement *placement, struct process *process, bool
 		      struct image **image)
 {
 	CLEANUP(mappings_free) struct mappings mappings = {};
-	int status = mappings_read(process->pid, &mappings);
+	int status = identity_read_mappings(placement->catalog->kernel, process->pid, &mappings);
 
 	if (!status && !mappings.files.count)
 		return mappings_are_kernels(process->pid) ? -ENOEXEC : -ESRCH;
@@ -218,7 +219,7 @@ int placement_look(struct placement *placement, struct process *process, bool fo
 	catalog_mark_used(image, now_ns);
 	process->vain_looks = image == process->image ? process->vain_looks + 1 : 0;
 	process->image = image;
-	process->program = (uint32_t)image->files.items[0]->id.inode;
+	process->program = image->files.items[0]->id;
 	process->looked_ns = now_ns;
 	return 0;
 }

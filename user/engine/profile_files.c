@@ -1,6 +1,7 @@
 #include "engine/profile_files.h"
 
 #include "base/cleanup.h"
+#include "engine/identity.h"
 #include "symbols/unwind_table.h"
 
 #include <elf.h>
@@ -169,7 +170,7 @@ int profile_files_add(struct profile_files *files, const struct mappings *mappin
 		if (status || lookup_find(&files->seen, &mapping->id, sizeof(mapping->id), &unused))
 			continue;
 		root = root < 0 ? mappings_open_root(mappings) : root;
-		fd = mappings_open_file(mappings, mapping);
+		fd = identity_open(files->kernel, mappings, mapping);
 		if (fd < 0 || recorder_identify(files->recorder, fd, false, &id))
 			continue;
 		status = open_code(files, id, fd, mapping->path, root, true)
@@ -202,14 +203,11 @@ static int seek_code(struct profile_files *files, uint32_t wanted, const char *p
 		       handle = open(path, O_PATH | O_CLOEXEC);
 	AUTO_CLOSE int fd = -1;
 	struct stat about;
-	char link[32];
 	uint32_t id;
 
-	if (handle < 0 || fstat(handle, &about) || !S_ISREG(about.st_mode) ||
-	    !(about.st_mode & S_IROTH))
+	if (handle < 0 || fstat(handle, &about) || !(about.st_mode & S_IROTH))
 		return 0;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	fd = mappings_reopen(handle);
 	if (fd < 0 || recorder_identify(files->recorder, fd, false, &id) || id != wanted)
 		return 0;
 	return open_code(files, id, fd, path, root, needs_table);

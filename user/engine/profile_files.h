@@ -17,6 +17,7 @@ struct profile_file {
 };
 
 struct profile_files {
+	struct kernel *kernel;
 	struct recorder *recorder;
 	ARRAY(struct profile_file) by_id;
 	struct lookup seen, rules;
@@ -26,7 +27,7 @@ struct profile_files {
 	uint64_t tables_unfit; /* past the limits of the maps */
 };
 
-/* Fill in `recorder` first. */
+/* Fill in `kernel` and `recorder` first. */
 int profile_files_open(struct profile_files *files);
 void profile_files_close(struct profile_files *files);
 

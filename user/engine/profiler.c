@@ -79,6 +79,7 @@ int profiler_open(struct profiler *profiler, const struct governor *governor, st
 			       &profiler->recorder, error);
 	if (status)
 		return status;
+	profiler->files.kernel = governor->kernel;
 	profiler->files.recorder = profiler->recorder;
 	governor->placement->see_files = see_files;
 	governor->placement->see_files_context = &profiler->files;

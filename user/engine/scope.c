@@ -1,6 +1,7 @@
 #include "engine/scope.h"
 
 #include "base/cleanup.h"
+#include "engine/identity.h"
 #include "kernel/uprobes.h"
 
 #include <string.h>
@@ -83,6 +84,14 @@ static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *
 		status = ARRAY_ADD(&link.sites.all, sites[i]);
 	}
 	file_watch_guard(&first->file->watch);
+	/* After overlayfs has copied the file up, a probe would go into the copy. */
+	if (!status &&
+	    !identity_leads_to(catalog->kernel, elf_file_fd(first->file->elf), first->file->id)) {
+		for (size_t i = 0; !status && i < count; i++)
+			status = reject(catalog, &catalog->sites.items[sites[i]], -ESTALE);
+		ARRAY_FREE(&link.sites.all);
+		return status;
+	}
 	link.fd = status
 			  ?: uprobes_attach(catalog->kernel,
 					    &(struct uprobe_batch){

@@ -32,6 +32,9 @@ int kernel_attach_tracepoints(struct kernel *kernel, struct error *error);
 /* Runs `program` when the perf event fires. Takes over `event_fd`; returns a link or -errno. */
 int kernel_link_perf_event(const struct bpf_program *program, int event_fd, uint64_t cookie);
 
+/* A descriptor to read, for one process, for one thread, or for all if both are 0; or -errno. */
+int kernel_open_iterator(const struct bpf_program *program, pid_t pid, pid_t tid);
+
 /* Runs a task iterator on the threads of one process, or on all if `pid` is 0. */
 int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid);
 

@@ -8,14 +8,22 @@ enum {
 	SWEEP_PAUSE_US = 500
 };
 
-int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid)
+int kernel_open_iterator(const struct bpf_program *program, pid_t pid, pid_t tid)
 {
-	union bpf_iter_link_info only = {.task.pid = pid};
+	union bpf_iter_link_info only = {}; /* to name a member here would zero only that one */
 	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &only,
 		    .iter_info_len = sizeof(only));
-	AUTO_CLOSE int link =
-		bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER, &options);
-	AUTO_CLOSE int iterator = link < 0 ? link : bpf_iter_create(link);
+	AUTO_CLOSE int link = -1;
+
+	only.task.pid = pid;
+	only.task.tid = tid;
+	link = bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER, &options);
+	return link < 0 ? link : bpf_iter_create(link);
+}
+
+int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid)
+{
+	AUTO_CLOSE int iterator = kernel_open_iterator(program, pid, 0);
 	char nothing;
 
 	if (iterator < 0)

@@ -3,10 +3,8 @@
 #include "base/clock.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <signal.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 static int64_t ns_of(struct timespec time)
 {
@@ -56,24 +54,4 @@ bool file_watch_is_deleted(const struct file_watch *watch)
 	struct stat facts;
 
 	return fstat(watch->fd, &facts) || !facts.st_nlink;
-}
-
-static bool is_overlaid(int fd)
-{
-	struct statfs system;
-
-	return fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
-}
-
-/* An overlay shows a device of its own, and may use the inode number's high bits for the layer. */
-bool file_watch_is_of(const struct file_watch *watch, int fd)
-{
-	struct stat a, b;
-
-	if (fstat(watch->fd, &a) || fstat(fd, &b))
-		return false;
-	return (a.st_dev == b.st_dev && a.st_ino == b.st_ino) ||
-	       ((uint32_t)a.st_ino == (uint32_t)b.st_ino && a.st_size == b.st_size &&
-		ns_of(a.st_ctim) == ns_of(b.st_ctim) &&
-		(is_overlaid(watch->fd) || is_overlaid(fd)));
 }

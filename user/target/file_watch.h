@@ -21,6 +21,3 @@ void file_watch_release(struct file_watch *watch);
 bool file_watch_has_writer(const struct file_watch *watch);
 bool file_watch_has_changed(const struct file_watch *watch);
 bool file_watch_is_deleted(const struct file_watch *watch);
-
-/* Whether two descriptors lead to one inode, as they do through the overlays of one image. */
-bool file_watch_is_of(const struct file_watch *watch, int fd);

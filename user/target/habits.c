@@ -84,8 +84,8 @@ static bool is_mapped(const char *needed, struct elf_file *const *files, size_t 
 			return true;
 	}
 	/* It may have no code, as ICU's data has not, or be unreadable. */
-	ARRAY_EACH(path, &mappings->libraries)
-		if (is_named(*path, needed))
+	ARRAY_EACH(data, &mappings->data)
+		if (is_named(data->path, needed))
 			return true;
 	return false;
 }

@@ -6,12 +6,11 @@
 #include <gnu/lib-names.h>
 #include <link.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 
 struct process {
 	const struct mappings *mappings;
-	struct elf_file **files; /* one for each mapping, or NULL; opened when first needed */
+	struct elf_file *const *files;
 };
 
 struct question {
@@ -22,21 +21,11 @@ struct question {
 	uint64_t resolver;
 };
 
-static const struct mapping *mapping_of(const struct mappings *mappings, struct elf_file *file)
+static const struct mapping *mapping_of(const struct process *process, const struct elf_file *file)
 {
-	struct stat about;
-
-	if (fstat(elf_file_fd(file), &about))
-		return nullptr;
-	for (size_t i = 0; i < mappings->files.count; i++) {
-		const struct mapping *mapping = &mappings->files.items[i];
-
-		/* On overlayfs and btrfs, the two disagree about the device. */
-		if (mapping->id.inode == about.st_ino &&
-		    (mapping->id.device == about.st_dev ||
-		     strcmp(mapping->path, elf_file_facts(file)->path) == 0))
-			return mapping;
-	}
+	for (size_t i = 0; i < process->mappings->files.count; i++)
+		if (process->files[i] == file)
+			return &process->mappings->files.items[i];
 	return nullptr;
 }
 
@@ -87,30 +76,12 @@ static bool from_slots(const struct question *question, struct elf_file *holder,
 	return false;
 }
 
-static bool open_files(struct process *process)
-{
-	const struct mappings *mappings = process->mappings;
-	struct error ignored;
-
-	if (process->files)
-		return true;
-	process->files = calloc(mappings->files.count, sizeof(*process->files));
-	for (size_t i = 0; process->files && i < mappings->files.count; i++) {
-		int fd = mappings_open_file(mappings, &mappings->files.items[i]);
-
-		if (fd >= 0)
-			elf_file_open(fd, mappings->files.items[i].path, -1, &process->files[i],
-				      &ignored);
-	}
-	return process->files;
-}
-
 static bool from_importers(const struct question *question, uint64_t *address)
 {
 	struct process *process = question->process;
 	uint64_t bias;
 
-	for (size_t i = 0; open_files(process) && i < process->mappings->files.count; i++) {
+	for (size_t i = 0; i < process->mappings->files.count; i++) {
 		const struct mapping *mapping = &process->mappings->files.items[i];
 		struct elf_file *file = process->files[i];
 
@@ -200,7 +171,7 @@ static bool resolve(void *context, struct elf_file *file, const char *symbol,
 {
 	struct question question = {
 		.process = context, .file = file, .symbol = symbol, .resolver = resolver_address};
-	const struct mapping *mapping = mapping_of(question.process->mappings, file);
+	const struct mapping *mapping = mapping_of(question.process, file);
 
 	if (mapping && elf_file_load_bias(file, mapping->start, mapping->offset, &question.bias) &&
 	    (from_slots(&question, file, question.bias, address) ||
@@ -209,25 +180,20 @@ static bool resolve(void *context, struct elf_file *file, const char *symbol,
 	return from_own_glibc(&question, address);
 }
 
-int ifunc_open(const struct mappings *mappings, struct ifunc_resolver *resolver)
+int ifunc_open(const struct mappings *mappings, struct elf_file *const *files,
+	       struct ifunc_resolver *resolver)
 {
 	struct process *process = calloc(1, sizeof(*process));
 
 	*resolver = (struct ifunc_resolver){process ? resolve : nullptr, process};
 	if (!process)
 		return -ENOMEM;
-	process->mappings = mappings;
+	*process = (struct process){mappings, files};
 	return 0;
 }
 
 void ifunc_close(struct ifunc_resolver *resolver)
 {
-	struct process *process = resolver->context;
-
-	for (size_t i = 0; process && process->files && i < process->mappings->files.count; i++)
-		elf_file_close(process->files[i]);
-	if (process)
-		free(process->files);
-	free(process);
+	free(resolver->context);
 	*resolver = (struct ifunc_resolver){};
 }

@@ -6,9 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 static const char DELETED[] = " (deleted)";
 enum {
@@ -29,68 +27,70 @@ static void strip_deleted(char *path)
 		path[length - mark] = '\0';
 }
 
-/* The loader maps the start of a library first, then its code, and then the rest. */
-static int add_library(struct mappings *mappings, const char *line)
+static const struct mapping *find_code(const struct mappings *mappings, const char *path)
 {
-	const char *path = strchr(line, '/');
-	char **copy;
-
-	if (!path || !strstr(path, ".so") || strstr(line, "p 00000000 "))
-		return 0;
-	copy = ARRAY_PUSH(&mappings->libraries);
-	return copy && (*copy = strdup(path)) ? 0 : -ENOMEM;
+	ARRAY_EACH(file, &mappings->files)
+		if (strcmp(file->path, path) == 0)
+			return file;
+	return nullptr;
 }
 
-static int add_line(struct mappings *mappings, char *line)
+static int add_mapping(struct mappings *mappings, struct mapping mapping, bool is_code)
 {
-	struct mapping found;
-	unsigned major, minor;
+	mapping.path = strdup(mapping.path);
+	if (mapping.path && (is_code ? ARRAY_ADD(&mappings->files, mapping)
+				     : ARRAY_ADD(&mappings->data, mapping)) == 0)
+		return 0;
+	free(mapping.path);
+	return -ENOMEM;
+}
+
+static int add_line(struct mappings *mappings, char *line, const char *executable)
+{
+	bool is_code = strstr(line, "xp ") || strstr(line, "xs ");
+	struct mapping found = {};
 	char access[5];
-	int path_at;
+	int path_at = 0;
 
 	line[strcspn(line, "\n")] = '\0';
-	/* Most lines are data; this skips them without parsing. */
-	if (!strstr(line, "xp ") && !strstr(line, "xs "))
-		return add_library(mappings, line);
-	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
-		   &found.start, &found.end, access, &found.offset, &major, &minor, &found.id.inode,
-		   &path_at) != 7 ||
-	    access[2] != 'x')
+	/* Most lines are other data; this skips them without parsing. */
+	if (!is_code && !strstr(line, ".so") && !(*executable && strstr(line, executable)))
 		return 0;
-	if (is_anonymous(line + path_at) || (access[3] == 's' && line[path_at] == '/'))
-		mappings->has_generated_code = true;
-	else if (found.id.inode) {
-		found.id.device = makedev(major, minor);
-		ARRAY_EACH(known, &mappings->files)
-			if (memcmp(&known->id, &found.id, sizeof(found.id)) == 0)
-				return 0;
-		strip_deleted(line + path_at);
-		found.path = strdup(line + path_at);
-		if (!found.path || ARRAY_ADD(&mappings->files, found)) {
-			free(found.path);
-			return -ENOMEM;
-		}
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &found.start,
+		   &found.end, access, &found.offset, &path_at) != 4 ||
+	    !path_at)
+		return 0;
+	found.path = line + path_at;
+	is_code = access[2] == 'x';
+	if (is_anonymous(found.path) || (access[3] == 's' && *found.path == '/')) {
+		mappings->has_generated_code |= is_code;
+		return 0;
 	}
-	return 0;
+	/* The loader maps the start of a library first, then its code, and then the rest. */
+	if (*found.path != '/' || (is_code ? !!find_code(mappings, found.path) : !found.offset))
+		return 0;
+	return add_mapping(mappings, found, is_code);
 }
 
-static void put_executable_first(struct mappings *mappings)
+/* A program that moves its code to huge pages may leave only the data of its files mapped. */
+static int add_files_without_code(struct mappings *mappings, const char *executable)
 {
-	char link[64], path[PATH_MAX] = "";
+	int status = 0;
 
-	snprintf(link, sizeof(link), "/proc/%d/exe", mappings->task);
-	if (readlink(link, path, sizeof(path) - 1) < 0)
-		return;
-	strip_deleted(path);
-	ARRAY_EACH(file, &mappings->files)
-		if (strcmp(file->path, path) == 0) {
-			struct mapping executable = *file, *first = mappings->files.items;
+	ARRAY_EACH(data, &mappings->data)
+		if (!status && (mappings->has_generated_code || !strcmp(data->path, executable)) &&
+		    !find_code(mappings, data->path))
+			status = add_mapping(mappings, *data, true);
+	return status;
+}
 
-			memmove(first + 1, first, (file - first) * sizeof(*file));
-			*first = executable;
-			return;
-		}
+static void put_first(struct mappings *mappings, const struct mapping *file)
+{
+	struct mapping moved = *file, *first = mappings->files.items;
+
+	memmove(first + 1, first, (file - first) * sizeof(*file));
+	*first = moved;
 }
 
 static int read_task(pid_t task, struct mappings *mappings)
@@ -98,7 +98,7 @@ static int read_task(pid_t task, struct mappings *mappings)
 	AUTO_FCLOSE FILE *maps = nullptr;
 	AUTO_FREE char *line = nullptr;
 	size_t capacity = 0;
-	char path[64];
+	char path[64], executable[PATH_MAX] = "";
 	int status = 0;
 
 	snprintf(path, sizeof(path), "/proc/%d/maps", task);
@@ -106,9 +106,15 @@ static int read_task(pid_t task, struct mappings *mappings)
 	if (!maps)
 		return errno == ENOENT ? -ESRCH : -errno;
 	mappings->task = task;
+	snprintf(path, sizeof(path), "/proc/%d/exe", task);
+	(void)!readlink(path, executable, sizeof(executable) - 1);
 	while (!status && getline(&line, &capacity, maps) > 0)
-		status = add_line(mappings, line);
-	put_executable_first(mappings);
+		status = add_line(mappings, line, executable);
+	status = status ?: add_files_without_code(mappings, executable);
+	if (find_code(mappings, executable))
+		put_first(mappings, find_code(mappings, executable));
+	ARRAY_EACH(file, &mappings->files)
+		strip_deleted(file->path);
 	return status;
 }
 
@@ -139,34 +145,9 @@ void mappings_free(struct mappings *mappings)
 	ARRAY_EACH(file, &mappings->files)
 		free(file->path);
 	ARRAY_FREE(&mappings->files);
-	ARRAY_EACH(path, &mappings->libraries)
-		free(*path);
-	ARRAY_FREE(&mappings->libraries);
-}
-
-int mappings_borrow(const char *path, struct mappings *mappings)
-{
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	void *code = mmap(nullptr, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-	int status = code == MAP_FAILED ? -errno : mappings_read(getpid(), mappings);
-	size_t kept = 0;
-
-	ARRAY_EACH(file, &mappings->files)
-		if (file->start == (uintptr_t)code)
-			mappings->files.items[kept++] = *file;
-		else
-			free(file->path);
-	mappings->files.count = kept;
-	if (!kept && code != MAP_FAILED)
-		munmap(code, 1);
-	return status ?: kept ? 0 : -EEXIST;
-}
-
-void mappings_return(struct mappings *mappings)
-{
-	ARRAY_EACH(file, &mappings->files)
-		munmap((void *)(uintptr_t)file->start, 1);
-	mappings->task = 0;
+	ARRAY_EACH(data, &mappings->data)
+		free(data->path);
+	ARRAY_FREE(&mappings->data);
 }
 
 bool mappings_are_kernels(pid_t pid)
@@ -200,26 +181,30 @@ int mappings_check_proc(struct error *error)
 		"  to mount it: unshare --mount-proc, or mount -t proc proc /proc");
 }
 
-int mappings_open_file(const struct mappings *mappings, const struct mapping *mapping)
+int mappings_reopen(int fd)
 {
-	AUTO_CLOSE int handle = -1;
 	struct stat status;
-	char path[96];
-	int fd;
+	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mappings->task,
-		 mapping->start, mapping->end);
 	/* Opening a device can have effects, so look before opening. */
-	handle = open(path, O_PATH | O_CLOEXEC);
-	if (handle < 0 || fstat(handle, &status))
+	if (fstat(fd, &status))
 		return -errno;
 	if (!S_ISREG(status.st_mode))
 		return -ENOEXEC;
-	if (status.st_ino != mapping->id.inode)
-		return -ESTALE;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return fd < 0 ? -errno : fd;
+}
+
+int mappings_open_file(const struct mappings *mappings, const struct mapping *mapping)
+{
+	AUTO_CLOSE int handle = -1;
+	char path[96];
+
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mappings->task,
+		 mapping->start, mapping->end);
+	handle = open(path, O_PATH | O_CLOEXEC);
+	return handle < 0 ? -errno : mappings_reopen(handle);
 }
 
 int mappings_open_root(const struct mappings *mappings)

@@ -1,0 +1,75 @@
+#include "target/layers.h"
+
+#include "base/cleanup.h"
+#include "symbols/debug_sources.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+/* The mount's line of mountinfo, or NULL. */
+static char *describe_mount(pid_t task, uint64_t mount_id)
+{
+	AUTO_FCLOSE FILE *mounts = nullptr;
+	AUTO_FREE char *line = nullptr;
+	size_t capacity = 0;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/mountinfo", task);
+	mounts = fopen(path, "re");
+	while (mounts && getline(&line, &capacity, mounts) > 0)
+		if (strtoull(line, nullptr, 10) == mount_id)
+			return TAKE(line);
+	return nullptr;
+}
+
+/* The kernel writes a space as \040. */
+static void unescape(char *text)
+{
+	for (const char *from = text; (*text = *from); text++, from++)
+		if (*from == '\\' && strspn(from + 1, "01234567") >= 3) {
+			*text = (char)((from[1] & 7) << 6 | (from[2] & 7) << 3 | (from[3] & 7));
+			from += 3;
+		}
+}
+
+/* Where the overlay's top is in the path depends on who looks, so each ending is tried. */
+static int open_in_layer(const char *layer, const char *path,
+			 bool (*is_wanted)(void *context, int fd), void *context)
+{
+	AUTO_CLOSE int root = open(layer, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	for (; root >= 0 && path; path = strchr(path + 1, '/')) {
+		AUTO_CLOSE int fd = debug_source_in_root(root, path);
+
+		if (fd >= 0 && is_wanted(context, fd))
+			return TAKE_FD(fd);
+	}
+	return -1;
+}
+
+int layers_open_lower(const struct mappings *mappings, const struct mapping *mapping, int fd,
+		      bool (*is_wanted)(void *context, int fd), void *context)
+{
+	AUTO_FREE char *line = nullptr;
+	struct statfs system;
+	struct statx about;
+	int found = -1;
+
+	if (fstatfs(fd, &system) || system.f_type != OVERLAYFS_SUPER_MAGIC ||
+	    statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &about))
+		return -1;
+	line = describe_mount(mappings->task, about.stx_mnt_id);
+	for (char *rest = line, *option; found < 0 && (option = strsep(&rest, ",\n"));) {
+		char *layers = strncmp(option, "lowerdir", 8) == 0 ? strchr(option, '=') : nullptr;
+
+		for (char *layer; found < 0 && (layer = strsep(&layers, ":"));) {
+			unescape(layer);
+			found = open_in_layer(layer + (*layer == '='), mapping->path, is_wanted,
+					      context);
+		}
+	}
+	return found;
+}
