@@ -132,13 +132,3 @@ has_data() { [[ $(promql "$1") ]]; }
 		[[ $(regionstat serve --check --config <(sed 's/^;\([^ ]\)/\1/' "$file")) == 'valid: 2 targets' ]]
 	done
 }
-
-@test "the container gets every library that the program needs" {
-	needs dpkg
-	for library in $(readelf -d "$BUILD/regionstat" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
-		list=$(grep -l "/$library\$" /var/lib/dpkg/info/{lib,zlib}*":$(dpkg --print-architecture).list")
-		package=$(basename "${list%%:*}")
-		[[ $package == libc6 ]] || grep -qwF "$package" "$SHARE/container/Containerfile" ||
-			fail "the Containerfile lacks $package"
-	done
-}

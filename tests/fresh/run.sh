@@ -1,6 +1,6 @@
 #!/bin/bash
-# run.sh DIR STEP...
-# Runs each step of steps.sh on the last commit, in a minimal Debian 12 of its own under DIR.
+# run.sh DIR SUITE/STEP...
+# Runs each step of steps.sh on the last commit, in a minimal root of that Debian suite under DIR.
 # Packages come from $MIRROR, or else from where the host gets them.
 set -euo pipefail
 
@@ -9,22 +9,19 @@ mkdir -p "$1/shared"
 dir=$(realpath "$1")
 shift
 
-sources() {
-	[[ ! ${MIRROR:-} ]] || { echo "deb $MIRROR bookworm main" && return; }
-	# shellcheck disable=SC2016
-	apt-get indextargets --format 'deb $(REPO_URI) $(CODENAME) main' 'Origin: Debian' |
-		grep -E ' bookworm(-security|-updates)? ' | sort -u ||
-		{ echo "apt knows no Debian 12 mirror here: give MIRROR=URL" >&2 && false; }
-}
-
-bootstrap() {
-	sources >"$dir/sources.list"
-	apt-config dump Acquire::http::Proxy Acquire::https::Proxy >"$dir/proxy.conf"
-	unshare --mount mmdebstrap --quiet --mode=root --variant=minbase --aptopt="$dir/proxy.conf" \
-		--dpkgopt=force-unsafe-io bookworm "$dir/minimal.tar" - <"$dir/sources.list"
-	git -c safe.directory='*' -C "$here" bundle create --quiet "$dir/shared/regionstat.bundle" HEAD
+share_sources() {
+	git -c safe.directory='*' -C "$here/../.." archive --prefix=regionstat/ HEAD >"$dir/shared/sources.tar"
 	cp "$here/steps.sh" "$dir/shared/"
 	chmod -R a+rX "$dir/shared"
+}
+
+# bootstrap SUITE. Its apt treats the mirror as the host's does.
+bootstrap() {
+	apt-config dump Acquire::http::Proxy Acquire::https::Proxy Acquire::Check-Valid-Until \
+		Acquire::Check-Date >"$dir/apt.conf"
+	"$here/../debian/sources.sh" "$1" >"$dir/sources.list" &&
+		unshare --mount mmdebstrap --quiet --mode=root --variant=minbase --include=mount \
+			--aptopt="$dir/apt.conf" --dpkgopt=force-unsafe-io "$1" "$dir/$1.tar" - <"$dir/sources.list"
 }
 
 # enter ROOT SHARED STEP, in a mount namespace of its own. In a chroot, tests could make no namespaces.
@@ -43,23 +40,27 @@ enter() {
 }
 export -f enter
 
+# run_step SUITE STEP
 run_step() {
-	local root=$dir/$1
-	rm -rf --one-file-system "$root" && mkdir "$root" &&
-		tar -xf "$dir/minimal.tar" --numeric-owner -C "$root" && cp /etc/hosts "$root/etc/" &&
-		unshare --mount bash -c 'enter "$@"' - "$root" "$dir/shared" "$1" </dev/null &&
+	local root=$dir/$1-$2
+	{ [[ -e $dir/$1.tar ]] || bootstrap "$1"; } &&
+		rm -rf --one-file-system "$root" && mkdir "$root" &&
+		tar -xf "$dir/$1.tar" --numeric-owner -C "$root" && cp /etc/hosts "$root/etc/" &&
+		unshare --mount bash -c 'enter "$@"' - "$root" "$dir/shared" "$2" </dev/null &&
 		rm -rf --one-file-system "$root"
 }
 
-bootstrap
+rm -f "$dir"/*.tar
+share_sources
 status=0
 for step in "$@"; do
 	SECONDS=0
-	if run_step "$step" >"$dir/$step.log" 2>&1; then
+	log=$dir/${step/\//-}.log
+	if run_step "${step%/*}" "${step#*/}" >"$log" 2>&1; then
 		echo "ok $step, in $SECONDS s"
 	else
-		tail -n 30 "$dir/$step.log"
-		echo "not ok $step: see $dir/$step.log, and the root beside it"
+		tail -n 30 "$log"
+		echo "not ok $step: see $log, and the root beside it"
 		status=1
 	fi
 done

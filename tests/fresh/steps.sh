@@ -1,5 +1,5 @@
 #!/bin/bash
-# steps.sh STEP: what a new user types, as root of a minimal Debian 12. /srv outlives the step.
+# steps.sh STEP: what a new user types, as root of a minimal Debian. /srv outlives the step.
 set -euxo pipefail
 export DEBIAN_FRONTEND=noninteractive
 
@@ -9,12 +9,10 @@ chmod +x /usr/sbin/policy-rc.d
 
 get() { apt-get update -q && apt-get install -q -y --no-install-recommends "$@"; }
 
-# Only make is needed beforehand, so git goes again.
+# Only make is needed beforehand.
 check_out() {
-	get git
-	git clone -q /srv/regionstat.bundle /home/regionstat
-	apt-get autopurge -q -y git
 	get make
+	tar -xf /srv/sources.tar -C /home
 	cd /home/regionstat
 }
 
@@ -47,6 +45,30 @@ step_demo() {
 	make deps demo 2>&1 | tee /tmp/demo
 	has_row outer '[0-9]+' </tmp/demo
 	measures "$PWD/build/regionstat"
+}
+
+# The demo, and a few tests that need only small packages.
+step_short() {
+	step_demo
+	cd /home/regionstat
+	get bats busybox-static curl g++ jq procps redis-server systemtap-sdt-dev
+	make all loads programs
+	BUILD=$PWD/build tests/e2e/run_chosen.sh tests/fresh/chosen.txt | tee /tmp/chosen
+	[[ $(</tmp/chosen) != *'# skip'* ]]
+}
+
+# Each clang that the suite has, of the oldest, the default and the newest, on each kernel.
+step_compilers() {
+	local clangs arch
+	check_out
+	make deps all
+	clangs=$(apt-cache pkgnames clang- | grep -xE 'clang-[0-9]+' | sort -V | sed -n '/-14$/{p;d}; $p')
+	arch=$(dpkg --print-architecture)
+	# shellcheck disable=SC2086
+	get $clangs bats cpio g++ golang-go jq perl procps qemu-system-x86 qemu-system-arm systemtap-sdt-dev
+	make loads
+	BUILD=$PWD/build bats tests/e2e/compilers.bats
+	GUEST_TIMEOUT=3600 make test-vm GUESTS="$arch-6.1 $arch-6.12 $arch-unstable" CASES='host settings'
 }
 
 step_install() {

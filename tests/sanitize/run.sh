@@ -14,11 +14,7 @@ status=0
 
 CMOCKA_MESSAGE_OUTPUT=TAP prove --jobs "$(nproc)" --exec '' "$@" || status=1
 
-while read -r file pattern; do
-	file=$here/../e2e/$file.bats
-	(($(bats --count --filter "$pattern" "$file"))) || { echo "not ok: no test in $file is '$pattern'" && status=1; }
-	bats --tap --filter "$pattern" "$file" </dev/null | grep -v '^1\.\.' || status=1
-done < <(grep '^[a-z]' "$here/chosen.txt")
+"$here/../e2e/run_chosen.sh" "$here/chosen.txt" || status=1
 
 find "$reports" -type f -exec cat {} + | grep '' && status=1
 exit "$status"

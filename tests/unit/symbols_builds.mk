@@ -1,5 +1,5 @@
 # The same sources as people build them in other ways, for symbols_builds_test.c and the fuzzers.
-TEST_PACKAGES += gfortran lld llvm xz-utils
+TEST_PACKAGES += binutils-gold gfortran lld llvm xz-utils
 BUILDS := $(BUILD)/tests/unit/symbols
 BUILDS_C := tests/unit/symbols/first.c tests/unit/symbols/second.c
 BUILDS_SMALL := $(addprefix $(BUILDS)/,c-zstd c-zdebug c-embedded c-dwo c-dwo4 c-dwp4 \
