@@ -1,35 +1,9 @@
-/* Walks the running thread's user stack, by the rules that user space made from .eh_frame. */
+/* Walks the running thread's user stack, by the rules that user space made for each file. */
 #pragma once
 
 #include "bpf/profile_areas.h"
+#include "bpf/profile_registers.h"
 #include "bpf/unwind.h"
-
-/* Where the registers are: in pt_regs, and above the stack pointer of a signal's return. */
-#if defined(__TARGET_ARCH_x86)
-#define FRAME_POINTER(registers) ((registers)->others[2])
-#define BASE_REGISTER(registers) ((registers)->others[3])
-#define RETURN_REGISTER(registers) ((registers)->others[12]) /* rdi, in vfork */
-#define SYSTEM_CALL(registers) ((__s32)(registers)->others[13])
-enum {
-	SIGNAL_FP_AT = 120,
-	SIGNAL_BX_AT = 128,
-	SIGNAL_SP_AT = 160,
-	SIGNAL_PC_AT = 168,
-	SIGNAL_LINK_AT = 104
-};
-#else
-#define FRAME_POINTER(registers) ((registers)->x29)
-#define BASE_REGISTER(registers) 0
-#define RETURN_REGISTER LINK_REGISTER
-#define SYSTEM_CALL(registers) (((const struct pt_regs___arm64 *)(registers))->syscallno)
-enum {
-	SIGNAL_FP_AT = 544,
-	SIGNAL_BX_AT = 0,
-	SIGNAL_SP_AT = 560,
-	SIGNAL_PC_AT = 568,
-	SIGNAL_LINK_AT = 552
-};
-#endif
 
 enum {
 	HAS_LINK_REGISTER = !RETURN_POPS,
@@ -40,6 +14,15 @@ enum {
 	KNOWN_RULE_BITS = 8,
 };
 
+/* Offsets in Go's runtime.g and runtime.m. A field before m.curg is gone from Go 1.25 on. */
+enum {
+	GO_G_M = 48,
+	GO_G_SCHED_SP = 56,
+	GO_G_SCHED_PC = 64,
+	GO_M_CURG = 184,
+	GO_M_CURG_BEFORE_1_25 = 192,
+};
+
 /* Few frames need the registers that their callees saved, so those are read only on demand. */
 struct saved_register {
 	__u64 value, address; /* `value` holds while there is no `address` */
@@ -47,8 +30,12 @@ struct saved_register {
 
 struct stack_walk {
 	struct areas areas;
-	__u64 pc, sp, link, trampoline, next_return;
-	struct saved_register fp, bx;
+	__u64 pc, sp, trampoline, next_return;
+	struct saved_register kept[KEPT_COUNT];
+	/* The other registers are in pt_regs, or in the last signal's frame if there is one. */
+	__u64 registers, signal_frame;
+	bool has_registers; /* they still hold what they did in this frame */
+	bool is_whole;
 	bool is_interrupted; /* `pc` is an instruction that has not run, and no return address */
 	bool lacks_sp;	     /* on arm64, a frame pointer does not tell where its frame ends */
 	bool is_unreadable;
@@ -90,9 +77,31 @@ static __always_inline __u64 read_word(struct stack_walk *walk, __u64 address)
 					    : move_window(walk, address);
 }
 
-static __always_inline __u64 value_of(struct stack_walk *walk, const struct saved_register *saved)
+static __always_inline __u64 kept_value(struct stack_walk *walk, enum kept_register kept)
 {
+	const struct saved_register *saved = &walk->kept[kept];
+
 	return saved->address ? read_word(walk, saved->address) : saved->value;
+}
+
+/* By DWARF's number. */
+GLOBAL_OF(__u64) register_value(struct stack_walk *walk, __u32 number)
+{
+	__u64 value = 0;
+
+	REQUIRE(walk);
+	if (number == SP_NUMBER)
+		return walk->sp;
+#pragma unroll
+	for (int kept = 0; kept < KEPT_COUNT; kept++)
+		if (number == kept_number(kept))
+			return kept_value(walk, kept);
+	walk->is_unreadable |= !walk->has_registers;
+	if (walk->signal_frame)
+		return read_word(walk, walk->signal_frame + offset_in_signal(number));
+	bpf_probe_read_kernel(&value, sizeof(value),
+			      (void *)walk->registers + offset_in_registers(number));
+	return value;
 }
 
 /* Without branches, which would make the verifier follow each way through the search. */
@@ -172,86 +181,141 @@ GLOBAL restore_return(struct stack_walk *walk)
 
 static __always_inline void leave_signal(struct stack_walk *walk)
 {
-	walk->fp.address = walk->sp + SIGNAL_FP_AT;
-	walk->bx.address = walk->sp + SIGNAL_BX_AT;
-	walk->link = read_word(walk, walk->sp + SIGNAL_LINK_AT);
+	walk->signal_frame = walk->sp;
+#pragma unroll
+	for (int kept = 0; kept < KEPT_COUNT; kept++)
+		walk->kept[kept].address = walk->sp + offset_in_signal(kept_number(kept));
 	walk->pc = read_word(walk, walk->sp + SIGNAL_PC_AT);
-	walk->sp = read_word(walk, walk->sp + SIGNAL_SP_AT);
+	walk->sp = read_word(walk, walk->sp + offset_in_signal(SP_NUMBER));
 	walk->lacks_sp = false;
 }
 
-/* Sets no `pc` at the end of the chain. */
-static __always_inline void leave_by_frame_pointer(struct stack_walk *walk)
+/* Goes on where the thread's goroutine was left, as Go's own tracebacks do. */
+GLOBAL leave_for_goroutine(struct stack_walk *walk)
 {
-	__u64 fp = value_of(walk, &walk->fp);
+	__u64 thread, goroutine;
 
+	REQUIRE(walk);
+	thread = read_word(walk, kept_value(walk, KEPT_GOROUTINE) + GO_G_M);
+	goroutine = read_word(walk, thread + GO_M_CURG_BEFORE_1_25)
+			    ?: read_word(walk, thread + GO_M_CURG);
+	walk->is_unreadable |= read_word(walk, goroutine + GO_G_M) != thread;
+	walk->sp = read_word(walk, goroutine + GO_G_SCHED_SP);
+	walk->pc = read_word(walk, goroutine + GO_G_SCHED_PC);
+	walk->lacks_sp = false;
+	walk->kept[KEPT_FRAME_POINTER].address = walk->kept[KEPT_BASE].address = SAVED_LOST;
+	return 0;
+}
+
+GLOBAL leave_by_frame_pointer(struct stack_walk *walk)
+{
+	__u64 fp, link;
+
+	REQUIRE(walk);
+	fp = kept_value(walk, KEPT_FRAME_POINTER);
 	walk->pc = fp ? read_word(walk, fp + sizeof(fp)) : 0;
 	walk->lacks_sp = HAS_LINK_REGISTER;
-	/* Code that was called from another file, and has made no frame: the vDSO, most of all. */
-	if (HAS_LINK_REGISTER && walk->is_interrupted && !same_address(walk->pc, walk->link) &&
-	    !area_holds(&walk->areas.found, walk->link)) {
-		walk->pc = walk->link;
-		return;
+	/* Code that was called from another file, and has made no frame. */
+	if (HAS_LINK_REGISTER && walk->is_interrupted) {
+		link = register_value(walk, ARM64_LINK);
+		if (!same_address(walk->pc, link) && !area_holds(&walk->areas.found, link)) {
+			walk->pc = link;
+			return 0;
+		}
 	}
 	walk->is_unreadable |= fp && fp < walk->sp;
 	walk->sp = fp + 2 * sizeof(fp);
-	walk->fp.address = fp;
-	walk->bx.address = SAVED_LOST;
+	walk->kept[KEPT_FRAME_POINTER].address = fp;
+	walk->kept[KEPT_BASE].address = walk->kept[KEPT_GOROUTINE].address = SAVED_LOST;
+	return 0;
 }
 
 static __always_inline __u64 frame_address(struct stack_walk *walk, const struct unwind_rule *rule)
 {
-	switch (rule->kind) {
-	case RULE_FP:
-		return value_of(walk, &walk->fp) + rule->offset;
-	case RULE_BX:
-		return value_of(walk, &walk->bx) + rule->offset;
-	case RULE_AT_FP:
-		return read_word(walk, value_of(walk, &walk->fp) + rule->offset);
-	case RULE_PLT:
+	__u64 address;
+
+	if (rule->kind == RULE_PLT)
 		return walk->sp + ((int)(walk->pc % PLT_ENTRY_SIZE) < rule->offset ? 8 : 16);
-	default:
-		if (HAS_LINK_REGISTER && walk->lacks_sp && rule->fp_at < 0)
-			return value_of(walk, &walk->fp) - rule->fp_at;
-		return walk->sp + rule->offset;
-	}
+	if (rule->base != SP_NUMBER)
+		address = register_value(walk, rule->base) + rule->offset;
+	else if (HAS_LINK_REGISTER && walk->lacks_sp && rule->kept_at[KEPT_FRAME_POINTER] < 0)
+		return kept_value(walk, KEPT_FRAME_POINTER) - rule->kept_at[KEPT_FRAME_POINTER];
+	else
+		address = walk->sp + rule->offset;
+	if (rule->kind == RULE_OFFSET)
+		return address;
+	if (rule->flags & RULE_IS_INDEXED)
+		address += register_value(walk, rule->index) * sizeof(__u64);
+	return read_word(walk, address) + rule->addend;
 }
 
-/* SAVED_LOST is an address that cannot be read. */
-static __always_inline void restore(struct stack_walk *walk, struct saved_register *saved, int at)
+/* The frame pointer comes last, since another may be saved at it. SAVED_LOST cannot be read. */
+GLOBAL restore_kept(struct stack_walk *walk, const struct unwind_rule *rule)
 {
-	if (at == SAVED_AT_FP)
-		saved->address = value_of(walk, &walk->fp);
-	else if (at != SAVED_NOT)
-		saved->address = at == SAVED_LOST ? SAVED_LOST : walk->sp + at;
+	REQUIRE(walk);
+	REQUIRE(rule);
+#pragma unroll
+	for (int kept = KEPT_COUNT - 1; kept >= 0; kept--) {
+		int at = rule->kept_at[kept];
+
+		if (at == SAVED_AT_FP)
+			walk->kept[kept].address = kept_value(walk, KEPT_FRAME_POINTER);
+		else if (at != SAVED_NOT)
+			walk->kept[kept].address = at == SAVED_LOST ? SAVED_LOST : walk->sp + at;
+	}
+	return 0;
 }
 
-/* Moves to the caller. At the end of the stack, it leaves no `pc`. */
+static __always_inline void leave_by_rule(struct stack_walk *walk, const struct unwind_rule *rule)
+{
+	__u64 frame = frame_address(walk, rule);
+
+	walk->pc = rule->return_at == SAVED_NOT ? register_value(walk, rule->link)
+						: read_word(walk, frame + rule->return_at);
+	/* Assembly keeps its frame's address in any register while it calls frameless helpers. */
+	walk->has_registers &= frame == walk->sp + RETURN_POPS;
+	walk->sp = frame;
+	walk->lacks_sp = false;
+	restore_kept(walk, rule);
+}
+
+/* Moves to the caller, unless the stack is whole. */
 static __always_inline enum cut leave_frame(struct stack_walk *walk, const struct unwind_rule *rule)
 {
+	if (rule->kind == RULE_OUTERMOST || (rule->flags & RULE_MAY_START && walk->is_interrupted &&
+					     !register_value(walk, RESULT_NUMBER))) {
+		walk->is_whole = true;
+		return CUT_NOT;
+	}
 	if (rule->kind == RULE_UNKNOWN)
 		return CUT_RULE;
-	if (rule->kind == RULE_OUTERMOST) {
-		walk->pc = 0;
-	} else if (rule->kind == RULE_SIGNAL) {
+	if (rule->kind == RULE_SIGNAL) {
 		leave_signal(walk);
-	} else if (rule->kind == RULE_NONE) {
+		walk->has_registers = true;
+	} else if (rule->kind == RULE_GOROUTINE) {
+		leave_for_goroutine(walk);
+		walk->has_registers = false;
+	} else if (rule->kind == RULE_FRAME_POINTER) {
 		leave_by_frame_pointer(walk);
+		walk->has_registers = false;
+	} else if (rule->return_at == SAVED_NOT && !walk->is_interrupted) {
+		return CUT_RULE;
 	} else {
-		if (rule->return_at == SAVED_NOT && !walk->is_interrupted)
-			return CUT_RULE;
-		walk->sp = frame_address(walk, rule);
-		walk->lacks_sp = false;
-		walk->pc = rule->return_at == SAVED_NOT
-				   ? walk->link
-				   : read_word(walk, walk->sp + rule->return_at);
-		restore(walk, &walk->bx, rule->bx_at);
-		restore(walk, &walk->fp, rule->fp_at);
+		leave_by_rule(walk, rule);
 	}
-	walk->is_interrupted = rule->kind == RULE_SIGNAL;
+	walk->is_interrupted = rule->kind == RULE_SIGNAL || rule->kind == RULE_GOROUTINE ||
+			       rule->flags & RULE_INTERRUPTS;
 	if (HAS_LINK_REGISTER)
 		walk->pc &= (1ULL << ADDRESS_BITS) - 1;
 	return walk->is_unreadable ? CUT_UNREADABLE : CUT_NOT;
+}
+
+/* An entry point may jump on with a return address of 0, as musl's does on arm64. */
+static __always_inline bool is_at_process_start(const struct stack_walk *walk)
+{
+	const struct mm_struct___layout *memory = (void *)walk->areas.age.memory;
+
+	return !walk->pc && walk->sp == BPF_CORE_READ(memory, start_stack);
 }
 
 static __always_inline void add_place(struct stack_walk *walk, struct code_place place)
@@ -304,8 +368,8 @@ GLOBAL take_frames(struct stack_walk *walk)
 	for (int depth = 0; depth <= STACK_DEPTH_LIMIT; depth++) {
 		int cut = take_frame(walk);
 
-		if (cut || !walk->pc)
-			return cut;
+		if (cut || walk->is_whole)
+			return cut == CUT_NO_CODE && is_at_process_start(walk) ? CUT_NOT : cut;
 	}
 	return CUT_DEPTH;
 }
@@ -319,11 +383,15 @@ static __always_inline void walk_stack(struct stack_walk *walk, __u64 trampoline
 
 	walk->pc = registers->ip;
 	walk->sp = registers->sp;
-	walk->link = RETURN_REGISTER(registers);
-	walk->fp = (struct saved_register){.value = FRAME_POINTER(registers)};
-	walk->bx = (struct saved_register){.value = BASE_REGISTER(registers)};
-	walk->is_interrupted = true;
-	walk->lacks_sp = walk->is_unreadable = false;
+#pragma unroll
+	for (int kept = 0; kept < KEPT_COUNT; kept++)
+		walk->kept[kept] = (struct saved_register){
+			.value = *(__u64 *)((void *)registers +
+					    offset_in_registers(kept_number(kept)))};
+	walk->registers = (__u64)registers;
+	walk->is_interrupted = walk->has_registers = true;
+	walk->lacks_sp = walk->is_unreadable = walk->is_whole = false;
+	walk->signal_frame = 0;
 	walk->callers.count = walk->next_return = walk->window_size = 0;
 	walk->areas.found.end = walk->areas.found.start;
 	walk->trampoline = trampoline;

@@ -1,10 +1,11 @@
 /* Everything that reads a file: headers, symbols, notes, unwind tables, DWARF and Go's tables. */
 #include "base/cleanup.h"
+#include "stacks/unwind_rules.h"
 #include "symbols/parameters.h"
 #include "symbols/region_match.h"
 #include "symbols/region_names.h"
 #include "symbols/source_points.h"
-#include "symbols/unwind_table.h"
+#include "symbols/split_file.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -79,17 +80,47 @@ static void check_unwinding(struct elf_file *file)
 	struct source_point point = {};
 	uint64_t reached = 0;
 
-	require(!unwind_table_read(file, &table));
+	require(!unwind_rules_make(file, &table));
 	ARRAY_EACH(row, &table.rows) {
-		require(row->offset >= reached && row->size);
-		reached = row->offset + row->size;
+		require(row->range.address >= reached && row->range.size);
+		reached = row->range.address + row->range.size;
 	}
 	if (table.rows.count)
-		elf_file_address(file, table.rows.items[table.rows.count / 2].offset,
-				 &point.address);
+		point.address = table.rows.items[table.rows.count / 2].range.address;
+	unwind_follows_call(file, point.address);
 	require(!source_points_describe(file, &point, 1) && point.levels.count);
 	ARRAY_FREE(&point.levels);
 	unwind_table_free(&table);
+}
+
+/* The input as a .dwo or .dwp, which no other path leads to. */
+static void check_split_file(int fd)
+{
+	struct split_file file = {};
+	uint64_t room = 1 << 26, id;
+	struct error error;
+	const struct split_bytes *index = &file.sections[SPLIT_INDEX];
+
+	if (!split_file_read(&file, dup(fd), "/elf.dwp", &room, &error)) {
+		close(split_file_extract(&file, 0, &room));
+		/* Some of the index's words are IDs. */
+		for (uint64_t at = 0; at + sizeof(id) <= index->size && at < 512;
+		     at += sizeof(id)) {
+			memcpy(&id, index->bytes + at, sizeof(id));
+			close(split_file_extract(&file, id, &room));
+		}
+	}
+	split_file_free(&file);
+}
+
+static void check_pointers(struct elf_file *file)
+{
+	struct code_range table = {};
+	uint64_t value;
+
+	elf_file_section(file, ".pointers", &table);
+	for (uint64_t at = 0; at < 32; at += sizeof(value))
+		elf_file_pointer(file, table.address + at, &value);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -107,6 +138,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t count;
 
 	require(write(fd, data, size) == (ssize_t)size);
+	check_split_file(fd);
 	/* With no root, no path in the input leads anywhere. */
 	if (elf_file_open(fd, "/elf", -1, &file, &error)) {
 		require(error.text[0]);
@@ -124,6 +156,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	elf_file_defines(file, "main");
 	elf_file_function_named(file, "twin", &bounds);
 	elf_file_slots(file, &count);
+	check_pointers(file);
 	check_unwinding(file);
 	elf_file_close(file);
 	return 0;

@@ -4,7 +4,7 @@ FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= $(shell expr 24 / $(words $(FUZZ_NAMES)))
 FUZZ_SEED ?= 1
 FUZZ_FLAGS = -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(wildcard $(patsubst %,user/%/*.c,base symbols probes)))
+FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(wildcard $(patsubst %,user/%/*.c,base symbols probes stacks)))
 
 .PHONY: fuzz fuzz-seeds
 fuzz: $(addprefix fuzz/,$(FUZZ_NAMES)) ## fuzz the readers of untrusted input, briefly
@@ -13,7 +13,7 @@ fuzz: $(addprefix fuzz/,$(FUZZ_NAMES)) ## fuzz the readers of untrusted input, b
 fuzz/%: $(FUZZ)/%_fuzz fuzz-seeds
 	@rm -rf $(FUZZ)/$*.corpus && mkdir $(FUZZ)/$*.corpus
 	@$(if $(wildcard tests/fuzz/$*.seeds),split -l 1 tests/fuzz/$*.seeds $(FUZZ)/$*.corpus/, \
-		cp $(SYMBOLS_SMALL) $(FUZZ)/go-table $(FUZZ)/$*.corpus/)
+		cp $(SYMBOLS_SMALL) $(BUILDS_SEEDS) $(FUZZ)/go-table $(FUZZ)/$*.corpus/)
 	@DEBUGINFOD_URLS= $< -seed=$(FUZZ_SEED) -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1 \
 		-artifact_prefix=$(FUZZ)/$*- $(FUZZ)/$*.corpus 2>$(FUZZ)/$*.log || \
 		{ tail -n 60 $(FUZZ)/$*.log; exit 1; }

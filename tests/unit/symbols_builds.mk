@@ -8,7 +8,15 @@ BUILDS_SMALL := $(addprefix $(BUILDS)/,c-zstd c-zdebug c-embedded c-dwo c-dwo4 c
 symbols-files: $(BUILDS_SMALL) $(addprefix $(BUILDS)/,pointers-rela.so pointers-relr.so \
 	$(if $(shell command -v gfortran),fortran) \
 	$(if $(shell command -v ld.lld),pointers-lld.so $(if $(shell command -v go),go-lld)))
-fuzz-seeds: $(BUILDS_SMALL) $(BUILDS)/pointers-rela.so
+fuzz-seeds: $(BUILDS_SMALL) $(addprefix $(BUILDS)/,pointers-rela.so c-debug-frame c-no-frames)
+BUILDS_SEEDS = $(BUILDS_SMALL) $(addprefix $(BUILDS)/,pointers-rela.so c-debug-frame c-no-frames \
+	c-dwo-first.dwo *.dwp)
+
+$(BUILDS)/c-debug-frame: $(BUILDS_C) | $(AFTER_DEPS)
+	@$(SYMBOLS_CC) -fno-asynchronous-unwind-tables $^
+
+$(BUILDS)/c-no-frames: $(BUILDS)/c-debug-frame
+	@objcopy --strip-all $< $@
 
 $(BUILDS)/c-zstd: $(BUILDS)/c
 	@objcopy --compress-debug-sections=zstd $< $@

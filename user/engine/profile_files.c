@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "engine/identity.h"
-#include "symbols/unwind_table.h"
+#include "stacks/unwind_rules.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -63,22 +63,22 @@ static int add_start(struct packer *packer, uint32_t start, uint16_t rule)
 	return status;
 }
 
-static int add_row(struct packer *packer, const struct unwind_row *row)
+static int add_row(struct packer *packer, const struct unwind_row *row, uint64_t offset)
 {
-	uint64_t end = MIN(row->offset + row->size, UINT32_MAX);
+	uint64_t end = MIN(offset + row->range.size, UINT32_MAX);
 	size_t rule;
 	int status = number_rule(packer->files, &row->rule, &rule);
 
-	for (uint64_t at = row->offset; !status && at < end; at = (at | (RULE_PAGE_SIZE - 1)) + 1) {
+	for (uint64_t at = offset; !status && at < end; at = (at | (RULE_PAGE_SIZE - 1)) + 1) {
 		if (!packer->count || packer->key.page != at >> RULE_PAGE_BITS) {
 			status = send_block(packer, RULE_PAGE_SIZE)
-					 ?: add_start(packer, 0, RULE_NONE);
+					 ?: add_start(packer, 0, RULE_FRAME_POINTER);
 			packer->key.page = at >> RULE_PAGE_BITS;
 			packer->key.part = 0;
 		}
 		status = status ?: add_start(packer, at % RULE_PAGE_SIZE, rule);
 		if (!status && end >> RULE_PAGE_BITS == packer->key.page)
-			status = add_start(packer, end % RULE_PAGE_SIZE, RULE_NONE);
+			status = add_start(packer, end % RULE_PAGE_SIZE, RULE_FRAME_POINTER);
 	}
 	return status;
 }
@@ -88,12 +88,14 @@ static int load_table(struct profile_files *files, uint32_t id, struct elf_file 
 {
 	CLEANUP(unwind_table_free) struct unwind_table table = {};
 	struct packer packer = {.files = files, .key.file = id};
-	int status = (id == CODE_VDSO ? unwind_table_read_vdso : unwind_table_read)(elf, &table);
+	int status = unwind_rules_make(elf, &table);
+	uint64_t offset;
 
 	if (status)
 		return status;
 	ARRAY_EACH(row, &table.rows)
-		status = status ?: add_row(&packer, row);
+		if (!status && elf_file_offset(elf, row->range.address, &offset))
+			status = add_row(&packer, row, offset);
 	status = status ?: send_block(&packer, RULE_PAGE_SIZE);
 	if (!status && id != CODE_VDSO)
 		status = recorder_identify(files->recorder, elf_file_fd(elf), true, &id);
@@ -153,7 +155,7 @@ int profile_files_open(struct profile_files *files)
 {
 	size_t first;
 
-	return number_rule(files, &(struct unwind_rule){.kind = RULE_NONE}, &first)
+	return number_rule(files, &(struct unwind_rule){.kind = RULE_FRAME_POINTER}, &first)
 		       ?: open_vdso(files);
 }
 

@@ -2,6 +2,7 @@
 #include "engine/profiler.h"
 
 #include "base/cleanup.h"
+#include "stacks/unwind_rules.h"
 #include "symbols/source_points.h"
 #include "symbols/symbol_name.h"
 #include "target/system_calls.h"
@@ -44,6 +45,7 @@ struct tally_entry {
 struct named_code {
 	struct code_place code;
 	ARRAY(uint32_t) places;
+	bool is_no_call; /* so it cannot be a caller, unless a signal interrupted it */
 };
 
 struct naming {
@@ -163,6 +165,9 @@ static int name_file(struct naming *naming, struct named_code *codes, size_t cou
 	if (file->elf)
 		status = source_points_describe(file->elf, points, count);
 	for (size_t i = 0; i < count; i++) {
+		/* Go makes up the calls that start and interrupt its goroutines. */
+		codes[i].is_no_call = file->elf && !elf_file_facts(file->elf)->is_go &&
+				      !unwind_follows_call(file->elf, points[i].address + 1);
 		status = status ?: name_point(naming, file, &points[i], &codes[i]);
 		ARRAY_FREE(&points[i].levels);
 	}
@@ -183,12 +188,37 @@ static int name_codes(struct naming *naming)
 	return status;
 }
 
+static const struct named_code *find_code(const struct naming *naming,
+					  const struct code_place *wanted)
+{
+	return bsearch(wanted, naming->codes.items, naming->codes.count,
+		       sizeof(*naming->codes.items), compare_codes);
+}
+
+/*
+ * A wrong unwind table leads to words that only look like return addresses. Drops the callers from
+ * the first that follows no call, and returns whether there was one.
+ */
+static bool drop_false_callers(const struct naming *naming, const struct tally_key *key,
+			       struct callers *callers)
+{
+	for (size_t i = 0; i < callers->count; i++) {
+		const struct code_place *callee = i ? &callers->places[i - 1] : &key->leaf;
+		const struct named_code *code = find_code(naming, &callers->places[i]);
+
+		if (code && code->is_no_call && callee->file != CODE_SIGNAL) {
+			callers->count = i;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* With `room` for so many more frames; inlined ones give way first. */
 static int descend(struct naming *naming, uint32_t *frame, const struct code_place *wanted,
 		   size_t *room)
 {
-	const struct named_code *code = bsearch(wanted, naming->codes.items, naming->codes.count,
-						sizeof(*code), compare_codes);
+	const struct named_code *code = find_code(naming, wanted);
 	int status = 0;
 
 	for (size_t i = 0; code && !status && i < code->places.count && (!i || *room); i++) {
@@ -221,7 +251,9 @@ static int add_sample(struct naming *naming, const struct tally_entry *entry)
 	char comm[sizeof(key->comm) + 1] = "", mode[48];
 	size_t room = PROFILE_DEPTH_LIMIT - STACK_DEPTH_LIMIT - 1;
 	struct callers callers;
-	bool has_callers = read_callers(naming, key, &callers);
+	const char *cut = !read_callers(naming, key, &callers)	      ? "too many stacks"
+			  : drop_false_callers(naming, key, &callers) ? "return to no call"
+								      : CUTS[key->cut];
 	struct profile_sample sample = {
 		.tags =
 			{
@@ -233,8 +265,7 @@ static int add_sample(struct naming *naming, const struct tally_entry *entry)
 				[TAG_ACCESS] = (char *)ACCESSES[key->access],
 				[TAG_MEMORY] = path ?: (char *)MEMORIES[key->memory],
 				[TAG_MODE] = (char *)mode_of(key->doing, mode, sizeof(mode)),
-				[TAG_CUT] =
-					has_callers ? (char *)CUTS[key->cut] : "too many stacks",
+				[TAG_CUT] = (char *)cut,
 			},
 		.observed = entry->sums.observed,
 		.value = entry->sums.value,

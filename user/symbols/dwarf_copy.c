@@ -99,6 +99,11 @@ int dwarf_copy_open(struct dwarf_copy *copy, struct elf_file *file, const char *
 			    : error_set(error, -ENOEXEC, "%s: %s", file->path, dwarf_errmsg(-1));
 }
 
+Elf_Data *dwarf_copy_data(const struct dwarf_copy *copy, size_t index)
+{
+	return elf_getdata(elf_getscn(copy->elf, 2 + index), nullptr);
+}
+
 void dwarf_copy_free(struct dwarf_copy *copy)
 {
 	dwarf_end(copy->handle);

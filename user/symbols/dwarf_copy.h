@@ -25,4 +25,7 @@ int dwarf_copy_make(struct dwarf_copy *copy, enum machine machine, struct dwarf_
 /* Copies those of the named sections that `file` has, and opens them. `names` ends in NULL. */
 int dwarf_copy_open(struct dwarf_copy *copy, struct elf_file *file, const char *const *names,
 		    struct error *error);
+
+/* The contents of an open copy's section, by its place among those that were found. */
+Elf_Data *dwarf_copy_data(const struct dwarf_copy *copy, size_t index);
 void dwarf_copy_free(struct dwarf_copy *copy);

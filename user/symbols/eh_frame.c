@@ -72,24 +72,21 @@ static bool locate(struct elf_file *file, struct code_range *table)
 	return false;
 }
 
-void eh_frame_list(struct elf_file *file, struct range_index *index)
+/* `address` is where the table is loaded; .debug_frame has none. */
+static void list_frames(struct elf_file *file, Elf_Data *data, uint64_t address,
+			struct range_index *index)
 {
 	const unsigned char *ident = (const unsigned char *)elf_getident(file->elf, nullptr);
 	struct lookup encodings = {};
-	struct code_range table;
-	Elf_Data data = {.d_type = ELF_T_BYTE};
 	Dwarf_CFI_Entry entry;
 
-	if (!ident || !locate(file, &table))
-		return;
-	data.d_buf = (void *)elf_file_bytes(file, table.address, table.size);
-	data.d_size = table.size;
 	for (Dwarf_Off offset = 0, next;
-	     data.d_buf && dwarf_next_cfi(ident, &data, true, offset, &next, &entry) == 0;
+	     ident && dwarf_next_cfi(ident, data, address, offset, &next, &entry) == 0;
 	     offset = next) {
 		const uint8_t *at = entry.fde.start;
 		struct code_range range;
 		size_t encoding;
+		uint64_t field;
 
 		if (dwarf_cfi_cie_p(&entry)) {
 			lookup_set(&encodings, &offset, sizeof(offset),
@@ -100,14 +97,37 @@ void eh_frame_list(struct elf_file *file, struct range_index *index)
 		    !read_encoded(&at, entry.fde.end, encoding, &range.address) ||
 		    !read_encoded(&at, entry.fde.end, encoding, &range.size))
 			continue;
+		field = address + (entry.fde.start - (uint8_t *)data->d_buf);
 		if ((encoding & BASE_MASK) == DW_EH_PE_pcrel)
-			range.address += table.address + (entry.fde.start - (uint8_t *)data.d_buf);
-		else if (encoding & BASE_MASK)
+			range.address += field;
+		else if (encoding & BASE_MASK || (address && encoding == DW_EH_PE_absptr &&
+						  !elf_file_pointer(file, field, &range.address)))
 			continue;
-		if (elf_is_code(file, range.address) && ARRAY_ADD(&index->sorted, {.range = range}))
+		/* The linker leaves code that it discarded at address 0. */
+		if (range.address && elf_is_code(file, range.address) &&
+		    ARRAY_ADD(&index->sorted, {.range = range}))
 			break;
 	}
 	lookup_free(&encodings);
+}
+
+void eh_frame_list(struct elf_file *file, struct range_index *index)
+{
+	Elf_Data data = {.d_type = ELF_T_BYTE};
+	struct code_range table;
+
+	if (!locate(file, &table))
+		return;
+	data.d_buf = (void *)elf_file_bytes(file, table.address, table.size);
+	data.d_size = table.size;
+	if (data.d_buf)
+		list_frames(file, &data, table.address, index);
+}
+
+void debug_frame_list(struct elf_file *file, Elf_Data *data, struct range_index *index)
+{
+	if (data && data->d_buf)
+		list_frames(file, data, 0, index);
 }
 
 bool eh_frame_is_mid_call(struct elf_file *file, uint64_t address)

@@ -59,5 +59,11 @@ struct go_function {
 /* Steps through the functions by address.  Start with *index 0. */
 bool go_next_function(const struct go_table *table, uint64_t *index, struct go_function *function);
 
+/* The size of runtime._func, which ends in its flags, a spare byte and its count of data. */
+static inline unsigned go_record_size(const struct go_table *table)
+{
+	return table->header.magic == GO_MAGIC_1_18 ? 40 : 44;
+}
+
 struct go_values go_values_at(const struct go_table *table, uint32_t offset);
 bool go_next_value(const struct go_table *table, struct go_values *values, uint64_t function_size);

@@ -13,7 +13,6 @@ enum {
 };
 
 struct layout {
-	unsigned record_size;	     /* runtime._func, which ends in its count of data */
 	unsigned call_size, name_at; /* runtime.inlinedCall */
 	unsigned module_data_word;   /* gofunc in runtime.moduledata */
 };
@@ -66,7 +65,7 @@ static const uint8_t *inlined_calls(struct search *search, const struct go_funct
 				    uint64_t *count)
 {
 	const struct go_table *table = &search->table;
-	uint64_t values_at = function->record_at + search->layout->record_size;
+	uint64_t values_at = function->record_at + go_record_size(table);
 	uint64_t data_at = values_at + function->record.value_count * sizeof(uint32_t);
 	uint32_t indexes, tree;
 	uint8_t data_count;
@@ -108,7 +107,7 @@ static int search_function(struct search *search, const struct go_function *func
 int go_inlined_report(struct elf_file *file, const struct name_pattern *pattern,
 		      struct region_matches *matches)
 {
-	static const struct layout FROM_1_18 = {40, 20, 12, 38}, FROM_1_20 = {44, 16, 4, 40};
+	static const struct layout FROM_1_18 = {20, 12, 38}, FROM_1_20 = {16, 4, 40};
 	struct search search = {.file = file, .pattern = pattern, .matches = matches};
 	struct go_function function;
 	int status = 0;

@@ -1,134 +1,93 @@
 #include "symbols/unwind_table.h"
 
 #include "base/cleanup.h"
+#include "symbols/debug_file.h"
+#include "symbols/dwarf_copy.h"
 #include "symbols/eh_frame.h"
+#include "symbols/frame_rule.h"
+#include "symbols/go_frames.h"
+#include "symbols/range_set.h"
 
-#include <dwarf.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
 	/* libdw replays a function's description for each of its rows, so time is their square. */
 	FUNCTION_ROW_LIMIT = 4096,
-	NO_REGISTER = -1,
-	PLT_EXPRESSION_LENGTH = 9,
 };
 
-/* DWARF's numbers for the registers. */
-static const struct registers {
-	int sp, fp, bx;
-	unsigned link; /* may hold the return address */
-} REGISTERS[] = {[MACHINE_X86_64] = {7, 6, 3, 5}, [MACHINE_ARM64] = {31, 29, NO_REGISTER, 30}};
-
-static bool is_based_on(const Dwarf_Op *op, int number, int *offset)
+static uint64_t end_of(const struct unwind_row *row)
 {
-	bool is_long = op->atom == DW_OP_bregx;
-	int64_t distance = (int64_t)(is_long ? op->number2 : op->number);
-
-	*offset = (int)distance;
-	return number != NO_REGISTER && *offset == distance &&
-	       (is_long ? op->number == (Dwarf_Word)number : op->atom == DW_OP_breg0 + number);
+	return row->range.address + row->range.size;
 }
 
-static enum rule_kind find_frame_address(Dwarf_Frame *frame, const struct registers *registers,
-					 int *offset)
+int unwind_table_add(struct unwind_table *table, struct unwind_row row)
 {
-	Dwarf_Op *ops;
-	size_t count;
+	struct unwind_row *last =
+		table->rows.count ? &table->rows.items[table->rows.count - 1] : nullptr;
 
-	if (dwarf_frame_cfa(frame, &ops, &count) || !count)
-		return RULE_UNKNOWN;
-	if (count == 1 && is_based_on(ops, registers->sp, offset))
-		return RULE_SP;
-	if (count == 1 && is_based_on(ops, registers->fp, offset))
-		return RULE_FP;
-	if (count == 1 && is_based_on(ops, registers->bx, offset))
-		return RULE_BX;
-	if (count == 2 && ops[1].atom == DW_OP_deref && is_based_on(ops, registers->fp, offset))
-		return RULE_AT_FP;
-	/* The linker's: rsp + 8 + (((rip & 15) >= N) << 3). */
-	if (count == PLT_EXPRESSION_LENGTH && ops[2].atom == DW_OP_lit15 &&
-	    ops[5].atom == DW_OP_ge) {
-		*offset = ops[4].atom - DW_OP_lit0;
-		return RULE_PLT;
-	}
-	return RULE_UNKNOWN;
+	if (!last || end_of(last) != row.range.address || last->is_open != row.is_open ||
+	    memcmp(&last->rule, &row.rule, sizeof(row.rule)) != 0)
+		return ARRAY_ADD(&table->rows, row);
+	last->range.size += row.range.size;
+	return 0;
 }
 
-/* `undefined` is for a register that the table says nothing of, or calls lost. */
-static int find_saved(Dwarf_Frame *frame, const struct registers *registers, int number,
-		      int undefined)
+static int compare_rows(const void *a, const void *b)
 {
-	Dwarf_Op room[3], *ops;
-	size_t count;
-	int offset;
-
-	if (number == NO_REGISTER)
-		return SAVED_NOT;
-	if (dwarf_frame_register(frame, number, room, &ops, &count))
-		return SAVED_LOST;
-	if (!count)
-		return ops ? undefined : SAVED_NOT;
-	if (count == 1 && ops->atom == DW_OP_regx && ops->number == registers->link &&
-	    number == dwarf_frame_info(frame, nullptr, nullptr, nullptr))
-		return SAVED_NOT;
-	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst) {
-		offset = (int)ops[1].number;
-		return offset < 0 && offset == (int64_t)ops[1].number ? offset : SAVED_LOST;
-	}
-	/* libdw puts the frame's address before every expression. */
-	return count <= 2 && is_based_on(&ops[count - 1], registers->fp, &offset) && !offset
-		       ? SAVED_AT_FP
-		       : SAVED_LOST;
+	return COMPARE(((const struct unwind_row *)a)->range.address,
+		       ((const struct unwind_row *)b)->range.address);
 }
 
-static struct unwind_rule rule_of(Dwarf_Frame *frame, const struct registers *registers,
-				  Dwarf_Addr *end)
+void unwind_table_sort(struct unwind_table *table)
 {
-	struct unwind_rule rule = {};
-	bool is_signal;
-	int return_register = dwarf_frame_info(frame, nullptr, end, &is_signal);
+	struct unwind_row *rows = table->rows.items;
+	size_t kept = 0;
 
-	if (is_signal)
-		return (struct unwind_rule){.kind = RULE_SIGNAL};
-	rule.return_at = find_saved(frame, registers, return_register, INT_MAX);
-	if (rule.return_at == INT_MAX)
-		return (struct unwind_rule){.kind = RULE_OUTERMOST};
-	rule.kind = find_frame_address(frame, registers, &rule.offset);
-	if (rule.kind == RULE_UNKNOWN || rule.return_at > 0)
-		return (struct unwind_rule){.kind = RULE_UNKNOWN};
-	rule.fp_at = find_saved(frame, registers, registers->fp, SAVED_NOT);
-	rule.bx_at = find_saved(frame, registers, registers->bx, SAVED_NOT);
-	return rule;
+	ARRAY_SORT(&table->rows, compare_rows);
+	ARRAY_EACH(row, &table->rows)
+		if (!kept || row->range.address >= end_of(&rows[kept - 1]))
+			rows[kept++] = *row;
+	table->rows.count = kept;
 }
 
-static int add_row(struct elf_file *file, struct unwind_table *table, uint64_t address,
-		   uint64_t end, struct unwind_rule rule)
+static int compare_with_row(const void *key, const void *item)
 {
-	struct unwind_row row = {.size = end - address, .rule = rule};
-	const GElf_Phdr *segment = elf_segment_at(file, address);
+	const struct unwind_row *row = item;
+	uint64_t address = *(const uint64_t *)key;
 
-	if (end <= address || !segment || segment != elf_segment_at(file, end - 1) ||
-	    !elf_file_offset(file, address, &row.offset))
-		return 0;
-	return ARRAY_ADD(&table->rows, row);
+	return address < row->range.address ? -1 : address >= end_of(row);
 }
 
+const struct unwind_row *unwind_table_find(const struct unwind_table *table, uint64_t address)
+{
+	return table->rows.count ? bsearch(&address, table->rows.items, table->rows.count,
+					   sizeof(*table->rows.items), compare_with_row)
+				 : nullptr;
+}
+
+/* What it cannot describe is left out, and so becomes open. */
 static int add_function(struct elf_file *file, Dwarf_CFI *cfi, struct code_range range,
 			struct unwind_table *table)
 {
 	uint64_t address = range.address, limit = range.address + range.size;
 	int status = 0;
 
-	for (int rows = 0; !status && address < limit; rows++) {
-		struct unwind_rule rule = {.kind = RULE_UNKNOWN};
+	if (elf_segment_at(file, address) != elf_segment_at(file, limit - 1))
+		return 0;
+	for (int rows = 0; !status && address < limit && rows < FUNCTION_ROW_LIMIT; rows++) {
 		AUTO_FREE Dwarf_Frame *frame = nullptr;
-		Dwarf_Addr end = limit;
+		Dwarf_Addr start, end;
+		struct unwind_row row;
 
-		if (rows < FUNCTION_ROW_LIMIT && !dwarf_cfi_addrframe(cfi, address, &frame))
-			rule = rule_of(frame, &REGISTERS[file->facts.machine], &end);
-		end = end > address ? MIN(end, limit) : limit;
-		status = add_row(file, table, address, end, rule);
+		if (dwarf_cfi_addrframe(cfi, address, &frame) ||
+		    dwarf_frame_info(frame, &start, &end, nullptr) < 0 || start < range.address ||
+		    end <= address)
+			break;
+		row = (struct unwind_row){.range = {address, MIN(end, limit) - address},
+					  .rule = frame_rule_of(frame, file->facts.machine)};
+		if (row.rule.kind != RULE_UNKNOWN)
+			status = unwind_table_add(table, row);
 		address = end;
 	}
 	return status;
@@ -140,85 +99,140 @@ static int compare_functions(const void *a, const void *b)
 		       ((const struct function_bounds *)b)->range.address);
 }
 
-static int compare_rows(const void *a, const void *b)
+/* Adds the functions that the table, which stays sorted, does not have yet. Frees the list. */
+static int add_functions(struct elf_file *file, Dwarf_CFI *cfi, struct range_index *functions,
+			 struct unwind_table *table)
 {
-	return COMPARE(((const struct unwind_row *)a)->offset,
-		       ((const struct unwind_row *)b)->offset);
+	struct unwind_table added = {};
+	uint64_t reached = 0;
+	int status = 0;
+
+	ARRAY_SORT(&functions->sorted, compare_functions);
+	ARRAY_EACH(function, &functions->sorted) {
+		if (status || !cfi || function->range.address < reached ||
+		    unwind_table_find(table, function->range.address))
+			continue;
+		status = add_function(file, cfi, function->range, &added);
+		reached = function->range.address + function->range.size;
+	}
+	ARRAY_EACH(row, &added.rows)
+		status = status ?: ARRAY_ADD(&table->rows, *row);
+	if (added.rows.count && added.rows.count < table->rows.count)
+		unwind_table_sort(table);
+	unwind_table_free(&added);
+	ARRAY_FREE(&functions->sorted);
+	return status;
 }
 
-static int add_functions(struct elf_file *file, struct unwind_table *table)
+static int add_eh_frame(struct elf_file *file, struct unwind_table *table)
 {
 	/* A handle of its own, so that what libdw reads is freed here. */
 	Elf *elf = elf_begin(elf_file_fd(file), ELF_C_READ, nullptr);
 	struct range_index functions = {};
-	uint64_t reached = 0;
 	GElf_Shdr header;
 	Dwarf_CFI *cfi;
-	int status = 0;
+	int status;
 
 	/* Without the section libdw reads the whole file, and libelf leaks what it had read before.
 	 */
 	if (!elf_section_named(file, ".eh_frame", &header) || header.sh_type == SHT_NOBITS)
 		elf_rawfile(elf, nullptr);
 	cfi = dwarf_getcfi_elf(elf);
-	if (cfi)
-		eh_frame_list(file, &functions);
-	ARRAY_SORT(&functions.sorted, compare_functions);
-	ARRAY_EACH(function, &functions.sorted) {
-		if (status || function->range.address < reached)
-			continue;
-		status = add_function(file, cfi, function->range, table);
-		reached = function->range.address + function->range.size;
-	}
-	ARRAY_FREE(&functions.sorted);
+	eh_frame_list(file, &functions);
+	status = add_functions(file, cfi, &functions, table);
 	dwarf_cfi_end(cfi);
 	elf_end(elf);
 	return status;
 }
 
-/* Sorts the rows, and drops any that overlaps an earlier one. */
-static void finish(struct unwind_table *table)
+static int add_debug_frame(struct elf_file *file, struct elf_file *holder,
+			   struct unwind_table *table)
 {
-	struct unwind_row *rows = table->rows.items;
-	size_t kept = 0;
+	static const char *const NAMES[] = {".debug_frame", nullptr};
+	CLEANUP(dwarf_copy_free) struct dwarf_copy copy = {};
+	struct range_index functions = {};
+	struct error ignored;
 
-	ARRAY_SORT(&table->rows, compare_rows);
+	if (!holder || dwarf_copy_open(&copy, holder, NAMES, &ignored))
+		return 0;
+	debug_frame_list(file, dwarf_copy_data(&copy, 0), &functions);
+	return add_functions(file, dwarf_getcfi(copy.handle), &functions, table);
+}
+
+/* A segment of code may hold data too, so sections tell better. */
+static int find_code(struct elf_file *file, struct range_set *code)
+{
+	GElf_Shdr header;
+	int status = 0;
+
+	for (Elf_Scn *section = nullptr; !status && (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+		    header.sh_size && elf_is_code(file, header.sh_addr) &&
+		    elf_segment_at(file, header.sh_addr) ==
+			    elf_segment_at(file, header.sh_addr + header.sh_size - 1))
+			status = range_set_add(code, header.sh_addr,
+					       header.sh_addr + header.sh_size);
+	for (size_t i = 0, has_sections = code->all.count;
+	     !has_sections && i < file->segments.count; i++) {
+		const GElf_Phdr *segment = &file->segments.items[i];
+
+		if (!status && segment->p_flags & PF_X)
+			status = range_set_add(code, segment->p_vaddr,
+					       segment->p_vaddr + segment->p_filesz);
+	}
+	range_set_finish(code);
+	return status;
+}
+
+static bool describes_most(const struct unwind_table *table, const struct range_set *code)
+{
+	uint64_t described = 0, all = 0;
+
 	ARRAY_EACH(row, &table->rows)
-		if (!kept || row->offset >= rows[kept - 1].offset + rows[kept - 1].size)
-			rows[kept++] = *row;
-	table->rows.count = kept;
+		described += row->range.size;
+	ARRAY_EACH(range, &code->all)
+		all += range->size;
+	return described > all / 2;
+}
+
+static int add_open_rows(const struct range_set *code, struct unwind_table *table)
+{
+	CLEANUP(range_set_free) struct range_set described = {};
+	CLEANUP(range_set_free) struct range_set gaps = {};
+	int status = 0;
+
+	ARRAY_EACH(row, &table->rows)
+		status = status ?: range_set_add(&described, row->range.address, end_of(row));
+	range_set_finish(&described);
+	ARRAY_EACH(range, &code->all)
+		status = status ?: range_set_gaps(&described, *range, &gaps);
+	ARRAY_EACH(gap, &gaps.all)
+		status = status ?: ARRAY_ADD(&table->rows, {*gap, {.kind = RULE_UNKNOWN}, true});
+	unwind_table_sort(table);
+	return status;
 }
 
 int unwind_table_read(struct elf_file *file, struct unwind_table *table)
 {
-	int status = add_functions(file, table);
-	struct code_range stubs;
+	CLEANUP(range_set_free) struct range_set code = {};
+	int status = find_code(file, &code) ?: go_frames_add(file, table);
+	GElf_Ehdr header;
 
-	/* arm64's linkers leave the PLT out. Its stubs make no frame. */
-	if (!status && file->facts.machine == MACHINE_ARM64 &&
-	    elf_file_section(file, ".plt", &stubs))
-		status = add_row(file, table, stubs.address, stubs.address + stubs.size,
-				 (struct unwind_rule){.kind = RULE_SP});
-	finish(table);
-	return status;
-}
-
-int unwind_table_read_vdso(struct elf_file *file, struct unwind_table *table)
-{
-	static const uint32_t SIGNAL_RETURN[] = {0xd2801168, 0xd4000001}; /* mov x8, #139; svc #0 */
-	const uint8_t *bytes = image_read(&file->image, 0, file->image.size), *found = nullptr;
-	int status = add_functions(file, table);
-
-	if (bytes && file->facts.machine == MACHINE_ARM64)
-		found = memmem(bytes + 1, file->image.size - 1, SIGNAL_RETURN,
-			       sizeof(SIGNAL_RETURN));
-	/* A caller is looked up one byte before its return address. */
-	if (!status && found)
-		status = ARRAY_ADD(&table->rows, (struct unwind_row){found - bytes - 1,
-								     sizeof(SIGNAL_RETURN) + 1,
-								     {.kind = RULE_SIGNAL}});
-	finish(table);
-	return status;
+	/* Old linkers give any library an entry. Only a loader, which needs no other, starts there.
+	 */
+	if ((file->facts.is_program || !file->facts.needed_count) &&
+	    gelf_getehdr(file->elf, &header))
+		table->entry = header.e_entry;
+	unwind_table_sort(table);
+	status = status ?: add_eh_frame(file, table);
+	/* Go's .debug_frame repeats its own table. */
+	if (!status && !file->facts.is_go)
+		status = add_debug_frame(file, file, table);
+	if (!status && !describes_most(table, &code)) {
+		debug_file_seek(file);
+		status = add_debug_frame(file, file->debug.file, table);
+	}
+	return status ?: add_open_rows(&code, table);
 }
 
 void unwind_table_free(struct unwind_table *table)

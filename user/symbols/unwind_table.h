@@ -1,4 +1,4 @@
-/* A file's .eh_frame as rules that BPF can follow. */
+/* What a file's own tables say of its frames: .eh_frame, .debug_frame and Go's. */
 #pragma once
 
 #include "base/array.h"
@@ -6,17 +6,29 @@
 #include "symbols/elf_file.h"
 
 struct unwind_row {
-	uint64_t offset, size; /* of the code, in the file */
+	struct code_range range;
 	struct unwind_rule rule;
+	/* No table describes the code. `rule` is for where its instructions tell nothing either. */
+	bool is_open;
 };
 
 struct unwind_table {
-	ARRAY(struct unwind_row) rows; /* ascending; code between them has no rule */
+	ARRAY(struct unwind_row) rows;
+	uint64_t entry; /* where a process starts in this file, or 0 */
 };
 
-/* A damaged table gives fewer rows. Returns 0 or -ENOMEM. */
+/*
+ * Gives ascending rows for all of the file's code; open ones where a table is missing or damaged.
+ * Returns 0 or -ENOMEM.
+ */
 int unwind_table_read(struct elf_file *file, struct unwind_table *table);
 
-/* The same for the kernel's vDSO, which on arm64 describes none of its code. */
-int unwind_table_read_vdso(struct elf_file *file, struct unwind_table *table);
+/* Appends a row, or extends the last one. */
+int unwind_table_add(struct unwind_table *table, struct unwind_row row);
+
+/* Sorts the rows, and drops any that overlaps an earlier one. */
+void unwind_table_sort(struct unwind_table *table);
+
+/* The row that holds `address` in a sorted table, or NULL. */
+const struct unwind_row *unwind_table_find(const struct unwind_table *table, uint64_t address);
 void unwind_table_free(struct unwind_table *table);

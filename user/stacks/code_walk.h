@@ -1,0 +1,38 @@
+/* Tests a guess about the frame at one address, by following every path from there. */
+#pragma once
+
+#include "stacks/open_code.h"
+
+struct code_step {
+	uint64_t address;
+	struct frame_state state; /* before the instruction */
+	uint32_t parent;	  /* these lead back along one path to the first step */
+	uint8_t length;
+	bool leads_on; /* to code that was not followed: a computed jump, or a doubtful return */
+	bool is_call, is_pending;
+};
+
+enum evidence {
+	EVIDENCE_NONE,
+	EVIDENCE_FOR, /* some path leaves with its frame removed, or joins known code in its state
+		       */
+	EVIDENCE_AGAINST,
+};
+
+struct code_walk {
+	struct open_code *code;
+	ARRAY(struct code_step) steps;
+	ARRAY(uint32_t) pending, calls;
+	enum evidence evidence;
+	uint32_t failed_step;
+	bool starts_thread;
+	bool calls_without_frame; /* which the ABI forbids, so only known functions may */
+	int status;
+};
+
+/* Forgets the last walk, and sets `evidence`. Returns 0 or -ENOMEM. */
+int code_walk_try(struct code_walk *walk, uint64_t address, const struct frame_state *state);
+
+/* Gives each instruction of the last walk its rule, and leaves the steps in their order. */
+int code_walk_accept(struct code_walk *walk);
+void code_walk_free(struct code_walk *walk);

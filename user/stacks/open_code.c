@@ -1,0 +1,180 @@
+#include "stacks/open_code.h"
+
+#include "symbols/symbol_name.h"
+
+enum {
+	LARGEST_OPEN_CODE = 64 << 20,
+	EFFORT_PER_BYTE = 4, /* real code takes about one */
+	EFFORT_FLOOR = 1 << 16,
+};
+
+static uint64_t end_of(const struct open_range *range)
+{
+	return range->range.address + range->range.size;
+}
+
+static int compare_with_range(const void *key, const void *item)
+{
+	const struct open_range *range = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < range->range.address ? -1 : address >= end_of(range);
+}
+
+const struct open_range *open_code_range(const struct open_code *code, uint64_t address)
+{
+	return code->ranges.count ? bsearch(&address, code->ranges.items, code->ranges.count,
+					    sizeof(*code->ranges.items), compare_with_range)
+				  : nullptr;
+}
+
+struct code_byte *open_code_byte(const struct open_code *code, uint64_t address)
+{
+	const struct open_range *range = open_code_range(code, address);
+
+	return range ? &range->known[address - range->range.address] : nullptr;
+}
+
+bool open_code_decode(struct open_code *code, const struct open_range *range, uint64_t address,
+		      struct instruction *instruction)
+{
+	if (!code->effort_left || address >= end_of(range))
+		return false;
+	code->effort_left--;
+	code->convention->architecture->decode(range->bytes + (address - range->range.address),
+					       end_of(range) - address, address, instruction);
+	return true;
+}
+
+uint64_t open_code_skip_padding(struct open_code *code, const struct open_range *range,
+				uint64_t address)
+{
+	struct instruction instruction;
+
+	for (; address < end_of(range); address += instruction.length) {
+		uint64_t at = address - range->range.address;
+
+		if (range->known[at].flags & (BYTE_IS_CALLED | BYTE_IS_DERIVED))
+			break;
+		/* Between sections, x86-64 has zeros. No function there starts with one. */
+		if (code->convention->entry_depth && !range->bytes[at])
+			instruction.length = 1;
+		else if (!open_code_decode(code, range, address, &instruction) ||
+			 !(instruction.traits & TRAIT_NOP))
+			break;
+	}
+	return address;
+}
+
+const struct unwind_rule *open_code_rule(const struct open_code *code, uint64_t address)
+{
+	const struct code_byte *byte = open_code_byte(code, address);
+	const struct unwind_row *row = byte ? nullptr : unwind_table_find(code->described, address);
+
+	if (byte && byte->flags & BYTE_IS_DERIVED)
+		row = &code->derived.rows.items[byte->index];
+	return row ? &row->rule : nullptr;
+}
+
+int open_code_set(struct open_code *code, struct code_range range, struct unwind_rule rule)
+{
+	struct code_byte *bytes = open_code_byte(code, range.address);
+
+	if (unwind_table_add(&code->derived, (struct unwind_row){.range = range, .rule = rule}))
+		return -ENOMEM;
+	for (uint64_t i = 0; i < range.size; i++) {
+		bytes[i].flags |= BYTE_IS_DERIVED;
+		bytes[i].index = code->derived.rows.count - 1;
+	}
+	return 0;
+}
+
+static void mark(const struct open_code *code, uint64_t address, enum byte_flag flag)
+{
+	struct code_byte *byte = open_code_byte(code, address);
+
+	if (byte)
+		byte->flags |= flag;
+}
+
+static bool has_symbol(struct elf_file *file, uint64_t address)
+{
+	struct function_bounds bounds;
+	size_t stem_length;
+
+	return elf_file_function_at(file, address, &bounds) && bounds.range.address == address &&
+	       bounds.symbol && symbol_clone_kind(bounds.symbol, &stem_length) != CLONE_COLD;
+}
+
+static void find_starts(struct open_code *code, const struct open_range *range)
+{
+	uint64_t pages[REGISTER_COUNT] = {}; /* arm64 computes an address in two steps */
+	struct instruction at;
+	bool may_start = true;
+
+	for (uint64_t address = range->range.address; open_code_decode(code, range, address, &at);
+	     address += at.length) {
+		if (may_start && has_symbol(code->file, address))
+			mark(code, address, BYTE_IS_CALLED);
+		may_start = at.transfer != TRANSFER_NONE || at.traits & TRAIT_NOP;
+		if (at.transfer == TRANSFER_CALL && at.target != address + at.length)
+			mark(code, at.target, BYTE_IS_CALLED);
+		if (at.operation == OPERATION_OFFSET && at.source < REGISTER_COUNT &&
+		    pages[at.source])
+			mark(code, pages[at.source] + at.constant, BYTE_IS_TAKEN);
+		if (at.operation == OPERATION_CONSTANT && at.target % 4096)
+			mark(code, at.target, BYTE_IS_TAKEN);
+		if (at.writes & register_bit(at.destination) && !code->convention->entry_depth)
+			pages[at.destination] = at.operation == OPERATION_CONSTANT ? at.target : 0;
+	}
+}
+
+static int add_range(struct open_code *code, const struct unwind_row *row)
+{
+	struct open_range range = {
+		.range = row->range,
+		.fallback = row->rule,
+		.bytes = elf_file_bytes(code->file, row->range.address, row->range.size),
+	};
+
+	/* Most are only the padding between two functions. */
+	range.known = range.bytes ? calloc(row->range.size, sizeof(*range.known)) : nullptr;
+	code->effort_left += row->range.size * EFFORT_PER_BYTE;
+	if (!range.known ||
+	    open_code_skip_padding(code, &range, row->range.address) == end_of(&range)) {
+		free(range.known);
+		return 0;
+	}
+	if (!ARRAY_ADD(&code->ranges, range))
+		return 0;
+	free(range.known);
+	return -ENOMEM;
+}
+
+int open_code_read(struct open_code *code, struct elf_file *file, const struct unwind_table *table)
+{
+	uint64_t room = LARGEST_OPEN_CODE;
+
+	*code = (struct open_code){.file = file,
+				   .convention = convention_of(elf_file_facts(file)->machine),
+				   .described = table,
+				   .effort_left = EFFORT_FLOOR};
+	ARRAY_EACH(row, &table->rows) {
+		if (!row->is_open || row->range.size > room)
+			continue;
+		room -= row->range.size;
+		if (add_range(code, row))
+			return -ENOMEM;
+	}
+	ARRAY_EACH(range, &code->ranges)
+		find_starts(code, range);
+	return 0;
+}
+
+void open_code_free(struct open_code *code)
+{
+	ARRAY_EACH(range, &code->ranges)
+		free(range->known);
+	ARRAY_FREE(&code->ranges);
+	unwind_table_free(&code->derived);
+}
