@@ -3,11 +3,14 @@
 
 #include "base/cleanup.h"
 #include "output/json_unpack.h"
+#include "output/text.h"
 
 #include <inttypes.h>
 #include <malloc.h>
 #include <string.h>
 
+#define HALF_LINE                                                                                  \
+	"%s ends in half a line, which is left out; the last whole interval is %" PRIu32 "."
 #define AUTO_JSON CLEANUP(cleanup_json) json_object
 
 struct reader {
@@ -15,6 +18,7 @@ struct reader {
 	struct error *error;
 	json_tokener *tokener;
 	uint64_t passed; /* the bytes before the buffer */
+	bool is_cut_short;
 	bool recognised; /* a "schema" has been seen */
 	size_t at, size;
 	char buffer[1 << 16];
@@ -59,7 +63,8 @@ static int fail_syntax(struct reader *reader, const char *cause)
 {
 	if (ferror(reader->stream))
 		return error_system(reader->error, errno ? -errno : -EIO, "cannot be read");
-	if (!has_more(reader))
+	reader->is_cut_short = !has_more(reader);
+	if (reader->is_cut_short)
 		return error_set(reader->error, -EBADMSG,
 				 "cut short: it ends in the middle of a result, after %" PRIu64
 				 " bytes",
@@ -210,20 +215,35 @@ static bool has_document(struct reader *reader)
 	return peek(reader) != EOF || ferror(reader->stream);
 }
 
-static int read_documents(struct reader *reader, json_receiver *receive, void *context,
-			  size_t *number)
+/* A run with -I that was killed, or is still going, leaves half a line. */
+static int read_documents(struct reader *reader, const char *name, json_receiver *receive,
+			  void *context, size_t *number)
 {
+	CLEANUP(snapshot_free) struct snapshot last = {};
+
 	if (!has_document(reader))
 		return error_set(reader->error, -EBADMSG, "the file is empty");
-	for (; has_document(reader); ++*number) {
-		CLEANUP(snapshot_free) struct snapshot snapshot = {};
-		int status = read_document(reader, &snapshot)
-				     ?: receive(&snapshot, context, reader->error);
+	for (bool is_first = true;; is_first = false) {
+		CLEANUP(snapshot_free) struct snapshot next = {};
+		bool has_next = has_document(reader);
+		int status = has_next ? read_document(reader, &next) : 0;
 
-		if (status)
+		if (status && reader->is_cut_short && last.interval) {
+			has_next = false;
+			*reader->error = (struct error){};
+			text_complain(HALF_LINE, name, last.interval);
+			status = snapshot_add_note(&last, HALF_LINE, name, last.interval);
+		} else if (status) {
+			*number += !is_first;
+		}
+		if (!status && !is_first)
+			status = receive(&last, context, reader->error);
+		if (status || !has_next)
 			return status;
+		*number += !is_first;
+		snapshot_free(&last);
+		last = TAKE_OR(next, (struct snapshot){});
 	}
-	return 0;
 }
 
 int json_read(FILE *stream, const char *name, json_receiver *receive, void *context,
@@ -239,7 +259,7 @@ int json_read(FILE *stream, const char *name, json_receiver *receive, void *cont
 	mallopt(M_MXFAST, 0);
 	json_tokener_set_flags(reader.tokener,
 			       JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
-	status = read_documents(&reader, receive, context, &number);
+	status = read_documents(&reader, name, receive, context, &number);
 	json_tokener_free(reader.tokener);
 	if (status && number > 1)
 		return error_set(error, status, "%s, result %zu: %s", name, number,
