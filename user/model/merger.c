@@ -223,6 +223,8 @@ int merger_add(struct merger *merger, const struct snapshot *from)
 		sum->regions_probed = from->regions_probed;
 	sum_add(&sum->elapsed_ns, from->elapsed_ns);
 	add_overhead(&sum->overhead, &from->overhead, first);
+	if (!status && !sum->killed_by)
+		status = optional_copy(&sum->killed_by, from->killed_by);
 	ARRAY_EACH(region, &from->slowest)
 		status = status ?: add_slow_region(merger, region);
 	ARRAY_EACH(remark, &from->remarks)

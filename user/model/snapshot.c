@@ -75,6 +75,18 @@ int snapshot_add_note(struct snapshot *snapshot, const char *format, ...)
 	return -ENOMEM;
 }
 
+int snapshot_set_signal(struct snapshot *snapshot, int signal)
+{
+	char name[32];
+
+	if (sigabbrev_np(signal))
+		snprintf(name, sizeof(name), "SIG%s", sigabbrev_np(signal));
+	else
+		snprintf(name, sizeof(name), "signal %d", signal);
+	snapshot->killed_by = strdup(name);
+	return snapshot->killed_by ? 0 : -ENOMEM;
+}
+
 int region_row_add_caller(struct region_row *row, const char *name, uint64_t calls)
 {
 	size_t low = 0, high = row->callers.count;
@@ -174,6 +186,7 @@ void snapshot_free(struct snapshot *snapshot)
 		free(*note);
 	ARRAY_EACH(loss, &snapshot->lost)
 		free(loss->reason);
+	free(snapshot->killed_by);
 	free(snapshot->command.items);
 	free(snapshot->events.items);
 	free(snapshot->processes.items);

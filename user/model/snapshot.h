@@ -164,6 +164,7 @@ struct overhead {
 struct snapshot {
 	char *host, *kernel;
 	ARRAY(char *) command; /* the launched command's words, if any */
+	char *killed_by;       /* optional: the signal that ended the command, as "SIGSEGV" */
 	uint64_t started_unix_ns, elapsed_ns;
 	uint32_t interval; /* counts from 1 with -I; 0 for a whole run */
 	enum grouping by;
@@ -189,6 +190,9 @@ bool snapshot_find_event(const struct snapshot *snapshot, const char *name, size
 int snapshot_add_loss(struct snapshot *snapshot, const char *reason, uint64_t count);
 int snapshot_add_note(struct snapshot *snapshot, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* Sets `killed_by`. */
+int snapshot_set_signal(struct snapshot *snapshot, int signal);
 
 /* Adds to the caller with this name, which is copied. Keeps the callers sorted by name. */
 int region_row_add_caller(struct region_row *row, const char *name, uint64_t calls);

@@ -15,12 +15,13 @@ struct record {
 	int status;
 };
 
-/* What a record is about: one of the three, or none for the header. */
+/* What a record is about: one of the four, or none for the header. */
 struct line {
 	const char *kind;
 	const struct region_row *row;
 	const struct process_row *process;
 	const struct loss *loss;
+	const char *signal;
 };
 
 int csv_write_text(FILE *stream, const char *text)
@@ -107,7 +108,7 @@ static void identity_cells(struct record *record, const struct line *line,
 	const struct owner *owner = line->process ? &line->process->owner : &row->owner;
 
 	text_cell(record, "kind", line->kind);
-	text_cell(record, "name", line->loss ? line->loss->reason : row->name);
+	text_cell(record, "name", line->loss ? line->loss->reason : line->signal ?: row->name);
 	text_cell(record, "file", row->file);
 	text_cell(record, "key", key_word(&row->key));
 	text_cell(record, "key_kind", row->key.kind ? key_kind_words[row->key.kind] : nullptr);
@@ -178,6 +179,9 @@ int csv_write(struct csv *csv, FILE *stream, const struct snapshot *snapshot)
 		status = status
 				 ?: write_line(csv, stream, snapshot,
 					       (struct line){"lost", .loss = loss});
+	if (!status && snapshot->killed_by)
+		status = write_line(csv, stream, snapshot,
+				    (struct line){"killed_by", .signal = snapshot->killed_by});
 	return status;
 }
 

@@ -169,7 +169,7 @@ static void draw_frame(struct drawing *drawing, const struct name_node *node, do
 	}
 }
 
-static void draw_heading(struct drawing *drawing)
+static void draw_heading(struct drawing *drawing, const char *killed_by)
 {
 	const struct profile *profile = drawing->profile;
 	const char *region = profile_sole_region(profile);
@@ -179,6 +179,10 @@ static void draw_heading(struct drawing *drawing)
 	if (region) {
 		fputs(" in ", drawing->stream);
 		write_text(drawing, region);
+	}
+	if (killed_by) {
+		fputs("; the command was killed by ", drawing->stream);
+		write_text(drawing, killed_by);
 	}
 	fputs("</text>\n<foreignObject x=\"74%\" y=\"8\" width=\"25%\" height=\"26\">"
 	      "<input xmlns=\"http://www.w3.org/1999/xhtml\" type=\"search\" "
@@ -201,7 +205,7 @@ int flame_graph_write(FILE *stream, const struct snapshot *snapshot)
 			"<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flames\" width=\"1200\" "
 			"height=\"%zu\">\n%s<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 			height, STYLE);
-		draw_heading(&drawing);
+		draw_heading(&drawing, snapshot->killed_by);
 		fputs("<g class=\"rows\">\n", stream);
 		draw_frame(&drawing, drawing.tree.nodes.items, 0);
 		fprintf(stream,

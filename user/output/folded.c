@@ -45,5 +45,10 @@ int folded_write(FILE *stream, const struct snapshot *snapshot)
 			*separator = ',';
 	}
 	write_stacks(stream, &tree, tree.nodes.items);
+	if (snapshot->killed_by) { /* the format has no comments, so this is a stack of no weight */
+		AUTO_FREE char *name = text_printable(snapshot->killed_by);
+
+		fprintf(stream, "[killed by %s] 0\n", name ?: "a signal");
+	}
 	return 0;
 }

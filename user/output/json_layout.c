@@ -189,6 +189,7 @@ const struct member snapshot_members[] = {
 	FIELD(host, TEXT),
 	FIELD(kernel, TEXT),
 	FIELD(command, TEXTS),
+	FIELD(killed_by, TEXT, IF_SET),
 	FIELD(started_unix_ns, U64),
 	FIELD(elapsed_ns, U64, REQUIRED),
 	FIELD(interval, U32, IF_SET),

@@ -221,6 +221,13 @@ static void write_profile(struct encoder *encoder, const struct snapshot *snapsh
 	      .default_sample_type = string_of(encoder, profile->event));
 	ARRAY_EACH(note, &snapshot->notes)
 		WRITE_ITEM(encoder, comments, string_of(encoder, *note));
+	if (snapshot->killed_by) {
+		char comment[64];
+
+		snprintf(comment, sizeof(comment), "The command was killed by %s.",
+			 snapshot->killed_by);
+		WRITE_ITEM(encoder, comments, string_of(encoder, comment));
+	}
 	/* pprof takes the first mapping for the program, and stacks start in that. */
 	ARRAY_EACH(sample, &profile->samples) {
 		uint32_t frame = sample->tags[TAG_CUT] ? 0 : sample->frame;

@@ -68,5 +68,12 @@ int profile_csv_write(FILE *stream, const struct snapshot *snapshot)
 	fputs("function,source,line,stack\r\n", stream);
 	ARRAY_EACH(sample, &snapshot->profile.samples)
 		status = status ?: write_sample(stream, &snapshot->profile, sample);
+	if (status || !snapshot->killed_by)
+		return status;
+	fputs("killed_by,0,,0,exact,", stream);
+	for (int tag = 0; tag < TAG_COUNT; tag++)
+		putc(',', stream);
+	status = write_cell(stream, snapshot->killed_by);
+	fputs(",,\r\n", stream);
 	return status;
 }

@@ -83,6 +83,9 @@ static void add_title(struct document *document, const struct snapshot *snapshot
 		document_extend(document, " on %s", snapshot->host);
 	if (snapshot->kernel && snapshot->interval <= 1)
 		document_extend(document, ", Linux %s", snapshot->kernel);
+	if (snapshot->killed_by)
+		document_add(document, BLOCK_ITEM, "The command was killed by %s.",
+			     snapshot->killed_by);
 	ARRAY_EACH(loss, &snapshot->lost)
 		document_add(document, BLOCK_ITEM, "LOST %" PRIu64 " measurement%s: %s",
 			     loss->count, plural(loss->count), loss->reason);
