@@ -4,6 +4,8 @@
 #include "bpf/lifetime.h"
 #include "bpf/light.h"
 #include "bpf/probes.h"
+#include "bpf/stray_traps.h"
 #include "bpf/switches.h"
+#include "bpf/traced_sleeps.h"
 
 char program_license[] SEC("license") = "GPL";

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 
 #include "base/cleanup.h"
+#include "base/ulimits.h"
 #include "model/comparison.h"
 #include "output/json_read.h"
 #include "output/output.h"
@@ -130,6 +131,6 @@ int diff_command(int argc, char **argv)
 	crossed = -argp_parse(&parser, argc, argv, 0, nullptr, &request) ?: run(&request, &error);
 	ARRAY_FREE(&request.limits);
 	if (crossed < 0)
-		text_complain("%s", error_text(&error, (int)crossed));
+		text_complain("%s", error_text(&error, ulimits_explain((int)crossed, &error)));
 	return crossed < 0 ? EXIT_ERROR : crossed ? EXIT_CROSSED : EXIT_SUCCESS;
 }

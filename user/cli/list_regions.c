@@ -1,5 +1,6 @@
 /* regionstat list regions: the functions and probes of a file or a process. */
 #include "base/cleanup.h"
+#include "base/ulimits.h"
 #include "cli/commands.h"
 #include "output/text.h"
 #include "symbols/region_match.h"
@@ -17,6 +18,9 @@ struct arguments {
 	const char *words[2];
 	size_t word_count;
 };
+
+/* With fewer, a library or a debug file could seem not to be there. */
+static constexpr unsigned FEWEST_FDS = 24;
 
 struct listing {
 	const char *pattern;
@@ -216,10 +220,11 @@ int list_regions_command(int argc, char **argv)
 	listing.near.wanted = listing.pattern = arguments.words[!arguments.pid] ?: "*";
 	listing.has_headings = arguments.pid;
 	snprintf(process, sizeof(process), "pid %d or its libraries", arguments.pid);
-	status = arguments.pid ? list_process(&listing, arguments.pid, &error)
-			       : list_path(&listing, arguments.words[0], &error);
-	status = status ?: conclude(&listing, arguments.pid ? process : arguments.words[0], &error);
-	if (status)
+	status = ulimits_check(FEWEST_FDS, &error)
+			 ?: arguments.pid ? list_process(&listing, arguments.pid, &error)
+					  : list_path(&listing, arguments.words[0], &error);
+	status = status ?: ulimits_check(0, &error) ?: conclude(&listing, arguments.pid ? process : arguments.words[0], &error);
+	if (ulimits_explain(status, &error))
 		text_complain("%s", error_text(&error, status));
 	return status ? EXIT_ERROR : 0;
 }

@@ -1,5 +1,6 @@
 #include "base/array.h"
 #include "base/near.h"
+#include "base/ulimits.h"
 #include "cli/commands.h"
 #include "kernel/uprobes.h"
 #include "output/text.h"
@@ -48,6 +49,7 @@ static bool is_either(const char *word, const char *one, const char *other)
 
 static int run(int (*command)(int argc, char **argv), int argc, char **argv)
 {
+	ulimits_spare_memory();
 	if (argc == 2 && strcmp(argv[1], "-h") == 0)
 		argv[1] = "--help";
 	uprobes_reserve_descriptors();

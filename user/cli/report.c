@@ -1,6 +1,7 @@
 /* regionstat report FILE... */
 #include "cli/commands.h"
 
+#include "base/ulimits.h"
 #include "output/json_read.h"
 #include "output/output.h"
 #include "output/text.h"
@@ -109,7 +110,7 @@ int report_command(int argc, char **argv)
 	if (argp_parse(&parser, argc, argv, 0, nullptr, &request))
 		return EXIT_ERROR;
 	status = run(&request, &error);
-	if (status)
+	if (ulimits_explain(status, &error))
 		text_complain("%s", error_text(&error, status));
 	return status ? EXIT_ERROR : EXIT_SUCCESS;
 }

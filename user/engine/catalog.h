@@ -8,6 +8,10 @@
 #include "target/file_watch.h"
 #include "target/mappings.h"
 
+enum {
+	SPARE_FDS = 24 /* that files and links leave for reading and for writing the result */
+};
+
 /* One whose number is spare has no name, file or spec, and is not planned. */
 struct region {
 	char *name, *key;
@@ -18,6 +22,7 @@ struct region {
 	char *extra;	  /* optional: whose calls are counted too */
 	bool is_planned;
 	bool is_rejected; /* by the kernel */
+	bool is_copied;	  /* some process has a copy of its code */
 	bool is_in;	  /* the budget lets its sites be probed */
 	bool has_children, is_go;
 };
@@ -94,8 +99,11 @@ struct catalog {
 	ARRAY(struct region) regions;
 	ARRAY(struct known_site) sites;
 	ARRAY(uint32_t) spare_regions, spare_sites;
+	bool is_short_of_fds; /* some file or probe has been left out for that */
+	bool has_attached;
 	bool has_writer, has_retired; /* since placement_drop_retired */
 	struct lookup file_index, region_index, site_index;
+	uint64_t site_changes;
 	uint64_t past_limit; /* regions left out for lack of room */
 };
 

@@ -2,6 +2,8 @@
 #include "engine/run.h"
 
 #include "base/clock.h"
+#include "base/ulimits.h"
+#include "kernel/sleeps.h"
 #include "kernel/tables.h"
 #include "target/habits.h"
 #include "target/hold.h"
@@ -32,7 +34,7 @@ int command_start(struct run *run)
 		struct process *process =
 			placement_touch(&run->placement, launch->pid, clock_ns(CLOCK_MONOTONIC));
 
-		status = process ? hold_seize(launch->pid) : -ENOMEM;
+		status = process ? sleeps_watch(run->kernel) ?: hold_seize(launch->pid) : -ENOMEM;
 		if (status) {
 			command_cancel(run);
 			return error_system(run->error, status,
@@ -94,7 +96,8 @@ int command_check(struct run *run, const struct process *process)
 	if (!run->request->command || run->command.is_checked)
 		return 0;
 	run->command.is_checked = true;
-	status = follow_check_regions(run, 0, process->image->habits & HABIT_LOADS);
+	status = ulimits_check(SPARE_FDS, run->error)
+			 ?: follow_check_regions(run, 0, process->image->habits & HABIT_LOADS);
 	if (!status && run->request->dry_run)
 		status = follow_show_sites(run);
 	if (status || run->request->dry_run)
@@ -120,6 +123,10 @@ static int probe_held(struct run *run, struct process *process)
 	/* The loader goes on. Its next library is a hold again, and nothing else runs till then. */
 	if (status == -EAGAIN)
 		process->awaits_hold = false;
+	if (is_start && (status == -EMFILE || status == -ENOMEM))
+		command_cancel(run);
+	if (is_start && status == -EMFILE)
+		return status;
 	if (status)
 		return status == -ENOMEM ? status : 0;
 	status = follow_probe(run, process, process->awaits_hold);
@@ -147,6 +154,22 @@ static bool should_release(struct command *command, const struct child_event *ev
 	return false;
 }
 
+/* A thread whose call is being restarted stays traced until that ends. */
+static void resume(struct run *run, const struct child_event *event, const struct process *process,
+		   bool is_over)
+{
+	struct command *command = &run->command;
+	struct traced_sleep sleep =
+		run->kernel ? sleeps_take(run->kernel, event->tid) : (struct traced_sleep){};
+
+	if (restarts_take_event(&command->restarts, event, &sleep))
+		hold_resume(event, RESUME_TO_CALL);
+	else if (is_over || should_release(command, event, process))
+		hold_resume(event, RESUME_RELEASED);
+	else
+		hold_resume(event, RESUME_TRACED);
+}
+
 static int find_live_command(void *context, const void *key, const void *value)
 {
 	const struct owner_totals *owner = value;
@@ -159,6 +182,7 @@ static int find_live_command(void *context, const void *key, const void *value)
 static void end_command(struct run *run, const struct child_event *event)
 {
 	run->command.exit_status = launch_exit_status(event->wait_status);
+	run->command.signal = WIFSIGNALED(event->wait_status) ? WTERMSIG(event->wait_status) : 0;
 	for (int try = 0;
 	     run->is_measuring && try < LAST_SWITCH_TRIES &&
 	     table_scan(run->kernel, TABLE_OWNERS, find_live_command, &run->command.launch.pid);
@@ -185,6 +209,8 @@ int command_follow(struct run *run)
 			end_command(run, &event);
 		if (event.change == CHILD_ENDED && run->command.traced_threads)
 			run->command.traced_threads--;
+		if (event.change == CHILD_ENDED)
+			restarts_take_event(&run->command.restarts, &event, nullptr);
 		if (event.change == CHILD_ENDED || event.change == CHILD_STOPPED)
 			continue;
 		/* A stop's notice was sent before it. */
@@ -193,8 +219,7 @@ int command_follow(struct run *run)
 		if (!status && run->is_measuring && process && process->changed_ns &&
 		    !process->is_before_exec)
 			status = probe_held(run, process);
-		hold_resume(&event, status || !run->is_measuring ||
-					    should_release(&run->command, &event, process));
+		resume(run, &event, process, status || !run->is_measuring);
 	}
 	/* A busy command must not keep the loop from its clock and signals. This brings it back. */
 	if (events == EVENT_BATCH)

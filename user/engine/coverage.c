@@ -8,6 +8,8 @@
 
 bool coverage_gap_hides(const struct gap *gap, const struct region *region)
 {
+	if (gap && gap->has_copies && region->is_copied)
+		return true;
 	if (gap)
 		ARRAY_EACH(file, &gap->files)
 			if (*file == region->file)
@@ -66,17 +68,18 @@ static struct observed observe(const struct collector *collector, const struct s
 struct coverage coverage_find(const struct collector *collector, const struct subject *subject,
 			      const struct tally *tally, uint64_t calls)
 {
+	const struct region *region = &collector->placement->catalog->regions.items[tally->region];
 	struct observed observed = observe(collector, subject, tally, calls);
 	uint64_t work_ns = MAX(subject->work_ns, 1);
 	bool is_known = observed.is_known;
 	double share = observed.share;
 
-	if (coverage_gap_hides(subject->gap,
-			       &collector->placement->catalog->regions.items[tally->region])) {
+	if (coverage_gap_hides(subject->gap, region)) {
 		/* It cannot have worked for longer than the gap lasted, on one CPU. */
 		double missed = (double)subject->gap->ns / (double)work_ns;
 
-		is_known &= !subject->gap->is_unbounded && missed <= TOLERANCE;
+		is_known &= !subject->gap->is_unbounded && missed <= TOLERANCE &&
+			    !(subject->gap->has_copies && region->is_copied);
 		share *= 1 - MIN(missed, TOLERANCE);
 	} else if (is_known && share >= 1) {
 		return (struct coverage){subject->work_ns, subject->work_ns, .unknown = false};

@@ -2,6 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/numbers.h"
+#include "base/ulimits.h"
 #include "engine/light.h"
 #include "engine/markers.h"
 
@@ -10,6 +12,8 @@
 #include <sys/param.h>
 
 static constexpr uint64_t TICK_NS = NS_PER_S;
+/* The programs, maps and hooks take this many descriptors, before any file or probe. */
+static constexpr unsigned FEWEST_FDS = 64;
 static constexpr unsigned WARNING_TICKS = 2;
 /* A service ends its interval when this many processes have ended, to keep its memory flat. */
 static constexpr size_t ENDED_LIMIT = 2048;
@@ -107,8 +111,8 @@ static int await(struct run *run, uint64_t wake_ns)
 			       : -1,
 		 .events = POLLIN},
 	};
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC),
-		 wait_ns = wake_ns > now_ns ? wake_ns - now_ns : 0;
+	uint64_t restart_ns = restarts_expire(&run->command.restarts);
+	uint64_t wait_ns = excess(MIN(wake_ns, restart_ns), clock_ns(CLOCK_MONOTONIC));
 
 	ppoll(sources, LENGTH(sources),
 	      &(struct timespec){(time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S)},
@@ -156,6 +160,7 @@ static int tick(struct run *run)
 		return new_cpus;
 	if (names_cgroups(run->request) && cgroup_names_learn(&run->collector.cgroups, run->kernel))
 		return -ENOMEM;
+	placement_search_all_copies(&run->placement, COPIES_IF_DUE);
 	governor_weigh_links(&run->governor);
 	return snapshot_add_loss(&run->collector.snapshot,
 				 "CPUs that came online, for up to a second each", new_cpus)
@@ -178,8 +183,13 @@ static int do_chores(struct run *run, bool is_tick)
 static int send_snapshot(struct run *run, bool is_last)
 {
 	CLEANUP(snapshot_free) struct snapshot snapshot = {};
-	int status = placement_note_open_gaps(&run->placement)
+	int status;
+
+	placement_search_all_copies(&run->placement, is_last ? COPIES_AT_END : COPIES_IF_DUE);
+	status = ulimits_check(0, run->error) ?: placement_note_open_gaps(&run->placement)
 			     ?: collector_take(&run->collector, is_last, &snapshot);
+	if (!status && run->command.signal)
+		status = snapshot_set_signal(&snapshot, run->command.signal);
 
 	/* Formatting a large result takes a while, so the probes go first. */
 	if (is_last)
@@ -252,11 +262,13 @@ static int run_once(struct run run, int *exit_status)
 		status = error_system(error, never_ran, "cannot run %s", command);
 	else if (!status && run.is_measuring)
 		status = finish(&run);
+	if (status && !never_ran)
+		ulimits_explain(run.catalog.is_short_of_fds ? -EMFILE : status, error);
 	run.is_measuring = false;
 	placement_close(&run.placement);
 	profiler_close(&run.profiler);
 	cpus_close(&run.cpus);
-	kernel_close(run.kernel, outlives_us);
+	kernel_close(TAKE(run.kernel), outlives_us);
 	if (run.command.launch.pid && run.command.exit_status < 0 && !status)
 		delivery_say(&run.delivery, "the measurement has ended; waiting for %s", command);
 	while (run.command.launch.pid && run.command.exit_status < 0)
@@ -269,6 +281,7 @@ static int run_once(struct run run, int *exit_status)
 	selection_free(&run.selection);
 	launch_close(&run.command.launch);
 	ARRAY_FREE(&run.command.holds);
+	restarts_free(&run.command.restarts);
 	return status ?: !run.is_last && *exit_status <= 0 && !request->dry_run;
 }
 
@@ -286,8 +299,8 @@ int engine_run(const struct request *request, const struct sink *sink, int *exit
 
 	*exit_status = -1;
 	fresh.signal_fd = signal_fd;
-	status = signal_fd < 0 ? signal_fd
-			       : markers_look_in_command(request) ?: run_once(fresh, exit_status);
+	status = signal_fd < 0 ? ulimits_explain(signal_fd, error)
+			       : ulimits_check(FEWEST_FDS, error) ?: markers_look_in_command(request) ?: run_once(fresh, exit_status);
 	if (status == MARKERS_FOUND) {
 		fresh.request = &marked;
 		status = run_once(fresh, exit_status);

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/ulimits.h"
 #include "engine/identity.h"
 #include "symbols/debug_sources.h"
 
@@ -110,6 +111,8 @@ static int read_file(struct catalog *catalog, struct file *file, int fd, int roo
 		status = elf_file_open(fd, file->path, root, &file->elf, &error);
 	if (status) {
 		file->elf = nullptr;
+		if (status == -ENOMEM)
+			return status;
 		file->problem = strdup(error_text(&error, status));
 		return file->problem ? 0 : -ENOMEM;
 	}
@@ -177,6 +180,11 @@ int catalog_find_file(struct catalog *catalog, const struct mappings *mappings,
 	/* Nothing holds a file that could not be read, so its ID may have gone to another. */
 	if (*found)
 		catalog_retire(catalog, *found);
+	/* Whatever then failed to open, such as a debug file, would seem not to be there. */
+	if (!ulimits_have_fds(SPARE_FDS)) {
+		catalog->is_short_of_fds = true;
+		return -EMFILE;
+	}
 	root = mappings_open_root(mappings);
 	fd = root < 0 ? root : identity_open(catalog->kernel, mappings, mapping);
 	if (fd == -ENOENT || fd == -ESRCH || fd == -ESTALE || fd == -EMFILE || fd == -ENFILE)

@@ -1,6 +1,7 @@
 /* The start and the end of a run: whether the targets and regions match, and the first probes. */
 #include "engine/run.h"
 
+#include "base/ulimits.h"
 #include "engine/verdict.h"
 #include "kernel/tables.h"
 
@@ -61,6 +62,8 @@ int follow_finish(struct run *run)
 	char targets[256];
 	int status = 0;
 
+	if (run->catalog.is_short_of_fds && (run->request->command || !run->catalog.has_attached))
+		return -EMFILE;
 	if (!run->request->is_service && !has_had_targets(run))
 		return error_set(run->error, -ESRCH, "no process has matched %s",
 				 selection_describe(run->request, targets, sizeof(targets)));
@@ -121,20 +124,18 @@ int follow_start(struct run *run)
 		if (looked == -EACCES && only_pids)
 			status = error_system(run->error, looked,
 					      "cannot read what process %d maps", (*process)->pid);
-		else if (looked == -ENOMEM)
+		else if (looked == -ENOMEM || looked == -EMFILE)
 			status = looked;
 	}
-	status = status ?: prepare_named_files(run, false) ?: check_targets(run);
+	status = status ?: prepare_named_files(run, false) ?: ulimits_check(SPARE_FDS, run->error) ?: check_targets(run);
 	if (status || request->dry_run)
 		return status ?: follow_show_sites(run);
 	ARRAY_EACH(process, &run->placement.processes)
 		if (!status && (*process)->image)
 			status = placement_update(&run->placement, *process, true);
 	status = status ?: prepare_named_files(run, true);
-	if (status == -EMFILE)
-		return error_set(run->error, status,
-				 "the probes need more open files than the limit allows\n"
-				 "  raise it with ulimit -n, or narrow the regions");
+	if (!status && run->catalog.is_short_of_fds && !run->catalog.has_attached)
+		return -EMFILE;
 	placement_forget_gaps(&run->placement);
 	run->placement.started_ns = run->placement.gaps_from_ns;
 	return status;

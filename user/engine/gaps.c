@@ -156,6 +156,18 @@ int placement_note_blind(struct placement *placement, const struct process *proc
 	return status;
 }
 
+int placement_note_copies(struct placement *placement, const struct process *process)
+{
+	struct entry entry = {placement, process, nullptr};
+
+	if (!process->has_copies)
+		return 0;
+	if (open_gap(&entry))
+		return -ENOMEM;
+	entry.gap->has_copies = true;
+	return 0;
+}
+
 static bool may_match_elsewhere(const struct catalog *catalog)
 {
 	for (size_t i = 0; i < catalog->request->regions.count; i++)
@@ -199,6 +211,7 @@ int placement_note_open_gaps(struct placement *placement)
 
 		if (process->changed_ns && !process->awaits_hold && !process->is_before_exec)
 			status = status ?: placement_note_unseen(placement, process, false);
+		status = status ?: placement_note_copies(placement, process);
 		if (process->probed && process->scope.is_short)
 			status = status ?: placement_note_blind(placement, process);
 	}
@@ -209,8 +222,15 @@ int placement_describe_gaps(const struct placement *placement, struct snapshot *
 {
 	int status = snapshot_add_loss(snapshot, "processes that ended before they could be probed",
 				       placement->ended_unprobed);
+	bool is_late = false;
 
-	if (status || !placement->gaps.count)
+	ARRAY_EACH(gap, &placement->gaps)
+		is_late |= gap->files.count;
+	if (!status && placement->catalog->is_short_of_fds)
+		status = snapshot_add_note(
+			snapshot,
+			"Some processes were not probed, for lack of open files.\n  raise the limit with ulimit -n");
+	if (status || !is_late)
 		return status;
 	return snapshot_add_note(
 		snapshot, "Some processes ran for a time without their probes, as a new child "

@@ -107,6 +107,7 @@ int catalog_find_site(struct catalog *catalog, struct known_site known, bool sta
 	probe_costs_apply(&catalog->costs, stands_alone, &site);
 	known.cost_ns = site.before_ns + site.after_ns;
 	catalog->sites.items[*number] = known;
+	catalog->site_changes++;
 	return uprobes_define(catalog->kernel, *number, &site, 1)
 		       ?: lookup_set(&catalog->site_index, &key, sizeof(key), *number);
 }
@@ -117,5 +118,6 @@ int catalog_release_site(struct catalog *catalog, uint32_t number)
 
 	lookup_remove(&catalog->site_index, &key, sizeof(key));
 	catalog->sites.items[number] = (struct known_site){};
+	catalog->site_changes++;
 	return ARRAY_ADD(&catalog->spare_sites, number);
 }

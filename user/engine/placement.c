@@ -118,7 +118,7 @@ static int apply_own(struct placement *placement, struct process *process,
 		     const struct image *image)
 {
 	CLEANUP(free_sites) struct site_list wanted = {};
-	int status = add_own_sites(&wanted, image)
+	int status = add_own_sites(&wanted, image) ?: copies_learn_sites(&placement->copies, placement->catalog)
 			     ?: scope_apply(&process->scope, placement->catalog, &wanted);
 
 	process->scope.is_short |= status == -EMFILE;
@@ -132,7 +132,8 @@ static int apply_shared(struct placement *placement)
 	ARRAY_EACH(file, &placement->catalog->files)
 		if ((*file)->shared.file && add_sites(&wanted, &(*file)->shared))
 			return -ENOMEM;
-	return scope_apply(&placement->shared, placement->catalog, &wanted);
+	return copies_learn_sites(&placement->copies, placement->catalog)
+		       ?: scope_apply(&placement->shared, placement->catalog, &wanted);
 }
 
 static int apply_each(struct placement *placement)
@@ -180,6 +181,9 @@ int placement_update(struct placement *placement, struct process *process, bool 
 	process->probed = process->image;
 	process->changed_ns = 0;
 	process->awaits_hold = false;
+	/* A copy that is made from now on has the breakpoints, and shows when it is run. */
+	if (!process->is_fresh_fork)
+		placement_search_copies(placement, process, COPIES_AFTER_CHANGE);
 	return status;
 }
 

@@ -4,16 +4,19 @@
  */
 #pragma once
 
+#include "engine/copies.h"
 #include "engine/scope.h"
 
 struct process {
-	pid_t pid;
+	pid_t pid, live_tid;	/* the thread through which it was last looked at */
 	struct file_id program; /* its executable; zero if not known */
 	struct image *image;	/* NULL until its files are known */
 	struct image *probed;	/* what its probes were last brought up to; NULL if none */
 	struct scope scope;
 	uint64_t known_ns, looked_ns;
-	uint64_t changed_ns; /* since when its probes may be out of date; 0 if they are not */
+	uint64_t changed_ns;	 /* since when its probes may be out of date; 0 if they are not */
+	uint64_t copy_search_ns; /* when to look for copies of its code again */
+	bool has_unloaded_code, has_copies;
 	unsigned vain_looks; /* in a row, that found the same files */
 	bool is_traced, is_leaderless;
 	bool awaits_hold;    /* it will stop before it runs what has changed */
@@ -27,6 +30,7 @@ struct gap {
 	ARRAY(const struct file *) files;
 	uint64_t ns;
 	bool is_unbounded;
+	bool has_copies; /* it runs copies of the regions that are marked `is_copied` */
 };
 
 struct placement {
@@ -38,6 +42,7 @@ struct placement {
 	void *see_files_context;
 	ARRAY(struct process *) processes;
 	struct scope shared;
+	struct copies copies;
 	ARRAY(struct gap) gaps;
 	struct lookup process_index, gap_index;
 	uint64_t started_ns, gaps_from_ns, ended_unprobed;
@@ -96,6 +101,21 @@ bool placement_has_own_sites(const struct image *image);
 /* Every site that has been planned, before any is probed. */
 int placement_list_sites(const struct placement *placement, struct site_list *sites);
 
+/* copy_searches.c: when a process is searched for copies of its code. */
+
+enum copy_occasion {
+	COPIES_AFTER_CHANGE,
+	COPIES_IF_DUE,
+	COPIES_AT_END
+};
+
+void placement_search_copies(struct placement *placement, struct process *process,
+			     enum copy_occasion occasion);
+void placement_search_all_copies(struct placement *placement, enum copy_occasion occasion);
+
+/* Marks the processes and regions for which copies have been found. */
+void placement_take_copies(struct placement *placement);
+
 /* gaps.c: what ran unprobed since the last snapshot. */
 
 /* The process has just been probed, and has run what is new in its image since it changed. */
@@ -110,6 +130,9 @@ int placement_note_blind(struct placement *placement, const struct process *proc
 /* It has changed, and ends or reaches a snapshot before it could be looked at. */
 int placement_note_unseen(struct placement *placement, const struct process *process,
 			  bool has_ended);
+
+/* If it runs copied code, its calls there are missing. */
+int placement_note_copies(struct placement *placement, const struct process *process);
 
 /* Notes the gaps that are still open. */
 int placement_note_open_gaps(struct placement *placement);

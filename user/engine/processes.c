@@ -23,8 +23,15 @@ void placement_close(struct placement *placement)
 	if (!placement->catalog)
 		return;
 	ARRAY_EACH(process, &placement->processes)
-		free_process(placement, *process);
+		scope_clear(&(*process)->scope, placement->catalog->kernel, false);
 	scope_clear(&placement->shared, placement->catalog->kernel, is_over(placement));
+	ARRAY_EACH(process, &placement->processes) {
+		/* Nothing will take a breakpoint out of a copy that is made or run after this. */
+		if ((*process)->has_unloaded_code)
+			placement_search_copies(placement, *process, COPIES_AT_END);
+		free(*process);
+	}
+	copies_close(&placement->copies);
 	ARRAY_EACH(file, &placement->catalog->files)
 		file_watch_release(&(*file)->watch);
 	ARRAY_FREE(&placement->processes);
@@ -87,9 +94,11 @@ static void drop_probes(struct placement *placement, struct process *process)
 
 int placement_end(struct placement *placement, struct process *process)
 {
-	int status = 0;
+	int status;
 
-	if (process->changed_ns && !process->awaits_hold && !process->is_before_exec)
+	placement_take_copies(placement);
+	status = placement_note_copies(placement, process);
+	if (!status && process->changed_ns && !process->awaits_hold && !process->is_before_exec)
 		status = placement_note_unseen(placement, process, true);
 	if (!status && process->probed && process->scope.is_short)
 		status = placement_note_blind(placement, process);
@@ -110,6 +119,8 @@ static int take_fork(struct placement *placement, const struct notice *notice)
 	child = placement_touch(placement, (pid_t)notice->pid, notice->time_ns);
 	if (!child)
 		return -ENOMEM;
+	placement_take_copies(placement);
+	child->has_copies = parent && parent->has_copies;
 	child->is_traced = child->awaits_hold = notice->tid;
 	child->program = parent ? parent->program : (struct file_id){};
 	/* A look since the fork may have shown what the parent has become. */
@@ -147,6 +158,10 @@ static int take_exec(struct placement *placement, const struct notice *notice)
 	process->program = notice->program;
 	process->image = nullptr;
 	process->vain_looks = 0;
+	placement_take_copies(placement);
+	if (placement_note_copies(placement, process))
+		return -ENOMEM;
+	process->has_copies = process->has_unloaded_code = false;
 	return 0;
 }
 
@@ -200,6 +215,7 @@ static int find_image(struct placement *placement, struct process *process, bool
 	status = status
 			 ?: catalog_find_image(placement->catalog, &mappings, forced,
 					       process->image ? process->image->hazards : 0, image);
+	process->live_tid = mappings.task;
 	process->is_leaderless |= !status && mappings.task != process->pid;
 	/* A perf event can follow any thread that is alive. */
 	if (!status && uses_perf_events(placement))

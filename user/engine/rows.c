@@ -171,7 +171,8 @@ static int add_missed_regions(struct collector *collector, const struct harvest 
 	for (size_t owner = 0, index; owner < harvest->owners.count; owner++)
 		for (size_t i = 0; !status && subjects[owner].gap && i < catalog->regions.count;
 		     i++)
-			if ((is_called[i] || catalog->regions.count <= FEW_REGIONS) &&
+			if ((is_called[i] || catalog->regions.count <= FEW_REGIONS ||
+			     catalog->regions.items[i].is_copied) &&
 			    catalog->regions.items[i].is_planned &&
 			    coverage_gap_hides(subjects[owner].gap, &catalog->regions.items[i]) &&
 			    !lookup_find(&has_row, (size_t[]){owner, i}, 2 * sizeof(size_t),
@@ -234,7 +235,7 @@ int collector_add_rows(struct collector *collector, struct harvest *harvest)
 		const struct subject *subject = &subjects[i];
 
 		if (is_sampled || subject->hides_calls ||
-		    (subject->gap && subject->gap->files.count))
+		    (subject->gap && (subject->gap->files.count || subject->gap->has_copies)))
 			for (size_t event = 0; event < collector->snapshot.events.count; event++)
 				collector->snapshot.processes.items[subject->row]
 					.outside[event]

@@ -7,6 +7,7 @@
 #include "engine/profiler.h"
 #include "engine/selection.h"
 #include "target/launch.h"
+#include "target/restarts.h"
 
 /* A signal that BPF has sent to make a traced thread stop. */
 struct hold_request {
@@ -18,6 +19,8 @@ struct command {
 	struct inheritance inheritance;
 	struct launch launch;
 	ARRAY(struct hold_request) holds;
+	struct restarts restarts;
+	int signal;		 /* that has killed it, or 0 */
 	unsigned traced_threads; /* roughly, and not counting leaders */
 	int exit_status;	 /* -1 while it runs */
 	bool is_checked;	 /* the regions have been looked up in it */

@@ -1,14 +1,13 @@
 #include "engine/scope.h"
 
 #include "base/cleanup.h"
+#include "base/ulimits.h"
 #include "engine/identity.h"
 #include "kernel/uprobes.h"
 
 #include <string.h>
-#include <sys/resource.h>
 
 enum {
-	SPARE_FDS = 64, /* that links leave for reading files and writing the result */
 	DROP_TRIES = 500,
 	DROP_PAUSE_US = 1000
 };
@@ -57,16 +56,6 @@ static int reject(struct catalog *catalog, const struct known_site *known, int c
 	return -ENOMEM;
 }
 
-/* The lowest free descriptor is given out, so a high one shows that few are left. */
-static bool are_fds_scarce(int fd)
-{
-	AUTO_CLOSE int next = dup(fd);
-	struct rlimit limit;
-
-	return next < 0 ||
-	       (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)next + SPARE_FDS > limit.rlim_cur);
-}
-
 /* One bad site fails a whole link, so a link that fails is halved until that site is found. */
 static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *sites, size_t count)
 {
@@ -75,7 +64,7 @@ static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *
 	struct link link = {};
 	int status = points ? 0 : -ENOMEM;
 
-	if (are_fds_scarce(elf_file_fd(first->file->elf)))
+	if (!ulimits_have_fds(SPARE_FDS))
 		return -EMFILE;
 	for (size_t i = 0; !status && i < count; i++) {
 		const struct site *site = &catalog->sites.items[sites[i]].site;
@@ -189,6 +178,8 @@ int scope_apply(struct scope *scope, struct catalog *catalog, struct site_list *
 		if (!is_in[i])
 			absent[absent_count++] = wanted->all.items[i];
 	status = attach_all(scope, catalog, absent, absent_count);
+	catalog->has_attached |= scope->links.count;
+	catalog->is_short_of_fds |= status == -EMFILE;
 	ARRAY_EACH(link, &scope->links)
 		if (is_kept(link, wanted))
 			scope->links.items[kept++] = *link;

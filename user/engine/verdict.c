@@ -185,6 +185,11 @@ int verdict_describe(const struct catalog *catalog, struct snapshot *snapshot)
 					    region->refusal);
 		if (!status && region->missing && region_is_measured(region))
 			status = add_remark(snapshot, region, "", region->missing);
+		if (!status && region->is_copied)
+			status = add_remark(
+				snapshot, region, "",
+				"the target runs a copy of this code, as when it moves its "
+				"text to huge pages, and uprobes work only in a file");
 		if (!status && region->extra && region_is_measured(region))
 			status = add_remark(snapshot, region, "", region->extra);
 		status = status ?: note_silent_pair(catalog, region, snapshot);

@@ -31,6 +31,9 @@ static void choose_programs(struct kernel *kernel)
 	} programs[] = {
 		{bpf->progs.on_site, settings->has_regions && !light},
 		{bpf->progs.on_signal, settings->has_regions && !light},
+		{bpf->progs.on_probe_search, settings->has_regions},
+		{bpf->progs.on_probe_trap, settings->has_regions},
+		{bpf->progs.on_traced_switch, settings->has_regions},
 		{bpf->progs.on_mapping, settings->has_regions},
 		{bpf->progs.on_early_exit,
 		 settings->has_regions && !light && kernel->features.exit_hook_is_late},

@@ -9,8 +9,8 @@
 
 int hold_seize(pid_t tid)
 {
-	long options =
-		PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
+	long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
+		       PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
 
 	return ptrace(PTRACE_SEIZE, tid, nullptr, options) ? -errno : 0;
 }
@@ -47,6 +47,8 @@ bool hold_next_event(struct child_event *event)
 	stop_event = status >> 16;
 	if (stop_event == PTRACE_EVENT_STOP) {
 		event->change = stop_signal == SIGTRAP ? CHILD_BORN : CHILD_SUSPENDED;
+	} else if (stop_signal == (SIGTRAP | 0x80)) {
+		event->change = CHILD_IN_CALL;
 	} else if (stop_event) {
 		event->change = CHILD_PAUSED;
 	} else if (ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &message)) {
@@ -66,12 +68,13 @@ bool hold_signal_is_kernels(const struct child_event *event)
 	       signal.si_code == SI_KERNEL;
 }
 
-void hold_resume(const struct child_event *event, bool release)
+void hold_resume(const struct child_event *event, enum resumption how)
 {
-	if (release)
+	if (how == RESUME_RELEASED)
 		ptrace(PTRACE_DETACH, event->tid, nullptr, (long)event->signal);
 	else if (event->change == CHILD_SUSPENDED)
 		ptrace(PTRACE_LISTEN, event->tid, nullptr, nullptr);
 	else
-		ptrace(PTRACE_CONT, event->tid, nullptr, (long)event->signal);
+		ptrace(how == RESUME_TO_CALL ? PTRACE_SYSCALL : PTRACE_CONT, event->tid, nullptr,
+		       (long)event->signal);
 }

@@ -14,6 +14,7 @@ enum child_change {
 	CHILD_BORN,	 /* or continued */
 	CHILD_PAUSED,	 /* at a fork or an exec */
 	CHILD_SIGNALLED,
+	CHILD_IN_CALL, /* at the start or the end of a system call */
 };
 
 struct child_event {
@@ -35,5 +36,10 @@ bool hold_next_event(struct child_event *event);
 /* Whether the signal came from the kernel, as the one does that asks for a hold. */
 bool hold_signal_is_kernels(const struct child_event *event);
 
-/* Lets the thread go on; with `release`, no longer traced. */
-void hold_resume(const struct child_event *event, bool release);
+enum resumption {
+	RESUME_TRACED,
+	RESUME_TO_CALL, /* it stops at the next start or end of a system call too */
+	RESUME_RELEASED,
+};
+
+void hold_resume(const struct child_event *event, enum resumption how);

@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# Programs that run a copy of their code: they survive, and the result says what it could not count.
+
+load helpers
+load serve
+
+WAYS=(elsewhere remapped copied_back writable through_file two_views)
+
+tells_of_copy() {
+	holds 'rows("work")' 'length > 0 and all(.coverage == null)'
+	holds '.remarks' 'map(select(.reason | test("copy")).name) == ["work"]'
+}
+
+@test "a command survives, and what it has not copied stays exact" {
+	for way in "${WAYS[@]}"; do
+		measure -r work -r stays -- bin/copies "$way"
+		tells_of_copy
+		is 'row("stays") | [.completed, .total["minor-faults"], .coverage]' '[40,400,1]'
+	done
+}
+
+@test "a program survives that starts with the probes already in its file" {
+	cp bin/copies "app$$"
+	watch --comm "app$$" -r "./app$$:work"
+	for way in "${WAYS[@]}"; do "./app$$" "$way" >/dev/null; done
+	stop tool
+	tells_of_copy
+	is 'rows("work") | length' "${#WAYS[@]}"
+}
+
+@test "so does one that is no target" {
+	cp bin/copies app
+	watch --comm "absent$$" -r ./app:work
+	./app copied_back >/dev/null
+}
+
+@test "a service survives each restart under serve" {
+	cp bin/copies "app$$"
+	serve agent --comm "app$$" -r "$PWD/app$$:work"
+	eventually shows 1 target_up
+	for way in "${WAYS[@]}"; do "./app$$" "$way" >/dev/null; done
+}
+
+@test "attached after the copy, the function is not said to be never called" {
+	for way in "${WAYS[@]}"; do
+		gated app bin/copies "$way"
+		watch -p "${PID[app]}" -r work -r stays
+		release app
+		finish app
+		finish tool
+		tells_of_copy
+	done
+}

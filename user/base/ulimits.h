@@ -1,0 +1,20 @@
+/*
+ * ulimit -n and -v. Near either limit a failure can pass for a missing file or an absent symbol,
+ * also inside a library, so the tool keeps a margin to both and stops when that is used up.
+ */
+#pragma once
+
+#include "base/error.h"
+
+/* Whether `count` more descriptors can be opened. */
+bool ulimits_have_fds(unsigned count);
+
+/* Fails, and names the limit, unless `fds` more can be opened and memory has never been short. */
+int ulimits_check(unsigned fds, struct error *error);
+
+/* Makes `error` name the limit if one has caused `status`, or may have. Returns `status`. */
+int ulimits_explain(int status, struct error *error);
+
+/* Call it first: under ulimit -v, keeps threads from reserving address space that they won't use.
+ */
+void ulimits_spare_memory(void);

@@ -1,0 +1,143 @@
+#include "kernel/stray_traps.h"
+
+#include "base/cleanup.h"
+#include "kernel/internal.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/utsname.h>
+
+enum {
+	/* The waiting thread may not give up its CPU, so each of these has half of the CPUs. */
+	HANDLER_THREADS = 2,
+	HANDLER_STACK = 1 << 18
+};
+
+struct stray_traps {
+	struct kernel *kernel;
+	stray_trap_handler *handle;
+	void *context;
+	struct bpf_link *link;
+	struct ring_buffer *ring;
+	pthread_mutex_t lock;
+	pthread_t threads[HANDLER_THREADS];
+	size_t thread_count;
+	int end_fd;
+};
+
+bool kernel_answer(struct kernel *kernel, pid_t tid)
+{
+	return bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.waiting_threads), &tid) == 0;
+}
+
+static int take_trap(void *context, void *record, size_t)
+{
+	struct stray_traps *traps = context;
+	const struct stray_trap *trap = record;
+
+	traps->handle(traps->context, trap);
+	kernel_answer(traps->kernel, (pid_t)trap->tid);
+	traps->kernel->bpf->bss->is_tool_stalled = false;
+	return 0;
+}
+
+static void *handle_traps(void *context)
+{
+	struct stray_traps *traps = context;
+	struct pollfd sources[] = {
+		{.fd = traps->end_fd, .events = POLLIN},
+		{.fd = bpf_map__fd(traps->kernel->bpf->maps.stray_traps), .events = POLLIN},
+	};
+
+	while (!sources[0].revents) {
+		poll(sources, LENGTH(sources), -1);
+		pthread_mutex_lock(&traps->lock);
+		ring_buffer__consume(traps->ring);
+		pthread_mutex_unlock(&traps->lock);
+	}
+	return nullptr;
+}
+
+static int start_thread(struct stray_traps *traps)
+{
+	size_t size = CPU_ALLOC_SIZE(kernel_cpu_count(traps->kernel));
+	AUTO_FREE cpu_set_t *cpus = calloc(1, size);
+	pthread_t *thread = &traps->threads[traps->thread_count];
+	pthread_attr_t attributes;
+	int status;
+
+	if (!cpus)
+		return -ENOMEM;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, HANDLER_STACK);
+	status = -pthread_create(thread, &attributes, handle_traps, traps);
+	pthread_attr_destroy(&attributes);
+	if (status)
+		return status;
+	for (size_t cpu = traps->thread_count++; cpu < kernel_cpu_count(traps->kernel);
+	     cpu += HANDLER_THREADS)
+		CPU_SET_S(cpu, size, cpus);
+	/* If the tool may use none of these, the thread keeps those that it has. */
+	pthread_setaffinity_np(*thread, size, cpus);
+	return 0;
+}
+
+/*
+ * Before Linux 6.14 the tracepoint formats a cgroup's path at each lock on the host, so the kprobe
+ * costs less. Since then the tracepoint does, as a probe that is found does not pass it.
+ */
+static struct bpf_link *attach_hook(struct regionstat_bpf *bpf)
+{
+	struct utsname system = {};
+	struct bpf_link *link = nullptr;
+
+	uname(&system);
+	if (strverscmp(system.release, "6.14") < 0)
+		link = bpf_program__attach_kprobe(bpf->progs.on_probe_trap, false,
+						  "uprobe_notify_resume");
+	return link ?: bpf_program__attach(bpf->progs.on_probe_search);
+}
+
+int stray_traps_open(struct kernel *kernel, stray_trap_handler *handle, void *context,
+		     struct stray_traps **opened)
+{
+	struct stray_traps *traps = malloc(sizeof(*traps));
+	int status;
+
+	*opened = traps;
+	if (!traps)
+		return -ENOMEM;
+	*traps = (struct stray_traps){kernel, handle, context, .lock = PTHREAD_MUTEX_INITIALIZER,
+				      .end_fd = eventfd(0, EFD_CLOEXEC)};
+	if (traps->end_fd >= 0)
+		traps->ring = ring_buffer__new(bpf_map__fd(kernel->bpf->maps.stray_traps),
+					       take_trap, traps, nullptr);
+	status = traps->ring ? 0 : -errno;
+	while (!status && traps->thread_count < HANDLER_THREADS)
+		status = start_thread(traps);
+	if (!status && !(traps->link = attach_hook(kernel->bpf)))
+		status = -errno;
+	if (status)
+		stray_traps_close(TAKE(*opened));
+	return status;
+}
+
+void stray_traps_close(struct stray_traps *traps)
+{
+	if (!traps)
+		return;
+	bpf_link__destroy(traps->link);
+	eventfd_write(traps->end_fd, 1);
+	for (size_t i = 0; i < traps->thread_count; i++)
+		pthread_join(traps->threads[i], nullptr);
+	ring_buffer__free(traps->ring);
+	cleanup_fd(&traps->end_fd);
+	free(traps);
+}
+
+int stray_traps_add_file(struct kernel *kernel, struct file_id file)
+{
+	return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.probed_files), &file, &(__u8){},
+				   BPF_ANY);
+}
