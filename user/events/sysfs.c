@@ -33,7 +33,7 @@ static int malformed(const struct builder *builder, const char *term, const char
 /* Spreads a value over the bits that a format such as "config:0-7,32-35" names. */
 static int deposit(struct builder *builder, const char *field, const char *format, uint64_t value)
 {
-	char *at = strchr(format, ':');
+	char *at = (char *)strchr(format, ':'); /* for strtoul */
 	unsigned word = at && at > format && isdigit(at[-1]) ? at[-1] - '0' : 0;
 
 	if (!at || word >= LENGTH(builder->encoding.config))
