@@ -216,7 +216,7 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 int catalog_find_lone_image(struct catalog *catalog, const char *path, struct image **image)
 {
 	struct mapping mapping = {.path = (char *)path};
-	const struct mappings mappings = {.files = {&mapping, 1}};
+	const struct mappings mappings = {.files = {.items = &mapping, .count = 1}};
 	int status = catalog_find_file_at(catalog, &mapping);
 
 	*image = nullptr;

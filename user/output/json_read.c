@@ -5,13 +5,17 @@
 #include "output/json_unpack.h"
 #include "output/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define HALF_LINE                                                                                  \
 	"%s ends in half a line, which is left out; the last whole interval is %" PRIu32 "."
 #define AUTO_JSON CLEANUP(cleanup_json) json_object
+
+static constexpr size_t RUN_LIMIT = 1024; /* so that a short value does not scan the buffer */
 
 struct reader {
 	FILE *stream;
@@ -76,6 +80,23 @@ static int fail_syntax(struct reader *reader, const char *cause)
 					    : "\n  to save one: regionstat stat -o FILE.json ...");
 }
 
+/*
+ * In strict mode json-c 0.18 takes any byte outside ASCII for a control character. So it gets runs
+ * of such bytes apart, and is strict only for the rest. Returns the length of the next run.
+ */
+static int start_run(struct reader *reader)
+{
+	const char *run = reader->buffer + reader->at;
+	size_t limit = MIN(reader->size - reader->at, RUN_LIMIT), length = 1;
+	bool is_ascii = isascii(run[0]);
+
+	while (length < limit && isascii(run[length]) == is_ascii)
+		length++;
+	json_tokener_set_flags(reader->tokener, JSON_TOKENER_ALLOW_TRAILING_CHARS |
+							(is_ascii ? JSON_TOKENER_STRICT : 0));
+	return (int)length;
+}
+
 static int read_value(struct reader *reader, json_object **value)
 {
 	enum json_tokener_error state = json_tokener_continue;
@@ -83,7 +104,7 @@ static int read_value(struct reader *reader, json_object **value)
 	json_tokener_reset(reader->tokener);
 	while (state == json_tokener_continue && has_more(reader)) {
 		*value = json_tokener_parse_ex(reader->tokener, reader->buffer + reader->at,
-					       (int)(reader->size - reader->at));
+					       start_run(reader));
 		state = json_tokener_get_error(reader->tokener);
 		reader->at += json_tokener_get_parse_end(reader->tokener);
 	}
@@ -257,8 +278,6 @@ int json_read(FILE *stream, const char *name, json_receiver *receive, void *cont
 		return -ENOMEM;
 	/* Rows that stay, between json-c's objects that go, make glibc's fast bins ever slower. */
 	mallopt(M_MXFAST, 0);
-	json_tokener_set_flags(reader.tokener,
-			       JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
 	status = read_documents(&reader, name, receive, context, &number);
 	json_tokener_free(reader.tokener);
 	if (status && number > 1)
