@@ -20,7 +20,8 @@ static void free_world(struct world *world)
 
 static double spent_share(const struct world *world)
 {
-	return (world->lost_ns + (double)(world->reading.tool_ns + world->reading.hooks_ns)) /
+	return (world->lost_ns + (double)(world->reading.tool_ns + world->reading.follow_ns +
+					  world->reading.hooks_ns)) /
 	       (double)world->reading.now_ns;
 }
 
@@ -279,6 +280,112 @@ static void suspending_takes_every_region_out(void **state)
 	assert_int_equal(world.regions[0].probing, PROBING_EXACT);
 }
 
+/* Each 1 ms child calls the first region once, and pays `each_ns` for every region that is in. */
+static struct world spawner(double each_ns)
+{
+	struct world world = WORLD(.hook_share = 0.005, .exec_every_ns = 1e6,
+				   .prices = {each_ns / 4, each_ns * 3 / 4}, .follow_ns = 1.5e5);
+
+	world.count = WORLD_REGIONS;
+	for (size_t i = 0; i < world.count; i++)
+		world.regions[i].every_ns = i ? INFINITY : 1e6;
+	return world;
+}
+
+static void a_parent_of_short_children_keeps_to_the_budget(void **state)
+{
+	(void)state;
+	for (int each_ns = 100; each_ns <= 100000; each_ns *= 10) {
+		FREED struct world world = spawner(each_ns);
+
+		world_run(&world, 10 * NS_PER_S);
+		assert_true(spent_share(&world) <= 0.02);
+		assert_true(world.regions[0].seen > 0);
+	}
+}
+
+static void breakpoints_that_cost_little_stay_in(void **state)
+{
+	FREED struct world world = spawner(100);
+
+	(void)state;
+	world_run(&world, 5 * NS_PER_S);
+	assert_true(world_estimate(&world, 0) == 1);
+}
+
+static void
+breakpoints_that_nothing_hits_go_within_20_ms_and_return_after_the_last_exec(void **state)
+{
+	FREED struct world world = spawner(150000);
+
+	(void)state;
+	world.exec_until_ns = 6e9;
+	world_run(&world, 6 * NS_PER_S);
+	assert_in_range(world.regions[1].first_out_ns, 1, REACTION_NS);
+	assert_int_not_equal(world.regions[1].probing, PROBING_EXACT);
+	world_run(&world, 15 * NS_PER_S);
+	assert_int_equal(world.regions[1].probing, PROBING_EXACT);
+}
+
+static void a_window_between_two_execs_does_not_make_regions_exact(void **state)
+{
+	FREED struct world world = spawner(4e6);
+
+	(void)state;
+	world.exec_every_ns = 1e8;
+	world_run(&world, 3 * NS_PER_S);
+	while (world.reading.now_ns < 30 * NS_PER_S) {
+		world_run(&world, world.reading.now_ns + NS_PER_MS);
+		assert_int_not_equal(world.regions[1].probing, PROBING_EXACT);
+	}
+}
+
+static void windows_that_breakpoints_hold_up_give_no_wrong_estimate(void **state)
+{
+	int given = 0;
+
+	(void)state;
+	for (int each_ns = 1000; each_ns <= 256000; each_ns *= 2) {
+		FREED struct world world = spawner(each_ns);
+		double estimate;
+
+		world_run(&world, 10 * NS_PER_S);
+		estimate = world_estimate(&world, 0);
+		given += !isnan(estimate);
+		assert_false(fabs(estimate - 1) > 0.15);
+		assert_true(each_ns < 16000 || isnan(estimate));
+	}
+	assert_true(given > 0);
+}
+
+static void processes_are_followed_in_batches_only_while_they_come_too_fast(void **state)
+{
+	FREED struct world fast = spawner(0), slow = fast, burst = fast;
+
+	(void)state;
+	slow.exec_every_ns = 1e8;
+	burst.exec_until_ns = 5e7;
+	fast.exec_until_ns = 3e9;
+	world_run(&slow, 10 * NS_PER_S);
+	world_run(&burst, NS_PER_S);
+	world_run(&fast, 3 * NS_PER_S);
+	assert_int_equal(slow.batched_execs + burst.batched_execs, 0);
+	assert_true(fast.execs - fast.batched_execs < 100);
+	world_run(&fast, 5 * NS_PER_S);
+	assert_false(fast.batching.is_on);
+}
+
+static void a_page_is_paid_for_once_by_all_of_its_breakpoints(void **state)
+{
+	struct breakpoint_prices prices = {.write_ns = 1000, .page_ns = 4000};
+	struct breakpoints dense = {.count = 32, .pages = 2};
+
+	(void)state;
+	assert_true(breakpoint_share_ns(prices, dense, (struct code_changes){.mappings = 2}) ==
+		    2500);
+	assert_true(breakpoint_share_ns(prices, dense, (struct code_changes){.forks = 8}) == 1000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -298,6 +405,14 @@ int main(void)
 		cmocka_unit_test(no_window_opens_while_removal_is_backed_up),
 		cmocka_unit_test(slow_removal_lets_regions_in_a_few_at_a_time),
 		cmocka_unit_test(suspending_takes_every_region_out),
+		cmocka_unit_test(a_parent_of_short_children_keeps_to_the_budget),
+		cmocka_unit_test(breakpoints_that_cost_little_stay_in),
+		cmocka_unit_test(
+			breakpoints_that_nothing_hits_go_within_20_ms_and_return_after_the_last_exec),
+		cmocka_unit_test(a_window_between_two_execs_does_not_make_regions_exact),
+		cmocka_unit_test(windows_that_breakpoints_hold_up_give_no_wrong_estimate),
+		cmocka_unit_test(processes_are_followed_in_batches_only_while_they_come_too_fast),
+		cmocka_unit_test(a_page_is_paid_for_once_by_all_of_its_breakpoints),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

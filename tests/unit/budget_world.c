@@ -7,6 +7,7 @@
 enum {
 	TICK_NS = 20 * NS_PER_US,
 	STEP_COST_NS = 10 * NS_PER_US,
+	BATCH_COST_NS = 30 * NS_PER_US,
 	MOVE_COST_NS = 300 * NS_PER_US
 };
 
@@ -43,6 +44,7 @@ static void step(struct world *world)
 
 	for (size_t i = 0; i < world->count; i++) {
 		budget->regions.items[i].spent_ns = (uint64_t)world->regions[i].spent_ns;
+		budget->regions.items[i].setup_ns = (uint64_t)world->regions[i].setup_ns;
 		budget->regions.items[i].in_flight =
 			world->reading.now_ns < world->regions[i].busy_until_ns;
 	}
@@ -63,16 +65,64 @@ static void step(struct world *world)
 	world->hooks_were_too_dear |= budget->hooks_too_dear;
 }
 
+static void exec(struct world *world)
+{
+	double each_ns = breakpoint_share_ns(world->prices, (struct breakpoints){1, 1},
+					     (struct code_changes){.mappings = 1});
+
+	for (size_t i = 0; i < world->count; i++) {
+		struct world_region *region = &world->regions[i];
+		double paid_ns = probing_is_in(region->probing) ? each_ns : 0;
+
+		region->setup_ns += each_ns;
+		region->spent_ns += paid_ns;
+		world->alarm_ns -= paid_ns;
+		world->stall_ns += paid_ns;
+		world->work.setup_ns += paid_ns;
+	}
+	world->next_exec_ns += world->exec_every_ns;
+	world->execs++;
+	world->unread_execs++;
+	world->batched_execs += world->batching.is_on;
+}
+
+static void follow(struct world *world)
+{
+	struct batching *batching = &world->batching;
+	double cost_ns = batching->is_on ? BATCH_COST_NS : world->follow_ns;
+
+	if (batching->is_on ? world->reading.now_ns < batching->wake_ns : !world->unread_execs)
+		return;
+	world->reading.follow_ns += (uint64_t)cost_ns;
+	batching_step(batching, world->reading.now_ns, world->unread_execs, cost_ns, world->share);
+	world->unread_execs = 0;
+}
+
+/* Returns how much of a tick is left to the target. */
+static double run_programs(struct world *world)
+{
+	double stall_ns;
+
+	if (world->exec_every_ns && world->work_ns >= world->next_exec_ns &&
+	    (!world->exec_until_ns || world->work_ns < world->exec_until_ns))
+		exec(world);
+	follow(world);
+	stall_ns = fmin(world->stall_ns, TICK_NS);
+	world->stall_ns -= stall_ns;
+	return TICK_NS - stall_ns;
+}
+
 static void tick(struct world *world)
 {
+	double left_ns = run_programs(world);
 	double hit_ns = world->probe_ns * (1 + world->excess), slowdown = 1, work_ns;
 	double *amounts = world->work.amounts;
 
 	for (size_t i = 0; i < world->count; i++)
 		if (probing_is_in(world->regions[i].probing))
 			slowdown += call_rate(&world->regions[i], world->work_ns) * hit_ns;
-	work_ns = TICK_NS / slowdown;
-	amounts[GAUGE_CPU_TIME] += TICK_NS;
+	work_ns = left_ns / slowdown;
+	amounts[GAUGE_CPU_TIME] += left_ns;
 	amounts[GAUGE_CLOCK] += TICK_NS;
 	for (size_t i = 0; i < world->count; i++) {
 		struct world_region *region = &world->regions[i];

@@ -1,6 +1,8 @@
 /* A simulated target under the budget: one thread, and a tool that acts as the governor does. */
 #pragma once
 
+#include "budget/batching.h"
+#include "budget/breakpoints.h"
 #include "budget/budget.h"
 #include "budget/sampling.h"
 
@@ -14,7 +16,7 @@ struct world_region {
 	double from_ns, until_ns; /* of work; an `until_ns` of 0 is for ever */
 	uint64_t busy_until_ns;	  /* a call is in flight until then */
 
-	double calls, seen, seen_exactly, spent_ns;
+	double calls, seen, seen_exactly, spent_ns, setup_ns;
 	uint64_t first_out_ns; /* 0 if its probes never went out */
 	enum probing probing;
 	struct stretch stretch;
@@ -26,15 +28,22 @@ struct world {
 	double excess;		/* what a probe really costs beyond that, as a share of it */
 	double hook_share;	/* of the time */
 	double input_by_work, input_by_clock, instructions_by_work;
+	/* It runs a new program once in `exec_every_ns` of work, if that is not 0. */
+	double exec_every_ns, exec_until_ns;
+	struct breakpoint_prices prices; /* a region has one breakpoint, on a page of its own */
+	double follow_ns; /* what the tool spends on an exec, unless it batches them */
 	bool slow_removal;
 	uint64_t seed;
 	size_t count;
 	struct world_region regions[WORLD_REGIONS];
 
 	struct budget budget;
+	struct batching batching;
 	struct budget_reading reading;
 	struct work work; /* of the current stretch */
 	double work_ns, lost_ns, alarm_ns;
+	double next_exec_ns, stall_ns; /* of work; what is left of the last exec's breakpoints */
+	unsigned execs, batched_execs, unread_execs;
 	bool hooks_were_too_dear;
 };
 

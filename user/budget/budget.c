@@ -64,12 +64,12 @@ static double jitter(struct budget *budget)
 	return 0.5 + ldexp((double)(budget->random >> 11), -53);
 }
 
-/* What the probes may cost for each ns, after the hooks, which cannot be sampled. */
+/* What the probes may cost for each ns, after the hooks and following, which cannot be sampled. */
 static double allowed_rate(const struct budget *budget)
 {
 	double all = budget->share * SPENDABLE * budget->last.cpus;
 
-	return MAX(all - budget->hook_rate, all / 20);
+	return MAX(all - budget->hook_rate - budget->follow_rate, all / 20);
 }
 
 static size_t count_regions(const struct budget *budget, enum probing probing)
@@ -113,23 +113,34 @@ static double rebalance(const struct budget *budget, double balance_ns, double e
 	return MIN(balance_ns + rate * elapsed_ns - cost_ns, rate * SAVINGS_NS);
 }
 
+/* Moves an average over about a second. */
+static void update_rate(double *rate, uint64_t cost_ns, double elapsed_ns)
+{
+	*rate += ((double)cost_ns - *rate * elapsed_ns) / MAX(elapsed_ns, 1e9);
+}
+
 /* Returns what the probes have cost since the last step. */
 static double settle(struct budget *budget, const struct budget_reading *reading)
 {
 	double elapsed = (double)(reading->now_ns - budget->last.now_ns);
-	double hooks = (double)(reading->hooks_ns - budget->last.hooks_ns);
+	uint64_t hooks_ns = reading->hooks_ns - budget->last.hooks_ns;
 	double tool = (double)(reading->tool_ns - budget->last.tool_ns);
-	double whole_rate = budget->share * reading->cpus, weight = MIN(elapsed / 1e9, 1), probes;
+	double whole_rate = budget->share * reading->cpus, probes;
 	uint64_t probes_ns = 0;
 
-	ARRAY_EACH(region, &budget->regions)
+	ARRAY_EACH(region, &budget->regions) {
 		probes_ns += region->spent_ns;
+		update_rate(&region->setup_rate, region->setup_ns - region->stepped_setup_ns,
+			    elapsed);
+		region->stepped_setup_ns = region->setup_ns;
+	}
 	probes = (double)(probes_ns - budget->probes_ns);
 	budget->probes_ns = probes_ns;
+	update_rate(&budget->hook_rate, hooks_ns, elapsed);
+	update_rate(&budget->follow_rate, reading->follow_ns - budget->last.follow_ns, elapsed);
 	budget->last = *reading;
-	if (elapsed > 0)
-		budget->hook_rate += weight * (hooks / elapsed - budget->hook_rate);
-	budget->hook_debt_ns = MAX(budget->hook_debt_ns + hooks - whole_rate * elapsed, 0);
+	budget->hook_debt_ns =
+		MAX(budget->hook_debt_ns + (double)hooks_ns - whole_rate * elapsed, 0);
 	if (budget->hook_debt_ns > whole_rate * HOOK_GRACE_NS) {
 		budget->hooks_too_dear = true;
 		budget->hook_debt_ns = budget->hook_rate = 0;
@@ -249,17 +260,19 @@ static void close_window(struct budget *budget)
 
 	ARRAY_EACH(region, &budget->regions) {
 		double rate = (double)(region->spent_ns - region->window_marked_ns) / length;
+		/* A window can fall between two execs. */
+		double if_exact = MAX(rate / speed, region->setup_rate);
 
 		if (region->probing != PROBING_WINDOW)
 			continue;
 		region->peak_rate = MAX(rate, region->peak_rate * PEAK_DECAY);
 		region->probing = PROBING_DRAIN;
-		if (rate / speed > room) {
+		if (if_exact > room) {
 			region->hot_until_ns = now_ns;
 		} else if (now_ns - region->hot_until_ns >= COOL_NS) {
 			region->probing = PROBING_EXACT;
 			region->marked_ns = region->spent_ns;
-			room -= rate / speed;
+			room -= if_exact;
 		}
 	}
 	budget->window_until_ns = 0;
@@ -386,7 +399,8 @@ void budget_window_opened(struct budget *budget, const struct budget_reading *re
 
 bool budget_is_tight(const struct budget *budget)
 {
-	return budget->hook_rate + exact_rate(budget, INFINITY) > budget->share / 4;
+	return budget->hook_rate + budget->follow_rate + exact_rate(budget, INFINITY) >
+	       budget->share / 4;
 }
 
 void budget_suspend(struct budget *budget)

@@ -21,12 +21,15 @@ enum probing {
 
 struct budget_region {
 	/* The caller sets these before each step. */
-	uint64_t spent_ns; /* all that its probes have cost */
+	uint64_t spent_ns; /* all that its probes have cost, hit or not */
+	uint64_t setup_ns; /* what they would have cost new processes, had they always been in */
 	bool in_flight;
 
 	enum probing probing;
 	/* spent_ns at the last step, at the mark, and when its window opened. */
 	uint64_t stepped_ns, marked_ns, window_marked_ns;
+	uint64_t stepped_setup_ns;
+	double setup_rate;     /* over the last second or so */
 	double peak_rate;      /* cost for each ns, in recent windows */
 	uint64_t hot_until_ns; /* when it last looked too dear to be exact */
 };
@@ -35,8 +38,9 @@ struct budget_region {
 struct budget_reading {
 	uint64_t now_ns;
 	double cpus; /* how many the target uses; at least 1 */
-	uint64_t tool_ns, hooks_ns;
-	bool is_backed_up; /* probes that went in now could not be taken out at once */
+	uint64_t hooks_ns;
+	uint64_t follow_ns, tool_ns; /* the tool's: for following processes, and for all else */
+	bool is_backed_up;	     /* probes that went in now could not be taken out at once */
 };
 
 struct budget {
@@ -55,7 +59,7 @@ struct budget {
 	uint64_t probes_ns, random;
 	double balance_ns,
 		exact_balance_ns; /* after all costs, and after the exact regions' alone */
-	double hook_debt_ns, hook_rate, drain_allowance_ns, cycle_overhead_ns;
+	double hook_debt_ns, hook_rate, follow_rate, drain_allowance_ns, cycle_overhead_ns;
 	uint64_t started_ns, mark_ns, surge_from_ns, admit_ns;
 	uint64_t window_from_ns, window_until_ns, next_window_ns;
 	double window_cost_ns, window_limit_ns, drain_cost_ns, cycle_cost_ns;

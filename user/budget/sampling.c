@@ -124,6 +124,7 @@ void sampling_add(struct sampling *sampling, enum probing probing, const struct 
 		sum->work.amounts[gauge] += stretch->work.amounts[gauge];
 	}
 	sum->work.probes_ns += stretch->work.probes_ns;
+	sum->work.setup_ns += stretch->work.setup_ns;
 	sum->work.emulated_ns += stretch->work.emulated_ns;
 	sum->calls += stretch->calls;
 	sum->wall_ns += stretch->wall_ns;
@@ -195,6 +196,9 @@ static double error_of(const struct sampling *sampling, enum gauge gauge)
 	dwelling = fmin(scatter * scatter * filling->windows, 1) / 2 * seen->probes_ns /
 		   fmax(seen->probes_ns + seen->amounts[GAUGE_CPU_TIME], 1);
 	error = hypot(student * scatter, bias_of(sampling, gauge));
+	/* Breakpoints hold up new processes by a time that is only roughly known. */
+	error += seen->setup_ns /
+		 fmax(amount_of(seen, gauge == GAUGE_CLOCK ? gauge : GAUGE_CPU_TIME), 1);
 	/* The clock's bias already allows for any slowdown. */
 	return gauge == GAUGE_CLOCK
 		       ? error

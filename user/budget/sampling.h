@@ -20,6 +20,7 @@ enum gauge {
 struct work {
 	double amounts[GAUGE_COUNT]; /* NAN if unknown */
 	double probes_ns;	     /* as calibrated */
+	double setup_ns; /* what their breakpoints cost new processes, which is no CPU time here */
 	double emulated_ns; /* the part of that which they would cost with no single steps */
 	double crowding_ns; /* the sum over threads of their probes' cost, squared, over their work
 			     */
