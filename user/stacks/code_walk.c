@@ -54,8 +54,9 @@ static void reach(struct code_walk *walk, uint32_t from, uint64_t address,
 	} else if (from != NO_STEP && byte->flags & STARTS &&
 		   frame_state_is_empty(convention, state)) {
 		weigh(walk, from, true);
-	} else if (from != NO_STEP && byte->flags & BYTE_IS_CALLED && state->is_outermost) {
-		return;
+	} else if (from != NO_STEP && byte->flags & BYTE_IS_CALLED) {
+		if (!state->is_outermost && stack_depth(walk, state) != NO_DEPTH)
+			weigh(walk, from, false);
 	} else if (ARRAY_ADD(&walk->steps, {.address = address, .state = *state, .parent = from})) {
 		walk->status = -ENOMEM;
 	} else {
@@ -105,6 +106,13 @@ static bool execute(struct code_walk *walk, uint32_t index, struct instruction *
 	       stack_depth(walk, state) >= 0;
 }
 
+/* Padding that is no nop is a breakpoint. */
+static bool is_trap(const struct instruction *instruction)
+{
+	return instruction->transfer == TRANSFER_TRAP ||
+	       (instruction->traits & (TRAIT_NOP | TRAIT_PLAIN)) == TRAIT_NOP;
+}
+
 static void follow(struct code_walk *walk, uint32_t index)
 {
 	struct code_step *step = step_of(walk, index);
@@ -130,23 +138,12 @@ static void follow(struct code_walk *walk, uint32_t index)
 		step->leads_on = !instruction.target || instruction.memory.index != NO_REGISTER;
 		if (!step->leads_on && is_empty)
 			weigh(walk, index, true);
-	} else if (instruction.transfer != TRANSFER_TRAP) {
+	} else if (!is_trap(&instruction)) {
 		if (instruction.transfer != TRANSFER_NONE)
 			reach(walk, index, instruction.target, &state);
 		if (instruction.transfer != TRANSFER_JUMP)
 			reach(walk, index, instruction.address + instruction.length, &state);
 	}
-}
-
-static bool grows_stack(struct open_code *code, const struct open_range *range, uint64_t address)
-{
-	struct instruction at;
-
-	return open_code_decode(code, range, address, &at) &&
-	       (at.stack_change < 0 ||
-		(at.writes & register_bit(code->convention->architecture->stack_pointer) &&
-		 (at.operation == OPERATION_OTHER ||
-		  (at.source == at.destination && at.constant < 0))));
 }
 
 /* A call may never return. So this comes last, and gives way to whatever else is known. */
@@ -179,7 +176,9 @@ static void return_from(struct code_walk *walk, uint32_t index)
 		return;
 	/* That may be the next function's prologue, or pass an argument. Later guesses will tell.
 	 */
-	step->leads_on = !after->index && grows_stack(walk->code, range, landing);
+	step->leads_on = !after->index &&
+			 open_code_decode(walk->code, range, landing, &instruction) &&
+			 convention_grows_stack(walk->code->convention, &instruction);
 	if (!step->leads_on)
 		reach(walk, index, next, &state);
 }

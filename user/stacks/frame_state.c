@@ -21,6 +21,15 @@ const struct convention *convention_of(enum machine machine)
 	return &CONVENTIONS[machine];
 }
 
+bool convention_grows_stack(const struct convention *convention,
+			    const struct instruction *instruction)
+{
+	return instruction->stack_change < 0 ||
+	       (instruction->writes & register_bit(convention->architecture->stack_pointer) &&
+		(instruction->operation == OPERATION_OTHER ||
+		 (instruction->source == instruction->destination && instruction->constant < 0)));
+}
+
 static uint8_t dwarf_number(const struct convention *convention, uint8_t number)
 {
 	return number < LENGTH(convention->dwarf_numbers) ? convention->dwarf_numbers[number]

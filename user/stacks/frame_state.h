@@ -29,6 +29,9 @@ struct frame_state {
 
 const struct convention *convention_of(enum machine machine);
 
+bool convention_grows_stack(const struct convention *convention,
+			    const struct instruction *instruction);
+
 struct frame_state frame_state_at_entry(const struct convention *convention);
 
 /* Whether the function could leave by a return or a jump. False if its depth is not known. */

@@ -5,6 +5,7 @@
 enum {
 	LARGEST_OPEN_CODE = 64 << 20,
 	EFFORT_PER_BYTE = 4, /* real code takes about one */
+	PROLOGUE_LENGTH = 6, /* instructions */
 	EFFORT_FLOOR = 1 << 16,
 };
 
@@ -110,13 +111,18 @@ static void find_starts(struct open_code *code, const struct open_range *range)
 {
 	uint64_t pages[REGISTER_COUNT] = {}; /* arm64 computes an address in two steps */
 	struct instruction at;
-	bool may_start = true;
+	bool may_start = true, was_padding = false;
 
 	for (uint64_t address = range->range.address; open_code_decode(code, range, address, &at);
 	     address += at.length) {
-		if (may_start && has_symbol(code->file, address))
+		if ((may_start || was_padding) && has_symbol(code->file, address))
 			mark(code, address, BYTE_IS_CALLED);
-		may_start = at.transfer != TRANSFER_NONE || at.traits & TRAIT_NOP;
+		was_padding = at.traits & TRAIT_NOP;
+		if (was_padding)
+			continue;
+		if (may_start)
+			range->known[address - range->range.address].flags |= BYTE_MAY_START;
+		may_start = at.transfer != TRANSFER_NONE && at.transfer != TRANSFER_BRANCH;
 		if (at.transfer == TRANSFER_CALL && at.target != address + at.length)
 			mark(code, at.target, BYTE_IS_CALLED);
 		if (at.operation == OPERATION_OFFSET && at.source < REGISTER_COUNT &&
@@ -127,6 +133,26 @@ static void find_starts(struct open_code *code, const struct open_range *range)
 		if (at.writes & register_bit(at.destination) && !code->convention->entry_depth)
 			pages[at.destination] = at.operation == OPERATION_CONSTANT ? at.target : 0;
 	}
+}
+
+/* Whether the function makes a frame, though its one rule says that it has none. */
+static bool hides_frame(const struct open_code *code, const struct unwind_row *row)
+{
+	const struct frame_state entry = frame_state_at_entry(code->convention);
+	const uint8_t *bytes = elf_file_bytes(code->file, row->range.address, row->range.size);
+	struct instruction at = {};
+
+	if (!bytes || frame_state_compare(code->convention, &entry, &row->rule) != AGREEMENT_YES)
+		return false;
+	for (uint64_t i = 0, done = 0;
+	     i < PROLOGUE_LENGTH && done < row->range.size && !at.transfer;
+	     i++, done += at.length) {
+		code->convention->architecture->decode(bytes + done, row->range.size - done,
+						       row->range.address + done, &at);
+		if (convention_grows_stack(code->convention, &at))
+			return true;
+	}
+	return false;
 }
 
 static int add_range(struct open_code *code, const struct unwind_row *row)
@@ -145,13 +171,15 @@ static int add_range(struct open_code *code, const struct unwind_row *row)
 		free(range.known);
 		return 0;
 	}
+	if (row->is_doubtful)
+		range.known->flags = BYTE_IS_CALLED;
 	if (!ARRAY_ADD(&code->ranges, range))
 		return 0;
 	free(range.known);
 	return -ENOMEM;
 }
 
-int open_code_read(struct open_code *code, struct elf_file *file, const struct unwind_table *table)
+int open_code_read(struct open_code *code, struct elf_file *file, struct unwind_table *table)
 {
 	uint64_t room = LARGEST_OPEN_CODE;
 
@@ -160,6 +188,10 @@ int open_code_read(struct open_code *code, struct elf_file *file, const struct u
 				   .described = table,
 				   .effort_left = EFFORT_FLOOR};
 	ARRAY_EACH(row, &table->rows) {
+		if (row->is_doubtful && hides_frame(code, row)) {
+			row->is_open = true;
+			row->rule = (struct unwind_rule){.kind = RULE_UNKNOWN};
+		}
 		if (!row->is_open || row->range.size > room)
 			continue;
 		room -= row->range.size;

@@ -10,12 +10,13 @@ enum byte_flag {
 	BYTE_IS_UNREACHED = 1 << 2, /* the call before it does not return */
 	BYTE_IS_INSIDE = 1 << 3,    /* an instruction of the current walk, but not its first byte */
 	BYTE_IS_DERIVED = 1 << 4,
+	BYTE_MAY_START = 1 << 5, /* nothing but a call or padding runs on into it */
 };
 
 struct code_byte {
-	uint32_t flags : 5;
+	uint32_t flags : 6;
 	/* Once derived, the index of its row. Before, 1 + that of its step in the current walk. */
-	uint32_t index : 27;
+	uint32_t index : 26;
 };
 
 struct open_range {
@@ -34,8 +35,9 @@ struct open_code {
 	uint64_t effort_left;	     /* in instructions; keeps the work linear */
 };
 
-/* Takes the open rows of `table`, and finds where functions start in them. */
-int open_code_read(struct open_code *code, struct elf_file *file, const struct unwind_table *table);
+/* Opens the rows of `table` that are plainly wrong, and finds where functions start in all open
+ * ones. */
+int open_code_read(struct open_code *code, struct elf_file *file, struct unwind_table *table);
 void open_code_free(struct open_code *code);
 
 /* Both give NULL outside the open code. */

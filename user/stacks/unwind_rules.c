@@ -15,18 +15,13 @@ enum {
 	LONGEST_CALL = 9
 };
 
-struct computed_jump {
-	uint64_t address;
-	struct frame_state state;
-};
-
 struct derivation {
 	struct open_code code;
 	struct code_walk walk;
 	struct code_range plt;
-	ARRAY(struct computed_jump) jumps;
-	struct lookup jump_at;	     /* address -> index in jumps */
-	size_t calls, chained_calls; /* the second are made with a frame pointer */
+	ARRAY(struct frame_state) jumps; /* of the steps that lead on */
+	struct lookup jump_at;		 /* address -> index in jumps */
+	size_t calls, chained_calls;	 /* the second are made with a frame pointer */
 };
 
 /* What the code must show for a guess to be taken. The surest guesses come first. */
@@ -49,8 +44,7 @@ static int accept(struct derivation *derivation)
 		if (!status && step->leads_on)
 			status = lookup_set(&derivation->jump_at, &step->address, sizeof(uint64_t),
 					    derivation->jumps.count)
-					 ?: ARRAY_ADD(&derivation->jumps,
-						      {step->address, step->state});
+					 ?: ARRAY_ADD(&derivation->jumps, step->state);
 	}
 	return status;
 }
@@ -97,42 +91,28 @@ static int guess_at(struct derivation *derivation, enum pass pass, uint64_t addr
 /* Guesses wherever code begins that nothing runs on into. */
 static int sweep(struct derivation *derivation, const struct open_range *range, enum pass pass)
 {
-	struct open_code *code = &derivation->code;
-	uint64_t address = range->range.address;
-	struct instruction instruction;
 	struct frame_state jump;
-	bool may_start = true, has_jump = false;
+	uint64_t after_derived = range->range.address;
+	bool has_jump = false;
 	int status = 0;
 
-	while (!status && range_holds(range->range, address)) {
-		const struct code_byte *byte = &range->known[address - range->range.address];
+	for (uint64_t at = 0; !status && at < range->range.size; at++) {
+		const struct code_byte *byte = &range->known[at];
+		uint64_t address = range->range.address + at;
 		size_t index;
 
 		has_jump &= !(byte->flags & BYTE_IS_CALLED);
-		if (byte->flags & BYTE_IS_DERIVED) {
-			if (pass == PASS_CONFIRMED &&
-			    lookup_find(&derivation->jump_at, &address, sizeof(address), &index)) {
-				jump = derivation->jumps.items[index].state;
-				has_jump = true;
-			}
-			may_start = true;
-			address++;
-			continue;
-		}
-		if (may_start &&
-		    (index = open_code_skip_padding(code, range, address)) != address) {
-			address = index;
-			continue;
-		}
-		if (may_start || byte->flags & BYTE_IS_CALLED)
+		/* Data may have put the first decoding out of step with the code. */
+		if (!(byte->flags & BYTE_IS_DERIVED) && (!at || byte[-1].flags & BYTE_IS_DERIVED))
+			after_derived = open_code_skip_padding(&derivation->code, range, address);
+		if (!(byte->flags & BYTE_IS_DERIVED) &&
+		    (address == after_derived || byte->flags & (BYTE_MAY_START | BYTE_IS_CALLED)))
 			status = guess_at(derivation, pass, address, has_jump ? &jump : nullptr);
-		if (byte->flags & BYTE_IS_DERIVED)
-			continue;
-		if (!open_code_decode(code, range, address, &instruction))
-			break;
-		may_start = instruction.transfer != TRANSFER_NONE &&
-			    instruction.transfer != TRANSFER_BRANCH;
-		address += instruction.length;
+		if (pass == PASS_CONFIRMED && byte->flags & BYTE_IS_DERIVED &&
+		    lookup_find(&derivation->jump_at, &address, sizeof(address), &index)) {
+			jump = derivation->jumps.items[index];
+			has_jump = true;
+		}
 	}
 	return status;
 }
@@ -161,7 +141,8 @@ static int add_signal_returns(struct open_code *code, const struct open_range *r
 			continue;
 		place.address += found - range->bytes;
 		return open_code_set(code, place, rule)
-			       ?: ARRAY_ADD(&table->rows, {{place.address - 1, 1}, rule, false});
+			       ?: ARRAY_ADD(&table->rows,
+					    {.range = {place.address - 1, 1}, .rule = rule});
 	}
 	return 0;
 }

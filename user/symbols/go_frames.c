@@ -84,7 +84,7 @@ static int add_function(const struct go_table *go, const struct go_function *fun
 			enum machine machine, struct unwind_table *table)
 {
 	struct go_values sizes = go_values_at(go, function->record.stack_values);
-	enum role role = role_of(go, function);
+	enum role role = function->address == table->entry ? ROLE_OUTERMOST : role_of(go, function);
 	int status = 0;
 
 	while (!status && go_next_value(go, &sizes, function->room)) {

@@ -27,6 +27,7 @@ int unwind_table_add(struct unwind_table *table, struct unwind_row row)
 		table->rows.count ? &table->rows.items[table->rows.count - 1] : nullptr;
 
 	if (!last || end_of(last) != row.range.address || last->is_open != row.is_open ||
+	    last->is_doubtful || row.is_doubtful ||
 	    memcmp(&last->rule, &row.rule, sizeof(row.rule)) != 0)
 		return ARRAY_ADD(&table->rows, row);
 	last->range.size += row.range.size;
@@ -86,6 +87,7 @@ static int add_function(struct elf_file *file, Dwarf_CFI *cfi, struct code_range
 			break;
 		row = (struct unwind_row){.range = {address, MIN(end, limit) - address},
 					  .rule = frame_rule_of(frame, file->facts.machine)};
+		row.is_doubtful = row.range.size == range.size && row.rule.kind == RULE_OFFSET;
 		if (row.rule.kind != RULE_UNKNOWN)
 			status = unwind_table_add(table, row);
 		address = end;
@@ -207,7 +209,10 @@ static int add_open_rows(const struct range_set *code, struct unwind_table *tabl
 	ARRAY_EACH(range, &code->all)
 		status = status ?: range_set_gaps(&described, *range, &gaps);
 	ARRAY_EACH(gap, &gaps.all)
-		status = status ?: ARRAY_ADD(&table->rows, {*gap, {.kind = RULE_UNKNOWN}, true});
+		status = status
+				 ?: ARRAY_ADD(&table->rows, {.range = *gap,
+							     .rule.kind = RULE_UNKNOWN,
+							     .is_open = true});
 	unwind_table_sort(table);
 	return status;
 }
@@ -215,7 +220,7 @@ static int add_open_rows(const struct range_set *code, struct unwind_table *tabl
 int unwind_table_read(struct elf_file *file, struct unwind_table *table)
 {
 	CLEANUP(range_set_free) struct range_set code = {};
-	int status = find_code(file, &code) ?: go_frames_add(file, table);
+	int status = find_code(file, &code);
 	GElf_Ehdr header;
 
 	/* Old linkers give any library an entry. Only a loader, which needs no other, starts there.
@@ -223,6 +228,7 @@ int unwind_table_read(struct elf_file *file, struct unwind_table *table)
 	if ((file->facts.is_program || !file->facts.needed_count) &&
 	    gelf_getehdr(file->elf, &header))
 		table->entry = header.e_entry;
+	status = status ?: go_frames_add(file, table);
 	unwind_table_sort(table);
 	status = status ?: add_eh_frame(file, table);
 	/* Go's .debug_frame repeats its own table. */

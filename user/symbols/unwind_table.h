@@ -10,6 +10,8 @@ struct unwind_row {
 	struct unwind_rule rule;
 	/* No table describes the code. `rule` is for where its instructions tell nothing either. */
 	bool is_open;
+	/* A whole function with one rule. Assembly may have left its frame out of the table. */
+	bool is_doubtful;
 };
 
 struct unwind_table {
