@@ -27,7 +27,8 @@ has_all_kinds() {
 	[[ $1 == other ]] && first=16 other=35 zeros='"other"'
 	is 'sums(samples("all_kinds") | select(.mode != "read()"); .kind)' \
 		"{\"copy-on-write\":24,\"file cached\":1,\"first touch\":$first,\"no trap\":50,\"other\":$other}"
-	is '[samples("all_kinds") | select(.value == 30) | .kind, .access]' "[$zeros,\"read\"]"
+	is 'sums(samples("all_kinds") | select(.access == "read" and .memory == "anonymous"); .kind)' \
+		"{$zeros:30}"
 	is '[samples("all_kinds") | select(.mode == "read()") | .kind, .access, .value]' \
 		'["first touch","write",40]'
 	is 'sums(samples("all_kinds"); .memory // "none" | sub(".*/"; "/"))' \

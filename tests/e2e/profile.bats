@@ -82,10 +82,10 @@ reach_main() { holds "total(samples | select(.stack | test(\"(^|;)$1(;|\$)\"))) 
 	is '[.regions[], (samples | .region // empty)]' '[]'
 }
 
-@test "Go is unwound by frame pointers, in its goroutine's region" {
+@test "Go's stacks are in their goroutine's region" {
 	profile -r main.work -- bin/gowork
 	holds 'total(samples("main.work"))' '. > 0'
-	reach_main 'main.work|runtime.(systemstack|morestack|newstack)[^;]*' 0.9
+	reach_main 'main.work|runtime.(morestack|mcall)' 0.99
 }
 
 @test "off-cpu-time shows where a region waited" {

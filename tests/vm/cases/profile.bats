@@ -2,6 +2,7 @@
 
 load ../guest
 load profile # from tests/e2e, where guest.bash has moved to
+load stacks
 
 @test "a profile has exactly the two stacks inside the region" {
 	enter faults
@@ -17,6 +18,20 @@ load profile # from tests/e2e, where guest.bash has moved to
 	enter faults
 	has_all_kinds "$([[ $GUEST == arm64-* ]] && echo other)"
 	is 'sums(samples("reads_cold"); .kind)' '{"file read from disk":7,"swap":9}'
+}
+
+@test "stacks are whole by .eh_frame, by .debug_frame, and by instructions alone" {
+	for program in frames frames-debug frames-bare; do
+		(
+			enter "$program"
+			has_whole_frames
+		)
+	done
+}
+
+@test "stacks are whole through Go and cgo" {
+	enter gocalls
+	has_whole_go_stacks
 }
 
 @test "waits have their stacks" {

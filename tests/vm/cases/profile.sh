@@ -21,3 +21,7 @@ if has_pmu; then
 	LENGTH=60000000 profile instructions -r loops -e instructions -c 100003 -- paths spins
 	LENGTH=10000000 profile cycles -r loops -e cycles -c 200003 -- paths spins
 fi
+
+for program in frames frames-debug frames-bare gocalls; do
+	profile "$program" -- "$program"
+done
