@@ -90,8 +90,10 @@ for i in range(250):
 
 @test "Rust: rustc prints each line through a copy of its standard library" {
 	needs /usr/bin/rustc
+	library=$(ldd /usr/bin/rustc | awk '/libstd-/ { print $3 }')
+	[[ $library ]] || skip "this rustc has its standard library built in"
 	mkdir lib
-	cp -L "$(ldd /usr/bin/rustc | awk '/libstd-/ { print $3 }')" lib/
+	cp -L "$library" lib/
 	LD_LIBRARY_PATH=lib measure -r "$(echo "$PWD"/lib/*):std::io::*" -- /usr/bin/rustc --print cfg
 	cmp truth <(/usr/bin/rustc --print cfg)
 	is 'row("std::io::stdio::_print").completed' "$(wc -l <truth)"

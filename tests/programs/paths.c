@@ -122,6 +122,7 @@ REGION void all_kinds(const struct memories *memories)
 {
 	touch(10);
 	touch_pages(memories->copied, 20);
+#pragma GCC unroll 1 /* so that one instruction takes all of these faults */
 	for (int i = 0; i < 30; i++)
 		(void)*(volatile char *)&memories->untouched[i * PAGE];
 	(void)*(volatile const char *)memories->cached;
