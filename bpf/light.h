@@ -92,7 +92,18 @@ static __always_inline void pass_record(struct light *light, __u64 place, __u32 
 	light->end = 1;
 }
 
-/* The program behind every uprobe in this mode. */
+/* While markers change from logging to trapping, one may do both. */
+static __always_inline bool is_logged(__u64 mark)
+{
+	__u16 logged = 0;
+
+	if (!control.markers_trap)
+		bpf_probe_read_user(&logged, sizeof(logged),
+				    &((struct regionstat_mark_v1 *)mark)->logged);
+	return logged;
+}
+
+/* The program behind every uprobe in this mode: the hand-over, or a marker that traps. */
 SEC("uprobe")
 int on_hand_over(struct pt_regs *registers)
 {
@@ -102,9 +113,16 @@ int on_hand_over(struct pt_regs *registers)
 	struct thread *thread = thread_of(task);
 	struct call_stack *stack;
 	struct light *light;
+	bool is_marker;
 
-	if (!site || site->action.role != SITE_HAND_OVER)
-		return 0;
+	REQUIRE(site);
+	is_marker = site->action.role != SITE_HAND_OVER;
+	if (is_marker) {
+		if (is_logged(FIRST_ARGUMENT(registers)))
+			return 0;
+		place = (registers->sp + RETURN_POPS) >> REGIONSTAT_PLACE_SHIFT
+								 << REGIONSTAT_MARK_BITS;
+	}
 	if (!thread) {
 		note_stranger(cookie);
 		return 0;
@@ -123,7 +141,8 @@ int on_hand_over(struct pt_regs *registers)
 	if (!FRESH(thread->stopped)) {
 		if (poll_logs(light, thread))
 			replay(light, stack, thread);
-		follow_log(light, FIRST_ARGUMENT(registers), cookie);
+		if (!is_marker)
+			follow_log(light, FIRST_ARGUMENT(registers), cookie);
 		if (place) {
 			read_light(light, thread);
 			pass_record(light, place, cookie, thread);

@@ -7,5 +7,6 @@
 #include "bpf/stray_traps.h"
 #include "bpf/switches.h"
 #include "bpf/traced_sleeps.h"
+#include "bpf/tsc.h"
 
 char program_license[] SEC("license") = "GPL";

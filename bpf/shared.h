@@ -92,6 +92,8 @@ struct control {
 	__u32 finishing;     /* no more threads are adopted */
 	__u32 stranger_seen; /* set with NOTICE_STRANGER, so that it is sent once */
 	__u32 notices_dropped;
+	__u32 markers_trap, has_adopted_no_tsc;
+	__u64 no_tsc_flag;    /* among a thread's flags */
 	__u32 lease_is_stuck; /* a long call's uretprobe keeps links from closing */
 	/* Odd while some region's calls are not accepted; grows with each change. */
 	__u32 darkness;
@@ -258,6 +260,8 @@ enum notice_kind {
 	NOTICE_EXIT,
 	NOTICE_SELECTED, /* a running process became a target; a sweep adopts it */
 	NOTICE_STRANGER, /* a process that is no target hit the site `detail` */
+	NOTICE_NO_TSC, /* it forbids itself the time-stamp counter; `detail` if SIGSTOP has stopped
+			  it */
 	NOTICE_ALARM,
 	NOTICE_DRAIN,
 };

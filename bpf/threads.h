@@ -3,6 +3,7 @@
 
 #include "bpf/reading.h"
 #include "bpf/selection.h"
+#include "vmlinux/entry.h"
 
 enum {
 	PID_BITS = 22,
@@ -64,6 +65,8 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 	thread->pid = pid;
 	thread->tid = tid;
 	note_memory(thread, task);
+	if (settings.light_markers && (thread_flags_of(task) & control.no_tsc_flag))
+		control.has_adopted_no_tsc = true;
 	if (control.watches_switches && !task->on_cpu)
 		thread->off_since_ns = now_ns;
 	thread->flushed[SLOT_WALL] = thread->counted_ns = now_ns;

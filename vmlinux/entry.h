@@ -57,3 +57,16 @@ static inline __u64 second_call_argument(const struct pt_regs *registers)
 }
 
 #endif
+
+struct thread_info {
+	unsigned long flags;
+} __attribute__((preserve_access_index));
+
+struct task_struct___flags {
+	struct thread_info thread_info;
+} __attribute__((preserve_access_index));
+
+static inline __u64 thread_flags_of(const struct task_struct *task)
+{
+	return ((const struct task_struct___flags *)task)->thread_info.flags;
+}

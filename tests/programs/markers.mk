@@ -18,6 +18,6 @@ $(SELF_MEASURED): tests/programs/truth.h user/lib/regionstat.h | $(LIBRARY) \
 	@$(PROGRAM_CC) -std=gnu2x $(PROGRAM_FLAGS) -Iuser/lib -o $@ $(filter %.c,$^) $(LDFLAGS) -L$(BUILD) -lregionstat \
 		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../programs'
 
-$(addprefix $(BUILD)/tests/programs/,marked libmarks.so): user/lib/regionstat.h
+$(addprefix $(BUILD)/tests/programs/,marked no_tsc libmarks.so): user/lib/regionstat.h
 $(BUILD)/tests/programs/marks_by_library: $(BUILD)/tests/programs/libmarks.so
 $(addprefix tidy/tests/examples/,file_faults.c array_reads.c loop_clocks.c): TIDY_FLAGS += -Iuser/lib

@@ -93,6 +93,7 @@ struct catalog {
 	struct probe_costs costs;
 	unsigned hazards; /* that every process has */
 	bool admits_at_once;
+	bool markers_trap; /* light ones, since a target may not read the time-stamp counter */
 	struct spec_state *specs;
 	ARRAY(struct file *) files;
 	ARRAY(struct image *) images;

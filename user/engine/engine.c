@@ -6,6 +6,7 @@
 #include "base/ulimits.h"
 #include "engine/light.h"
 #include "engine/markers.h"
+#include "kernel/tsc.h"
 
 #include <poll.h>
 #include <string.h>
@@ -48,7 +49,8 @@ static int open_kernel(struct run *run)
 					    .placement = &run->placement,
 					    .governor = &run->governor};
 	if (settings.light_markers)
-		status = light_drop_events(request->events, run->governor.dropped);
+		status = tsc_watch(run->kernel)
+				 ?: light_drop_events(request->events, run->governor.dropped);
 	status = status ?: cpus_open(&run->cpus, run->error);
 	if (!status && request->regions.count)
 		status = calibrate(run->kernel, &run->catalog.costs, run->error);
@@ -188,6 +190,10 @@ static int send_snapshot(struct run *run, bool is_last)
 	placement_search_all_copies(&run->placement, is_last ? COPIES_AT_END : COPIES_IF_DUE);
 	status = ulimits_check(0, run->error) ?: placement_note_open_gaps(&run->placement)
 			     ?: collector_take(&run->collector, is_last, &snapshot);
+	if (!status && run->catalog.markers_trap)
+		status = snapshot_add_note(
+			&snapshot,
+			"A target may not read the time-stamp counter, so light markers take a probe each, like exact ones.");
 	if (!status && run->command.signal)
 		status = snapshot_set_signal(&snapshot, run->command.signal);
 

@@ -28,7 +28,7 @@ static int touch_owner(void *context, const void *key, const void *value)
 
 int follow_adopt(struct run *run)
 {
-	int status = kernel_sweep(run->kernel, SWEEP_ADOPT, 0);
+	int status = kernel_sweep(run->kernel, SWEEP_ADOPT, 0) ?: no_tsc_check_adopted(run);
 
 	if (status || !(run->request->regions.count || run->placement.see_files))
 		return status;
@@ -47,6 +47,8 @@ static int take_notice(struct run *run, const struct notice *notice)
 		command_hold_again(run);
 		kernel_control(run->kernel)->stranger_seen = false;
 		return placement_apply_unshared(&run->placement);
+	case NOTICE_NO_TSC:
+		return no_tsc_take_notice(run, notice);
 	case NOTICE_MAPPED:
 		if (notice->detail &&
 		    ARRAY_ADD(&run->command.holds,

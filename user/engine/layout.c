@@ -76,7 +76,8 @@ int catalog_lay_out(struct catalog *catalog, const struct image *image, struct f
 		.hazards = hazards,
 		.split_argument = catalog->request->split_argument,
 		.split_string = catalog->request->split_string,
-		.light_markers = catalog->request->markers == MARKERS_LIGHT,
+		.light_markers =
+			catalog->request->markers == MARKERS_LIGHT && !catalog->markers_trap,
 		.has_fast_nop = catalog->costs.has_fast_nop,
 		.files = codes,
 	};
@@ -90,5 +91,8 @@ int catalog_lay_out(struct catalog *catalog, const struct image *image, struct f
 	for (size_t i = 0; !status && i < file->regions.count; i++)
 		if (file->regions.items[i] < USER_REGION_LIMIT)
 			status = lay_out_match(catalog, image, i, &options, layout);
-	return status ?: options.light_markers ? light_define_marks(catalog, layout) : 0;
+	return status
+		       ?: catalog->request->markers == MARKERS_LIGHT
+			  ? light_define_marks(catalog, layout)
+			  : 0;
 }

@@ -13,6 +13,7 @@ enum {
 	READS = 32,
 	QUICK_CLOCK_NS = 100,
 	SAMPLES_EACH_SECOND = 997, /* a prime, so as not to keep step with the target's timers */
+	TRAP_NS = 500,	/* of a marker that traps: half of an exact pair in `make bench` */
 	REPLAY_NS = 25, /* of one call; a replay cannot time itself, so this is from `make bench` */
 };
 
@@ -55,6 +56,15 @@ struct probe_costs light_costs(bool has_fast_nop)
 		.entry = {cost_ns}, .exit = {cost_ns + REPLAY_NS}, .has_fast_nop = has_fast_nop};
 }
 
+struct probe_costs light_trap_costs(bool has_fast_nop)
+{
+	return (struct probe_costs){.entry = {TRAP_NS},
+				    .exit = {TRAP_NS},
+				    .fast_entry = TRAP_NS,
+				    .fast_exit = TRAP_NS,
+				    .has_fast_nop = has_fast_nop};
+}
+
 int light_define_marks(const struct catalog *catalog, const struct layout *layout)
 {
 	const struct known_site *known = catalog->sites.items;
@@ -69,7 +79,10 @@ int light_define_marks(const struct catalog *catalog, const struct layout *layou
 				    known[hand_over].site.semaphore_offset;
 		uint64_t mark = (distance >> REGIONSTAT_PLACE_SHIFT) % (1 << REGIONSTAT_MARK_BITS);
 
-		if (!status && *index != hand_over)
+		/* A marker that traps is the only one of its own log. */
+		if (!status && catalog->markers_trap)
+			status = uprobes_define_mark(catalog->kernel, MARK_KEY(*index, 0), *index);
+		else if (!status && *index != hand_over)
 			status = uprobes_define_mark(catalog->kernel, MARK_KEY(hand_over, mark),
 						     *index);
 	}

@@ -13,3 +13,6 @@ int light_define_marks(const struct catalog *catalog, const struct layout *layou
  * the budget has `dropped`.
  */
 int light_drop_events(struct event_set *events, const bool dropped[HOOK_GROUP_COUNT]);
+
+/* The costs where markers trap instead of logging. */
+struct probe_costs light_trap_costs(bool has_fast_nop);

@@ -85,6 +85,13 @@ int follow_finish(struct run *run);
 int follow_check_regions(struct run *run, pid_t pid, bool may_come);
 int follow_show_sites(struct run *run);
 
+/* no_tsc.c: light markers in a thread that may not read the time-stamp counter. */
+
+int no_tsc_take_notice(struct run *run, const struct notice *notice);
+
+/* Call it between adopting threads and probing them. */
+int no_tsc_check_adopted(struct run *run);
+
 /* command.c: the launched command. */
 
 int command_start(struct run *run);

@@ -7,6 +7,12 @@ enum {
 	READY_MADE_ENTRIES = 1 << 13
 };
 
+#ifdef __x86_64__
+static constexpr bool READS_TSC = true; /* a light marker does */
+#else
+static constexpr bool READS_TSC = false;
+#endif
+
 static bool uses(const struct settings *settings, enum source source)
 {
 	return settings->layout.of_source[source] != SLOT_NONE;
@@ -46,6 +52,7 @@ static void choose_programs(struct kernel *kernel)
 		{bpf->progs.on_light_fault_event, light && !tracepoints},
 		{bpf->progs.before_user_fault, light && tracepoints},
 		{bpf->progs.before_kernel_fault, light && tracepoints},
+		{bpf->progs.on_system_call, light && READS_TSC},
 		{bpf->progs.before_switch, light},
 		{bpf->progs.before_map_lock, light},
 		{bpf->progs.before_exit, light},

@@ -78,3 +78,19 @@ void hold_resume(const struct child_event *event, enum resumption how)
 		ptrace(how == RESUME_TO_CALL ? PTRACE_SYSCALL : PTRACE_CONT, event->tid, nullptr,
 		       (long)event->signal);
 }
+
+enum interruption hold_interrupt(pid_t tid)
+{
+	bool was_untraced = ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) == 0;
+
+	if (ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr))
+		return NOT_INTERRUPTED;
+	return was_untraced ? INTERRUPTED_UNTRACED : INTERRUPTED_TRACED;
+}
+
+void hold_release(pid_t tid, bool reaps)
+{
+	waitid(P_PID, tid, &(siginfo_t){}, WSTOPPED | WEXITED | WNOWAIT | __WALL);
+	if (ptrace(PTRACE_DETACH, tid, nullptr, nullptr) && reaps)
+		waitpid(tid, nullptr, WNOHANG | __WALL);
+}

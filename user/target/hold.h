@@ -43,3 +43,15 @@ enum resumption {
 };
 
 void hold_resume(const struct child_event *event, enum resumption how);
+
+enum interruption {
+	NOT_INTERRUPTED,
+	INTERRUPTED_TRACED, /* its stop will come from hold_next_event */
+	INTERRUPTED_UNTRACED,
+};
+
+/* Makes one thread stop before it next runs in user mode. */
+enum interruption hold_interrupt(pid_t tid);
+
+/* Lets an INTERRUPTED_UNTRACED thread go on. If it has ended instead, `reaps` it. */
+void hold_release(pid_t tid, bool reaps);
