@@ -7,4 +7,5 @@
 struct stray_trap {
 	__u32 pid, tid; /* in the tool's namespace */
 	__u64 address;
+	__u64 is_target;
 };

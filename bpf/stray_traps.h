@@ -55,6 +55,7 @@ GLOBAL check_trap(__u64 address)
 	}
 	trap.pid = visible_id(BPF_CORE_READ(task, group_leader));
 	trap.tid = visible_id(task);
+	trap.is_target = thread_of(task) != NULL;
 	if (!trap.pid || (__u32)task->tgid == control.tool_tgid || FRESH(is_tool_stalled) ||
 	    bpf_map_lookup_elem(&foreign_traps, &location) || !begin_wait(trap.tid))
 		return 0;

@@ -57,7 +57,7 @@ static void elsewhere(void)
 	target = (work_function *)seal(fill(map(NULL, RW, ANONYMOUS, -1), __start_movable, PAGE));
 }
 
-/* As Node.js does. */
+/* As huge-page loaders do. */
 static void remapped(void)
 {
 	elsewhere();

@@ -1,6 +1,7 @@
 #include "engine/copies.h"
 
 #include "base/cleanup.h"
+#include "engine/scope.h"
 #include "kernel/areas.h"
 #include "target/copied_code.h"
 
@@ -8,7 +9,8 @@
 #include <sys/param.h>
 
 enum {
-	SHORTEST_PATTERN = 16
+	SHORTEST_PATTERN = 16,
+	LAST_COPY_US = 500'000
 };
 
 static void free_patterns(struct code_patterns **patterns)
@@ -49,9 +51,10 @@ static int add_pattern(struct code_patterns *patterns, const struct known_site *
 	return 0;
 }
 
-static void search_thread(struct copies *copies, pid_t pid, pid_t tid, uint64_t trap)
+static void search_thread(struct copies *copies, const struct stray_trap *trap)
 {
-	CLEANUP(copied_code_close) struct copy_search search = {.trap = trap};
+	pid_t pid = (pid_t)trap->pid, tid = (pid_t)trap->tid;
+	CLEANUP(copied_code_close) struct copy_search search = {.trap = trap->address};
 	CLEANUP(areas_free) struct mapped_areas areas = {};
 	struct code_matches matches = {};
 
@@ -60,8 +63,11 @@ static void search_thread(struct copies *copies, pid_t pid, pid_t tid, uint64_t 
 	search.areas = areas.all.items;
 	search.area_count = areas.all.count;
 	copied_code_repair(&search, copies->patterns, &matches);
+	copies->has_found_any |= matches.all.count != 0;
 	ARRAY_EACH(match, &matches.all)
-		ARRAY_ADD(&copies->found.all, (struct copied_region){pid, match->pattern->region});
+		if (trap->is_target)
+			ARRAY_ADD(&copies->found.all,
+				  (struct copied_region){pid, match->pattern->region});
 	ARRAY_FREE(&matches.all);
 }
 
@@ -70,14 +76,14 @@ static void handle_trap(void *context, const struct stray_trap *trap)
 	struct copies *copies = context;
 
 	pthread_mutex_lock(&copies->lock);
-	search_thread(copies, (pid_t)trap->pid, (pid_t)trap->tid, trap->address);
+	search_thread(copies, trap);
 	pthread_mutex_unlock(&copies->lock);
 }
 
 void copies_search(struct copies *copies, pid_t pid, pid_t tid)
 {
 	if (copies->patterns)
-		handle_trap(copies, &(struct stray_trap){pid, tid, 0});
+		handle_trap(copies, &(struct stray_trap){pid, tid, .is_target = true});
 }
 
 int copies_learn_sites(struct copies *copies, const struct catalog *catalog)
@@ -102,6 +108,7 @@ int copies_learn_sites(struct copies *copies, const struct catalog *catalog)
 		return status;
 	code_patterns_index(patterns);
 	copies->kernel = catalog->kernel;
+	copies->expects_starts = !catalog->request->command;
 	copies->site_changes = catalog->site_changes;
 	pthread_mutex_lock(&copies->lock);
 	patterns = TAKE_OR(copies->patterns, patterns);
@@ -120,6 +127,11 @@ void copies_take(struct copies *copies, struct copied_regions *found)
 
 void copies_close(struct copies *copies)
 {
+	/* Another process may have made its copy as the probes came out, and is about to run it. */
+	if (copies->has_found_any && copies->expects_starts) {
+		scope_await_dropped(copies->kernel);
+		usleep(LAST_COPY_US);
+	}
 	stray_traps_close(copies->traps);
 	free_patterns(&copies->patterns);
 	ARRAY_FREE(&copies->found.all);

@@ -23,6 +23,8 @@ struct copied_regions {
 struct copies {
 	struct kernel *kernel;
 	struct stray_traps *traps;
+	bool expects_starts;
+	_Atomic bool has_found_any;
 	uint64_t site_changes; /* the catalog's, when the patterns were made */
 	pthread_mutex_t lock;  /* for the rest, which the threads that handle traps share */
 	struct code_patterns *patterns;

@@ -50,8 +50,14 @@ void placement_take_copies(struct placement *placement)
 		struct region *region = &placement->catalog->regions.items[copy->region];
 		struct process *process = placement_find(placement, copy->pid);
 
-		if (process && region->file)
-			region->is_copied = process->has_copies = true;
+		if (!region->file)
+			continue;
+		region->is_copied = true;
+		if (process)
+			process->has_copies = true;
+		else /* the notice of its start is still to come, or was lost */
+			placement_note_copies(
+				placement, &(struct process){.pid = copy->pid, .has_copies = true});
 	}
 	ARRAY_FREE(&found.all);
 }
