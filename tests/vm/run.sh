@@ -59,6 +59,9 @@ mkdir -p "$root"/{bin,lib,lib64,usr/local/bin,programs,proc,sys,dev,tmp,var/tmp,
 chmod 1777 "$root/tmp"
 cp "$here/init.sh" "$root/init"
 cp "$job" "$root/job"
+cp -r "$files/$version/modules" "$root/"
+truncate -s 16M "$root/btrfs.img"
+/sbin/mkfs.btrfs --quiet --mixed "$root/btrfs.img" >/dev/null
 cp "$files/root/bin/busybox" "$root/bin/"
 cp "$build/regionstat" "$root/usr/local/bin/"
 cp -r "$build"/tests/programs/* "$@" "$root/programs/"
