@@ -261,6 +261,9 @@ A stack trace that the target takes of itself is cut short at a replaced return 
 With _COMMAND_: its status, or 128 plus the signal that ended it; 126 if it cannot be run, 127 if it
 is not found, and 125 for an error of *regionstat*.
 
+A limit on open files or address space that is too low is an error, and its message names *ulimit -n*
+or *ulimit -v*.
+
 # ENVIRONMENT
 
 *COLUMNS*
