@@ -31,6 +31,7 @@ REGION void stays(char *pages)
 
 static char *map(void *address, int protection, int flags, int fd)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): as a JIT does. */
 	char *mapped = mmap(address, PAGE, protection, flags | (address ? MAP_FIXED : 0), fd, 0);
 
 	CHECK(mapped != MAP_FAILED);

@@ -40,7 +40,7 @@ static void in_recv(void)
 	struct timeval timeout = {.tv_usec = TIMEOUT_MS * 1000L};
 
 	CHECK(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) == 0);
-	CHECK(recv(ends[0], &(char){}, 1, 0) < 0 && errno == EAGAIN);
+	CHECK(recv(ends[0], &(char){0}, 1, 0) < 0 && errno == EAGAIN);
 }
 
 /* The signals never stop, so a timeout that began anew with each would never end. */

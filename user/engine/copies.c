@@ -27,7 +27,7 @@ static int add_pattern(struct code_patterns *patterns, const struct known_site *
 	uint64_t site = known->site.address, start = site, end = site + PATTERN_SIZE;
 	struct function_bounds function;
 	struct code_pattern *pattern;
-	const uint8_t *bytes;
+	const uint8_t *bytes = nullptr;
 
 	if (elf_file_function_at(elf, site, &function)) {
 		end = MIN(end, function.range.address + function.range.size);
@@ -37,7 +37,7 @@ static int add_pattern(struct code_patterns *patterns, const struct known_site *
 		end = start + SHORTEST_PATTERN;
 	while (end > site && !(bytes = elf_file_bytes(elf, start, end - start)))
 		end--;
-	if (end < site + sizeof(BREAKPOINT))
+	if (!bytes || end < site + sizeof(BREAKPOINT))
 		return 0;
 	pattern = ARRAY_PUSH(&patterns->all);
 	if (!pattern)
@@ -111,7 +111,8 @@ int copies_learn_sites(struct copies *copies, const struct catalog *catalog)
 	copies->expects_starts = !catalog->request->command;
 	copies->site_changes = catalog->site_changes;
 	pthread_mutex_lock(&copies->lock);
-	patterns = TAKE_OR(copies->patterns, patterns);
+	free_patterns(&copies->patterns);
+	copies->patterns = TAKE(patterns);
 	pthread_mutex_unlock(&copies->lock);
 	return copies->traps
 		       ? 0

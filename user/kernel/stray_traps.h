@@ -9,7 +9,7 @@ typedef void stray_trap_handler(void *context, const struct stray_trap *trap);
 
 /* `handle` runs in other threads, one call at a time, and must not wait for the kernel's RCU. */
 int stray_traps_open(struct kernel *kernel, stray_trap_handler *handle, void *context,
-		     struct stray_traps **traps);
+		     struct stray_traps **opened);
 void stray_traps_close(struct stray_traps *traps);
 
 /* A breakpoint in a probed file is no stray one. */

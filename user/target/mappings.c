@@ -85,12 +85,16 @@ static int add_files_without_code(struct mappings *mappings, const char *executa
 	return status;
 }
 
-static void put_first(struct mappings *mappings, const struct mapping *file)
+static void put_first(struct mappings *mappings, const char *path)
 {
-	struct mapping moved = *file, *first = mappings->files.items;
+	ARRAY_EACH(file, &mappings->files)
+		if (strcmp(file->path, path) == 0) {
+			struct mapping moved = *file, *first = mappings->files.items;
 
-	memmove(first + 1, first, (file - first) * sizeof(*file));
-	*first = moved;
+			memmove(first + 1, first, (file - first) * sizeof(*file));
+			*first = moved;
+			return;
+		}
 }
 
 static int read_task(pid_t task, struct mappings *mappings)
@@ -111,8 +115,7 @@ static int read_task(pid_t task, struct mappings *mappings)
 	while (!status && getline(&line, &capacity, maps) > 0)
 		status = add_line(mappings, line, executable);
 	status = status ?: add_files_without_code(mappings, executable);
-	if (find_code(mappings, executable))
-		put_first(mappings, find_code(mappings, executable));
+	put_first(mappings, executable);
 	ARRAY_EACH(file, &mappings->files)
 		strip_deleted(file->path);
 	return status;
