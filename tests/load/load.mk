@@ -3,8 +3,8 @@
 
 LOAD_CLANGS ?= $(notdir $(wildcard /usr/bin/clang-[0-9][0-9]))
 LOADS := $(LOAD_CLANGS:%=$(BUILD)/tests/programs/loads-%)
-# The oldest clang that the BPF programs are for. Debian 13 no longer has it.
-TEST_PACKAGES += $(if $(shell grep -s bookworm /etc/os-release),clang-14)
+# On Debian 12 this is 14, the oldest that the BPF programs are for. Other tests use it by this name.
+TEST_PACKAGES += clang
 
 loads: $(LOADS)
 e2e: loads
