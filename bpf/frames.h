@@ -1,6 +1,7 @@
 /* The stack of open calls: pushing, popping, and dividing a thread's totals among them. */
 #pragma once
 
+#include "bpf/return_sites.h"
 #include "bpf/rows.h"
 #include "bpf/spending.h"
 
@@ -162,9 +163,12 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 	if (frame) {
 		frame->region = stack->hit.region;
 		frame->key = stack->hit.key;
-		frame->flags = FRAME_STILL | (stack->hit.role == SITE_BEGIN ? FRAME_SPAN : 0) |
-			       (stack->hit.flags & SITE_NESTS ? FRAME_NESTS : 0) |
-			       (stack->hit.flags & SITE_HOOKED ? FRAME_HOOKED : 0);
+		frame->flags =
+			FRAME_STILL | (stack->hit.role == SITE_BEGIN ? FRAME_SPAN : 0) |
+			(stack->hit.flags & SITE_NESTS ? FRAME_NESTS : 0) |
+			(stack->hit.flags & SITE_HOOKED ? FRAME_HOOKED : 0) |
+			(stack->hit.flags & SITE_NO_EXITS ? FRAME_NO_EXITS : 0) |
+			(stack->hit.flags & SITE_KEEPS_REGISTERS ? FRAME_KEEPS_REGISTERS : 0);
 	}
 	if (!frame || !claim_region(stack, frame)) {
 		count_drop(DROP_FRAME);
@@ -178,6 +182,7 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 	frame->position = stack->hit.position;
 	frame->return_address = stack->hit.return_address;
 	frame->return_slot = stack->hit.return_slot;
+	frame->preserved = stack->hit.preserved;
 	begin_slots(stack, frame, 0, CLOCK_SLOTS);
 	if (settings.slowest)
 		wake_frame(stack, frame);
@@ -246,6 +251,12 @@ GLOBAL pop_frame(struct call_stack *stack, struct frame *frame, __u32 outcome)
 
 	REQUIRE(stack);
 	REQUIRE(frame);
+	if (outcome == OUTCOME_ABANDONED &&
+	    (frame->flags & FRAME_UNTIMED ||
+	     (frame->flags & FRAME_AWAITS_RETURN && !return_site_of(stack, frame)))) {
+		outcome = OUTCOME_UNTIMED;
+		count_drop(DROP_RETURN_SITE);
+	}
 	gate = settings.budgeted ? gate_of(frame->region) : NULL;
 	if (gate && gate->epoch != frame->epoch)
 		outcome = OUTCOME_UNSEEN;

@@ -218,8 +218,8 @@ GLOBAL learn_mark(struct known_mark *mark, __u64 key)
 	*mark = (struct known_mark){.key = key};
 	REQUIRE(index);
 	REQUIRE(site);
-	*mark = (struct known_mark){
-		key, *index, site->region, site->after_ns, true, site->action.role == SITE_END};
+	*mark = (struct known_mark){key,	   *index, site->region,
+				    site->cost_ns, true,   site->action.role == SITE_END};
 	return 0;
 }
 

@@ -10,9 +10,6 @@ enum {
 	GOROUTINE_STACK_TOP = 8
 }; /* the offset of stack.hi in Go's `g` */
 
-#define LEASE_LAPSE_NS 200000000ULL
-#define LEASE_PATIENCE_NS 10000000000ULL
-
 /*
  * One trap runs this program once for each site and link at its address, the newest link first.
  * Links overlap while one replaces another. Returns false for a site that has acted already.
@@ -33,6 +30,7 @@ static __always_inline bool enter_trap(struct call_stack *stack, const struct pt
 		stack->trap.sp = registers->sp;
 		stack->trap.link = link;
 		stack->trap.sites = 0;
+		stack->trap.called = 0;
 	}
 	stack->trap.sites |= site_bit;
 	return true;
@@ -45,21 +43,29 @@ static __always_inline void describe_hit(struct call_stack *stack, const struct 
 	struct hit *hit = &stack->hit;
 	__u64 position = registers->sp + site->action.stack_moved;
 
-	hit->role = site->action.role;
+	hit->role = site->action.role == SITE_CALL ? SITE_ENTRY : site->action.role;
 	hit->flags = site->action.flags;
 	hit->region = site->region;
 	hit->key = KEY_ID_NONE;
+	hit->has_jumped = false;
+	hit->load_bias = registers->ip - site->address;
+	if (stack->top || (hit->flags & SITE_KEEPS_REGISTERS))
+		hit->preserved = hash_preserved(registers);
 	hit->return_slot = site->action.return_slot;
 	hit->return_address = hit->link_register = LINK_REGISTER(registers);
 	if (settings.has_markers && (hit->flags & SITE_MARKED))
 		hit->return_address = registers->ip;
-	if (hit->role == SITE_RETURN)
+	if (hit->role == SITE_URETPROBE)
 		position -= RETURN_POPS;
 	hit->position = position - hit->stack_base;
 	if (stack->top && !stack->is_goroutine) {
 		hit->trampoline = thread->trampoline ?: trampoline_of(task);
 		hit->signal_stack = task->sas_ss_sp;
 		hit->signal_stack_size = task->sas_ss_size;
+	}
+	if (site->action.call_length) {
+		hit->return_address = registers->ip + site->action.call_length;
+		return;
 	}
 	/* A hooked call's slot is about to hold the trampoline, so its old word is rarely needed.
 	 */
@@ -71,7 +77,8 @@ static __always_inline void describe_hit(struct call_stack *stack, const struct 
 
 static __always_inline bool starts_call(const struct probe_site *site)
 {
-	return site->action.role == SITE_ENTRY || site->action.role == SITE_BEGIN;
+	return site->action.role == SITE_ENTRY || site->action.role == SITE_BEGIN ||
+	       site->action.role == SITE_CALL;
 }
 
 GLOBAL read_in_full(struct call_stack *stack, const struct thread *thread)
@@ -108,33 +115,28 @@ static __always_inline void catch_up(struct call_stack *stack, struct task_struc
 	advance_slots(stack, frame_at(stack, stack->top), CLOCK_SLOTS);
 }
 
-/*
- * From Linux 6.13, no uprobe link on the host can finish closing while a thread is under a
- * uretprobe and keeps hitting others less than a tenth of a second apart.
- */
-static __always_inline void watch_lease(struct call_stack *stack, bool is_nested)
+/* Whether the kernel will put a uretprobe on the call that is starting. */
+static __always_inline bool takes_return_hook(const struct call_stack *stack)
 {
-	__u64 now_ns = stack->now[SLOT_WALL];
+	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!is_nested || now_ns - stack->lease_renewed_ns > LEASE_LAPSE_NS)
-		stack->lease_began_ns = now_ns;
-	else if (now_ns - stack->lease_began_ns > LEASE_PATIENCE_NS)
-		control.lease_is_stuck = true;
-	stack->lease_renewed_ns = now_ns;
+	return !stack->top || BPF_CORE_READ(task, utask, depth) < MAX_URETPROBE_DEPTH;
 }
 
-/* Whether the kernel will put a uretprobe on the call that is starting. */
-static __always_inline bool takes_return_hook(struct call_stack *stack)
+/* For the call that has just begun. */
+GLOBAL await_or_drop(struct call_stack *stack)
 {
-	__u32 depth = 0;
+	struct frame *frame;
 
-	if (stack->top) {
-		struct task_struct *task = bpf_get_current_task_btf();
-
-		depth = BPF_CORE_READ(task, utask, depth);
+	REQUIRE(stack);
+	frame = frame_at(stack, stack->top);
+	REQUIRE(frame);
+	await_return(stack, frame);
+	if (frame->flags & FRAME_UNTIMED) {
+		start_walk(stack);
+		pop_frame(stack, frame, OUTCOME_ABANDONED);
 	}
-	watch_lease(stack, depth);
-	return depth < MAX_URETPROBE_DEPTH;
+	return 0;
 }
 
 /* While a region moves from a uretprobe to its exits, a call passes the entries of both plans. */
@@ -152,8 +154,11 @@ static __always_inline bool is_second_entry(struct call_stack *stack)
 	return true;
 }
 
-static __always_inline void act(struct call_stack *stack, struct gate *gate, bool accepts)
+static __always_inline void act(struct call_stack *stack, struct gate *gate, bool accepts,
+				bool is_call_instruction)
 {
+	__u32 below;
+
 	if (stack->top && stack->hit.role == SITE_ENTRY && is_second_entry(stack))
 		return;
 	unwind(stack);
@@ -166,9 +171,14 @@ static __always_inline void act(struct call_stack *stack, struct gate *gate, boo
 	if ((stack->hit.flags & SITE_HOOKED) && !takes_return_hook(stack)) {
 		count_drop(DROP_RETURN_DEPTH);
 		count_hit(stack, OUTCOME_UNSEEN);
-	} else {
-		push_frame(stack, gate);
+		return;
 	}
+	below = stack->top;
+	push_frame(stack, gate);
+	if (stack->top != below && (stack->hit.flags & SITE_NO_EXITS))
+		await_or_drop(stack);
+	if (stack->top != below && is_call_instruction)
+		stack->trap.called = stack->top;
 }
 
 /* Go moves stacks, so a goroutine's positions are taken from the top of its stack. */
@@ -200,7 +210,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 				   struct task_struct *task, struct thread *thread)
 {
 	struct goroutine_key goroutine = {thread->pid, registers->goroutine};
-	__u64 after_ns = site->after_ns + gate->links_ns;
+	__u64 cost_ns = site->cost_ns + gate->links_ns;
 	bool accepts = starts_call(site) && !gate->closed && !control.paused, is_free;
 	struct call_stack *stack;
 
@@ -210,7 +220,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		stack = create_storage(&stacks, task);
 	if (!stack) {
 		count_drop(DROP_STACK);
-		spend(site->region, site->before_ns + site->after_ns);
+		spend(site->region, site->cost_ns);
 		return;
 	}
 	if (!enter_trap(stack, registers, cookie))
@@ -221,8 +231,6 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		stack->pid = thread->pid;
 		stack->tid = thread->tid;
 	}
-	if (site->before_ns && !is_free)
-		charge(stack, thread, site->before_ns);
 	if (!is_retry(stack, registers, accepts) &&
 	    (accepts || stack->top || site->action.role == SITE_END) &&
 	    (site->action.condition == CONDITION_ALWAYS ||
@@ -231,13 +239,13 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		describe_hit(stack, registers, site, task, thread);
 		if (settings.split && accepts)
 			stack->hit.key = key_of(registers, &site->action.argument, &stack->key);
-		after_ns += accepts && stack->top ? control.nested_entry_ns : 0;
-		act(stack, gate, accepts);
-		after_ns += stack->matched && stack->top ? control.nested_exit_ns : 0;
+		cost_ns += accepts && stack->top ? control.nested_entry_ns : 0;
+		act(stack, gate, accepts, site->action.call_length);
+		cost_ns += stack->matched && stack->top ? control.nested_exit_ns : 0;
 	}
 	if (!is_free) {
-		charge(stack, thread, after_ns);
-		spend(site->region, site->before_ns + after_ns);
+		charge(stack, thread, cost_ns);
+		spend(site->region, cost_ns);
 	}
 	if (stack->is_goroutine && !stack->top) {
 		free_frames(stack);
@@ -264,7 +272,7 @@ int on_site(struct pt_regs *registers)
 	gate = gate_of(site->region);
 	REQUIRE(gate);
 	if (!thread) {
-		spend(site->region, site->before_ns + site->after_ns);
+		spend(site->region, site->cost_ns);
 		note_stranger(cookie);
 		return 0;
 	}

@@ -30,12 +30,19 @@ GLOBAL check_retry(struct call_stack *stack)
 {
 	void *saved = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
 	struct pt_regs registers;
+	const struct frame *top;
+	__u32 number;
 
 	REQUIRE(stack);
+	/* The handler itself may have been a call whose end nothing saw. */
+	top = frame_at(stack, stack->top);
+	number = top && stack->top != stack->retry.top && (top->flags & FRAME_AWAITS_RETURN)
+			 ? top->below
+			 : stack->top;
 	if (stack->retry.has_come)
 		stack->retry = (struct retry){0};
 	else if (!bpf_probe_read_kernel(&registers, sizeof(registers), saved))
-		stack->retry.has_come = stack->retry.top == stack->top &&
+		stack->retry.has_come = stack->retry.top == number &&
 					stack->retry.fingerprint == fingerprint(&registers);
 	return 0;
 }

@@ -58,6 +58,7 @@ enum drop {
 	DROP_STACK,
 	DROP_FRAME,
 	DROP_RETURN_DEPTH,
+	DROP_RETURN_SITE,
 	DROP_SWITCH,
 	DROP_READING,
 	DROP_SLOW_CALL,
@@ -93,8 +94,7 @@ struct control {
 	__u32 stranger_seen; /* set with NOTICE_STRANGER, so that it is sent once */
 	__u32 notices_dropped;
 	__u32 markers_trap, has_adopted_no_tsc;
-	__u64 no_tsc_flag;    /* among a thread's flags */
-	__u32 lease_is_stuck; /* a long call's uretprobe keeps links from closing */
+	__u64 no_tsc_flag; /* among a thread's flags */
 	/* Odd while some region's calls are not accepted; grows with each change. */
 	__u32 darkness;
 	__u32 key_count, has_goroutines;
@@ -118,9 +118,21 @@ struct control {
 
 struct probe_site {
 	struct site_action action;
+	__u64 address; /* ELF */
 	__u32 region;
-	/* The hit's cost on either side of its reading. */
-	__u32 before_ns, after_ns;
+	__u32 cost_ns; /* of a hit, from its reading to the next one's */
+};
+
+/* A return address of a region's calls. */
+struct return_key {
+	__u64 address; /* less the load bias of the region's file */
+	__u32 region;
+	__u32 pid; /* 0 for an address in that file, which means the same in every process */
+};
+
+struct return_answer {
+	struct return_site site;
+	bool is_probed; /* else it cannot be */
 };
 
 /* One for each region. Hits only read it. */
@@ -162,7 +174,8 @@ enum outcome {
 	OUTCOME_OPEN,
 	OUTCOME_OPEN_INNER,
 	OUTCOME_ABANDONED,
-	OUTCOME_UNSEEN, /* its end could not be observed */
+	OUTCOME_UNSEEN,	 /* its end could not be observed */
+	OUTCOME_UNTIMED, /* only a return site could have seen it end, and it had none */
 	OUTCOME_UNMATCHED_END,
 };
 
@@ -262,6 +275,7 @@ enum notice_kind {
 	NOTICE_STRANGER, /* a process that is no target hit the site `detail` */
 	NOTICE_NO_TSC, /* it forbids itself the time-stamp counter; `detail` if SIGSTOP has stopped
 			  it */
+	NOTICE_CALLER, /* a call needs a return site */
 	NOTICE_ALARM,
 	NOTICE_DRAIN,
 };
@@ -269,10 +283,13 @@ enum notice_kind {
 struct notice {
 	__u64 time_ns;
 	__u32 kind, pid, tid; /* FORK and EXEC have a `tid` only if the tool holds the thread */
-	/* FORK: the parent. LEADER_EXIT: whether by an exec. MAPPED: the signal that makes a held
-	 * thread stop, or 0. */
+	/* FORK: the parent. LEADER_EXIT: whether by an exec. MAPPED, CALLER: the signal that makes
+	 * a held thread stop, or 0. */
 	__u32 detail;
-	struct file_id program; /* of an EXEC */
+	union {
+		struct file_id program; /* of an EXEC */
+		struct return_key caller;
+	};
 };
 
 _Static_assert(sizeof(struct row_key) == 16, "no padding in a hashed key");

@@ -3,12 +3,14 @@
 
 /* Where several sites share an address, they act in this order. */
 enum site_role {
-	SITE_END,    /* ends the newest open span of its region on this thread */
-	SITE_ENTRY,  /* a call of a function starts */
-	SITE_BEGIN,  /* a span starts */
-	SITE_TAIL,   /* the call at this stack position goes on in another function, by a jump */
-	SITE_EXIT,   /* every call at this stack position returns, whatever its region */
-	SITE_RETURN, /* a uretprobe; when it fires, as SITE_EXIT. The stack pointer is unmoved. */
+	SITE_END,      /* ends the newest open span of its region on this thread */
+	SITE_ENTRY,    /* a call of a function starts */
+	SITE_BEGIN,    /* a span starts */
+	SITE_TAIL,     /* the call at this stack position goes on in another function, by a jump */
+	SITE_CALL,     /* as SITE_ENTRY, but in the caller: on its call or its jump */
+	SITE_EXIT,     /* every call at this stack position returns, whatever its region */
+	SITE_RETURNED, /* a return site: the caller goes on after a call. See struct return_site. */
+	SITE_URETPROBE, /* when it fires, as SITE_EXIT. The stack pointer is unmoved. */
 	SITE_HAND_OVER, /* light markers pass their log here; one for all of a file's regions */
 };
 
@@ -21,11 +23,15 @@ enum site_flag {
 	SITE_STEPPED = 1 << 0,	 /* the kernel single-steps the instruction */
 	SITE_GOROUTINE = 1 << 1, /* Go code: calls belong to the goroutine in r14 or x28 */
 	SITE_NESTS = 1 << 2,	 /* a span within one function's frame, which may recurse */
-	SITE_HOOKED = 1 << 3,	 /* an entry whose function also has a SITE_RETURN here */
+	SITE_HOOKED = 1 << 3,	 /* an entry whose function also has a SITE_URETPROBE here */
 	/* A begin whose function also ends the span. While that call lasts, deeper spans nest. */
 	SITE_ANCHORED = 1 << 4,
+	/* An entry or a tail jump after which only a return site can see the call end. */
+	SITE_NO_EXITS = 1 << 5,
 	SITE_MARKED = 1 << 6, /* a marker of regionstat.h */
 	SITE_FAST = 1 << 7,   /* a nop that the kernel turns into a call, with no trap */
+	/* An entry whose call may outlive its function, and keeps the callee-saved registers. */
+	SITE_KEEPS_REGISTERS = 1 << 8,
 };
 
 enum argument_place {
@@ -58,8 +64,21 @@ struct site_action {
 	 * RETURN_SLOT_UNKNOWN.
 	 */
 	int return_slot;
-	unsigned char role;	 /* enum site_role */
-	unsigned char condition; /* a `cc`, or CONDITION_ALWAYS */
-	unsigned char flags;	 /* enum site_flag */
+	unsigned short flags;	   /* enum site_flag */
+	unsigned char role;	   /* enum site_role */
+	unsigned char condition;   /* a `cc`, or CONDITION_ALWAYS */
+	unsigned char call_length; /* of a SITE_CALL on a call instruction; else 0 */
 	struct site_argument argument;
+};
+
+enum {
+	RETURN_SITE_REACH = 256 /* a return site is less than this many bytes past its address */
+};
+
+/* What the caller does between a return address and the probe that has slid on from there. */
+struct return_site {
+	unsigned char distance;
+	signed char stack_change;
+	unsigned char changed_registers; /* a bit for each callee-saved one, in pt_regs' order */
+	unsigned char is_joined;	 /* code that made no call may come by too */
 };

@@ -64,15 +64,20 @@ enum frame_flag {
 	FRAME_LEFT = 1 << 5, /* its goroutine is no longer in it */
 	FRAME_HOOKED = 1 << 6,
 	FRAME_SAMPLED = 1 << 7,
+	FRAME_NO_EXITS = 1 << 8, /* nor are its tail jumps probed */
+	FRAME_AWAITS_RETURN = 1 << 9,
+	FRAME_UNTIMED = 1 << 10,
+	FRAME_KEEPS_REGISTERS = 1 << 11,
 };
 
 /* Frames are numbered from 1 and linked, since a span may outlive the call that began it. */
 struct frame {
 	__u64 position, return_address;
+	__u64 return_key, preserved; /* see return_sites.h */
 	__s32 return_slot;
 	__u32 below, epoch, darkness;
-	__u16 region, caller, key;
-	__u8 open_place, flags;
+	__u16 region, caller, key, flags;
+	__u8 open_place;
 	struct {
 		__u64 start, self;
 	} slots[SLOT_LIMIT];
@@ -83,10 +88,12 @@ struct hit {
 	__u64 position, return_address, link_register, trampoline;
 	__u64 stack_base; /* added to a position, gives an address; not 0 for a goroutine */
 	__u64 signal_stack, signal_stack_size;
+	__u64 load_bias, preserved;
 	__s32 return_slot;
-	__u16 region, key;
-	__u8 role, flags;
-	bool same_trap; /* another site at this address has just acted */
+	__u16 region, key, flags;
+	__u8 role;
+	bool has_jumped; /* a tail jump has found the call that makes it */
+	bool same_trap;	 /* another site at this address has just acted */
 };
 
 /* A probed instruction that faulted, and will run again if the signal handler returns. */
@@ -104,11 +111,11 @@ struct call_stack {
 	__u32 cursor, above; /* of a walk: the next frame, and the one that links to it */
 	bool matched, is_goroutine;
 	__u64 probe_ns; /* of a goroutine */
-	__u64 lease_began_ns, lease_renewed_ns;
 	__u64 activity; /* the thread's, just before `now` was last read in full */
 	struct {
 		__u64 ip, sp, sites;
 		__u32 link;
+		__u32 called; /* the frame of a call that the instruction is about to make */
 	} trap;
 	struct retry retry;
 	struct hit hit;

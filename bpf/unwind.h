@@ -9,13 +9,12 @@
 #include "bpf/slowest.h"
 
 enum {
-	ADDRESS_BITS = 48, /* above them, arm64 signs a return address */
-	SPAN_SLACK = 128,  /* a span may begin while arguments are on the stack */
+	SPAN_SLACK = 128, /* a span may begin while arguments are on the stack */
 };
 
 static __always_inline bool same_address(__u64 a, __u64 b)
 {
-	return b && !((a ^ b) << (64 - ADDRESS_BITS));
+	return b && !plain_address(a ^ b);
 }
 
 static __always_inline __u64 return_slot_of(const struct call_stack *stack,
@@ -86,12 +85,71 @@ static __always_inline enum verdict judge_span(const struct call_stack *stack,
 	return nests && hit->role == SITE_ENTRY && height < -SPAN_SLACK ? ABANDON : KEEP;
 }
 
+/* For a call that awaits its return site. KEEP if that has nothing to say about this hit. */
+GLOBAL judge_return(const struct call_stack *stack, const struct frame *frame, __s64 height)
+{
+	const struct return_site *site;
+	__u64 distance, position;
+
+	REQUIRE(stack);
+	REQUIRE(frame);
+	distance = stack->trap.ip - plain_address(frame->return_address);
+	if (height > 0 && distance >= RETURN_SITE_REACH)
+		return KEEP;
+	site = return_site_of(stack, frame);
+	if (!site)
+		return ABANDON;
+	position = stack->trap.sp - stack->hit.stack_base - site->stack_change - RETURN_POPS;
+	if (distance != site->distance || position != frame->position)
+		return KEEP;
+	/* After an exception or a longjmp, another call or path may have led here. */
+	return has_its_registers(&stack->hit, frame, site->changed_registers) &&
+			       (!site->is_joined || looks_intact(stack, frame))
+		       ? COMPLETE
+		       : ABANDON;
+}
+
+/* For an entry at the frame's own position: whether it is a part of that call, and no new one. */
+static __always_inline bool has_come_by_jump(const struct hit *hit, const struct frame *frame)
+{
+	bool may_jump = frame->flags & FRAME_TAILING ||
+			(frame->flags & FRAME_NO_EXITS && frame->region != hit->region);
+
+	return hit->same_trap || same_address(hit->return_address, hit->trampoline) ||
+	       (may_jump && has_its_registers(hit, frame, 0) &&
+		(frame->return_slot == RETURN_SLOT_UNKNOWN ||
+		 same_address(hit->return_address, frame->return_address)));
+}
+
+/* Several calls may share the position. The newest one jumps, and the site is for any of them. */
+static __always_inline enum verdict judge_tail(struct call_stack *stack, struct frame *frame)
+{
+	struct hit *hit = &stack->hit;
+
+	if (!hit->has_jumped)
+		frame->flags |= FRAME_TAILING;
+	hit->has_jumped = true;
+	if (!(hit->flags & SITE_NO_EXITS))
+		return KEEP_AND_STOP;
+	if (frame->region != hit->region)
+		return KEEP;
+	if (!(frame->flags & FRAME_AWAITS_RETURN))
+		await_return(stack, frame);
+	return frame->flags & FRAME_UNTIMED ? ABANDON : KEEP_AND_STOP;
+}
+
 static __always_inline enum verdict judge_call(struct call_stack *stack, struct frame *frame,
 					       __s64 height)
 {
 	const struct hit *hit = &stack->hit;
+	enum verdict verdict;
 	bool by_jump;
 
+	if (stack->cursor == stack->trap.called)
+		return KEEP;
+	verdict = frame->flags & FRAME_AWAITS_RETURN ? judge_return(stack, frame, height) : KEEP;
+	if (verdict != KEEP)
+		return verdict;
 	if (height < 0)
 		return ABANDON;
 	/* A span's other end may lie below any number of calls. */
@@ -101,12 +159,12 @@ static __always_inline enum verdict judge_call(struct call_stack *stack, struct 
 		return stack->matched || looks_intact(stack, frame) ? KEEP_AND_STOP : ABANDON;
 	switch (hit->role) {
 	case SITE_ENTRY:
-		by_jump = hit->same_trap || (frame->flags & FRAME_TAILING) ||
-			  same_address(hit->return_address, hit->trampoline);
+		by_jump = has_come_by_jump(hit, frame);
 		frame->flags &= ~FRAME_TAILING;
 		return by_jump ? KEEP_AND_STOP : ABANDON;
 	case SITE_TAIL:
-		frame->flags |= FRAME_TAILING;
+		return judge_tail(stack, frame);
+	case SITE_RETURNED:
 		return KEEP_AND_STOP;
 	case SITE_EXIT:
 		/* Another function may share this exit, after the call was abandoned. */

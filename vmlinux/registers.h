@@ -13,6 +13,12 @@ enum {
 	RETURN_POPS = 8
 }; /* how far a return moves the stack pointer */
 
+/* The callee-saved registers that are compared, as words of pt_regs. */
+enum {
+	FIRST_PRESERVED = 0,
+	PRESERVED_COUNT = 6
+};
+
 /* Where a call leaves its return address, if in a register. */
 #define LINK_REGISTER(registers) 0
 #define IN_USER_MODE(registers) (((registers)->cs & 3) != 0)
@@ -36,7 +42,9 @@ struct pt_regs {
 };
 
 enum {
-	RETURN_POPS = 0
+	RETURN_POPS = 0,
+	FIRST_PRESERVED = 19,
+	PRESERVED_COUNT = 8
 };
 
 #define LINK_REGISTER(registers) ((registers)->x30)

@@ -186,41 +186,7 @@ is_spinning() { tell app spun && ((REPLY > 100)); }
 	is "rows(\"hot\")[] | select(.pid == ${PID[app]}) | [.calls, .completed, .coverage]" "[$REPLY,$REPLY,1]"
 }
 
-has_more_breakpoints_than() { tell app breakpoints && ((REPLY > $1)); }
-
-@test "a busy thread loses no call when a new library rules out uretprobes" {
-	cp bin/puppet .
-	cp bin/libplugin-fibers.so libplugin.so
-	puppet app ./puppet
-	watch -p "${PID[app]}" -r hot
-	tell app breakpoints
-	before=$REPLY
-	tell app spin
-	eventually is_spinning
-	tell app load
-	eventually has_more_breakpoints_than "$before"
-	eventually has_caught_up
-	tell app rest
-	stop tool
-	is 'row("hot") | [.calls, .completed, .coverage]' "[$REPLY,$REPLY,1]"
-}
-
-@test "a call that lasts 10 s with others inside moves the probes to the exits, and none is lost" {
-	puppet app
-	watch -p "${PID[app]}" -r ticking -r work
-	tell app breakpoints
-	before=$REPLY
-	tell app tick
-	sleep 10
-	eventually has_more_breakpoints_than "$before"
-	tell app rest
-	tell app ticked
-	stop tool
-	is '[row("ticking"), row("work") | .calls, .completed]' "[1,1,$REPLY,$REPLY]"
-	holds .notes 'any(test("lasted over 10s"))'
-}
-
-@test "kill -9 of the tool under such a call leaves no probe behind" {
+@test "kill -9 of the tool under a long call with others inside leaves no probe behind" {
 	puppet app
 	watch -p "${PID[app]}" -r ticking -r work
 	tell app tick

@@ -48,8 +48,8 @@ load helpers
 @test "where a uretprobe would trip seccomp, a confined process gets none" {
 	export REGIONSTAT_WITHOUT=seccomp-fix
 	exact -r confined -- bin/seccomp
-	run -0 regionstat stat --dry-run -r confined -- bin/seccomp
-	contains "$output" 'entry.*seccomp'
+	run -0 regionstat stat --dry-run --returns hook -r confined -- bin/seccomp
+	contains "$output" ' entry '
 	lacks "$output" ' uretprobe +[0-9]'
 }
 

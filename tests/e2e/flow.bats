@@ -16,7 +16,7 @@ load helpers
 }
 
 @test "an indirect tail call" {
-	exact_or_refused -r 'tail_*' -- bin/tails indirect
+	exact_both_ways -r 'tail_*' -- bin/tails indirect
 }
 
 @test "a tail call through the PLT, and through the GOT" {
@@ -29,7 +29,7 @@ load helpers
 }
 
 @test "a computed goto" {
-	exact_or_refused -r 'by_*' -- bin/branches label
+	exact_both_ways -r 'by_*' -- bin/branches label
 }
 
 @test "a .cold part" {
@@ -42,7 +42,7 @@ load helpers
 }
 
 @test "a loop back to the first instruction is not a call" {
-	exact_or_refused -r loops_to_entry -- bin/branches loop
+	exact_both_ways -r loops_to_entry -- bin/branches loop
 }
 
 @test "data among the code gets no breakpoint, and the rest of the glob goes on" {
@@ -127,8 +127,8 @@ load helpers
 	holds .notes 'any(test("has coroutines"))'
 }
 
-@test "backtrace() is whole with --returns exits" {
-	exact --returns exits -r traces_itself -- bin/inspects trace
+@test "backtrace() is whole" {
+	exact_both_ways -r traces_itself -- bin/inspects trace
 }
 
 @test "__builtin_return_address, in the function or after a tail call" {
@@ -138,7 +138,7 @@ load helpers
 
 @test "a tail call to dlsym(RTLD_NEXT)" {
 	copy_libc
-	exact_or_refused -r next_symbol -- env LD_LIBRARY_PATH=lib bin/inspects next
+	exact_both_ways -r next_symbol -- env LD_LIBRARY_PATH=lib bin/inspects next
 }
 
 @test "a function that calls setjmp, and one that calls vfork" {
@@ -157,17 +157,11 @@ load helpers
 @test "--dry-run says why, in whole lines for a pipe and within a terminal's width" {
 	local dry=("$BUILD/regionstat" stat --dry-run -r thrower -r libc:vfork -- bin/throws)
 	run -0 "${dry[@]}"
-	contains "$output" '^thrower +throws +0x[0-9a-f]+ +entry .* [0-9]+ ns +an exception may pass'
+	contains "$output" '^thrower +throws +0x[0-9a-f]+ +entry .* [0-9]+ ns +its own exits are probed'
 	contains "$output" '^vfork .* refused +it returns twice'
 	run -0 script -qec "stty cols 80; ${dry[*]}" /dev/null
 	contains "$output" '\(2\) it returns twice'
 	lacks "$output" '.{82}'
-}
-
-@test "main gets exits, since a uretprobe would be pending for the whole run" {
-	run -0 regionstat stat --dry-run -r main -- bin/touch
-	contains "$output" 'entry .*lasts as long as its thread'
-	lacks "$output" ' uretprobe '
 }
 
 @test "a seccomp filter that kills on any unknown system call" {

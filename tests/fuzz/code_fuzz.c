@@ -97,8 +97,8 @@ static void check_plan(struct code_file *file, const struct region_match *match,
 	ARRAY_EACH(site, &plan.sites) {
 		require(elf_file_bytes(code_file_elf(site->file), site->address, 1));
 		require(site->action.condition <= CONDITION_ALWAYS);
-		if (site->action.role == SITE_RETURN)
-			require(!(options->hazards & ~HAZARD_UNWINDS) &&
+		if (site->action.role == SITE_URETPROBE)
+			require(options->uretprobes != URETPROBES_NEVER &&
 				!site->action.stack_moved &&
 				site->action.condition == CONDITION_ALWAYS);
 	}
@@ -108,7 +108,9 @@ static void check_plan(struct code_file *file, const struct region_match *match,
 static void check_shapes(struct code_file *file, struct region_match match, const uint8_t *choices,
 			 char *note)
 {
-	struct plan_options options = {.split_argument = choices[0] % 12 - 1,
+	struct plan_options options = {.caller_limit = 8,
+				       .cheap_caller_limit = 4,
+				       .split_argument = choices[0] % 12 - 1,
 				       .split_string = choices[0] & 16,
 				       .files = &file,
 				       .file_count = 1};
@@ -116,13 +118,16 @@ static void check_shapes(struct code_file *file, struct region_match match, cons
 			  end = {.address = begin.address + choices[1]};
 	struct code_range ranges[] = {{begin.address + choices[1] % 32, choices[2] % 32},
 				      {begin.address + choices[2], choices[3]}};
+	struct plan returned;
 	struct code_piece piece = {
 		begin.address, {ranges, LENGTH(ranges), LENGTH(ranges)}, nullptr};
 
-	for (int i = 0; i < 3; i++) {
-		options.hazards = (unsigned[]){0, HAZARD_UNWINDS, HAZARD_FORBIDDEN}[i];
+	for (options.uretprobes = URETPROBES_NEVER; options.uretprobes <= URETPROBES_ASKED;
+	     options.uretprobes++)
 		check_plan(file, &match, &options);
-	}
+	options.uretprobes = URETPROBES_NEVER;
+	require(!plan_return_site(file, end.address, false, &returned));
+	plan_free(&returned);
 	begin.arguments = note;
 	begin.is_resolver = choices[0] & 128;
 	match = (struct region_match){.is_go = choices[0] & 32,
@@ -157,7 +162,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (elf_file_open(fd, "/code", root, &elf, &error))
 		return 0;
 	note = strndup((const char *)data + size - CHOICES - NOTE, NOTE);
-	hazards_of_files(&elf, 1);
+	process_is_inert(&elf, 1);
 	require(!code_file_open(elf, &file) && !region_spec_parse("*", &spec, &error));
 	region_match_find(elf, &spec, nullptr, &matches);
 	for (size_t i = 0; i < matches.all.count && i < MATCHES_LIMIT; i++)

@@ -18,7 +18,7 @@ LINK_PROGRAM = $(PROGRAM_FLAGS) -o $@ $(filter %.c %.cpp,$^) -L$(PROGRAMS) -Wl,-
 PROGRAM_NAMES := $(patsubst lib%,lib%.so,$(filter-out %_twin, \
 	$(basename $(notdir $(wildcard $(FROM)/*.c $(FROM)/*.cpp)))))
 VARIANTS := $(addprefix touch-,static nopie guarded O0) abandons-cxx signals-altstack \
-	thread_ends-unwound tails-noplt shapes-traces libplugin-O0.so libplugin-fibers.so
+	thread_ends-unwound tails-noplt shapes-traces libplugin-O0.so
 
 programs: $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES) $(VARIANTS)) ## build the test programs
 host-programs: $(addprefix $(PROGRAMS)/,gowork gowork-stripped gonap crates crates-v0 shapes-leaks)
@@ -53,7 +53,6 @@ $(PROGRAMS)/thread_ends-unwound: EXTRA = -fexceptions
 $(PROGRAMS)/touch-static: EXTRA = -static
 $(PROGRAMS)/touch-nopie: EXTRA = -no-pie -fno-pie
 $(PROGRAMS)/libplugin-O0.so: EXTRA = -O0 -shared -fPIC
-$(PROGRAMS)/libplugin-fibers.so: EXTRA = -shared -fPIC -DFIBERS
 $(PROGRAMS)/touch-O0: EXTRA = -O0
 $(PROGRAMS)/touch-guarded: EXTRA = -fstack-protector-all \
 	$(if $(filter aarch64,$(ARCH)),-mbranch-protection=standard,-fcf-protection)

@@ -104,12 +104,10 @@ static long rest(long)
 	return spins;
 }
 
-static _Atomic long ticks;
-
 /* One long call, with a call inside it every few milliseconds. */
 REGION void *ticking(void *)
 {
-	for (; !resting; ticks++) {
+	while (!resting) {
 		work((char[PAGES *PAGE]){0});
 		usleep(5000);
 	}
@@ -119,11 +117,6 @@ REGION void *ticking(void *)
 static long tick(long)
 {
 	return pthread_create(&spinner, NULL, ticking, NULL);
-}
-
-static long ticked(long)
-{
-	return ticks;
 }
 
 /* How many bytes of the code in memory differ from the file's. */
@@ -198,12 +191,10 @@ static const struct {
 	const char *name;
 	long (*run)(long number);
 } commands[] = {
-	{"call", call},	    {"threads", threads},   {"hold", hold},
-	{"spin", spin},	    {"spun", spun},	    {"tick", tick},
-	{"ticked", ticked}, {"rest", rest},	    {"breakpoints", breakpoints},
-	{"fork", split},    {"children", children}, {"load", load},
-	{"unload", unload}, {"plugin", plugin},	    {"faults", faults},
-	{"quit", quit},
+	{"call", call},	    {"threads", threads},   {"hold", hold}, {"spin", spin},
+	{"spun", spun},	    {"tick", tick},	    {"rest", rest}, {"breakpoints", breakpoints},
+	{"fork", split},    {"children", children}, {"load", load}, {"unload", unload},
+	{"plugin", plugin}, {"faults", faults},	    {"quit", quit},
 };
 
 static long obey(char *line)

@@ -48,7 +48,8 @@ uint64_t sample_address(const struct sample *sample, const char *symbol)
 struct plan sample_plan_match(const struct sample *sample, const struct region_match *match,
 			      const struct plan_options *options)
 {
-	static const struct plan_options defaults = {.split_argument = -1};
+	static const struct plan_options defaults = {.caller_limit = CALLER_LIMIT,
+						     .split_argument = -1};
 	struct plan plan;
 
 	assert_int_equal(plan_region(sample->code, match, options ?: &defaults, &plan), 0);
@@ -68,11 +69,13 @@ struct plan sample_plan(const struct sample *sample, const char *symbol,
 static void describe(FILE *text, const struct site *site, bool is_elsewhere)
 {
 	static const char *const roles[] = {
-		[SITE_END] = "end",   [SITE_ENTRY] = "entry", [SITE_BEGIN] = "begin",
-		[SITE_TAIL] = "tail", [SITE_EXIT] = "exit",   [SITE_RETURN] = "return",
+		[SITE_END] = "end",	  [SITE_ENTRY] = "entry",	  [SITE_BEGIN] = "begin",
+		[SITE_TAIL] = "tail",	  [SITE_CALL] = "caller",	  [SITE_EXIT] = "exit",
+		[SITE_RETURNED] = "back", [SITE_URETPROBE] = "uretprobe",
 	};
 
-	fprintf(text, "%s%s%s%s %s", ftell(text) ? ", " : "", is_elsewhere ? "far " : "",
+	fprintf(text, "%s%s%s%s%s %s", ftell(text) ? ", " : "", is_elsewhere ? "far " : "",
+		site->action.flags & SITE_NO_EXITS ? "last " : "",
 		site->action.flags & SITE_HOOKED ? "hooked " : "", roles[site->action.role],
 		site->instruction);
 	if (site->action.condition != CONDITION_ALWAYS)
@@ -122,7 +125,9 @@ void assert_cases(const char *name, const char *library, const struct placement_
 	int wrong = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		struct plan_options options = {.hazards = cases[i].hazards,
+		struct plan_options options = {.uretprobes = cases[i].uretprobes,
+					       .caller_limit = CALLER_LIMIT,
+					       .cheap_caller_limit = CALLER_LIMIT,
 					       .split_argument = -1,
 					       .files = files,
 					       .file_count = library ? 2 : 1};

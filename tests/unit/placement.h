@@ -8,6 +8,10 @@
 
 #include <cmocka.h>
 
+enum {
+	CALLER_LIMIT = 16
+};
+
 struct sample {
 	struct elf_file *elf;
 	struct code_file *code;
@@ -19,7 +23,7 @@ void sample_close(struct sample *sample);
 
 uint64_t sample_address(const struct sample *sample, const char *symbol);
 
-/* `options` may be NULL: no hazard, and no --split. */
+/* `options` may be NULL: no uretprobe, and no --split. */
 struct plan sample_plan_match(const struct sample *sample, const struct region_match *match,
 			      const struct plan_options *options);
 struct plan sample_plan(const struct sample *sample, const char *symbol,
@@ -27,18 +31,19 @@ struct plan sample_plan(const struct sample *sample, const char *symbol,
 
 /*
  * Frees the plan after comparing it with text such as "entry push, exit jnz if 4 under 24, exit
- * ret (stepped)": roles and mnemonics by address, with conditions and stack_moved. For a refusal,
+ * ret (stepped)": roles and mnemonics by address, with conditions and stack_moved. A "last" site
+ * leaves the end to a return site, which is "back". For a refusal,
  * `expected` is "refused: " and some of its words.
  */
 void assert_plan(const struct sample *sample, struct plan plan, const char *expected);
 
 struct placement_case {
 	const char *symbol;
-	unsigned hazards;
+	enum uretprobe_policy uretprobes;
 	const char *expected;
 };
 
-/* Tail calls through the PLT may lead to `library`, which is optional. */
+/* `library` is another file of the process, and is optional. */
 void assert_cases(const char *name, const char *library, const struct placement_case *cases,
 		  size_t count);
 

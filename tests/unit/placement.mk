@@ -2,7 +2,7 @@
 PLACEMENT := $(BUILD)/tests/unit/placement
 PLACEMENT_MACHINES = $(foreach machine,x86_64 aarch64, \
 	$(if $(shell command -v $(machine)-linux-gnu-g++),$(machine)))
-PLACEMENT_KINDS = shapes.so library.so catches plain plain-static plain-altstack \
+PLACEMENT_KINDS = shapes.so library.so catches plain plain-static plain-handler \
 	libc.so.6 libstdc++.so.6 $(if $(shell command -v $(GO)),grows)
 PLACEMENT_FILES = $(foreach machine,$(PLACEMENT_MACHINES), \
 	$(addprefix $(PLACEMENT)/$(machine)-,$(PLACEMENT_KINDS)))
@@ -29,8 +29,8 @@ $(PLACEMENT)/%-plain: tests/unit/placement/plain.c
 $(PLACEMENT)/%-plain-static: tests/unit/placement/plain.c
 	@$(PLACEMENT_CC) -static $<
 
-$(PLACEMENT)/%-plain-altstack: tests/unit/placement/plain.c
-	@$(PLACEMENT_CC) -DALTERNATE_STACK $<
+$(PLACEMENT)/%-plain-handler: tests/unit/placement/plain.c
+	@$(PLACEMENT_CC) -DHANDLER $<
 
 $(PLACEMENT)/%-libc.so.6:
 	@mkdir -p $(@D) && ln -sf "$$($*-linux-gnu-gcc -print-file-name=libc.so.6)" $@

@@ -84,9 +84,11 @@ static void check_returns(struct witness *witness, const struct region_match *ma
 
 static void check_function(struct witness *witness, const struct region_match *match)
 {
-	struct plan plan = sample_plan_match(
-		&witness->sample, match,
-		&(struct plan_options){.hazards = HAZARD_FORBIDDEN, .split_argument = -1});
+	struct plan plan =
+		sample_plan_match(&witness->sample, match,
+				  &(struct plan_options){.caller_limit = CALLER_LIMIT,
+							 .cheap_caller_limit = CALLER_LIMIT,
+							 .split_argument = -1});
 
 	ARRAY_EACH(site, &plan.sites) {
 		int64_t depth;
@@ -95,9 +97,10 @@ static void check_function(struct witness *witness, const struct region_match *m
 		if (!lookup_find(&witness->starts, &site->address, sizeof(site->address),
 				 &is_return))
 			object(witness, match->name, site->address, "no instruction starts there");
-		else if (site->action.role == SITE_RETURN)
+		else if (site->action.role == SITE_URETPROBE)
 			object(witness, match->name, site->address, "a uretprobe was forbidden");
-		if (!depth_by_table(witness, site->address, &depth))
+		if (site->action.role == SITE_RETURNED || site->action.role == SITE_CALL ||
+		    !depth_by_table(witness, site->address, &depth))
 			continue;
 		witness->depths++;
 		if (depth != site->action.stack_moved)
@@ -133,7 +136,7 @@ static void sites_agree_with_objdump_and_unwind_tables(void **state)
 	assert_int_equal(witness.wrong, 0);
 	assert_true(witness.functions > 1000);
 	assert_true(witness.depths > witness.functions);
-	assert_true(witness.refused < witness.functions / 5);
+	assert_true(witness.refused < witness.functions / 20);
 	region_matches_free(&matches);
 	region_spec_free(&spec);
 	lookup_free(&witness.starts);
@@ -142,17 +145,11 @@ static void sites_agree_with_objdump_and_unwind_tables(void **state)
 	sample_close(&witness.sample);
 }
 
-static void malloc_takes_a_uretprobe_even_in_a_program_that_throws(void **state)
+static void what_does_not_return_once_is_refused(void **state)
 {
 	struct sample sample = sample_open("x86_64-libc.so.6");
-	struct plan plan = sample_plan(
-		&sample, "malloc",
-		&(struct plan_options){.hazards = HAZARD_UNWINDS, .split_argument = -1});
 
 	(void)state;
-	assert_int_equal(plan.sites.count, 2);
-	assert_int_equal(plan.sites.items[0].action.flags, SITE_HOOKED);
-	plan_free(&plan);
 	assert_plan(&sample, sample_plan(&sample, "vfork", nullptr), "refused: returns twice");
 	assert_plan(&sample, sample_plan(&sample, "clone", nullptr), "refused: two stacks");
 	assert_plan(&sample, sample_plan(&sample, "swapcontext", nullptr),
@@ -195,7 +192,7 @@ int main(void)
 		ON_BOTH_MACHINES(sites_agree_with_objdump_and_unwind_tables, "-libstdc++.so.6"),
 		ON_BOTH_MACHINES(an_unbound_ifunc_is_all_that_its_resolver_may_choose,
 				 "-library.so"),
-		cmocka_unit_test(malloc_takes_a_uretprobe_even_in_a_program_that_throws),
+		cmocka_unit_test(what_does_not_return_once_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

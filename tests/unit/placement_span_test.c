@@ -145,12 +145,12 @@ static void an_entry_does_not_slide_past_its_argument(void **state)
 	(void)state;
 	assert_argument(plan.sites.items[0].action.argument,
 			(struct site_argument){0, RDI, ARGUMENT_REGISTER, -8, -1});
-	assert_plan(&sample, plan, "hooked entry endbr64 (stepped), return endbr64 (stepped)");
+	assert_plan(&sample, plan, "entry endbr64 (stepped), exit ret (stepped)");
 	options.split_argument = 2;
 	plan = sample_plan(&sample, "slides", &options);
 	assert_argument(plan.sites.items[0].action.argument,
 			(struct site_argument){0, RDX, ARGUMENT_REGISTER, -8, -1});
-	assert_plan(&sample, plan, "hooked entry push, return push");
+	assert_plan(&sample, plan, "entry push, exit ret (stepped)");
 	options.split_argument = 7;
 	plan = sample_plan(&sample, "guarded", &options);
 	assert_argument(plan.sites.items[0].action.argument,
@@ -223,7 +223,7 @@ static void an_uncertain_inlined_copy_is_reported(void **state)
 
 	(void)state;
 	assert_non_null(strstr(plan.missing ?: "", "main (app.c:31)"));
-	assert_plan(&sample, plan, "hooked entry push, return push");
+	assert_plan(&sample, plan, "entry push, exit ret (stepped)");
 	sample_close(&sample);
 }
 

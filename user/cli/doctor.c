@@ -213,7 +213,7 @@ static int measure_probes(const struct trial *trial, struct probe_costs *costs, 
 	struct cpus cpus = {.kernel = trial->kernel,
 			    .events = trial->events,
 			    .pins_counters = !kernel_features(trial->kernel)->counter_times};
-	int code = cpus_open(&cpus, error) ?: calibrate(trial->kernel, costs, error);
+	int code = cpus_open(&cpus, error) ?: calibrate(trial->kernel, false, costs, error);
 
 	cpus_close(&cpus);
 	return code;
@@ -233,9 +233,8 @@ static void check_probes(const struct trial *trial)
 		report("probes", false, lack, "%s", cause_of(&error, code));
 		return;
 	}
-	report("probe cost", true, lack, "%u ns a call, with a return probe",
-	       costs.hooked_entry[false] + costs.returned);
-	report("", true, lack, "%u ns with an entry and an exit that the kernel emulates",
+	report("probe cost", true, lack,
+	       "%u ns a call, with an entry and an exit that the kernel emulates",
 	       costs.entry[false] + costs.exit[false]);
 	report("", true, lack, "%u ns with two that it single-steps",
 	       costs.entry[true] + costs.exit[true]);

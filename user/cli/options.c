@@ -55,7 +55,8 @@ static const struct argp_option OPTIONS[] = {
 	{"overhead", OPTION_OVERHEAD, "PERCENT|off", 0,
 	 "the most that the target may lose; hot regions are sampled to fit (default: 2%, or off with COMMAND)",
 	 0},
-	{"returns", OPTION_RETURNS, "auto|exits", 0, "exits: never replace a return address", 0},
+	{"returns", OPTION_RETURNS, "auto|exits|hook", 0,
+	 "With no budget, replace a return address: on proof, never, or on your word", 0},
 	{"markers", OPTION_MARKERS, "exact|light|off", 0,
 	 "markers by uprobe (default), without a trap for each call, or only those that -r names",
 	 0},
@@ -204,7 +205,7 @@ static int take_option(int key, const char *text, struct request_options *option
 						[BY_REGION] = "region",
 						[BY_CGROUP] = "cgroup",
 						nullptr};
-	static const char *const RETURNS[] = {"auto", "exits", nullptr};
+	static const char *const RETURNS[] = {"auto", "exits", "hook", nullptr};
 	static const char *const MARKER_MODES[] = {[MARKERS_EXACT] = "exact",
 						   [MARKERS_LIGHT] = "light",
 						   [MARKERS_OFF] = "off",
@@ -250,7 +251,7 @@ static int take_option(int key, const char *text, struct request_options *option
 		return parse_budget(text, &request->budget, error);
 	case OPTION_RETURNS:
 		status = parse_choice("--returns", text, RETURNS, &choice, error);
-		request->exits_only = choice;
+		request->returns = choice;
 		return status;
 	case OPTION_MARKERS:
 		status = parse_choice("--markers", text, MARKER_MODES, &choice, error);

@@ -59,7 +59,7 @@ static const struct argp_option OPTIONS[] = {
 	{.doc = "How:", .group = GROUP_MEASURING},
 	{"overhead", OPTION_OVERHEAD, "PERCENT|off", 0,
 	 "the most that the target may lose (default: 1%)", GROUP_MEASURING},
-	{"returns", OPTION_RETURNS, "auto|exits", 0, "exits: never replace a return address",
+	{"returns", OPTION_RETURNS, "auto|exits|hook", 0, "When to replace a return address",
 	 GROUP_MEASURING},
 	{"markers", OPTION_MARKERS, "exact|light", 0, "how; with no -r, measure every marker",
 	 GROUP_MEASURING},

@@ -19,12 +19,13 @@ enum {
 	COLUMN_ON,
 	COLUMN_KERNEL,
 	COLUMN_COST,
+	COLUMN_CALL,
 	COLUMN_WHY,
 	COLUMN_COUNT
 };
 
-static const char *const TITLES[COLUMN_COUNT] = {"REGION", "FILE",   "ADDRESS", "PROBE",
-						 "ON",	   "KERNEL", "COST",	"WHY"};
+static const char *const TITLES[COLUMN_COUNT] = {"REGION", "FILE", "ADDRESS", "PROBE", "ON",
+						 "KERNEL", "HIT",  "CALL",    "WHY"};
 
 static bool starts_region(const struct site_report *sites, size_t index)
 {
@@ -54,6 +55,11 @@ static const char *cell_of(const struct site_report *sites, size_t index, int co
 	case COLUMN_COST:
 		snprintf(number->text, sizeof(number->text), "%ju ns", (uintmax_t)site->cost_ns);
 		return site->role ? number->text : "";
+	case COLUMN_CALL:
+		snprintf(number->text, sizeof(number->text),
+			 site->least_call_ns == site->most_call_ns ? "%ju ns" : "%ju-%ju ns",
+			 (uintmax_t)site->least_call_ns, (uintmax_t)site->most_call_ns);
+		return site->role && starts_region(sites, index) ? number->text : "";
 	default:
 		return starts_region(sites, index) && site->why ? site->why : "";
 	}
@@ -124,10 +130,11 @@ static void add_totals(struct document *document, const struct site_report *site
 		stepped += sites[i].stepped && !is_stepped;
 		is_stepped |= sites[i].stepped;
 	}
-	document_add(document, BLOCK_FOOTER,
-		     "%zu region%s: %zu with no single step, %zu with one, %zu refused. "
-		     "A cost is for each hit, on this host.",
-		     regions, plural(regions), regions - refused - stepped, stepped, refused);
+	document_add(
+		document, BLOCK_FOOTER,
+		"%zu region%s: %zu with no single step, %zu with one, %zu refused. "
+		"HIT is what one hit costs on this host, and CALL what all the hits of one call do.",
+		regions, plural(regions), regions - refused - stepped, stepped, refused);
 }
 
 static int print_sheet(const struct site_report *sites, size_t count)

@@ -14,11 +14,11 @@
 #include <sys/param.h>
 
 enum sample {
-	HOOKED,
+	INNER, /* under a uretprobe, if the run may use any */
 	EMULATED,
 	STEPPED,
 	FAST,	/* if the kernel takes it */
-	NESTED, /* HOOKED again, inside another region */
+	NESTED, /* INNER again, inside another region */
 	SAMPLE_COUNT
 };
 enum {
@@ -57,7 +57,8 @@ enum {
 #define LABEL(name) ".hidden " #name "\n.globl " #name "\n" #name ":\n"
 /* clang-format off */
 __asm__(".pushsection .text\n.p2align 4\n"
-	LABEL(sample_hooked) LANDING LABEL(hooked_entry) EMULATED_ENTRY EPILOGUE
+	LABEL(sample_inner) LANDING LABEL(inner_entry) EMULATED_ENTRY
+	LABEL(inner_exit) EMULATED_EXIT EPILOGUE
 	LABEL(sample_emulated) LANDING LABEL(emulated_entry) EMULATED_ENTRY CALL_INSIDE
 	LABEL(emulated_exit) EMULATED_EXIT EPILOGUE
 	LABEL(sample_stepped) LANDING LABEL(stepped_entry) STEPPED_ENTRY
@@ -69,17 +70,25 @@ __asm__(".pushsection .text\n.p2align 4\n"
 struct trial;
 /* Only sample_emulated takes `inside`, and calls it with the trial unless it is NULL. */
 typedef void sample_function(struct trial *trial, void (*inside)(struct trial *trial));
-sample_function sample_hooked, sample_emulated, sample_stepped, sample_fast;
-extern const char hooked_entry[], emulated_entry[], emulated_exit[], stepped_entry[],
+sample_function sample_inner, sample_emulated, sample_stepped, sample_fast;
+extern const char inner_entry[], inner_exit[], emulated_entry[], emulated_exit[], stepped_entry[],
 	stepped_exit[], fast_begin[], fast_end[];
 
-static const struct {
+struct sample_site {
 	const char *address;
 	enum sample sample;
 	struct site_action action;
-} SITES[] = {
-	{hooked_entry, HOOKED, {.role = SITE_RETURN}},
-	{hooked_entry, HOOKED, {.role = SITE_ENTRY, .flags = SITE_HOOKED}},
+};
+
+/* They take the place of the first two below. */
+static const struct sample_site HOOKED_SITES[] = {
+	{inner_entry, INNER, {.role = SITE_URETPROBE}},
+	{inner_entry, INNER, {.role = SITE_ENTRY, .flags = SITE_HOOKED}},
+};
+
+static const struct sample_site SITES[] = {
+	{inner_exit, INNER, {.role = SITE_EXIT, .stack_moved = PUSHED}},
+	{inner_entry, INNER, {.role = SITE_ENTRY}},
 	{emulated_entry, EMULATED, {.role = SITE_ENTRY}},
 	{emulated_exit, EMULATED, {.role = SITE_EXIT, .stack_moved = PUSHED}},
 	{stepped_entry, STEPPED, {.role = SITE_ENTRY}},
@@ -91,7 +100,7 @@ static const struct {
 static constexpr size_t FIRST_FAST_SITE = LENGTH(SITES) - 2;
 
 struct trial {
-	enum sample first, end;
+	enum sample end;
 	int round;
 	uint64_t whole_ns[SAMPLE_COUNT][ROUNDS]; /* of CALLS calls, seen from outside */
 	uint64_t inner_ns[SAMPLE_COUNT];	 /* of one, between its two readings */
@@ -113,7 +122,7 @@ static int to_file_offset(struct dl_phdr_info *program, size_t size, void *conte
 	return 1;
 }
 
-static int attach_samples(struct kernel *kernel, size_t first, size_t end)
+static int attach_samples(struct kernel *kernel, bool may_hook, size_t first, size_t end)
 {
 	AUTO_CLOSE int self = open(self_path(), O_RDONLY | O_CLOEXEC);
 	struct uprobe_point points[LENGTH(SITES)] = {};
@@ -121,18 +130,21 @@ static int attach_samples(struct kernel *kernel, size_t first, size_t end)
 	int status;
 
 	for (size_t i = 0; i < LENGTH(SITES); i++) {
-		sites[i].action = SITES[i].action;
+		const struct sample_site *sample =
+			may_hook && i < LENGTH(HOOKED_SITES) ? &HOOKED_SITES[i] : &SITES[i];
+
+		sites[i].action = sample->action;
 		sites[i].action.condition = CONDITION_ALWAYS;
 		sites[i].action.return_slot = RETURN_SLOT;
-		sites[i].region = USER_REGION_LIMIT + SITES[i].sample;
+		sites[i].region = USER_REGION_LIMIT + sample->sample;
 		points[i].site = user_site_limit(kernel) + i;
-		points[i].offset = (uintptr_t)SITES[i].address;
+		points[i].offset = (uintptr_t)sample->address;
 		dl_iterate_phdr(to_file_offset, &points[i].offset);
 	}
 	status = self < 0 ? -errno
 			  : uprobes_define(kernel, user_site_limit(kernel), sites, LENGTH(SITES));
 	for (size_t count; !status && first < end; first += count) {
-		bool returns = SITES[first].action.role == SITE_RETURN;
+		bool returns = sites[first].action.role == SITE_URETPROBE;
 		int link;
 
 		count = returns ? 1 : MIN(end - first, uprobes_batch_limit(kernel));
@@ -149,7 +161,7 @@ static int attach_samples(struct kernel *kernel, size_t first, size_t end)
 static bool attach_fast_sample(struct kernel *kernel)
 {
 	return RETURN_SLOT == 0 && uprobes_batch_limit(kernel) > 1 &&
-	       attach_samples(kernel, FIRST_FAST_SITE, LENGTH(SITES)) == 0;
+	       attach_samples(kernel, false, FIRST_FAST_SITE, LENGTH(SITES)) == 0;
 }
 
 static uint64_t time_calls(sample_function *sample)
@@ -165,20 +177,19 @@ static uint64_t time_calls(sample_function *sample)
 
 static void time_nested_calls(struct trial *trial)
 {
-	trial->whole_ns[NESTED][trial->round] = time_calls(sample_hooked);
+	trial->whole_ns[NESTED][trial->round] = time_calls(sample_inner);
 }
 
 static void *run_samples(void *context)
 {
-	sample_function *const samples[] = {sample_hooked, sample_emulated, sample_stepped,
+	sample_function *const samples[] = {sample_inner, sample_emulated, sample_stepped,
 					    sample_fast};
 	struct trial *trial = context;
 
 	for (; trial->round < ROUNDS; trial->round++) {
-		for (enum sample sample = trial->first; sample < trial->end; sample++)
+		for (enum sample sample = INNER; sample < trial->end; sample++)
 			trial->whole_ns[sample][trial->round] = time_calls(samples[sample]);
-		if (trial->first == HOOKED)
-			sample_emulated(trial, time_nested_calls);
+		sample_emulated(trial, time_nested_calls);
 	}
 	return nullptr;
 }
@@ -225,11 +236,11 @@ static void derive(struct trial *trial, const struct slot_layout *layout, struct
 	*costs = (struct probe_costs){
 		.entry = {inner[EMULATED], inner[STEPPED]},
 		.exit = {outer[EMULATED], outer[STEPPED]},
-		.hooked_entry = {inner[trial->first],
-				 excess(inner[trial->first] + inner[STEPPED], inner[EMULATED])},
-		.returned = outer[trial->first],
-		.nested_entry = excess(inner[NESTED], inner[HOOKED]),
-		.nested_exit = excess(outer[NESTED], outer[HOOKED]),
+		.hooked_entry = {inner[INNER],
+				 excess(inner[INNER] + inner[STEPPED], inner[EMULATED])},
+		.returned = outer[INNER],
+		.nested_entry = excess(inner[NESTED], inner[INNER]),
+		.nested_exit = excess(outer[NESTED], outer[INNER]),
 		.fast_entry = inner[FAST],
 		.fast_exit = outer[FAST],
 		.has_fast_nop = trial->end > FAST,
@@ -238,15 +249,12 @@ static void derive(struct trial *trial, const struct slot_layout *layout, struct
 		costs->rates.per_ns[slot] = (double)trial->totals[slot] / (double)MAX(on_cpu_ns, 1);
 }
 
-int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *error)
+int calibrate(struct kernel *kernel, bool may_hook, struct probe_costs *costs, struct error *error)
 {
 	const struct settings *settings = kernel_settings(kernel);
 	volatile struct control *control = kernel_control(kernel);
 	bool has_fast_nop = settings->has_markers && attach_fast_sample(kernel);
-	/* The tool may be under seccomp itself. Such a kernel gets no uretprobes at all. */
-	struct trial trial = {.first = kernel_features(kernel)->uretprobe_trips_seccomp ? EMULATED
-											: HOOKED,
-			      .end = FAST + has_fast_nop};
+	struct trial trial = {.end = FAST + has_fast_nop};
 	pthread_t thread;
 	int status;
 
@@ -254,7 +262,7 @@ int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *er
 		*costs = light_costs(has_fast_nop);
 		return 0;
 	}
-	status = attach_samples(kernel, 0, FIRST_FAST_SITE);
+	status = attach_samples(kernel, may_hook, 0, FIRST_FAST_SITE);
 	if (status)
 		return error_system(error, status, "cannot attach a uprobe%s",
 				    status == -EACCES || status == -EPERM ? " without CAP_SYS_ADMIN"
@@ -266,7 +274,7 @@ int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *er
 		return error_system(error, status, "cannot start a thread");
 	pthread_join(thread, nullptr);
 	status = table_scan(kernel, TABLE_ROWS, read_sample, &trial);
-	for (enum sample sample = trial.first; !status && sample < trial.end; sample++)
+	for (enum sample sample = INNER; !status && sample < trial.end; sample++)
 		if (!trial.inner_ns[sample])
 			status = error_set(
 				error, -EIO,
@@ -277,20 +285,17 @@ int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *er
 	return status;
 }
 
-void probe_costs_apply(const struct probe_costs *costs, bool stands_alone, struct probe_site *site)
+uint32_t probe_cost_of(const struct probe_costs *costs, const struct site_action *action)
 {
-	bool stepped = site->action.flags & SITE_STEPPED;
+	bool is_stepped = action->flags & SITE_STEPPED;
+	bool is_start = action->role == SITE_ENTRY || action->role == SITE_BEGIN ||
+			action->role == SITE_CALL;
 
-	if (site->action.flags & SITE_FAST) {
-		site->after_ns =
-			site->action.role == SITE_BEGIN ? costs->fast_entry : costs->fast_exit;
-	} else if (site->action.role == SITE_RETURN) {
-		site->before_ns = stands_alone ? costs->hooked_entry[stepped] : 0;
-		site->after_ns = costs->returned;
-	} else if (site->action.role == SITE_ENTRY || site->action.role == SITE_BEGIN) {
-		site->after_ns = (site->action.flags & SITE_HOOKED ? costs->hooked_entry
-								   : costs->entry)[stepped];
-	} else {
-		site->after_ns = costs->exit[stepped];
-	}
+	if (action->flags & SITE_FAST)
+		return is_start ? costs->fast_entry : costs->fast_exit;
+	if (action->role == SITE_URETPROBE)
+		return costs->returned;
+	if (action->flags & SITE_HOOKED)
+		return costs->hooked_entry[is_stepped];
+	return (is_start ? costs->entry : costs->exit)[is_stepped];
 }

@@ -28,8 +28,11 @@ struct probe_costs {
 	struct probe_rates rates;
 };
 
-/* Takes a few milliseconds. The kernel must have been opened with regions, and not be paused. */
-int calibrate(struct kernel *kernel, struct probe_costs *costs, struct error *error);
+/*
+ * Takes a few milliseconds. The kernel must have been opened with regions, and not be paused. A
+ * uretprobe is timed only if the run `may_hook`.
+ */
+int calibrate(struct kernel *kernel, bool may_hook, struct probe_costs *costs, struct error *error);
 
-/* Sets the site's costs. A return hook `stands_alone` if no entry shares its trap. */
-void probe_costs_apply(const struct probe_costs *costs, bool stands_alone, struct probe_site *site);
+/* Of one hit. */
+uint32_t probe_cost_of(const struct probe_costs *costs, const struct site_action *action);

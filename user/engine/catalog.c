@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "target/habits.h"
 #include "target/ifunc.h"
+#include "target/shadow_stacks.h"
 
 #include <string.h>
 
@@ -26,7 +27,7 @@ void catalog_free_image(struct image **image)
 	if (!*image)
 		return;
 	ARRAY_EACH(layout, &(*image)->layouts)
-		ARRAY_FREE(&layout->sites.all);
+		layout_free(layout);
 	ARRAY_FREE(&(*image)->layouts);
 	ARRAY_FREE(&(*image)->files);
 	free(*image);
@@ -144,25 +145,27 @@ static int plan_image(struct catalog *catalog, struct image *image, const struct
 		return status;
 	status = search_image(catalog, image, &ifuncs);
 	ifunc_close(&ifuncs);
+	catalog->avoids_calls |= shadow_stacks_are_possible(mappings->task);
+	ARRAY_EACH(file, &image->files)
+		if (catalog->avoids_calls && (*file)->code)
+			code_file_avoid_calls((*file)->code);
 	ARRAY_EACH(file, &image->files) {
 		struct layout *layout;
 
 		if (status || !(*file)->regions.count)
 			continue;
 		layout = ARRAY_PUSH(&image->layouts);
-		status = layout ? catalog_lay_out(catalog, image, *file, image->hazards, layout)
-				: -ENOMEM;
+		status = layout ? catalog_lay_out(catalog, image, *file, layout) : -ENOMEM;
 	}
 	return status;
 }
 
-/* One with the same files, that has the hazards asked for, and no others but its files' own. */
+/* One with the same files, that is inert only if `image` may be. */
 static struct image *find_equal(const struct catalog *catalog, const struct image *image)
 {
 	ARRAY_EACH(each, &catalog->images)
 		if ((*each)->files.count == image->files.count &&
-		    !(image->hazards & ~(*each)->hazards) &&
-		    !((*each)->kept_hazards & ~image->hazards) &&
+		    (image->is_inert || !(*each)->is_inert) &&
 		    memcmp((*each)->files.items, image->files.items,
 			   image->files.count * sizeof(struct file *)) == 0)
 			return *each;
@@ -170,7 +173,7 @@ static struct image *find_equal(const struct catalog *catalog, const struct imag
 }
 
 int catalog_find_image(struct catalog *catalog, const struct mappings *mappings, bool forced,
-		       unsigned hazards, struct image **found)
+		       bool may_be_inert, struct image **found)
 {
 	CLEANUP(catalog_free_image) struct image *image = calloc(1, sizeof(*image));
 	AUTO_FREE struct elf_file **elves = calloc(mappings->files.count + 1, sizeof(*elves));
@@ -178,7 +181,6 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 	int status = image && elves && mapped ? 0 : -ENOMEM;
 	size_t elf_count = 0;
 	bool is_complete;
-	unsigned own;
 
 	*found = nullptr;
 	for (size_t i = 0; !status && i < mappings->files.count; i++) {
@@ -197,15 +199,13 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 	is_complete = files_are_complete(elves, elf_count, mappings);
 	if (!is_complete && !forced)
 		return 0;
-	image->hazards = hazards | catalog->hazards |
-			 (mappings->has_generated_code ? HAZARD_MOVES_STACKS : 0);
+	image->is_inert = may_be_inert && catalog->uretprobes == URETPROBES_ON_LEAVES &&
+			  is_complete && elf_count == image->files.count &&
+			  !mappings->has_generated_code;
 	*found = find_equal(catalog, image);
 	if (*found)
 		return 0;
-	own = catalog->hazards | hazards_of_files(elves, elf_count) |
-	      (is_complete ? 0 : HAZARD_STRANGERS);
-	image->kept_hazards = image->hazards & ~own;
-	image->hazards |= own;
+	image->is_inert = image->is_inert && process_is_inert(elves, elf_count);
 	image->habits = habits_of_files(elves, elf_count) | (is_complete ? 0 : HABIT_LOADS);
 	status = plan_image(catalog, image, mappings, mapped) ?: ARRAY_ADD(&catalog->images, image);
 	if (!status)
@@ -220,6 +220,6 @@ int catalog_find_lone_image(struct catalog *catalog, const char *path, struct im
 	int status = catalog_find_file_at(catalog, &mapping);
 
 	*image = nullptr;
-	status = status ?: catalog_find_image(catalog, &mappings, true, 0, image);
+	status = status ?: catalog_find_image(catalog, &mappings, true, false, image);
 	return status == -ENOMEM ? status : 0;
 }

@@ -12,6 +12,12 @@ enum {
 	SPARE_FDS = 24 /* that files and links leave for reading and for writing the result */
 };
 
+#define NO_SITE UINT32_MAX
+
+struct site_list {
+	ARRAY(uint32_t) all; /* indexes into the catalog's sites */
+};
+
 /* One whose number is spare has no name, file or spec, and is not planned. */
 struct region {
 	char *name, *key;
@@ -20,6 +26,8 @@ struct region {
 	char *refusal,
 		*missing; /* optional; with `is_planned`, the refusal holds for some processes */
 	char *extra;	  /* optional: whose calls are counted too */
+	struct site_list return_sites; /* in its own file, of callers that have turned up */
+	struct call_cost cost;
 	bool is_planned;
 	bool is_rejected; /* by the kernel */
 	bool is_copied;	  /* some process has a copy of its code */
@@ -35,16 +43,12 @@ struct known_site {
 	uint32_t cost_ns;
 };
 
-struct site_list {
-	ARRAY(uint32_t) all; /* indexes into the catalog's sites */
-};
-
-/* The sites for one file's regions, under one set of hazards. */
+/* The sites for one file's regions. */
 struct layout {
 	struct file *file;
-	unsigned hazards;
 	struct site_list sites;
-	bool crosses_files;
+	struct site_list foreign_sites; /* return sites in the other files of its image */
+	bool has_unknown_callers;
 };
 
 struct file {
@@ -65,15 +69,14 @@ struct file {
 	unsigned own_links; /* processes that probe it each for itself, as last counted */
 	bool is_retired;    /* it was rewritten in place, so nothing here holds any more */
 	bool is_pinned;	    /* shared before any process ran it, and kept while it is on disk */
-	bool is_lone;	    /* `shared` was planned without the libraries around it */
 	bool is_doomed;	    /* within catalog_evict */
 };
 
 /* The files that a process maps, and what follows from them. */
 struct image {
 	ARRAY(struct file *) files; /* the executable first */
-	unsigned hazards, habits;
-	unsigned kept_hazards; /* those that do not follow from its files */
+	unsigned habits;
+	bool is_inert; /* see process_is_inert */
 	ARRAY(struct layout) layouts;
 	uint64_t used_ns;
 };
@@ -91,7 +94,8 @@ struct catalog {
 	const struct request *request;
 	struct kernel *kernel;
 	struct probe_costs costs;
-	unsigned hazards; /* that every process has */
+	enum uretprobe_policy uretprobes; /* the most that any process may get */
+	bool avoids_calls;		  /* see code_file_avoid_calls */
 	bool admits_at_once;
 	bool markers_trap; /* light ones, since a target may not read the time-stamp counter */
 	struct spec_state *specs;
@@ -114,21 +118,38 @@ void catalog_close(struct catalog *catalog);
 
 /*
  * Unless `forced`, gives NULL while the loader is still mapping the process's libraries. A process
- * keeps the `hazards` that it has had: a call that began under exit probes can end by no other.
+ * that was not inert stays so: a call that began under exit probes can end by no other.
  */
 int catalog_find_image(struct catalog *catalog, const struct mappings *mappings, bool forced,
-		       unsigned hazards, struct image **found);
+		       bool may_be_inert, struct image **found);
 
 /* The image of the file at `path` alone, which no process need run; NULL if it cannot be mapped. */
 int catalog_find_lone_image(struct catalog *catalog, const char *path, struct image **image);
 
 /* Plans the file's regions for processes like `image`, replacing what `layout` held. */
 int catalog_lay_out(struct catalog *catalog, const struct image *image, struct file *file,
-		    unsigned hazards, struct layout *layout);
+		    struct layout *layout);
+void layout_free(struct layout *layout);
+
+/* The site for a region's calls that return to an ELF address of `file`; or leaves it NO_SITE. */
+int catalog_plan_return_site(struct catalog *catalog, uint32_t region, struct file *file,
+			     uint64_t address, uint32_t *site);
+
+/* Adds a return site in its region's own file to every layout of that file. */
+int catalog_add_return_site(struct catalog *catalog, uint32_t site);
+
+/* Tells the BPF programs that calls which return to `key` have this site, or NO_SITE. */
+int catalog_answer_return(const struct catalog *catalog, struct return_key key, uint32_t site);
+
+/* For a return site in its region's own file. */
+static inline struct return_key return_key_of(const struct known_site *known)
+{
+	return (struct return_key){known->site.address - known->site.returned.distance,
+				   known->region, 0};
+}
 
 /* Equal sites get one number, whichever process they were planned for. */
-int catalog_find_site(struct catalog *catalog, struct known_site known, bool stands_alone,
-		      uint32_t *number);
+int catalog_find_site(struct catalog *catalog, struct known_site known, uint32_t *number);
 
 /* Whether a -r looks in this file. */
 bool catalog_spec_applies(const struct catalog *catalog, size_t index, const struct file *file);

@@ -20,6 +20,8 @@ static const char *const DROP_REASONS[DROP_COUNT] = {
 	[DROP_FRAME] = "calls nested too deeply to be followed",
 	[DROP_RETURN_DEPTH] =
 		"calls past the kernel's 64 nested uretprobes (--returns exits has no limit)",
+	[DROP_RETURN_SITE] =
+		"calls that were counted but not timed, since their caller had no probe",
 	[DROP_SWITCH] = "context switches that were not seen",
 	[DROP_READING] = "readings that context switches kept interrupting",
 	[DROP_SLOW_CALL] = "calls left out of --slowest",

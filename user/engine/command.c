@@ -115,7 +115,7 @@ static void delay_start(struct run *run, uint64_t ns)
 
 static int probe_held(struct run *run, struct process *process)
 {
-	unsigned hazards = process->probed ? process->probed->hazards : ~0U;
+	bool was_inert = process->probed && process->probed->is_inert;
 	uint64_t began_ns = clock_ns(CLOCK_MONOTONIC);
 	bool is_start = !run->command.is_checked;
 	int status = process->is_fresh_fork ? 0 : placement_look(&run->placement, process, false);
@@ -136,7 +136,7 @@ static int probe_held(struct run *run, struct process *process)
 		delay_start(run, clock_ns(CLOCK_MONOTONIC) - began_ns);
 	process->is_traced = placement_needs_hold(process);
 	/* It must not go on under a uretprobe that is no longer safe. */
-	if (process->image->hazards & ~hazards)
+	if (was_inert && !process->image->is_inert)
 		scope_await_dropped(run->kernel);
 	return 0;
 }

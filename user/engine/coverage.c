@@ -65,6 +65,13 @@ static struct observed observe(const struct collector *collector, const struct s
 	return exact;
 }
 
+static double untimed_share(const struct tally *tally)
+{
+	uint64_t untimed = tally->calls[OUTCOME_UNTIMED];
+
+	return untimed ? (double)untimed / (double)(untimed + tally->calls[OUTCOME_COMPLETED]) : 0;
+}
+
 struct coverage coverage_find(const struct collector *collector, const struct subject *subject,
 			      const struct tally *tally, uint64_t calls)
 {
@@ -74,6 +81,8 @@ struct coverage coverage_find(const struct collector *collector, const struct su
 	bool is_known = observed.is_known;
 	double share = observed.share;
 
+	/* With no call timed there are no totals, and the calls are exact. */
+	is_known &= untimed_share(tally) <= TOLERANCE || !tally->calls[OUTCOME_COMPLETED];
 	if (coverage_gap_hides(subject->gap, region)) {
 		/* It cannot have worked for longer than the gap lasted, on one CPU. */
 		double missed = (double)subject->gap->ns / (double)work_ns;
@@ -97,7 +106,9 @@ void coverage_judge_self(const struct collector *collector, const struct tally *
 					tally->shaded_ns
 				? (double)tally->shaded_ns / (double)MAX(tally->total[SLOT_WALL], 1)
 				: 0;
-	bool lost_outermost = row->abandoned || tally->calls[OUTCOME_UNSEEN];
+	bool lost_outermost =
+		row->abandoned || tally->calls[OUTCOME_UNSEEN] || tally->calls[OUTCOME_UNTIMED];
+	double timed = 1 - untimed_share(tally);
 
 	for (size_t i = 0; i < collector->snapshot.events.count; i++) {
 		struct count *self = &row->self[i], *total = &row->total[i];
@@ -114,5 +125,9 @@ void coverage_judge_self(const struct collector *collector, const struct tally *
 			self->value = COUNT_UNKNOWN;
 		else
 			self->share *= 1 - shaded;
+		self->share *= timed;
+		total->share *= timed;
+		if (timed == 0)
+			self->value = total->value = COUNT_UNKNOWN;
 	}
 }

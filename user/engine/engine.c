@@ -53,11 +53,22 @@ static int open_kernel(struct run *run)
 				 ?: light_drop_events(request->events, run->governor.dropped);
 	status = status ?: cpus_open(&run->cpus, run->error);
 	if (!status && request->regions.count)
-		status = calibrate(run->kernel, &run->catalog.costs, run->error);
+		status = calibrate(run->kernel, run->catalog.uretprobes != URETPROBES_NEVER,
+				   &run->catalog.costs, run->error);
 	kernel_control(run->kernel)->paused = true;
 	ARRAY_EACH(selector, &run->selection.selectors)
 		status = status ?: kernel_select(run->kernel, selector);
 	return status ?: profiler_open(&run->profiler, &run->governor, run->error);
+}
+
+static enum uretprobe_policy uretprobe_policy(const struct run *run)
+{
+	const struct request *request = run->request;
+
+	if (request->budget > 0 || request->returns == RETURNS_EXITS ||
+	    run->features.uretprobe_trips_seccomp)
+		return URETPROBES_NEVER;
+	return request->returns == RETURNS_HOOK ? URETPROBES_ASKED : URETPROBES_ON_LEAVES;
 }
 
 static int prepare(struct run *run)
@@ -68,8 +79,7 @@ static int prepare(struct run *run)
 
 	run->catalog = (struct catalog){
 		.request = request,
-		.hazards = (request->exits_only ? HAZARD_FORBIDDEN : 0) |
-			   (run->features.uretprobe_trips_seccomp ? HAZARD_SECCOMP : 0),
+		.uretprobes = uretprobe_policy(run),
 		.admits_at_once = run->features.uprobe_multi || !request->budget,
 	};
 	run->placement = (struct placement){
@@ -87,6 +97,9 @@ static int start(struct run *run)
 	int status;
 
 	run->is_measuring = true;
+	if (request->returns == RETURNS_HOOK && request->budget > 0)
+		delivery_say(&run->delivery, "--returns hook has no effect under a budget\n"
+					     "  to use uretprobes, add --overhead off");
 	status = request->command ? 0 : follow_start(run) ?: markers_look_in_targets(run);
 	if (status || !run->is_measuring)
 		return status;

@@ -28,6 +28,13 @@ enum marker_mode {
 	MARKERS_OFF,   /* they are not measured for lack of other regions */
 };
 
+/* As --returns spells them. */
+enum returns {
+	RETURNS_AUTO,
+	RETURNS_EXITS,
+	RETURNS_HOOK
+};
+
 struct request {
 	char *const *command; /* NULL unless one is launched, and then there are no `targets` */
 	const char *user;     /* optional: runs the command */
@@ -38,7 +45,8 @@ struct request {
 	unsigned repeats; /* further runs after the first, until one fails or is interrupted */
 	enum grouping by;
 	double budget; /* 0 is off */
-	bool exits_only, dry_run;
+	enum returns returns;
+	bool dry_run;
 	enum marker_mode markers;
 	bool implies_markers; /* set by the engine: nobody asked for its one region */
 	/*
@@ -56,6 +64,7 @@ struct request {
 struct site_report {
 	const char *region, *file, *role, *instruction, *why;
 	uint64_t address, cost_ns;
+	uint64_t least_call_ns, most_call_ns; /* of all the hits in one call of the region */
 	bool stepped;
 };
 

@@ -31,13 +31,14 @@ bool catalog_is_stale(const struct catalog *catalog, const struct file *file, ui
 	       (is_obsolete(file) || (!file->is_pinned && idle_ns >= patience_ns(catalog)));
 }
 
-/* The files that hold a region's sites, and a pair's other half, stay as long as the region. */
+/* The files that hold the halves of a pair stay as long as the region. A caller's need not. */
 static void keep_what_regions_need(struct catalog *catalog)
 {
 	for (bool kept_more = true; kept_more;) {
 		kept_more = false;
 		ARRAY_EACH(site, &catalog->sites)
 			if (site->file && site->file->is_doomed &&
+			    site->site.action.role != SITE_RETURNED &&
 			    !catalog->regions.items[site->region].file->is_doomed) {
 				site->file->is_doomed = false;
 				kept_more = true;
@@ -76,7 +77,8 @@ static int release_numbers(struct catalog *catalog)
 	for (size_t i = 0; !status && i < catalog->sites.count; i++) {
 		const struct known_site *site = &catalog->sites.items[i];
 
-		if (site->file && catalog->regions.items[site->region].file->is_doomed)
+		if (site->file &&
+		    (site->file->is_doomed || catalog->regions.items[site->region].file->is_doomed))
 			status = catalog_release_site(catalog, i);
 	}
 	for (size_t i = 0; !status && i < catalog->regions.count; i++)

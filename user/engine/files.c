@@ -87,7 +87,7 @@ void catalog_free_file(struct file *file)
 		elf_file_close(file->elf);
 	ARRAY_FREE(&file->applies);
 	ARRAY_FREE(&file->regions);
-	ARRAY_FREE(&file->shared.sites.all);
+	layout_free(&file->shared);
 	free(file->path);
 	free(file->problem);
 	free(file);

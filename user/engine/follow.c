@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "kernel/tables.h"
-#include "kernel/uprobes.h"
 
 #include <unistd.h>
 
@@ -50,12 +49,15 @@ static int take_notice(struct run *run, const struct notice *notice)
 	case NOTICE_NO_TSC:
 		return no_tsc_take_notice(run, notice);
 	case NOTICE_MAPPED:
+	case NOTICE_CALLER:
 		if (notice->detail &&
 		    ARRAY_ADD(&run->command.holds,
 			      (struct hold_request){(pid_t)notice->pid, (pid_t)notice->tid,
 						    (int)notice->detail}))
 			return -ENOMEM;
-		return placement_notice(&run->placement, notice);
+		return notice->kind == NOTICE_CALLER
+			       ? placement_learn_caller(&run->placement, notice->caller)
+			       : placement_notice(&run->placement, notice);
 	default:
 		return placement_notice(&run->placement, notice);
 	}
@@ -149,28 +151,13 @@ static int follow_cgroups(struct run *run)
 					    renewed);
 }
 
-/* While a long call's uretprobe has others below it, no probe on the host can finish closing. */
-static int follow_long_calls(struct run *run)
-{
-	if (!kernel_control(run->kernel)->lease_is_stuck || uprobes_batch_limit(run->kernel) == 1 ||
-	    (run->catalog.hazards & HAZARD_LONG_CALL))
-		return 0;
-	run->catalog.hazards |= HAZARD_LONG_CALL;
-	touch_all(&run->placement);
-	return snapshot_add_note(
-		&run->collector.snapshot,
-		"A call lasted over 10s with others inside it, so returns are now probed at the "
-		"exits, which may cost more: uretprobes would keep the host's probes from closing.");
-}
-
 int follow_changes(struct run *run, bool at_tick)
 {
 	struct placement *placement = &run->placement;
 	int status;
 
 	run->catalog.has_writer |= at_tick;
-	status = (at_tick ? follow_cgroups(run) ?: follow_long_calls(run) : 0)
-			 ?: placement_drop_retired(placement);
+	status = (at_tick ? follow_cgroups(run) : 0) ?: placement_drop_retired(placement);
 	/* Backwards, since a process may be removed. */
 	for (size_t i = placement->processes.count; !status && run->is_measuring && i--;)
 		status = follow_process(run, placement->processes.items[i], at_tick);

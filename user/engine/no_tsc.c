@@ -12,10 +12,9 @@ static int lay_out_again(struct catalog *catalog, struct image *image)
 	ARRAY_EACH(layout, &image->layouts) {
 		struct file *file = layout->file;
 
-		status = status ?: catalog_lay_out(catalog, image, file, layout->hazards, layout);
+		status = status ?: catalog_lay_out(catalog, image, file, layout);
 		if (!status && file->shared.file)
-			status = catalog_lay_out(catalog, image, file, file->shared.hazards,
-						 &file->shared);
+			status = catalog_lay_out(catalog, image, file, &file->shared);
 	}
 	return status;
 }

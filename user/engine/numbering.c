@@ -18,6 +18,7 @@ void catalog_free_region(struct region *region)
 	free(region->refusal);
 	free(region->missing);
 	free(region->extra);
+	ARRAY_FREE(&region->return_sites.all);
 }
 
 /* The budget goes on governing a number, so one that is reused stays in or out. */
@@ -85,13 +86,13 @@ static struct site_key key_of(const struct known_site *known)
 
 	return (struct site_key){(uintptr_t)known->file, known->site.offset,
 				 action->role == SITE_HAND_OVER ? 0 : known->region,
-				 action->role << 16 | action->condition << 8 | action->flags};
+				 action->role << 24 | action->condition << 16 | action->flags};
 }
 
-int catalog_find_site(struct catalog *catalog, struct known_site known, bool stands_alone,
-		      uint32_t *number)
+int catalog_find_site(struct catalog *catalog, struct known_site known, uint32_t *number)
 {
-	struct probe_site site = {.action = known.site.action, .region = known.region};
+	struct probe_site site = {known.site.action, known.site.address, known.region,
+				  probe_cost_of(&catalog->costs, &known.site.action)};
 	struct site_key key = key_of(&known);
 	size_t index;
 
@@ -104,8 +105,7 @@ int catalog_find_site(struct catalog *catalog, struct known_site known, bool sta
 		*number = catalog->spare_sites.items[--catalog->spare_sites.count];
 	else if (!ARRAY_PUSH(&catalog->sites))
 		return -ENOMEM;
-	probe_costs_apply(&catalog->costs, stands_alone, &site);
-	known.cost_ns = site.before_ns + site.after_ns;
+	known.cost_ns = site.cost_ns;
 	catalog->sites.items[*number] = known;
 	catalog->site_changes++;
 	return uprobes_define(catalog->kernel, *number, &site, 1)
@@ -114,10 +114,23 @@ int catalog_find_site(struct catalog *catalog, struct known_site known, bool sta
 
 int catalog_release_site(struct catalog *catalog, uint32_t number)
 {
-	struct site_key key = key_of(&catalog->sites.items[number]);
+	const struct known_site *known = &catalog->sites.items[number];
+	struct site_key key = key_of(known);
 
+	if (known->site.action.role == SITE_RETURNED &&
+	    known->file == catalog->regions.items[known->region].file)
+		uprobes_forget_return(catalog->kernel, return_key_of(known));
 	lookup_remove(&catalog->site_index, &key, sizeof(key));
 	catalog->sites.items[number] = (struct known_site){};
 	catalog->site_changes++;
 	return ARRAY_ADD(&catalog->spare_sites, number);
+}
+
+int catalog_answer_return(const struct catalog *catalog, struct return_key key, uint32_t site)
+{
+	struct return_answer answer = {.is_probed = site != NO_SITE};
+
+	if (answer.is_probed)
+		answer.site = catalog->sites.items[site].site.returned;
+	return uprobes_answer_return(catalog->kernel, key, answer);
 }

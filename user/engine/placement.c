@@ -53,7 +53,7 @@ static bool should_share(const struct placement *placement, const struct process
 		return false;
 	if (placement->shares_all)
 		return true;
-	if (layout->file->has_bystanders || layout->crosses_files || !layout->sites.all.count)
+	if (layout->file->has_bystanders || !layout->sites.all.count)
 		return false;
 	if (process->is_leaderless)
 		return true;
@@ -64,43 +64,31 @@ static bool should_share(const struct placement *placement, const struct process
 	       (is_program && (placement->expects_newcomers || has_siblings(placement, process)));
 }
 
-/* Returns 1 if the shared sites have changed. They must be safe in every process that has them. */
+/* Returns 1 if the file has become shared. */
 static int share(struct placement *placement, const struct process *process,
 		 const struct layout *own)
 {
 	struct file *file = own->file;
-	unsigned hazards = own->hazards | file->shared.hazards |
-			   (elf_file_facts(file->elf)->is_program ? 0 : HAZARD_STRANGERS);
-	bool was_shared = is_shared(own);
 	int status;
 
-	if (was_shared ? hazards == file->shared.hazards && !file->is_lone
-		       : !should_share(placement, process, own))
-		return 0;
 	/* Shared probes stay while nothing runs the file, which is when it may be overwritten. */
-	if (!was_shared && !file_watch_guard(&file->watch))
+	if (is_shared(own) || !should_share(placement, process, own) ||
+	    !file_watch_guard(&file->watch))
 		return 0;
-	if (!was_shared && !placement->shares_all) {
+	if (!placement->shares_all) {
 		file->has_bystanders = identity_has_untraced_users(placement->catalog->kernel,
 								   file->id, is_target, placement);
 		if (file->has_bystanders)
 			return 0;
 	}
-	file->is_lone = !process->pid;
-	status = catalog_lay_out(placement->catalog, process->image, file, hazards, &file->shared);
-	if (file->shared.crosses_files && !placement->shares_all) {
-		file->has_bystanders = true;
-		file->shared.file = nullptr;
-		return status ?: was_shared;
-	}
-	if (!was_shared)
-		file->shared_ns = clock_ns(CLOCK_MONOTONIC);
+	status = catalog_lay_out(placement->catalog, process->image, file, &file->shared);
+	file->shared_ns = clock_ns(CLOCK_MONOTONIC);
 	return status ?: 1;
 }
 
-static int add_sites(struct site_list *to, const struct layout *layout)
+static int add_sites(struct site_list *to, const struct site_list *sites)
 {
-	ARRAY_EACH(site, &layout->sites.all)
+	ARRAY_EACH(site, &sites->all)
 		if (ARRAY_ADD(&to->all, *site))
 			return -ENOMEM;
 	return 0;
@@ -109,7 +97,7 @@ static int add_sites(struct site_list *to, const struct layout *layout)
 static int add_own_sites(struct site_list *to, const struct image *image)
 {
 	ARRAY_EACH(layout, &image->layouts)
-		if (!is_shared(layout) && add_sites(to, layout))
+		if (!is_shared(layout) && add_sites(to, &layout->sites))
 			return -ENOMEM;
 	return 0;
 }
@@ -118,11 +106,19 @@ static int apply_own(struct placement *placement, struct process *process,
 		     const struct image *image)
 {
 	CLEANUP(free_sites) struct site_list wanted = {};
-	int status = add_own_sites(&wanted, image) ?: copies_learn_sites(&placement->copies, placement->catalog)
-			     ?: scope_apply(&process->scope, placement->catalog, &wanted);
+	int status = add_own_sites(&wanted, image);
 
+	ARRAY_EACH(known, &process->returns)
+		if (!status && known->site != NO_SITE)
+			status = ARRAY_ADD(&wanted.all, known->site);
+	status = status ?: scope_apply(&process->scope, placement->catalog, &wanted) ?: placement_answer_returns(placement, process);
 	process->scope.is_short |= status == -EMFILE;
 	return status == -ESRCH || status == -EMFILE ? 0 : status;
+}
+
+int placement_apply_to(struct placement *placement, struct process *process)
+{
+	return apply_own(placement, process, process->probed);
 }
 
 static int apply_shared(struct placement *placement)
@@ -130,7 +126,7 @@ static int apply_shared(struct placement *placement)
 	CLEANUP(free_sites) struct site_list wanted = {};
 
 	ARRAY_EACH(file, &placement->catalog->files)
-		if ((*file)->shared.file && add_sites(&wanted, &(*file)->shared))
+		if ((*file)->shared.file && add_sites(&wanted, &(*file)->shared.sites))
 			return -ENOMEM;
 	return copies_learn_sites(&placement->copies, placement->catalog)
 		       ?: scope_apply(&placement->shared, placement->catalog, &wanted);
@@ -171,7 +167,7 @@ int placement_update(struct placement *placement, struct process *process, bool 
 		shared_anew |= status;
 	}
 	status = shared_anew ? placement_apply(placement) : 0;
-	status = status ?: apply_own(placement, process, process->image);
+	status = status ?: placement_plan_returns(placement, process) ?: apply_own(placement, process, process->image);
 	if (!status && !was_held)
 		status = placement_note_late(placement, process);
 	if (!status && process->probed && process->probed != process->image)
@@ -202,21 +198,6 @@ int placement_share_ahead(struct placement *placement, struct image *image)
 	return status > 0 ? apply_shared(placement) : status;
 }
 
-/* Calls are in flight, so the targets' own probes must see the ends that the shared ones saw. */
-static int keep_shared_hazards(struct catalog *catalog, struct file *file)
-{
-	int status = 0;
-
-	ARRAY_EACH(image, &catalog->images)
-		ARRAY_EACH(layout, &(*image)->layouts)
-			if (!status && layout->file == file &&
-			    (file->shared.hazards & ~layout->hazards))
-				status = catalog_lay_out(catalog, *image, file,
-							 layout->hazards | file->shared.hazards,
-							 layout);
-	return status;
-}
-
 int placement_unshare(struct placement *placement, uint32_t site)
 {
 	struct catalog *catalog = placement->catalog;
@@ -226,7 +207,7 @@ int placement_unshare(struct placement *placement, uint32_t site)
 		return 0;
 	file->has_bystanders = true;
 	file->shared.file = nullptr;
-	return keep_shared_hazards(catalog, file) ?: 1;
+	return 1;
 }
 
 int placement_apply_unshared(struct placement *placement)
@@ -283,20 +264,30 @@ int placement_evict(struct placement *placement, bool rows_are_taken)
 		       ?: catalog_evict(placement->catalog, now_ns, rows_are_taken);
 }
 
+static bool has_unknown_callers(const struct image *image)
+{
+	ARRAY_EACH(layout, &image->layouts)
+		if (layout->has_unknown_callers)
+			return true;
+	return false;
+}
+
 bool placement_needs_hold(const struct process *process)
 {
 	unsigned habits = process->image->habits;
 
 	return !(habits & HABIT_TRACES) &&
-	       ((habits & HABIT_LOADS) ||
+	       ((habits & HABIT_LOADS) || has_unknown_callers(process->image) ||
 		((habits & HABIT_FORKS) && placement_has_own_sites(process->image)));
 }
 
 int placement_list_sites(const struct placement *placement, struct site_list *sites)
 {
 	ARRAY_EACH(image, &placement->catalog->images)
-		if (add_own_sites(sites, *image))
-			return -ENOMEM;
+		ARRAY_EACH(layout, &(*image)->layouts)
+			if (add_sites(sites, &layout->sites) ||
+			    add_sites(sites, &layout->foreign_sites))
+				return -ENOMEM;
 	site_list_normalize(sites);
 	return 0;
 }

@@ -7,12 +7,21 @@
 #include "engine/copies.h"
 #include "engine/scope.h"
 
+/* A return address outside its region's file, or one that can have no site. */
+struct process_return {
+	struct return_key key;
+	uint32_t site;		 /* or NO_SITE */
+	const struct file *file; /* null if the address is in none */
+	bool is_answered;
+};
+
 struct process {
 	pid_t pid, live_tid;	/* the thread through which it was last looked at */
 	struct file_id program; /* its executable; zero if not known */
 	struct image *image;	/* NULL until its files are known */
 	struct image *probed;	/* what its probes were last brought up to; NULL if none */
 	struct scope scope;
+	ARRAY(struct process_return) returns;
 	uint64_t known_ns, looked_ns;
 	uint64_t changed_ns;	 /* since when its probes may be out of date; 0 if they are not */
 	uint64_t copy_search_ns; /* when to look for copies of its code again */
@@ -79,6 +88,9 @@ int placement_update(struct placement *placement, struct process *process, bool 
 /* Applies a change in which regions are in, or in which files are shared. */
 int placement_apply(struct placement *placement);
 
+/* Applies a change in the return sites of a process that is probed. */
+int placement_apply_to(struct placement *placement, struct process *process);
+
 /* Probes a lone image's file before any target runs it, if that slows nobody else. */
 int placement_share_ahead(struct placement *placement, struct image *image);
 
@@ -116,12 +128,28 @@ void placement_search_all_copies(struct placement *placement, enum copy_occasion
 /* Marks the processes and regions for which copies have been found. */
 void placement_take_copies(struct placement *placement);
 
+/* return_sites.c: probes in the callers of a region. */
+
+/* Takes up those in other files that were planned for its image, and drops those of files it has
+ * lost. */
+int placement_plan_returns(const struct placement *placement, struct process *process);
+
+/* Once they are attached, tells the BPF programs of them. */
+int placement_answer_returns(const struct placement *placement, struct process *process);
+
+/* Drops all but those whose files are in `kept`, which is optional. */
+void placement_forget_returns(const struct placement *placement, struct process *process,
+			      const struct image *kept);
+
+/* A call has found no return site. */
+int placement_learn_caller(struct placement *placement, struct return_key key);
+
 /* gaps.c: what ran unprobed since the last snapshot. */
 
 /* The process has just been probed, and has run what is new in its image since it changed. */
 int placement_note_late(struct placement *placement, const struct process *process);
 
-/* Its new image may have hazards under which a region that was probed is refused. */
+/* A region that was probed may be refused in its new image. */
 int placement_note_refused(struct placement *placement, const struct process *process);
 
 /* Its own probes cannot be relied on, for an unknown time. */

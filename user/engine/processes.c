@@ -15,6 +15,7 @@ static bool is_over(const struct placement *placement)
 static void free_process(struct placement *placement, struct process *process)
 {
 	scope_clear(&process->scope, placement->catalog->kernel, is_over(placement));
+	placement_forget_returns(placement, process, nullptr);
 	free(process);
 }
 
@@ -89,6 +90,7 @@ static bool uses_perf_events(const struct placement *placement)
 static void drop_probes(struct placement *placement, struct process *process)
 {
 	scope_clear(&process->scope, placement->catalog->kernel, false);
+	placement_forget_returns(placement, process, nullptr);
 	process->probed = nullptr;
 }
 
@@ -154,6 +156,7 @@ static int take_exec(struct placement *placement, const struct notice *notice)
 	if (process->is_leaderless || uses_perf_events(placement) ||
 	    (!process->is_traced && !file_id_equal(process->program, notice->program)))
 		drop_probes(placement, process);
+	placement_forget_returns(placement, process, nullptr);
 	process->is_leaderless = process->is_before_exec = false;
 	process->program = notice->program;
 	process->image = nullptr;
@@ -214,7 +217,7 @@ static int find_image(struct placement *placement, struct process *process, bool
 		status = placement->see_files(placement->see_files_context, &mappings);
 	status = status
 			 ?: catalog_find_image(placement->catalog, &mappings, forced,
-					       process->image ? process->image->hazards : 0, image);
+					       !process->image || process->image->is_inert, image);
 	process->live_tid = mappings.task;
 	process->is_leaderless |= !status && mappings.task != process->pid;
 	/* A perf event can follow any thread that is alive. */

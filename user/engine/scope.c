@@ -37,7 +37,7 @@ static int compare_for_attach(const void *left, const void *right, void *context
 	bool a_is_home = a->file == catalog->regions.items[a->region].file;
 	bool b_is_home = b->file == catalog->regions.items[b->region].file;
 
-	return COMPARE(b->site.action.role == SITE_RETURN, a->site.action.role == SITE_RETURN) ?:
+	return COMPARE(b->site.action.role == SITE_URETPROBE, a->site.action.role == SITE_URETPROBE) ?:
 	       COMPARE(a_is_home, b_is_home) ?: COMPARE(a->file, b->file) ?:
 	       COMPARE(b->site.action.role, a->site.action.role) ?: COMPARE(a->region, b->region);
 }
@@ -85,8 +85,8 @@ static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *
 			  ?: uprobes_attach(catalog->kernel,
 					    &(struct uprobe_batch){
 						    elf_file_fd(first->file->elf), scope->pid,
-						    first->site.action.role == SITE_RETURN, points,
-						    count});
+						    first->site.action.role == SITE_URETPROBE,
+						    points, count});
 	if (link.fd >= 0 && ARRAY_ADD(&scope->links, link) == 0)
 		return 0;
 	ARRAY_FREE(&link.sites.all);
@@ -104,7 +104,7 @@ static int attach(struct scope *scope, struct catalog *catalog, const uint32_t *
 static bool can_share_link(const struct known_site *a, const struct known_site *b)
 {
 	return a->file == b->file &&
-	       (a->site.action.role == SITE_RETURN) == (b->site.action.role == SITE_RETURN);
+	       (a->site.action.role == SITE_URETPROBE) == (b->site.action.role == SITE_URETPROBE);
 }
 
 static int attach_all(struct scope *scope, struct catalog *catalog, uint32_t *sites, size_t count)

@@ -1,6 +1,7 @@
 #include "engine/verdict.h"
 
 #include "base/cleanup.h"
+#include "target/habits.h"
 
 #include <string.h>
 
@@ -158,12 +159,12 @@ static int note_silent_pair(const struct catalog *catalog, const struct region *
 /* A call that yields cannot be told from one that longjmp has left. */
 static int note_coroutines(const struct catalog *catalog, struct snapshot *snapshot)
 {
-	unsigned hazards = 0;
+	unsigned habits = 0;
 
 	ARRAY_EACH(image, &catalog->images)
-		hazards |= (*image)->hazards;
+		habits |= (*image)->habits;
 	ARRAY_EACH(row, &snapshot->regions)
-		if (hazards & HAZARD_YIELDS && row->abandoned)
+		if (habits & HABIT_YIELDS && row->abandoned)
 			return snapshot_add_note(
 				snapshot,
 				"The target has coroutines. A call that yields may count as abandoned, or else takes in what other coroutines used meanwhile.");

@@ -10,8 +10,10 @@ static const char *const ROLES[] = {
 	[SITE_ENTRY] = "entry",
 	[SITE_BEGIN] = "begin",
 	[SITE_TAIL] = "tail jump",
+	[SITE_CALL] = "call site",
 	[SITE_EXIT] = "exit",
-	[SITE_RETURN] = "uretprobe",
+	[SITE_RETURNED] = "return site",
+	[SITE_URETPROBE] = "uretprobe",
 	[SITE_HAND_OVER] = "hand-over",
 };
 
@@ -35,6 +37,14 @@ static char *explain(const struct region *region, const char *why)
 		       : text;
 }
 
+/* Calibration can only time an entry and an exit together. */
+static uint64_t cost_of(const struct probe_costs *costs, struct hits hits)
+{
+	return ((uint64_t)hits.emulated * (costs->entry[0] + costs->exit[0]) +
+		(uint64_t)hits.stepped * (costs->entry[1] + costs->exit[1])) /
+	       2;
+}
+
 int verdict_show_sites(const struct catalog *catalog, const struct site_list *sites,
 		       const struct sink *sink)
 {
@@ -48,6 +58,7 @@ int verdict_show_sites(const struct catalog *catalog, const struct site_list *si
 		return -ENOMEM;
 	ARRAY_EACH(index, &sites->all) {
 		const struct known_site *known = &catalog->sites.items[*index];
+		const struct call_cost *cost = &catalog->regions.items[known->region].cost;
 		char **reason = &reasons[known->region];
 
 		*reason = *reason ?: explain(&catalog->regions.items[known->region], known->why);
@@ -60,6 +71,8 @@ int verdict_show_sites(const struct catalog *catalog, const struct site_list *si
 			.why = *reason,
 			.address = known->site.address,
 			.cost_ns = known->cost_ns,
+			.least_call_ns = cost_of(&catalog->costs, cost->least),
+			.most_call_ns = cost_of(&catalog->costs, cost->most),
 			.stepped = known->site.action.flags & SITE_STEPPED,
 		};
 	}

@@ -32,6 +32,29 @@ int uprobes_define_mark(struct kernel *kernel, uint64_t mark_key, uint32_t site)
 				   BPF_ANY);
 }
 
+int uprobes_answer_return(struct kernel *kernel, struct return_key key, struct return_answer answer)
+{
+	int status = bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.return_sites), &key, &answer,
+					 BPF_ANY);
+
+	return status == -E2BIG ? 0 : status;
+}
+
+bool uprobes_knows_return(struct kernel *kernel, struct return_key key)
+{
+	int map = bpf_map__fd(kernel->bpf->maps.return_sites);
+	struct return_key everywhere = {key.address, key.region, 0};
+	struct return_answer answer;
+
+	return !bpf_map_lookup_elem(map, &everywhere, &answer) ||
+	       !bpf_map_lookup_elem(map, &key, &answer);
+}
+
+void uprobes_forget_return(struct kernel *kernel, struct return_key key)
+{
+	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.return_sites), &key);
+}
+
 size_t uprobes_batch_limit(const struct kernel *kernel)
 {
 	return kernel->features.uprobe_multi ? SITE_LIMIT : 1;

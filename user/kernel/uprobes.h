@@ -23,6 +23,12 @@ int uprobes_define(struct kernel *kernel, uint32_t first, const struct probe_sit
 /* Tells them which site a light marker stands for. See MARK_KEY. */
 int uprobes_define_mark(struct kernel *kernel, uint64_t mark_key, uint32_t site);
 
+/* Tells them what a return address has. A full table is no error: the calls are then untimed. */
+int uprobes_answer_return(struct kernel *kernel, struct return_key key,
+			  struct return_answer answer);
+bool uprobes_knows_return(struct kernel *kernel, struct return_key key);
+void uprobes_forget_return(struct kernel *kernel, struct return_key key);
+
 /* The most points that one batch may hold. */
 size_t uprobes_batch_limit(const struct kernel *kernel);
 

@@ -343,23 +343,26 @@ static bool next_branch(const uint8_t *bytes, struct code_range range, uint64_t 
 	return false;
 }
 
-static bool mentions(const uint8_t *bytes, struct code_range range, uint64_t address)
+static void scan(const uint8_t *bytes, struct code_range range, bool, reference_taker *take,
+		 void *context)
 {
-	uint32_t holds_page = 0;
+	uint64_t constants[32] = {}; /* what each register was last set to, as by adrp */
 
 	for (uint64_t i = 0; i + WORD <= range.size; i += WORD) {
 		struct instruction instruction;
 
 		decode(bytes + i, WORD, range.address + i, &instruction);
-		if (instruction.target == address ||
-		    (instruction.operation == OPERATION_OFFSET &&
-		     holds_page & register_bit(instruction.source) &&
-		     instruction.constant == (int32_t)(address & 0xfff)))
-			return true;
-		if (instruction.target == (address & ~UINT64_C(0xfff)))
-			holds_page |= instruction.writes;
+		if (instruction.target)
+			take(context, instruction.address, instruction.target,
+			     instruction.transfer != TRANSFER_NONE);
+		if (instruction.operation == OPERATION_CONSTANT &&
+		    instruction.destination < LENGTH(constants))
+			constants[instruction.destination] = instruction.target;
+		else if (instruction.operation == OPERATION_OFFSET &&
+			 instruction.source < LENGTH(constants) && constants[instruction.source])
+			take(context, instruction.address,
+			     constants[instruction.source] + instruction.constant, false);
 	}
-	return false;
 }
 
 static bool parse_register(const char *name, uint8_t *number, uint8_t *byte)
@@ -386,11 +389,12 @@ static uint16_t saved_at(uint8_t number)
 const struct architecture architecture_arm64 = {
 	.decode = decode,
 	.next_branch = next_branch,
-	.mentions = mentions,
+	.scan = scan,
 	.parse_register = parse_register,
 	.saved_at = saved_at,
 	.arguments = {8, {0, 1, 2, 3, 4, 5, 6, 7}},
 	.go_arguments = {16, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}},
+	.preserved = {8, {19, 20, 21, 22, 23, 24, 25, 26}},
 	.stack_pointer = SP,
 	.frame_pointer = FRAME,
 	.goroutine = GOROUTINE,

@@ -37,7 +37,7 @@ static struct callee local_callee(struct code_file *file, uint64_t address)
 	return (struct callee){CALLEE_LOCAL, address, is_start ? bounds.symbol : nullptr};
 }
 
-static int callee_in_slot(struct code_file *file, uint64_t slot, struct callee *callee)
+int callee_in_slot(struct code_file *file, uint64_t slot, struct callee *callee)
 {
 	struct code_range lazy_slots = {};
 	const struct link *local;

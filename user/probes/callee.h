@@ -20,6 +20,9 @@ struct callee {
 int callee_of(struct code_file *file, const struct instruction *instruction, struct callee *callee);
 int callee_at(struct code_file *file, uint64_t address, struct callee *callee);
 
+/* Leaves `callee` as it is unless `slot` is in the GOT. */
+int callee_in_slot(struct code_file *file, uint64_t slot, struct callee *callee);
+
 /* Whether `slot` is in the GOT and names a function of this file, which it then gives. */
 bool callee_in_own_slot(struct code_file *file, uint64_t slot, struct callee *callee);
 

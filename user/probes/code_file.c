@@ -1,8 +1,12 @@
 #include "probes/code_file.h"
 
+#include "base/cleanup.h"
 #include "probes/flow.h"
-#include "probes/hazards.h"
+#include "probes/known_functions.h"
+#include "probes/reference_index.h"
 
+#include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 enum {
@@ -11,7 +15,6 @@ enum {
 	EFFORT_FLOOR = 1 << 20,
 	EFFORT_PER_PLAN = 1 << 12, /* a file may be planned again, for as long as the tool runs */
 	CACHED_STEPS_LIMIT = 1 << 18,
-	LONGEST_INSTRUCTION = 15,
 };
 
 int code_file_open(struct elf_file *elf, struct code_file **opened)
@@ -30,7 +33,6 @@ int code_file_open(struct elf_file *elf, struct code_file **opened)
 									   : &architecture_x86_64;
 	file->effort_limit = EFFORT_FLOOR + (uint64_t)status.st_size * EFFORT_PER_BYTE;
 	file->effort_left = file->effort_limit;
-	file->own_hazards = hazards_inside(elf);
 	for (size_t i = 0; i < LENGTH(stub_sections); i++)
 		elf_file_section(elf, stub_sections[i], &file->stubs[i]);
 	elf_file_section(elf, ".text", &file->text);
@@ -45,13 +47,12 @@ void code_file_close(struct code_file *file)
 		return;
 	ARRAY_EACH(function, &file->functions) {
 		flow_free((*function)->flow);
-		ARRAY_FREE(&(*function)->callees);
 		free(*function);
 	}
 	ARRAY_FREE(&file->functions);
 	ARRAY_FREE(&file->exception_tables.all);
 	ARRAY_FREE(&file->local_slots.all);
-	ARRAY_FREE(&file->branches.all);
+	reference_index_free(file->references);
 	lookup_free(&file->function_index);
 	free(file);
 }
@@ -61,7 +62,14 @@ struct elf_file *code_file_elf(const struct code_file *file)
 	return file->elf;
 }
 
-struct function *code_file_function(struct code_file *file, uint64_t address)
+void code_file_avoid_calls(struct code_file *file)
+{
+	if (!TAKE_OR(file->avoids_calls, true))
+		code_file_forget_flows(file);
+}
+
+/* Finds or adds the record. Null without memory. */
+static struct function *code_file_function(struct code_file *file, uint64_t address)
 {
 	struct function *function;
 	size_t index = file->functions.count;
@@ -97,23 +105,69 @@ int code_file_flow(struct code_file *file, uint64_t address, const struct flow *
 	return 0;
 }
 
+static uint64_t start_of_whole(struct code_file *file, struct function_bounds part)
+{
+	const char *end = known_cold_part(part.symbol);
+	AUTO_FREE char *name = end ? strndup(part.symbol, end - part.symbol) : nullptr;
+	struct function_bounds whole;
+
+	return name && elf_file_function_named(file->elf, name, &whole) ? whole.range.address
+									: part.range.address;
+}
+
+int code_file_step(struct code_file *file, uint64_t address, const struct flow **flow,
+		   uint32_t *step)
+{
+	struct function_bounds bounds;
+	const struct part *part;
+	int status;
+
+	*flow = nullptr;
+	if (!elf_file_function_at(file->elf, address, &bounds))
+		return 0;
+	status = code_file_flow(file, start_of_whole(file, bounds), flow);
+	/* Static functions may share a name. */
+	if (!status && !flow_part_at(*flow, address))
+		status = code_file_flow(file, bounds.range.address, flow);
+	part = status ? nullptr : flow_part_at(*flow, address);
+	if (part)
+		*step = flow_step_from(*flow, part, address + 1) - 1;
+	else
+		*flow = nullptr;
+	return status;
+}
+
+struct code_range code_file_around(const struct code_file *file, uint64_t address, uint64_t reach)
+{
+	uint64_t before = MIN(address - file->text.address, reach);
+
+	if (address - file->text.address > file->text.size)
+		return (struct code_range){};
+	return (struct code_range){
+		address - before,
+		before + MIN(file->text.address + file->text.size - address, reach)};
+}
+
+static void free_flows(struct code_file *file)
+{
+	if (!TAKE_OR(file->cached_steps, 0))
+		return;
+	ARRAY_EACH(function, &file->functions)
+		flow_free(TAKE((*function)->flow));
+}
+
 void code_file_refresh(struct code_file *file)
 {
 	if (file->effort_left < file->effort_limit)
 		file->effort_left += EFFORT_PER_PLAN;
 	if (file->cached_steps > CACHED_STEPS_LIMIT + file->functions.count)
-		code_file_forget_flows(file);
+		free_flows(file);
 }
 
 void code_file_forget_flows(struct code_file *file)
 {
-	if (!file->cached_steps)
-		return;
-	ARRAY_EACH(function, &file->functions) {
-		flow_free((*function)->flow);
-		(*function)->flow = nullptr;
-	}
-	file->cached_steps = 0;
+	free_flows(file);
+	reference_index_free(TAKE(file->references));
 }
 
 bool code_file_spend(struct code_file *file, uint64_t effort)
@@ -148,7 +202,8 @@ void links_finish(struct links *links)
 	links->is_built = true;
 }
 
-const struct link *links_find(const struct links *links, uint64_t key)
+/* How many links have a key below this one. */
+static size_t links_below(const struct links *links, uint64_t key)
 {
 	size_t low = 0, high = links->all.count;
 
@@ -160,6 +215,19 @@ const struct link *links_find(const struct links *links, uint64_t key)
 		else
 			high = middle;
 	}
-	return low < links->all.count && links->all.items[low].key == key ? &links->all.items[low]
-									  : nullptr;
+	return low;
+}
+
+const struct link *links_find(const struct links *links, uint64_t key)
+{
+	size_t first = links_below(links, key);
+
+	return first < links->all.count && links->all.items[first].key == key
+		       ? &links->all.items[first]
+		       : nullptr;
+}
+
+size_t links_count(const struct links *links, uint64_t key)
+{
+	return links_find(links, key) ? links_below(links, key + 1) - links_below(links, key) : 0;
 }

@@ -6,6 +6,7 @@
 #include "probes/plan.h"
 
 struct flow;
+struct reference_index;
 
 /* Two addresses, in arrays that are sorted by the first. */
 struct link {
@@ -21,10 +22,6 @@ struct links {
 struct function {
 	uint64_t address;
 	struct flow *flow; /* NULL until it is needed, and after code_file_refresh */
-
-	ARRAY(struct function *) callees;
-	bool has_callees, switches_stacks;
-	uint64_t visit; /* the last search that came by */
 };
 
 struct code_file {
@@ -32,22 +29,25 @@ struct code_file {
 	const struct architecture *architecture;
 	struct code_range stubs[4]; /* the PLT's sections */
 	struct code_range text, got;
-	struct links exception_tables; /* function -> LSDA */
-	struct links local_slots;      /* GOT slot -> address in this file */
-	struct links branches;	       /* function -> what may be a call of it or a jump to it */
+	struct links exception_tables;	    /* function -> LSDA */
+	struct links local_slots;	    /* GOT slot -> address in this file */
+	struct reference_index *references; /* null until it is needed */
 	ARRAY(struct function *) functions;
 	struct lookup function_index;
 	size_t cached_steps;
 	uint64_t effort_left, effort_limit; /* keep the work linear */
-	uint64_t searches;
-	unsigned own_hazards;
+	bool avoids_calls;
 };
-
-/* Finds or adds the record. NULL without memory. */
-struct function *code_file_function(struct code_file *file, uint64_t address);
 
 /* The flow of the function at `address`, which lives until code_file_refresh. */
 int code_file_flow(struct code_file *file, uint64_t address, const struct flow **flow);
+
+/* The step that holds `address`, in the flow of the function around it. That is null if unknown. */
+int code_file_step(struct code_file *file, uint64_t address, const struct flow **flow,
+		   uint32_t *step);
+
+/* The part of .text that is within `reach` bytes of `address`. */
+struct code_range code_file_around(const struct code_file *file, uint64_t address, uint64_t reach);
 
 /* Before each plan: adds to the allowance of work, and forgets the flows if they have grown large.
  */
@@ -63,3 +63,4 @@ void links_finish(struct links *links);
 
 /* The first link with this key, or NULL. Others with the same key follow it. */
 const struct link *links_find(const struct links *links, uint64_t key);
+size_t links_count(const struct links *links, uint64_t key);

@@ -1,5 +1,6 @@
 #include "probes/epilogue.h"
 
+#include "probes/loops.h"
 #include "probes/stack.h"
 
 enum {
@@ -11,6 +12,8 @@ struct search {
 	const struct flow *flow;
 	struct epilogue_spots *spots;
 	int effort;
+	uint32_t entry;
+	bool is_tail; /* its probe reads no totals, so it may pass what can fault */
 };
 
 /* It cannot fault: it touches only registers, or reads the function's own frame. */
@@ -28,7 +31,8 @@ static bool add(struct search *search, struct spot spot)
 	const struct step *step = &search->flow->steps.items[spot.step];
 
 	if (search->spots->count == EPILOGUE_SPOTS_LIMIT || step->depths.stack == UNKNOWN_DEPTH ||
-	    step->instruction.traits & TRAIT_UNPROBEABLE)
+	    step->instruction.traits & TRAIT_UNPROBEABLE ||
+	    loop_holds(search->flow, spot.step, nullptr))
 		return false;
 	search->spots->all[search->spots->count++] = spot;
 	return true;
@@ -48,10 +52,13 @@ static bool cover_edge(struct search *search, const struct edge *edge, int dista
 		       add(search, spot_on_edge(search->flow, edge));
 	if (instruction->transfer == TRANSFER_JUMP)
 		return add(search, spot_at(edge->from));
-	if (!is_plain(search->flow, from))
+	if (search->is_tail ? instruction->transfer != TRANSFER_NONE
+			    : !is_plain(search->flow, from))
 		return false;
-	return instruction->traits & TRAIT_EMULATED ? add(search, spot_at(edge->from))
-						    : cover_step(search, edge->from, distance + 1);
+	return instruction->traits & TRAIT_EMULATED ||
+			       (search->is_tail && edge->from == search->entry)
+		       ? add(search, spot_at(edge->from))
+		       : cover_step(search, edge->from, distance + 1);
 }
 
 static bool cover_ways_in(struct search *search, uint32_t step, int distance)
@@ -77,25 +84,37 @@ static bool cover_step(struct search *search, uint32_t step, int distance)
 	return cover_ways_in(search, step, distance) || add(search, spot_at(step));
 }
 
-static bool saves_a_step(const struct flow *flow, const struct epilogue_spots *spots)
+static bool saves_a_step(const struct search *search)
 {
-	for (size_t i = 0; i < spots->count; i++)
-		if (flow_instruction(flow, spots->all[i].step)->traits & TRAIT_EMULATED)
+	for (size_t i = 0; i < search->spots->count; i++) {
+		uint32_t step = search->spots->all[i].step;
+
+		if (step == search->entry ||
+		    flow_instruction(search->flow, step)->traits & TRAIT_EMULATED)
 			return true;
+	}
 	return false;
 }
 
-bool epilogue_cover(const struct flow *flow, uint32_t return_step, struct epilogue_spots *spots)
+bool epilogue_cover(const struct flow *flow, struct spot way_out, struct epilogue_limits limits,
+		    struct epilogue_spots *spots)
 {
-	struct search search = {flow, spots, EFFORT_LIMIT};
-	uint32_t traits = flow_instruction(flow, return_step)->traits;
+	const struct instruction *last = flow_instruction(flow, way_out.step);
+	struct search search = {flow, spots, EFFORT_LIMIT, limits.entry,
+				last->transfer != TRANSFER_RETURN};
+	bool takes_probe = !(last->traits & TRAIT_UNPROBEABLE);
 
+	/* A site could not tell whether such a branch is taken. */
+	if (last->transfer == TRANSFER_BRANCH && last->condition == CONDITION_ALWAYS)
+		return false;
 	spots->count = 0;
-	if (!(traits & TRAIT_EMULATED) && !flow->has_hidden_edges && !flow->has_doubtful_depths &&
-	    cover_ways_in(&search, return_step, 0) &&
-	    (traits & TRAIT_UNPROBEABLE || saves_a_step(flow, spots)))
+	if ((!takes_probe ||
+	     (limits.slides && !(last->traits & TRAIT_EMULATED) && way_out.step != limits.entry)) &&
+	    last->transfer != TRANSFER_BRANCH && !flow->has_hidden_edges &&
+	    !flow->has_doubtful_depths && cover_ways_in(&search, way_out.step, 0) &&
+	    (!takes_probe || saves_a_step(&search)))
 		return true;
 	spots->count = 1;
-	spots->all[0] = spot_at(return_step);
-	return !(traits & TRAIT_UNPROBEABLE);
+	spots->all[0] = way_out;
+	return takes_probe && !(search.is_tail && loop_holds(flow, way_out.step, nullptr));
 }

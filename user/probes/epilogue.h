@@ -1,4 +1,4 @@
-/* Moves the probe of a return back to emulated instructions before its epilogue. */
+/* Moves the probe of a return or a tail jump back to emulated instructions before it. */
 #pragma once
 
 #include "probes/planner.h"
@@ -12,5 +12,14 @@ struct epilogue_spots {
 	struct spot all[EPILOGUE_SPOTS_LIMIT];
 };
 
-/* Every path to the return passes exactly one of the spots. False if no such spots take a probe. */
-bool epilogue_cover(const struct flow *flow, uint32_t return_step, struct epilogue_spots *spots);
+struct epilogue_limits {
+	bool slides;	/* else only where the way out itself takes no probe */
+	uint32_t entry; /* the step that has the entry's probe, or NO_STEP */
+};
+
+/*
+ * Every path to the way out passes exactly one of the spots, and none is in a loop. False if no
+ * such spots take a probe.
+ */
+bool epilogue_cover(const struct flow *flow, struct spot way_out, struct epilogue_limits limits,
+		    struct epilogue_spots *spots);

@@ -1,132 +1,149 @@
 #include "probes/exits.h"
 
-#include "probes/call_graph.h"
+#include "base/cleanup.h"
+#include "probes/call_cost.h"
 #include "probes/epilogue.h"
 #include "probes/known_functions.h"
-
-#include <inttypes.h>
+#include "probes/references.h"
 
 enum {
-	CHAIN_LIMIT = 512, /* functions reached by tail jumps */
+	CHAIN_LIMIT = 32, /* functions that are followed through tail jumps */
+	JUMPS_LIMIT = 64, /* to one of them */
 	WAYS_OUT_LIMIT = 2048,
 };
 
+/* The function, and those that only it leads to. */
 struct chain {
 	struct planner *planner;
-	unsigned hazards;
-	struct error *obstacle;
+	size_t first; /* the entry's site */
+	bool slides, leaves;
 	size_t ways_out, count;
 	const struct flow *flows[CHAIN_LIMIT];
 };
 
-static int add_returns(struct chain *chain, const struct flow *flow)
+/* `chain->count` if it is not there. */
+static size_t index_in(const struct chain *chain, struct callee callee)
 {
-	if (flow->may_hide_tail)
-		return error_set(chain->obstacle, -ENOTSUP,
-				 "it has an indirect jump that may or may not leave it");
-	chain->ways_out += flow->returns.count + flow->tails.count;
-	if (chain->ways_out > WAYS_OUT_LIMIT)
-		return error_set(chain->obstacle, -E2BIG, "it has more than %d ways out",
-				 WAYS_OUT_LIMIT);
-	ARRAY_EACH(step, &flow->returns) {
-		struct epilogue_spots spots;
+	size_t i = callee.kind == CALLEE_LOCAL ? 0 : chain->count;
 
-		if (!epilogue_cover(flow, *step, &spots))
-			return error_set(chain->obstacle, -ENOTSUP,
-					 "a uprobe cannot take the return at 0x%" PRIx64,
-					 flow_instruction(flow, *step)->address);
-		for (size_t i = 0; i < spots.count; i++)
-			planner_add(chain->planner, flow, spots.all[i], SITE_EXIT);
-	}
-	return 0;
+	while (i < chain->count && flow_address(chain->flows[i]) != callee.address)
+		i++;
+	return i;
 }
 
-/*
- * A uretprobe that is set at the jump covers only the callee. It spares the callee's other
- * callers the probes on its exits, and it needs no knowledge of its code.
- */
-static bool can_hook(struct chain *chain, const struct flow *flow, const struct departure *tail)
+/* Probes in a function that has other users would cost them too, at a rate that nothing bounds. */
+static bool is_private(const struct chain *chain, const struct flow *callee)
 {
-	enum transfer transfer = flow_instruction(flow, tail->step)->transfer;
-	struct surroundings surroundings = {};
+	CLEANUP(callers_free) struct callers callers;
 
-	if (chain->hazards & ~HAZARD_UNWINDS ||
-	    (transfer != TRANSFER_JUMP && transfer != TRANSFER_INDIRECT_JUMP) ||
-	    (chain->hazards && call_graph_may_unwind(chain->planner, flow->file, tail->callee)) ||
-	    call_graph_needs_return_address(chain->planner, flow->file, tail->callee))
-		return false;
-	if (tail->callee.kind == CALLEE_LOCAL)
-		surroundings = call_graph_survey(chain->planner, flow->file, tail->callee.address);
-	return !surroundings.recurses && !surroundings.switches_stacks;
+	callers_find(chain->planner, callee, JUMPS_LIMIT, &callers);
+	ARRAY_EACH(jump, &callers.jumps)
+		if (index_in(chain, (struct callee){CALLEE_LOCAL, flow_address(jump->flow),
+						    nullptr}) == chain->count)
+			return false;
+	return !callers.calls.count && callers_are_known(&callers, callee);
 }
 
-static int follow_tail(struct chain *chain, uint64_t address, struct code_file *file,
-		       struct callee callee)
+static bool follow(struct chain *chain, struct callee callee)
 {
-	const char *name = callee.symbol ?: "a function";
-	const char *reason = known_unmeasurable(callee.symbol);
 	const struct flow *next;
 
-	if (callee.kind != CALLEE_LOCAL)
-		return error_set(chain->obstacle, -ENOTSUP,
-				 "it ends in a jump (at 0x%" PRIx64 ") to %s %s", address, name,
-				 callee.kind == CALLEE_UNKNOWN ? "that is known only at run time"
-				 : callee.kind == CALLEE_IFUNC ? "whose code the loader chooses"
-							       : "which is in no known file");
-	next = planner_flow(chain->planner, file, callee.address);
-	if (!next)
-		return -ENOMEM;
-	if (reason || next->flaw)
-		return error_set(chain->obstacle, -ENOTSUP,
-				 "it ends in a jump to %s that cannot be followed: %s", name,
-				 reason ?: next->flaw);
-	for (size_t i = 0; i < chain->count; i++)
-		if (chain->flows[i] == next)
-			return 0;
-	if (chain->count == CHAIN_LIMIT)
-		return error_set(chain->obstacle, -E2BIG,
-				 "its tail jumps lead to more than %d functions", CHAIN_LIMIT);
+	if (index_in(chain, callee) < chain->count)
+		return true;
+	if (callee.kind != CALLEE_LOCAL || chain->count == CHAIN_LIMIT)
+		return false;
+	next = planner_flow(chain->planner, chain->flows[0]->file, callee.address);
+	if (!next || next->flaw || !is_private(chain, next))
+		return false;
 	chain->flows[chain->count++] = next;
-	return 0;
+	return true;
 }
 
-static int add_tail(struct chain *chain, const struct flow *flow, const struct departure *tail)
+static bool add_way_out(struct chain *chain, const struct flow *flow, struct spot way_out,
+			enum site_role role, unsigned flags)
 {
-	const struct instruction *jump = flow_instruction(flow, tail->step);
-	struct spot spot = {tail->step, jump->condition};
-	struct bindings bindings;
-	int status = 0;
+	const struct site *entry = &chain->planner->plan->sites.items[chain->first];
+	struct epilogue_spots spots;
 
-	if (known_never_returns(tail->callee.symbol))
-		return 0;
-	if (jump->traits & TRAIT_UNPROBEABLE)
-		return error_set(chain->obstacle, -ENOTSUP,
-				 "a uprobe cannot take its tail jump at 0x%" PRIx64, jump->address);
-	if (can_hook(chain, flow, tail)) {
-		planner_add(chain->planner, flow, spot, SITE_RETURN);
-		return 0;
+	if (++chain->ways_out > WAYS_OUT_LIMIT ||
+	    !epilogue_cover(
+		    flow, way_out,
+		    (struct epilogue_limits){chain->slides, flow_step_at(flow, entry->address)},
+		    &spots))
+		return false;
+	for (size_t i = 0; i < spots.count; i++) {
+		struct site *site = planner_add(chain->planner, flow, spots.all[i], role);
+
+		if (site)
+			site->action.flags |= flags;
 	}
-	planner_add(chain->planner, flow, spot, SITE_TAIL);
-	callee_bind(flow->file, chain->planner->options, tail->callee, &bindings);
-	for (size_t i = 0; !status && i < bindings.count; i++)
-		status = follow_tail(chain, jump->address, bindings.all[i].file,
-				     bindings.all[i].callee);
-	return status;
+	return true;
 }
 
-bool exits_add(struct planner *planner, const struct flow *flow, unsigned hazards,
-	       struct error *obstacle)
+static bool add_ways_out(struct chain *chain, const struct flow *flow)
 {
-	struct chain chain = {planner, hazards, obstacle, .count = 1, .flows = {flow}};
+	if (flow->may_hide_tail)
+		return false;
+	ARRAY_EACH(step, &flow->returns)
+		if (!add_way_out(chain, flow, spot_at(*step), SITE_EXIT, 0))
+			return false;
+	ARRAY_EACH(tail, &flow->tails) {
+		struct spot jump = {tail->step, flow_instruction(flow, tail->step)->condition};
+		bool leaves;
+
+		if (known_never_returns(tail->callee.symbol))
+			continue;
+		leaves = !follow(chain, tail->callee);
+		chain->leaves |= leaves;
+		if (!add_way_out(chain, flow, jump, SITE_TAIL, leaves ? SITE_NO_EXITS : 0))
+			return false;
+	}
+	return true;
+}
+
+/* Later functions go first, since earlier ones jump to them. */
+static struct call_cost cost_of(const struct chain *chain)
+{
+	struct call_cost costs[CHAIN_LIMIT + 1] = {};
+
+	for (size_t i = chain->count; i--;) {
+		const struct flow *flow = chain->flows[i];
+		AUTO_FREE struct call_cost *tails = calloc(flow->tails.count + 1, sizeof(*tails));
+
+		for (size_t tail = 0; tails && tail < flow->tails.count; tail++)
+			tails[tail] = costs[index_in(chain, flow->tails.items[tail].callee)];
+		costs[i] = call_cost_of_flow(chain->planner, flow, chain->first, tails);
+	}
+	return costs[0];
+}
+
+static struct exits add_chain(struct planner *planner, const struct flow *flow, size_t first,
+			      bool slides)
+{
+	struct chain chain = {planner, first, slides, .count = 1, .flows = {flow}};
 	size_t site_count = planner->plan->sites.count;
-	int status = 0;
 
-	for (size_t i = 0; !status && i < chain.count; i++) {
-		status = add_returns(&chain, chain.flows[i]);
-		ARRAY_EACH(tail, &chain.flows[i]->tails)
-			status = status ?: add_tail(&chain, chain.flows[i], tail);
+	for (size_t i = 0; i < chain.count; i++) {
+		if (!add_ways_out(&chain, chain.flows[i])) {
+			planner->plan->sites.count = site_count;
+			return (struct exits){};
+		}
 	}
-	if (status)
-		planner->plan->sites.count = site_count;
-	return !status;
+	return (struct exits){true, chain.leaves, cost_of(&chain)};
+}
+
+struct exits exits_add(struct planner *planner, const struct flow *flow, size_t first)
+{
+	size_t site_count = planner->plan->sites.count;
+	struct exits slid = add_chain(planner, flow, first, true), plain;
+
+	/* A call may pass a long row of probed branches, where one single step would do. */
+	if (slid.cost.most.emulated <= hits_weight((struct hits){1, 1}))
+		return slid;
+	planner->plan->sites.count = site_count;
+	plain = add_chain(planner, flow, first, false);
+	if (plain.are_added && hits_weight(plain.cost.most) < hits_weight(slid.cost.most))
+		return plain;
+	planner->plan->sites.count = site_count;
+	return add_chain(planner, flow, first, true);
 }

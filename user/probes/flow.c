@@ -53,3 +53,11 @@ bool flow_has_one_way_in(const struct flow *flow, uint32_t step)
 
 	return step && edge && edge->previous == NO_EDGE;
 }
+
+bool flow_calls_itself(const struct flow *flow)
+{
+	ARRAY_EACH(call, &flow->calls)
+		if (call->callee.kind == CALLEE_LOCAL && call->callee.address == flow_address(flow))
+			return true;
+	return false;
+}

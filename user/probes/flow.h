@@ -64,7 +64,7 @@ struct flow {
 	uint64_t flaw_address;
 	int32_t return_slot;	   /* as in site_action */
 	bool has_hidden_edges;	   /* a computed jump may lead to any step */
-	bool may_hide_tail;	   /* or leave the function: its depth is not known */
+	bool may_hide_tail;	   /* it may leave, or go on, in a way that was not followed */
 	bool has_doubtful_depths;  /* two paths disagree */
 	bool reads_return_address; /* or changes it */
 	bool switches_stacks;	   /* also a flaw */
@@ -86,6 +86,8 @@ const struct part *flow_part_at(const struct flow *flow, uint64_t address);
 /* Whether exactly one edge leads to the step, and no call starts there. */
 bool flow_has_one_way_in(const struct flow *flow, uint32_t step);
 
+bool flow_calls_itself(const struct flow *flow);
+
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FLOW_EACH_EDGE_INTO(edge_, flow, step)                                                     \
 	for (const struct edge *edge_ = flow_edge(flow, (flow)->steps.items[step].last_edge);      \
@@ -100,4 +102,10 @@ static inline const struct edge *flow_edge(const struct flow *flow, uint32_t ind
 static inline const struct instruction *flow_instruction(const struct flow *flow, uint32_t step)
 {
 	return &flow->steps.items[step].instruction;
+}
+
+/* Where its function starts. */
+static inline uint64_t flow_address(const struct flow *flow)
+{
+	return flow_instruction(flow, 0)->address;
 }

@@ -33,6 +33,7 @@ enum trait {
 	TRAIT_OPENS_ATOMIC = 1 << 14,  /* arm64: a load-exclusive */
 	TRAIT_CLOSES_ATOMIC = 1 << 15, /* arm64: a store-exclusive */
 	TRAIT_SYSTEM_CALL = 1 << 16,
+	TRAIT_STORES = 1 << 17, /* x86-64: plain, but for a write of the memory that it names */
 };
 
 enum operation {
@@ -49,6 +50,10 @@ enum operation {
 enum {
 	RESULT_REGISTER = 0, /* rax or x0 */
 	NO_REGISTER = 0xff
+};
+
+enum {
+	LONGEST_INSTRUCTION = 15
 };
 
 struct memory_operand {
@@ -77,6 +82,9 @@ struct register_list {
 	uint8_t count, numbers[16];
 };
 
+/* `from` is an address within the instruction. */
+typedef void reference_taker(void *context, uint64_t from, uint64_t target, bool is_branch);
+
 struct architecture {
 	/* Always gives an instruction of at least one byte, and at most `size`. */
 	void (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
@@ -84,13 +92,18 @@ struct architecture {
 	/* Finds the next bytes from `*at` on that could be a direct call or jump. No decoding. */
 	bool (*next_branch)(const uint8_t *bytes, struct code_range range, uint64_t *at,
 			    uint64_t *target);
-	/* Whether any bytes of the code could branch to `address`, or compute it. */
-	bool (*mentions)(const uint8_t *bytes, struct code_range range, uint64_t address);
+	/*
+	 * Reports all bytes that could branch to an address or through it, or compute it, but for
+	 * x86-64's short jumps. With `is_absolute`, constants count as addresses.
+	 */
+	void (*scan)(const uint8_t *bytes, struct code_range range, bool is_absolute,
+		     reference_taker *take, void *context);
 	/* The register that assembly text names, and the byte of it where that name starts. */
 	bool (*parse_register)(const char *name, uint8_t *number, uint8_t *byte);
 	/* The byte offset of a register in the kernel's pt_regs. */
 	uint16_t (*saved_at)(uint8_t number);
 	struct register_list arguments, go_arguments;
+	struct register_list preserved; /* as in struct return_site */
 	uint8_t stack_pointer, frame_pointer, goroutine;
 	uint8_t link;		 /* the register with the return address, or NO_REGISTER */
 	uint32_t relative_reloc; /* R_*_RELATIVE */

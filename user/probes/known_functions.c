@@ -38,12 +38,19 @@ static bool is_alias_listed(const char *list, const char *symbol)
 	return symbol && is_listed(list, symbol + strspn(symbol, "_"));
 }
 
+static const char RETURNS_TWICE[] = "setjmp sigsetjmp getcontext vfork libc_vfork ";
+
+bool known_returns_twice(const char *symbol)
+{
+	return is_alias_listed(RETURNS_TWICE, symbol);
+}
+
 const char *known_unmeasurable(const char *symbol)
 {
 	static const struct {
 		const char *names, *reason;
 	} kinds[] = {
-		{"setjmp sigsetjmp getcontext vfork libc_vfork ", "it returns twice"},
+		{RETURNS_TWICE, "it returns twice"},
 		{"clone clone3 ", "it returns on two stacks"},
 		{"swapcontext setcontext start_context longjmp siglongjmp longjmp_chk "
 		 "libc_longjmp libc_siglongjmp jump_fcontext ontop_fcontext Unwind_RaiseException "
@@ -83,22 +90,18 @@ bool known_never_returns(const char *symbol)
 		!strncmp(symbol + 4 + strspn(symbol + 4, "0123456789"), "__throw_", 8));
 }
 
-bool known_never_unwinds(const char *symbol)
+bool known_interrupter(const char *symbol)
 {
-	return is_listed(
-		"malloc calloc realloc free cfree aligned_alloc posix_memalign __libc_malloc "
-		"__libc_calloc __libc_realloc __libc_free _ZdlPv* _ZdaPv* "
-		"memchr memcmp memcpy memmove mempcpy memrchr memset bcmp __memcpy_chk "
-		"__memmove_chk __memset_chk stpcpy strcasecmp strcat strchr strcmp strcpy strcspn "
-		"strdup strlen strncasecmp strncmp strncpy strnlen strrchr strspn strstr strtod "
-		"strtol strtoll strtoul strtoull wcscmp wcslen wmemchr wmemcmp wmemcpy wmemmove "
-		"wmemset tolower toupper __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc "
-		"ceil cos exp floor fmod log log2 pow sin sqrt tan "
-		"__errno_location __tls_get_addr __dynamic_cast __stack_chk_fail __assert_fail "
-		"abort clock_gettime gettimeofday time getenv getpid getrusage madvise mmap munmap "
-		"pthread_self pthread_getspecific pthread_mutex_lock pthread_mutex_trylock "
-		"pthread_mutex_unlock pthread_mutex_destroy pthread_cond_signal "
-		"pthread_cond_broadcast pthread_cond_destroy ",
+	return is_alias_listed(
+		/* signal handlers */
+		"sigaction libc_sigaction signal bsd_signal sysv_signal ssignal sigset sigvec "
+		"profil sprofil monstartup moncontrol syscall "
+		/* cancellation, and other threads of control */
+		"pthread_cancel clone clone3 ptrace "
+		/* new code, also behind the name service and character sets */
+		"execl* execv* fexecve dlopen dlmopen dlsym dlvsym mprotect pkey_mprotect iconv_open getaddrinfo* "
+		"getnameinfo getpw* getgr* getsp* getsg* gethost* getnet* getserv* getproto* getrpc* "
+		"getalias* ether_* initgroups getlogin* glob glob64 wordexp backtrace pthread_exit ",
 		symbol);
 }
 
@@ -110,16 +113,11 @@ bool known_inspects_caller(const char *symbol)
 		symbol);
 }
 
-bool known_long_lived(const char *symbol)
-{
-	return is_listed("main __libc_start_main __libc_start_call_main start_thread ", symbol);
-}
-
-bool known_cold_part(const char *symbol)
+const char *known_cold_part(const char *symbol)
 {
 	const char *suffix = symbol ? strstr(symbol, ".cold") : nullptr;
 
-	return suffix && !suffix[5 + strspn(suffix + 5, ".0123456789")];
+	return suffix && !suffix[5 + strspn(suffix + 5, ".0123456789")] ? suffix : nullptr;
 }
 
 bool known_go_resumption(const char *symbol)

@@ -1,7 +1,8 @@
 #include "probes/piece.h"
 
 #include "base/cleanup.h"
-#include "probes/entry.h"
+#include "probes/loops.h"
+#include "probes/slide.h"
 #include "probes/territory.h"
 
 struct survey {
@@ -53,12 +54,34 @@ static void add(struct survey *survey, struct spot spot, enum side side)
 /* Slides to a cheaper instruction, but not across the bounds. */
 static struct spot slide(const struct survey *survey, uint32_t step)
 {
-	uint32_t cheaper = entry_slide(survey->flow, step, (struct slide_limits){});
+	uint32_t cheaper = slide_forward(survey->flow, step, (struct slide_limits){});
 
 	for (uint32_t passed = step; cheaper != NO_STEP && passed <= cheaper; passed++)
 		if (survey->sides[passed] != survey->sides[step])
 			return spot_at(step);
 	return spot_at(cheaper);
+}
+
+static bool makes_calls(const struct survey *survey)
+{
+	ARRAY_EACH(call, &survey->flow->calls)
+		if (survey->sides[call->step])
+			return true;
+	return false;
+}
+
+/*
+ * A probe on a loop's branch would trap in every round. An end can go where other paths join
+ * instead, since it does nothing for them, unless they belong to a recursive call.
+ */
+static void add_past_loop(struct survey *survey, const struct edge *edge)
+{
+	if (survey->sides[edge->to] || makes_calls(survey) ||
+	    loop_starts_at(survey->flow, edge->to))
+		doubt(survey,
+		      "one of its bounds is a loop's branch, where a probe would be hit in every round");
+	else
+		add(survey, spot_at(edge->to), OUTSIDE);
 }
 
 static void add_on_edge(struct survey *survey, const struct edge *edge)
@@ -67,8 +90,10 @@ static void add_on_edge(struct survey *survey, const struct edge *edge)
 	enum side side = survey->sides[edge->to];
 
 	/* A site acts before its instruction, which so changes sides. */
-	if (from->transfer == TRANSFER_JUMP || from->condition != CONDITION_ALWAYS ||
-	    territory_is_filler(survey->flow, edge->from))
+	if (loop_holds(survey->flow, edge->from, survey->sides))
+		add_past_loop(survey, edge);
+	else if (from->transfer == TRANSFER_JUMP || from->condition != CONDITION_ALWAYS ||
+		 territory_is_filler(survey->flow, edge->from))
 		add(survey, spot_on_edge(survey->flow, edge), side);
 	else
 		doubt(survey,

@@ -1,6 +1,7 @@
 #include "probes/plan.h"
 
 #include "base/cleanup.h"
+#include "probes/call_cost.h"
 #include "probes/choices.h"
 
 enum {
@@ -23,6 +24,7 @@ static bool merge(struct site *kept, const struct site *site)
 	if (kept->file != site->file || kept->address != site->address ||
 	    kept->action.role != site->action.role)
 		return false;
+	kept->action.flags |= site->action.flags;
 	if (kept->action.condition != site->action.condition)
 		kept->action.condition = CONDITION_ALWAYS;
 	return true;
@@ -30,7 +32,6 @@ static bool merge(struct site *kept, const struct site *site)
 
 static void tidy_sites(struct plan *plan)
 {
-	struct site *entry = nullptr;
 	size_t count = 0;
 
 	ARRAY_SORT(&plan->sites, compare_sites);
@@ -38,13 +39,20 @@ static void tidy_sites(struct plan *plan)
 		if (!count || !merge(&plan->sites.items[count - 1], site))
 			plan->sites.items[count++] = *site;
 	plan->sites.count = count;
+}
+
+/* A pass of a span hits one of its begins, and one of its ends. */
+static struct call_cost cost_of_spans(const struct plan *plan)
+{
+	struct call_cost begins = {}, ends = {};
+
 	ARRAY_EACH(site, &plan->sites) {
-		if (site->action.role == SITE_ENTRY)
-			entry = site;
-		else if (site->action.role == SITE_RETURN && entry && entry->file == site->file &&
-			 entry->address == site->address)
-			entry->action.flags |= SITE_HOOKED;
+		if (site->action.role == SITE_BEGIN)
+			begins = call_cost_either(begins, call_cost_of_site(site));
+		else if (site->action.role == SITE_END)
+			ends = call_cost_either(ends, call_cost_of_site(site));
 	}
+	return call_cost_add(begins, ends);
 }
 
 int plan_region(struct code_file *file, const struct region_match *match,
@@ -88,6 +96,7 @@ int plan_region(struct code_file *file, const struct region_match *match,
 		plan->refusal = refusal;
 	} else {
 		tidy_sites(plan);
+		plan->cost = call_cost_either(plan->cost, cost_of_spans(plan));
 	}
 	return planner.status;
 }

@@ -11,46 +11,57 @@ struct code_file;
 int code_file_open(struct elf_file *elf, struct code_file **opened);
 void code_file_close(struct code_file *file);
 
+/*
+ * From now on no probe is to go on a call instruction. The kernel would leave its
+ * return address off a shadow stack, and the return would then kill the process.
+ */
+void code_file_avoid_calls(struct code_file *file);
+
 /* Frees the decoded functions, which are most of its memory. A later plan decodes them again. */
 void code_file_forget_flows(struct code_file *file);
 
-/* What a process can do that makes it unsafe to replace a return address. */
-enum hazard {
-	HAZARD_MOVES_STACKS = 1 << 0,	 /* a runtime that moves or walks stacks: Go, a JIT */
-	HAZARD_SWITCHES_STACKS = 1 << 1, /* swapcontext, fibers, sigaltstack */
-	HAZARD_UNWINDS = 1 << 2,	 /* exceptions or panics */
-	HAZARD_SECCOMP = 1 << 3,	 /* a filter, on a kernel whose uretprobe it kills */
-	HAZARD_FORBIDDEN = 1 << 4,	 /* --returns exits */
-	HAZARD_STRANGERS = 1 << 5,	 /* programs that nobody has judged will run this code */
-	HAZARD_CANCELS = 1 << 6, /* it ends threads, which only the C library's cleanups mind */
-	HAZARD_YIELDS = 1 << 7,	 /* it has coroutines; comes with one of the first two */
-	/* No harm, but a uretprobe has kept the host's links from closing. */
-	HAZARD_LONG_CALL = 1 << 8,
+/* A uretprobe replaces a return address, which harms a program that relies on it. */
+enum uretprobe_policy {
+	URETPROBES_NEVER,
+	URETPROBES_ON_LEAVES, /* for a process that is inert */
+	URETPROBES_ASKED,     /* wherever the program is not sure to die of it */
 };
 
 /*
- * The hazards that follow from the files that a process maps, its executable first. Cheap: it
- * decodes no code. A library that is only mapped, as libstdc++ through jemalloc, adds none.
+ * Whether nothing in these files, which are all that a process maps, can install a signal handler,
+ * cancel a thread or load code. Only then is a leaf function sure to return as it was called.
  */
-unsigned hazards_of_files(struct elf_file *const *files, size_t count);
+bool process_is_inert(struct elf_file *const *files, size_t count);
 
 struct plan_options {
-	unsigned hazards;   /* enum hazard */
+	enum uretprobe_policy uretprobes;
+	/* The most return sites that a function may get, and the most that are worth a single step.
+	 */
+	size_t caller_limit, cheap_caller_limit;
 	int split_argument; /* N of --split argN, or negative */
 	bool split_string;
 	bool light_markers, has_fast_nop;
-	/* The process's files, in any order, to follow a tail call through the PLT. */
+	/* The process's files, in any order, where callers may be. */
 	struct code_file *const *files;
 	size_t file_count;
 };
 
 struct site {
-	struct code_file *file;	   /* a tail call may end in another file */
+	struct code_file *file;	   /* a return site may be in another file */
 	uint64_t address;	   /* ELF */
 	uint64_t offset;	   /* in the file */
 	uint64_t semaphore_offset; /* in the file, or 0 */
 	struct site_action action;
-	char instruction[16]; /* its mnemonic, for --dry-run */
+	struct return_site returned; /* of a SITE_RETURNED */
+	char instruction[16];	     /* its mnemonic, for --dry-run */
+};
+
+struct hits {
+	uint32_t emulated, stepped;
+};
+
+struct call_cost {
+	struct hits least, most;
 };
 
 #define DELETED_CALLS_ADVICE                                                                       \
@@ -63,6 +74,8 @@ struct plan {
 	char *missing;		  /* optional: which calls the sites will not see, and the fix */
 	char *extra;		  /* optional: which other calls they will see */
 	const char *why;	  /* for --dry-run: why its returns are probed this way */
+	struct call_cost cost;
+	bool has_unknown_callers; /* whose return sites it needs: see plan_return_site */
 	bool is_leaf;		  /* it runs no other function */
 };
 
@@ -71,4 +84,8 @@ struct elf_file *code_file_elf(const struct code_file *file);
 /* Fails only without memory. */
 int plan_region(struct code_file *file, const struct region_match *match,
 		const struct plan_options *options, struct plan *plan);
+
+/* The site that sees calls come back to an address, if there can be one. */
+int plan_return_site(struct code_file *file, uint64_t return_address, bool is_go,
+		     struct plan *plan);
 void plan_free(struct plan *plan);

@@ -62,15 +62,6 @@ static bool is_within_a_call(const struct region_match *match, const struct code
 	return false;
 }
 
-static bool calls_itself(const struct region_match *match, const struct flow *flow)
-{
-	ARRAY_EACH(call, &flow->calls)
-		if (call->callee.kind == CALLEE_LOCAL &&
-		    call->callee.address == flow_instruction(flow, 0)->address)
-			return references_is_body(match, call->callee.address);
-	return false;
-}
-
 static void add_piece(struct planner *planner, const struct code_piece *piece, bool is_inlined,
 		      struct omissions *omissions)
 {
@@ -80,7 +71,7 @@ static void add_piece(struct planner *planner, const struct code_piece *piece, b
 	if (!flow)
 		return;
 	if (is_inlined && is_within_a_call(planner->match, piece)) {
-		if (calls_itself(planner->match, flow))
+		if (flow_calls_itself(flow) && references_is_body(planner->match, piece->function))
 			omit(omissions, piece, "it was inlined into itself");
 		return;
 	}

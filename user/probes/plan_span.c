@@ -20,7 +20,7 @@ static void add_function(struct planner *planner, const struct code_point *point
 	site = planner_add(planner, flow, spot, role);
 	if (site && role == SITE_BEGIN && !point->is_clone && !point->is_part)
 		argument_of_function(planner, point->address, &site->action);
-	*is_used = *is_used || references_exist(planner->file, flow);
+	*is_used = *is_used || references_exist(planner, flow);
 	*unused = *is_used ? nullptr : flow;
 }
 

@@ -1,30 +1,178 @@
 #include "probes/references.h"
 
+#include "base/cleanup.h"
+#include "probes/reference_index.h"
+
 #include <string.h>
 
-static bool section_holds(struct code_file *file, const char *name, const void *wanted, size_t size)
-{
-	struct code_range range;
-	const uint8_t *bytes = elf_file_section(file->elf, name, &range)
-				       ? elf_file_bytes(file->elf, range.address, range.size)
-				       : nullptr;
+enum {
+	SHORT_JUMP_REACH = 130 /* bytes */
+};
 
-	return bytes && memmem(bytes, range.size, wanted, size);
+struct search {
+	struct planner *planner;
+	const struct flow *function;
+	struct callers *callers;
+	size_t limit;
+};
+
+static const struct reference_index *index_of(struct planner *planner, struct code_file *file)
+{
+	const struct reference_index *index = nullptr;
+
+	return planner_check(planner, reference_index_of(file, &index)) ? index : nullptr;
 }
 
-bool references_exist(struct code_file *file, const struct flow *flow)
+static bool is_listed(const struct callers *callers, struct caller caller)
 {
-	/* .dynsym holds the addresses of what is exported, .rela.dyn those that are relocated. */
-	static const char *const sections[] = {".dynsym",      ".rela.dyn",  ".data",
-					       ".data.rel.ro", ".rodata",    ".got",
-					       ".init_array",  ".fini_array"};
-	const uint8_t *text = elf_file_bytes(file->elf, file->text.address, file->text.size);
-	uint64_t address = flow_instruction(flow, 0)->address;
-
-	for (size_t i = 0; i < LENGTH(sections); i++)
-		if (section_holds(file, sections[i], &address, sizeof(address)))
+	ARRAY_EACH(known, &callers->calls)
+		if (known->flow == caller.flow && known->step == caller.step)
 			return true;
-	return !text || !file->text.size || file->architecture->mentions(text, file->text, address);
+	ARRAY_EACH(known, &callers->jumps)
+		if (known->flow == caller.flow && known->step == caller.step)
+			return true;
+	return false;
+}
+
+/* Decodes the function around bytes that look like a branch to `target`. */
+static void examine(struct search *search, struct code_file *file, uint64_t from, uint64_t target)
+{
+	struct callers *callers = search->callers;
+	const struct instruction *instruction;
+	struct caller caller;
+
+	if (callee_is_stub(file, from) ||
+	    !planner_check(search->planner, code_file_step(file, from, &caller.flow, &caller.step)))
+		return;
+	if (!caller.flow) {
+		callers->has_others = true;
+		return;
+	}
+	instruction = flow_instruction(caller.flow, caller.step);
+	if (instruction->target != target || instruction->transfer == TRANSFER_NONE ||
+	    is_listed(callers, caller))
+		return;
+	if (caller.flow->flaw || !caller.flow->steps.items[caller.step].is_reached)
+		callers->has_others = true;
+	else if (instruction_is_call(instruction))
+		planner_check(search->planner, ARRAY_ADD(&callers->calls, caller));
+	else if (caller.flow != search->function || target != flow_address(caller.flow))
+		planner_check(search->planner, ARRAY_ADD(&callers->jumps, caller));
+}
+
+static void add_branches(struct search *search, struct code_file *file,
+			 const struct reference_index *index, uint64_t target)
+{
+	struct callers *callers = search->callers;
+	size_t count = links_count(&index->branches, target);
+	const struct link *first = links_find(&index->branches, target);
+
+	if (callers->calls.count + callers->jumps.count + count > search->limit) {
+		callers->has_others = true;
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		examine(search, file, first[i].value, target);
+}
+
+/* Of a function's several names, one is its symbol and one may have been asked for. */
+static bool is_name(const struct search *search, const char *symbol)
+{
+	const char *names[] = {search->function->symbol, search->planner->match->name};
+
+	for (size_t i = 0; symbol && i < LENGTH(names); i++)
+		if (names[i] && strcmp(names[i], symbol) == 0)
+			return true;
+	return false;
+}
+
+static void add_indirect_branches(struct search *search, struct code_file *file,
+				  const struct reference_index *index)
+{
+	ARRAY_EACH(indirection, &index->indirections) {
+		const struct callee *callee = &indirection->callee;
+
+		if (callee->kind == CALLEE_LOCAL
+			    ? file == search->function->file &&
+				      callee->address == flow_address(search->function)
+			    : search->callers->is_exported && is_name(search, callee->symbol))
+			add_branches(search, file, index, indirection->via);
+	}
+}
+
+/* The index leaves out x86-64's short jumps, which any other byte would pass for. */
+static void add_near_branches(struct search *search)
+{
+	struct code_file *file = search->function->file;
+	uint64_t address = flow_address(search->function), at = 0, target;
+	struct code_range near = code_file_around(file, address, SHORT_JUMP_REACH);
+	const uint8_t *bytes = elf_file_bytes(file->elf, near.address, near.size);
+	struct function_bounds bounds;
+
+	while (bytes && file->architecture->next_branch(bytes, near, &at, &target))
+		if (target == address &&
+		    elf_file_function_at(file->elf, near.address + at - 1, &bounds))
+			examine(search, file, near.address + at - 1, target);
+}
+
+void callers_find(struct planner *planner, const struct flow *function, size_t limit,
+		  struct callers *callers)
+{
+	const struct reference_index *index = index_of(planner, function->file);
+	struct search search = {planner, function, callers, limit};
+	uint64_t address = flow_address(function);
+
+	/* Go also finds methods by their offsets. */
+	*callers = (struct callers){.has_others = !index || planner->match->is_go};
+	if (!index)
+		return;
+	callers->is_exported = links_find(&index->exports, address);
+	if (links_find(&index->pointers, address))
+		callers->has_others = true;
+	add_branches(&search, function->file, index, address);
+	add_indirect_branches(&search, function->file, index);
+	add_near_branches(&search);
+}
+
+void callers_add_importers(struct planner *planner, const struct flow *function, size_t limit,
+			   struct callers *callers)
+{
+	struct search search = {planner, function, callers, limit};
+	const char *asked = planner->match->name;
+
+	for (size_t i = 0; callers->is_exported && i < planner->options->file_count; i++) {
+		struct code_file *file = planner->options->files[i];
+		const struct reference_index *index;
+
+		if (file == function->file ||
+		    !((function->symbol && elf_file_imports(file->elf, function->symbol)) ||
+		      (asked && elf_file_imports(file->elf, asked))))
+			continue;
+		callers->has_others = true; /* the file may also take its address */
+		index = index_of(planner, file);
+		if (index)
+			add_indirect_branches(&search, file, index);
+	}
+}
+
+void callers_free(struct callers *callers)
+{
+	ARRAY_FREE(&callers->calls);
+	ARRAY_FREE(&callers->jumps);
+}
+
+bool callers_are_known(const struct callers *callers, const struct flow *function)
+{
+	return !callers->has_others &&
+	       (!callers->is_exported || elf_file_facts(function->file->elf)->is_program);
+}
+
+bool references_exist(struct planner *planner, const struct flow *function)
+{
+	CLEANUP(callers_free) struct callers callers;
+
+	callers_find(planner, function, 0, &callers);
+	return callers.has_others || callers.is_exported || callers.jumps.count;
 }
 
 bool references_is_body(const struct region_match *match, uint64_t address)
@@ -33,25 +181,6 @@ bool references_is_body(const struct region_match *match, uint64_t address)
 		if (body->address == address)
 			return true;
 	return false;
-}
-
-static int index_branches(struct code_file *file)
-{
-	const uint8_t *text = elf_file_bytes(file->elf, file->text.address, file->text.size);
-	uint64_t at = 0, target;
-
-	while (text && file->architecture->next_branch(text, file->text, &at, &target)) {
-		struct function_bounds bounds;
-
-		if (range_holds(file->text, target) &&
-		    elf_file_function_at(file->elf, target, &bounds) &&
-		    bounds.range.address == target &&
-		    ARRAY_ADD(&file->branches.all,
-			      (struct link){target, file->text.address + at - 1}))
-			return -ENOMEM;
-	}
-	links_finish(&file->branches);
-	return 0;
 }
 
 static bool is_in_a_body(struct planner *planner, uint64_t address)
@@ -69,16 +198,14 @@ bool references_find_stranger(struct planner *planner, uint64_t address,
 			      struct function_bounds *stranger)
 {
 	struct code_file *file = planner->file;
-	const struct links *branches = &file->branches;
+	const struct reference_index *index = index_of(planner, file);
+	const struct link *first = index ? links_find(&index->branches, address) : nullptr;
+	size_t count = first ? links_count(&index->branches, address) : 0;
 
-	if (!branches->is_built && !planner_check(planner, index_branches(file)))
-		return false;
-	for (const struct link *link = links_find(branches, address);
-	     link && link < branches->all.items + branches->all.count && link->key == address;
-	     link++)
-		if (elf_file_function_at(file->elf, link->value, stranger) &&
+	for (size_t i = 0; i < count; i++)
+		if (elf_file_function_at(file->elf, first[i].value, stranger) &&
 		    (!code_file_spend(file, planner->match->begins.count) ||
-		     !is_in_a_body(planner, link->value)))
+		     !is_in_a_body(planner, first[i].value)))
 			return true;
 	return false;
 }

@@ -1,10 +1,35 @@
-/* Who uses a function. Both answers come from scanning bytes, and err towards "somebody". */
+/* Who uses a function. Every answer errs towards "somebody". */
 #pragma once
 
 #include "probes/planner.h"
 
+/* A call of a function, or a jump to it from another. */
+struct caller {
+	const struct flow *flow;
+	uint32_t step;
+};
+
+struct callers {
+	ARRAY(struct caller) calls, jumps;
+	bool is_exported;
+	/* Its address is taken, or there are branches to it that could not be listed. */
+	bool has_others;
+};
+
+/* Those in the function's own file. If there are more than `limit`, none is listed. */
+void callers_find(struct planner *planner, const struct flow *function, size_t limit,
+		  struct callers *callers);
+
+/* Adds those in the process's other files, for as long as there are no more than `limit`. */
+void callers_add_importers(struct planner *planner, const struct flow *function, size_t limit,
+			   struct callers *callers);
+void callers_free(struct callers *callers);
+
+/* Whether they are all that its own file tells of, and no other file is meant to have any. */
+bool callers_are_known(const struct callers *callers, const struct flow *function);
+
 /* Whether anything in the file calls the function or holds its address, or other files may. */
-bool references_exist(struct code_file *file, const struct flow *flow);
+bool references_exist(struct planner *planner, const struct flow *function);
 
 /* A function that is not one of the match's bodies and calls `address`; false if there is none. */
 bool references_find_stranger(struct planner *planner, uint64_t address,

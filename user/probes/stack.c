@@ -164,3 +164,23 @@ void stack_review(struct flow *flow)
 	if (architecture->link != NO_REGISTER && (signs || flow->tails.count))
 		flow->return_slot = RETURN_SLOT_UNKNOWN;
 }
+
+bool stack_restores_registers(const struct flow *flow)
+{
+	const struct architecture *architecture = flow->file->architecture;
+	uint32_t changed = 0, restored = 0;
+
+	ARRAY_EACH(step, &flow->steps) {
+		if (!step->is_reached)
+			continue;
+		changed |= step->instruction.writes;
+		if (step->instruction.traits & TRAIT_RESTORES &&
+		    (step->instruction.stack_change > 0 || architecture->link != NO_REGISTER ||
+		     step->instruction.memory.base == architecture->frame_pointer))
+			restored |= step->instruction.writes;
+	}
+	for (unsigned i = 0; i < architecture->preserved.count; i++)
+		if (changed & ~restored & register_bit(architecture->preserved.numbers[i]))
+			return false;
+	return true;
+}

@@ -10,3 +10,6 @@ int32_t stack_depth_of_operand(const struct architecture *architecture, const st
 
 /* Once every step has its depths: sets what the flow says of its stack and return address. */
 void stack_review(struct flow *flow);
+
+/* Whether it loads again each callee-saved register that it changes, as the C convention asks. */
+bool stack_restores_registers(const struct flow *flow);

@@ -80,6 +80,15 @@ static bool is_padding(struct walk *walk, uint64_t address)
 	       instruction.traits & TRAIT_NOP;
 }
 
+void walk_doubt_if_unnamed(struct walk *walk, uint64_t address)
+{
+	struct function_bounds bounds;
+
+	if (elf_file_function_at(walk->file->elf, address, &bounds) && !bounds.symbol &&
+	    !is_padding(walk, address))
+		walk->flow->may_hide_tail = true;
+}
+
 void walk_jump(struct walk *walk, uint32_t from, uint64_t target, enum edge_kind kind)
 {
 	int32_t depth = stack_after(walk->flow, step_of(walk, from)).stack;
@@ -97,8 +106,10 @@ void walk_jump(struct walk *walk, uint32_t from, uint64_t target, enum edge_kind
 					  target);
 			return;
 		}
-		if (walk_is_past_a_part(walk, target) && (depth || is_padding(walk, target)))
+		if (walk_is_past_a_part(walk, target) && (depth || is_padding(walk, target))) {
+			walk_doubt_if_unnamed(walk, target);
 			return;
+		}
 	}
 	to = walk_enter(walk, target);
 	if (to != NO_STEP)
@@ -171,6 +182,11 @@ static void call(struct walk *walk, uint32_t from)
 static void follow(struct walk *walk, uint32_t index)
 {
 	const struct instruction instruction = step_of(walk, index)->instruction;
+
+	/* A linker drops the jump between two sections that it has put side by side. */
+	if (step_of(walk, index)->ends_part &&
+	    (instruction.transfer == TRANSFER_NONE || instruction.transfer == TRANSFER_BRANCH))
+		walk_doubt_if_unnamed(walk, instruction.address + instruction.length);
 
 	walk->flow->makes_system_calls |= instruction.traits & TRAIT_SYSTEM_CALL;
 	switch (instruction.transfer) {
@@ -257,6 +273,9 @@ static void walk_function(struct walk *walk, uint64_t address)
 		else if (!resume_waiting(walk) && !walk_adopt_orphan(walk))
 			break;
 	}
+	ARRAY_EACH(part, &walk->flow->parts)
+		if (walk->unresolved.count)
+			walk_doubt_if_unnamed(walk, part->range.address + part->range.size);
 	if (!walk->file->effort_left)
 		walk_fail(walk, TOO_MUCH_WORK, address);
 	if (walk_is_going(walk) && walk->flow->has_hidden_edges)

@@ -62,11 +62,17 @@ void walk_add_part(struct walk *walk, struct code_range range);
 /* The step at `address`, after decoding the part that holds it. NO_STEP comes with a flaw. */
 uint32_t walk_enter(struct walk *walk, uint64_t address);
 
+/* Whether the symbol at `address` names a cold part of this function. */
+bool walk_is_own_part(struct walk *walk, uint64_t address);
+
 /* Compilers put the label of a case that cannot happen after the last byte. */
-bool walk_is_past_a_part(const struct walk *walk, uint64_t address);
+bool walk_is_past_a_part(struct walk *walk, uint64_t address);
 
 /* walk.c */
 void walk_reach(struct walk *walk, uint32_t from, uint32_t to, struct depths depths);
+
+/* Unnamed code just past a part may be the next function, or a basic-block section of this one. */
+void walk_doubt_if_unnamed(struct walk *walk, uint64_t address);
 void walk_jump(struct walk *walk, uint32_t from, uint64_t target, enum edge_kind kind);
 void walk_add_tail(struct walk *walk, uint32_t from, struct callee callee);
 

@@ -3,18 +3,12 @@
 #include "probes/known_functions.h"
 #include "probes/walk.h"
 
-#include <string.h>
-
 static bool is_own_label(struct walk *walk, uint64_t address)
 {
-	struct function_bounds bounds;
-
 	if (flow_part_at(walk->flow, address))
 		return flow_step_at(walk->flow, address) != NO_STEP &&
 		       flow_step_at(walk->flow, address);
-	return elf_file_function_at(walk->file->elf, address, &bounds) &&
-	       known_cold_part(bounds.symbol) && walk->flow->symbol &&
-	       !strncmp(bounds.symbol, walk->flow->symbol, strlen(walk->flow->symbol));
+	return walk_is_own_part(walk, address);
 }
 
 /* Returns whether the table leads into the function; it may hold pointers to other ones. */
@@ -38,8 +32,10 @@ static bool follow_table(struct walk *walk, uint32_t from, const struct jump_tab
 				walk_fail(walk, "its jump table cannot be read", table->address);
 			break;
 		}
-		if (walk_is_past_a_part(walk, target))
+		if (walk_is_past_a_part(walk, target)) {
+			walk_doubt_if_unnamed(walk, target);
 			continue;
+		}
 		if (!table->count && !is_own_label(walk, target))
 			break;
 		walk_jump(walk, from, target, EDGE_TABLE);

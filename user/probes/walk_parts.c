@@ -1,9 +1,13 @@
 /* Decodes a function's body and its cold parts, each from its first byte to its last. */
+#include "probes/known_functions.h"
+#include "probes/thunks.h"
 #include "probes/walk.h"
+
+#include <string.h>
 
 enum {
 	PART_SIZE_LIMIT = 4 << 20,
-	PARTS_LIMIT = 32,
+	PARTS_LIMIT = 1024,
 	ATOMIC_SEQUENCE_LIMIT = 16, /* instructions */
 	VENEER_SIZE = 8,
 };
@@ -28,6 +32,11 @@ static void read_pads(struct walk *walk, const struct part *part)
 	}
 }
 
+static void forbid_probe(struct instruction *instruction)
+{
+	instruction->traits = (instruction->traits & ~TRAIT_EMULATED) | TRAIT_UNPROBEABLE;
+}
+
 void walk_add_part(struct walk *walk, struct code_range range)
 {
 	struct flow *flow = walk->flow;
@@ -36,8 +45,9 @@ void walk_add_part(struct walk *walk, struct code_range range)
 	unsigned atomic_left = 0;
 
 	if (range.size > PART_SIZE_LIMIT || flow->parts.count == PARTS_LIMIT)
-		walk_fail(walk, "it is larger than 4 MiB or has more than 32 parts", range.address);
-	else if (!code_file_spend(walk->file, range.size))
+		walk_fail(walk, "it is larger than 4 MiB or has more than 1024 parts",
+			  range.address);
+	else if (!code_file_spend(walk->file, range.size + flow->parts.count / 8))
 		walk_fail(walk, TOO_MUCH_WORK, range.address);
 	else if (!range.size ||
 		 !(bytes = elf_file_bytes(walk->file->elf, range.address, range.size)))
@@ -62,10 +72,12 @@ void walk_add_part(struct walk *walk, struct code_range range)
 		if (step->instruction.traits & TRAIT_RESTORES &&
 		    range_holds(walk->file->got, step->instruction.target))
 			step->instruction.traits |= TRAIT_PLAIN;
+		if (walk->file->avoids_calls && instruction_is_call(&step->instruction))
+			forbid_probe(&step->instruction);
+		thunks_resolve(walk->file, &step->instruction);
 		/* A trap between a load-exclusive and its store makes the store fail for ever. */
 		if (atomic_left) {
-			step->instruction.traits |= TRAIT_UNPROBEABLE;
-			step->instruction.traits &= ~TRAIT_EMULATED;
+			forbid_probe(&step->instruction);
 			atomic_left = step->instruction.traits & TRAIT_CLOSES_ATOMIC
 					      ? 0
 					      : atomic_left - 1;
@@ -113,7 +125,17 @@ uint32_t walk_enter(struct walk *walk, uint64_t address)
 	return NO_STEP;
 }
 
-bool walk_is_past_a_part(const struct walk *walk, uint64_t address)
+bool walk_is_own_part(struct walk *walk, uint64_t address)
 {
-	return !flow_part_at(walk->flow, address) && flow_part_at(walk->flow, address - 1);
+	const char *own = walk->flow->symbol;
+	struct function_bounds bounds;
+
+	return own && elf_file_function_at(walk->file->elf, address, &bounds) &&
+	       known_cold_part(bounds.symbol) && !strncmp(bounds.symbol, own, strlen(own));
+}
+
+bool walk_is_past_a_part(struct walk *walk, uint64_t address)
+{
+	return !flow_part_at(walk->flow, address) && flow_part_at(walk->flow, address - 1) &&
+	       !walk_is_own_part(walk, address);
 }

@@ -336,6 +336,10 @@ static void decode(const uint8_t *bytes, size_t size, uint64_t address, struct i
 		out->traits |= TRAIT_LOCKED;
 	if (out->operation == OPERATION_LOAD && out->memory.size == 4)
 		out->traits |= TRAIT_SIGNED; /* of jump tables, whichever instruction widens it */
+	if (is_quick(&decoded) && stores &&
+	    !(out->traits & (TRAIT_UNPROBEABLE | TRAIT_THREAD_LOCAL)) &&
+	    decoded.mnemonic != ZYDIS_MNEMONIC_XCHG)
+		out->traits |= TRAIT_STORES;
 	if (is_quick(&decoded) && !stores) {
 		/* The stack protector's word is in the thread's control block, which is in use. */
 		bool is_canary = out->traits & TRAIT_THREAD_LOCAL &&
@@ -358,7 +362,7 @@ static bool next_branch(const uint8_t *bytes, struct code_range range, uint64_t 
 			uint64_t *target)
 {
 	for (uint64_t i = *at; i + 2 <= range.size; i++) {
-		if (bytes[i] == 0xeb)
+		if (bytes[i] == 0xeb || (bytes[i] & 0xf0) == 0x70)
 			*target = range.address + i + 2 + (int8_t)bytes[i + 1];
 		else if ((bytes[i] & 0xfe) == 0xe8 && i + 5 <= range.size)
 			*target = relative_target(bytes, range, i + 1);
@@ -370,24 +374,25 @@ static bool next_branch(const uint8_t *bytes, struct code_range range, uint64_t 
 	return false;
 }
 
-static bool mentions(const uint8_t *bytes, struct code_range range, uint64_t address)
+static void scan(const uint8_t *bytes, struct code_range range, bool is_absolute,
+		 reference_taker *take, void *context)
 {
-	uint32_t absolute = (uint32_t)address;
+	/* Each position is tried as the start of a four-byte operand. */
+	for (uint64_t i = 1; i + sizeof(uint32_t) <= range.size; i++) {
+		uint8_t last = bytes[i - 1], before = i > 1 ? bytes[i - 2] : 0;
+		uint64_t from = range.address + i;
+		uint32_t constant;
 
-	for (uint64_t i = 1; i < range.size; i++) {
-		uint8_t before = bytes[i - 1];
-		/* call or jmp; jcc; an operand relative to rip */
-		bool is_relative =
-			(before & 0xfe) == 0xe8 || (before & 0xf0) == 0x80 || (before & 0xc7) == 5;
-
-		if (before == 0xeb && range.address + i + 1 + (int8_t)bytes[i] == address)
-			return true;
-		if (i + 4 <= range.size &&
-		    ((is_relative && relative_target(bytes, range, i) == address) ||
-		     !memcmp(bytes + i, &absolute, sizeof(absolute))))
-			return true;
+		if ((last & 0xfe) == 0xe8 || (before == 0x0f && (last & 0xf0) == 0x80) ||
+		    (before == 0xff && (last == 0x15 || last == 0x25)))
+			take(context, from, relative_target(bytes, range, i), true);
+		else if (before == 0x8d && (last & 0xc7) == 5) /* lea, relative to rip */
+			take(context, from, relative_target(bytes, range, i), false);
+		if (is_absolute) {
+			memcpy(&constant, bytes + i, sizeof(constant));
+			take(context, from, constant, false);
+		}
 	}
-	return false;
 }
 
 static bool parse_register(const char *name, uint8_t *number, uint8_t *byte)
@@ -416,11 +421,12 @@ static uint16_t saved_at(uint8_t number)
 const struct architecture architecture_x86_64 = {
 	.decode = decode,
 	.next_branch = next_branch,
-	.mentions = mentions,
+	.scan = scan,
 	.parse_register = parse_register,
 	.saved_at = saved_at,
 	.arguments = {6, {RDI, RSI, RDX, RCX, R8, R9}},
 	.go_arguments = {9, {RAX, RBX, RCX, RDI, RSI, R8, R9, R10, R11}},
+	.preserved = {6, {R15, R14, R13, R12, RBP, RBX}},
 	.stack_pointer = RSP,
 	.frame_pointer = RBP,
 	.goroutine = R14,

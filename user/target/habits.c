@@ -41,6 +41,11 @@ static const struct {
 	{"ptrace", HABIT_TRACES},
 	{"__asan_init", HABIT_TRACES},
 	{"__lsan_init", HABIT_TRACES},
+	{"swapcontext", HABIT_YIELDS},
+	{"jump_fcontext", HABIT_YIELDS},
+	{"co_switch", HABIT_YIELDS},
+	{"coro_transfer", HABIT_YIELDS},
+	{"rb_fiber_resume", HABIT_YIELDS},
 	{"syscall.forkExec", SPAWNS},
 	{"syscall.Exec", HABIT_LOADS},
 };

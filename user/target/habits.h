@@ -8,6 +8,7 @@ enum habit {
 	HABIT_FORKS = 1 << 0,
 	HABIT_LOADS = 1 << 1,  /* runs code from other files, by exec or dlopen */
 	HABIT_TRACES = 1 << 2, /* uses ptrace, as debuggers and LeakSanitizer do */
+	HABIT_YIELDS = 1 << 3, /* has coroutines, by a library that is known */
 };
 
 unsigned habits_of_files(struct elf_file *const *files, size_t count);

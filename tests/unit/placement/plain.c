@@ -1,11 +1,10 @@
-/* A C program. With ALTERNATE_STACK, one that may run its signal handlers on another stack. */
+/* A C program. With HANDLER, one that could install a signal handler. */
 #include <signal.h>
-#include <stddef.h>
 
 int main(void)
 {
-#ifdef ALTERNATE_STACK
-	return sigaltstack(NULL, NULL);
+#ifdef HANDLER
+	return signal(SIGINT, SIG_DFL) == SIG_ERR;
 #else
 	return 0;
 #endif

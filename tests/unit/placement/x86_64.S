@@ -30,6 +30,90 @@ frame whole.part.0, call *%rsi
 frame other_caller, call whole.part.0
 frame cloned.isra.0, call *%rsi
 
+frame asks_kernel, syscall
+frame private, call *%rsi
+
+/* NAME is called once, and then its caller goes on with `after`. */
+.macro called name, after, before=""
+frame \name, call *%rsi
+function caller_of_\name
+	push %rbx
+	sub $16, %rsp
+	\before
+	call \name
+	\after
+9:	add $16, %rsp
+	pop %rbx
+	ret
+end caller_of_\name
+.endm
+called called_plainly, "mov %rax, %rbx; test %eax, %eax; jz 9f"
+called called_before_spill, "mov %rax, 8(%rsp); call puts@PLT"
+called called_between_counts, "decl count(%rip); jmp 9f", "incl count(%rip)"
+called called_before_count, "decl count(%rip); jmp 9f", "mov count(%rip), %eax"
+called called_before_load, "mov (%rax), %eax; jmp 9f"
+called called_before_join, "1: jmp 9f", "jz 1f"
+called called_before_loop, "1: dec %eax; jnz 1b"
+	.lcomm count, 4
+
+function tail_before_load
+	jmp free@PLT
+end tail_before_load
+function caller_of_tail
+	call tail_before_load
+	mov (%rax), %eax
+	ret
+end caller_of_tail
+
+function tail_private
+	jmp private
+end tail_private
+
+function loads_its_tail
+	mov (%rdi), %rax
+	mov 8(%rax), %rax
+	jmp *%rax
+end loads_its_tail
+
+function jumps_from_loop
+	xor %eax, %eax
+1:	dec %edi
+	jz pushes
+	jmp 1b
+end jumps_from_loop
+
+function checks_often
+	push %rbx
+.rept 20
+	cmp (%rsi), %edi
+	je 1f
+.endr
+1:	pop %rbx
+	ret
+end checks_often
+
+function returns_by_thunk
+	push %rbx
+	pop %rbx
+	jmp return_thunk
+end returns_by_thunk
+
+function jumps_by_thunk
+	jmp r11_thunk
+end jumps_by_thunk
+
+.macro thunk name, body
+function \name
+	call 2f
+1:	pause
+	jmp 1b
+2:	\body
+	ret
+end \name
+.endm
+thunk return_thunk, "lea 8(%rsp), %rsp"
+thunk r11_thunk, "mov %r11, (%rsp)"
+
 function whole
 	test %edi, %edi
 	jne whole.part.0
@@ -117,6 +201,19 @@ function loops_to_start
 	jne loops_to_start
 	ret
 end loops_to_start
+
+function calls_the_loop
+	call loops_to_start
+	lea loops_and_is_pointed_at(%rip), %rax
+	call loops_and_is_pointed_at
+	jmp loops_to_start
+end calls_the_loop
+
+function loops_and_is_pointed_at
+	dec %edi
+	jne loops_and_is_pointed_at
+	ret
+end loops_and_is_pointed_at
 
 function locks
 	lock incl (%rdi)

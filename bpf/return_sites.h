@@ -1,0 +1,104 @@
+/*
+ * Calls that only a probe in their caller can see end. User space lists the return addresses that
+ * have such a probe, and is asked for those that have none.
+ */
+#pragma once
+
+#include "bpf/stop_signal.h"
+
+#define ASK_AGAIN_NS 100000000ULL
+
+HASH(return_sites, struct return_key, struct return_answer, SITE_LIMIT);
+/* When each return address was last asked for. */
+MAP(return_requests, BPF_MAP_TYPE_LRU_HASH, struct return_key, __u64, 512, 0);
+
+enum {
+	ADDRESS_BITS = 48 /* above them, arm64 signs a return address */
+};
+
+static __always_inline __u64 plain_address(__u64 address)
+{
+	return address & ((1ULL << ADDRESS_BITS) - 1);
+}
+
+/* NULL if user space has not answered. Callers in the region's own file hold for every process. */
+static __always_inline const struct return_answer *answer_for(const struct call_stack *stack,
+							      const struct frame *frame)
+{
+	struct return_key key = {frame->return_key, frame->region, 0};
+	const struct return_answer *answer = bpf_map_lookup_elem(&return_sites, &key);
+
+	if (answer)
+		return answer;
+	key.pid = stack->pid;
+	return bpf_map_lookup_elem(&return_sites, &key);
+}
+
+static __always_inline const struct return_site *return_site_of(const struct call_stack *stack,
+								const struct frame *frame)
+{
+	const struct return_answer *answer = answer_for(stack, frame);
+
+	return answer && answer->is_probed ? &answer->site : NULL;
+}
+
+/* Returns whether the thread will stop until the answer is there, as a launched one can. */
+static __always_inline bool ask_for_return_site(const struct call_stack *stack,
+						const struct frame *frame)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct return_key key = {frame->return_key, frame->region, stack->pid};
+	const __u64 *asked_ns = bpf_map_lookup_elem(&return_requests, &key);
+	__u32 signal = is_held(task) ? hold_signal(task) : 0;
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (!signal && asked_ns && now_ns - *asked_ns < ASK_AGAIN_NS)
+		return false;
+	bpf_map_update_elem(&return_requests, &key, &now_ns, BPF_ANY);
+	send_notice(&(struct notice){.kind = NOTICE_CALLER,
+				     .pid = stack->pid,
+				     .tid = stack->tid,
+				     .detail = signal,
+				     .caller = key});
+	return signal && !bpf_send_signal_thread(signal);
+}
+
+/* Marks the call as one that a return site will end, or else as one that cannot be timed. */
+GLOBAL await_return(const struct call_stack *stack, struct frame *frame)
+{
+	const struct return_answer *answer;
+
+	REQUIRE(stack);
+	REQUIRE(frame);
+	frame->return_key = plain_address(frame->return_address) - stack->hit.load_bias;
+	answer = answer_for(stack, frame);
+	if (answer ? answer->is_probed : ask_for_return_site(stack, frame))
+		frame->flags |= FRAME_AWAITS_RETURN;
+	else
+		frame->flags |= FRAME_UNTIMED;
+	return 0;
+}
+
+/* A byte for each callee-saved register. They tell a call from a later one at the same place. */
+static __always_inline __u64 hash_preserved(const struct pt_regs *registers)
+{
+	const __u64 *preserved = (const __u64 *)registers + FIRST_PRESERVED;
+	__u64 bytes = 0;
+
+#pragma unroll
+	for (int i = 0; i < PRESERVED_COUNT; i++)
+		bytes |= preserved[i] * 0x9e3779b97f4a7c15 >> 56 << 8 * i;
+	return bytes;
+}
+
+/* Whether they are as at the call's start, but for those that have a bit in `changed`. */
+static __always_inline bool has_its_registers(const struct hit *hit, const struct frame *frame,
+					      __u8 changed)
+{
+	/* Spreads the bits to one in each byte. */
+	__u64 bits = changed * 0x0101010101010101ULL & 0x8040201008040201ULL;
+	__u64 ignored = ((bits + 0x7f7f7f7f7f7f7f7fULL) >> 7 & 0x0101010101010101ULL) * 0xff;
+
+	return !(frame->flags & FRAME_KEEPS_REGISTERS) ||
+	       !((hit->preserved ^ frame->preserved) & ~ignored);
+}

@@ -1,0 +1,155 @@
+/*
+ * Probes return sites as callers turn up, and tells the BPF programs which are probed. A site in
+ * its region's own file goes wherever the region does. One in another file belongs to a process.
+ */
+#include "engine/placement.h"
+
+#include "base/cleanup.h"
+#include "engine/identity.h"
+#include "kernel/uprobes.h"
+
+static bool find_bias(const struct mappings *mappings, const struct file *file, uint64_t *bias)
+{
+	ARRAY_EACH(mapping, &mappings->files)
+		if (file->elf && file_id_equal(mapping->id, file->id))
+			return elf_file_load_bias(file->elf, mapping->start, mapping->offset, bias);
+	return false;
+}
+
+static bool has_key(const struct process *process, struct return_key key)
+{
+	ARRAY_EACH(known, &process->returns)
+		if (known->key.address == key.address && known->key.region == key.region)
+			return true;
+	return false;
+}
+
+static bool has_site(const struct process *process, uint32_t site)
+{
+	ARRAY_EACH(known, &process->returns)
+		if (known->site == site)
+			return true;
+	return false;
+}
+
+static int add_to_process(struct process *process, struct return_key key, uint32_t site,
+			  const struct file *file)
+{
+	key.pid = process->pid;
+	return has_key(process, key) ? 0
+				     : ARRAY_ADD(&process->returns,
+						 (struct process_return){key, site, file, false});
+}
+
+int placement_answer_returns(const struct placement *placement, struct process *process)
+{
+	int status = 0;
+
+	ARRAY_EACH(known, &process->returns)
+		if (!status && !TAKE_OR(known->is_answered, true))
+			status = catalog_answer_return(placement->catalog, known->key, known->site);
+	return status;
+}
+
+void placement_forget_returns(const struct placement *placement, struct process *process,
+			      const struct image *kept)
+{
+	const struct catalog *catalog = placement->catalog;
+	size_t count = 0;
+
+	ARRAY_EACH(known, &process->returns) {
+		if (kept && (!known->file || image_has_file(kept, known->file)) &&
+		    image_has_file(kept, catalog->regions.items[known->key.region].file))
+			process->returns.items[count++] = *known;
+		else
+			uprobes_forget_return(catalog->kernel, known->key);
+	}
+	process->returns.count = count;
+	if (!count)
+		ARRAY_FREE(&process->returns);
+}
+
+int placement_plan_returns(const struct placement *placement, struct process *process)
+{
+	const struct catalog *catalog = placement->catalog;
+	CLEANUP(mappings_free) struct mappings mappings = {};
+	int status = 0;
+
+	placement_forget_returns(placement, process, process->image);
+	ARRAY_EACH(layout, &process->image->layouts) {
+		/* A link for each of a shared file's many users waits until it is needed. */
+		if (layout->file->shared.file)
+			continue;
+		ARRAY_EACH(number, &layout->foreign_sites.all) {
+			const struct known_site *known = &catalog->sites.items[*number];
+			uint64_t home, away;
+
+			if (status || has_site(process, *number))
+				continue;
+			if (!mappings.files.count &&
+			    identity_read_mappings(catalog->kernel, process->pid, &mappings))
+				return 0;
+			if (find_bias(&mappings, layout->file, &home) &&
+			    find_bias(&mappings, known->file, &away)) {
+				struct return_key key = return_key_of(known);
+
+				key.address += away - home;
+				status = add_to_process(process, key, *number, known->file);
+			}
+		}
+	}
+	return status;
+}
+
+/* The file in whose code a return address lies, which it then gives as an ELF address. */
+static struct file *find_caller(const struct process *process, const struct mappings *mappings,
+				uint64_t *address)
+{
+	struct function_bounds bounds;
+	uint64_t bias;
+
+	ARRAY_EACH(file, &process->probed->files) {
+		if (find_bias(mappings, *file, &bias) &&
+		    elf_file_function_at((*file)->elf, *address - bias, &bounds)) {
+			*address -= bias;
+			return *file;
+		}
+	}
+	return nullptr;
+}
+
+static int learn_everywhere(struct placement *placement, struct return_key key, uint32_t site)
+{
+	key.pid = 0;
+	return catalog_add_return_site(placement->catalog, site) ?: placement_apply(placement) ?:
+	       catalog_answer_return(placement->catalog, key, site);
+}
+
+int placement_learn_caller(struct placement *placement, struct return_key key)
+{
+	struct process *process = placement_find(placement, (pid_t)key.pid);
+	CLEANUP(mappings_free) struct mappings mappings = {};
+	struct catalog *catalog = placement->catalog;
+	struct file *home, *file;
+	uint64_t address;
+	uint32_t site;
+	int status;
+
+	/* Unless it is answered, it asks again. */
+	home = key.region < catalog->regions.count ? catalog->regions.items[key.region].file
+						   : nullptr;
+	if (!home || !process || !process->probed || !image_has_file(process->probed, home) ||
+	    uprobes_knows_return(catalog->kernel, key) ||
+	    identity_read_mappings(catalog->kernel, process->pid, &mappings) ||
+	    !find_bias(&mappings, home, &address))
+		return 0;
+	address += key.address;
+	file = find_caller(process, &mappings, &address);
+	if (!file && process->changed_ns)
+		return 0;
+	site = NO_SITE;
+	status = file ? catalog_plan_return_site(catalog, key.region, file, address, &site) : 0;
+	if (status || (file == home && site != NO_SITE))
+		return status ?: learn_everywhere(placement, key, site);
+	return add_to_process(process, key, site, file) ?: placement_apply_to(placement, process);
+}

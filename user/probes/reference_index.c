@@ -1,0 +1,129 @@
+#include "probes/reference_index.h"
+
+#include "base/cleanup.h"
+#include "symbols/sections.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+struct scan {
+	struct code_file *file;
+	struct reference_index *index;
+	struct code_range code; /* from the first executable section to the last */
+	int status;
+};
+
+static void take(void *context, uint64_t from, uint64_t target, bool is_branch)
+{
+	struct scan *scan = context;
+	struct links *links = is_branch ? &scan->index->branches : &scan->index->pointers;
+
+	if (range_holds(scan->code, target) || (is_branch && range_holds(scan->file->got, target)))
+		scan->status = ARRAY_ADD(&links->all, (struct link){target, from}) ?: scan->status;
+}
+
+static void scan_words(struct scan *scan, const struct loaded_section *section, struct links *links)
+{
+	uint64_t word;
+
+	for (uint64_t at = -section->range.address % sizeof(word);
+	     at + sizeof(word) <= section->range.size; at += sizeof(word)) {
+		memcpy(&word, section->bytes + at, sizeof(word));
+		if (range_holds(scan->code, word))
+			scan->status = ARRAY_ADD(&links->all,
+						 (struct link){word, section->range.address + at})
+					       ?: scan->status;
+	}
+}
+
+static struct code_range span_of_code(struct elf_file *elf)
+{
+	uint64_t first = UINT64_MAX, end = 0;
+	struct loaded_section section;
+
+	for (size_t cursor = 0; elf_file_next_section(elf, &cursor, &section);) {
+		if (section.kind != SECTION_CODE)
+			continue;
+		first = MIN(first, section.range.address);
+		end = MAX(end, section.range.address + section.range.size);
+	}
+	return first < end ? (struct code_range){first, end - first} : (struct code_range){};
+}
+
+static void scan_sections(struct scan *scan)
+{
+	struct elf_file *elf = scan->file->elf;
+	bool is_absolute = elf_file_is_position_dependent(elf);
+	struct loaded_section section;
+	struct stat facts = {};
+
+	/* Sections that overlap could ask for any amount of work. */
+	fstat(elf_file_fd(elf), &facts);
+	for (size_t cursor = 0, left = facts.st_size;
+	     elf_file_next_section(elf, &cursor, &section) && section.range.size <= left;
+	     left -= section.range.size) {
+		if (section.kind == SECTION_CODE)
+			scan->file->architecture->scan(section.bytes, section.range, is_absolute,
+						       take, scan);
+		else
+			scan_words(scan, &section,
+				   section.kind == SECTION_EXPORTS ? &scan->index->exports
+								   : &scan->index->pointers);
+	}
+}
+
+static int find_indirections(struct code_file *file, struct reference_index *index)
+{
+	uint64_t last = 0;
+
+	ARRAY_EACH(link, &index->branches.all) {
+		struct indirection found = {link->key, {CALLEE_UNKNOWN}};
+		int status = 0;
+
+		if (link->key == TAKE_OR(last, link->key))
+			continue;
+		if (callee_is_stub(file, link->key))
+			status = callee_at(file, link->key, &found.callee);
+		else if (range_holds(file->got, link->key))
+			status = callee_in_slot(file, link->key, &found.callee);
+		if (!status && found.callee.kind != CALLEE_UNKNOWN)
+			status = ARRAY_ADD(&index->indirections, found);
+		if (status)
+			return status;
+	}
+	return 0;
+}
+
+int reference_index_of(struct code_file *file, const struct reference_index **index)
+{
+	if (!file->references) {
+		struct scan scan = {file, calloc(1, sizeof(*scan.index)), span_of_code(file->elf),
+				    0};
+
+		if (!scan.index)
+			return -ENOMEM;
+		scan_sections(&scan);
+		links_finish(&scan.index->branches);
+		links_finish(&scan.index->pointers);
+		links_finish(&scan.index->exports);
+		if (scan.status || find_indirections(file, scan.index)) {
+			reference_index_free(scan.index);
+			return -ENOMEM;
+		}
+		file->references = scan.index;
+	}
+	*index = file->references;
+	return 0;
+}
+
+void reference_index_free(struct reference_index *index)
+{
+	if (!index)
+		return;
+	ARRAY_FREE(&index->branches.all);
+	ARRAY_FREE(&index->pointers.all);
+	ARRAY_FREE(&index->exports.all);
+	ARRAY_FREE(&index->indirections);
+	free(index);
+}

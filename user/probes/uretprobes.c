@@ -1,0 +1,127 @@
+#include "probes/uretprobes.h"
+
+#include "probes/known_functions.h"
+#include "symbols/sections.h"
+
+#include <string.h>
+
+enum {
+	TAIL_CHAIN_LIMIT = 64
+};
+
+/* The function, and all that inherit its return address by tail jumps. */
+struct heirs {
+	size_t count;
+	const struct flow *all[TAIL_CHAIN_LIMIT];
+};
+
+static void add_heirs(struct planner *planner, struct heirs *heirs, struct code_file *file,
+		      struct callee callee)
+{
+	struct bindings bindings;
+
+	callee_bind(file, planner->options, callee, &bindings);
+	for (const struct binding *binding = bindings.all; binding < bindings.all + bindings.count;
+	     binding++) {
+		const struct flow *flow =
+			binding->callee.kind == CALLEE_LOCAL
+				? planner_flow(planner, binding->file, binding->callee.address)
+				: nullptr;
+		size_t i = 0;
+
+		while (i < heirs->count && heirs->all[i] != flow)
+			i++;
+		if (flow && i == heirs->count && i < TAIL_CHAIN_LIMIT)
+			heirs->all[heirs->count++] = flow;
+	}
+}
+
+static bool uses_return_address(struct planner *planner, const struct flow *flow)
+{
+	struct heirs heirs = {1, {flow}};
+
+	for (size_t i = 0; i < heirs.count; i++) {
+		flow = heirs.all[i];
+		if (flow->reads_return_address || flow->flaw || known_inspects_caller(flow->symbol))
+			return true;
+		ARRAY_EACH(tail, &flow->tails) {
+			if (known_inspects_caller(tail->callee.symbol))
+				return true;
+			add_heirs(planner, &heirs, flow->file, tail->callee);
+		}
+	}
+	return false;
+}
+
+const char *uretprobe_warrant(struct planner *planner, const struct flow *flow)
+{
+	enum uretprobe_policy policy = planner->options->uretprobes;
+	bool runs_nothing_else = !flow->calls.count && !flow->tails.count &&
+				 !flow->makes_system_calls && !flow->has_hidden_edges &&
+				 !flow->may_hide_tail;
+
+	/* Go walks and moves its stacks, and the kernel nests only 64 uretprobes. */
+	if (policy == URETPROBES_NEVER || elf_file_facts(flow->file->elf)->is_go ||
+	    (!flow->returns.count && !flow->tails.count) || flow_calls_itself(flow) ||
+	    uses_return_address(planner, flow))
+		return nullptr;
+	if (policy == URETPROBES_ASKED)
+		return "--returns hook was given";
+	return runs_nothing_else
+		       ? "it is a leaf, and nothing in the process can interrupt it, so a uretprobe is safe"
+		       : nullptr;
+}
+
+/* The C library has the means for everything, and uses none of them unasked. */
+static bool is_c_library(struct elf_file *file)
+{
+	static const char *const PREFIXES[] = {"libc.so.", "libm.so.", "ld-linux"};
+	const char *soname = elf_file_facts(file)->soname;
+
+	for (size_t i = 0; soname && i < LENGTH(PREFIXES); i++)
+		if (!strncmp(soname, PREFIXES[i], strlen(PREFIXES[i])))
+			return true;
+	return false;
+}
+
+/* Any bytes that look like one count. */
+static bool has_system_call(struct elf_file *file)
+{
+	static const char *const OPCODES[][2] = {
+		[MACHINE_X86_64] = {"\x0f\x05", "\xcd\x80"},
+		[MACHINE_ARM64] = {"\x01\x00\x00\xd4"},
+	};
+	bool is_x86 = elf_file_facts(file)->machine == MACHINE_X86_64, has_code = false;
+	const char *const *opcodes = OPCODES[elf_file_facts(file)->machine];
+	struct loaded_section section;
+
+	for (size_t cursor = 0; elf_file_next_section(file, &cursor, &section);) {
+		if (section.kind != SECTION_CODE)
+			continue;
+		has_code = true;
+		for (size_t i = 0; i < 2 && opcodes[i]; i++)
+			if (memmem(section.bytes, section.range.size, opcodes[i], is_x86 ? 2 : 4))
+				return true;
+	}
+	return !has_code;
+}
+
+static bool imports_an_interrupter(struct elf_file *file)
+{
+	size_t count;
+	const struct elf_slot *slots = elf_file_slots(file, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (known_interrupter(slots[i].symbol))
+			return true;
+	return !count;
+}
+
+bool process_is_inert(struct elf_file *const *files, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!is_c_library(files[i]) &&
+		    (imports_an_interrupter(files[i]) || has_system_call(files[i])))
+			return false;
+	return count;
+}

@@ -1,0 +1,7 @@
+/* Which functions may have their return address replaced. See also process_is_inert. */
+#pragma once
+
+#include "probes/planner.h"
+
+/* Why the function may have a uretprobe, or null if it may not. */
+const char *uretprobe_warrant(struct planner *planner, const struct flow *flow);
