@@ -29,7 +29,7 @@ sites() {
 		{
 			name = substr($0, 1, width)
 			$0 = substr($0, width + 1)
-			print name "\t" $2 "\t" $3 "\t" ($3 == "uretprobe" ? "emulates" : $5)
+			print name "\t" $2 "\t" $3 "\t" (/ single-steps / ? "single-steps" : "emulates")
 		}'
 }
 

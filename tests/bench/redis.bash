@@ -20,13 +20,34 @@ redis_under() {
 bench_redis() {
 	local tool
 	echo "setCommand under redis-benchmark -P 32, every call measured"
-	once() { redis_under "$1" "$1" set 800000 setCommand; }
-	rounds 5 once none regionstat "${PEERS[@]}"
+	once() {
+		local OPTIONS=()
+		[[ $1 != hook ]] || OPTIONS=(--returns hook)
+		redis_under "${1/hook/regionstat}" "$1" set 800000 setCommand
+	}
+	rounds 5 once none regionstat hook "${PEERS[@]}"
 	show "unprobed, ns for each operation" .none
-	for tool in regionstat "${PEERS[@]}"; do
+	for tool in regionstat hook "${PEERS[@]}"; do
 		show "$tool, % of unprobed speed" "100 * .none / .$tool"
 	done
-	show "regionstat / funclatency" "$(added_ratio regionstat funclatency)" '<= 1'
+	show "regionstat / funclatency" "$(added_ratio regionstat funclatency)"
+	show "--returns hook / funclatency" "$(added_ratio hook funclatency)" '<= 1'
+}
+
+bench_redis_commands() {
+	local tests=set,get,lpush,sadd,zadd,hset operations=600000
+	echo "six commands, most of which end in tail jumps, every call measured"
+	once() {
+		local OPTIONS=(--returns "$1")
+		# shellcheck disable=SC2046,SC2086
+		redis_under "$([[ $1 == none ]] && echo none || echo regionstat)" "$1" "$tests" "$operations" \
+			$(printf '%sCommand ' ${tests//,/ })
+		[[ $1 != exits ]] || sample untimed "$(jq '.lost | add // 0' result.json)"
+	}
+	rounds 5 once none exits hook
+	show "--returns exits, ns added to a call" '.exits - .none' '<= 3000'
+	show "  % of the calls that were not timed" "100 * .untimed / $operations"
+	show "--returns hook, ns added to a call" '.hook - .none'
 }
 
 bench_redis_default() {

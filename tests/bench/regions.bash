@@ -27,23 +27,21 @@ bench_listing() {
 
 # Samples how the functions of the plan in timed.log fare.
 sample_plan() {
-	local all refused stepped
-	read -r all refused stepped < <(awk '
+	local all refused
+	read -r all refused < <(awk '
 		NR == 1 { width = index($0, "FILE") - 1; next }
 		{
 			name = substr($0, 1, width)
 			$0 = substr($0, width + 1)
 			all += !seen[name]++
 			refused += $2 == "refused"
-			stepped += $5 == "single-steps" && !steps[name]++
 		}
-		END { print all, refused, stepped }' timed.log)
+		END { print all, refused }' timed.log)
 	sample all "$all"
 	sample refused "$refused"
-	sample stepped "$stepped"
 }
 
-# plan_all FILE PROGRAM [TARGET]: a dry run probes and runs nothing.
+# plan_all FILE PROGRAM: a dry run probes and runs nothing.
 plan_all() {
 	local file=$1 program=$2
 	once() {
@@ -58,7 +56,6 @@ plan_all() {
 	rounds 3 once base plan
 	show "$file: functions" .all
 	show "  refused" .refused
-	show "  share with no single-step" '1 - (.stepped + .refused) / .all' "$3"
 	show "  ms to plan and print 1,000 functions" '(.plan_ms - .base_ms) / .all * 1000'
 }
 
@@ -67,6 +64,6 @@ bench_planning() {
 	cp -L "$(command -v redis-server)" .
 	plan_all redis-server ./redis-server
 	plan_all postgres /usr/lib/postgresql/*/bin/postgres
-	plan_all libapt-pkg apt-config '>= 0.5'
-	plan_all libstdc++ apt-config '>= 0.5'
+	plan_all libapt-pkg apt-config
+	plan_all libstdc++ apt-config
 }

@@ -232,11 +232,11 @@ is_spinning() { tell app spun && ((REPLY > 100)); }
 @test "processes whose probes do not fit in the limit on open files have no coverage" {
 	puppet bystander
 	puppet app
-	for _ in {1..40}; do tell app fork; done
+	for _ in {1..80}; do tell app fork; done
 	ulimit -n 160
 	watch -p "${PID[app]}" -r work
 	stop tool
-	holds 'rows("work")' 'length > 0 and length < 41 and all(.coverage == null)'
+	holds 'rows("work")' 'length > 0 and length < 81 and all(.coverage == null)'
 }
 
 @test "-a counts a named file from its first call, in programs that start later" {

@@ -125,9 +125,10 @@ fork and exec.
 	The most that the target may lose; see *OVERHEAD*. The default is off with _COMMAND_, 1% for
 	*serve*, and otherwise 2%.
 
-*--returns* auto|exits (stat, profile, top, serve)
-	With auto, a return address is replaced where nothing is known to make that unsafe. With exits,
-	it never is, which may cost more.
+*--returns* auto|exits|hook (stat, profile, top, serve)
+	Whether a uretprobe may replace a return address. Under a budget it never does. Without one,
+	auto allows it where that is proven safe, exits nowhere, and hook on your word: it is cheaper,
+	but harms a program that throws through the call, switches stacks or reads its own.
 
 *--markers* exact|light|off (stat, top, serve)
 	Measure markers by uprobe (the default), without a trap for each call, or only where *-r* names
@@ -250,9 +251,6 @@ on this host. The cost is taken out of the times that are shown, but the target 
 *--overhead*, regions that are called too often for the budget are probed for only part of the time,
 and their totals become estimates. The budget is a share of the target's CPU time, or of one CPU if
 it uses less.
-
-A stack trace that the target takes of itself is cut short at a replaced return address. Use
-*--returns exits* if that matters.
 
 # EXIT STATUS
 

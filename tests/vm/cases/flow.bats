@@ -6,6 +6,10 @@ load ../guest
 	all_agree refault
 }
 
+@test "return sites, and a function that is counted in its callers" {
+	all_agree returns
+}
+
 @test "a USDT pair nests within itself" {
 	all_agree nesting
 }

@@ -2,6 +2,12 @@
 # What rests on the kernel's registers, signals and user memory, which differ between machines.
 
 measure refault --returns exits -r trapping_leaf -- signals refaulting
+for scenario in direct:ends_in_popular pointer:pointed_at left:ends_in_jump_out library:library_forwarder; do
+	measure "returns/${scenario%:*}" -r "${scenario#*:}" -- returns "${scenario%:*}"
+done
+measure returns/catches -r ends_in_check -- relies catches
+measure returns/indirect -r tail_indirect -- tails indirect
+measure returns/loop -r loops_to_entry -- branches loop
 measure nesting -r usdt:nest__start..nest__done -- usdt nested
 measure ifunc -r dispatched -- symbols ifunc
 
