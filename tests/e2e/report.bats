@@ -130,7 +130,7 @@ in_browser() {
 	contains "$output" 'minor-faults +100 +120 +\+20.0% +OVER 10%'
 	run -0 regionstat diff much.json touch.json --fail-over minor-faults=10%
 	run -0 regionstat diff touch.json much.json -o result.json
-	holds '.changes[] | select(.region == "touch" and .measure == "minor-faults")' '.change == 0.2'
+	holds '.changes[] | select(.region == "touch" and .measure == "minor-faults")' '.change + 0 == 0.2'
 	contains "$(regionstat diff touch.json much.json --format csv)" '^touch,both,minor-faults,count,100,120,0.2,'
 }
 

@@ -12,7 +12,7 @@ RUSTC ?= $(or $(wildcard /usr/bin/rustc),rustc)
 # sys/sdt.h serves every architecture, but Debian installs it for the host's alone.
 PROGRAM_FLAGS = -O2 -g -D_GNU_SOURCE -pthread -Wall -Wextra $(if $(WERROR),-Werror) \
 	$(patsubst %/sys/sdt.h,-idirafter %,$(wildcard /usr/include/*/sys/sdt.h))
-LINK_PROGRAM = $(PROGRAM_FLAGS) -o $@ $(filter %.c %.cpp,$^) -L$(PROGRAMS) -Wl,-rpath,'$$ORIGIN' \
+LINK_PROGRAM = $(PROGRAM_FLAGS) -o $@ $(filter %.c %.cpp,$^) -L$(PROGRAMS) -Wl,--build-id,-rpath,'$$ORIGIN' \
 	$(patsubst $(PROGRAMS)/lib%.so,-l%,$(filter %.so,$^)) $(EXTRA)
 
 PROGRAM_NAMES := $(patsubst lib%,lib%.so,$(filter-out %_twin, \
