@@ -45,3 +45,13 @@ for _ in range(1500):
 	are_whole
 	holds 'total(samples | select(.stack | test("EVP_DigestUpdate|SHA512_Update")))' '. > 0'
 }
+
+@test "DWARF that cannot be read is said, by profile and by stat" {
+	echo 'int main(void) { return 0; }' >app.c
+	gcc -g -gsplit-dwarf app.c -o app
+	rm ./*.dwo
+	profile -- ./app
+	holds .notes 'any(test("missing from app, since DWARF cannot be read: .*dwo is missing"))'
+	run -0 regionstat stat -r main -- ./app
+	contains "$output" 'DWARF cannot be read: .*dwo is missing'
+}

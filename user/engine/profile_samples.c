@@ -50,6 +50,7 @@ struct named_code {
 
 struct naming {
 	struct profiler *profiler;
+	struct snapshot *snapshot;
 	struct profile *profile;
 	ARRAY(struct tally_entry) entries;
 	ARRAY(struct named_code) codes; /* sorted before they are named */
@@ -164,6 +165,12 @@ static int name_file(struct naming *naming, struct named_code *codes, size_t cou
 	}
 	if (file->elf)
 		status = source_points_describe(file->elf, points, count);
+	if (!status && file->elf && elf_file_unread_dwarf(file->elf))
+		status = snapshot_add_note(
+			naming->snapshot,
+			"Lines and inlined functions may be missing from %s, since "
+			"DWARF cannot be read: %s",
+			basename(file->path), elf_file_unread_dwarf(file->elf));
 	for (size_t i = 0; i < count; i++) {
 		/* Go makes up the calls that start and interrupt its goroutines. */
 		codes[i].is_no_call = file->elf && !elf_file_facts(file->elf)->is_go &&
@@ -284,7 +291,8 @@ static int add_sample(struct naming *naming, const struct tally_entry *entry)
 
 int profiler_add_samples(struct profiler *profiler, struct snapshot *snapshot)
 {
-	struct naming naming = {.profiler = profiler, .profile = &snapshot->profile};
+	struct naming naming = {
+		.profiler = profiler, .snapshot = snapshot, .profile = &snapshot->profile};
 	int status = recorder_scan_tallies(profiler->recorder, take_tally, &naming)
 			     ?: name_codes(&naming);
 

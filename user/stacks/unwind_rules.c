@@ -229,7 +229,7 @@ bool unwind_follows_call(struct elf_file *file, uint64_t address)
 	const struct convention *convention = convention_of(elf_file_facts(file)->machine);
 	struct instruction instruction;
 
-	for (uint8_t length = 2; length <= LONGEST_CALL; length++) {
+	for (unsigned length = 2; length <= LONGEST_CALL; length++) {
 		const uint8_t *bytes = elf_file_bytes(file, address - length, length);
 
 		if (!bytes)
