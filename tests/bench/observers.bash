@@ -7,6 +7,9 @@ WITH_TRACEFS=(unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/debug &&
 	mkdir /sys/kernel/debug/tracing && mount -t tracefs none /sys/kernel/debug/tracing &&
 	exec "$@"' -)
 
+# Debian 13 gave it a suffix.
+FUNCLATENCY=$(command -v funclatency-libbpf || echo funclatency)
+
 observe_with_none() { :; }
 
 observe_with_budget() {
@@ -57,7 +60,7 @@ observe_with_bpftrace() {
 observe_with_funclatency() {
 	local library=
 	[[ $2 =~ /lib([^/]*)\.so[^/]*$ ]] && library=${BASH_REMATCH[1]}
-	spawn tool "${WITH_TRACEFS[@]}" stdbuf -oL funclatency -p "$1" "$library:$3"
+	spawn tool "${WITH_TRACEFS[@]}" stdbuf -oL "$FUNCLATENCY" -p "$1" "$library:$3"
 	eventually says tool out Tracing
 }
 

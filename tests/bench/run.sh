@@ -61,7 +61,7 @@ mapfile -t known < <(compgen -A function bench_ | cut -d _ -f 2-)
 for name; do
 	[[ " ${known[*]} " == *" $name "* ]] || fail "no benchmark '$name'; there are: ${known[*]}"
 done
-for program in bpftrace funclatency redis-server jq /usr/bin/time; do
+for program in bpftrace "$FUNCLATENCY" redis-server jq /usr/bin/time; do
 	command -v "$program" >/dev/null || fail "$program is missing: run 'make deps bench'"
 done
 
