@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/fast_nop.h"
-#include "bpf/spending.h"
+#include "bpf/hook_costs.h"
 #include "bpf/stop_signal.h"
 #include "bpf/threads.h"
 
@@ -20,7 +20,11 @@ static __always_inline void watch_code(struct task_struct *task, struct thread *
 	if (!had_trampoline && thread->trampoline && thread->code_pages == pages + 1)
 		return;
 	signal = is_held(task) ? hold_signal(task) : 0;
-	notify(NOTICE_MAPPED, thread->pid, thread->tid, signal);
+	send_notice(&(struct notice){.kind = NOTICE_MAPPED,
+				     .pid = thread->pid,
+				     .tid = thread->tid,
+				     .detail = signal,
+				     .has_unloaded = !pages || thread->code_pages < pages});
 	if (signal)
 		bpf_send_signal_thread(signal);
 }
@@ -29,10 +33,10 @@ static __always_inline int count_trap(__u64 address, bool in_user_mode)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);
-	struct cpu_totals *hits;
 
 	if (!thread)
 		return 0;
+	TIME_HOOK(HOOKS_FAULT);
 	if (in_user_mode && settings.has_regions) {
 		watch_code(task, thread);
 		if ((thread->trampoline && address - thread->trampoline < PAGE_SIZE_LEAST) ||
@@ -51,9 +55,6 @@ static __always_inline int count_trap(__u64 address, bool in_user_mode)
 		thread->kernel_traps++;
 	if (settings.layout.of_source[SOURCE_FAULT_TIME] != SLOT_NONE)
 		thread->fault_began_ns = bpf_ktime_get_ns();
-	hits = cpu_totals_here();
-	if (hits)
-		hits->faults++;
 	return 0;
 }
 
@@ -83,6 +84,7 @@ int on_fault_served(void *context __attribute__((unused)))
 	struct thread *thread = thread_of(bpf_get_current_task_btf());
 
 	if (thread && thread->fault_began_ns) {
+		TIME_HOOK(HOOKS_FAULT);
 		thread->fault_ns += bpf_ktime_get_ns() - thread->fault_began_ns;
 		thread->fault_began_ns = 0;
 	}

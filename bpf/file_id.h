@@ -18,8 +18,8 @@ struct file_id {
 struct mapped_area {
 	__u64 start, end;
 	struct file_id file;
-	__u32 pid; /* in the tool's namespace */
 	bool is_executable, is_writable, is_shared;
+	bool is_of_target;
 };
 
 static inline bool file_id_equal(struct file_id a, struct file_id b)

@@ -3,6 +3,7 @@
 
 #include "bpf/closing.h"
 #include "bpf/goroutines.h"
+#include "bpf/hook_costs.h"
 #include "bpf/mapped_files.h"
 #include "vmlinux/exec.h"
 
@@ -19,6 +20,38 @@ static __always_inline __u32 tid_if_held(struct task_struct *task, const struct 
 	return is_held(task) ? thread->tid : 0;
 }
 
+static __always_inline bool is_leader(const struct task_struct *task)
+{
+	return task->pid == task->tgid;
+}
+
+/* A task is selected as its parent is, with few exceptions. Others need not pay for a search. */
+static __always_inline bool may_be_selected_alone(const struct task_struct *child)
+{
+	return control.is_adopting || selects(SELECT_ALL) ||
+	       (is_leader(child) && (control.skips_threads || selects(SELECT_CGROUP_ID) ||
+				     selects(SELECT_CGROUP_NAME)));
+}
+
+/* `creator` is NULL if it was skipped itself. */
+static __always_inline int skip_thread(const struct thread *creator)
+{
+	struct owner_totals *owner = creator ? bpf_map_lookup_elem(&owners, &creator->owner) : NULL;
+
+	if (owner && !owner->has_skipped_threads)
+		owner->has_skipped_threads = true;
+	count_drop(DROP_SKIPPED_THREAD);
+	return 0;
+}
+
+static __always_inline bool was_skipped(struct task_struct *task)
+{
+	__u64 key = owner_key(BPF_CORE_READ(task, group_leader));
+	const struct owner_totals *owner = bpf_map_lookup_elem(&owners, &key);
+
+	return owner && owner->has_skipped_threads;
+}
+
 SEC("tp_btf/task_newtask")
 int on_new_task(const __u64 *arguments)
 {
@@ -31,11 +64,23 @@ int on_new_task(const __u64 *arguments)
 	if ((__u32)parent->tgid == control.tool_tgid)
 		wanted = control.adopt_next;
 	else if (!known)
-		wanted = is_selected(child);
-	thread = wanted ? adopt(child, true) : NULL;
-	if (thread && settings.has_regions && child->pid == child->tgid && thread->memory)
+		wanted = may_be_selected_alone(child) && is_selected(child);
+	if (!wanted)
+		return 0;
+	if (control.skips_threads && !is_leader(child))
+		return skip_thread(known);
+	TIME_HOOK(is_leader(child) ? HOOKS_LIFETIME : HOOKS_THREAD);
+	thread = adopt(child, true);
+	if (thread && settings.has_regions && is_leader(child) && thread->memory)
 		notify(NOTICE_FORK, thread->pid, tid_if_held(child, thread), parent_pid);
 	return 0;
+}
+
+/* Whether it has neither other threads nor children, as most do at an exec. */
+static __always_inline bool is_alone(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, signal, live.counter) == 1 &&
+	       BPF_CORE_READ(task, children.next) == &task->children;
 }
 
 /* A running process may become a target. This thread counts at once; a sweep finds its others. */
@@ -45,6 +90,12 @@ static __always_inline void select_late(struct task_struct *task)
 
 	if (thread && task == bpf_get_current_task_btf())
 		counters_fold_running(thread);
+	if (thread && is_alone(task)) {
+		if (settings.has_regions)
+			notify(NOTICE_FORK, thread->pid, 0, 0);
+		return;
+	}
+	control.is_adopting = true;
 	notify(NOTICE_SELECTED, visible_id(BPF_CORE_READ(task, group_leader)), 0, 0);
 }
 
@@ -63,9 +114,22 @@ int on_rename(const __u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
 
-	if (task->pid == task->tgid && (__u32)task->tgid != control.tool_tgid && !thread_of(task) &&
+	if (is_leader(task) && (__u32)task->tgid != control.tool_tgid && !thread_of(task) &&
 	    has_name(SELECT_COMM, (void *)arguments[1]))
 		select_late(task);
+	return 0;
+}
+
+/* It has paid for any system-wide probes in its program, although it may never hit them. */
+static __always_inline int note_untraced_exec(struct task_struct *task)
+{
+	struct notice notice = {.kind = NOTICE_UNTRACED_EXEC};
+
+	if (!settings.has_regions || !control.shared_programs)
+		return 0;
+	notice.program = program_of(task);
+	if (control.shared_programs & PROGRAM_BIT(notice.program.inode))
+		send_notice(&notice);
 	return 0;
 }
 
@@ -77,10 +141,12 @@ int on_exec(const __u64 *arguments)
 
 	if (!thread) {
 		thread = is_selected(task) ? adopt(task, false) : NULL;
-		REQUIRE(thread);
+		if (!thread)
+			return note_untraced_exec(task);
 	}
 	if (thread->stopped)
 		return 0;
+	TIME_HOOK(HOOKS_LIFETIME);
 	end_own_calls(task, thread, NO_EVIDENCE);
 	if (settings.has_regions) {
 		close_goroutines(thread->pid);
@@ -105,6 +171,7 @@ int on_mapping(const __u64 *arguments __attribute__((unused)))
 	const struct mm_struct *memory;
 
 	REQUIRE(thread);
+	TIME_HOOK(HOOKS_FAULT);
 	memory = thread->memory;
 	if (BPF_CORE_READ(memory, exec_vm) < thread->code_pages)
 		thread->code_pages = 0;
@@ -132,6 +199,7 @@ int on_exit(const __u64 *arguments)
 
 	if (!thread || thread->stopped)
 		return 0;
+	TIME_HOOK(is_leader(task) ? HOOKS_LIFETIME : HOOKS_THREAD);
 	end_own_calls(task, thread, OWN_MEMORY);
 	owner = bpf_map_lookup_elem(&owners, &thread->owner);
 	if (owner)
@@ -140,7 +208,7 @@ int on_exit(const __u64 *arguments)
 		inspect_own_goroutines(thread->pid);
 		close_goroutines(thread->pid);
 		notify(NOTICE_EXIT, thread->pid, thread->tid, 0);
-	} else if (settings.has_regions && task->pid == task->tgid &&
+	} else if (settings.has_regions && is_leader(task) &&
 		   !(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT)) {
 		notify(NOTICE_LEADER_EXIT, thread->pid, thread->tid, is_ended_by_exec(task));
 	}
@@ -169,13 +237,13 @@ int sweep_task(struct bpf_iter__task *iteration)
 	thread = thread_of(task);
 	if (!thread) {
 		if (control.sweep == SWEEP_ADOPT && !(task->flags & PF_EXITING) &&
-		    is_selected(task))
+		    (is_selected(task) || was_skipped(task)))
 			adopt(task, false);
 		return 0;
 	}
 	if (control.sweep == SWEEP_ADOPT || thread->finished)
 		return 0;
-	if (finishes && settings.has_regions && task->pid == task->tgid && !thread->stopped)
+	if (finishes && settings.has_regions && is_leader(task) && !thread->stopped)
 		inspect_goroutines(task, thread->pid);
 	/* A full barrier, against a probe that is just starting on another CPU. */
 	if (finishes)

@@ -43,7 +43,7 @@ int list_area(struct bpf_iter__task_vma *iteration)
 	area.start = vma->vm_start;
 	area.end = vma->vm_end;
 	area.file = file_id_of(file);
-	area.pid = visible_id(BPF_CORE_READ(task, group_leader));
+	area.is_of_target = thread_of(task);
 	area.is_executable = flags & VM_EXEC;
 	area.is_writable = flags & VM_WRITE;
 	area.is_shared = flags & VM_MAYSHARE;

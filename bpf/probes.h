@@ -227,6 +227,10 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		return;
 	is_free = stack->hit.same_trap;
 	if (stack->tid != thread->tid) {
+		if (!thread->probe_ns) {
+			charge(stack, thread, first_hit_ns(thread));
+			spend(site->region, first_hit_ns(thread));
+		}
 		stack->owner = thread->owner;
 		stack->pid = thread->pid;
 		stack->tid = thread->tid;

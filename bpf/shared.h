@@ -19,7 +19,8 @@ enum {
 	KEY_TEXT_SIZE = 256,
 	SLOWEST_LIMIT = 100,
 	CACHE_LINE_MOST = 128,
-	DRAIN_BATCH = 512, /* user space is woken after this many owners have ended */
+	CALL_STACK_SIZE_MOST = 8000, /* to fit an 8 KiB allocation */
+	DRAIN_BATCH = 512,	     /* user space is woken after this many owners have ended */
 };
 
 enum selector_kind {
@@ -52,6 +53,7 @@ struct settings {
 
 enum drop {
 	DROP_THREAD,
+	DROP_SKIPPED_THREAD,
 	DROP_OWNER,
 	DROP_TOTALS,
 	DROP_ROW,
@@ -74,13 +76,17 @@ enum sweep {
 	SWEEP_FINISH,	/* the same for the last time, with its open calls */
 };
 
-/* Kept under a budget. A process that runs no region says nothing of the windows, and is left out.
+/*
+ * Kept under a budget. A process that runs no region says nothing of the windows, and is left out,
+ * unless it is so young that no window may have seen it.
  */
 struct work_totals {
 	__u64 slots[SLOT_LIMIT];
 	__u64 input_bytes, crowding_ns; /* see `struct work` */
 	__u64 all_cpu_ns;		/* of every target */
 };
+
+#define PROGRAM_BIT(inode) (1ULL << (inode) % 64)
 
 /* Shared memory that both sides change while the programs run. */
 struct control {
@@ -98,6 +104,11 @@ struct control {
 	/* Odd while some region's calls are not accepted; grows with each change. */
 	__u32 darkness;
 	__u32 key_count, has_goroutines;
+	__u32 is_adopting;     /* a target may have threads that no sweep has found yet */
+	__u32 skips_threads;   /* new threads cost too much, and wait for a sweep */
+	__u32 batches_notices; /* notices of processes do not wake user space */
+	__u32 new_thread_ns, new_process_ns; /* what the first hit in each costs more */
+	__u64 shared_programs; /* the PROGRAM_BIT of each program that maps system-wide probes */
 	__u32 nested_entry_ns, nested_exit_ns; /* what a hit costs more inside another region */
 	__u64 scheduler_clock_ns; /* add it to the scheduler's clock to get ours; 0 until known */
 	__s64 row_copy_room, band_copy_room; /* see contention.h */
@@ -163,6 +174,7 @@ struct owner_totals {
 	__u64 started_ns, cgroup_id;
 	__u64 watched_from_ns, ended_ns;
 	__s64 live_threads;
+	__u64 has_skipped_threads;
 	char comm[16];
 	__u64 total[SLOT_LIMIT];
 	__u64 inside[SLOT_LIMIT]; /* the part that was used in regions, open calls included */
@@ -258,20 +270,35 @@ struct band {
 	__u64 slots[SLOT_LIMIT];
 };
 
+enum hook_group {
+	HOOKS_SWITCH,
+	HOOKS_FAULT,
+	HOOKS_THREAD, /* the part of the lifetime hooks that is for threads; it has no links */
+	HOOKS_LIFETIME,
+	HOOK_GROUP_COUNT
+};
+
+/* Of the hits that were for a target. */
+struct hook_totals {
+	__u64 hits, ns;
+};
+
 /* One for each CPU. */
 struct cpu_totals {
 	__u64 spent_ns;
-	__u64 switches, faults;
+	struct hook_totals hooks[HOOK_GROUP_COUNT];
 	__u64 arrived_pid, arrived_ns; /* the last switch, until the scheduler's clock is known */
 };
 
 enum notice_kind {
 	NOTICE_FORK,
 	NOTICE_EXEC,
-	NOTICE_MAPPED, /* its executable memory changed */
+	NOTICE_UNTRACED_EXEC, /* of what may be one of the `shared_programs`; it has no `pid` */
+	NOTICE_MAPPED,	      /* its executable memory changed */
 	NOTICE_LEADER_EXIT,
 	NOTICE_EXIT,
 	NOTICE_SELECTED, /* a running process became a target; a sweep adopts it */
+	/* The kinds above are of processes. Those below are never batched. */
 	NOTICE_STRANGER, /* a process that is no target hit the site `detail` */
 	NOTICE_NO_TSC, /* it forbids itself the time-stamp counter; `detail` if SIGSTOP has stopped
 			  it */
@@ -288,6 +315,7 @@ struct notice {
 	__u32 detail;
 	union {
 		struct file_id program; /* of an EXEC */
+		__u64 has_unloaded;	/* MAPPED: some code has gone since the last one */
 		struct return_key caller;
 	};
 };

@@ -24,6 +24,11 @@ static __always_inline struct region_counts *counts_of(__u32 region)
 	return bpf_map_lookup_elem(&region_counts, &index);
 }
 
+static __always_inline __u64 first_hit_ns(const struct thread *thread)
+{
+	return thread->tid == thread->pid ? control.new_process_ns : control.new_thread_ns;
+}
+
 GLOBAL spend_batch(__u64 cost_ns)
 {
 	__u64 before_ns = __sync_fetch_and_add(&control.spent_ns, cost_ns);

@@ -128,7 +128,8 @@ struct call_stack {
 	struct frame frames[INLINE_FRAMES];
 };
 
-_Static_assert(sizeof(struct call_stack) <= 8000, "a stack fits an 8 KiB allocation");
+_Static_assert(sizeof(struct call_stack) <= CALL_STACK_SIZE_MOST,
+	       "a stack fits an 8 KiB allocation");
 
 struct frame_key {
 	__u64 stack, number;
@@ -196,8 +197,13 @@ static __always_inline void *find_or_create(void *map, const void *key)
 
 static __always_inline void send_notice(struct notice *notice)
 {
+	__u64 wakeup = 0;
+
+	/* By default, the kernel wakes the reader only for a notice that finds the buffer empty. */
+	if (control.batches_notices)
+		wakeup = notice->kind >= NOTICE_STRANGER ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 	notice->time_ns = bpf_ktime_get_ns();
-	if (bpf_ringbuf_output(&notices, notice, sizeof(*notice), 0))
+	if (bpf_ringbuf_output(&notices, notice, sizeof(*notice), wakeup))
 		ADD(control.notices_dropped, 1);
 }
 

@@ -7,14 +7,6 @@ enum {
 	CLOCK_SLACK_NS = 20000
 };
 
-static __always_inline void count_switch(void)
-{
-	struct cpu_totals *hits = cpu_totals_here();
-
-	if (hits)
-		hits->switches++;
-}
-
 static __always_inline void end_absence(struct thread *thread, __u64 arrival_ns)
 {
 	__u64 off_ns = arrival_ns - thread->off_since_ns;
@@ -68,7 +60,6 @@ static __always_inline void switch_out(struct task_struct *task, struct thread *
 		       !(BPF_CORE_READ(task, signal, flags) & SIGNAL_STOP_STOPPED);
 	thread->own_switches += thread->held;
 	thread->changes++;
-	count_switch();
 }
 
 static __always_inline void switch_in(struct thread *thread, __u64 now_ns)
@@ -87,22 +78,25 @@ int on_switch(const __u64 *arguments)
 {
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
 	unsigned state = arguments[0] ? 0 : arguments[3];
-	struct thread *thread = thread_of(previous);
-	__u64 now_ns = 0;
+	struct thread *leaving = thread_of(previous), *arriving;
+	__u64 now_ns;
 
 	if (bpf_core_field_exists(next->sched_info.last_arrival) && !control.scheduler_clock_ns)
 		seed_scheduler_clock(previous, next);
-	if (thread) {
-		now_ns = bpf_ktime_get_ns();
-		switch_out(previous, thread, state, now_ns);
+	arriving = thread_of(next);
+	if (!leaving)
+		REQUIRE(arriving);
+	TIME_HOOK(HOOKS_SWITCH);
+	now_ns = bpf_ktime_get_ns();
+	if (leaving) {
+		switch_out(previous, leaving, state, now_ns);
 		/* Tearing down its memory and files is part of what a process costs. */
 		if (state & TASK_DEAD) {
-			flush_exiting(previous, thread);
-			leave_owner(thread);
+			flush_exiting(previous, leaving);
+			leave_owner(leaving);
 		}
 	}
-	thread = thread_of(next);
-	if (thread)
-		switch_in(thread, now_ns ?: bpf_ktime_get_ns());
+	if (arriving)
+		switch_in(arriving, now_ns);
 	return 0;
 }

@@ -8,7 +8,8 @@
 enum {
 	PID_BITS = 22,
 	SLOWDOWN_MOST = 8, /* beyond this, the work left between probes is within their error */
-	LOCK_TRIES = 10000
+	LOCK_TRIES = 10000,
+	YOUNG_NS = 1000000000
 };
 
 static __always_inline void note_memory(struct thread *thread, struct task_struct *task)
@@ -28,14 +29,18 @@ static __always_inline void describe_owner(struct owner_totals *owner, struct ta
 	owner->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 }
 
+static __always_inline __u64 owner_key(struct task_struct *first)
+{
+	return BPF_CORE_READ(first, start_boottime) << PID_BITS | BPF_CORE_READ(first, pid);
+}
+
 /* Starts to watch a thread: from its birth if `is_new`, else from now. NULL if it cannot. */
 static __always_inline struct thread *adopt(struct task_struct *task, bool is_new)
 {
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
 	struct task_struct *first = settings.by_thread ? task : leader;
 	__u32 pid = visible_id(leader), tid = visible_id(task);
-	__u64 now_ns = bpf_ktime_get_ns(), started_ns = BPF_CORE_READ(first, start_boottime);
-	__u64 key = started_ns << PID_BITS | BPF_CORE_READ(first, pid);
+	__u64 now_ns = bpf_ktime_get_ns(), key = owner_key(first);
 	struct owner_totals *owner;
 	struct thread *thread;
 
@@ -56,7 +61,7 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 		return NULL;
 	if (!owner->pid) {
 		owner->tid = settings.by_thread ? tid : 0;
-		owner->started_ns = started_ns;
+		owner->started_ns = BPF_CORE_READ(first, start_boottime);
 		owner->watched_from_ns = now_ns;
 		describe_owner(owner, task);
 		owner->pid = pid;
@@ -156,7 +161,8 @@ GLOBAL flush_work(struct thread *thread, const struct owner_totals *owner, __u64
 	ADD(control.work.all_cpu_ns, cpu_ns);
 	input -= thread->flushed_input;
 	thread->flushed_input += input;
-	if (!probes_ns && !owner->total[SLOT_PROBE])
+	if (!probes_ns && !owner->total[SLOT_PROBE] &&
+	    bpf_ktime_get_boot_ns() - owner->started_ns > YOUNG_NS)
 		return 0;
 	ADD(control.work.input_bytes, input);
 	EACH_SLOT(slot)

@@ -94,6 +94,10 @@ struct task_io_accounting {
 	__u64 rchar, read_bytes, write_bytes;
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct task_struct {
 	unsigned int flags, ptrace;
 	unsigned int on_cpu; /* one byte on new kernels; CO-RE resizes only unsigned fields */
@@ -102,6 +106,7 @@ struct task_struct {
 	struct sched_info sched_info;
 	struct mm_struct *mm;
 	struct task_struct *real_parent, *parent, *group_leader;
+	struct list_head children;
 	struct pid *thread_pid;
 	unsigned long nvcsw, nivcsw, min_flt, maj_flt;
 	__u64 start_boottime;

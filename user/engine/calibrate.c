@@ -9,7 +9,6 @@
 #include "kernel/uprobes.h"
 
 #include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
 #include <sys/param.h>
 
@@ -107,21 +106,6 @@ struct trial {
 	uint64_t totals[SLOT_LIMIT];
 };
 
-/* The first object is the program. Turns an address in it into an offset in its file. */
-static int to_file_offset(struct dl_phdr_info *program, size_t size, void *context)
-{
-	uint64_t *place = context, address = *place - program->dlpi_addr;
-
-	(void)size;
-	for (int i = 0; i < program->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
-
-		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
-			*place = address - segment->p_vaddr + segment->p_offset;
-	}
-	return 1;
-}
-
 static int attach_samples(struct kernel *kernel, bool may_hook, size_t first, size_t end)
 {
 	AUTO_CLOSE int self = open(self_path(), O_RDONLY | O_CLOEXEC);
@@ -138,8 +122,7 @@ static int attach_samples(struct kernel *kernel, bool may_hook, size_t first, si
 		sites[i].action.return_slot = RETURN_SLOT;
 		sites[i].region = USER_REGION_LIMIT + sample->sample;
 		points[i].site = user_site_limit(kernel) + i;
-		points[i].offset = (uintptr_t)sample->address;
-		dl_iterate_phdr(to_file_offset, &points[i].offset);
+		points[i].offset = self_file_offset(sample->address);
 	}
 	status = self < 0 ? -errno
 			  : uprobes_define(kernel, user_site_limit(kernel), sites, LENGTH(SITES));

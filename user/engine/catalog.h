@@ -69,6 +69,7 @@ struct file {
 	unsigned own_links; /* processes that probe it each for itself, as last counted */
 	bool is_retired;    /* it was rewritten in place, so nothing here holds any more */
 	bool is_pinned;	    /* shared before any process ran it, and kept while it is on disk */
+	bool is_plugin;	    /* a process has loaded or unloaded it since its start */
 	bool is_doomed;	    /* within catalog_evict */
 };
 

@@ -13,6 +13,7 @@ static constexpr size_t CGROUP_LIMIT = 8192;
 
 static const char *const DROP_REASONS[DROP_COUNT] = {
 	[DROP_THREAD] = "threads that the kernel had no memory to follow",
+	[DROP_SKIPPED_THREAD] = "threads that started too fast to be followed within the budget",
 	[DROP_OWNER] = "threads that did not fit in the table of processes",
 	[DROP_TOTALS] = "threads whose last counts could not be read",
 	[DROP_ROW] = "calls that did not fit in the table of regions",

@@ -14,7 +14,7 @@ bool coverage_gap_hides(const struct gap *gap, const struct region *region)
 		ARRAY_EACH(file, &gap->files)
 			if (*file == region->file)
 				return true;
-	return false;
+	return gap && gap->is_of_all_files;
 }
 
 const struct sampling *coverage_sampling(const struct collector *collector, uint32_t region)

@@ -176,7 +176,7 @@ static int tick(struct run *run)
 	if (names_cgroups(run->request) && cgroup_names_learn(&run->collector.cgroups, run->kernel))
 		return -ENOMEM;
 	placement_search_all_copies(&run->placement, COPIES_IF_DUE);
-	governor_weigh_links(&run->governor);
+	charges_tell_kernel(&run->governor.charges);
 	return snapshot_add_loss(&run->collector.snapshot,
 				 "CPUs that came online, for up to a second each", new_cpus)
 		       ?: follow_changes(run, true) ?: profiler_tick(&run->profiler) ?: warn_if_slowed(run);
@@ -228,6 +228,7 @@ static int measure(struct run *run)
 	while (!status && run->is_measuring) {
 		uint64_t chore_ns = governor_is_pressed(&run->governor) ? UINT64_MAX
 									: MIN(tick_ns, snapshot_ns);
+		bool is_pressed;
 
 		status = await(run, MIN(MIN(run->end_ns, chore_ns),
 					MIN(profiler_wake_ns(&run->profiler),
@@ -241,9 +242,11 @@ static int measure(struct run *run)
 		if (governor_is_due(&run->governor))
 			status = governor_step(&run->governor);
 		/* Planning or a snapshot can take long, and hot probes must not wait for them. */
-		if (governor_is_pressed(&run->governor))
+		is_pressed = governor_is_pressed(&run->governor);
+		status = status ?: is_pressed ? 0 : do_chores(run, now_ns >= tick_ns);
+		governor_charge_following(&run->governor, TAKE_OR(run->process_notices, 0));
+		if (is_pressed)
 			continue;
-		status = status ?: do_chores(run, now_ns >= tick_ns);
 		tick_ns = now_ns >= tick_ns ? now_ns + TICK_NS : tick_ns;
 		if (run->request->is_service &&
 		    (TAKE_OR(run->wants_snapshot, false) ||
@@ -253,6 +256,7 @@ static int measure(struct run *run)
 			snapshot_ns +=
 				(now_ns - snapshot_ns) / interval_ns * interval_ns + interval_ns;
 			status = delivery_is_behind(&run->delivery) ? 0 : send_snapshot(run, false);
+			governor_charge_following(&run->governor, 0);
 		}
 	}
 	return status;

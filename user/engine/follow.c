@@ -39,7 +39,12 @@ static int take_notice(struct run *run, const struct notice *notice)
 	int status;
 
 	switch (notice->kind) {
+	case NOTICE_UNTRACED_EXEC:
+		return 0;
 	case NOTICE_STRANGER:
+		/* It may be a target's thread. Either way, its hits are charged. */
+		if (run->governor.dropped[HOOKS_THREAD])
+			return 0;
 		status = placement_unshare(&run->placement, notice->detail);
 		if (status <= 0)
 			return status;
@@ -90,19 +95,29 @@ int follow_notices(struct run *run)
 	int status = 0;
 
 	while (!status && kernel_next_notice(run->kernel, &notice)) {
+		run->process_notices += notice.kind < NOTICE_STRANGER;
 		if (notice.kind == NOTICE_ALARM)
 			status =
 				governor_is_due(&run->governor) ? governor_step(&run->governor) : 0;
 		else if (notice.kind == NOTICE_SELECTED || notice.kind == NOTICE_DRAIN)
 			wants[notice.kind] = true;
 		else
-			status = take_notice(run, &notice);
+			status = charges_notice(&run->governor.charges, &notice)
+					 ?: take_notice(run, &notice);
 	}
 	if (!status && wants[NOTICE_SELECTED])
 		status = follow_adopt(run);
 	if (!status && wants[NOTICE_DRAIN])
 		status = collector_drain(&run->collector);
-	return status ?: recover(run);
+	return status ?: governor_settle(&run->governor) ?: recover(run);
+}
+
+static bool runs_known_program(const struct catalog *catalog, const struct process *process)
+{
+	ARRAY_EACH(image, &catalog->images)
+		if (file_id_equal((*image)->files.items[0]->id, process->program))
+			return true;
+	return false;
 }
 
 static int follow_process(struct run *run, struct process *process, bool at_tick)
@@ -115,6 +130,10 @@ static int follow_process(struct run *run, struct process *process, bool at_tick
 	if (!process->changed_ns || process->is_before_exec ||
 	    (process->awaits_hold && !is_overdue) ||
 	    (!at_tick && (process->is_stalled || process->vain_looks >= VAIN_LOOK_LIMIT)))
+		return 0;
+	/* Most will have ended by the time that they are overdue. What they miss is recorded. */
+	if (run->governor.batching.is_on && !is_overdue &&
+	    runs_known_program(&run->catalog, process))
 		return 0;
 	status = placement_look(&run->placement, process, is_overdue);
 	if (status == -ENOEXEC)
@@ -133,6 +152,7 @@ int follow_probe(struct run *run, struct process *process, bool was_held)
 
 	if (status || !run->is_measuring)
 		return status;
+	charges_find_plugins(process);
 	status = placement_drop_retired(&run->placement)
 			 ?: placement_update(&run->placement, process, was_held);
 	/* Planning can take long, and probes that are in must not wait for it. */
@@ -151,13 +171,23 @@ static int follow_cgroups(struct run *run)
 					    renewed);
 }
 
+/* Threads that were skipped at their start count from the first tick that they live to see. */
+static int follow_skipped_threads(struct run *run)
+{
+	if (!run->governor.dropped[HOOKS_THREAD])
+		return 0;
+	governor_review_threads(&run->governor);
+	return follow_adopt(run);
+}
+
 int follow_changes(struct run *run, bool at_tick)
 {
 	struct placement *placement = &run->placement;
 	int status;
 
 	run->catalog.has_writer |= at_tick;
-	status = (at_tick ? follow_cgroups(run) : 0) ?: placement_drop_retired(placement);
+	status = (at_tick ? follow_cgroups(run) ?: follow_skipped_threads(run) : 0)
+			 ?: placement_drop_retired(placement);
 	/* Backwards, since a process may be removed. */
 	for (size_t i = placement->processes.count; !status && run->is_measuring && i--;)
 		status = follow_process(run, placement->processes.items[i], at_tick);

@@ -9,31 +9,15 @@
 
 #include <sys/param.h>
 
-/*
- * A hook cannot time itself, so each hit is charged a fixed cost, at the high end of those that
- * `make bench` measures.
- */
-static constexpr double SWITCH_NS = 150;
-static constexpr double COUNTER_NS = 250;
-static constexpr double FAULT_NS = 100;
-static constexpr uint64_t LINK_NS = 35;
 static constexpr uint64_t CPUS_SPAN_NS = 250 * NS_PER_MS;
-/* In a real program probes cost up to half again what they do in calibration's loop. */
-static constexpr double COLD_FACTOR = 1.5;
+/* A share of what the hooks that must stay cost. */
+static constexpr double WORTH_DROPPING = 0.25;
+/* New threads are followed again when that would take less than this share of the budget. */
+static constexpr double FOR_THREADS = 0.4;
 
 static bool is_on(const struct governor *governor)
 {
 	return governor->request->budget > 0;
-}
-
-static void hook_costs(struct governor *governor, double costs_ns[HOOK_GROUP_COUNT])
-{
-	struct cpu_totals hits = counts_of_cpus(governor->kernel);
-
-	costs_ns[HOOKS_SWITCH] =
-		(double)hits.switches *
-		(SWITCH_NS + COUNTER_NS * kernel_layout(governor->kernel)->counter_count);
-	costs_ns[HOOKS_FAULT] = (double)hits.faults * FAULT_NS;
 }
 
 static int add_new_regions(struct governor *governor)
@@ -51,7 +35,7 @@ static int add_new_regions(struct governor *governor)
 		if (!is_in)
 			kernel_gates(governor->kernel)[i].closed = true;
 	}
-	return 0;
+	return governor_settle(governor);
 }
 
 static void read_counts(struct governor *governor)
@@ -70,17 +54,27 @@ static const struct budget_reading *take_reading(struct governor *governor)
 {
 	double hooks_ns[HOOK_GROUP_COUNT];
 
-	hook_costs(governor, hooks_ns);
+	charges_of_hooks(&governor->charges, hooks_ns);
 	read_counts(governor);
 	for (size_t i = 0; i < governor->regions.count; i++) {
-		governor->budget.regions.items[i].spent_ns =
-			(uint64_t)(COLD_FACTOR * (double)governor->counts.items[i].spent_ns);
-		governor->budget.regions.items[i].in_flight = in_flight(governor, i);
+		struct setup_charge *setup = &governor->charges.regions.items[i];
+		struct budget_region *region = &governor->budget.regions.items[i];
+
+		region->spent_ns =
+			(uint64_t)(COLD_FACTOR * (double)governor->counts.items[i].spent_ns +
+				   setup->paid_ns);
+		setup->was_hit = governor->counts.items[i].spent_ns;
+		region->setup_ns = (uint64_t)setup->potential_ns;
+		region->in_flight = in_flight(governor, i);
 	}
 	governor->reading.now_ns = clock_ns(CLOCK_MONOTONIC);
-	governor->reading.tool_ns = MAX(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - governor->excused_ns,
-					governor->reading.tool_ns);
-	governor->reading.hooks_ns = (uint64_t)(hooks_ns[HOOKS_SWITCH] + hooks_ns[HOOKS_FAULT]);
+	governor->reading.tool_ns =
+		MAX(excess(clock_ns(CLOCK_PROCESS_CPUTIME_ID) + governor->stalls_ns,
+			   governor->excused_ns + governor->reading.follow_ns),
+		    governor->reading.tool_ns);
+	governor->reading.hooks_ns = 0;
+	for (int group = 0; group < HOOK_GROUP_COUNT; group++)
+		governor->reading.hooks_ns += (uint64_t)hooks_ns[group];
 	governor->reading.is_backed_up = uprobes_are_backed_up(governor->kernel);
 	return &governor->reading;
 }
@@ -113,8 +107,10 @@ static int measure_work(struct governor *governor, struct work *work)
 	struct work_totals now = kernel_control(governor->kernel)->work;
 
 	*work = workload_between(catalog, &governor->totals, &now, take_calls(governor),
+				 governor->charges.setup_ns - governor->measured_setup_ns,
 				 now_ns - governor->measured_ns);
 	governor->measured_ns = now_ns;
+	governor->measured_setup_ns = governor->charges.setup_ns;
 	governor->cpus_used_ns += (double)(int64_t)(now.all_cpu_ns - governor->totals.all_cpu_ns);
 	governor->totals = now;
 	if (span_ns >= CPUS_SPAN_NS) {
@@ -144,6 +140,24 @@ int governor_end_stretch(struct governor *governor)
 	return 0;
 }
 
+/*
+ * While the kernel writes or removes a breakpoint, it holds the process's mmap lock, and each of
+ * its threads may have to wait. The tool's CPU time stands for one of them; this charges the
+ * others.
+ */
+static int apply_and_charge_stalls(struct governor *governor)
+{
+	double threads =
+		governor->reading.cpus / (double)MAX(governor->placement->processes.count, 1);
+	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	int status = placement_apply(governor->placement);
+
+	/* Twice, since other threads remove the probes, in about the time that attaching takes. */
+	governor->stalls_ns += (uint64_t)(2 * MAX(threads - 1, 0) *
+					  (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns));
+	return status;
+}
+
 /* Puts in the sites of the regions that the budget wants in, or takes out the others. */
 static int move_probes(struct governor *governor, bool in)
 {
@@ -167,7 +181,7 @@ static int move_probes(struct governor *governor, bool in)
 			governor->regions.items[i].sampling.cut_calls += (double)cut;
 		}
 	}
-	return moved ? placement_apply(governor->placement) : 0;
+	return moved ? apply_and_charge_stalls(governor) : 0;
 }
 
 /* Opens the gates of the regions that the budget wants seen, or closes the others. */
@@ -215,23 +229,39 @@ static int move_gates(struct governor *governor)
 	return status;
 }
 
-static int drop_dearest_hooks(struct governor *governor)
+/* Of those that can go, and are worth it. Else HOOKS_LIFETIME, which nothing can do without. */
+static enum hook_group costliest_hooks(struct governor *governor)
+{
+	enum hook_group costliest = HOOKS_LIFETIME;
+	double costs_ns[HOOK_GROUP_COUNT];
+
+	charges_of_hooks(&governor->charges, costs_ns);
+	costs_ns[HOOKS_LIFETIME] *= WORTH_DROPPING;
+	for (enum hook_group group = 0; group < HOOKS_LIFETIME; group++)
+		if (!governor->dropped[group] && costs_ns[group] > costs_ns[costliest])
+			costliest = group;
+	return costliest;
+}
+
+static int drop_costliest_hooks(struct governor *governor)
 {
 	static const char REASON[] =
 		"dropped, because counting it cost more than the overhead budget";
 	static const enum source FAULT_SOURCES[] = {SOURCE_USER_TRAPS, SOURCE_KERNEL_TRAPS,
 						    SOURCE_FAULT_TIME};
 	struct event_set *events = governor->request->events;
-	double costs_ns[HOOK_GROUP_COUNT];
-	enum hook_group group;
+	enum hook_group group = costliest_hooks(governor);
 	int status = 0;
 
-	hook_costs(governor, costs_ns);
-	group = governor->dropped[HOOKS_FAULT] || (!governor->dropped[HOOKS_SWITCH] &&
-						   costs_ns[HOOKS_SWITCH] > costs_ns[HOOKS_FAULT])
-			? HOOKS_SWITCH
-			: HOOKS_FAULT;
+	if (group == HOOKS_LIFETIME)
+		return 0;
 	governor->dropped[group] = true;
+	if (group == HOOKS_THREAD) {
+		kernel_control(governor->kernel)->skips_threads = governor->has_skipped_threads =
+			true;
+		governor->threads_reviewed_ns = clock_ns(CLOCK_MONOTONIC);
+		return 0;
+	}
 	kernel_drop_hooks(governor->kernel, group);
 	if (governor->request->markers == MARKERS_LIGHT)
 		status = light_drop_events(events, governor->dropped);
@@ -246,16 +276,13 @@ static int drop_dearest_hooks(struct governor *governor)
 			  : 0;
 }
 
-int governor_step(struct governor *governor)
+static int step(struct governor *governor)
 {
 	struct budget *budget = &governor->budget;
 	volatile struct control *control;
 	bool had_window = budget->window_until_ns;
-	int status;
+	int status = add_new_regions(governor);
 
-	if (!is_on(governor))
-		return 0;
-	status = add_new_regions(governor);
 	if (status)
 		return status;
 	budget_step(budget, take_reading(governor));
@@ -267,7 +294,7 @@ int governor_step(struct governor *governor)
 	    governor->reading.now_ns - governor->measured_ns >= 2 * CPUS_SPAN_NS)
 		status = governor_end_stretch(governor);
 	if (!status && TAKE_OR(budget->hooks_too_dear, false))
-		status = drop_dearest_hooks(governor);
+		status = drop_costliest_hooks(governor);
 	control = kernel_control(governor->kernel);
 	do
 		control->alarm_ns =
@@ -276,29 +303,67 @@ int governor_step(struct governor *governor)
 	return status;
 }
 
-void governor_weigh_links(struct governor *governor)
+int governor_step(struct governor *governor)
 {
-	const struct placement *placement = governor->placement;
+	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	int status = is_on(governor) ? step(governor) : 0;
 
-	ARRAY_EACH(file, &placement->catalog->files)
-		(*file)->own_links = 0;
-	ARRAY_EACH(process, &placement->processes)
-		if ((*process)->probed)
-			ARRAY_EACH(layout, &(*process)->probed->layouts)
-				layout->file->own_links += !layout->file->shared.file;
-	ARRAY_EACH(file, &placement->catalog->files)
-		ARRAY_EACH(region, &(*file)->regions)
-			if (*region < USER_REGION_LIMIT)
-				kernel_gates(governor->kernel)[*region].links_ns =
-					LINK_NS * excess((*file)->own_links, 1);
+	governor->steps_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+	return status;
+}
+
+int governor_settle(struct governor *governor)
+{
+	double before_ns = governor->charges.setup_ns;
+	int status = charges_settle(&governor->charges);
+
+	/* This brings the alarm nearer, as hits do. */
+	__atomic_fetch_add(&kernel_control(governor->kernel)->spent_ns,
+			   (uint64_t)((governor->charges.setup_ns - before_ns) / COLD_FACTOR),
+			   __ATOMIC_RELAXED);
+	return status;
+}
+
+void governor_charge_following(struct governor *governor, uint64_t events)
+{
+	uint64_t until_ns =
+		clock_ns(CLOCK_THREAD_CPUTIME_ID) - governor->steps_ns - governor->excused_ns;
+	uint64_t cost_ns = events ? excess(until_ns, governor->followed_ns) : 0;
+
+	governor->followed_ns = until_ns;
+	if (!is_on(governor))
+		return;
+	governor->reading.follow_ns += cost_ns;
+	batching_step(&governor->batching, clock_ns(CLOCK_MONOTONIC), (double)events,
+		      COLD_FACTOR * (double)cost_ns,
+		      governor->budget.share * governor->reading.cpus);
+	kernel_control(governor->kernel)->batches_notices = governor->batching.is_on;
+}
+
+void governor_review_threads(struct governor *governor)
+{
+	volatile struct control *control = kernel_control(governor->kernel);
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), skipped = control->drops[DROP_SKIPPED_THREAD];
+	double cost_ns = (double)(skipped - governor->skipped_threads) *
+			 charges_of_thread(&governor->charges);
+	double elapsed_ns = (double)(now_ns - governor->threads_reviewed_ns);
+
+	if (elapsed_ns < (double)CPUS_SPAN_NS)
+		return;
+	control->skips_threads = governor->dropped[HOOKS_THREAD] =
+		cost_ns >
+		FOR_THREADS * governor->budget.share * governor->reading.cpus * elapsed_ns;
+	governor->skipped_threads = skipped;
+	governor->threads_reviewed_ns = now_ns;
 }
 
 int governor_start(struct governor *governor)
 {
 	struct work before;
 
-	governor_weigh_links(governor);
-
+	governor->charges.placement = governor->placement;
+	charges_start(&governor->charges);
+	governor->followed_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	take_reading(governor);
 	governor->reported = (struct overhead){.hooks_ns = governor->reading.hooks_ns,
 					       .tool_ns = governor->reading.tool_ns};
@@ -314,18 +379,24 @@ int governor_start(struct governor *governor)
 	return governor_step(governor) ?: measure_work(governor, &before);
 }
 
-uint64_t governor_wake_ns(const struct governor *governor)
+static uint64_t step_ns(const struct governor *governor)
 {
-	if (!is_on(governor))
-		return UINT64_MAX;
 	return governor->regions.count < governor->placement->catalog->regions.count
 		       ? 0
 		       : governor->budget.wake_ns;
 }
 
+uint64_t governor_wake_ns(const struct governor *governor)
+{
+	if (!is_on(governor))
+		return UINT64_MAX;
+	return MIN(step_ns(governor),
+		   governor->batching.is_on ? governor->batching.wake_ns : UINT64_MAX);
+}
+
 bool governor_is_due(const struct governor *governor)
 {
-	return is_on(governor) && (clock_ns(CLOCK_MONOTONIC) >= governor_wake_ns(governor) ||
+	return is_on(governor) && (clock_ns(CLOCK_MONOTONIC) >= step_ns(governor) ||
 				   kernel_control(governor->kernel)->spent_ns >=
 					   kernel_control(governor->kernel)->alarm_ns);
 }
@@ -351,29 +422,38 @@ int governor_suspend(struct governor *governor)
 int governor_describe(struct governor *governor, struct snapshot *snapshot)
 {
 	const struct budget_reading *reading = take_reading(governor);
+	uint64_t setup_ns = (uint64_t)governor->charges.setup_ns;
 	uint64_t cut = 0, tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	int status = 0;
 
 	snapshot->overhead.budget = governor->request->budget;
+	snapshot->overhead.probes_ns += setup_ns - governor->reported.probes_ns;
 	snapshot->overhead.hooks_ns = reading->hooks_ns - governor->reported.hooks_ns;
 	snapshot->overhead.tool_ns = tool_ns - governor->reported.tool_ns;
-	governor->reported = (struct overhead){.hooks_ns = reading->hooks_ns, .tool_ns = tool_ns};
+	governor->reported = (struct overhead){
+		.probes_ns = setup_ns, .hooks_ns = reading->hooks_ns, .tool_ns = tool_ns};
 	ARRAY_EACH(region, &governor->regions) {
 		cut += (uint64_t)region->sampling.cut_calls;
 		sampling_restart(&region->sampling);
 	}
-	for (int group = 0; !status && group < HOOK_GROUP_COUNT; group++)
+	for (int group = 0; !status && group < HOOKS_THREAD; group++)
 		if (governor->dropped[group])
 			status = snapshot_add_note(
 				snapshot,
 				"Counting %s alone cost more than the overhead budget, so the "
 				"events that need it were dropped. A larger --overhead keeps them.",
 				group == HOOKS_SWITCH ? "context switches" : "page-fault traps");
+	if (!status && governor->has_skipped_threads)
+		status = snapshot_add_note(
+			snapshot,
+			"Following every new thread cost more than the overhead budget, so the totals of processes that started many are unknown, and their calls are lower bounds. A larger --overhead keeps them.");
+	governor->has_skipped_threads = governor->dropped[HOOKS_THREAD];
 	return status ?: snapshot_add_loss(snapshot, "calls that outlasted a sampling window", cut);
 }
 
 void governor_close(struct governor *governor)
 {
+	charges_close(&governor->charges);
 	budget_free(&governor->budget);
 	ARRAY_FREE(&governor->regions);
 	ARRAY_FREE(&governor->counts);

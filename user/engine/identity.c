@@ -72,24 +72,13 @@ bool identity_leads_to(struct kernel *kernel, int fd, struct file_id id)
 	return fresh >= 0 && is_wanted(&(struct wanted_file){kernel, id}, fresh);
 }
 
-struct user_search {
-	struct file_id id;
-	bool (*is_target)(const void *context, pid_t pid);
-	const void *context;
-};
-
-static int find_untraced_user(void *context, const struct mapped_area *area)
+static int find_untraced_user(void *id, const struct mapped_area *area)
 {
-	const struct user_search *search = context;
-
-	return area->is_executable && file_id_equal(area->file, search->id) &&
-	       !search->is_target(search->context, (pid_t)area->pid);
+	return area->is_executable && !area->is_of_target &&
+	       file_id_equal(area->file, *(const struct file_id *)id);
 }
 
-bool identity_has_untraced_users(struct kernel *kernel, struct file_id id,
-				 bool (*is_target)(const void *context, pid_t pid),
-				 const void *context)
+bool identity_has_untraced_users(struct kernel *kernel, struct file_id id)
 {
-	return areas_visit_all(kernel, find_untraced_user,
-			       &(struct user_search){id, is_target, context});
+	return areas_visit_all(kernel, find_untraced_user, &id);
 }

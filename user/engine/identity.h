@@ -17,7 +17,5 @@ int identity_open(struct kernel *kernel, const struct mappings *mappings,
 /* Whether a probe through `fd`, which may be an O_PATH one or -1, would bind to that file. */
 bool identity_leads_to(struct kernel *kernel, int fd, struct file_id id);
 
-/* Whether a process that `is_target` rejects runs the file. True when in doubt. */
-bool identity_has_untraced_users(struct kernel *kernel, struct file_id id,
-				 bool (*is_target)(const void *context, pid_t pid),
-				 const void *context);
+/* Whether a process that is no target runs the file. True when in doubt. */
+bool identity_has_untraced_users(struct kernel *kernel, struct file_id id);

@@ -29,11 +29,6 @@ bool placement_has_own_sites(const struct image *image)
 	return false;
 }
 
-static bool is_target(const void *placement, pid_t pid)
-{
-	return placement_find(placement, pid);
-}
-
 /* As a server that has forked its workers, and will fork more. */
 static bool has_siblings(const struct placement *placement, const struct process *process)
 {
@@ -76,8 +71,8 @@ static int share(struct placement *placement, const struct process *process,
 	    !file_watch_guard(&file->watch))
 		return 0;
 	if (!placement->shares_all) {
-		file->has_bystanders = identity_has_untraced_users(placement->catalog->kernel,
-								   file->id, is_target, placement);
+		file->has_bystanders =
+			identity_has_untraced_users(placement->catalog->kernel, file->id);
 		if (file->has_bystanders)
 			return 0;
 	}

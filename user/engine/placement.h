@@ -39,6 +39,7 @@ struct gap {
 	ARRAY(const struct file *) files;
 	uint64_t ns;
 	bool is_unbounded;
+	bool is_of_all_files;
 	bool has_copies; /* it runs copies of the regions that are marked `is_copied` */
 };
 

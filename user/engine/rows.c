@@ -35,7 +35,10 @@ static int name_owner(struct collector *collector, const struct owner_totals *to
 
 static int add_process(struct collector *collector, struct subject *subject)
 {
+	static const struct gap UNFOLLOWED = {.is_unbounded = true, .is_of_all_files = true};
 	const struct owner_totals *totals = subject->totals;
+	bool lacks_threads =
+		totals->has_skipped_threads && collector->governor->has_skipped_threads;
 	unsigned off_cpu = kernel_layout(collector->kernel)->of_source[SOURCE_OFF_CPU];
 	uint64_t cpu_ns = off_cpu == SLOT_NONE || collector->governor->dropped[HOOKS_SWITCH]
 				  ? 0
@@ -46,7 +49,8 @@ static int add_process(struct collector *collector, struct subject *subject)
 	if (!row)
 		return -ENOMEM;
 	subject->row = collector->snapshot.processes.count - 1;
-	subject->gap = placement_gap(collector->placement, (pid_t)totals->pid);
+	subject->gap = lacks_threads ? &UNFOLLOWED
+				     : placement_gap(collector->placement, (pid_t)totals->pid);
 	subject->work_ns = excess(cpu_ns, totals->total[SLOT_PROBE]);
 	subject->elapsed_ns = row->elapsed_ns =
 		excess(totals->live_threads ? collector->until_ns : totals->ended_ns,
@@ -64,7 +68,11 @@ static int add_process(struct collector *collector, struct subject *subject)
 				: totals->total[slot];
 	row->total = collector_counts(collector, nullptr, totals->total);
 	row->outside = collector_counts(collector, nullptr, outside);
-	return row->total && row->outside ? name_owner(collector, totals, &row->owner) : -ENOMEM;
+	if (!row->total || !row->outside)
+		return -ENOMEM;
+	for (size_t i = 0; lacks_threads && i < collector->snapshot.events.count; i++)
+		row->total[i].value = row->outside[i].value = COUNT_UNKNOWN;
+	return name_owner(collector, totals, &row->owner);
 }
 
 static int fill_calls(const struct catalog *catalog, struct tally *tally, bool was_hot,

@@ -48,6 +48,7 @@ struct run {
 	bool is_last; /* a signal or the end of the targets rules out a further run */
 	bool wants_suspend, forwarded_suspend, wants_snapshot;
 	uint32_t notices_dropped, ticks;
+	uint64_t process_notices; /* in this turn of the loop */
 };
 
 /* signals.c */

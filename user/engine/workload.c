@@ -28,7 +28,8 @@ int workload_flush(const struct placement *placement)
 }
 
 struct work workload_between(const struct catalog *catalog, const struct work_totals *before,
-			     const struct work_totals *after, double calls, uint64_t elapsed_ns)
+			     const struct work_totals *after, double calls, double setup_ns,
+			     uint64_t elapsed_ns)
 {
 	unsigned off_cpu = off_cpu_slot(catalog->kernel);
 	uint64_t slots[SLOT_LIMIT], instructions;
@@ -42,12 +43,13 @@ struct work workload_between(const struct catalog *catalog, const struct work_to
 	probes_ns = (double)slots[SLOT_PROBE];
 	return (struct work){
 		.amounts[GAUGE_CPU_TIME] =
-			(double)slots[SLOT_WALL] - (double)slots[off_cpu] - probes_ns,
+			(double)slots[SLOT_WALL] - (double)slots[off_cpu] - probes_ns - setup_ns,
 		.amounts[GAUGE_INSTRUCTIONS] =
 			instructions == COUNT_UNKNOWN ? NAN : (double)instructions,
 		.amounts[GAUGE_INPUT] = (double)(after->input_bytes - before->input_bytes),
 		.amounts[GAUGE_CLOCK] = (double)elapsed_ns,
 		.probes_ns = probes_ns,
+		.setup_ns = setup_ns,
 		.emulated_ns =
 			fmin(calls * (catalog->costs.hooked_entry[0] + catalog->costs.returned),
 			     probes_ns),

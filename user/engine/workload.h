@@ -7,6 +7,8 @@
 /* Has each thread add what it has done so far to control.work. */
 int workload_flush(const struct placement *placement);
 
-/* The work between two copies of control.work, in which `calls` were observed. */
+/* The work between two copies of control.work, in which `calls` were observed, and
+ * breakpoints cost new processes `setup_ns`. */
 struct work workload_between(const struct catalog *catalog, const struct work_totals *before,
-			     const struct work_totals *after, double calls, uint64_t elapsed_ns);
+			     const struct work_totals *after, double calls, double setup_ns,
+			     uint64_t elapsed_ns);

@@ -37,9 +37,10 @@ struct cpu_totals counts_of_cpus(struct kernel *kernel)
 	if (!cpus ||
 	    bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.cpu_totals), &(uint32_t){}, cpus))
 		return sum;
-	for (unsigned cpu = 0; cpu < kernel->settings.cpu_count; cpu++) {
-		sum.switches += cpus[cpu].switches;
-		sum.faults += cpus[cpu].faults;
-	}
+	for (unsigned cpu = 0; cpu < kernel->settings.cpu_count; cpu++)
+		for (int group = 0; group < HOOK_GROUP_COUNT; group++) {
+			sum.hooks[group].hits += cpus[cpu].hooks[group].hits;
+			sum.hooks[group].ns += cpus[cpu].hooks[group].ns;
+		}
 	return sum;
 }

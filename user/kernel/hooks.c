@@ -58,6 +58,12 @@ int kernel_attach_tracepoints(struct kernel *kernel, struct error *error)
 	return 0;
 }
 
+int kernel_attach_empty_hook(struct kernel *kernel)
+{
+	return bpf_raw_tracepoint_open("task_rename",
+				       bpf_program__fd(kernel->bpf->progs.empty_hook));
+}
+
 void kernel_drop_hooks(struct kernel *kernel, enum hook_group group)
 {
 	if (group == HOOKS_SWITCH && kernel->hooks[group].count)

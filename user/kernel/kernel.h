@@ -11,13 +11,6 @@
 
 struct kernel;
 
-enum hook_group {
-	HOOKS_SWITCH,
-	HOOKS_FAULT,
-	HOOKS_LIFETIME,
-	HOOK_GROUP_COUNT
-};
-
 /* Loads and attaches the programs that `settings` need. Fills in its facts about the host. */
 int kernel_open(const struct settings *settings, const struct features *features,
 		struct kernel **kernel, struct error *error);
@@ -47,6 +40,9 @@ bool kernel_uses_cpus(const struct kernel *kernel);
 
 /* Attaches to the fault events of a CPU that is online, where they are needed. Once for each. */
 int kernel_watch_cpu(struct kernel *kernel, unsigned cpu);
+
+/* Attaches a hook that does nothing to task_rename. Returns its link, or a negative errno. */
+int kernel_attach_empty_hook(struct kernel *kernel);
 
 /* How often the kernel did not run a hook, because it was running on that CPU already. */
 uint64_t kernel_skipped_hooks(struct kernel *kernel);

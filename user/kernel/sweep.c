@@ -51,6 +51,7 @@ int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid)
 	int status = 0;
 
 	control->sweep = sweep;
+	control->is_adopting |= sweep == SWEEP_ADOPT;
 	control->finishing |= sweep == SWEEP_FINISH;
 	for (int try = 0; !status && try < SWEEP_TRIES; try++) {
 		control->sweep_busy = 0;
@@ -62,8 +63,10 @@ int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid)
 		usleep(SWEEP_PAUSE_US);
 	}
 	/* A thread that is adopted while it runs would have no bases until its next switch. */
-	if (sweep == SWEEP_ADOPT)
+	if (sweep == SWEEP_ADOPT) {
 		run_on_each_cpu(kernel, kernel->bpf->progs.fold_running_thread);
+		control->is_adopting = false;
+	}
 	control->drops[DROP_TOTALS] += control->sweep_busy;
 	return status;
 }
