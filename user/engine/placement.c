@@ -106,7 +106,7 @@ static int apply_own(struct placement *placement, struct process *process,
 	ARRAY_EACH(known, &process->returns)
 		if (!status && known->site != NO_SITE)
 			status = ARRAY_ADD(&wanted.all, known->site);
-	status = status ?: scope_apply(&process->scope, placement->catalog, &wanted) ?: placement_answer_returns(placement, process);
+	status = status ?: copies_learn_sites(&placement->copies, placement->catalog) ?: scope_apply(&process->scope, placement->catalog, &wanted) ?: placement_answer_returns(placement, process);
 	process->scope.is_short |= status == -EMFILE;
 	return status == -ESRCH || status == -EMFILE ? 0 : status;
 }
