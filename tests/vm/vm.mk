@@ -39,7 +39,7 @@ guest-$(FOREIGN_ARCH): fetch-$(FOREIGN_ARCH)
 	$(MAKE) --no-print-directory all guest-programs BUILD=$(VM)/$(FOREIGN_ARCH)/build \
 		CC='$(CLANG) --target=$(FOREIGN_TRIPLE)' PROGRAM_CC=$(FOREIGN_TRIPLE)-gcc \
 		CFLAGS=-O2 CPPFLAGS='--sysroot=$(FOREIGN_ROOT)' \
-		LDFLAGS='--sysroot=$(FOREIGN_ROOT) $(foreach path,$(FOREIGN_LIBRARIES),-L$(path) -Wl,-rpath-link,$(path))'
+		LDFLAGS='--gcc-toolchain=/usr --sysroot=$(FOREIGN_ROOT) $(foreach path,$(FOREIGN_LIBRARIES),-L$(path) -Wl,-rpath-link,$(path))'
 
 # Each guest boots once and runs every case. The assertions then read its files on the host.
 $(VM)/results/%: guests
