@@ -31,3 +31,10 @@ right_or_named() {
 	for limit in {16000..96000..5000} 1000000; do right_or_named -v "$limit" -r touch -- bin/touch; done
 	contains "$SEEN" 'named.*right$'
 }
+
+@test "a profile" {
+	for limit in {96..146..5}; do
+		(ulimit -n "$limit" && regionstat profile -e page-faults -r touch -o stacks.folded -- bin/touch) \
+			>/dev/null 2>tool.err || contains "$(<tool.err)" 'raise it with ulimit -n'
+	done
+}

@@ -14,3 +14,6 @@ int list_events_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 int diff_command(int argc, char **argv);
+
+/* The exit status for an error, which differs if the arguments hold a COMMAND. */
+int stat_error_status(int argc, char *const *argv);

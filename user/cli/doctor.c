@@ -1,4 +1,5 @@
 /* regionstat doctor: what this host can do, and how to fix what it can't. */
+#include "base/ulimits.h"
 #include "cli/commands.h"
 
 #include "base/cleanup.h"
@@ -240,6 +241,8 @@ static void check_probes(const struct trial *trial)
 	       costs.entry[true] + costs.exit[true]);
 }
 
+static constexpr unsigned TRIAL_FDS = 80;
+
 int doctor_command(int argc, char **argv)
 {
 	static const struct argp parser = {
@@ -254,6 +257,11 @@ int doctor_command(int argc, char **argv)
 	argp_err_exit_status = EXIT_ERROR;
 	if (argp_parse(&parser, argc, argv, 0, nullptr, nullptr))
 		return EXIT_ERROR;
+
+	if (ulimits_check(TRIAL_FDS, &error)) {
+		printf("FAIL  %-20s %s\n", "limits", error.text);
+		return EXIT_SUCCESS;
+	}
 
 	bool can_try = !features_find(&features, &error);
 

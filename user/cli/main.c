@@ -49,7 +49,14 @@ static bool is_either(const char *word, const char *one, const char *other)
 
 static int run(int (*command)(int argc, char **argv), int argc, char **argv)
 {
+	struct error error;
+
 	ulimits_spare_memory();
+	/* There may be no memory to parse options with, or for text_complain. */
+	if (ulimits_check(0, &error)) {
+		fprintf(stderr, "regionstat: %s\n", error.text);
+		return stat_error_status(argc, argv);
+	}
 	if (argc == 2 && strcmp(argv[1], "-h") == 0)
 		argv[1] = "--help";
 	uprobes_reserve_descriptors();

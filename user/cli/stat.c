@@ -136,12 +136,12 @@ static int run(struct stat_options *options, int *exit_status, struct error *err
 	return status ?: closed;
 }
 
-static bool has_command(int argc, char *const *argv)
+int stat_error_status(int argc, char *const *argv)
 {
 	for (int i = 1; i + 1 < argc; i++)
 		if (strcmp(argv[i], "--") == 0)
-			return true;
-	return false;
+			return EXIT_ERROR_WITH_COMMAND;
+	return EXIT_ERROR;
 }
 
 int stat_main(const struct argp *parser, struct stat_options *options, int argc, char **argv)
@@ -150,7 +150,7 @@ int stat_main(const struct argp *parser, struct stat_options *options, int argc,
 	int status, exit_status = -1;
 
 	request_options_init(&options->measured);
-	argp_err_exit_status = has_command(argc, argv) ? EXIT_ERROR_WITH_COMMAND : EXIT_ERROR;
+	argp_err_exit_status = stat_error_status(argc, argv);
 	status = -argp_parse(parser, argc, argv, ARGP_IN_ORDER, nullptr, options) ?:
 		request_options_finish(&options->measured) ?: run(options, &exit_status, error);
 	if (status)

@@ -1,8 +1,12 @@
 #include "engine/profiler.h"
 
 #include "base/clock.h"
+#include "base/ulimits.h"
 
 #include <sys/param.h>
+
+/* With fewer, libbpf would take a test that it cannot open for a feature that the kernel lacks. */
+static constexpr unsigned RECORDER_FDS = 32;
 
 /* Shares of the budget: for taking stacks, and for the hooks' part in every event. */
 static constexpr double FOR_STACKS = 0.2;
@@ -75,8 +79,9 @@ int profiler_open(struct profiler *profiler, const struct governor *governor, st
 	if (!sampler || governor->request->dry_run)
 		return 0;
 	settings = settings_of(governor->request);
-	status = recorder_open(governor->kernel, SOURCES[sampler->kind], &settings,
-			       &profiler->recorder, error);
+	status = ulimits_check(RECORDER_FDS, error)
+			 ?: recorder_open(governor->kernel, SOURCES[sampler->kind], &settings,
+					  &profiler->recorder, error);
 	if (status)
 		return status;
 	profiler->files.kernel = governor->kernel;
