@@ -128,7 +128,8 @@ static void add_random_region(struct snapshot *snapshot, unsigned *seed)
 	row->abandoned = below(seed, 2);
 	row->open = below(seed, 2);
 	row->unmatched_ends = below(seed, 2);
-	row->calls += row->abandoned + row->open;
+	row->untimed = row->unmatched_ends;
+	row->calls += row->abandoned + row->open + row->untimed;
 	row->coverage.work_ns = below(seed, 2) * 1000;
 	row->coverage.observed_work_ns = row->coverage.work_ns ? 1 + below(seed, 1000) : 0;
 	row->coverage.unknown = !below(seed, 20);

@@ -104,13 +104,13 @@ static void open_calls_are_in_the_total_but_not_in_the_mean(void **state)
 	AUTO_FREE char *text = nullptr;
 
 	(void)state;
-	row->calls += 3 + (row->open = 1) + (row->abandoned = 2);
+	row->calls += 3 + (row->open = 1) + (row->abandoned = 2) + (row->untimed = 4);
 	row->unfinished = snapshot_new_counts(&snapshot);
 	row->unfinished[WALL].value = 500;
 	row->total[WALL].value = row->self[WALL].value = 900;
 	text = sample_render(&snapshot, nullptr, nullptr, 0);
-	assert_has(text, "region calls recursive abandoned open total /call");
-	assert_has(text, "f 10 3 2 1 900ns 100ns");
+	assert_has(text, "region calls recursive abandoned open untimed total /call");
+	assert_has(text, "f 14 3 2 1 4 900ns 100ns");
 }
 
 static void indents_under_main_callers_and_survives_cycles(void **state)

@@ -171,6 +171,7 @@ static int add_numbers(struct merger *merger, struct region_row *into,
 	sum_add(&into->completed, from->completed);
 	sum_add(&into->abandoned, from->abandoned);
 	sum_add(&into->open, from->open);
+	sum_add(&into->untimed, from->untimed);
 	sum_add(&into->unmatched_ends, from->unmatched_ends);
 	sum_add(&into->subtracted_ns, from->subtracted_ns);
 	into->is_marker |= from->is_marker;

@@ -124,6 +124,7 @@ static void call_cells(struct record *record, const struct region_row *row, bool
 	number_cell(record, "", "completed", known, row->completed);
 	number_cell(record, "", "abandoned", known, row->abandoned);
 	number_cell(record, "", "open", known, row->open);
+	number_cell(record, "", "untimed", known, row->untimed);
 	number_cell(record, "", "unmatched_ends", known, row->unmatched_ends);
 	real_cell(record, "coverage", known ? region_coverage(row) : NAN);
 	number_cell(record, "", "too_short", known, row->too_short);

@@ -83,6 +83,7 @@ static const struct member region_members[] = {
 	FIELD(completed, U64, REQUIRED),
 	FIELD(abandoned, U64),
 	FIELD(open, U64),
+	FIELD(untimed, U64, IF_SET),
 	FIELD(unmatched_ends, U64),
 	WHOLE("coverage", COVERAGE),
 	NAMED("coverage_parts", coverage, OBJECT, .members = coverage_members),

@@ -14,16 +14,18 @@ enum tally {
 	TALLY_RECURSIVE,
 	TALLY_ABANDONED,
 	TALLY_OPEN,
+	TALLY_UNTIMED,
 	TALLY_UNMATCHED,
 };
 
 static uint64_t tally_of(const struct region_row *row, enum tally tally)
 {
-	uint64_t outermost = row->completed + row->abandoned + row->open;
+	uint64_t outermost = row->completed + row->abandoned + row->open + row->untimed;
 	const uint64_t tallies[] = {
 		[TALLY_RECURSIVE] = row->calls > outermost ? row->calls - outermost : 0,
 		[TALLY_ABANDONED] = row->abandoned,
 		[TALLY_OPEN] = row->open,
+		[TALLY_UNTIMED] = row->untimed,
 		[TALLY_UNMATCHED] = row->unmatched_ends,
 	};
 
@@ -190,6 +192,7 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 	add_tally(&rows, "recursive", TALLY_RECURSIVE);
 	add_tally(&rows, "abandoned", TALLY_ABANDONED);
 	add_tally(&rows, "open", TALLY_OPEN);
+	add_tally(&rows, "untimed", TALLY_UNTIMED);
 	add_tally(&rows, "unmatched", TALLY_UNMATCHED);
 	for (size_t nth = 0; nth < events; nth++) {
 		size_t event = summary_event(summary, nth);

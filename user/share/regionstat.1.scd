@@ -239,6 +239,9 @@ abandoned, open
 	Calls that left by exception or longjmp; calls still running at the end. Figures for each call
 	are over the completed calls alone.
 
+untimed
+	Calls that were counted, and whose end could not be seen.
+
 coverage
 	The share of the target's work during which the region was observed.
 
