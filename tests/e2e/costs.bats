@@ -38,6 +38,16 @@ start_spawner() {
 		(.coverage == null or (.estimated.calls / $JOBS - 1 | fabs) <= 0.15)"
 }
 
+@test "short programs that ran between windows make a lower bound, not an exact count" {
+	cp bin/spawns .
+	puppet shell bash -c 'echo; read -r; for i in {1..40}; do ./spawns job; done; echo; read -r'
+	attach -p "${PID[shell]}" -r './spawns:job_*' --comm none --overhead 0.1% --by region -o result.json
+	tell shell go
+	stop tool
+	holds 'row("job_000")' '.calls < 40 and .coverage == null'
+	holds 'row("job_999")' '.calls == 0 and .coverage == null'
+}
+
 @test "children whose notices come in batches keep their system-wide probes" {
 	start_spawner
 	attach --comm spawns -r job_000 --overhead 10% --by region -o result.json

@@ -190,31 +190,36 @@ static int add_missed_regions(struct collector *collector, const struct harvest 
 	return status;
 }
 
-/* A sampled region that no window saw gets an empty row too, for one process that could call it. */
+/* One that is known to run the file. Else any will do, since those that did may all have ended. */
+static struct subject *likely_caller(const struct collector *collector, struct subject *subjects,
+				     size_t count, const struct file *file)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct process *process =
+			placement_find(collector->placement, (pid_t)subjects[i].totals->pid);
+
+		if (process && process->image && !subjects[i].gap &&
+		    image_has_file(process->image, file))
+			return &subjects[i];
+	}
+	return subjects;
+}
+
+/* Each sampled region needs a row that says so, even if no window saw it. It gets an empty one. */
 static int add_unseen_regions(struct collector *collector, const struct harvest *harvest,
-			      struct subject *subjects, const bool *is_called)
+			      struct subject *subjects, const bool *is_marked)
 {
 	const struct catalog *catalog = collector->placement->catalog;
 	int status = 0;
 
-	for (size_t i = 0; !status && i < catalog->regions.count; i++) {
+	for (size_t i = 0; !status && harvest->owners.count && i < catalog->regions.count; i++) {
 		const struct region *region = &catalog->regions.items[i];
 
-		if (is_called[i] || !region->is_planned ||
-		    !coverage_sampling(collector, i)->was_hot)
-			continue;
-		for (size_t owner = 0; owner < harvest->owners.count; owner++) {
-			const struct process *process = placement_find(
-				collector->placement, (pid_t)subjects[owner].totals->pid);
-
-			if (process && process->image && !subjects[owner].gap &&
-			    image_has_file(process->image, region->file)) {
-				status = add_region(
-					collector, &subjects[owner],
-					&(struct tally){.region = i, .is_sampled = true});
-				break;
-			}
-		}
+		if (!is_marked[i] && region->is_planned && coverage_sampling(collector, i)->was_hot)
+			status = add_region(collector,
+					    likely_caller(collector, subjects,
+							  harvest->owners.count, region->file),
+					    &(struct tally){.region = i, .is_sampled = true});
 	}
 	return status;
 }
@@ -224,7 +229,9 @@ int collector_add_rows(struct collector *collector, struct harvest *harvest)
 	AUTO_FREE struct subject *subjects = calloc(harvest->owners.count + 1, sizeof(*subjects));
 	AUTO_FREE bool *is_called =
 		calloc(collector->placement->catalog->regions.count + 1, sizeof(*is_called));
-	int status = subjects && is_called ? 0 : -ENOMEM;
+	AUTO_FREE bool *is_marked =
+		calloc(collector->placement->catalog->regions.count + 1, sizeof(*is_marked));
+	int status = subjects && is_called && is_marked ? 0 : -ENOMEM;
 	bool is_sampled = false;
 
 	for (size_t i = 0; !status && i < harvest->owners.count; i++) {
@@ -235,8 +242,13 @@ int collector_add_rows(struct collector *collector, struct harvest *harvest)
 		if (!status && tally_has_calls(tally)) {
 			is_called[tally->region] = true;
 			status = add_region(collector, &subjects[tally->owner], tally);
+			is_marked[tally->region] |=
+				tally->is_sampled || subjects[tally->owner].totals->live_threads;
 		}
-	status = status ?: add_missed_regions(collector, harvest, subjects, is_called) ?: add_unseen_regions(collector, harvest, subjects, is_called);
+	status = status ?: add_missed_regions(collector, harvest, subjects, is_called);
+	/* Once for each snapshot, and not for each batch of processes that have ended. */
+	if (!status && collector->until_ns)
+		status = add_unseen_regions(collector, harvest, subjects, is_marked);
 	ARRAY_EACH(region, &collector->governor->regions)
 		is_sampled |= region->sampling.has_waited || region->sampling.was_hot;
 	for (size_t i = 0; !status && i < harvest->owners.count; i++) {
