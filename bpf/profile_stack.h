@@ -310,12 +310,16 @@ static __always_inline enum cut leave_frame(struct stack_walk *walk, const struc
 	return walk->is_unreadable ? CUT_UNREADABLE : CUT_NOT;
 }
 
-/* An entry point may jump on with a return address of 0, as musl's does on arm64. */
-static __always_inline bool is_at_process_start(const struct stack_walk *walk)
+/*
+ * A process is at its entry before the loader has a table. And an entry may jump on with a return
+ * address of 0, as musl's does on arm64.
+ */
+static __always_inline bool is_at_process_start(const struct stack_walk *walk, enum cut cut)
 {
 	const struct mm_struct___layout *memory = (void *)walk->areas.age.memory;
 
-	return !walk->pc && walk->sp == BPF_CORE_READ(memory, start_stack);
+	return (cut == CUT_NO_TABLE || (cut == CUT_NO_CODE && !walk->pc)) &&
+	       walk->sp == BPF_CORE_READ(memory, start_stack);
 }
 
 static __always_inline void add_place(struct stack_walk *walk, struct code_place place)
@@ -369,7 +373,7 @@ GLOBAL take_frames(struct stack_walk *walk)
 		int cut = take_frame(walk);
 
 		if (cut || walk->is_whole)
-			return cut == CUT_NO_CODE && is_at_process_start(walk) ? CUT_NOT : cut;
+			return is_at_process_start(walk, cut) ? CUT_NOT : cut;
 	}
 	return CUT_DEPTH;
 }
