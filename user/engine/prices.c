@@ -13,6 +13,7 @@
 
 enum {
 	ROUNDS = 12,
+	LOWER_QUARTILE = ROUNDS / 4,
 	QUICK_REPEATS = 8, /* in a round, of what takes under a microsecond */
 	NOP_LIMIT = 16,
 	MORE_PAGES = 4,
@@ -74,7 +75,7 @@ static void time_trials(struct trial *trials, size_t count)
 		}
 	for (size_t i = 0; i < count; i++) {
 		qsort(times_ns[i], ROUNDS, sizeof(uint64_t), compare_times);
-		trials[i].ns = (double)times_ns[i][ROUNDS / 4] / trials[i].repeats;
+		trials[i].ns = (double)times_ns[i][LOWER_QUARTILE] / trials[i].repeats;
 	}
 }
 
@@ -168,7 +169,7 @@ static double measure_write(struct prices *prices)
 	};
 
 	/* A write costs less than copying its page, which is all that is known otherwise. */
-	if (getpagesize() > prices_many_nops - prices_lone_nop ||
+	if ((uint64_t)getpagesize() > trials[1].offset - trials[0].offset ||
 	    !probe_nops(prices->kernel, self, getpid(), prices_lone_nop, 1) ||
 	    !probe_nops(prices->kernel, self, getpid(), prices_many_nops, 1 + more))
 		return prices_of_memory(prices).page_ns;
@@ -187,12 +188,13 @@ static double measure_dispatch(struct kernel *kernel)
 {
 	char name[16] = {};
 	struct trial bare = {rename_self, QUICK_REPEATS, .name = name}, hooked = bare;
-	AUTO_CLOSE int hook = -1;
+	int hook;
 
 	prctl(PR_GET_NAME, name);
 	time_trials(&bare, 1);
 	hook = kernel_attach_empty_hook(kernel);
 	time_trials(&hooked, 1);
+	cleanup_fd(&hook);
 	return more_for_each(&hooked, &bare, 1);
 }
 

@@ -243,7 +243,8 @@ int collector_add_rows(struct collector *collector, struct harvest *harvest)
 			is_called[tally->region] = true;
 			status = add_region(collector, &subjects[tally->owner], tally);
 			is_marked[tally->region] |=
-				tally->is_sampled || subjects[tally->owner].totals->live_threads;
+				tally->is_sampled ||
+				harvest->owners.items[tally->owner].totals.live_threads;
 		}
 	status = status ?: add_missed_regions(collector, harvest, subjects, is_called);
 	/* Once for each snapshot, and not for each batch of processes that have ended. */
