@@ -19,6 +19,7 @@ source "$HERE/reports.bash"
 source "$HERE/tool.bash"
 source "$HERE/serve.bash"
 source "$HERE/soak.bash"
+source "$HERE/spawns.bash"
 
 # rounds COUNT FUNCTION CONTENDER...: calls the function with each contender, in each round.
 rounds() {
