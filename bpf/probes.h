@@ -47,6 +47,7 @@ static __always_inline void describe_hit(struct call_stack *stack, const struct 
 	hit->flags = site->action.flags;
 	hit->region = site->region;
 	hit->key = KEY_ID_NONE;
+	hit->return_group = site->return_group;
 	hit->has_jumped = false;
 	hit->load_bias = registers->ip - site->address;
 	if (stack->top || (hit->flags & SITE_KEEPS_REGISTERS))

@@ -25,7 +25,7 @@ static __always_inline __u64 plain_address(__u64 address)
 static __always_inline const struct return_answer *answer_for(const struct call_stack *stack,
 							      const struct frame *frame)
 {
-	struct return_key key = {frame->return_key, frame->region, 0};
+	struct return_key key = {frame->return_key, frame->return_group, 0};
 	const struct return_answer *answer = bpf_map_lookup_elem(&return_sites, &key);
 
 	if (answer)
@@ -47,7 +47,7 @@ static __always_inline bool ask_for_return_site(const struct call_stack *stack,
 						const struct frame *frame)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct return_key key = {frame->return_key, frame->region, stack->pid};
+	struct return_key key = {frame->return_key, frame->return_group, stack->pid};
 	const __u64 *asked_ns = bpf_map_lookup_elem(&return_requests, &key);
 	__u32 signal = is_held(task) ? hold_signal(task) : 0;
 	__u64 now_ns = bpf_ktime_get_ns();
@@ -71,6 +71,7 @@ GLOBAL await_return(const struct call_stack *stack, struct frame *frame)
 	REQUIRE(stack);
 	REQUIRE(frame);
 	frame->return_key = plain_address(frame->return_address) - stack->hit.load_bias;
+	frame->return_group = stack->hit.return_group;
 	answer = answer_for(stack, frame);
 	if (answer ? answer->is_probed : ask_for_return_site(stack, frame))
 		frame->flags |= FRAME_AWAITS_RETURN;

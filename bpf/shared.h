@@ -129,15 +129,18 @@ struct control {
 
 struct probe_site {
 	struct site_action action;
-	__u64 address; /* ELF */
-	__u32 region;
-	__u32 cost_ns; /* of a hit, from its reading to the next one's */
+	__u64 address;		    /* ELF */
+	__u16 region, return_group; /* see `struct return_key` */
+	__u32 cost_ns;		    /* of a hit, from its reading to the next one's */
 };
 
-/* A return address of a region's calls. */
+/*
+ * A return address of a group's calls. A group is a region, or with no budget all those of one
+ * file, and is named by the region that owns its return sites.
+ */
 struct return_key {
 	__u64 address; /* less the load bias of the region's file */
-	__u32 region;
+	__u32 group;
 	__u32 pid; /* 0 for an address in that file, which means the same in every process */
 };
 

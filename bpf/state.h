@@ -76,7 +76,7 @@ struct frame {
 	__u64 return_key, preserved; /* see return_sites.h */
 	__s32 return_slot;
 	__u32 below, epoch, darkness;
-	__u16 region, caller, key, flags;
+	__u16 region, caller, key, flags, return_group;
 	__u8 open_place;
 	struct {
 		__u64 start, self;
@@ -90,7 +90,7 @@ struct hit {
 	__u64 signal_stack, signal_stack_size;
 	__u64 load_bias, preserved;
 	__s32 return_slot;
-	__u16 region, key, flags;
+	__u16 region, key, flags, return_group;
 	__u8 role;
 	bool has_jumped; /* a tail jump has found the call that makes it */
 	bool same_trap;	 /* another site at this address has just acted */

@@ -87,11 +87,21 @@ plan() { run -0 regionstat stat --dry-run "$@"; }
 	finish app
 	finish tool
 	is 'row("pointed_at") | [.calls, .abandoned, .open]' '[20,0,0]'
-	holds . '(.lost | add) + row("pointed_at").completed == 20'
+	# shellcheck disable=SC2016
+	holds . 'row("pointed_at") as $row | (.lost | add) == $row.untimed and $row.untimed + $row.completed == 20'
 	holds 'row("pointed_at")' '.completed >= 10 and .total["minor-faults"] == 3 * .completed'
 	run -0 regionstat report result.json
 	contains "$output" 'counted but not timed'
 	contains "$output" '^pointed_at .*(~|>=)'
+}
+
+@test "with no budget, a caller that one region has met is ready for the others" {
+	gated app bin/returns late
+	watch -p "${PID[app]}" -r pointed_at -r pointed_at_later
+	release app
+	finish app
+	finish tool
+	is 'row("pointed_at_later") | [.calls, .completed, .total["minor-faults"]]' '[1,1,2]'
 }
 
 @test "a library's callers in other files are known beforehand" {

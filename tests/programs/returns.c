@@ -121,6 +121,17 @@ static void pointer(void)
 	fact_returned("pointed_at", CALLS, CALLS * 3);
 }
 
+REGION void pointed_at_later(char *p)
+{
+	popular(p);
+}
+
+static void late(void)
+{
+	pointer();
+	dispatch(pointed_at_later, fresh_pages(2));
+}
+
 /* As dispatch, with the round in a register that a call must preserve. */
 REGION void dispatch_round(void (*function)(char *), char *p, long round)
 {
@@ -200,7 +211,7 @@ static void callback(void)
 
 int main(int, char **argv)
 {
-	return RUN_SCENARIO(argv, SCENARIO(direct), SCENARIO(pointer), SCENARIO(left),
-			    SCENARIO(loop), SCENARIO(inlined), SCENARIO(library),
+	return RUN_SCENARIO(argv, SCENARIO(direct), SCENARIO(pointer), SCENARIO(late),
+			    SCENARIO(left), SCENARIO(loop), SCENARIO(inlined), SCENARIO(library),
 			    SCENARIO(callback));
 }

@@ -27,6 +27,7 @@ struct region {
 		*missing; /* optional; with `is_planned`, the refusal holds for some processes */
 	char *extra;	  /* optional: whose calls are counted too */
 	struct site_list return_sites; /* in its own file, of callers that have turned up */
+	uint32_t return_group;	       /* see struct return_key */
 	struct call_cost cost;
 	bool is_planned;
 	bool is_rejected; /* by the kernel */
@@ -61,6 +62,7 @@ struct file {
 	ARRAY(bool) applies; /* for each -r: whether it looks in this file */
 	struct region_matches matches;
 	ARRAY(uint32_t) regions; /* one for each match */
+	uint32_t return_group;	 /* 1 + the region that owns all learned return sites, or 0 */
 	bool is_searched, is_searched_thoroughly;
 	bool has_bystanders;
 	struct layout shared; /* probed in every process, if shared.file is set */
@@ -143,10 +145,11 @@ int catalog_add_return_site(struct catalog *catalog, uint32_t site);
 int catalog_answer_return(const struct catalog *catalog, struct return_key key, uint32_t site);
 
 /* For a return site in its region's own file. */
-static inline struct return_key return_key_of(const struct known_site *known)
+static inline struct return_key return_key_of(const struct catalog *catalog,
+					      const struct known_site *known)
 {
 	return (struct return_key){known->site.address - known->site.returned.distance,
-				   known->region, 0};
+				   catalog->regions.items[known->region].return_group, 0};
 }
 
 /* Equal sites get one number, whichever process they were planned for. */

@@ -44,7 +44,7 @@ static int add_site(struct catalog *catalog, struct known_site known, struct lay
 	if (status || known.file != layout->file)
 		return status ?: ARRAY_ADD(&layout->foreign_sites.all, number);
 	if (known.site.action.role == SITE_RETURNED)
-		status = catalog_answer_return(catalog, return_key_of(&known), number);
+		status = catalog_answer_return(catalog, return_key_of(catalog, &known), number);
 	return status ?: ARRAY_ADD(&layout->sites.all, number);
 }
 
@@ -54,6 +54,21 @@ static int keep_first(char **kept, const char *text)
 		return 0;
 	*kept = strdup(text);
 	return *kept ? 0 : -ENOMEM;
+}
+
+/*
+ * With no budget a site is never taken out, so a caller that one region has met is ready for the
+ * others. Go's sites find calls by their goroutine, so they serve no other code.
+ */
+static uint32_t return_group_of(const struct catalog *catalog, uint32_t index)
+{
+	const struct region *region = &catalog->regions.items[index];
+	struct file *file = region->file;
+
+	if (catalog->request->budget > 0 || region->is_go)
+		return index;
+	file->return_group = file->return_group ?: index + 1;
+	return file->return_group - 1;
 }
 
 static int lay_out_match(struct catalog *catalog, const struct image *image, size_t match_index,
@@ -71,6 +86,7 @@ static int lay_out_match(struct catalog *catalog, const struct image *image, siz
 	if (plan.sites.count > spare_sites(catalog))
 		return keep_first(&region->refusal,
 				  "the regions before it took all the probe sites");
+	region->return_group = return_group_of(catalog, index);
 	region->is_planned = true;
 	region->has_children |= !plan.is_leaf;
 	region->cost = plan.cost;

@@ -92,6 +92,7 @@ static struct site_key key_of(const struct known_site *known)
 int catalog_find_site(struct catalog *catalog, struct known_site known, uint32_t *number)
 {
 	struct probe_site site = {known.site.action, known.site.address, known.region,
+				  catalog->regions.items[known.region].return_group,
 				  probe_cost_of(&catalog->costs, &known.site.action)};
 	struct site_key key = key_of(&known);
 	size_t index;
@@ -119,7 +120,7 @@ int catalog_release_site(struct catalog *catalog, uint32_t number)
 
 	if (known->site.action.role == SITE_RETURNED &&
 	    known->file == catalog->regions.items[known->region].file)
-		uprobes_forget_return(catalog->kernel, return_key_of(known));
+		uprobes_forget_return(catalog->kernel, return_key_of(catalog, known));
 	lookup_remove(&catalog->site_index, &key, sizeof(key));
 	catalog->sites.items[number] = (struct known_site){};
 	catalog->site_changes++;

@@ -19,7 +19,7 @@ static bool find_bias(const struct mappings *mappings, const struct file *file, 
 static bool has_key(const struct process *process, struct return_key key)
 {
 	ARRAY_EACH(known, &process->returns)
-		if (known->key.address == key.address && known->key.region == key.region)
+		if (known->key.address == key.address && known->key.group == key.group)
 			return true;
 	return false;
 }
@@ -59,7 +59,7 @@ void placement_forget_returns(const struct placement *placement, struct process 
 
 	ARRAY_EACH(known, &process->returns) {
 		if (kept && (!known->file || image_has_file(kept, known->file)) &&
-		    image_has_file(kept, catalog->regions.items[known->key.region].file))
+		    image_has_file(kept, catalog->regions.items[known->key.group].file))
 			process->returns.items[count++] = *known;
 		else
 			uprobes_forget_return(catalog->kernel, known->key);
@@ -91,7 +91,7 @@ int placement_plan_returns(const struct placement *placement, struct process *pr
 				return 0;
 			if (find_bias(&mappings, layout->file, &home) &&
 			    find_bias(&mappings, known->file, &away)) {
-				struct return_key key = return_key_of(known);
+				struct return_key key = return_key_of(catalog, known);
 
 				key.address += away - home;
 				status = add_to_process(process, key, *number, known->file);
@@ -136,8 +136,8 @@ int placement_learn_caller(struct placement *placement, struct return_key key)
 	int status;
 
 	/* Unless it is answered, it asks again. */
-	home = key.region < catalog->regions.count ? catalog->regions.items[key.region].file
-						   : nullptr;
+	home = key.group < catalog->regions.count ? catalog->regions.items[key.group].file
+						  : nullptr;
 	if (!home || !process || !process->probed || !image_has_file(process->probed, home) ||
 	    uprobes_knows_return(catalog->kernel, key) ||
 	    identity_read_mappings(catalog->kernel, process->pid, &mappings) ||
@@ -148,7 +148,7 @@ int placement_learn_caller(struct placement *placement, struct return_key key)
 	if (!file && process->changed_ns)
 		return 0;
 	site = NO_SITE;
-	status = file ? catalog_plan_return_site(catalog, key.region, file, address, &site) : 0;
+	status = file ? catalog_plan_return_site(catalog, key.group, file, address, &site) : 0;
 	if (status || (file == home && site != NO_SITE))
 		return status ?: learn_everywhere(placement, key, site);
 	return add_to_process(process, key, site, file) ?: placement_apply_to(placement, process);

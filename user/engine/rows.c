@@ -87,6 +87,7 @@ static int fill_calls(const struct catalog *catalog, struct tally *tally, bool w
 	row->open = tally->calls[OUTCOME_OPEN] + tally->calls[OUTCOME_OPEN_INNER];
 	/* These were running when the budget took their exits out. */
 	row->open += was_hot ? tally->calls[OUTCOME_UNSEEN] : 0;
+	row->untimed = tally->calls[OUTCOME_UNTIMED] + (was_hot ? 0 : tally->calls[OUTCOME_UNSEEN]);
 	row->unmatched_ends = tally->calls[OUTCOME_UNMATCHED_END];
 	row->subtracted_ns = MIN(tally->total[SLOT_PROBE], tally->total[SLOT_WALL]);
 	row->latency = TAKE_OR(tally->latency, (struct histogram){});

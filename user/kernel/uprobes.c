@@ -43,7 +43,7 @@ int uprobes_answer_return(struct kernel *kernel, struct return_key key, struct r
 bool uprobes_knows_return(struct kernel *kernel, struct return_key key)
 {
 	int map = bpf_map__fd(kernel->bpf->maps.return_sites);
-	struct return_key everywhere = {key.address, key.region, 0};
+	struct return_key everywhere = {key.address, key.group, 0};
 	struct return_answer answer;
 
 	return !bpf_map_lookup_elem(map, &everywhere, &answer) ||

@@ -78,7 +78,7 @@ static int find_indirections(struct code_file *file, struct reference_index *ind
 	uint64_t last = 0;
 
 	ARRAY_EACH(link, &index->branches.all) {
-		struct indirection found = {link->key, {CALLEE_UNKNOWN}};
+		struct indirection found = {.via = link->key};
 		int status = 0;
 
 		if (link->key == TAKE_OR(last, link->key))
