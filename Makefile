@@ -45,7 +45,7 @@ SHARED_FLAGS = -fPIC -fvisibility=hidden -fno-plt -ffunction-sections -fdata-sec
 $(BUILD)/%.o: %.c Makefile | compiler
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(CC) $(USER_FLAGS) $(SHARED_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(USER_FLAGS) $(ZERO_FLAGS) $(SHARED_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(filter $(BUILD)/user/kernel/%,$(OBJECTS)): $(SKELETONS)
 

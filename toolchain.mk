@@ -14,6 +14,8 @@ CC = $(if $(HAS_GCC),gcc,$(CLANG))
 endif
 
 ARCH = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+# Hashed keys and kernel attributes need the rest of a union to be zero, which GCC no longer gives.
+ZERO_FLAGS = $(if $(findstring clang,$(shell $(CC) --version)),,-fzero-init-padding-bits=all)
 HOST_TRIPLE := $(shell uname -m)-linux-gnu
 
 .PHONY: compiler

@@ -2,7 +2,6 @@
 #include "base/array.h"
 #include "probes/instruction.h"
 
-#include <elf.h>
 #include <string.h>
 
 enum {
@@ -399,5 +398,4 @@ const struct architecture architecture_arm64 = {
 	.frame_pointer = FRAME,
 	.goroutine = GOROUTINE,
 	.link = LINK,
-	.relative_reloc = R_AARCH64_RELATIVE,
 };

@@ -1,32 +1,8 @@
 #include "probes/callee.h"
 
-#include <elf.h>
-#include <string.h>
-
 enum {
 	LONGEST_STUB = 6 /* instructions */
 };
-
-/* Rust, and C with -fno-plt, call functions of their own file through the GOT. */
-static int index_local_slots(struct code_file *file)
-{
-	struct code_range table = {};
-	const uint8_t *bytes = elf_file_section(file->elf, ".rela.dyn", &table)
-				       ? elf_file_bytes(file->elf, table.address, table.size)
-				       : nullptr;
-	Elf64_Rela entry;
-
-	for (uint64_t at = 0; bytes && at + sizeof(entry) <= table.size; at += sizeof(entry)) {
-		memcpy(&entry, bytes + at, sizeof(entry));
-		if (ELF64_R_TYPE(entry.r_info) == file->architecture->relative_reloc &&
-		    range_holds(file->got, entry.r_offset) &&
-		    ARRAY_ADD(&file->local_slots.all,
-			      (struct link){entry.r_offset, entry.r_addend}))
-			return -ENOMEM;
-	}
-	links_finish(&file->local_slots);
-	return 0;
-}
 
 static struct callee local_callee(struct code_file *file, uint64_t address)
 {
@@ -37,27 +13,24 @@ static struct callee local_callee(struct code_file *file, uint64_t address)
 	return (struct callee){CALLEE_LOCAL, address, is_start ? bounds.symbol : nullptr};
 }
 
-int callee_in_slot(struct code_file *file, uint64_t slot, struct callee *callee)
+struct callee callee_in_slot(struct code_file *file, uint64_t slot)
 {
 	struct code_range lazy_slots = {};
-	const struct link *local;
+	const char *symbol;
+	uint64_t address;
+	bool is_lazy = elf_file_section(file->elf, ".got.plt", &lazy_slots) &&
+		       range_holds(lazy_slots, slot);
 
 	/* Any other pointer is a variable, whatever it holds at first. */
-	if (!range_holds(file->got, slot) &&
-	    !(elf_file_section(file->elf, ".got.plt", &lazy_slots) &&
-	      range_holds(lazy_slots, slot)))
-		return 0;
-	callee->symbol = elf_file_symbol_of_slot(file->elf, slot);
-	if (callee->symbol) {
-		callee->kind = CALLEE_IMPORTED;
-		return 0;
-	}
-	if (!file->local_slots.is_built && index_local_slots(file))
-		return -ENOMEM;
-	local = links_find(&file->local_slots, slot);
-	if (local)
-		*callee = local_callee(file, local->value);
-	return 0;
+	if (!is_lazy && !range_holds(file->got, slot))
+		return (struct callee){};
+	symbol = elf_file_symbol_of_slot(file->elf, slot);
+	if (symbol)
+		return (struct callee){CALLEE_IMPORTED, 0, symbol};
+	/* Rust, and C with -fno-plt, call functions of their own file through the GOT. */
+	if (!is_lazy && elf_file_pointer(file->elf, slot, &address) && address)
+		return local_callee(file, address);
+	return (struct callee){};
 }
 
 static uint64_t slot_of_stub(struct code_file *file, uint64_t address)
@@ -85,28 +58,28 @@ bool callee_is_stub(const struct code_file *file, uint64_t address)
 	return false;
 }
 
-int callee_at(struct code_file *file, uint64_t address, struct callee *callee)
+struct callee callee_at(struct code_file *file, uint64_t address)
 {
+	struct callee callee;
 	uint64_t slot;
 
-	if (!callee_is_stub(file, address)) {
-		*callee = local_callee(file, address);
-		return 0;
-	}
+	if (!callee_is_stub(file, address))
+		return local_callee(file, address);
 	slot = slot_of_stub(file, address);
-	*callee = (struct callee){.kind = slot ? CALLEE_IFUNC : CALLEE_UNKNOWN};
-	return slot ? callee_in_slot(file, slot, callee) : 0;
+	callee = callee_in_slot(file, slot);
+	if (slot && callee.kind == CALLEE_UNKNOWN)
+		callee.kind = CALLEE_IFUNC;
+	return callee;
 }
 
-int callee_of(struct code_file *file, const struct instruction *instruction, struct callee *callee)
+struct callee callee_of(struct code_file *file, const struct instruction *instruction)
 {
-	*callee = (struct callee){.kind = CALLEE_UNKNOWN};
 	if (instruction->transfer != TRANSFER_INDIRECT_CALL &&
 	    instruction->transfer != TRANSFER_INDIRECT_JUMP)
-		return callee_at(file, instruction->target, callee);
+		return callee_at(file, instruction->target);
 	if (instruction->target && instruction->memory.index == NO_REGISTER)
-		return callee_in_slot(file, instruction->target, callee);
-	return 0;
+		return callee_in_slot(file, instruction->target);
+	return (struct callee){};
 }
 
 static void bind_in(struct code_file *file, const char *symbol, struct bindings *bindings)
@@ -142,10 +115,7 @@ bool callee_in_own_slot(struct code_file *file, uint64_t slot, struct callee *ca
 {
 	struct bindings bindings;
 
-	*callee = (struct callee){.kind = CALLEE_UNKNOWN};
-	if (callee_in_slot(file, slot, callee))
-		return false;
-	callee_bind(file, &(struct plan_options){}, *callee, &bindings);
+	callee_bind(file, &(struct plan_options){}, callee_in_slot(file, slot), &bindings);
 	*callee = bindings.all[0].callee;
 	return callee->kind == CALLEE_LOCAL;
 }

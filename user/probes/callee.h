@@ -16,12 +16,10 @@ struct callee {
 	const char *symbol; /* NULL if it has no name */
 };
 
-/* Sees through the PLT and the GOT. Fails only without memory. */
-int callee_of(struct code_file *file, const struct instruction *instruction, struct callee *callee);
-int callee_at(struct code_file *file, uint64_t address, struct callee *callee);
-
-/* Leaves `callee` as it is unless `slot` is in the GOT. */
-int callee_in_slot(struct code_file *file, uint64_t slot, struct callee *callee);
+/* These see through the PLT and the GOT. */
+struct callee callee_of(struct code_file *file, const struct instruction *instruction);
+struct callee callee_at(struct code_file *file, uint64_t address);
+struct callee callee_in_slot(struct code_file *file, uint64_t slot);
 
 /* Whether `slot` is in the GOT and names a function of this file, which it then gives. */
 bool callee_in_own_slot(struct code_file *file, uint64_t slot, struct callee *callee);

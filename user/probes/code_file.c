@@ -51,7 +51,6 @@ void code_file_close(struct code_file *file)
 	}
 	ARRAY_FREE(&file->functions);
 	ARRAY_FREE(&file->exception_tables.all);
-	ARRAY_FREE(&file->local_slots.all);
 	reference_index_free(file->references);
 	lookup_free(&file->function_index);
 	free(file);

@@ -30,7 +30,6 @@ struct code_file {
 	struct code_range stubs[4]; /* the PLT's sections */
 	struct code_range text, got;
 	struct links exception_tables;	    /* function -> LSDA */
-	struct links local_slots;	    /* GOT slot -> address in this file */
 	struct reference_index *references; /* null until it is needed */
 	ARRAY(struct function *) functions;
 	struct lookup function_index;

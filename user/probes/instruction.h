@@ -105,8 +105,7 @@ struct architecture {
 	struct register_list arguments, go_arguments;
 	struct register_list preserved; /* as in struct return_site */
 	uint8_t stack_pointer, frame_pointer, goroutine;
-	uint8_t link;		 /* the register with the return address, or NO_REGISTER */
-	uint32_t relative_reloc; /* R_*_RELATIVE */
+	uint8_t link; /* the register with the return address, or NO_REGISTER */
 };
 
 extern const struct architecture architecture_x86_64, architecture_arm64;

@@ -134,15 +134,17 @@ bool jump_table_find(const struct flow *flow, uint32_t jump, struct jump_table *
 bool jump_table_entry(const struct flow *flow, const struct jump_table *table, uint32_t index,
 		      uint64_t *target)
 {
-	const uint8_t *bytes = elf_file_bytes(flow->file->elf,
-					      table->address + (uint64_t)index * table->entry_size,
-					      table->entry_size);
+	uint64_t address = table->address + (uint64_t)index * table->entry_size;
+	const uint8_t *bytes = elf_file_bytes(flow->file->elf, address, table->entry_size);
 	uint64_t entry = 0,
 		 sign = table->is_signed ? UINT64_C(1) << (table->entry_size * 8 - 1) : 0;
 
 	if (!bytes || !code_file_spend(flow->file, 1))
 		return false;
-	memcpy(&entry, bytes, table->entry_size);
+	if (table->entry_size < sizeof(entry))
+		memcpy(&entry, bytes, table->entry_size);
+	else if (!elf_file_pointer(flow->file->elf, address, &entry))
+		return false;
 	*target = table->base + (((entry ^ sign) - sign) << table->shift);
 	return true;
 }

@@ -32,6 +32,12 @@ static bool ends_unmeasurably(struct planner *planner, const struct flow *flow)
 	return false;
 }
 
+static const char *advice_on_inlining(const struct planner *planner)
+{
+	return elf_file_has_dwarf(planner->file->elf) ? "mark it noinline"
+						      : "build with -g, or mark it noinline";
+}
+
 static void note_uncounted_parts(struct planner *planner)
 {
 	struct function_bounds caller;
@@ -40,8 +46,8 @@ static void note_uncounted_parts(struct planner *planner)
 		if (body->is_part && references_find_stranger(planner, body->address, &caller)) {
 			planner_miss(
 				planner,
-				"its first part was inlined into %s, and those calls are not counted; build with -g, or mark it noinline",
-				caller.symbol ?: "another function");
+				"its first part was inlined into %s, and those calls are not counted; %s",
+				caller.symbol ?: "another function", advice_on_inlining(planner));
 			return;
 		}
 	}
@@ -77,5 +83,6 @@ void plan_function(struct planner *planner)
 	else if (match->begins.count)
 		planner_miss(
 			planner,
-			"its first part was inlined into every caller, and calls that end there are not counted; build with -g, or mark it noinline");
+			"its first part was inlined into every caller, and calls that end there are not counted; %s",
+			advice_on_inlining(planner));
 }

@@ -78,19 +78,17 @@ static int find_indirections(struct code_file *file, struct reference_index *ind
 	uint64_t last = 0;
 
 	ARRAY_EACH(link, &index->branches.all) {
-		struct indirection found = {.via = link->key};
-		int status = 0;
+		struct callee callee = {};
 
 		if (link->key == TAKE_OR(last, link->key))
 			continue;
 		if (callee_is_stub(file, link->key))
-			status = callee_at(file, link->key, &found.callee);
+			callee = callee_at(file, link->key);
 		else if (range_holds(file->got, link->key))
-			status = callee_in_slot(file, link->key, &found.callee);
-		if (!status && found.callee.kind != CALLEE_UNKNOWN)
-			status = ARRAY_ADD(&index->indirections, found);
-		if (status)
-			return status;
+			callee = callee_in_slot(file, link->key);
+		if (callee.kind != CALLEE_UNKNOWN &&
+		    ARRAY_ADD(&index->indirections, (struct indirection){link->key, callee}))
+			return -ENOMEM;
 	}
 	return 0;
 }

@@ -98,7 +98,7 @@ void walk_jump(struct walk *walk, uint32_t from, uint64_t target, enum edge_kind
 	if (!flow_part_at(walk->flow, target)) {
 		if ((depth == 0 || callee_is_stub(walk->file, target)) &&
 		    starts_function(walk, target)) {
-			walk->status = callee_at(walk->file, target, &callee) ?: walk->status;
+			callee = callee_at(walk->file, target);
 			if (depth == 0 || depth == UNKNOWN_DEPTH)
 				walk_add_tail(walk, from, callee);
 			else if (!known_never_returns(callee.symbol))
@@ -138,7 +138,7 @@ static void fall_through(struct walk *walk, uint32_t from)
 		     code_file_decode(walk->file, next, &padding) && padding.traits & TRAIT_NOP;
 		     i++)
 			next += padding.length;
-		walk->status = callee_at(walk->file, next, &callee) ?: walk->status;
+		callee = callee_at(walk->file, next);
 		if (starts_function(walk, next) && step->instruction.transfer == TRANSFER_NONE)
 			walk_add_tail(walk, from, callee);
 		else
@@ -171,7 +171,7 @@ static void call(struct walk *walk, uint32_t from)
 			NOTE(walk, &walk->waiting[DEEP_UNWINDING], from);
 		return;
 	}
-	walk->status = callee_of(walk->file, &step->instruction, &callee) ?: walk->status;
+	callee = callee_of(walk->file, &step->instruction);
 	NOTE(walk, &walk->flow->calls, (struct departure){from, callee});
 	if (!step->ends_part && !known_never_returns(callee.symbol))
 		NOTE(walk, &walk->waiting[is_deep ? AFTER_DEEP_CALL : AFTER_CALL], from);

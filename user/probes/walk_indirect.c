@@ -50,8 +50,7 @@ void walk_jump_indirectly(struct walk *walk, uint32_t from)
 	struct jump_table table;
 	struct depths depths;
 
-	walk->status =
-		callee_of(walk->file, &step_of(walk, from)->instruction, &callee) ?: walk->status;
+	callee = callee_of(walk->file, &step_of(walk, from)->instruction);
 	if (callee.kind != CALLEE_UNKNOWN) {
 		walk_add_tail(walk, from, callee);
 		return;
@@ -73,10 +72,8 @@ void walk_jump_indirectly(struct walk *walk, uint32_t from)
 
 static bool is_go_resumption(struct walk *walk, const struct instruction *instruction)
 {
-	struct callee callee;
-
 	return elf_file_facts(walk->file->elf)->is_go && instruction->transfer == TRANSFER_CALL &&
-	       !callee_of(walk->file, instruction, &callee) && known_go_resumption(callee.symbol);
+	       known_go_resumption(callee_of(walk->file, instruction).symbol);
 }
 
 bool walk_adopt_orphan(struct walk *walk)

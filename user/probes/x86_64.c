@@ -4,7 +4,6 @@
 #include "probes/instruction.h"
 
 #include <Zydis/Zydis.h>
-#include <elf.h>
 #include <string.h>
 
 enum {
@@ -431,5 +430,4 @@ const struct architecture architecture_x86_64 = {
 	.frame_pointer = RBP,
 	.goroutine = R14,
 	.link = NO_REGISTER,
-	.relative_reloc = R_X86_64_RELATIVE,
 };
