@@ -33,11 +33,13 @@ struct known_mark {
 struct light {
 	bool is_busy; /* a program that was interrupted is using all this */
 	bool is_first, is_unwinding, has_gap;
+	bool yields; /* the next batch is one record from another log than `source` */
 	__u32 log_count;
 	struct log_cursor logs[LOG_LIMIT];
 	/* The batch: records from the log `source`, to be taken up to `until_ns`. */
 	__u32 source, hand_over, at, end;
-	__u64 until_ns;
+	__u64 until_ns, until_place; /* the next record of another log */
+	__u64 last_place;
 	struct regionstat_record_v1 batch[REGIONSTAT_LOG_SIZE];
 	struct known_mark marks[KNOWN_MARKS];
 	__u64 clock_offset_ns; /* takes a record's time to the thread's wall time */
@@ -124,6 +126,8 @@ static __always_inline bool poll_logs(struct light *light, const struct thread *
 struct merge {
 	struct light *light;
 	__u64 first_ns;
+	__u32 skipped;
+	__u64 first_place;
 };
 
 /* Keeps the log whose next record is the oldest, and the time at which another one takes over. */
@@ -131,18 +135,22 @@ LOOP_BODY(offer_log, __u64 index, struct merge *merge)
 {
 	struct light *light = merge->light;
 	const struct log_cursor *cursor = cursor_at(light, (__u32)index);
-	__u64 ns = 0;
+	struct regionstat_record_v1 next = {};
 
-	if (!cursor || !cursor->address || cursor->taken == cursor->count)
+	if (!cursor || !cursor->address || cursor->taken == cursor->count ||
+	    (__u32)index == merge->skipped)
 		return 0;
 	if (light->log_count > 1)
-		bpf_probe_read_user(&ns, sizeof(ns), next_record(cursor));
-	if (ns <= merge->first_ns) {
+		bpf_probe_read_user(&next, sizeof(next), next_record(cursor));
+	if (next.ns <= merge->first_ns) {
 		light->until_ns = merge->first_ns;
-		merge->first_ns = ns;
+		light->until_place = merge->first_place;
+		merge->first_ns = next.ns;
+		merge->first_place = next.place;
 		light->source = index;
-	} else if (ns < light->until_ns) {
-		light->until_ns = ns;
+	} else if (next.ns < light->until_ns) {
+		light->until_ns = next.ns;
+		light->until_place = next.place;
 	}
 	return 0;
 }
@@ -150,7 +158,7 @@ LOOP_BODY(offer_log, __u64 index, struct merge *merge)
 /* Gives back what the last batch left, and reads the next. Returns 0 if there is none. */
 GLOBAL fill_batch(struct light *light)
 {
-	struct merge merge = {light, ~0ULL};
+	struct merge merge = {light, ~0ULL, LOG_LIMIT, 0};
 	struct log_cursor *cursor;
 	__u64 count, room;
 
@@ -158,6 +166,9 @@ GLOBAL fill_batch(struct light *light)
 	cursor = cursor_at(light, light->source);
 	if (cursor)
 		cursor->taken += light->at;
+	if (light->yields)
+		merge.skipped = light->source;
+	light->yields = false;
 	light->at = light->end = 0;
 	light->source = LOG_LIMIT;
 	light->until_ns = ~0ULL;
@@ -170,6 +181,8 @@ GLOBAL fill_batch(struct light *light)
 		count = room;
 	if (count > MERGE_BATCH && light->until_ns != ~0ULL)
 		count = MERGE_BATCH;
+	if (merge.skipped != LOG_LIMIT)
+		count = 1;
 	if (!BELOW(count, REGIONSTAT_LOG_SIZE + 1) ||
 	    bpf_probe_read_user(light->batch, count * sizeof(light->batch[0]),
 				next_record(cursor))) {

@@ -13,7 +13,8 @@
 
 enum {
 	REPLAY_STEP_LIMIT = 1 << 20,
-	LEAVES_AT_ONCE = 3
+	LEAVES_AT_ONCE = 3,
+	LOG_SKEW_NS = 1000, /* each log turns the time-stamp counter into time by itself */
 };
 
 /* On the thread's own clock: never before `floor_ns`, and never in the future. */
@@ -153,6 +154,21 @@ GLOBAL count_leaves(struct light *light, struct call_stack *stack, const struct 
 	return run->calls != 0;
 }
 
+/*
+ * Whether another log's next record only seems later than this end: it may end an inner call that
+ * is still open, or is at the same inner depth as the last record.
+ */
+static __always_inline bool ends_too_soon(const struct light *light, struct call_stack *stack,
+					  __u32 region, const struct regionstat_record_v1 *end)
+{
+	const struct frame *top = frame_at(stack, stack->top);
+	__u64 next_depth = light->until_place >> REGIONSTAT_MARK_BITS;
+
+	return top && light->until_ns != ~0ULL && light->until_ns - end->ns < LOG_SKEW_NS &&
+	       (top->region != region || (next_depth == light->last_place >> REGIONSTAT_MARK_BITS &&
+					  next_depth < end->place >> REGIONSTAT_MARK_BITS));
+}
+
 /* Makes the batch's next record the stack's hit. False if there is nothing to do for it. */
 static __always_inline bool take_record(struct light *light, struct call_stack *stack)
 {
@@ -164,6 +180,12 @@ static __always_inline bool take_record(struct light *light, struct call_stack *
 		return false;
 	record = &light->batch[at];
 	mark = *mark_at(light, record->place);
+	if (mark.is_measured && mark.is_end && ends_too_soon(light, stack, mark.region, record)) {
+		light->yields = true;
+		light->end = light->at;
+		return false;
+	}
+	light->last_place = record->place;
 	if (mark.is_measured && !mark.is_end && !light->is_first && !settings.slowest &&
 	    count_leaves(light, stack, &mark))
 		return false;
