@@ -40,7 +40,7 @@ static __always_inline void stop_hook_timer(const struct hook_timer *timer)
 
 /* Counts a hit of the group's hooks, and times the rest of the block. */
 #define TIME_HOOK(group)                                                                           \
-	const struct hook_timer timer __attribute__((cleanup(stop_hook_timer))) =                  \
+	const struct hook_timer timer __attribute__((cleanup(stop_hook_timer), unused)) =          \
 		start_hook_timer(group)
 
 /* What every hook does before it can start its timer. User space times this one from outside. */
