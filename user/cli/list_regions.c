@@ -158,8 +158,12 @@ static int list_process(struct listing *listing, pid_t pid, struct error *error)
 				 "pid %d runs no file: it has exited, or is a kernel thread", pid);
 	ARRAY_EACH(mapping, &mappings.files) {
 		bool is_first = mapping == mappings.files.items;
-		int fd = mappings_open_file(&mappings, mapping);
+		int fd;
 
+		/* A listing loads no BPF, and tells files apart as its reader does. */
+		if (mappings_find_path(&mappings, mapping->path) != mapping)
+			continue;
+		fd = mappings_open_file(&mappings, mapping);
 		if (fd < 0 && is_first)
 			return explain_process(error, fd, pid);
 		status = fd < 0 ? error_system(error, fd, "cannot open %s", mapping->path)

@@ -1,7 +1,26 @@
 #include "engine/identity.h"
 
 #include "base/cleanup.h"
+#include "base/lookup.h"
 #include "target/layers.h"
+
+static int drop_repeats(struct mappings *mappings)
+{
+	CLEANUP(lookup_free) struct lookup seen = {};
+	size_t kept = 0, unused;
+	int status = 0;
+
+	ARRAY_EACH(mapping, &mappings->files) {
+		if (lookup_find(&seen, &mapping->id, sizeof(mapping->id), &unused)) {
+			free(mapping->path);
+			continue;
+		}
+		status = status ?: lookup_set(&seen, &mapping->id, sizeof(mapping->id), kept);
+		mappings->files.items[kept++] = *mapping;
+	}
+	mappings->files.count = kept;
+	return status;
+}
 
 int identity_read_mappings(struct kernel *kernel, pid_t pid, struct mappings *mappings)
 {
@@ -18,7 +37,7 @@ int identity_read_mappings(struct kernel *kernel, pid_t pid, struct mappings *ma
 			return status ?: -EAGAIN;
 		mapping->id = area->file;
 	}
-	return 0;
+	return drop_repeats(mappings);
 }
 
 struct wanted_file {

@@ -4,7 +4,10 @@
 #include "kernel/areas.h"
 #include "target/mappings.h"
 
-/* As mappings_read, with each file's ID. -EAGAIN if the process changed its mappings meanwhile. */
+/*
+ * As mappings_read, with each file's ID and only its first mapping. -EAGAIN if the process changed
+ * its mappings meanwhile.
+ */
 int identity_read_mappings(struct kernel *kernel, pid_t pid, struct mappings *mappings);
 
 /*

@@ -27,7 +27,7 @@ static void strip_deleted(char *path)
 		path[length - mark] = '\0';
 }
 
-static const struct mapping *find_code(const struct mappings *mappings, const char *path)
+const struct mapping *mappings_find_path(const struct mappings *mappings, const char *path)
 {
 	ARRAY_EACH(file, &mappings->files)
 		if (strcmp(file->path, path) == 0)
@@ -68,7 +68,7 @@ static int add_line(struct mappings *mappings, char *line, const char *executabl
 		return 0;
 	}
 	/* The loader maps the start of a library first, then its code, and then the rest. */
-	if (*found.path != '/' || (is_code ? !!find_code(mappings, found.path) : !found.offset))
+	if (*found.path != '/' || (!is_code && !found.offset))
 		return 0;
 	return add_mapping(mappings, found, is_code);
 }
@@ -80,21 +80,21 @@ static int add_files_without_code(struct mappings *mappings, const char *executa
 
 	ARRAY_EACH(data, &mappings->data)
 		if (!status && (mappings->has_generated_code || !strcmp(data->path, executable)) &&
-		    !find_code(mappings, data->path))
+		    !mappings_find_path(mappings, data->path))
 			status = add_mapping(mappings, *data, true);
 	return status;
 }
 
 static void put_first(struct mappings *mappings, const char *path)
 {
-	ARRAY_EACH(file, &mappings->files)
-		if (strcmp(file->path, path) == 0) {
-			struct mapping moved = *file, *first = mappings->files.items;
+	const struct mapping *file = mappings_find_path(mappings, path);
+	struct mapping moved, *first = mappings->files.items;
 
-			memmove(first + 1, first, (file - first) * sizeof(*file));
-			*first = moved;
-			return;
-		}
+	if (!file)
+		return;
+	moved = *file;
+	memmove(first + 1, first, (file - first) * sizeof(*file));
+	*first = moved;
 }
 
 static int read_task(pid_t task, struct mappings *mappings)

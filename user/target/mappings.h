@@ -9,14 +9,14 @@
 #include <sys/types.h>
 
 struct mapping {
-	struct file_id id;	     /* only BPF can tell, so mappings_read leaves it zero */
-	uint64_t start, end, offset; /* of the file's first executable mapping */
-	char *path;		     /* in the process's own root */
+	struct file_id id; /* only BPF can tell, so mappings_read leaves it zero */
+	uint64_t start, end, offset;
+	char *path; /* in the process's own root */
 };
 
 struct mappings {
 	pid_t task;		     /* a live thread of the process */
-	ARRAY(struct mapping) files; /* the executable first, each path once */
+	ARRAY(struct mapping) files; /* mappings of code, the executable's first */
 	ARRAY(struct mapping) data;  /* of the executable and libraries, with or without code */
 	bool has_generated_code;     /* executable memory that no file backs: a JIT */
 };
@@ -24,6 +24,9 @@ struct mappings {
 /* -ESRCH if the process is gone. A kernel thread has no files. */
 int mappings_read(pid_t pid, struct mappings *mappings);
 void mappings_free(struct mappings *mappings);
+
+/* The first of `files` with that path, or NULL. Deleted files and memfds can share one. */
+const struct mapping *mappings_find_path(const struct mappings *mappings, const char *path);
 
 /* Whether it is a kernel thread. */
 bool mappings_are_kernels(pid_t pid);
