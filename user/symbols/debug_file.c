@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <string.h>
+#include <zlib.h>
 
 static constexpr uint64_t LARGEST_CHECKSUMMED = UINT64_C(4) << 30;
 
@@ -29,23 +30,17 @@ struct identity {
 /* The CRC-32 of .gnu_debuglink. */
 static bool has_crc(const struct elf_file *file, uint32_t wanted)
 {
-	uint32_t table[256], crc = UINT32_MAX;
 	uint8_t block[1 << 16];
+	uLong crc = 0;
 	ssize_t got;
 
 	if (file->image.size > LARGEST_CHECKSUMMED)
 		return false;
-	for (uint32_t i = 0; i < LENGTH(table); i++) {
-		table[i] = i;
-		for (int bit = 0; bit < 8; bit++)
-			table[i] = (table[i] >> 1) ^ (table[i] & 1 ? 0xedb88320 : 0);
-	}
 	for (uint64_t at = 0;
 	     at < file->image.size && (got = pread(file->image.fd, block, sizeof(block), at)) > 0;
 	     at += got)
-		for (ssize_t i = 0; i < got; i++)
-			crc = table[(crc ^ block[i]) & 0xff] ^ (crc >> 8);
-	return ~crc == wanted;
+		crc = crc32(crc, block, got);
+	return crc == wanted;
 }
 
 bool debug_file_is_within(struct elf_file *file)
