@@ -155,6 +155,14 @@ static void fortran_is_found_by_its_source_names(void **)
 	elf_file_close(file);
 }
 
+static void deep_dwarf_does_not_overflow_the_stack(void **)
+{
+	struct elf_file *file = built_open("deep");
+
+	assert_rows(file, "named", "named\n");
+	elf_file_close(file);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -173,6 +181,7 @@ int main(void)
 		cmocka_unit_test_prestate(pointers_get_their_relocations, "pointers-lld.so"),
 		cmocka_unit_test(go_linked_by_lld_has_its_functions),
 		cmocka_unit_test(fortran_is_found_by_its_source_names),
+		cmocka_unit_test(deep_dwarf_does_not_overflow_the_stack),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

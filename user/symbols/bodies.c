@@ -115,7 +115,7 @@ static int add_by_source_name(struct search *search)
 		if (!symbol.is_go && !symbol.is_ifunc && !symbol_is_mangled(symbol.name) &&
 		    !lookup_find(&found, address, sizeof(*address), &body) &&
 		    lookup_find(&index->by_function, address, sizeof(*address), &body) &&
-		    source_name_matches(search->pattern,
+		    source_name_matches(search->pattern, index,
 					&index->origins.items[index->bodies.items[body].origin],
 					&name))
 			status = add_body(search, &symbol, name.text, false);

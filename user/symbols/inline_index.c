@@ -98,5 +98,6 @@ void inline_index_free(struct inline_index *index)
 	ARRAY_FREE(&index->bodies);
 	ARRAY_FREE(&index->copies);
 	lookup_free(&index->by_function);
+	die_parents_free(&index->parents);
 	free(index);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/lookup.h"
+#include "symbols/die_parents.h"
 #include "symbols/dwarf_code.h"
 
 /* A function of the source, however many units declare it. */
@@ -22,6 +23,7 @@ struct inline_index {
 	ARRAY(struct origin) origins;
 	ARRAY(struct instance) bodies, copies;
 	struct lookup by_function; /* -> index in bodies */
+	struct die_parents parents;
 };
 
 /* The file keeps the index. *index is NULL if the file has no DWARF. */

@@ -60,7 +60,7 @@ static bool name_row(const struct search *search, const struct origin *origin, b
 		return true;
 	}
 	return !is_go && !pattern->glob && !symbol_is_mangled(symbol) &&
-	       source_name_matches(pattern, origin, name);
+	       source_name_matches(pattern, search->index, origin, name);
 }
 
 static int find_row(struct search *search, size_t origin, uint64_t function)

@@ -1,26 +1,27 @@
 #include "symbols/source_names.h"
 
-#include "base/cleanup.h"
-
 #include <dwarf.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Returns whether a namespace or a class is among the scopes. */
-static bool qualify(const struct origin *origin, struct name *name)
+static bool qualify(struct die_parents *parents, const struct origin *origin, struct name *name)
 {
-	AUTO_FREE Dwarf_Die *scopes = nullptr;
-	Dwarf_Die die = origin->die, declaration;
+	Dwarf_Die die = origin->die, declaration, scopes[DIE_DEPTH_LIMIT];
 	Dwarf_Attribute attribute;
 	bool needs_scopes = false;
 	size_t used = 0;
+	int count = 0;
 
 	if (dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_specification, &attribute),
 			      &declaration))
 		die = declaration;
-	/* The first scope is the function itself, and the last its unit. */
-	for (int i = dwarf_getscopes_die(&die, &scopes) - 2; i > 0 && used < LONGEST_NAME / 4;
-	     i--) {
+	for (const Dwarf_Die *parent;
+	     count < DIE_DEPTH_LIMIT && (parent = die_parents_find(parents, die));)
+		die = scopes[count++] = *parent;
+	/* The last scope is the unit. */
+	for (int i = count - 2; i >= 0 && used < LONGEST_NAME / 4; i--) {
 		const char *part = dwarf_code_string(&scopes[i], DW_AT_name);
 		int tag = dwarf_tag(&scopes[i]);
 
@@ -67,14 +68,14 @@ static bool could_match(const struct name_pattern *pattern, const struct origin 
 	return strcasestr(pattern->text, stem);
 }
 
-bool source_name_matches(const struct name_pattern *pattern, const struct origin *origin,
-			 struct name *name)
+bool source_name_matches(const struct name_pattern *pattern, struct inline_index *index,
+			 const struct origin *origin, struct name *name)
 {
 	bool needs_scopes;
 
 	if (!could_match(pattern, origin))
 		return false;
-	needs_scopes = qualify(origin, name);
+	needs_scopes = qualify(&index->parents, origin, name);
 	return is_match(pattern, origin, name->text) ||
 	       (!needs_scopes && is_match(pattern, origin, origin->name));
 }
