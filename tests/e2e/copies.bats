@@ -19,6 +19,12 @@ tells_of_copy() {
 	done
 }
 
+@test "a program's own breakpoints are not taken for copies" {
+	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+	copy_libc
+	measure -r "$PWD/lib/libc.so.6:f*" -- env LD_LIBRARY_PATH=lib bin/copies own_breakpoints
+}
+
 @test "a program survives that starts with the probes already in its file" {
 	cp bin/copies "app$$"
 	watch --comm "app$$" -r "./app$$:work"

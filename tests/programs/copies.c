@@ -1,6 +1,8 @@
 /* Copies a function's code in one of the ways that programs do, and then calls the copy. */
 #include "truth.h"
 
+#include <signal.h>
+
 enum {
 	CALLS = 40,
 	PAGES = 10,
@@ -102,6 +104,27 @@ static void two_views(void)
 	target = (work_function *)map(NULL, RX, MAP_SHARED, fd);
 }
 
+static volatile sig_atomic_t traps;
+
+static void count_trap(int)
+{
+	traps = traps + 1;
+}
+
+/* No copy: its breakpoints only stand among instructions that many functions have. */
+static void own_breakpoints(void)
+{
+	signal(SIGTRAP, count_trap);
+#ifdef __x86_64__
+	__asm__ volatile(
+		"int3; push %%r14; push %%r13; push %%r12; pop %%r12; pop %%r13; pop %%r14\n"
+		"push %%rbp; int3; mov %%rsp, %%rbp; pop %%rbp\n"
+		"mov %%rbx, %%rdi; int3; nop; nop; nop; nop" ::
+			: "rdi", "memory");
+#endif
+	CHECK(traps == 3);
+}
+
 static void call(void)
 {
 	CHECK(target(fresh_pages(PAGES), PAGES) == PAGES * (PAGES + 1) / 2);
@@ -110,7 +133,8 @@ static void call(void)
 int main(int, char **argv)
 {
 	FIND_SCENARIO(argv, SCENARIO(elsewhere), SCENARIO(remapped), SCENARIO(copied_back),
-		      SCENARIO(writable), SCENARIO(through_file), SCENARIO(two_views))();
+		      SCENARIO(writable), SCENARIO(through_file), SCENARIO(two_views),
+		      SCENARIO(own_breakpoints))();
 	call();
 	begin();
 	for (int i = 0; i < CALLS; i++) {

@@ -25,6 +25,7 @@ struct scan {
 	struct lookup uses; /* of each file */
 	uint8_t *buffer;
 	size_t blocks;
+	uint64_t loose_trap; /* a breakpoint that a few bytes around it may identify, or 0 */
 };
 
 static size_t uses_of(const struct scan *scan, struct file_id file)
@@ -87,7 +88,7 @@ static int scan_range(struct scan *scan, uint64_t start, uint64_t end, uint64_t 
 
 	if (size < PATTERN_SIZE)
 		return 0;
-	return code_patterns_find_at(scan->patterns, &block, scan->search->trap, scan->matches)
+	return code_patterns_find_at(scan->patterns, &block, scan->loose_trap, scan->matches)
 		       ?: code_patterns_find(scan->patterns, &block, scan->matches);
 }
 
@@ -114,8 +115,11 @@ static int scan_block(struct scan *scan, const struct mapped_area *area, uint64_
 
 static int scan_area(struct scan *scan, const struct mapped_area *area)
 {
+	bool is_loaded = area->file.inode && (uses_of(scan, area->file) & AS_DATA);
 	int status = 0;
 
+	/* Compiled code is much alike, and has its own breakpoints and a debugger's. */
+	scan->loose_trap = is_loaded ? 0 : scan->search->trap;
 	for (uint64_t at = area->start; !status && at < area->end; at += BLOCK_SIZE)
 		status = ++scan->blocks > BLOCK_LIMIT ? -E2BIG : scan_block(scan, area, at);
 	return status;
