@@ -172,14 +172,15 @@ static void a_return_address_from_the_stack_is_not_trusted(void **state)
 {
 	struct sample sample = sample_open("x86_64-shapes.so");
 	uint64_t call = sample_address(&sample, "calls_out") + 1;
+	const uint64_t wrong[] = {call + 2, sample_address(&sample, "keeps_data") + 10,
+				  sample_address(&sample, "keeps_call") + 10,
+				  sample_address(&sample, "hides_data") + 10, 0};
 	struct plan plan;
 
 	(void)state;
 	assert_int_equal(plan_return_site(sample.code, call + 5, false, &plan), 0);
 	assert_plan(&sample, plan, "back pop (stepped)");
-	for (size_t i = 0; i < 3; i++) {
-		const uint64_t wrong[] = {call + 2, sample_address(&sample, "keeps_data") + 10, 0};
-
+	for (size_t i = 0; i < LENGTH(wrong); i++) {
 		assert_int_equal(plan_return_site(sample.code, wrong[i], false, &plan), 0);
 		assert_int_equal(plan.sites.count, 0);
 	}

@@ -39,17 +39,19 @@ static struct return_site describe(const struct flow *flow, uint32_t first, uint
 static struct site *add_at(struct planner *planner, const struct flow *flow, uint32_t first)
 {
 	const struct step *step = &flow->steps.items[first];
+	/* A signal handler may return to code that has made no call. */
 	bool follows_call =
 		first && !step[-1].ends_part && instruction_is_call(&step[-1].instruction);
 	bool is_followed = follows_call && !flow->flaw && !flow->has_hidden_edges &&
-			   step->is_reached && step->found_from != NO_STEP;
+			   step->found_from != NO_STEP;
 	bool is_joined =
 		!is_followed || !flow_has_one_way_in(flow, first) || step->found_from != first - 1;
 	uint32_t last = first;
 	struct site *site;
 
-	/* A signal handler returns to code that has made no call. */
-	if ((!follows_call && !step->is_reached) ||
+	/* Data may decode as a call. A computed jump is taken to reach all that nothing else does.
+	 */
+	if (!step->is_reached || (flow->flaw && flow->has_hidden_edges) ||
 	    (is_joined && (can_be_resumed(flow) || loop_starts_at(flow, first))))
 		return nullptr;
 	if (is_followed && !flow->has_doubtful_depths)

@@ -306,6 +306,13 @@ function keeps_data
 1:	.byte 0xc3
 end keeps_data
 
+/* Its data reads as `call *%rax; ret`. */
+function keeps_call
+	lea 1f(%rip), %rax
+	ret
+1:	.byte 0xff, 0xd0, 0xc3
+end keeps_call
+
 function hides_data
 	push %rbx
 	lea 1f(%rip), %rax
