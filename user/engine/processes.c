@@ -30,6 +30,7 @@ void placement_close(struct placement *placement)
 		/* Nothing will take a breakpoint out of a copy that is made or run after this. */
 		if ((*process)->has_unloaded_code)
 			placement_search_copies(placement, *process, COPIES_AT_END);
+		ARRAY_FREE(&(*process)->returns);
 		free(*process);
 	}
 	copies_close(&placement->copies);
