@@ -2,6 +2,16 @@
 # Private copies of Debian's programs, against their own counts.
 
 load helpers
+load stacks
+
+# has_whole_stacks NAME COMMAND...: profiles a server while the command gives it work.
+has_whole_stacks() {
+	spawn tool "$BUILD/regionstat" profile -o result.json -e cpu-clock -F 9973 -p "${PID[$1]}"
+	eventually says tool err '^regionstat: measuring'
+	"${@:2}"
+	stop tool
+	are_whole
+}
 
 @test "redis: calls equal INFO commandstats" {
 	needs redis-server
@@ -14,6 +24,12 @@ load helpers
 		is "row(\"${command}Command\") | [.calls, .completed]" "[$calls,$calls]"
 	done
 	is '[gaps, imbalances]' '[]'
+}
+
+@test "the stacks of redis are whole" {
+	needs redis-server
+	start_redis
+	has_whole_stacks redis redis-benchmark -s redis.sock -q -n 20000 -r 100000 -t set,lpush,hset
 }
 
 POSTGRES=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
@@ -32,6 +48,14 @@ start_postgres() {
 		-c shared_preload_libraries=pg_stat_statements -c shared_memory_type=mmap
 	export PGHOST=$PWD PGUSER=test PGDATABASE=postgres
 	eventually "$POSTGRES/pg_isready" -q
+}
+
+@test "the stacks of PostgreSQL are whole" {
+	needs "$POSTGRES/postgres"
+	go_public
+	start_postgres
+	has_whole_stacks postgres sql 'select count(distinct md5(n::text)) from generate_series(1, 300000) n'
+	stop postgres
 }
 
 @test "PostgreSQL: calls for each query equal pg_stat_statements, across backends" {
