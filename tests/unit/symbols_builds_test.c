@@ -1,6 +1,10 @@
 /* Files as people build them: compressed, split, linked by lld, or written in Fortran. */
 #include "symbols.h"
 
+#include "base/cleanup.h"
+#include "symbols/split_file.h"
+
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -36,6 +40,21 @@ static void split_files_move_with_their_program(void **state)
 	assert_rows(file, "only_inlined", "only_inlined\n");
 	assert_null(elf_file_unread_dwarf(file));
 	elf_file_close(file);
+}
+
+/* Any number of skeletons may name one small file. */
+static void each_split_unit_counts_toward_the_limit(void **)
+{
+	CLEANUP(split_file_free) struct split_file dwo = {};
+	const char *path = built_path("c-dwo-first.dwo");
+	uint64_t room = 1 << 20;
+	struct error error;
+	int fd = 0;
+
+	assert_int_equal(split_file_read(&dwo, open(path, O_RDONLY), path, &room, &error), 0);
+	for (int i = 0; i < 100 && (fd = split_file_extract(&dwo, 0, &room)) >= 0; i++)
+		close(fd);
+	assert_int_equal(fd, -EFBIG);
 }
 
 /* Overwrites bytes at an offset in a section of app. */
@@ -173,6 +192,7 @@ int main(void)
 		cmocka_unit_test_prestate(dwarf_is_read, "c-dwp4"),
 		cmocka_unit_test_prestate(dwarf_is_read, "c-dwp5"),
 		SCRATCH_TEST(split_files_move_with_their_program),
+		cmocka_unit_test(each_split_unit_counts_toward_the_limit),
 		SCRATCH_TEST(unreadable_dwarf_is_said),
 		SCRATCH_TEST(a_damaged_debug_file_is_said),
 		SCRATCH_TEST(embedded_symbols_are_read),

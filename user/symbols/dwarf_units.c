@@ -143,6 +143,8 @@ static int find_split(struct reading *reading, Dwarf_CU *unit, Dwarf_Die *root, 
 		fd = extract_dwo(reading, dwarf_code_string(root, DW_AT_comp_dir) ?: ".", name,
 				 error);
 	status = join(unit, name, fd, root);
+	if (status == -EFBIG && !error->text[0])
+		return error_set(error, status, "with %.300s it is past the limit of 4 GiB", name);
 	if (status == -ESTALE || status == -ENOEXEC)
 		return error->text[0] ? status
 				      : error_set(error, status,

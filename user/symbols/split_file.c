@@ -11,6 +11,7 @@
 enum {
 	WORD = sizeof(uint32_t),
 	MOST_COLUMNS = 16,
+	UNIT_OVERHEAD = 16 << 10,  /* what libdw keeps for each file that it opens */
 	STRING_OFFSETS_HEADER = 8, /* from DWARF 5 on */
 };
 
@@ -166,8 +167,8 @@ int split_file_extract(const struct split_file *file, uint64_t id, uint64_t *roo
 
 	memcpy(shares, file->sections, sizeof(shares));
 	status = is_package ? find_shares(file, id, shares) : 0;
-	if (status)
-		return status;
+	if (status || !take(room, UNIT_OVERHEAD))
+		return status ?: -EFBIG;
 	if (is_package)
 		shares[SPLIT_STRINGS].size =
 			gather_strings(file, &shares[SPLIT_STRING_OFFSETS], nullptr, *room);
