@@ -90,7 +90,7 @@ static void put_first(struct mappings *mappings, const char *path)
 	const struct mapping *file = mappings_find_path(mappings, path);
 	struct mapping moved, *first = mappings->files.items;
 
-	if (!file)
+	if (!first || !file)
 		return;
 	moved = *file;
 	memmove(first + 1, first, (file - first) * sizeof(*file));
