@@ -49,6 +49,7 @@ static __always_inline void describe_hit(struct call_stack *stack, const struct 
 	hit->key = KEY_ID_NONE;
 	hit->return_group = site->return_group;
 	hit->has_jumped = false;
+	hit->returned_position = 0;
 	hit->load_bias = registers->ip - site->address;
 	if (stack->top || (hit->flags & SITE_KEEPS_REGISTERS))
 		hit->preserved = hash_preserved(registers);

@@ -49,18 +49,23 @@ static __always_inline bool ask_for_return_site(const struct call_stack *stack,
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct return_key key = {frame->return_key, frame->return_group, stack->pid};
 	const __u64 *asked_ns = bpf_map_lookup_elem(&return_requests, &key);
-	__u32 signal = is_held(task) ? hold_signal(task) : 0;
+	__u32 signal = is_held(task) && !control.has_too_many_callers ? hold_signal(task) : 0;
+	struct thread *thread = thread_of(task);
 	__u64 now_ns = bpf_ktime_get_ns();
 
 	if (!signal && asked_ns && now_ns - *asked_ns < ASK_AGAIN_NS)
 		return false;
 	bpf_map_update_elem(&return_requests, &key, &now_ns, BPF_ANY);
+	if (signal && bpf_send_signal_thread(signal))
+		signal = 0;
+	if (thread)
+		thread->is_stopping = signal;
 	send_notice(&(struct notice){.kind = NOTICE_CALLER,
 				     .pid = stack->pid,
 				     .tid = stack->tid,
 				     .detail = signal,
 				     .caller = key});
-	return signal && !bpf_send_signal_thread(signal);
+	return signal;
 }
 
 /* Marks the call as one that a return site will end, or else as one that cannot be timed. */

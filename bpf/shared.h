@@ -99,6 +99,7 @@ struct control {
 	__u32 finishing;     /* no more threads are adopted */
 	__u32 stranger_seen; /* set with NOTICE_STRANGER, so that it is sent once */
 	__u32 notices_dropped;
+	__u32 has_too_many_callers; /* some get no answer, so no thread stops for one */
 	__u32 markers_trap, has_adopted_no_tsc;
 	__u64 no_tsc_flag; /* among a thread's flags */
 	/* Odd while some region's calls are not accepted; grows with each change. */

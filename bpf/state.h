@@ -42,10 +42,11 @@ struct thread {
 	__u64 own_faults, own_fault_number, own_switches, held_ns;
 	const struct mm_struct *memory;
 	__u64 code_pages, trampoline; /* as last seen in `memory` */
-	__u32 changes;	/* of the fields above by a hook; a reading is retaken if this moved */
-	__u32 flushing; /* a lock on `flushed` */
-	__u32 stopped;	/* its probes and hooks count no more */
-	bool finished;	/* and all that it counted is flushed */
+	__u32 changes;	  /* of the fields above by a hook; a reading is retaken if this moved */
+	__u32 flushing;	  /* a lock on `flushed` */
+	__u32 stopped;	  /* its probes and hooks count no more */
+	bool finished;	  /* and all that it counted is flushed */
+	bool is_stopping; /* the tool has been told to stop it, and may take its CPU first */
 	bool held, probing, folding, hit_since_stop;
 	__u64 flushed_input;
 	__u64 counted_ns; /* when the counters were last folded, or the thread adopted */
@@ -89,6 +90,7 @@ struct hit {
 	__u64 stack_base; /* added to a position, gives an address; not 0 for a goroutine */
 	__u64 signal_stack, signal_stack_size;
 	__u64 load_bias, preserved;
+	__u64 returned_position; /* of the call that this hit has seen come back, or 0 */
 	__s32 return_slot;
 	__u16 region, key, flags, return_group;
 	__u8 role;

@@ -59,6 +59,8 @@ static __always_inline void switch_out(struct task_struct *task, struct thread *
 		       !BPF_CORE_READ(task, signal, group_stop_count) &&
 		       !(BPF_CORE_READ(task, signal, flags) & SIGNAL_STOP_STOPPED);
 	thread->own_switches += thread->held;
+	thread->is_stopping &= !thread->held;
+	thread->held |= thread->is_stopping && is_held(task);
 	thread->changes++;
 }
 

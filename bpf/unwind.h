@@ -89,7 +89,9 @@ static __always_inline enum verdict judge_span(const struct call_stack *stack,
 GLOBAL judge_return(const struct call_stack *stack, const struct frame *frame, __s64 height)
 {
 	const struct return_site *site;
-	__u64 distance, position;
+	bool is_on_the_way;
+	__u64 distance;
+	__s64 moved;
 
 	REQUIRE(stack);
 	REQUIRE(frame);
@@ -99,8 +101,11 @@ GLOBAL judge_return(const struct call_stack *stack, const struct frame *frame, _
 	site = return_site_of(stack, frame);
 	if (!site)
 		return ABANDON;
-	position = stack->trap.sp - stack->hit.stack_base - site->stack_change - RETURN_POPS;
-	if (distance != site->distance || position != frame->position)
+	moved = stack->trap.sp - stack->hit.stack_base - RETURN_POPS - frame->position;
+	/* Another region's site may lie on the way that the return site has slid. */
+	is_on_the_way =
+		distance < site->distance && moved >= 0 && (!moved || moved <= site->stack_change);
+	if (!is_on_the_way && (distance != site->distance || moved != site->stack_change))
 		return KEEP;
 	/* After an exception or a longjmp, another call or path may have led here. */
 	return has_its_registers(&stack->hit, frame, site->changed_registers) &&
@@ -148,8 +153,13 @@ static __always_inline enum verdict judge_call(struct call_stack *stack, struct 
 	if (stack->cursor == stack->trap.called)
 		return KEEP;
 	verdict = frame->flags & FRAME_AWAITS_RETURN ? judge_return(stack, frame, height) : KEEP;
+	if (verdict == COMPLETE)
+		stack->hit.returned_position = frame->position;
 	if (verdict != KEEP)
 		return verdict;
+	/* A call that jumped to the one which has just returned ends with it. */
+	if (stack->matched && frame->position == hit->returned_position)
+		return COMPLETE;
 	if (height < 0)
 		return ABANDON;
 	/* A span's other end may lie below any number of calls. */

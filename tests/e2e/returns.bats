@@ -110,6 +110,14 @@ plan() { run -0 regionstat stat --dry-run "$@"; }
 	exact_attached app -r library_forwarder
 }
 
+@test "a return site ends every call that has jumped to the one it sees" {
+	exact -r even -- bin/returns mutual
+}
+
+@test "a call inside an inlined copy ends before the copy does" {
+	exact --returns exits -r stores_last -r inlined_wrapper -- bin/returns wrapped
+}
+
 @test "a call that longjmp leaves is not ended by the next call from its place" {
 	exact -r ends_in_jump_out -- bin/returns left
 }

@@ -181,6 +181,58 @@ static void inlined(void)
 	fact_returned("inlined_loop", CALLS, CALLS);
 }
 
+REGION void odd(char *p, int left);
+
+REGION void even(char *p, int left)
+{
+	if (left)
+		odd(p, left - 1);
+	else
+		popular(p);
+}
+
+REGION void odd(char *p, int left)
+{
+	even(p, left - 1);
+}
+
+/* Only the innermost call takes the jump that leaves. */
+static void mutual(void)
+{
+	for (int i = 0; i < CALLS; i++)
+		even(fresh_pages(2), 4);
+	use_popular();
+	fact("even", "calls", 3L * CALLS);
+	fact("even", "completed", CALLS);
+	fact("even", "abandoned", 0);
+	fact("even", "total.minor-faults", 2L * CALLS);
+}
+
+REGION long stores_last(char *p)
+{
+	__asm__ volatile("" ::: "memory");
+	*(volatile char *)p = 1;
+	return 3;
+}
+
+static inline __attribute__((always_inline)) long inlined_wrapper(char *p)
+{
+	sink = 0;
+	return stores_last(p) * 5;
+}
+
+/* The inlined copy ends between the return address and the branch that a return site slides to. */
+static void wrapped(void)
+{
+	long sum = 0;
+
+	for (int i = 0; i < CALLS; i++)
+		sum += inlined_wrapper(fresh_pages(1));
+	CHECK(sum == 15L * CALLS);
+	fact_returned("stores_last", CALLS, CALLS);
+	fact_returned("inlined_wrapper", CALLS, CALLS);
+}
+
 void library_forwarder(char *p);
 
 static void library(void)
@@ -212,6 +264,6 @@ static void callback(void)
 int main(int, char **argv)
 {
 	return RUN_SCENARIO(argv, SCENARIO(direct), SCENARIO(pointer), SCENARIO(late),
-			    SCENARIO(left), SCENARIO(loop), SCENARIO(inlined), SCENARIO(library),
-			    SCENARIO(callback));
+			    SCENARIO(mutual), SCENARIO(wrapped), SCENARIO(left), SCENARIO(loop),
+			    SCENARIO(inlined), SCENARIO(library), SCENARIO(callback));
 }

@@ -38,6 +38,11 @@ CASES(a_uretprobe_needs_proof_or_the_users_word, "x86_64",
 	{"yields", INERT, PUSH_AND_RET},
 	{"asks_kernel", INERT, PUSH_AND_RET},
 	{"reads_caller", INERT, PUSH_AND_RET},
+	{"has_locals", INERT, HOOKED_PUSH},
+	{"copies_frame_pointer", INERT, PUSH_AND_RET},
+	{"stores_frame_pointer", INERT, PUSH_AND_RET},
+	{"indexes_frame", INERT, PUSH_AND_RET},
+	{"points_at_frame", INERT, PUSH_AND_RET},
 	{"calls_out", HOOK, HOOKED_PUSH},
 	{"reads_caller", HOOK, PUSH_AND_RET},
 	{"tail_dlsym", HOOK, "entry jmp, last tail jmp"})
@@ -309,7 +314,7 @@ int main(void)
 		cmocka_unit_test(clones_and_parts_count_a_call_once),
 		ON_BOTH_MACHINES(a_catch_block_can_return, "-catches"),
 		ON_BOTH_MACHINES(go_enters_past_its_stack_check, "-grows"),
-		ON_BOTH_MACHINES(a_process_is_inert_only_if_nothing_can_interrupt, ""),
+		ON_MACHINE(a_process_is_inert_only_if_nothing_can_interrupt, "x86_64"),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -155,7 +155,7 @@ static int warn_if_slowed(struct run *run)
 		return status;
 	return delivery_say(
 		&run->delivery,
-		"the probes slow %s heavily\n  name fewer regions, or sample them: --overhead 10%%",
+		"the probes slow %s heavily\n  name fewer or other regions, or sample them: --overhead 10%%",
 		request->command[0]);
 }
 

@@ -8,6 +8,12 @@
 #include "engine/identity.h"
 #include "kernel/uprobes.h"
 
+/* Return addresses that turn up, for one process and for one group. Generated code has any number.
+ */
+enum {
+	CALLER_LIMIT = 4096
+};
+
 static bool find_bias(const struct mappings *mappings, const struct file *file, uint64_t *bias)
 {
 	ARRAY_EACH(mapping, &mappings->files)
@@ -139,8 +145,14 @@ int placement_learn_caller(struct placement *placement, struct return_key key)
 	home = key.group < catalog->regions.count ? catalog->regions.items[key.group].file
 						  : nullptr;
 	if (!home || !process || !process->probed || !image_has_file(process->probed, home) ||
-	    uprobes_knows_return(catalog->kernel, key) ||
-	    identity_read_mappings(catalog->kernel, process->pid, &mappings) ||
+	    uprobes_knows_return(catalog->kernel, key))
+		return 0;
+	if (process->returns.count >= CALLER_LIMIT ||
+	    catalog->regions.items[key.group].return_sites.all.count >= CALLER_LIMIT) {
+		kernel_control(catalog->kernel)->has_too_many_callers = true;
+		return 0;
+	}
+	if (identity_read_mappings(catalog->kernel, process->pid, &mappings) ||
 	    !find_bias(&mappings, home, &address))
 		return 0;
 	address += key.address;

@@ -175,10 +175,14 @@ static void try_return_sites(struct body *body, struct exits exits, struct choic
 	choice->cost = call_cost_add(exits.cost, cost_of_return(sites, !see_all));
 	if (!are_needed)
 		choice->why = "its callers are cheaper to probe than its exits";
+	else if (sites.unusable)
+		choice->why =
+			"it may end in other code, and some callers cannot be probed, so their calls may go untimed";
 	else if (see_all)
 		choice->why = "it may end in other code, so its callers are probed";
 	else
-		choice->why = "it may end in other code, so its callers are probed as they turn up";
+		choice->why =
+			"it may end in other code, so its callers are probed as they turn up, which costs their other calls too";
 }
 
 void body_plan(struct planner *planner, const struct flow *flow, const struct code_point *point)

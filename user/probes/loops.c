@@ -15,6 +15,7 @@ enum answer {
 struct path {
 	uint32_t from, to, avoided;
 	const uint8_t *sides; /* optional: every step has the same as `to` */
+	bool avoids_calls;
 };
 
 /* Whether there is such a path of at least one edge. Searches backwards. */
@@ -33,6 +34,8 @@ static enum answer has_path(const struct flow *flow, struct path path)
 			if (edge->from == path.from)
 				return YES;
 			if (is_seen[edge->from] || edge->from == path.avoided ||
+			    (path.avoids_calls &&
+			     instruction_is_call(flow_instruction(flow, edge->from))) ||
 			    (path.sides && path.sides[edge->from] != path.sides[path.to]))
 				continue;
 			is_seen[edge->from] = true;
@@ -44,7 +47,7 @@ static enum answer has_path(const struct flow *flow, struct path path)
 
 bool loop_holds(const struct flow *flow, uint32_t step, const uint8_t *sides)
 {
-	return has_path(flow, (struct path){step, step, NO_STEP, sides}) != NO;
+	return has_path(flow, (struct path){step, step, NO_STEP, sides, false}) != NO;
 }
 
 bool loop_starts_at(const struct flow *flow, uint32_t step)
@@ -54,9 +57,14 @@ bool loop_starts_at(const struct flow *flow, uint32_t step)
 		if (edge->from == step)
 			return true;
 		if (edge->from && edge->kind != EDGE_NEXT &&
-		    has_path(flow, (struct path){0, edge->from, step, nullptr}) != YES &&
-		    has_path(flow, (struct path){step, edge->from, NO_STEP, nullptr}) != NO)
+		    has_path(flow, (struct path){0, edge->from, step, nullptr, false}) != YES &&
+		    has_path(flow, (struct path){step, edge->from, NO_STEP, nullptr, false}) != NO)
 			return true;
 	}
 	return false;
+}
+
+bool path_without_call(const struct flow *flow, uint32_t from, uint32_t to)
+{
+	return has_path(flow, (struct path){from, to, NO_STEP, nullptr, true}) != NO;
 }

@@ -1,4 +1,4 @@
-/* Which steps can run many times in one call. Where that cannot be told, they can. */
+/* Loops and other paths through a function. Where one cannot be ruled out, it is there. */
 #pragma once
 
 #include "probes/flow.h"
@@ -8,3 +8,6 @@ bool loop_holds(const struct flow *flow, uint32_t step, const uint8_t *sides);
 
 /* Whether a loop starts at the step, so that it can run many times for each way in. */
 bool loop_starts_at(const struct flow *flow, uint32_t step);
+
+/* Whether a path between the two steps passes no call. */
+bool path_without_call(const struct flow *flow, uint32_t from, uint32_t to);

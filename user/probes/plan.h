@@ -30,6 +30,7 @@ enum uretprobe_policy {
 /*
  * Whether nothing in these files, which are all that a process maps, can install a signal handler,
  * cancel a thread or load code. Only then is a leaf function sure to return as it was called.
+ * Never so on arm64, where the kernel emulates a return and a uretprobe would save nothing.
  */
 bool process_is_inert(struct elf_file *const *files, size_t count);
 

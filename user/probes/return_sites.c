@@ -9,11 +9,13 @@ enum {
 	JUMPERS_LIMIT = 16
 };
 
-/* longjmp comes back to such a function, and leaves the return address of the call as it was. */
-static bool can_be_resumed(const struct flow *flow)
+/* longjmp leaves the return address of the call as it was, until the next call overwrites it. */
+static bool follows_longjmp(const struct flow *flow, uint32_t step)
 {
 	ARRAY_EACH(call, &flow->calls)
-		if (known_returns_twice(call->callee.symbol))
+		if (known_returns_twice(call->callee.symbol) &&
+		    (flow->flaw || flow->has_hidden_edges ||
+		     path_without_call(flow, call->step, step)))
 			return true;
 	return false;
 }
@@ -52,7 +54,7 @@ static struct site *add_at(struct planner *planner, const struct flow *flow, uin
 	/* Data may decode as a call. A computed jump is taken to reach all that nothing else does.
 	 */
 	if (!step->is_reached || (flow->flaw && flow->has_hidden_edges) ||
-	    (is_joined && (can_be_resumed(flow) || loop_starts_at(flow, first))))
+	    (is_joined && (follows_longjmp(flow, first) || loop_starts_at(flow, first))))
 		return nullptr;
 	if (is_followed && !flow->has_doubtful_depths)
 		last = slide_forward(flow, first, (struct slide_limits){.follows_call = true});

@@ -184,3 +184,32 @@ bool stack_restores_registers(const struct flow *flow)
 			return false;
 	return true;
 }
+
+bool stack_is_private(const struct flow *flow)
+{
+	const struct architecture *architecture = flow->file->architecture;
+	uint32_t stack = register_bit(architecture->stack_pointer), pointers = stack;
+
+	ARRAY_EACH(step, &flow->steps)
+		if (step->is_reached && step->depths.frame != UNKNOWN_DEPTH)
+			pointers |= register_bit(architecture->frame_pointer);
+	ARRAY_EACH(step, &flow->steps) {
+		const struct instruction *instruction = &step->instruction;
+		/* The prologue saves the caller's frame pointer, and then sets its own. */
+		bool is_prologue =
+			step->depths.frame == UNKNOWN_DEPTH &&
+			(instruction->stack_change < 0
+				 ? !step->depths.stack && !(instruction->reads & stack)
+				 : instruction->writes & pointers &&
+					   stack_after(flow, step).frame != UNKNOWN_DEPTH);
+
+		if (!step->is_reached)
+			continue;
+		if (instruction->reads & pointers && !(instruction->writes & stack) && !is_prologue)
+			return false;
+		if (instruction->memory.size && register_bit(instruction->memory.base) & pointers &&
+		    stack_depth_of_operand(architecture, step) == UNKNOWN_DEPTH)
+			return false;
+	}
+	return true;
+}

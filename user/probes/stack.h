@@ -13,3 +13,6 @@ void stack_review(struct flow *flow);
 
 /* Whether it loads again each callee-saved register that it changes, as the C convention asks. */
 bool stack_restores_registers(const struct flow *flow);
+
+/* x86-64: whether it reaches its frame only at known depths, and gives its address to nothing. */
+bool stack_is_private(const struct flow *flow);

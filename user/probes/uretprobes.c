@@ -1,6 +1,7 @@
 #include "probes/uretprobes.h"
 
 #include "probes/known_functions.h"
+#include "probes/stack.h"
 #include "symbols/sections.h"
 
 #include <string.h>
@@ -67,7 +68,7 @@ const char *uretprobe_warrant(struct planner *planner, const struct flow *flow)
 		return nullptr;
 	if (policy == URETPROBES_ASKED)
 		return "--returns hook was given";
-	return runs_nothing_else
+	return runs_nothing_else && stack_is_private(flow)
 		       ? "it is a leaf, and nothing in the process can interrupt it, so a uretprobe is safe"
 		       : nullptr;
 }
@@ -84,24 +85,19 @@ static bool is_c_library(struct elf_file *file)
 	return false;
 }
 
-/* Any bytes that look like one count. */
+/* Any bytes that look like x86-64's syscall or int $0x80 count. */
 static bool has_system_call(struct elf_file *file)
 {
-	static const char *const OPCODES[][2] = {
-		[MACHINE_X86_64] = {"\x0f\x05", "\xcd\x80"},
-		[MACHINE_ARM64] = {"\x01\x00\x00\xd4"},
-	};
-	bool is_x86 = elf_file_facts(file)->machine == MACHINE_X86_64, has_code = false;
-	const char *const *opcodes = OPCODES[elf_file_facts(file)->machine];
+	bool has_code = false;
 	struct loaded_section section;
 
 	for (size_t cursor = 0; elf_file_next_section(file, &cursor, &section);) {
 		if (section.kind != SECTION_CODE)
 			continue;
 		has_code = true;
-		for (size_t i = 0; i < 2 && opcodes[i]; i++)
-			if (memmem(section.bytes, section.range.size, opcodes[i], is_x86 ? 2 : 4))
-				return true;
+		if (memmem(section.bytes, section.range.size, "\x0f\x05", 2) ||
+		    memmem(section.bytes, section.range.size, "\xcd\x80", 2))
+			return true;
 	}
 	return !has_code;
 }
@@ -120,8 +116,9 @@ static bool imports_an_interrupter(struct elf_file *file)
 bool process_is_inert(struct elf_file *const *files, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (!is_c_library(files[i]) &&
-		    (imports_an_interrupter(files[i]) || has_system_call(files[i])))
+		if (elf_file_facts(files[i])->machine != MACHINE_X86_64 ||
+		    (!is_c_library(files[i]) &&
+		     (imports_an_interrupter(files[i]) || has_system_call(files[i]))))
 			return false;
 	return count;
 }

@@ -181,10 +181,16 @@ static bool read_operands(const ZydisDecodedInstruction *decoded,
 		bool is_hidden = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
 		bool is_written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && !is_hidden &&
+		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
+			out->reads |= register_bit(number_of(operand->reg.value));
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 			stores |= is_written;
 			if (!is_hidden)
 				read_memory_operand(operand, out);
+			if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+				out->reads |= register_bit(number_of(operand->mem.base));
+			out->reads |= register_bit(number_of(operand->mem.index));
 		} else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && is_written) {
 			uint8_t number = number_of(operand->reg.value);
 

@@ -31,6 +31,20 @@ frame other_caller, call whole.part.0
 frame cloned.isra.0, call *%rsi
 
 frame asks_kernel, syscall
+frame points_at_frame, lea -8(%rsp), %rax
+.macro framed name, body:vararg
+function \name
+	push %rbp
+	mov %rsp, %rbp
+	\body
+	pop %rbp
+	ret
+end \name
+.endm
+framed has_locals, mov %rdi, -8(%rbp)
+framed copies_frame_pointer, mov %rbp, %rax
+framed stores_frame_pointer, mov %rbp, -8(%rbp)
+framed indexes_frame, mov (%rbp, %rdi, 8), %rax
 frame private, call *%rsi
 
 /* NAME is called once, and then its caller goes on with `after`. */
