@@ -37,9 +37,9 @@ guest-$(FOREIGN_ARCH): fetch-$(FOREIGN_ARCH)
 	@PKG_CONFIG_SYSROOT_DIR=$(FOREIGN_ROOT) \
 	PKG_CONFIG_LIBDIR=$(FOREIGN_ROOT)/usr/lib/$(FOREIGN_TRIPLE)/pkgconfig \
 	$(MAKE) --no-print-directory all guest-programs BUILD=$(VM)/$(FOREIGN_ARCH)/build \
-		CC='$(CLANG) --target=$(FOREIGN_TRIPLE)' PROGRAM_CC=$(FOREIGN_TRIPLE)-gcc \
+		CC='$(CLANG) --target=$(FOREIGN_TRIPLE) --gcc-toolchain=/usr' PROGRAM_CC=$(FOREIGN_TRIPLE)-gcc \
 		CFLAGS=-O2 CPPFLAGS='--sysroot=$(FOREIGN_ROOT)' \
-		LDFLAGS='--gcc-toolchain=/usr --sysroot=$(FOREIGN_ROOT) $(foreach path,$(FOREIGN_LIBRARIES),-L$(path) -Wl,-rpath-link,$(path))'
+		LDFLAGS='--sysroot=$(FOREIGN_ROOT) $(foreach path,$(FOREIGN_LIBRARIES),-L$(path) -Wl,-rpath-link,$(path))'
 
 # Each guest boots once and runs every case. The assertions then read its files on the host.
 $(VM)/results/%: guests
