@@ -190,10 +190,11 @@ int on_early_exit(void *context __attribute__((unused)))
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exit")
-int on_exit(const __u64 *arguments)
+/* Not a tracing program, which evens out the two halves that are loaded side by side. */
+SEC("raw_tp/sched_process_exit")
+int on_exit(void *context __attribute__((unused)))
 {
-	struct task_struct *task = (void *)arguments[0];
+	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);
 	struct owner_totals *owner;
 

@@ -16,6 +16,15 @@ static int keep_hook(struct kernel *kernel, enum hook_group group, int fd)
 	return -ENOMEM;
 }
 
+/* The one that its section names. A tracing program has been bound to it since it was loaded. */
+static int attach_to_tracepoint(const struct bpf_program *program)
+{
+	bool is_bound = bpf_program__type(program) == BPF_PROG_TYPE_TRACING;
+	const char *name = strchr(bpf_program__section_name(program), '/') + 1;
+
+	return bpf_raw_tracepoint_open(is_bound ? nullptr : name, bpf_program__fd(program));
+}
+
 int kernel_attach_tracepoints(struct kernel *kernel, struct error *error)
 {
 	struct regionstat_bpf *bpf = kernel->bpf;
@@ -48,9 +57,7 @@ int kernel_attach_tracepoints(struct kernel *kernel, struct error *error)
 		int status = 0;
 
 		if (bpf_program__autoload(program))
-			status = keep_hook(
-				kernel, hooks[i].group,
-				bpf_raw_tracepoint_open(nullptr, bpf_program__fd(program)));
+			status = keep_hook(kernel, hooks[i].group, attach_to_tracepoint(program));
 		if (status)
 			return error_system(error, status, "cannot attach to %s",
 					    bpf_program__section_name(program));
@@ -60,8 +67,7 @@ int kernel_attach_tracepoints(struct kernel *kernel, struct error *error)
 
 int kernel_attach_empty_hook(struct kernel *kernel)
 {
-	return bpf_raw_tracepoint_open("task_rename",
-				       bpf_program__fd(kernel->bpf->progs.empty_hook));
+	return attach_to_tracepoint(kernel->bpf->progs.empty_hook);
 }
 
 void kernel_drop_hooks(struct kernel *kernel, enum hook_group group)
@@ -112,7 +118,7 @@ uint64_t kernel_skipped_hooks(struct kernel *kernel)
 	struct bpf_program *program;
 	uint64_t skipped = 0;
 
-	bpf_object__for_each_program(program, kernel->bpf->obj) {
+	for (size_t i = 0; (program = kernel_program(kernel, i)); i++) {
 		struct bpf_prog_info info = {};
 		uint32_t size = sizeof(info);
 

@@ -11,7 +11,7 @@
 
 struct kernel {
 	struct regionstat_bpf *bpf;
-	struct bpf_program *site_program; /* what every uprobe runs */
+	struct regionstat_bpf *halves[2]; /* own the loaded programs; see loading.c */
 	struct features features;
 	struct settings settings;
 	struct gate *gates;
@@ -26,7 +26,17 @@ struct kernel {
 	bool faults_dropped;
 };
 
+/* For the object that is open and not yet loaded. */
+void kernel_configure(struct kernel *kernel);
 int kernel_load(struct kernel *kernel);
+void kernel_unload(struct kernel *kernel);
+
+/* Each program, loaded or not; NULL after the last. */
+struct bpf_program *kernel_program(const struct kernel *kernel, size_t index);
+
+/* What every uprobe runs. */
+struct bpf_program *kernel_site_program(const struct kernel *kernel);
+
 int kernel_attach_tracepoints(struct kernel *kernel, struct error *error);
 
 /* Runs `program` when the perf event fires. Takes over `event_fd`; returns a link or -errno. */

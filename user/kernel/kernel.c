@@ -119,7 +119,7 @@ void kernel_close(struct kernel *kernel, bool wait)
 		munmap(kernel->gates, size_of(kernel->bpf->maps.gates));
 	if (kernel->region_counts)
 		munmap(kernel->region_counts, size_of(kernel->bpf->maps.region_counts));
-	regionstat_bpf__destroy(kernel->bpf);
+	kernel_unload(kernel);
 	closer_free(kernel->closer, wait && kernel->features.uprobe_multi);
 	free(kernel);
 }

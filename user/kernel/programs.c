@@ -1,4 +1,4 @@
-/* Loads the programs and maps that the settings need, and no others. */
+/* Chooses the programs and maps that the settings need, and no others. */
 #include "kernel/internal.h"
 
 #include "kernel/multi_link.h"
@@ -21,6 +21,12 @@ static bool uses(const struct settings *settings, enum source source)
 static bool selects(const struct settings *settings, enum selector_kind kind)
 {
 	return settings->selector_kinds >> kind & 1;
+}
+
+struct bpf_program *kernel_site_program(const struct kernel *kernel)
+{
+	return kernel->settings.light_markers ? kernel->bpf->progs.on_hand_over
+					      : kernel->bpf->progs.on_site;
 }
 
 static void choose_programs(struct kernel *kernel)
@@ -68,9 +74,8 @@ static void choose_programs(struct kernel *kernel)
 
 	for (size_t i = 0; i < LENGTH(programs); i++)
 		bpf_program__set_autoload(programs[i].program, programs[i].needed);
-	kernel->site_program = light ? bpf->progs.on_hand_over : bpf->progs.on_site;
 	if (kernel->features.uprobe_multi)
-		bpf_program__set_expected_attach_type(kernel->site_program,
+		bpf_program__set_expected_attach_type(kernel_site_program(kernel),
 						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
 }
 
@@ -124,13 +129,9 @@ static void size_maps(struct kernel *kernel)
 				 settings->layout.counter_count * settings->cpu_count + 1);
 }
 
-int kernel_load(struct kernel *kernel)
+void kernel_configure(struct kernel *kernel)
 {
-	kernel->bpf = regionstat_bpf__open();
-	if (!kernel->bpf)
-		return -errno;
 	memcpy((void *)&kernel->bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));
 	choose_programs(kernel);
 	size_maps(kernel);
-	return regionstat_bpf__load(kernel->bpf);
 }

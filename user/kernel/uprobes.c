@@ -75,7 +75,7 @@ static int attach_multi(struct kernel *kernel, const struct uprobe_batch *batch,
 		cookies[i] = COOKIE(batch->points[i].site, kernel->link_serial);
 	}
 	return multi_link_create((struct multi_link){
-		.program_fd = bpf_program__fd(kernel->site_program),
+		.program_fd = bpf_program__fd(kernel_site_program(kernel)),
 		.path = (uintptr_t)path,
 		.offsets = (uintptr_t)offsets,
 		.semaphore_offsets = (uintptr_t)semaphores,
@@ -105,7 +105,7 @@ static int attach_perf(struct kernel *kernel, const struct uprobe_batch *batch, 
 	event.type = strtoul(number, nullptr, 10);
 	fd = (int)syscall(SYS_perf_event_open, &event, batch->pid ?: -1, batch->pid ? -1 : 0, -1,
 			  PERF_FLAG_FD_CLOEXEC);
-	return kernel_link_perf_event(kernel->site_program, fd,
+	return kernel_link_perf_event(kernel_site_program(kernel), fd,
 				      COOKIE(point->site, kernel->link_serial));
 }
 
