@@ -188,13 +188,11 @@ static double measure_dispatch(struct kernel *kernel)
 {
 	char name[16] = {};
 	struct trial bare = {rename_self, QUICK_REPEATS, .name = name}, hooked = bare;
-	int hook;
 
 	prctl(PR_GET_NAME, name);
 	time_trials(&bare, 1);
-	hook = kernel_attach_empty_hook(kernel);
+	kernel_attach_empty_hook(kernel);
 	time_trials(&hooked, 1);
-	cleanup_fd(&hook);
 	return more_for_each(&hooked, &bare, 1);
 }
 

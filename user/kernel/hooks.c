@@ -65,9 +65,12 @@ int kernel_attach_tracepoints(struct kernel *kernel, struct error *error)
 	return 0;
 }
 
+/* It stays: once any tracepoint has lost its last hook, the next attach waits for a grace period.
+ */
 int kernel_attach_empty_hook(struct kernel *kernel)
 {
-	return attach_to_tracepoint(kernel->bpf->progs.empty_hook);
+	return keep_hook(kernel, HOOKS_LIFETIME,
+			 attach_to_tracepoint(kernel->bpf->progs.empty_hook));
 }
 
 void kernel_drop_hooks(struct kernel *kernel, enum hook_group group)
@@ -75,8 +78,10 @@ void kernel_drop_hooks(struct kernel *kernel, enum hook_group group)
 	if (group == HOOKS_SWITCH && kernel->hooks[group].count)
 		kernel_control(kernel)->watches_switches = false;
 	kernel->faults_dropped |= group == HOOKS_FAULT;
-	ARRAY_EACH(fd, &kernel->hooks[group])
-		close(*fd);
+	/* The newest first: to take the older of a tracepoint's two hooks waits for a grace period.
+	 */
+	for (size_t i = kernel->hooks[group].count; i--;)
+		close(kernel->hooks[group].items[i]);
 	ARRAY_FREE(&kernel->hooks[group]);
 }
 

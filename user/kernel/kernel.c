@@ -108,6 +108,9 @@ void kernel_close(struct kernel *kernel, bool wait)
 {
 	if (!kernel)
 		return;
+	/* These are newer than the hooks, so they go first; see kernel_drop_hooks. */
+	if (kernel->bpf)
+		regionstat_bpf__detach(kernel->bpf);
 	for (int group = 0; group < HOOK_GROUP_COUNT; group++)
 		kernel_drop_hooks(kernel, group);
 	ARRAY_EACH(fd, &kernel->counter_fds)

@@ -41,7 +41,7 @@ bool kernel_uses_cpus(const struct kernel *kernel);
 /* Attaches to the fault events of a CPU that is online, where they are needed. Once for each. */
 int kernel_watch_cpu(struct kernel *kernel, unsigned cpu);
 
-/* Attaches a hook that does nothing to task_rename. Returns its link, or a negative errno. */
+/* Attaches a hook that does nothing to task_rename. It stays until the end. */
 int kernel_attach_empty_hook(struct kernel *kernel);
 
 /* How often the kernel did not run a hook, because it was running on that CPU already. */
