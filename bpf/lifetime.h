@@ -133,10 +133,11 @@ static __always_inline int note_untraced_exec(struct task_struct *task)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exec")
-int on_exec(const __u64 *arguments)
+/* This and on_exit are raw, which evens out the two halves that are loaded side by side. */
+SEC("raw_tp/sched_process_exec")
+int on_exec(void *context __attribute__((unused)))
 {
-	struct task_struct *task = (void *)arguments[0];
+	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = thread_of(task);
 
 	if (!thread) {
@@ -190,7 +191,6 @@ int on_early_exit(void *context __attribute__((unused)))
 	return 0;
 }
 
-/* Not a tracing program, which evens out the two halves that are loaded side by side. */
 SEC("raw_tp/sched_process_exit")
 int on_exit(void *context __attribute__((unused)))
 {

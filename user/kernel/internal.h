@@ -34,6 +34,9 @@ void kernel_unload(struct kernel *kernel);
 /* Each program, loaded or not; NULL after the last. */
 struct bpf_program *kernel_program(const struct kernel *kernel, size_t index);
 
+/* Whether on_probe_trap is tried before on_probe_search. */
+bool stray_traps_prefer_kprobe(void);
+
 /* What every uprobe runs. */
 struct bpf_program *kernel_site_program(const struct kernel *kernel);
 

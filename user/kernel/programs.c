@@ -44,7 +44,7 @@ static void choose_programs(struct kernel *kernel)
 		{bpf->progs.on_site, settings->has_regions && !light},
 		{bpf->progs.on_signal, settings->has_regions && !light},
 		{bpf->progs.on_probe_search, settings->has_regions},
-		{bpf->progs.on_probe_trap, settings->has_regions},
+		{bpf->progs.on_probe_trap, settings->has_regions && stray_traps_prefer_kprobe()},
 		{bpf->progs.on_traced_switch, settings->has_regions},
 		{bpf->progs.on_mapping, settings->has_regions},
 		{bpf->progs.on_early_exit,

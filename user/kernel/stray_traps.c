@@ -87,13 +87,19 @@ static int start_thread(struct stray_traps *traps)
  * Before Linux 6.14 the tracepoint formats a cgroup's path at each lock on the host, so the kprobe
  * costs less. Since then the tracepoint does, as a probe that is found does not pass it.
  */
-static struct bpf_link *attach_hook(struct regionstat_bpf *bpf)
+bool stray_traps_prefer_kprobe(void)
 {
 	struct utsname system = {};
-	struct bpf_link *link = nullptr;
 
 	uname(&system);
-	if (strverscmp(system.release, "6.14") < 0)
+	return strverscmp(system.release, "6.14") < 0;
+}
+
+static struct bpf_link *attach_hook(struct regionstat_bpf *bpf)
+{
+	struct bpf_link *link = nullptr;
+
+	if (bpf_program__autoload(bpf->progs.on_probe_trap))
 		link = bpf_program__attach_kprobe(bpf->progs.on_probe_trap, false,
 						  "uprobe_notify_resume");
 	return link ?: bpf_program__attach(bpf->progs.on_probe_search);
