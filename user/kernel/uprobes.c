@@ -37,7 +37,10 @@ int uprobes_answer_return(struct kernel *kernel, struct return_key key, struct r
 	int status = bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.return_sites), &key, &answer,
 					 BPF_ANY);
 
-	return status == -E2BIG ? 0 : status;
+	if (status != -E2BIG)
+		return status;
+	kernel_control(kernel)->has_too_many_callers = true;
+	return 0;
 }
 
 bool uprobes_knows_return(struct kernel *kernel, struct return_key key)

@@ -114,7 +114,7 @@ struct region_row {
 	bool is_marker; /* -r names it as marker:NAME */
 	struct key key;
 	uint64_t calls, completed, abandoned, open;
-	uint64_t untimed; /* calls whose end could not be seen */
+	uint64_t untimed;	 /* calls whose end could not be seen */
 	uint64_t unmatched_ends; /* of a pair; an unmatched begin is `abandoned` */
 	struct coverage coverage;
 	struct count *total, *self;
