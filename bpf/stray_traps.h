@@ -44,7 +44,8 @@ GLOBAL check_trap(__u64 address)
 	struct file_id file = file_id_of(BPF_CORE_READ(vma, vm_file));
 	struct stray_trap trap = {.address = address};
 
-	if (!vma || bpf_map_lookup_elem(&probed_files, &file))
+	if (!vma || bpf_map_lookup_elem(&probed_files, &file) ||
+	    (__u32)task->tgid == control.tool_tgid)
 		return 0;
 	if (!file.inode && BPF_CORE_READ(vma, vm_ops))
 		return 0;
@@ -56,8 +57,8 @@ GLOBAL check_trap(__u64 address)
 	trap.pid = visible_id(BPF_CORE_READ(task, group_leader));
 	trap.tid = visible_id(task);
 	trap.is_target = thread_of(task) != NULL;
-	if (!trap.pid || (__u32)task->tgid == control.tool_tgid || FRESH(is_tool_stalled) ||
-	    bpf_map_lookup_elem(&foreign_traps, &location) || !begin_wait(trap.tid))
+	if (!trap.pid || FRESH(is_tool_stalled) || bpf_map_lookup_elem(&foreign_traps, &location) ||
+	    !begin_wait(trap.tid))
 		return 0;
 	bpf_ringbuf_output(&stray_traps, &trap, sizeof(trap), BPF_RB_FORCE_WAKEUP);
 	if (!await_tool(trap.tid, STRAY_PATIENCE_NS))

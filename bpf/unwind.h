@@ -85,6 +85,14 @@ static __always_inline enum verdict judge_span(const struct call_stack *stack,
 	return nests && hit->role == SITE_ENTRY && height < -SPAN_SLACK ? ABANDON : KEEP;
 }
 
+/* Whether the return address is still where a return takes it from. */
+static __always_inline bool has_just_returned(const struct call_stack *stack,
+					      const struct frame *frame)
+{
+	return RETURN_POPS != 0 ? looks_intact(stack, frame)
+				: same_address(stack->hit.link_register, frame->return_address);
+}
+
 /* For a call that awaits its return site. KEEP if that has nothing to say about this hit. */
 GLOBAL judge_return(const struct call_stack *stack, const struct frame *frame, __s64 height)
 {
@@ -99,8 +107,9 @@ GLOBAL judge_return(const struct call_stack *stack, const struct frame *frame, _
 	if (height > 0 && distance >= RETURN_SITE_REACH)
 		return KEEP;
 	site = return_site_of(stack, frame);
+	/* The thread stops for the answer only once this trap is over. */
 	if (!site)
-		return ABANDON;
+		return stack->hit.same_trap ? KEEP : ABANDON;
 	moved = stack->trap.sp - stack->hit.stack_base - RETURN_POPS - frame->position;
 	/* Another region's site may lie on the way that the return site has slid. */
 	is_on_the_way =
@@ -109,7 +118,7 @@ GLOBAL judge_return(const struct call_stack *stack, const struct frame *frame, _
 		return KEEP;
 	/* After an exception or a longjmp, another call or path may have led here. */
 	return has_its_registers(&stack->hit, frame, site->changed_registers) &&
-			       (!site->is_joined || looks_intact(stack, frame))
+			       (!site->is_joined || has_just_returned(stack, frame))
 		       ? COMPLETE
 		       : ABANDON;
 }

@@ -62,7 +62,7 @@ static void coroutines()
 
 REGION int load(const volatile int *from)
 {
-	return *from;
+	return *from; // NOLINT(clang-analyzer-core.FixedAddressDereference): it is meant to fault
 }
 
 // The exception passes through a leaf.

@@ -76,14 +76,20 @@ static void handle_trap(void *context, const struct stray_trap *trap)
 	struct copies *copies = context;
 
 	pthread_mutex_lock(&copies->lock);
-	search_thread(copies, trap);
+	if (copies->patterns)
+		search_thread(copies, trap);
 	pthread_mutex_unlock(&copies->lock);
+}
+
+int copies_open(struct copies *copies, struct kernel *kernel)
+{
+	copies->kernel = kernel;
+	return stray_traps_open(kernel, handle_trap, copies, &copies->traps);
 }
 
 void copies_search(struct copies *copies, pid_t pid, pid_t tid)
 {
-	if (copies->patterns)
-		handle_trap(copies, &(struct stray_trap){pid, tid, .is_target = true});
+	handle_trap(copies, &(struct stray_trap){pid, tid, .is_target = true});
 }
 
 int copies_learn_sites(struct copies *copies, const struct catalog *catalog)
@@ -107,16 +113,13 @@ int copies_learn_sites(struct copies *copies, const struct catalog *catalog)
 	if (status)
 		return status;
 	code_patterns_index(patterns);
-	copies->kernel = catalog->kernel;
 	copies->expects_starts = !catalog->request->command;
 	copies->site_changes = catalog->site_changes;
 	pthread_mutex_lock(&copies->lock);
 	free_patterns(&copies->patterns);
 	copies->patterns = TAKE(patterns);
 	pthread_mutex_unlock(&copies->lock);
-	return copies->traps
-		       ? 0
-		       : stray_traps_open(catalog->kernel, handle_trap, copies, &copies->traps);
+	return 0;
 }
 
 void copies_take(struct copies *copies, struct copied_regions *found)

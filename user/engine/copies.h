@@ -31,6 +31,9 @@ struct copies {
 	struct copied_regions found;
 };
 
+/* On most kernels its hook runs at every probe hit, so it must be in before calibration. */
+int copies_open(struct copies *copies, struct kernel *kernel);
+
 /* Call it before any new site is probed. */
 int copies_learn_sites(struct copies *copies, const struct catalog *catalog);
 

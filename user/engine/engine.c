@@ -53,8 +53,10 @@ static int open_kernel(struct run *run)
 				 ?: light_drop_events(request->events, run->governor.dropped);
 	status = status ?: cpus_open(&run->cpus, run->error);
 	if (!status && request->regions.count)
-		status = calibrate(run->kernel, run->catalog.uretprobes != URETPROBES_NEVER,
-				   &run->catalog.costs, run->error);
+		status = copies_open(&run->placement.copies, run->kernel)
+				 ?: calibrate(run->kernel,
+					      run->catalog.uretprobes != URETPROBES_NEVER,
+					      &run->catalog.costs, run->error);
 	kernel_control(run->kernel)->paused = true;
 	ARRAY_EACH(selector, &run->selection.selectors)
 		status = status ?: kernel_select(run->kernel, selector);

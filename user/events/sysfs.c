@@ -33,10 +33,10 @@ static int malformed(const struct builder *builder, const char *term, const char
 /* Spreads a value over the bits that a format such as "config:0-7,32-35" names. */
 static int deposit(struct builder *builder, const char *field, const char *format, uint64_t value)
 {
-	char *at = (char *)strchr(format, ':'); /* for strtoul */
-	unsigned word = at && at > format && isdigit(at[-1]) ? at[-1] - '0' : 0;
+	char *at = (char *)format + strcspn(format, ":"); /* not const, for strtoul */
+	unsigned word = *at && at > format && isdigit(at[-1]) ? at[-1] - '0' : 0;
 
-	if (!at || word >= LENGTH(builder->encoding.config))
+	if (!*at || word >= LENGTH(builder->encoding.config))
 		return malformed(builder, field, "is a field that cannot be set for counting");
 
 	uint64_t *config = &builder->encoding.config[word];

@@ -4,4 +4,4 @@
 
 #include "probes/planner.h"
 
-void body_plan(struct planner *planner, const struct flow *flow, const struct code_point *body);
+void body_plan(struct planner *planner, const struct flow *flow, const struct code_point *point);

@@ -74,8 +74,10 @@ struct call_cost call_cost_of_flow(struct planner *planner, const struct flow *f
 	AUTO_FREE struct step_cost *costs = calloc(flow->steps.count, sizeof(*costs));
 	struct step_cost whole = {};
 
-	if (!planner_check(planner, costs ? 0 : -ENOMEM))
+	if (!costs) {
+		planner->status = -ENOMEM;
 		return whole.after;
+	}
 	for (size_t i = first; i < planner->plan->sites.count; i++) {
 		const struct site *site = &planner->plan->sites.items[i];
 		uint32_t step =

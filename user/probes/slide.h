@@ -11,7 +11,7 @@ struct slide_limits {
 };
 
 /*
- * The first emulated instruction from `step` on that runs exactly as often, with none before it
+ * The first emulated instruction from `first` on that runs exactly as often, with none before it
  * that could fault. Failing that the first that takes a probe at all, or NO_STEP.
  */
-uint32_t slide_forward(const struct flow *flow, uint32_t step, struct slide_limits limits);
+uint32_t slide_forward(const struct flow *flow, uint32_t first, struct slide_limits limits);

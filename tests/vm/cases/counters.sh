@@ -32,6 +32,8 @@ measure spellings -e instructions,PAPI_TOT_INS,r8,armv8_pmuv3/inst_retired/,INST
 crowd=instructions,instructions:k,instructions:uk,r8,r8:k,r8:uk
 crowd=$crowd,cycles,cycles:k,cycles:uk,r11,r11:k,r11:uk
 measure turns -e $crowd -r loop -r brief -- counted plain
+# The last run's counters stay until a child of the tool has closed its links.
+while pidof regionstat >/dev/null; do sleep 0.1; done
 REGIONSTAT_WITHOUT=counter-times measure no-turns -e $crowd -r loop -- counted plain
 
 measure online -r loop -- sh -c "echo 1 >$cpu; sleep 2; taskset 2 counted plain"

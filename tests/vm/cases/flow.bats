@@ -7,7 +7,7 @@ load ../guest
 }
 
 @test "return sites, and a function that is counted in its callers" {
-	all_agree returns
+	all_agree returns/*
 }
 
 @test "a USDT pair nests within itself" {
