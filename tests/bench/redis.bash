@@ -38,6 +38,7 @@ bench_redis_commands() {
 	local tests=set,get,lpush,sadd,zadd,hset operations=600000
 	echo "six commands, most of which end in tail jumps, every call measured"
 	once() {
+		# shellcheck disable=SC2034
 		local OPTIONS=(--returns "$1")
 		# shellcheck disable=SC2046,SC2086
 		redis_under "$([[ $1 == none ]] && echo none || echo regionstat)" "$1" "$tests" "$operations" \

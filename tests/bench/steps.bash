@@ -16,10 +16,10 @@ executions() {
 # show_steps FILE PROGRAM: for its 300 most called exported functions.
 show_steps() {
 	local regions
-	executions "$1" >executions
+	executions "$1" >runs
 	mapfile -t regions < <(nm -D --defined-only "$1" |
 		awk 'NR == FNR { runs[$1] = $2; next }
-			$2 ~ /[TW]/ && sub(/^0*/, "0x", $1) && runs[$1] { print runs[$1], $1 }' executions - |
+			$2 ~ /[TW]/ && sub(/^0*/, "0x", $1) && runs[$1] { print runs[$1], $1 }' runs - |
 		sort -u | sort -rn | awk -v file="$1" 'NR <= 300 { print "-r" file ":" $2 }')
 	"$BUILD/regionstat" stat --dry-run --overhead 2% "${regions[@]}" -- "$2" >plan
 	# A caller that has yet to turn up counts as one that needs a step.
@@ -41,7 +41,7 @@ show_steps() {
 			}
 			printf "{\"round\": 0, \"free\": %f, \"entry\": %f, \"hits\": %f}\n",
 				100 * free / all, 100 * at_entry / all, hits / all
-		}' executions plan >samples
+		}' runs plan >samples
 	show "${1##*/}: % of calls with no single step" .free '>= 80'
 	show "  % with one at the entry" .entry
 	show "  hits for each call" .hits

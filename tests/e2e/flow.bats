@@ -157,7 +157,7 @@ load helpers
 @test "--dry-run says why, in whole lines for a pipe and within a terminal's width" {
 	local dry=("$BUILD/regionstat" stat --dry-run -r thrower -r libc:vfork -- bin/throws)
 	run -0 "${dry[@]}"
-	contains "$output" '^thrower +throws +0x[0-9a-f]+ +entry .* [0-9]+ ns +its own exits are probed'
+	contains "$output" '^thrower +throws +0x[0-9a-f]+ +[a-z]+ .* [0-9]+ ns +its (own exits|callers) are '
 	contains "$output" '^vfork .* refused +it returns twice'
 	run -0 script -qec "stty cols 80; ${dry[*]}" /dev/null
 	contains "$output" '\(2\) it returns twice'

@@ -29,6 +29,8 @@ static void read_objdump(struct witness *witness)
 			     elf_file_facts(witness->sample.elf)->path) > 0);
 	output = popen(command, "r"); /* NOLINT(cert-env33-c): the path is the build's own */
 	assert_non_null(output);
+	if (!output)
+		return;
 	while (getline(&line, &size, output) > 0) {
 		char *rest;
 		uint64_t address = strtoull(line, &rest, 16);

@@ -5,6 +5,8 @@
 #include "probes/loops.h"
 #include "probes/slide.h"
 
+#include <string.h>
+
 enum {
 	JUMPERS_LIMIT = 16
 };
@@ -37,22 +39,20 @@ static struct return_site describe(const struct flow *flow, uint32_t first, uint
 	return site;
 }
 
-/* Null if the return address, which is at the step `first`, can have no site. */
-static struct site *add_at(struct planner *planner, const struct flow *flow, uint32_t first)
+/* Null if the call can have no return site. */
+static struct site *add_after(struct planner *planner, const struct flow *flow, uint32_t call)
 {
+	if (flow->steps.items[call].ends_part)
+		return nullptr;
+
+	uint32_t first = call + 1, last = first;
 	const struct step *step = &flow->steps.items[first];
-	/* A signal handler may return to code that has made no call. */
-	bool follows_call =
-		first && !step[-1].ends_part && instruction_is_call(&step[-1].instruction);
-	bool is_followed = follows_call && !flow->flaw && !flow->has_hidden_edges &&
-			   step->found_from != NO_STEP;
+	bool is_followed = !flow->flaw && !flow->has_hidden_edges && step->found_from != NO_STEP;
 	bool is_joined =
-		!is_followed || !flow_has_one_way_in(flow, first) || step->found_from != first - 1;
-	uint32_t last = first;
+		!is_followed || !flow_has_one_way_in(flow, first) || step->found_from != call;
 	struct site *site;
 
-	/* Data may decode as a call. A computed jump is taken to reach all that nothing else does.
-	 */
+	/* Data may decode as a call, and a computed jump is taken to reach all other code. */
 	if (!step->is_reached || (flow->flaw && flow->has_hidden_edges) ||
 	    (is_joined && (follows_longjmp(flow, first) || loop_starts_at(flow, first))))
 		return nullptr;
@@ -72,9 +72,7 @@ static void add_calls(struct planner *planner, const struct callers *callers,
 		      struct return_sites *sites)
 {
 	ARRAY_EACH(caller, &callers->calls) {
-		const struct site *site = caller->flow->steps.items[caller->step].ends_part
-						  ? nullptr
-						  : add_at(planner, caller->flow, caller->step + 1);
+		const struct site *site = add_after(planner, caller->flow, caller->step);
 
 		if (!site) {
 			sites->unusable++;
@@ -121,19 +119,41 @@ struct return_sites return_sites_add(struct planner *planner, const struct calle
 	return sites;
 }
 
+/*
+ * Where an x86-64 signal handler returns to. Unwinders know it by an entry that starts one byte
+ * early; without one they go by its bytes, which must then stay as they are.
+ */
+static bool is_signal_trampoline(struct code_file *file, uint64_t address)
+{
+	static const uint8_t SIGRETURN[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+	const uint8_t *code = elf_file_bytes(file->elf, address, sizeof(SIGRETURN));
+	struct function_bounds bounds;
+
+	return code && !memcmp(code, SIGRETURN, sizeof(SIGRETURN)) &&
+	       elf_file_function_at(file->elf, address - 1, &bounds) &&
+	       bounds.range.address == address - 1;
+}
+
 int plan_return_site(struct code_file *file, uint64_t return_address, bool is_go, struct plan *plan)
 {
 	struct planner planner = {file, &(struct region_match){.is_go = is_go},
 				  &(struct plan_options){}, plan, 0};
+	const struct instruction *call;
+	struct instruction first;
 	const struct flow *flow;
 	uint32_t step;
 
 	*plan = (struct plan){};
 	code_file_refresh(file);
-	planner.status = code_file_step(file, return_address, &flow, &step);
+	planner.status = code_file_step(file, return_address - 1, &flow, &step);
+	call = flow ? flow_instruction(flow, step) : nullptr;
 	/* The address comes from the target's stack, so it may be anything. */
-	if (flow && flow_instruction(flow, step)->address == return_address)
-		add_at(&planner, flow, step);
+	if (is_signal_trampoline(file, return_address) &&
+	    code_file_decode(file, return_address, &first))
+		planner_add_at(&planner, file, &first, SITE_RETURNED);
+	else if (call && instruction_is_call(call) &&
+		 call->address + call->length == return_address)
+		add_after(&planner, flow, step);
 	if (planner.status || plan->refusal)
 		plan_free(plan);
 	return planner.status;
