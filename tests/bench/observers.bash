@@ -27,7 +27,7 @@ observe_with_regionstat() {
 
 # sites PID FILE FUNCTION: regionstat's plan, as lines of NAME, ADDRESS, PROBE and its handling.
 sites() {
-	"$BUILD/regionstat" stat --dry-run -p "$1" -r "$2:$3" | awk '
+	"$BUILD/regionstat" stat --dry-run --overhead off -p "$1" -r "$2:$3" | awk '
 		NR == 1 { width = index($0, "FILE") - 1; next }
 		{
 			name = substr($0, 1, width)
