@@ -50,8 +50,8 @@ $(PROGRAMS)/shapes-leaks: EXTRA = -fsanitize=leak
 $(PROGRAMS)/shapes-traces: EXTRA = -DTRACES
 $(PROGRAMS)/signals-altstack: EXTRA = -DALTERNATE_STACK
 $(PROGRAMS)/thread_ends-unwound: EXTRA = -fexceptions
-# So that std::string::compare is the library's: since C++20 it is compiled into its user.
-$(PROGRAMS)/may_throw: EXTRA = -std=gnu++17
+# So that std::string::compare is the library's, and not compiled into its user.
+$(PROGRAMS)/may_throw: EXTRA = -std=gnu++17 -fno-inline
 $(PROGRAMS)/touch-static: EXTRA = -static
 $(PROGRAMS)/touch-nopie: EXTRA = -no-pie -fno-pie
 $(PROGRAMS)/libplugin-O0.so: EXTRA = -O0 -shared -fPIC
