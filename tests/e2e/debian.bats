@@ -17,13 +17,17 @@ has_whole_stacks() {
 	needs redis-server
 	start_redis
 	watch -p "${PID[redis]}" -r '*Command' --sort minor-faults
+	# This one ends in a tail jump, so it shows where commands are called from, and is not timed.
+	redis config get save
+	eventually has_caught_up
 	redis-benchmark -s redis.sock -q -n 4000 -P 16 -r 100000 -t set,get,incr,lpush,lpop,sadd,hset
 	stop tool
 	for command in set get incr lpush lpop sadd hset; do
 		calls=$(redis info commandstats | sed -n "s/^cmdstat_$command:calls=\([0-9]*\),.*/\1/p")
 		is "row(\"${command}Command\") | [.calls, .completed]" "[$calls,$calls]"
 	done
-	is '[gaps, imbalances]' '[]'
+	is '[.lost[], (.regions[] | select(.untimed) | .name, .untimed)]' '[1,"configGetCommand",1]'
+	is '[imbalances, (.regions[] | select(.coverage != 1 and (.untimed | not)) | .name)]' '[]'
 }
 
 @test "the stacks of redis are whole" {
