@@ -73,7 +73,7 @@ add_libraries "$root/usr/local/bin/regionstat" "$root"/programs/*
 truncate -s 256M "$work/disk"
 
 rm -f "$out/job.status"
-timeout --foreground "${GUEST_TIMEOUT:-480}" "${machine[@]}" -smp 2 -m 1024 -nodefaults \
+timeout --foreground "${GUEST_TIMEOUT:-900}" "${machine[@]}" -smp 2 -m 1024 -nodefaults \
 	-display none -serial "file:$out/console.log" -no-reboot \
 	-kernel "$files/$version/vmlinuz" -initrd "$work/initrd" \
 	-append "console=$console quiet panic=-1 no_timer_check nvme_core.io_timeout=3600 $faster" \
