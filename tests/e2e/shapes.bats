@@ -95,6 +95,11 @@ alone_and_unheld_beside_a_bystander() {
 	exact_attached app -r member
 }
 
+@test "a process with thousands of mappings" {
+	gated app bin/many_mappings
+	exact_attached app -r among_mappings
+}
+
 @test "a last call that was abandoned is not open" {
 	exact -r jumper -- bin/last_jump
 }

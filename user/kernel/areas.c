@@ -30,17 +30,33 @@ int areas_visit_all(struct kernel *kernel, int (*visit)(void *context, const str
 	return visit_areas(kernel, 0, visit, context);
 }
 
+/*
+ * The kernel's iterator over one thread does not stay at its end: once it has paused, for a full
+ * buffer or a busy lock, each further read starts again from there. Returns 1 when it does.
+ */
 static int keep_area(void *context, const struct mapped_area *area)
 {
 	struct mapped_areas *areas = context;
 
+	for (; areas->all.count; areas->all.count--) {
+		const struct mapped_area *last = &areas->all.items[areas->all.count - 1];
+
+		if (area->end < last->end || (area->end == last->end && area->start == last->start))
+			return 1;
+		/* Else the process has merged the two meanwhile. */
+		if (area->start >= last->end)
+			break;
+	}
 	return ARRAY_ADD(&areas->all, *area);
 }
 
 int areas_read(struct kernel *kernel, pid_t tid, struct mapped_areas *areas)
 {
+	int status;
+
 	*areas = (struct mapped_areas){};
-	return visit_areas(kernel, tid, keep_area, areas);
+	status = visit_areas(kernel, tid, keep_area, areas);
+	return status < 0 ? status : 0;
 }
 
 void areas_free(struct mapped_areas *areas)
