@@ -48,10 +48,12 @@ start_spawner() {
 	holds 'row("job_999")' '.calls == 0 and .coverage == null'
 }
 
-@test "children whose notices come in batches keep their system-wide probes" {
+@test "children whose notices are read late keep their system-wide probes" {
 	start_spawner
-	attach --comm spawns -r job_000 --overhead 10% --by region -o result.json
-	run_jobs app fork 1000
+	attach --comm spawns -r job_000 --overhead off --by region -o result.json
+	kill -STOP "${PID[tool]}"
+	run_jobs app fork 300
+	kill -CONT "${PID[tool]}"
 	stop tool
 	is 'row("job_000") | [.calls, .coverage]' "[$JOBS,1]"
 }
