@@ -18,7 +18,7 @@ profile waits -r naps -e off-cpu-time -- paths waits
 
 if has_pmu; then
 	# QEMU notices that an instruction counter has overflowed only at the next tick of the clock.
-	LENGTH=60000000 profile instructions -r loops -e instructions -c 100003 -- paths spins
+	LENGTH=60000000 profile instructions -r loops -e instructions:u -c 100003 -- paths spins
 	LENGTH=10000000 profile cycles -r loops -e cycles -c 200003 -- paths spins
 fi
 
