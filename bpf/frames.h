@@ -277,6 +277,7 @@ GLOBAL pop_frame(struct call_stack *stack, struct frame *frame, __u32 outcome)
 		hand_down(stack, frame);
 	}
 	release_region(stack, frame);
+	stop_awaiting(frame);
 	below = frame->below;
 	above = frame_at(stack, stack->above);
 	if (above)

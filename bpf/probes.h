@@ -237,6 +237,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		stack->pid = thread->pid;
 		stack->tid = thread->tid;
 	}
+	stack->matched = false;
 	if (!is_retry(stack, registers, accepts) &&
 	    (accepts || stack->top || site->action.role == SITE_END) &&
 	    (site->action.condition == CONDITION_ALWAYS ||
@@ -252,6 +253,8 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	if (!is_free) {
 		charge(stack, thread, cost_ns);
 		spend(site->region, cost_ns);
+		if (settings.holds_threads && site->action.role == SITE_RETURNED && !stack->matched)
+			note_idle_site(cookie, cost_ns);
 	}
 	if (stack->is_goroutine && !stack->top) {
 		free_frames(stack);

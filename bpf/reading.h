@@ -21,7 +21,7 @@ static __always_inline void read_task(struct task_struct *task, const struct thr
 	PUT(SOURCE_MINOR_FAULTS, task->min_flt - thread->own_faults);
 	PUT(SOURCE_MAJOR_FAULTS, task->maj_flt);
 	PUT(SOURCE_VOLUNTARY, task->nvcsw - thread->own_switches);
-	PUT(SOURCE_INVOLUNTARY, task->nivcsw);
+	PUT(SOURCE_INVOLUNTARY, task->nivcsw - thread->own_preemptions);
 	PUT(SOURCE_MIGRATIONS, task->se.nr_migrations);
 	if (bpf_core_field_exists(task->sched_info.run_delay))
 		PUT(SOURCE_RUNQUEUE, task->sched_info.run_delay);

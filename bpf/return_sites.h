@@ -4,11 +4,16 @@
  */
 #pragma once
 
+#include "bpf/spending.h"
 #include "bpf/stop_signal.h"
 
 #define ASK_AGAIN_NS 100000000ULL
+/* About what it costs to take a site out and to put it back. */
+#define IDLE_SITE_NS 2000000ULL
 
 HASH(return_sites, struct return_key, struct return_answer, SITE_LIMIT);
+MAP(awaited_returns, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct awaited_returns,
+    AWAITED_RETURNS_COUNT, 0);
 /* When each return address was last asked for. */
 MAP(return_requests, BPF_MAP_TYPE_LRU_HASH, struct return_key, __u64, 512, 0);
 
@@ -59,7 +64,7 @@ static __always_inline bool ask_for_return_site(const struct call_stack *stack,
 	if (signal && bpf_send_signal_thread(signal))
 		signal = 0;
 	if (thread)
-		thread->is_stopping = signal;
+		thread->stopping_ns = signal ? now_ns : 0;
 	send_notice(&(struct notice){.kind = NOTICE_CALLER,
 				     .pid = stack->pid,
 				     .tid = stack->tid,
@@ -68,20 +73,60 @@ static __always_inline bool ask_for_return_site(const struct call_stack *stack,
 	return signal;
 }
 
+/* NULL if return sites are never taken out for being idle. */
+static __always_inline struct awaited_returns *awaited_returns_of(const struct frame *frame)
+{
+	__u32 index = awaited_returns_index(frame->return_address);
+
+	return settings.holds_threads ? bpf_map_lookup_elem(&awaited_returns, &index) : NULL;
+}
+
 /* Marks the call as one that a return site will end, or else as one that cannot be timed. */
 GLOBAL await_return(const struct call_stack *stack, struct frame *frame)
 {
 	const struct return_answer *answer;
+	struct awaited_returns *awaited;
 
 	REQUIRE(stack);
 	REQUIRE(frame);
+	/* The count comes first, so that the tool sees it or this call sees `is_idle`. */
+	awaited = awaited_returns_of(frame);
+	if (awaited)
+		ADD(awaited->begun, 1);
 	frame->return_key = plain_address(frame->return_address) - stack->hit.load_bias;
 	frame->return_group = stack->hit.return_group;
 	answer = answer_for(stack, frame);
-	if (answer ? answer->is_probed : ask_for_return_site(stack, frame))
+	if (answer && !answer->is_idle ? answer->is_probed : ask_for_return_site(stack, frame))
 		frame->flags |= FRAME_AWAITS_RETURN;
 	else
 		frame->flags |= FRAME_UNTIMED;
+	return 0;
+}
+
+/* For a frame that is being removed. */
+static __always_inline void stop_awaiting(const struct frame *frame)
+{
+	struct awaited_returns *awaited = frame->flags & (FRAME_AWAITS_RETURN | FRAME_UNTIMED)
+						  ? awaited_returns_of(frame)
+						  : NULL;
+
+	if (awaited)
+		ADD(awaited->ended, 1);
+}
+
+/* A return site has ended no call. The more that a site costs, the more often it is reported. */
+GLOBAL note_idle_site(__u32 site, __u64 cost_ns)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cpu_totals *cpu = cpu_totals_here();
+
+	REQUIRE(cpu);
+	cpu->idle_sites_ns += cost_ns;
+	if (cpu->idle_sites_ns < IDLE_SITE_NS)
+		return 0;
+	cpu->idle_sites_ns = 0;
+	if (is_held(task) && hold_signal(task))
+		notify(NOTICE_IDLE_SITE, 0, 0, site);
 	return 0;
 }
 

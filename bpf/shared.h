@@ -18,6 +18,7 @@ enum {
 	KEY_LIMIT = 10000, /* values of --split, over all regions */
 	KEY_TEXT_SIZE = 256,
 	SLOWEST_LIMIT = 100,
+	AWAITED_RETURNS_COUNT = 251,
 	CACHE_LINE_MOST = 128,
 	CALL_STACK_SIZE_MOST = 8000, /* to fit an 8 KiB allocation */
 	DRAIN_BATCH = 512,	     /* user space is woken after this many owners have ended */
@@ -48,7 +49,8 @@ struct settings {
 	bool has_regions, budgeted, by_thread, has_counter_times;
 	bool split, split_string;
 	bool has_markers, light_markers;
-	bool is_compact; /* the largest maps are smaller, for an agent that always runs */
+	bool holds_threads; /* the targets are launched, so a thread can wait for a probe */
+	bool is_compact;    /* the largest maps are smaller, for an agent that always runs */
 };
 
 enum drop {
@@ -147,8 +149,21 @@ struct return_key {
 
 struct return_answer {
 	struct return_site site;
+	__u32 site_number;
 	bool is_probed; /* else it cannot be */
+	bool is_idle;	/* it is being taken out, or is out: a new call must ask for it again */
 };
+
+/* Calls that have awaited a return site, on one CPU. Return addresses share these by a hash. */
+struct awaited_returns {
+	__u64 begun, ended;
+};
+
+/* The same for an ELF address and for where it is loaded. */
+static inline __u32 awaited_returns_index(__u64 return_address)
+{
+	return (__u32)(return_address & 0xfff) % AWAITED_RETURNS_COUNT;
+}
 
 /* One for each region. Hits only read it. */
 struct gate {
@@ -289,7 +304,7 @@ struct hook_totals {
 
 /* One for each CPU. */
 struct cpu_totals {
-	__u64 spent_ns;
+	__u64 spent_ns, idle_sites_ns;
 	struct hook_totals hooks[HOOK_GROUP_COUNT];
 	__u64 arrived_pid, arrived_ns; /* the last switch, until the scheduler's clock is known */
 };
@@ -307,6 +322,7 @@ enum notice_kind {
 	NOTICE_NO_TSC, /* it forbids itself the time-stamp counter; `detail` if SIGSTOP has stopped
 			  it */
 	NOTICE_CALLER, /* a call needs a return site */
+	NOTICE_IDLE_SITE, /* the return site `detail` is hit often by code that made no call */
 	NOTICE_ALARM,
 	NOTICE_DRAIN,
 };

@@ -39,14 +39,15 @@ struct thread {
 	__u64 probe_ns, off_cpu_ns, off_since_ns, arrived_ns;
 	__u64 user_traps, kernel_traps, fault_ns, fault_began_ns;
 	/* What the tool caused: faults in the kernel's trampoline, and holds under ptrace. */
-	__u64 own_faults, own_fault_number, own_switches, held_ns;
+	__u64 own_faults, own_fault_number, own_switches, own_preemptions, held_ns;
+	/* Since when it has been on a CPU only to stop for the tool, which may preempt it first. */
+	__u64 stopping_ns;
 	const struct mm_struct *memory;
 	__u64 code_pages, trampoline; /* as last seen in `memory` */
-	__u32 changes;	  /* of the fields above by a hook; a reading is retaken if this moved */
-	__u32 flushing;	  /* a lock on `flushed` */
-	__u32 stopped;	  /* its probes and hooks count no more */
-	bool finished;	  /* and all that it counted is flushed */
-	bool is_stopping; /* the tool has been told to stop it, and may take its CPU first */
+	__u32 changes;	/* of the fields above by a hook; a reading is retaken if this moved */
+	__u32 flushing; /* a lock on `flushed` */
+	__u32 stopped;	/* its probes and hooks count no more */
+	bool finished;	/* and all that it counted is flushed */
 	bool held, probing, folding, hit_since_stop;
 	__u64 flushed_input;
 	__u64 counted_ns; /* when the counters were last folded, or the thread adopted */

@@ -16,6 +16,21 @@ static __always_inline void end_absence(struct thread *thread, __u64 arrival_ns)
 	else
 		thread->off_cpu_ns += off_ns;
 	thread->off_since_ns = 0;
+	if (thread->stopping_ns)
+		thread->stopping_ns = arrival_ns;
+}
+
+/* A call has asked for a stop. Until that has come, the thread does nothing of its own. */
+static __always_inline void leave_to_stop(struct task_struct *task, struct thread *thread,
+					  unsigned state, __u64 now_ns)
+{
+	bool is_on_its_way = !thread->held && is_held(task);
+
+	thread->held_ns += now_ns - thread->stopping_ns;
+	thread->own_preemptions += is_on_its_way && !state;
+	thread->held |= is_on_its_way;
+	if (!is_on_its_way)
+		thread->stopping_ns = 0;
 }
 
 /* An arrival that both we and the scheduler have seen relates the two clocks. */
@@ -59,8 +74,8 @@ static __always_inline void switch_out(struct task_struct *task, struct thread *
 		       !BPF_CORE_READ(task, signal, group_stop_count) &&
 		       !(BPF_CORE_READ(task, signal, flags) & SIGNAL_STOP_STOPPED);
 	thread->own_switches += thread->held;
-	thread->is_stopping &= !thread->held;
-	thread->held |= thread->is_stopping && is_held(task);
+	if (thread->stopping_ns)
+		leave_to_stop(task, thread, state, now_ns);
 	thread->changes++;
 }
 

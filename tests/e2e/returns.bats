@@ -80,6 +80,12 @@ plan() { run -0 regionstat stat --dry-run "$@"; }
 	exact -r compare -- env LD_LIBRARY_PATH=lib bin/returns callback
 }
 
+@test "a rare call's return site is taken out between its calls, but never during one" {
+	exact -r pointed_at -- bin/returns rare
+	REGIONSTAT_WITHOUT=uprobe-multi exact -r pointed_at -- bin/returns rare
+	exact -r enters_operations -- bin/returns reentered
+}
+
 @test "in a running process, a new caller's first calls are counted and not timed" {
 	gated app bin/returns pointer
 	watch -p "${PID[app]}" -r pointed_at

@@ -121,6 +121,47 @@ static void pointer(void)
 	fact_returned("pointed_at", CALLS, CALLS * 3);
 }
 
+/* An interpreter's loop, in which one operation is rare. All of them pass its return site. */
+static void rare(void)
+{
+	enum {
+		OPERATIONS = 3000000
+	};
+	char process[32];
+
+	for (int i = 0; i < CALLS; i++) {
+		dispatch(pointed_at, fresh_pages(3));
+		for (int operation = 0; operation < OPERATIONS; operation++)
+			dispatch(popular, NULL);
+	}
+	/* No trap takes as little as 50 ns. */
+	snprintf(process, sizeof(process), "pid %d", getpid());
+	fact_between(process, "subtracted_ns", 1, 50L * CALLS * OPERATIONS);
+	fact("pointed_at", "total.voluntary-switches", 0);
+	fact_returned("pointed_at", CALLS, CALLS * 3);
+}
+
+/* It waits for its return site while the other operations make that look idle. */
+REGION void runs_operations(char *p)
+{
+	for (int operation = 0; operation < ROUNDS / CALLS * 4; operation++)
+		dispatch(popular, NULL);
+	popular(p);
+}
+
+REGION void enters_operations(char *p)
+{
+	runs_operations(p);
+}
+
+static void reentered(void)
+{
+	for (int i = 0; i < CALLS; i++)
+		dispatch(enters_operations, fresh_pages(2));
+	runs_operations(NULL);
+	fact_returned("enters_operations", CALLS, CALLS * 2);
+}
+
 REGION void pointed_at_later(char *p)
 {
 	popular(p);
@@ -265,5 +306,6 @@ int main(int, char **argv)
 {
 	return RUN_SCENARIO(argv, SCENARIO(direct), SCENARIO(pointer), SCENARIO(late),
 			    SCENARIO(mutual), SCENARIO(wrapped), SCENARIO(left), SCENARIO(loop),
-			    SCENARIO(inlined), SCENARIO(library), SCENARIO(callback));
+			    SCENARIO(inlined), SCENARIO(library), SCENARIO(callback),
+			    SCENARIO(rare), SCENARIO(reentered));
 }

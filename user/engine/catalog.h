@@ -42,6 +42,9 @@ struct known_site {
 	struct site site;
 	const char *why;
 	uint32_t cost_ns;
+	/* Of a return site. */
+	uint64_t awaited; /* the calls that it had seen when it was last reported idle */
+	bool is_idle;	  /* it is out until a call needs it */
 };
 
 /* The sites for one file's regions. */
@@ -49,7 +52,7 @@ struct layout {
 	struct file *file;
 	struct site_list sites;
 	struct site_list foreign_sites; /* return sites in the other files of its image */
-	bool has_unknown_callers;
+	bool asks_for_return_sites;
 };
 
 struct file {

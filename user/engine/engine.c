@@ -32,6 +32,7 @@ static int open_kernel(struct run *run)
 		.split = request->split_argument >= 0,
 		.split_string = request->split_string,
 		.has_markers = markers_are_requested(request),
+		.holds_threads = request->command,
 		.is_compact = request->is_service,
 		.light_markers = request->markers == MARKERS_LIGHT,
 	};

@@ -53,6 +53,8 @@ static int take_notice(struct run *run, const struct notice *notice)
 		return placement_apply_unshared(&run->placement);
 	case NOTICE_NO_TSC:
 		return no_tsc_take_notice(run, notice);
+	case NOTICE_IDLE_SITE:
+		return placement_drop_idle_site(&run->placement, notice->detail);
 	case NOTICE_MAPPED:
 	case NOTICE_CALLER:
 		if (notice->detail &&

@@ -90,9 +90,10 @@ static int lay_out_match(struct catalog *catalog, const struct image *image, siz
 	region->is_planned = true;
 	region->has_children |= !plan.is_leaf;
 	region->cost = plan.cost;
-	layout->has_unknown_callers |= plan.has_unknown_callers;
+	layout->asks_for_return_sites |= plan.asks_for_return_sites;
 	ARRAY_EACH(site, &plan.sites) {
-		struct known_site known = {file_of(image, site->file), index, *site, plan.why, 0};
+		struct known_site known = {file_of(image, site->file), index, *site,
+					   .why = plan.why};
 
 		status = status ?: add_site(catalog, known, layout);
 	}
@@ -149,7 +150,7 @@ int catalog_plan_return_site(struct catalog *catalog, uint32_t region, struct fi
 	if (status || !plan.sites.count || !spare_sites(catalog))
 		return status;
 	return catalog_find_site(
-		catalog, (struct known_site){file, region, plan.sites.items[0], nullptr, 0}, site);
+		catalog, (struct known_site){file, region, .site = plan.sites.items[0]}, site);
 }
 
 int catalog_add_return_site(struct catalog *catalog, uint32_t site)

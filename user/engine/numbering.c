@@ -129,9 +129,11 @@ int catalog_release_site(struct catalog *catalog, uint32_t number)
 
 int catalog_answer_return(const struct catalog *catalog, struct return_key key, uint32_t site)
 {
-	struct return_answer answer = {.is_probed = site != NO_SITE};
+	struct return_answer answer = {.site_number = site, .is_probed = site != NO_SITE};
 
-	if (answer.is_probed)
+	if (answer.is_probed) {
 		answer.site = catalog->sites.items[site].site.returned;
+		answer.is_idle = catalog->sites.items[site].is_idle;
+	}
 	return uprobes_answer_return(catalog->kernel, key, answer);
 }

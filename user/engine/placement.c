@@ -259,10 +259,10 @@ int placement_evict(struct placement *placement, bool rows_are_taken)
 		       ?: catalog_evict(placement->catalog, now_ns, rows_are_taken);
 }
 
-static bool has_unknown_callers(const struct image *image)
+static bool asks_for_return_sites(const struct image *image)
 {
 	ARRAY_EACH(layout, &image->layouts)
-		if (layout->has_unknown_callers)
+		if (layout->asks_for_return_sites)
 			return true;
 	return false;
 }
@@ -272,7 +272,7 @@ bool placement_needs_hold(const struct process *process)
 	unsigned habits = process->image->habits;
 
 	return !(habits & HABIT_TRACES) &&
-	       ((habits & HABIT_LOADS) || has_unknown_callers(process->image) ||
+	       ((habits & HABIT_LOADS) || asks_for_return_sites(process->image) ||
 		((habits & HABIT_FORKS) && placement_has_own_sites(process->image)));
 }
 

@@ -145,6 +145,9 @@ void placement_forget_returns(const struct placement *placement, struct process 
 /* A call has found no return site. */
 int placement_learn_caller(struct placement *placement, struct return_key key);
 
+/* Other code hits a return site. Takes it out if no call uses it, until one asks for it again. */
+int placement_drop_idle_site(struct placement *placement, uint32_t site);
+
 /* gaps.c: what ran unprobed since the last snapshot. */
 
 /* The process has just been probed, and has run what is new in its image since it changed. */

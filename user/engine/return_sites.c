@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "engine/identity.h"
+#include "kernel/counts.h"
 #include "kernel/uprobes.h"
 
 /* Return addresses that turn up, for one process and for one group. Generated code has any number.
@@ -131,21 +132,73 @@ static int learn_everywhere(struct placement *placement, struct return_key key, 
 	       catalog_answer_return(placement->catalog, key, site);
 }
 
+static int set_idle(const struct placement *placement, uint32_t site, bool is_idle)
+{
+	const struct catalog *catalog = placement->catalog;
+	struct known_site *known = &catalog->sites.items[site];
+	int status = 0;
+
+	known->is_idle = is_idle;
+	if (known->file == catalog->regions.items[known->region].file)
+		return catalog_answer_return(catalog, return_key_of(catalog, known), site);
+	ARRAY_EACH(process, &placement->processes)
+		ARRAY_EACH(each, &(*process)->returns)
+			if (!status && each->site == site && each->is_answered)
+				status = catalog_answer_return(catalog, each->key, site);
+	return status;
+}
+
+/* Whether no call awaits the site, and none has since the last time that this was asked. */
+static bool is_unused(const struct catalog *catalog, struct known_site *known)
+{
+	struct awaited_returns awaited;
+
+	return !counts_of_returns(catalog->kernel, return_key_of(catalog, known).address,
+				  &awaited) &&
+	       TAKE_OR(known->awaited, awaited.begun) == awaited.begun &&
+	       awaited.begun == awaited.ended;
+}
+
+int placement_drop_idle_site(struct placement *placement, uint32_t site)
+{
+	struct catalog *catalog = placement->catalog;
+	struct known_site *known =
+		site < catalog->sites.count ? &catalog->sites.items[site] : nullptr;
+	int status;
+
+	if (!known || !known->file || known->site.action.role != SITE_RETURNED || known->is_idle ||
+	    uprobes_are_backed_up(catalog->kernel) || !is_unused(catalog, known))
+		return 0;
+	status = set_idle(placement, site, true);
+	/* A call may have begun before it could see that. */
+	return status
+		       ?: is_unused(catalog, known) ? placement_apply(placement)
+						    : set_idle(placement, site, false);
+}
+
+static int restore_site(struct placement *placement, uint32_t site)
+{
+	placement->catalog->sites.items[site].is_idle = false;
+	return placement_apply(placement) ?: set_idle(placement, site, false);
+}
+
 int placement_learn_caller(struct placement *placement, struct return_key key)
 {
 	struct process *process = placement_find(placement, (pid_t)key.pid);
 	CLEANUP(mappings_free) struct mappings mappings = {};
 	struct catalog *catalog = placement->catalog;
 	struct file *home, *file;
+	struct return_answer answer;
 	uint64_t address;
 	uint32_t site;
 	int status;
 
+	if (uprobes_find_return(catalog->kernel, key, &answer))
+		return answer.is_idle ? restore_site(placement, answer.site_number) : 0;
 	/* Unless it is answered, it asks again. */
 	home = key.group < catalog->regions.count ? catalog->regions.items[key.group].file
 						  : nullptr;
-	if (!home || !process || !process->probed || !image_has_file(process->probed, home) ||
-	    uprobes_knows_return(catalog->kernel, key))
+	if (!home || !process || !process->probed || !image_has_file(process->probed, home))
 		return 0;
 	if (process->returns.count >= CALLER_LIMIT ||
 	    catalog->regions.items[key.group].return_sites.all.count >= CALLER_LIMIT) {

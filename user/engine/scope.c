@@ -153,7 +153,8 @@ static void keep_regions_that_are_in(struct site_list *sites, const struct catal
 		const struct region *region = &catalog->regions.items[known->region];
 
 		if ((region->is_in || known->site.action.role == SITE_HAND_OVER) &&
-		    !region->is_rejected && !region->file->is_retired && !known->file->is_retired)
+		    !known->is_idle && !region->is_rejected && !region->file->is_retired &&
+		    !known->file->is_retired)
 			sites->all.items[kept++] = *site;
 	}
 	sites->all.count = kept;

@@ -44,3 +44,19 @@ struct cpu_totals counts_of_cpus(struct kernel *kernel)
 		}
 	return sum;
 }
+
+int counts_of_returns(struct kernel *kernel, uint64_t return_address, struct awaited_returns *sum)
+{
+	AUTO_FREE struct awaited_returns *cpus = calloc(kernel->settings.cpu_count, sizeof(*cpus));
+	uint32_t index = awaited_returns_index(return_address);
+
+	*sum = (struct awaited_returns){};
+	if (!cpus ||
+	    bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.awaited_returns), &index, cpus))
+		return -ENOMEM;
+	for (unsigned cpu = 0; cpu < kernel->settings.cpu_count; cpu++) {
+		sum->begun += cpus[cpu].begun;
+		sum->ended += cpus[cpu].ended;
+	}
+	return 0;
+}

@@ -7,3 +7,6 @@
 void counts_of_regions(const struct kernel *kernel, struct region_counts *totals, size_t count);
 
 struct cpu_totals counts_of_cpus(struct kernel *kernel);
+
+/* Fails only without memory. */
+int counts_of_returns(struct kernel *kernel, uint64_t return_address, struct awaited_returns *sum);

@@ -43,14 +43,13 @@ int uprobes_answer_return(struct kernel *kernel, struct return_key key, struct r
 	return 0;
 }
 
-bool uprobes_knows_return(struct kernel *kernel, struct return_key key)
+bool uprobes_find_return(struct kernel *kernel, struct return_key key, struct return_answer *answer)
 {
 	int map = bpf_map__fd(kernel->bpf->maps.return_sites);
 	struct return_key everywhere = {key.address, key.group, 0};
-	struct return_answer answer;
 
-	return !bpf_map_lookup_elem(map, &everywhere, &answer) ||
-	       !bpf_map_lookup_elem(map, &key, &answer);
+	return !bpf_map_lookup_elem(map, &everywhere, answer) ||
+	       !bpf_map_lookup_elem(map, &key, answer);
 }
 
 void uprobes_forget_return(struct kernel *kernel, struct return_key key)

@@ -26,7 +26,8 @@ int uprobes_define_mark(struct kernel *kernel, uint64_t mark_key, uint32_t site)
 /* Tells them what a return address has. A full table is no error: the calls are then untimed. */
 int uprobes_answer_return(struct kernel *kernel, struct return_key key,
 			  struct return_answer answer);
-bool uprobes_knows_return(struct kernel *kernel, struct return_key key);
+bool uprobes_find_return(struct kernel *kernel, struct return_key key,
+			 struct return_answer *answer);
 void uprobes_forget_return(struct kernel *kernel, struct return_key key);
 
 /* The most points that one batch may hold. */

@@ -167,7 +167,7 @@ static void try_return_sites(struct body *body, struct exits exits, struct choic
 	callers.calls.count = callers.jumps.count = 0;
 	callers_add_importers(planner, body->flow, options->caller_limit, &callers);
 	return_sites_add(planner, &callers);
-	planner->plan->has_unknown_callers |= !see_all || callers.has_others;
+	planner->plan->asks_for_return_sites |= !see_all || callers.has_others || sites.joined;
 	if (see_all || !exits.are_added) {
 		drop_exits(body, first);
 		exits.cost = body->entry_cost;

@@ -76,8 +76,8 @@ struct plan {
 	char *extra;		  /* optional: which other calls they will see */
 	const char *why;	  /* for --dry-run: why its returns are probed this way */
 	struct call_cost cost;
-	bool has_unknown_callers; /* whose return sites it needs: see plan_return_site */
-	bool is_leaf;		  /* it runs no other function */
+	bool asks_for_return_sites; /* while it runs: for unknown callers, or for idle sites */
+	bool is_leaf;		    /* it runs no other function */
 };
 
 struct elf_file *code_file_elf(const struct code_file *file);
