@@ -16,7 +16,7 @@ BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -I. -Wall -Wextra $(if $(WERR
 	-Wno-unknown-warning-option -Wno-default-const-init-unsafe \
 	-idirafter /usr/include/$(HOST_TRIPLE) -D__TARGET_ARCH_$(if $(filter aarch64,$(ARCH)),arm64,x86)
 
-SOURCES := $(filter-out user/cli/main.c user/lib/%,$(wildcard user/*/*.c))
+SOURCES := $(filter-out user/cli/main.c user/lib/%,$(wildcard user/*/*.c user/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
@@ -37,7 +37,7 @@ $(BUILD)/regionstat: $(BUILD)/user/cli/main.o $(BUILD)/internal.a
 
 $(BUILD)/internal.a: $(OBJECTS)
 	@rm -f $@
-	@$(AR) rcs $@ $^
+	@$(AR) qcs $@ $^
 
 # The library is linked from the same objects.
 SHARED_FLAGS = -fPIC -fvisibility=hidden -fno-plt -ffunction-sections -fdata-sections
@@ -66,5 +66,6 @@ $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_HELPERS) $(BUILD
 clean: ## remove everything that was built
 	rm -rf $(BUILD)
 
-include toolchain.mk tests/packages.mk tests/tests.mk $(wildcard user/*/*.mk tests/*/*.mk)
--include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/user/*/*.d $(BUILD)/tests/*/*.d)
+include toolchain.mk tests/packages.mk tests/tests.mk $(wildcard user/*/*.mk user/*/*/*.mk tests/*/*.mk)
+-include $(wildcard $(BUILD)/bpf/*.d $(BUILD)/user/*/*.d $(BUILD)/user/*/*/*.d \
+	$(BUILD)/tests/*/*.d)
