@@ -21,7 +21,7 @@ static void check_labels(char *value)
 	size_t length, quotes = 0;
 	FILE *to = open_memstream(&text, &length);
 
-	require(!labels_write_owner(to, &(struct owner){.comm = value, .cgroup = value}, ~0U));
+	require(!labels_write_task(to, &(struct task_info){.comm = value, .cgroup = value}, ~0U));
 	fclose(to);
 	printable = text_printable(text);
 	require(strcmp(text, printable) == 0);

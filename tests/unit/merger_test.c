@@ -14,20 +14,20 @@ static void threads_merge_under_their_leaders_name(void **state)
 	AUTO_SNAPSHOT snapshot = sample_empty();
 
 	(void)state;
-	sample_process(&snapshot, 10, "worker", 1)->owner.tid = 11;
-	sample_process(&snapshot, 10, "server", 2)->owner.tid = 10;
-	sample_process(&snapshot, 10, "worker", 4)->owner.tid = 12;
-	sample_region(&snapshot, 10, "f", 3, 100, 0)->owner.tid = 11;
-	sample_region(&snapshot, 10, "f", 4, 100, 0)->owner.tid = 12;
+	sample_process(&snapshot, 10, "worker", 1)->task.tid = 11;
+	sample_process(&snapshot, 10, "server", 2)->task.tid = 10;
+	sample_process(&snapshot, 10, "worker", 4)->task.tid = 12;
+	sample_region(&snapshot, 10, "f", 3, 100, 0)->task.tid = 11;
+	sample_region(&snapshot, 10, "f", 4, 100, 0)->task.tid = 12;
 	assert_int_equal(snapshot_group(&snapshot, BY_THREAD), 0);
 	assert_int_equal(snapshot.processes.count, 3);
 	assert_int_equal(snapshot_group(&snapshot, BY_PROCESS), 0);
 	assert_int_equal(snapshot.processes.count, 1);
-	assert_string_equal(snapshot.processes.items->owner.comm, "server");
-	assert_int_equal(snapshot.processes.items->owner.tid, 0);
+	assert_string_equal(snapshot.processes.items->task.comm, "server");
+	assert_int_equal(snapshot.processes.items->task.tid, 0);
 	assert_int_equal(snapshot.processes.items->total[FAULTS].value, 7);
 	assert_int_equal(snapshot.processes.items->elapsed_ns, snapshot.elapsed_ns);
-	assert_string_equal(snapshot.regions.items->owner.comm, "server");
+	assert_string_equal(snapshot.regions.items->task.comm, "server");
 	assert_int_equal(snapshot.regions.items->calls, 7);
 }
 
@@ -36,8 +36,8 @@ static void reused_pids_files_and_keys_stay_apart(void **state)
 	AUTO_SNAPSHOT snapshot = sample_empty();
 
 	(void)state;
-	sample_process(&snapshot, 10, "a", 1)->owner.cgroup = strdup("/x");
-	sample_process(&snapshot, 10, "a", 1)->owner.started_ns = 5;
+	sample_process(&snapshot, 10, "a", 1)->task.cgroup = strdup("/x");
+	sample_process(&snapshot, 10, "a", 1)->task.started_ns = 5;
 	sample_region(&snapshot, 10, "f", 1, 1, 0);
 	sample_region(&snapshot, 10, "f", 1, 1, 0)->file[1] = 'X';
 	sample_region(&snapshot, 10, "f", 1, 1, 0)->key = (struct key){KEY_VALUE, strdup("")};
@@ -126,7 +126,7 @@ static void only_a_sample_that_is_thick_enough_is_scaled(void **state)
 	row->total[WALL].value += 1000000;
 	assert_true(region_total(&snapshot, row, WALL).at_least);
 	assert_true(region_total(&snapshot, row, CPU).value == 10000000);
-	row->coverage.uneven = true;
+	row->coverage.skewed = true;
 	assert_true(region_total(&snapshot, row, CPU).at_least);
 	assert_false(region_calls(row).at_least);
 }
@@ -134,7 +134,7 @@ static void only_a_sample_that_is_thick_enough_is_scaled(void **state)
 static void an_event_that_one_side_lacks_is_unknown(void **state)
 {
 	AUTO_SNAPSHOT plain = sample_empty(), more = sample_empty();
-	AUTO_MERGER merger = {.by = BY_REGION, .in_turn = true};
+	AUTO_MERGER merger = {.by = BY_REGION, .sequential = true};
 	size_t tsc = more.events.count;
 
 	(void)state;
@@ -152,7 +152,7 @@ static void an_event_that_one_side_lacks_is_unknown(void **state)
 
 static struct snapshot plus(enum grouping by, const struct snapshot *a, const struct snapshot *b)
 {
-	AUTO_MERGER merger = {.by = by, .in_turn = true};
+	AUTO_MERGER merger = {.by = by, .sequential = true};
 
 	assert_int_equal(merger_add(&merger, a), 0);
 	assert_int_equal(merger_add(&merger, b), 0);
@@ -184,9 +184,9 @@ static struct snapshot balanced(unsigned seed)
 		process->total[FAULTS].value = process->outside[FAULTS].value =
 			rand_r(&seed) % 1000;
 		ARRAY_EACH(row, &snapshot.regions) {
-			if (row->owner.pid != process->owner.pid)
+			if (row->task.pid != process->task.pid)
 				continue;
-			row->owner.cgroup = strdup(process->owner.cgroup);
+			row->task.cgroup = strdup(process->task.cgroup);
 			row->self[FAULTS].value = rand_r(&seed) % 1000;
 			process->total[FAULTS].value += row->self[FAULTS].value;
 		}
@@ -206,8 +206,8 @@ static void selves_and_outside_add_up_however_rows_merge(void **state)
 			uint64_t faults = process->outside[FAULTS].value;
 
 			ARRAY_EACH(row, &sum.regions)
-				if (row->owner.pid == process->owner.pid &&
-				    !optional_compare(row->owner.cgroup, process->owner.cgroup))
+				if (row->task.pid == process->task.pid &&
+				    !optional_compare(row->task.cgroup, process->task.cgroup))
 					faults += row->self[FAULTS].value;
 			assert_int_equal(faults, process->total[FAULTS].value);
 		}

@@ -5,12 +5,12 @@
 #include <string.h>
 
 static void add(struct snapshot *snapshot, const char *name, enum meaning meaning,
-		const char *subject)
+		const char *resource)
 {
 	struct event_info *event = sample_event(snapshot, name, UNIT_COUNT);
 
 	event->meaning = meaning;
-	event->subject = subject ? strdup(subject) : nullptr;
+	event->resource = resource ? strdup(resource) : nullptr;
 }
 
 static double value_of(const struct ratios *ratios, const char *name, const struct count *counts)

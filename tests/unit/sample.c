@@ -52,7 +52,7 @@ struct process_row *sample_process(struct snapshot *snapshot, pid_t pid, const c
 	struct process_row *row = sure(ARRAY_PUSH(&snapshot->processes));
 
 	*row = (struct process_row){
-		.owner = {.pid = pid, .comm = strdup(comm)},
+		.task = {.pid = pid, .comm = strdup(comm)},
 		.elapsed_ns = 2 * NS_PER_S,
 		.total = new_counts(snapshot, 2 * NS_PER_S, NS_PER_S, faults),
 		.outside = new_counts(snapshot, NS_PER_S, NS_PER_MS, 0),
@@ -66,7 +66,7 @@ struct region_row *sample_region(struct snapshot *snapshot, pid_t pid, const cha
 	struct region_row *row = sure(ARRAY_PUSH(&snapshot->regions));
 
 	*row = (struct region_row){
-		.owner = {.pid = pid, .comm = strdup("app")},
+		.task = {.pid = pid, .comm = strdup("app")},
 		.name = strdup(name),
 		.file = strdup("/bin/app"),
 		.calls = calls,
@@ -111,8 +111,9 @@ static struct key random_key(unsigned *seed)
 {
 	enum key_kind kind = below(seed, 2) ? KEY_NONE : below(seed, KEY_OTHER + 1);
 
-	return (struct key){kind, kind == KEY_VALUE || kind == KEY_CUT ? strdup(random_name(seed))
-								       : nullptr};
+	return (struct key){kind, kind == KEY_VALUE || kind == KEY_TRUNCATED
+					  ? strdup(random_name(seed))
+					  : nullptr};
 }
 
 static void add_random_region(struct snapshot *snapshot, unsigned *seed)
@@ -155,7 +156,7 @@ static void add_random_slowest(struct snapshot *snapshot, unsigned *seed)
 	for (int i = 0; i < 2; i++) {
 		struct slow_call *call = sure(ARRAY_PUSH(&region->calls));
 
-		call->owner = (struct owner){.pid = 1, .tid = 7, .comm = strdup("app")};
+		call->task = (struct task_info){.pid = 1, .tid = 7, .comm = strdup("app")};
 		call->key = random_key(seed);
 		call->began_unix_ns = snapshot->started_unix_ns + below(seed, NS_PER_S);
 		call->counts = random_counts(snapshot, seed, nullptr);
@@ -180,7 +181,7 @@ struct snapshot sample_random(unsigned seed)
 	for (pid_t pid = 1; pid <= 3; pid++) {
 		struct process_row *row = sample_process(&snapshot, pid, "app", 0);
 
-		row->owner.cgroup = strdup(pid == 1 ? "/a" : "/b");
+		row->task.cgroup = strdup(pid == 1 ? "/a" : "/b");
 		random_counts(&snapshot, &seed, row->total);
 		random_counts(&snapshot, &seed, row->outside);
 	}

@@ -52,7 +52,7 @@ static void estimates_add_up_over_rows_of_unlike_coverage(void **state)
 	sample_region(&snapshot, 3, "f", 1, 1000, 0)->coverage.unknown = true;
 	sample_region(&snapshot, 4, "f", 1, 1000, 0)->coverage.unknown = true;
 	ARRAY_EACH(region, &snapshot.regions)
-		free(TAKE(region->owner.comm));
+		free(TAKE(region->task.comm));
 	free(report(&watch, &snapshot, 1));
 	text = report(&watch, &snapshot, 2);
 	assert_has(text, "region_calls_total{target=\"t\",region=\"f\"} 224\n");
@@ -112,7 +112,7 @@ static void a_quiet_region_lasts_as_long_as_its_process_and_its_settings(void **
 	sample_region(&busy, 2, "seldom", 1, 1000, 0);
 	keyed = sample_region(&busy, 2, "keyed", 1, 1000, 0);
 	keyed->key = (struct key){KEY_VALUE, strdup("k")};
-	sample_process(&quiet, 2, keyed->owner.comm, 1);
+	sample_process(&quiet, 2, keyed->task.comm, 1);
 	free(report(&watch, &busy, 1));
 	later = report(&watch, &quiet, 100);
 	assert_has(later, "seldom");
@@ -141,8 +141,8 @@ static void a_cgroup_tells_the_unit_container_and_pod(void **state)
 		char text[512] = "";
 		FILE *to = fmemopen(text, sizeof(text), "w");
 
-		labels_write_owner(to, &(struct owner){.cgroup = (char *)CASES[i][0]},
-				   DEFAULT_LABELS);
+		labels_write_task(to, &(struct task_info){.cgroup = (char *)CASES[i][0]},
+				  DEFAULT_LABELS);
 		fclose(to);
 		assert_string_equal(text, CASES[i][1]);
 	}

@@ -155,7 +155,7 @@ int collector_name_key(struct collector *collector, uint32_t id, struct key *key
 	if (status || id >= collector->keys.count)
 		return status ?: -ENOENT;
 	value = &collector->keys.items[id];
-	key->kind = value->form == KEY_STRING_START ? KEY_CUT : KEY_VALUE;
+	key->kind = value->form == KEY_STRING_START ? KEY_TRUNCATED : KEY_VALUE;
 	if (value->form == KEY_STRING || value->form == KEY_STRING_START)
 		key->text = strndup(value->text, sizeof(value->text));
 	else if (asprintf(&key->text, value->form == KEY_SIGNED ? "%lld" : "%llu", value->number) <

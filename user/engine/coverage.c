@@ -95,8 +95,8 @@ struct coverage coverage_find(const struct collector *collector, const struct su
 	}
 	return (struct coverage){MIN((uint64_t)((double)work_ns * fmax(share, 0)), work_ns - 1),
 				 work_ns, .unknown = !is_known,
-				 .uneven = is_known && observed.is_uneven,
-				 .clumped = is_known && observed.is_clumped};
+				 .skewed = is_known && observed.is_uneven,
+				 .bursty_faults = is_known && observed.is_clumped};
 }
 
 void coverage_judge_self(const struct collector *collector, const struct tally *tally,

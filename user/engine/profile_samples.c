@@ -117,7 +117,7 @@ static int name_point(struct naming *naming, const struct profile_file *file,
 	int status = 0;
 
 	ARRAY_EACH(level, &point->levels) {
-		struct profile_place place = {
+		struct profile_location place = {
 			.function = naming->name.text,
 			.file = file->path,
 			.build_id = facts ? (char *)facts->build_id : nullptr,
@@ -141,7 +141,7 @@ static int name_point(struct naming *naming, const struct profile_file *file,
 		else
 			snprintf(naming->name.text, sizeof(naming->name.text), "%s+0x%" PRIx64,
 				 basename(file->path ?: "[unknown]"), point->function);
-		status = status ?: profile_add_place(naming->profile, &place, &index) ?: ARRAY_ADD(&code->places, index);
+		status = status ?: profile_add_location(naming->profile, &place, &index) ?: ARRAY_ADD(&code->places, index);
 	}
 	return status;
 }
@@ -272,7 +272,7 @@ static int add_sample(struct naming *naming, const struct tally_entry *entry)
 				[TAG_ACCESS] = (char *)ACCESSES[key->access],
 				[TAG_MEMORY] = path ?: (char *)MEMORIES[key->memory],
 				[TAG_MODE] = (char *)mode_of(key->doing, mode, sizeof(mode)),
-				[TAG_CUT] = (char *)cut,
+				[TAG_TRUNCATED] = (char *)cut,
 			},
 		.observed = entry->sums.observed,
 		.value = entry->sums.value,

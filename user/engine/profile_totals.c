@@ -73,12 +73,12 @@ static int gather(const struct profiler *profiler, const struct snapshot *snapsh
 	ARRAY_EACH(row, &snapshot->processes) {
 		if (profiler->request->regions.count)
 			break;
-		if (!(group = find_group(groups, nullptr, row->owner.comm)))
+		if (!(group = find_group(groups, nullptr, row->task.comm)))
 			return -ENOMEM;
 		group->counted += counted(snapshot, sampler, row->total);
 	}
 	ARRAY_EACH(row, &snapshot->regions) {
-		if (!(group = find_group(groups, row->name, row->owner.comm)))
+		if (!(group = find_group(groups, row->name, row->task.comm)))
 			return -ENOMEM;
 		/* `stat` gives what an abandoned call used to its caller. */
 		group->counted += row->abandoned ? NAN : counted(snapshot, sampler, row->self);
@@ -154,7 +154,7 @@ static int add_notes(const struct profiler *profiler, struct snapshot *snapshot)
 
 	ARRAY_EACH(sample, &snapshot->profile.samples) {
 		sum_add(&stacks, sample->observed);
-		sum_add(&cut, sample->tags[TAG_CUT] ? sample->observed : 0);
+		sum_add(&cut, sample->tags[TAG_TRUNCATED] ? sample->observed : 0);
 	}
 	if (cut)
 		status = snapshot_add_note(snapshot,

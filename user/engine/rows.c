@@ -14,11 +14,11 @@ enum {
 };
 
 static int name_owner(struct collector *collector, const struct owner_totals *totals,
-		      struct owner *owner)
+		      struct task_info *owner)
 {
 	const char *path;
 
-	*owner = (struct owner){
+	*owner = (struct task_info){
 		.pid = (pid_t)totals->pid,
 		.tid = (pid_t)totals->tid,
 		.started_ns = totals->started_ns,
@@ -72,7 +72,7 @@ static int add_process(struct collector *collector, struct subject *subject)
 		return -ENOMEM;
 	for (size_t i = 0; lacks_threads && i < collector->snapshot.events.count; i++)
 		row->total[i].value = row->outside[i].value = COUNT_UNKNOWN;
-	return name_owner(collector, totals, &row->owner);
+	return name_owner(collector, totals, &row->task);
 }
 
 static int fill_calls(const struct catalog *catalog, struct tally *tally, bool was_hot,
@@ -155,7 +155,7 @@ static int add_region(struct collector *collector, struct subject *subject, stru
 			  collector->snapshot.processes.items[subject->row].outside);
 	/* Goroutines' times are not the threads'. */
 	subject->hides_calls |= region->is_go;
-	return name_owner(collector, subject->totals, &row->owner)
+	return name_owner(collector, subject->totals, &row->task)
 		       ?: collector_name_key(collector, tally->key, &row->key);
 }
 

@@ -59,14 +59,14 @@ static int take_call(void *context, const void *slow_key, const void *value)
 	if (!call)
 		return -ENOMEM;
 	*call = (struct slow_call){
-		.owner = {.pid = (pid_t)record->pid,
-			  .tid = (pid_t)record->tid,
-			  .comm = strndup(record->comm, sizeof(record->comm))},
+		.task = {.pid = (pid_t)record->pid,
+			 .tid = (pid_t)record->tid,
+			 .comm = strndup(record->comm, sizeof(record->comm))},
 		.began_unix_ns =
 			clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - record->began_ns),
 		.counts = collector_counts(scan->collector, region, record->slots),
 	};
-	if (!call->owner.comm || !call->counts)
+	if (!call->task.comm || !call->counts)
 		return -ENOMEM;
 	return collector_name_key(scan->collector, record->key, &call->key) ?: VISIT_DELETE;
 }

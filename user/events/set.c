@@ -72,7 +72,7 @@ int event_set_describe(const struct event_set *set, struct snapshot *snapshot)
 		info->meaning = event->meaning;
 		info->asked = event->asked;
 		if (!copy_text(&info->name, event->name) ||
-		    !copy_text(&info->subject, event->subject) ||
+		    !copy_text(&info->resource, event->subject) ||
 		    !copy_text(&info->counted, event_available(event) ? event->counted : nullptr) ||
 		    !copy_text(&info->reason, event->reason))
 			return -ENOMEM;

@@ -76,7 +76,7 @@ static int add_process(const struct result *result, const struct recorder *own, 
 		if (USAGE_SOURCES >> source & 1 && slot != SLOT_NONE)
 			slots[slot] = usage[slot] - result->origin.usage[slot];
 	}
-	if (!row || rows_name_owner(&row->owner))
+	if (!row || rows_name_owner(&row->task))
 		return -ENOMEM;
 	row->elapsed_ns = snapshot->elapsed_ns;
 	row->subtracted_ns = slots[SLOT_PROBE] = probe_ns;

@@ -55,14 +55,14 @@ static int sum_open_calls(const struct recorder *recorder, struct open_table *ta
 	return 0;
 }
 
-int rows_name_owner(struct owner *owner)
+int rows_name_owner(struct task_info *owner)
 {
 	AUTO_FCLOSE FILE *file = fopen("/proc/self/comm", "re");
 	char comm[32];
 
 	if (!file || !fgets(comm, sizeof(comm), file))
 		snprintf(comm, sizeof(comm), "%s", program_invocation_short_name);
-	*owner = (struct owner){.pid = getpid(), .comm = strndup(comm, strcspn(comm, "\n"))};
+	*owner = (struct task_info){.pid = getpid(), .comm = strndup(comm, strcspn(comm, "\n"))};
 	return owner->comm ? 0 : -ENOMEM;
 }
 
@@ -127,7 +127,7 @@ static int add_row(struct snapshot *snapshot, const struct event_set *events, st
 	row->name = strdup(region->name);
 	row->file = realpath(region->file[0] ? region->file : "/proc/thread-self/exe", nullptr)
 			    ?: strdup(region->file[0] ? region->file : program_invocation_name);
-	status = !row->name || !row->file ? -ENOMEM : rows_name_owner(&row->owner);
+	status = !row->name || !row->file ? -ENOMEM : rows_name_owner(&row->task);
 	status = status ?: add_calls(region, row) ?: add_figures(events, gaps, region, open, row);
 	/* The excess is the error of the correction for the markers' cost. */
 	for (size_t i = 0; !status && i < snapshot->events.count; i++)

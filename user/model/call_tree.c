@@ -5,15 +5,15 @@
 
 #include <string.h>
 
-struct links {
+struct tree_links {
 	const struct region_row *row;
-	struct links *parent, *first_child, *next_sibling;
-	bool placed;
+	struct tree_links *parent, *first_child, *next_sibling;
+	bool emitted;
 };
 
 static const char *main_caller(const struct region_row *row)
 {
-	const struct caller *most = nullptr;
+	const struct region_caller *most = nullptr;
 
 	ARRAY_EACH(caller, &row->callers)
 		if (optional_compare(caller->name, row->name) &&
@@ -22,20 +22,20 @@ static const char *main_caller(const struct region_row *row)
 	return most ? most->name : nullptr;
 }
 
-static struct call_node *place(struct links *links, unsigned depth, struct call_node *next)
+static struct call_node *emit(struct tree_links *links, unsigned depth, struct call_node *next)
 {
-	if (links->placed)
+	if (links->emitted)
 		return next;
-	links->placed = true;
+	links->emitted = true;
 	*next++ = (struct call_node){links->row, depth};
-	for (struct links *child = links->first_child; child; child = child->next_sibling)
-		next = place(child, depth + 1, next);
+	for (struct tree_links *child = links->first_child; child; child = child->next_sibling)
+		next = emit(child, depth + 1, next);
 	return next;
 }
 
 int call_tree_arrange(const struct region_row *rows, size_t count, struct call_node *nodes)
 {
-	AUTO_FREE struct links *links = calloc(count + 1, sizeof(*links));
+	AUTO_FREE struct tree_links *links = calloc(count + 1, sizeof(*links));
 	CLEANUP(lookup_free) struct lookup names = {};
 
 	if (!links)
@@ -56,8 +56,8 @@ int call_tree_arrange(const struct region_row *rows, size_t count, struct call_n
 	}
 	for (size_t i = 0; i < count; i++)
 		if (!links[i].parent)
-			nodes = place(&links[i], 0, nodes);
+			nodes = emit(&links[i], 0, nodes);
 	for (size_t i = 0; i < count; i++)
-		nodes = place(&links[i], 0, nodes);
+		nodes = emit(&links[i], 0, nodes);
 	return 0;
 }

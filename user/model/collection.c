@@ -22,7 +22,7 @@ static int restart(struct collection *collection, enum grouping by)
 	struct snapshot so_far = TAKE_OR(*sum_so_far(collection), (struct snapshot){});
 
 	merger_free(&collection->merger);
-	collection->merger = (struct merger){.by = by, .in_turn = true};
+	collection->merger = (struct merger){.by = by, .sequential = true};
 	return merger_add(&collection->merger, &so_far);
 }
 
@@ -37,9 +37,9 @@ static int add_further(struct collection *collection, const struct snapshot *sna
 	int status = 0;
 
 	if (keeps_run && is_second_run)
-		status = runs_add_apart(&collection->runs, sum_so_far(collection), true);
+		status = runs_add_each(&collection->runs, sum_so_far(collection), true);
 	if (!status && keeps_run)
-		status = runs_add_apart(&collection->runs, snapshot, begins_run);
+		status = runs_add_each(&collection->runs, snapshot, begins_run);
 	if (!status && (collection->part_count == 1 || by != collection->merger.by))
 		status = restart(collection, by);
 	return status ?: merger_add(&collection->merger, snapshot);

@@ -62,7 +62,8 @@ static int add_change(const struct comparison *comparison, struct compared *row,
 	else if (change.before.value != change.after.value)
 		change.share = (change.after.value - change.before.value) / change.before.value;
 	if (!isnan(change.share) && earlier.count >= LEAST_REPEATS && later.count >= LEAST_REPEATS)
-		change.verdict = spreads_differ(&earlier, &later) ? VERDICT_REAL : VERDICT_NOISE;
+		change.significance =
+			spreads_differ(&earlier, &later) ? SIGNIFICANCE_REAL : SIGNIFICANCE_NOISE;
 	return ARRAY_ADD(&row->changes, change);
 }
 
@@ -156,7 +157,7 @@ static int apply_limit(struct comparison *comparison, const struct limit *limit,
 			change->limit = limit;
 			/* A rise of just the limit must not cross it by rounding. */
 			change->crossed = change->share > limit->share * (1 + 1e-12) &&
-					  change->verdict != VERDICT_NOISE;
+					  change->significance != SIGNIFICANCE_NOISE;
 			comparison->crossed_count += change->crossed && !row->crossed;
 			row->crossed |= change->crossed;
 		}

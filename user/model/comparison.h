@@ -15,10 +15,10 @@ struct limit {
 	double share;
 };
 
-enum verdict {
-	VERDICT_UNTESTED, /* too few repeats, or an unknown figure */
-	VERDICT_NOISE,
-	VERDICT_REAL,
+enum significance {
+	SIGNIFICANCE_UNTESTED, /* too few repeats, or an unknown figure */
+	SIGNIFICANCE_NOISE,
+	SIGNIFICANCE_REAL,
 };
 
 struct change {
@@ -27,7 +27,7 @@ struct change {
 	enum unit unit;
 	struct figure before, after;
 	double share; /* of `before`; INFINITY from 0, NAN if either is unknown */
-	enum verdict verdict;
+	enum significance significance;
 	const struct limit *limit; /* optional */
 	bool crossed;		   /* over its limit, and not by noise */
 };

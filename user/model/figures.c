@@ -34,7 +34,7 @@ struct figure figure_divide(struct figure numerator, struct figure denominator)
 }
 
 /* Where the coverage is unknown, its parts may still hold a guess. 1 if they do not. */
-static double rough_share(const struct coverage *coverage)
+static double best_guess_share(const struct coverage *coverage)
 {
 	return coverage->observed_work_ns && coverage->observed_work_ns < coverage->work_ns
 		       ? (double)coverage->observed_work_ns / (double)coverage->work_ns
@@ -45,7 +45,7 @@ static double share_of_work(const struct coverage *coverage)
 {
 	return coverage->unknown || (coverage->work_ns && !coverage->observed_work_ns)
 		       ? NAN
-		       : rough_share(coverage);
+		       : best_guess_share(coverage);
 }
 
 bool region_is_sampled(const struct region_row *row)
@@ -62,9 +62,9 @@ static uint64_t scale(const struct region_row *row, uint64_t observed)
 {
 	double scaled;
 
-	if (observed == COUNT_UNKNOWN || rough_share(&row->coverage) == 1)
+	if (observed == COUNT_UNKNOWN || best_guess_share(&row->coverage) == 1)
 		return observed;
-	scaled = round((double)observed / rough_share(&row->coverage));
+	scaled = round((double)observed / best_guess_share(&row->coverage));
 	return scaled < 0x1p64 ? (uint64_t)scaled : COUNT_UNKNOWN;
 }
 
@@ -126,8 +126,8 @@ struct figure region_calls(const struct region_row *row)
 	return marked(row, (struct count){region_estimated_calls(row), 1});
 }
 
-static struct figure vouched(const struct snapshot *snapshot, const struct region_row *row,
-			     const struct count *observed, struct count estimated, size_t event)
+static struct figure reliable(const struct snapshot *snapshot, const struct region_row *row,
+			      const struct count *observed, struct count estimated, size_t event)
 {
 	struct figure bound = figure_of(count_at(observed, event));
 
@@ -140,13 +140,13 @@ static struct figure vouched(const struct snapshot *snapshot, const struct regio
 struct figure region_total(const struct snapshot *snapshot, const struct region_row *row,
 			   size_t event)
 {
-	return vouched(snapshot, row, row->total, region_estimated_total(row, event), event);
+	return reliable(snapshot, row, row->total, region_estimated_total(row, event), event);
 }
 
 struct figure region_self(const struct snapshot *snapshot, const struct region_row *row,
 			  size_t event)
 {
-	return vouched(snapshot, row, row->self, region_estimated_self(row, event), event);
+	return reliable(snapshot, row, row->self, region_estimated_self(row, event), event);
 }
 
 static bool is_weighted(const struct region_row *row)
@@ -167,9 +167,9 @@ const struct count *region_ratio_counts(const struct region_row *row)
 /* A row that is sampled and not weighted is a lone one, and its coverage scales it. */
 int region_add_latency(struct histogram *into, const struct region_row *row)
 {
-	if (is_weighted(row) || rough_share(&row->coverage) == 1)
+	if (is_weighted(row) || best_guess_share(&row->coverage) == 1)
 		return histogram_merge(into, region_latency(row));
-	return histogram_merge_scaled(into, &row->latency, rough_share(&row->coverage));
+	return histogram_merge_scaled(into, &row->latency, best_guess_share(&row->coverage));
 }
 
 bool region_has_rough_weights(const struct region_row *row)
@@ -200,9 +200,10 @@ struct figure region_per_call(const struct region_row *row, size_t event)
 		calls *= (double)histogram_calls(&row->merged.latency) /
 			 (double)histogram_calls(&row->latency);
 	}
-	return figure_divide(used, (struct figure){.value = calls,
-						   .estimated = region_has_rough_weights(row) ||
-								(event && row->coverage.clumped)});
+	return figure_divide(used,
+			     (struct figure){.value = calls,
+					     .estimated = region_has_rough_weights(row) ||
+							  (event && row->coverage.bursty_faults)});
 }
 
 double overhead_share(const struct overhead *overhead)

@@ -67,7 +67,7 @@ static int add_event(struct merger *merger, const struct event_info *from, size_
 	into->meaning = into->meaning ?: from->meaning;
 	if (!from->reason)
 		free(TAKE(into->reason));
-	if (!into->subject && optional_copy(&into->subject, from->subject))
+	if (!into->resource && optional_copy(&into->resource, from->resource))
 		return -ENOMEM;
 	if (!from->counted)
 		return 0;
@@ -110,25 +110,24 @@ static int add_slow_call(struct merger *merger, struct slow_region *region,
 
 	if (!into)
 		return -ENOMEM;
-	into->owner = (struct owner){.pid = from->owner.pid,
-				     .tid = from->owner.tid,
-				     .started_ns = from->owner.started_ns};
+	into->task = (struct task_info){
+		.pid = from->task.pid, .tid = from->task.tid, .started_ns = from->task.started_ns};
 	into->key.kind = from->key.kind;
 	into->began_unix_ns = from->began_unix_ns;
-	return optional_copy(&into->owner.comm, from->owner.comm)
-		?: optional_copy(&into->owner.cgroup, from->owner.cgroup)
+	return optional_copy(&into->task.comm, from->task.comm)
+		?: optional_copy(&into->task.cgroup, from->task.cgroup)
 		?: optional_copy(&into->key.text, from->key.text)
 		?: merger_add_counts(merger, &into->counts, from->counts);
 }
 
 static int add_slow_region(struct merger *merger, const struct slow_region *from)
 {
-	struct identity identity = {.texts = {from->name, from->file}};
+	struct merge_key merge_key = {.texts = {from->name, from->file}};
 	uint64_t ranked = from->ranked ?: from->calls.count;
 	size_t index = merger->sum.slowest.count;
 	struct slow_region *into;
 
-	if (merger_find(merger, &merger->slowest, &identity, &index) ||
+	if (merger_find(merger, &merger->slowest, &merge_key, &index) ||
 	    (index == merger->sum.slowest.count && !ARRAY_PUSH(&merger->sum.slowest)))
 		return -ENOMEM;
 	into = &merger->sum.slowest.items[index];
@@ -147,11 +146,11 @@ static int add_slow_region(struct merger *merger, const struct slow_region *from
 
 static int add_remark(struct merger *merger, const struct remark *from)
 {
-	struct identity identity = {{1, from->refused}, {from->name, from->file, from->reason}};
+	struct merge_key merge_key = {{1, from->refused}, {from->name, from->file, from->reason}};
 	size_t index = merger->sum.remarks.count;
 	struct remark *into;
 
-	if (merger_find(merger, &merger->said, &identity, &index))
+	if (merger_find(merger, &merger->messages, &merge_key, &index))
 		return -ENOMEM;
 	if (index < merger->sum.remarks.count)
 		return 0;
@@ -169,7 +168,7 @@ static int add_note(struct merger *merger, const char *note)
 {
 	size_t index = merger->sum.notes.count;
 
-	if (merger_find(merger, &merger->said, &(struct identity){.texts = {note}}, &index))
+	if (merger_find(merger, &merger->messages, &(struct merge_key){.texts = {note}}, &index))
 		return -ENOMEM;
 	return index < merger->sum.notes.count ? 0 : snapshot_add_note(&merger->sum, "%s", note);
 }
@@ -250,11 +249,11 @@ void merger_free(struct merger *merger)
 {
 	snapshot_free(&merger->sum);
 	ARRAY_FREE(&merger->sources);
-	ARRAY_FREE(&merger->identity);
+	ARRAY_FREE(&merger->merge_key);
 	lookup_free(&merger->processes);
 	lookup_free(&merger->regions);
 	lookup_free(&merger->slowest);
-	lookup_free(&merger->said);
+	lookup_free(&merger->messages);
 }
 
 int snapshot_group(struct snapshot *snapshot, enum grouping by)

@@ -13,15 +13,15 @@ struct merger {
 	enum grouping by;
 	bool without_keys;  /* rows that differ only in their key merge too */
 	bool without_files; /* and so do those that differ only in their file */
-	bool in_turn;	    /* the rows follow each other in time, so their elapsed times add up */
+	bool sequential;    /* the rows follow each other in time, so their elapsed times add up */
 
 	struct snapshot sum; /* may be reordered once nothing more will be added */
 
 	uint64_t snapshots;
 	/* For each event of `sum`: its index in what is added, or SIZE_MAX. */
 	ARRAY(size_t) sources;
-	ARRAY(char) identity;
-	struct lookup processes, regions, slowest, said;
+	ARRAY(char) merge_key;
+	struct lookup processes, regions, slowest, messages;
 };
 
 /* Adds all of a snapshot: a further interval, run or host. */

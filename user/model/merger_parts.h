@@ -10,11 +10,11 @@ int optional_copy(char **into, const char *from);
 int merger_add_counts(struct merger *merger, struct count **into, const struct count *from);
 
 /* What tells one item from another. */
-struct identity {
+struct merge_key {
 	uint64_t numbers[4];
 	const char *texts[4];
 };
 
 /* Finds an item's index. A new item gets the one in `*index`, unless that is SIZE_MAX. */
-int merger_find(struct merger *merger, struct lookup *lookup, const struct identity *identity,
+int merger_find(struct merger *merger, struct lookup *lookup, const struct merge_key *merge_key,
 		size_t *index);

@@ -16,23 +16,23 @@ int optional_copy(char **into, const char *from)
 	return from && !*into ? -ENOMEM : 0;
 }
 
-int merger_find(struct merger *merger, struct lookup *lookup, const struct identity *identity,
+int merger_find(struct merger *merger, struct lookup *lookup, const struct merge_key *merge_key,
 		size_t *index)
 {
-	size_t size = sizeof(identity->numbers);
+	size_t size = sizeof(merge_key->numbers);
 	char *end;
 
-	for (size_t i = 0; i < LENGTH(identity->texts); i++)
-		size += strlen(identity->texts[i] ?: "") + 1;
-	while (merger->identity.count < size)
-		if (!ARRAY_PUSH(&merger->identity))
+	for (size_t i = 0; i < LENGTH(merge_key->texts); i++)
+		size += strlen(merge_key->texts[i] ?: "") + 1;
+	while (merger->merge_key.count < size)
+		if (!ARRAY_PUSH(&merger->merge_key))
 			return -ENOMEM;
-	end = mempcpy(merger->identity.items, identity->numbers, sizeof(identity->numbers));
-	for (size_t i = 0; i < LENGTH(identity->texts); i++)
-		end = stpcpy(end, identity->texts[i] ?: "") + 1;
-	if (lookup_find(lookup, merger->identity.items, size, index) || *index == SIZE_MAX)
+	end = mempcpy(merger->merge_key.items, merge_key->numbers, sizeof(merge_key->numbers));
+	for (size_t i = 0; i < LENGTH(merge_key->texts); i++)
+		end = stpcpy(end, merge_key->texts[i] ?: "") + 1;
+	if (lookup_find(lookup, merger->merge_key.items, size, index) || *index == SIZE_MAX)
 		return 0;
-	return lookup_set(lookup, merger->identity.items, size, *index);
+	return lookup_set(lookup, merger->merge_key.items, size, *index);
 }
 
 /* A sum is no surer than its least sure part. */
@@ -54,18 +54,18 @@ int merger_add_counts(struct merger *merger, struct count **into, const struct c
 	return 0;
 }
 
-static struct identity identity_of(enum grouping by, const struct owner *owner)
+static struct merge_key merge_key_of(enum grouping by, const struct task_info *task)
 {
 	if (by == BY_REGION)
-		return (struct identity){};
+		return (struct merge_key){};
 	if (by == BY_CGROUP)
-		return (struct identity){.texts = {owner->cgroup}};
-	return (struct identity){
-		.numbers = {owner->pid, by == BY_THREAD ? owner->tid : 0, owner->started_ns},
+		return (struct merge_key){.texts = {task->cgroup}};
+	return (struct merge_key){
+		.numbers = {task->pid, by == BY_THREAD ? task->tid : 0, task->started_ns},
 	};
 }
 
-static int add_owner(enum grouping by, struct owner *into, const struct owner *from)
+static int add_task(enum grouping by, struct task_info *into, const struct task_info *from)
 {
 	/* A process goes by its leader's name, and by the latest if it ran several programs. */
 	bool names = by == BY_THREAD || !from->tid || from->tid == from->pid || !into->comm;
@@ -84,20 +84,20 @@ static int add_owner(enum grouping by, struct owner *into, const struct owner *f
 
 int merger_add_process(struct merger *merger, const struct process_row *from)
 {
-	struct identity identity = identity_of(merger->by, &from->owner);
+	struct merge_key merge_key = merge_key_of(merger->by, &from->task);
 	size_t index = merger->sum.processes.count;
 	struct process_row *into;
 
-	if (merger_find(merger, &merger->processes, &identity, &index) ||
+	if (merger_find(merger, &merger->processes, &merge_key, &index) ||
 	    (index == merger->sum.processes.count && !ARRAY_PUSH(&merger->sum.processes)))
 		return -ENOMEM;
 	into = &merger->sum.processes.items[index];
-	if (merger->in_turn)
+	if (merger->sequential)
 		sum_add(&into->elapsed_ns, from->elapsed_ns);
 	else if (from->elapsed_ns > into->elapsed_ns)
 		into->elapsed_ns = from->elapsed_ns;
 	sum_add(&into->subtracted_ns, from->subtracted_ns);
-	return add_owner(merger->by, &into->owner, &from->owner)
+	return add_task(merger->by, &into->task, &from->task)
 		?: merger_add_counts(merger, &into->total, from->total)
 		?: merger_add_counts(merger, &into->outside, from->outside);
 }
@@ -153,8 +153,8 @@ static void add_coverage(struct coverage *into, const struct region_row *from)
 	const struct coverage *parts = &from->coverage;
 
 	into->unknown |= isnan(region_coverage(from));
-	into->uneven |= parts->uneven;
-	into->clumped |= parts->clumped;
+	into->skewed |= parts->skewed;
+	into->bursty_faults |= parts->bursty_faults;
 	sum_add(&into->work_ns, parts->work_ns);
 	sum_add(&into->observed_work_ns, parts->observed_work_ns < parts->work_ns
 						 ? parts->observed_work_ns
@@ -187,34 +187,34 @@ static int add_numbers(struct merger *merger, struct region_row *into,
 }
 
 /* A region that only workers ran must not give their name to the process. */
-static int add_region_owner(struct merger *merger, struct owner *into, struct owner from)
+static int add_region_task(struct merger *merger, struct task_info *into, struct task_info from)
 {
-	struct identity identity = identity_of(merger->by, &from);
+	struct merge_key merge_key = merge_key_of(merger->by, &from);
 	size_t index = SIZE_MAX;
 
 	if (merger->by == BY_PROCESS && from.tid) {
-		if (merger_find(merger, &merger->processes, &identity, &index))
+		if (merger_find(merger, &merger->processes, &merge_key, &index))
 			return -ENOMEM;
 		if (index != SIZE_MAX)
-			from = merger->sum.processes.items[index].owner;
+			from = merger->sum.processes.items[index].task;
 	}
-	return add_owner(merger->by, into, &from);
+	return add_task(merger->by, into, &from);
 }
 
 int merger_add_region(struct merger *merger, const struct region_row *from)
 {
-	struct identity identity = identity_of(merger->by, &from->owner);
+	struct merge_key merge_key = merge_key_of(merger->by, &from->task);
 	struct key key = merger->without_keys ? (struct key){} : from->key;
 	const char *file = merger->without_files ? nullptr : from->file;
 	size_t index = merger->sum.regions.count;
 	struct region_row *into;
 	bool is_new;
 
-	identity.numbers[3] = key.kind;
-	identity.texts[1] = from->name;
-	identity.texts[2] = file;
-	identity.texts[3] = key.text;
-	if (merger_find(merger, &merger->regions, &identity, &index))
+	merge_key.numbers[3] = key.kind;
+	merge_key.texts[1] = from->name;
+	merge_key.texts[2] = file;
+	merge_key.texts[3] = key.text;
+	if (merger_find(merger, &merger->regions, &merge_key, &index))
 		return -ENOMEM;
 	is_new = index == merger->sum.regions.count;
 	into = is_new ? ARRAY_PUSH(&merger->sum.regions) : &merger->sum.regions.items[index];
@@ -227,6 +227,5 @@ int merger_add_region(struct merger *merger, const struct region_row *from)
 		return -ENOMEM;
 	if (optional_compare(into->build_id, from->build_id))
 		free(TAKE(into->build_id));
-	return add_region_owner(merger, &into->owner, from->owner)
-		       ?: add_numbers(merger, into, from);
+	return add_region_task(merger, &into->task, from->task) ?: add_numbers(merger, into, from);
 }

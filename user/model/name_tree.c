@@ -101,7 +101,7 @@ static size_t add_functions(struct name_tree *tree, size_t node, const struct pr
 	if (!frame)
 		return node;
 	node = add_functions(tree, node, profile, profile->frames.items[frame].caller);
-	return name_tree_child(tree, node, "%s", profile_place_of(profile, frame)->function);
+	return name_tree_child(tree, node, "%s", profile_location_of(profile, frame)->function);
 }
 
 int name_tree_of_stacks(struct name_tree *tree, const struct profile *profile, bool kinds)
@@ -114,8 +114,8 @@ int name_tree_of_stacks(struct name_tree *tree, const struct profile *profile, b
 
 		if (regions && tags[TAG_REGION])
 			node = name_tree_child(tree, node, "[region %s]", tags[TAG_REGION]);
-		if (tags[TAG_CUT])
-			node = name_tree_child(tree, node, "[cut: %s]", tags[TAG_CUT]);
+		if (tags[TAG_TRUNCATED])
+			node = name_tree_child(tree, node, "[cut: %s]", tags[TAG_TRUNCATED]);
 		node = add_functions(tree, node, profile, sample->frame);
 		if (tags[TAG_MODE] && strcmp(tags[TAG_MODE], PROFILE_USER_MODE) != 0)
 			node = name_tree_child(tree, node, "[%s]", tags[TAG_MODE]);

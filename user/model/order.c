@@ -37,7 +37,7 @@ static int larger_first(struct count a, struct count b)
 	return COMPARE(b.value + 1, a.value + 1);
 }
 
-static int compare_owners(const struct owner *a, const struct owner *b)
+static int compare_tasks(const struct task_info *a, const struct task_info *b)
 {
 	return optional_compare(a->comm, b->comm)
 		?: COMPARE(a->pid, b->pid)
@@ -54,7 +54,7 @@ static int compare_processes(const void *left, const void *right, void *context)
 					      : larger_first(count_at(a->total, order->event),
 							     count_at(b->total, order->event));
 
-	return by_size ?: compare_owners(&a->owner, &b->owner);
+	return by_size ?: compare_tasks(&a->task, &b->task);
 }
 
 static int compare_regions(const void *left, const void *right, void *context)
@@ -75,7 +75,7 @@ static int compare_regions(const void *left, const void *right, void *context)
 		?: optional_compare(a->file, b->file)
 		?: COMPARE(a->key.kind, b->key.kind)
 		?: optional_compare(a->key.text, b->key.text)
-		?: compare_owners(&a->owner, &b->owner);
+		?: compare_tasks(&a->task, &b->task);
 }
 
 static int compare_slow_calls(const void *left, const void *right)

@@ -10,7 +10,7 @@ const char *const profile_tag_words[TAG_COUNT] = {"region", "comm", "kind", "acc
 						  "memory", "mode", "cut"};
 
 enum item_kind {
-	ITEM_PLACE,
+	ITEM_LOCATION,
 	ITEM_FRAME,
 	ITEM_SAMPLE
 };
@@ -46,35 +46,37 @@ int profile_begin(struct profile *profile, const char *event, unsigned unit)
 	return ARRAY_PUSH(&profile->frames) ? optional_copy(&profile->event, event) : -ENOMEM;
 }
 
-int profile_add_place(struct profile *profile, const struct profile_place *place, uint32_t *index)
+int profile_add_location(struct profile *profile, const struct profile_location *location,
+			 uint32_t *index)
 {
-	char *const texts[] = {place->function, place->file, place->build_id, place->source};
-	struct item_numbers numbers = {ITEM_PLACE, place->address,
-				       (uint64_t)place->line << 1 | place->inlined};
-	size_t found = profile->places.count;
-	struct profile_place *copy;
+	char *const texts[] = {location->function, location->file, location->build_id,
+			       location->source};
+	struct item_numbers numbers = {ITEM_LOCATION, location->address,
+				       (uint64_t)location->line << 1 | location->inlined};
+	size_t found = profile->locations.count;
+	struct profile_location *copy;
 	int status = find_item(profile, numbers, texts, LENGTH(texts), &found);
 
 	*index = found;
-	if (status || found < profile->places.count)
+	if (status || found < profile->locations.count)
 		return status;
-	copy = ARRAY_PUSH(&profile->places);
+	copy = ARRAY_PUSH(&profile->locations);
 	if (!copy)
 		return -ENOMEM;
-	*copy = (struct profile_place){
-		.address = place->address, .line = place->line, .inlined = place->inlined};
-	return optional_copy(&copy->function, place->function)
-		?: optional_copy(&copy->file, place->file)
-		?: optional_copy(&copy->build_id, place->build_id)
-		?: optional_copy(&copy->source, place->source);
+	*copy = (struct profile_location){
+		.address = location->address, .line = location->line, .inlined = location->inlined};
+	return optional_copy(&copy->function, location->function)
+		?: optional_copy(&copy->file, location->file)
+		?: optional_copy(&copy->build_id, location->build_id)
+		?: optional_copy(&copy->source, location->source);
 }
 
-int profile_descend(struct profile *profile, uint32_t *frame, uint32_t place)
+int profile_descend(struct profile *profile, uint32_t *frame, uint32_t location)
 {
-	struct profile_frame callee = {*frame, place};
+	struct profile_frame callee = {*frame, location};
 	size_t found = profile->frames.count;
-	int status = find_item(profile, (struct item_numbers){ITEM_FRAME, *frame, place}, nullptr,
-			       0, &found);
+	int status = find_item(profile, (struct item_numbers){ITEM_FRAME, *frame, location},
+			       nullptr, 0, &found);
 
 	*frame = found;
 	return status || found < profile->frames.count ? status
@@ -104,19 +106,20 @@ int profile_add_sample(struct profile *profile, const struct profile_sample *sam
 
 int profile_merge(struct profile *into, const struct profile *from, bool is_first)
 {
-	AUTO_FREE uint32_t *places = calloc(from->places.count + 1, sizeof(*places));
+	AUTO_FREE uint32_t *locations = calloc(from->locations.count + 1, sizeof(*locations));
 	AUTO_FREE uint32_t *frames = calloc(from->frames.count + 1, sizeof(*frames));
-	int status = places && frames ? 0 : -ENOMEM;
+	int status = locations && frames ? 0 : -ENOMEM;
 
 	if (!status && is_first && from->event)
 		status = profile_begin(into, from->event, from->unit);
 	if (status || optional_compare(into->event, from->event) || into->unit != from->unit)
 		return status ?: -EDOM;
-	for (size_t i = 0; !status && i < from->places.count; i++)
-		status = profile_add_place(into, &from->places.items[i], &places[i]);
+	for (size_t i = 0; !status && i < from->locations.count; i++)
+		status = profile_add_location(into, &from->locations.items[i], &locations[i]);
 	for (size_t i = 1; !status && i < from->frames.count; i++) {
 		frames[i] = frames[from->frames.items[i].caller];
-		status = profile_descend(into, &frames[i], places[from->frames.items[i].place]);
+		status = profile_descend(into, &frames[i],
+					 locations[from->frames.items[i].location]);
 	}
 	for (size_t i = 0; !status && i < from->samples.count; i++) {
 		struct profile_sample sample = from->samples.items[i];
@@ -139,7 +142,7 @@ int profile_check(const struct profile *profile, struct error *error)
 	for (size_t i = 1; i < profile->frames.count; i++) {
 		const struct profile_frame *frame = &profile->frames.items[i];
 
-		if (frame->caller >= i || frame->place >= profile->places.count)
+		if (frame->caller >= i || frame->location >= profile->locations.count)
 			return error_set(error, -EBADMSG,
 					 "damaged: frames[%zu] has no such caller or place", i);
 		depths[i] = depths[frame->caller] + 1;
@@ -167,16 +170,16 @@ const char *profile_sole_region(const struct profile *profile)
 
 void profile_free(struct profile *profile)
 {
-	ARRAY_EACH(place, &profile->places) {
-		free(place->function);
-		free(place->file);
-		free(place->build_id);
-		free(place->source);
+	ARRAY_EACH(location, &profile->locations) {
+		free(location->function);
+		free(location->file);
+		free(location->build_id);
+		free(location->source);
 	}
 	ARRAY_EACH(sample, &profile->samples)
 		for (int tag = 0; tag < TAG_COUNT; tag++)
 			free(sample->tags[tag]);
-	ARRAY_FREE(&profile->places);
+	ARRAY_FREE(&profile->locations);
 	ARRAY_FREE(&profile->frames);
 	ARRAY_FREE(&profile->samples);
 	lookup_free(&profile->index);

@@ -15,7 +15,7 @@ enum {
 };
 
 /* A point in the code. An instruction has one for each function that was inlined there. */
-struct profile_place {
+struct profile_location {
 	char *function;
 	char *file, *build_id, *source; /* each optional */
 	uint64_t address;		/* in `file`, as its ELF headers count */
@@ -25,7 +25,7 @@ struct profile_place {
 
 /* Frame 0 is the root, and its place means nothing. Every other comes after its caller. */
 struct profile_frame {
-	uint32_t caller, place;
+	uint32_t caller, location;
 };
 
 enum profile_tag {
@@ -34,8 +34,8 @@ enum profile_tag {
 	TAG_KIND,
 	TAG_ACCESS,
 	TAG_MEMORY,
-	TAG_MODE, /* "user", "kernel", or a system call */
-	TAG_CUT,  /* why the stack does not reach its start */
+	TAG_MODE,      /* "user", "kernel", or a system call */
+	TAG_TRUNCATED, /* why the stack does not reach its start */
 	TAG_COUNT
 };
 
@@ -55,7 +55,7 @@ struct profile_sample {
 struct profile {
 	char *event;   /* NULL if the snapshot has no profile */
 	unsigned unit; /* enum unit */
-	ARRAY(struct profile_place) places;
+	ARRAY(struct profile_location) locations;
 	ARRAY(struct profile_frame) frames;
 	ARRAY(struct profile_sample) samples;
 	struct lookup index; /* of what the functions below have added */
@@ -63,11 +63,12 @@ struct profile {
 
 /* These copy what they are given, or find its equal. Each returns 0 or -ENOMEM. */
 int profile_begin(struct profile *profile, const char *event, unsigned unit);
-int profile_add_place(struct profile *profile, const struct profile_place *place, uint32_t *index);
+int profile_add_location(struct profile *profile, const struct profile_location *location,
+			 uint32_t *index);
 int profile_add_sample(struct profile *profile, const struct profile_sample *sample);
 
 /* Moves `*frame` to its callee at a place. */
-int profile_descend(struct profile *profile, uint32_t *frame, uint32_t place);
+int profile_descend(struct profile *profile, uint32_t *frame, uint32_t location);
 
 /* Adds all of `from`. Gives -EDOM unless both are of one event, or neither is a profile. */
 int profile_merge(struct profile *into, const struct profile *from, bool is_first);
@@ -78,10 +79,10 @@ int profile_check(const struct profile *profile, struct error *error);
 /* The region of all samples; NULL if they have several, or none. */
 const char *profile_sole_region(const struct profile *profile);
 
-static inline const struct profile_place *profile_place_of(const struct profile *profile,
-							   uint32_t frame)
+static inline const struct profile_location *profile_location_of(const struct profile *profile,
+								 uint32_t frame)
 {
-	return &profile->places.items[profile->frames.items[frame].place];
+	return &profile->locations.items[profile->frames.items[frame].location];
 }
 
 void profile_free(struct profile *profile);

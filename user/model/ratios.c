@@ -35,7 +35,7 @@ static bool divides(const struct rule *rule, const struct event_info *numerator,
 	if (rule->denominator == MEANING_OTHER)
 		return !strcmp(denominator->name, "cpu-time");
 	if (rule->denominator == MEANING_ACCESSES &&
-	    (!numerator->subject || optional_compare(numerator->subject, denominator->subject)))
+	    (!numerator->resource || optional_compare(numerator->resource, denominator->resource)))
 		return false;
 	return !strcmp(mode_of(numerator), mode_of(denominator));
 }
@@ -43,10 +43,10 @@ static bool divides(const struct rule *rule, const struct event_info *numerator,
 static int add_ratio(const struct snapshot *snapshot, struct ratio ratio, struct ratios *ratios)
 {
 	const struct event_info *event = &snapshot->events.items[ratio.numerator];
-	const char *subject = event->meaning == MEANING_MISSES ? event->subject : "";
+	const char *resource = event->meaning == MEANING_MISSES ? event->resource : "";
 
-	snprintf(ratio.name, sizeof(ratio.name), "%.72s%s%s", subject ?: event->name,
-		 rules[ratio.kind].name, subject ? mode_of(event) : "");
+	snprintf(ratio.name, sizeof(ratio.name), "%.72s%s%s", resource ?: event->name,
+		 rules[ratio.kind].name, resource ? mode_of(event) : "");
 	ARRAY_EACH(known, &ratios->list)
 		if (!strcmp(known->name, ratio.name))
 			return 0;

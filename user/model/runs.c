@@ -4,14 +4,14 @@
 #include <string.h>
 
 /* PIDs, paths and keys differ between builds and runs; names do not. */
-static int run_add(struct run *run, const struct snapshot *snapshot)
+static int run_add(struct run_sum *run, const struct snapshot *snapshot)
 {
 	const struct snapshot *sum = &run->merger.sum;
 	size_t known = sum->regions.count;
 	int status;
 
 	run->merger.by = BY_REGION;
-	run->merger.without_keys = run->merger.without_files = run->merger.in_turn = true;
+	run->merger.without_keys = run->merger.without_files = run->merger.sequential = true;
 	status = merger_add(&run->merger, snapshot);
 	for (size_t i = known; !status && i < sum->regions.count; i++)
 		status = lookup_set(&run->names, sum->regions.items[i].name,
@@ -37,10 +37,10 @@ static int note_caller(struct runs *runs, const char *name)
 	return ARRAY_ADD(&runs->callers.items[index].list, runs->each.count - 1);
 }
 
-int runs_add_apart(struct runs *runs, const struct snapshot *snapshot, bool begins_run)
+int runs_add_each(struct runs *runs, const struct snapshot *snapshot, bool begins_run)
 {
 	const struct snapshot *sum;
-	struct run *run;
+	struct run_sum *run;
 	size_t known;
 	int status;
 
@@ -57,11 +57,11 @@ int runs_add_apart(struct runs *runs, const struct snapshot *snapshot, bool begi
 
 int runs_add(struct runs *runs, const struct snapshot *snapshot)
 {
-	return runs_add_apart(runs, snapshot, run_begins(snapshot, &runs->last_interval))
+	return runs_add_each(runs, snapshot, run_begins(snapshot, &runs->last_interval))
 		       ?: run_add(&runs->all, snapshot);
 }
 
-static void run_free(struct run *run)
+static void run_free(struct run_sum *run)
 {
 	merger_free(&run->merger);
 	lookup_free(&run->names);
@@ -79,7 +79,7 @@ void runs_free(struct runs *runs)
 	lookup_free(&runs->names);
 }
 
-const struct region_row *run_find(const struct run *run, const char *name)
+const struct region_row *run_find(const struct run_sum *run, const char *name)
 {
 	size_t index;
 
@@ -93,7 +93,7 @@ static bool adds_up(const struct quantity *quantity)
 	return quantity->kind == QUANTITY_TOTAL || quantity->kind == QUANTITY_CALLS;
 }
 
-struct figure run_figure(const struct run *run, const struct quantity *quantity)
+struct figure run_figure(const struct run_sum *run, const struct quantity *quantity)
 {
 	const struct region_row *row = quantity->region ? run_find(run, quantity->region) : nullptr;
 	const struct snapshot *sum = &run->merger.sum;

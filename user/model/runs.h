@@ -5,7 +5,7 @@
 #include "model/merger.h"
 #include "model/spread.h"
 
-struct run {
+struct run_sum {
 	struct merger merger;
 	struct lookup names; /* into merger.sum.regions */
 };
@@ -16,8 +16,8 @@ struct run_numbers {
 
 /* Zeroed, it has no runs. */
 struct runs {
-	ARRAY(struct run) each;
-	struct run all;
+	ARRAY(struct run_sum) each;
+	struct run_sum all;
 	uint32_t last_interval;
 	ARRAY(struct run_numbers) callers; /* for each name: the runs that called it */
 	struct lookup names;		   /* into `callers` */
@@ -30,11 +30,11 @@ bool run_begins(const struct snapshot *snapshot, uint32_t *last_interval);
 int runs_add(struct runs *runs, const struct snapshot *snapshot);
 
 /* The same, but leaves `all` empty. */
-int runs_add_apart(struct runs *runs, const struct snapshot *snapshot, bool begins_run);
+int runs_add_each(struct runs *runs, const struct snapshot *snapshot, bool begins_run);
 void runs_free(struct runs *runs);
 
 /* NULL if the run did not call it. */
-const struct region_row *run_find(const struct run *run, const char *name);
+const struct region_row *run_find(const struct run_sum *run, const char *name);
 
 /* One figure of a run. */
 struct quantity {
@@ -50,7 +50,7 @@ struct quantity {
 	double quantile;
 };
 
-struct figure run_figure(const struct run *run, const struct quantity *quantity);
+struct figure run_figure(const struct run_sum *run, const struct quantity *quantity);
 
 struct repeated {
 	struct spread spread; /* of the runs in which the figure is known */

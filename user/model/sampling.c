@@ -37,8 +37,8 @@ static double error_of_time(const struct histogram *latency, double ns)
 }
 
 /* A time that is neither wall-time nor cpu-time comes in pieces: a fault or a switch each. */
-static double pieces_of(const struct snapshot *snapshot, const struct count *counts,
-			const char *event)
+static double occurrences_of(const struct snapshot *snapshot, const struct count *counts,
+			     const char *event)
 {
 	if (!strcmp(event, "fault-time"))
 		return fmax(count_named(snapshot, counts, "minor-faults"),
@@ -52,7 +52,7 @@ static double error_of(const struct snapshot *snapshot, const struct region_row 
 		       const struct count *observed, size_t event)
 {
 	const struct event_info *info = &snapshot->events.items[event];
-	double amount = figure_of(count_at(observed, event)).value, pieces;
+	double amount = figure_of(count_at(observed, event)).value, occurrences;
 
 	if (info->unit == UNIT_BYTES)
 		return error_of_count(amount / BYTES_OF_A_READ);
@@ -65,8 +65,8 @@ static double error_of(const struct snapshot *snapshot, const struct region_row 
 		return fmax(error_of_count(amount),
 			    error_of_time(&row->latency,
 					  count_named(snapshot, row->total, "cpu-time")));
-	pieces = pieces_of(snapshot, observed, info->name);
-	return fmax(error_of_count(isnan(pieces) ? 0 : pieces),
+	occurrences = occurrences_of(snapshot, observed, info->name);
+	return fmax(error_of_count(isnan(occurrences) ? 0 : occurrences),
 		    error_of_time(&row->latency, INFINITY));
 }
 
@@ -75,7 +75,8 @@ bool sampling_suffices(const struct snapshot *snapshot, const struct region_row 
 {
 	double unobserved = 1 - region_coverage(row);
 
-	return !row->coverage.uneven &&
-	       !(row->coverage.clumped && strstr(snapshot->events.items[event].name, "fault")) &&
+	return !row->coverage.skewed &&
+	       !(row->coverage.bursty_faults &&
+		 strstr(snapshot->events.items[event].name, "fault")) &&
 	       2 * unobserved * error_of(snapshot, row, observed, event) <= TOLERANCE;
 }

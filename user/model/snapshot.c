@@ -90,7 +90,7 @@ int snapshot_set_signal(struct snapshot *snapshot, int signal)
 int region_row_add_caller(struct region_row *row, const char *name, uint64_t calls)
 {
 	size_t low = 0, high = row->callers.count;
-	struct caller *caller;
+	struct region_caller *caller;
 	char *copy;
 
 	while (low < high) {
@@ -113,19 +113,19 @@ int region_row_add_caller(struct region_row *row, const char *name, uint64_t cal
 	}
 	caller = &row->callers.items[low];
 	memmove(caller + 1, caller, (row->callers.count - 1 - low) * sizeof(*caller));
-	*caller = (struct caller){copy, calls};
+	*caller = (struct region_caller){copy, calls};
 	return 0;
 }
 
-static void owner_free(struct owner *owner)
+static void task_info_free(struct task_info *task)
 {
-	free(owner->comm);
-	free(owner->cgroup);
+	free(task->comm);
+	free(task->cgroup);
 }
 
 static void region_row_free(struct region_row *row)
 {
-	owner_free(&row->owner);
+	task_info_free(&row->task);
 	free(row->name);
 	free(row->file);
 	free(row->build_id);
@@ -145,7 +145,7 @@ static void region_row_free(struct region_row *row)
 static void slow_region_free(struct slow_region *region)
 {
 	ARRAY_EACH(call, &region->calls) {
-		owner_free(&call->owner);
+		task_info_free(&call->task);
 		free(call->key.text);
 		free(call->counts);
 	}
@@ -164,12 +164,12 @@ void snapshot_free(struct snapshot *snapshot)
 		free(*word);
 	ARRAY_EACH(event, &snapshot->events) {
 		free(event->name);
-		free(event->subject);
+		free(event->resource);
 		free(event->counted);
 		free(event->reason);
 	}
 	ARRAY_EACH(row, &snapshot->processes) {
-		owner_free(&row->owner);
+		task_info_free(&row->task);
 		free(row->total);
 		free(row->outside);
 	}

@@ -35,18 +35,18 @@ enum meaning {
 	MEANING_OTHER,
 	MEANING_CYCLES,
 	MEANING_INSTRUCTIONS,
-	MEANING_ACCESSES, /* of `subject` */
-	MEANING_MISSES,	  /* of `subject` */
+	MEANING_ACCESSES, /* of `resource` */
+	MEANING_MISSES,	  /* of `resource` */
 };
 
 struct event_info {
 	char *name; /* as it was asked for; the first event is always wall-time */
 	enum unit unit;
 	enum meaning meaning;
-	char *subject; /* optional: "L1D", "L2", "branch"; pairs misses with their accesses */
-	char *counted; /* optional: what the CPU really counted */
-	char *reason;  /* why it is unavailable; NULL if it is available */
-	bool asked;    /* named by the user, not just a member of the default set */
+	char *resource; /* optional: "L1D", "L2", "branch"; pairs misses with their accesses */
+	char *counted;	/* optional: what the CPU really counted */
+	char *reason;	/* why it is unavailable; NULL if it is available */
+	bool asked;	/* named by the user, not just a member of the default set */
 };
 
 enum grouping {
@@ -59,7 +59,7 @@ enum grouping {
 extern const char *const grouping_words[]; /* as --by spells them; ends with NULL */
 
 /* Whose row it is. What a grouping merges away is 0 or NULL. */
-struct owner {
+struct task_info {
 	pid_t pid, tid;
 	uint64_t started_ns; /* since boot; tells apart two processes with one PID */
 	char *comm;
@@ -67,7 +67,7 @@ struct owner {
 };
 
 struct process_row {
-	struct owner owner;
+	struct task_info task;
 	uint64_t elapsed_ns;	/* how long it was watched; its wall-time sums over its threads */
 	uint64_t subtracted_ns; /* the probes' cost, already taken out of the times */
 	struct count *total, *outside;
@@ -77,14 +77,14 @@ struct process_row {
 struct coverage {
 	uint64_t observed_work_ns, work_ns;
 	bool unknown; /* some calls were not observed, and their share is not known within 15% */
-	bool uneven; /* the calls scale, but those observed are unlike the rest, so no total does */
-	bool clumped; /* faults came in bursts, so their totals do not scale */
+	bool skewed; /* the calls scale, but those observed are unlike the rest, so no total does */
+	bool bursty_faults; /* faults came in bursts, so their totals do not scale */
 };
 
 enum key_kind {
 	KEY_NONE,	/* no --split */
 	KEY_VALUE,	/* `text` is the number in decimal, or the string */
-	KEY_CUT,	/* `text` is the start of a longer string */
+	KEY_TRUNCATED,	/* `text` is the start of a longer string */
 	KEY_UNREADABLE, /* the argument or the string could not be read */
 	KEY_OTHER,	/* every value past the limit on keys */
 };
@@ -94,7 +94,7 @@ struct key {
 	char *text;
 };
 
-struct caller {
+struct region_caller {
 	char *name; /* the enclosing region; NULL for calls outside any */
 	uint64_t calls;
 };
@@ -108,7 +108,7 @@ struct estimate {
 };
 
 struct region_row {
-	struct owner owner;
+	struct task_info task;
 	char *name, *file;
 	char *build_id; /* optional, in hex */
 	bool is_marker; /* -r names it as marker:NAME */
@@ -124,11 +124,11 @@ struct region_row {
 	uint64_t subtracted_ns;	  /* the probes' cost, already taken out of total's times */
 	bool too_short;		  /* the typical call is within the error of that correction */
 	struct histogram latency;
-	ARRAY(struct caller) callers;
+	ARRAY(struct region_caller) callers;
 };
 
 struct slow_call {
-	struct owner owner; /* with its tid */
+	struct task_info task; /* with its tid */
 	struct key key;
 	uint64_t began_unix_ns;
 	struct count *counts;

@@ -7,7 +7,7 @@ static int add_amount(struct timeline *timeline, struct lookup *names, const cha
 		      struct figure amount)
 {
 	size_t index = timeline->series.count, interval = timeline->elapsed_ns.count - 1;
-	struct series *series;
+	struct time_series *series;
 
 	if (!lookup_find(names, name, strlen(name), &index) &&
 	    (!ARRAY_PUSH(&timeline->series) || lookup_set(names, name, strlen(name), index)))
@@ -40,8 +40,8 @@ int timeline_add(struct timeline *timeline, const struct snapshot *snapshot)
 	return status;
 }
 
-const struct series *timeline_find(const struct timeline *timeline, const struct lookup *names,
-				   const char *name)
+const struct time_series *timeline_find(const struct timeline *timeline, const struct lookup *names,
+					const char *name)
 {
 	size_t index;
 

@@ -10,7 +10,7 @@ struct timeline_point {
 };
 
 /* An interval without a point had none. */
-struct series {
+struct time_series {
 	ARRAY(struct timeline_point) points;
 	bool estimated;
 };
@@ -18,13 +18,13 @@ struct series {
 /* A zeroed timeline is empty. */
 struct timeline {
 	ARRAY(uint64_t) elapsed_ns; /* of each interval */
-	ARRAY(struct series) series;
+	ARRAY(struct time_series) series;
 	struct lookup events, regions; /* by name, into `series` */
 };
 
 int timeline_add(struct timeline *timeline, const struct snapshot *snapshot);
 
 /* NULL if there is nothing to draw. `names` is the timeline's `events` or `regions`. */
-const struct series *timeline_find(const struct timeline *timeline, const struct lookup *names,
-				   const char *name);
+const struct time_series *timeline_find(const struct timeline *timeline, const struct lookup *names,
+					const char *name);
 void timeline_free(struct timeline *timeline);

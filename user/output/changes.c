@@ -36,7 +36,7 @@ static bool is_worth_a_line(const struct compared *row, const struct change *cha
 	if (change->limit || !strcmp(change->measure, "calls") ||
 	    !strcmp(change->measure, "wall-time"))
 		return true;
-	return change->share != 0 && change->verdict != VERDICT_NOISE &&
+	return change->share != 0 && change->significance != SIGNIFICANCE_NOISE &&
 	       !(isnan(change->before.value) && isnan(change->after.value)) &&
 	       !repeats_an_event(row, change);
 }
@@ -57,17 +57,18 @@ static struct short_text share_text(const struct change *change)
 	return worded;
 }
 
-static struct short_text verdict_text(const struct change *change)
+static struct short_text significance_text(const struct change *change)
 {
-	static const char *const verdicts[] = {
-		[VERDICT_UNTESTED] = "", [VERDICT_NOISE] = "noise", [VERDICT_REAL] = "real"};
+	static const char *const significances[] = {[SIGNIFICANCE_UNTESTED] = "",
+						    [SIGNIFICANCE_NOISE] = "noise",
+						    [SIGNIFICANCE_REAL] = "real"};
 	struct short_text worded;
 
 	if (change->crossed)
 		snprintf(worded.text, sizeof(worded.text), "OVER %g%%", change->limit->share * 100);
 	else
 		snprintf(worded.text, sizeof(worded.text), "%s",
-			 change->share != 0 ? verdicts[change->verdict] : "");
+			 change->share != 0 ? significances[change->significance] : "");
 	return worded;
 }
 
@@ -82,7 +83,7 @@ static void add_amount(struct document *document, const struct change *change, s
 
 static void add_sheet(struct document *document, const struct lines *lines, bool of_regions)
 {
-	bool has_verdicts = false;
+	bool has_significance = false;
 
 	document_sheet(document);
 	if (of_regions) {
@@ -103,13 +104,14 @@ static void add_sheet(struct document *document, const struct lines *lines, bool
 	ARRAY_EACH(line, &lines->list) {
 		document_cell(document, fmin(line->change->share, 1e300),
 			      share_text(line->change).text);
-		has_verdicts |= verdict_text(line->change).text[0] != '\0';
+		has_significance |= significance_text(line->change).text[0] != '\0';
 	}
-	if (!has_verdicts)
+	if (!has_significance)
 		return;
 	document_column(document, nullptr, "verdict");
 	ARRAY_EACH(line, &lines->list)
-		document_cell(document, line->change->crossed, verdict_text(line->change).text);
+		document_cell(document, line->change->crossed,
+			      significance_text(line->change).text);
 }
 
 /* What crossed a limit is never folded away. */

@@ -35,7 +35,8 @@ static struct record record_of(const struct compared *row, const struct change *
 {
 	static const char *const statuses[] = {
 		[PRESENT_IN_BOTH] = "both", [PRESENT_AFTER] = "new", [PRESENT_BEFORE] = "vanished"};
-	static const char *const verdicts[] = {[VERDICT_NOISE] = "noise", [VERDICT_REAL] = "real"};
+	static const char *const significances[] = {[SIGNIFICANCE_NOISE] = "noise",
+						    [SIGNIFICANCE_REAL] = "real"};
 
 	return (struct record){{
 		{.text = row->name},
@@ -46,7 +47,7 @@ static struct record record_of(const struct compared *row, const struct change *
 		exact(change->after),
 		{VALUE_REAL, .real = change->share},
 		{VALUE_FLAG, .real = change->before.estimated || change->after.estimated},
-		{.text = verdicts[change->verdict]},
+		{.text = significances[change->significance]},
 		{VALUE_REAL, .real = change->limit ? change->limit->share : NAN},
 		{VALUE_FLAG, .real = change->crossed},
 	}};

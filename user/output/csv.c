@@ -105,17 +105,17 @@ static double least_share(const struct snapshot *snapshot, const struct count *c
 static void identity_cells(struct record *record, const struct line *line,
 			   const struct region_row *row)
 {
-	const struct owner *owner = line->process ? &line->process->owner : &row->owner;
+	const struct task_info *task = line->process ? &line->process->task : &row->task;
 
 	text_cell(record, "kind", line->kind);
 	text_cell(record, "name", line->loss ? line->loss->reason : line->signal ?: row->name);
 	text_cell(record, "file", row->file);
 	text_cell(record, "key", key_word(&row->key));
 	text_cell(record, "key_kind", row->key.kind ? key_kind_words[row->key.kind] : nullptr);
-	number_cell(record, "", "pid", owner->pid > 0, owner->pid);
-	number_cell(record, "", "tid", owner->tid > 0, owner->tid);
-	text_cell(record, "comm", owner->comm);
-	text_cell(record, "cgroup", owner->cgroup);
+	number_cell(record, "", "pid", task->pid > 0, task->pid);
+	number_cell(record, "", "tid", task->tid > 0, task->tid);
+	text_cell(record, "comm", task->comm);
+	text_cell(record, "cgroup", task->cgroup);
 }
 
 static void call_cells(struct record *record, const struct region_row *row, bool known)

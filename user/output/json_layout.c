@@ -12,10 +12,10 @@
 #define WHOLE(json, kind) {.name = (json), .type = MEMBER_##kind}
 #define REQUIRED .presence = MEMBER_REQUIRED
 #define IF_SET .presence = MEMBER_IF_SET
-#define OWNER                                                                                      \
-	NAMED("pid", owner.pid, PID), NAMED("tid", owner.tid, PID, IF_SET),                        \
-		NAMED("comm", owner.comm, TEXT), NAMED("cgroup", owner.cgroup, TEXT, IF_SET),      \
-		NAMED("started_ns", owner.started_ns, U64, IF_SET)
+#define TASK                                                                                       \
+	NAMED("pid", task.pid, PID), NAMED("tid", task.tid, PID, IF_SET),                          \
+		NAMED("comm", task.comm, TEXT), NAMED("cgroup", task.cgroup, TEXT, IF_SET),        \
+		NAMED("started_ns", task.started_ns, U64, IF_SET)
 
 #define IN event_info
 static const struct member event_members[] = {
@@ -25,7 +25,7 @@ static const struct member event_members[] = {
 	FIELD(reason, TEXT, IF_SET),
 	FIELD(asked, BOOL),
 	FIELD(meaning, WORD, IF_SET, .words = meaning_words),
-	FIELD(subject, TEXT, IF_SET),
+	NAMED("subject", resource, TEXT, IF_SET),
 	FIELD(counted, TEXT, IF_SET),
 	{},
 };
@@ -33,7 +33,7 @@ static const struct member event_members[] = {
 
 #define IN process_row
 static const struct member process_members[] = {
-	OWNER,
+	TASK,
 	FIELD(elapsed_ns, U64),
 	FIELD(total, COUNTS, REQUIRED),
 	FIELD(outside, COUNTS),
@@ -45,25 +45,28 @@ static const struct member process_members[] = {
 
 #define IN coverage
 static const struct member coverage_members[] = {
-	FIELD(observed_work_ns, U64, REQUIRED), FIELD(work_ns, U64, REQUIRED),
-	FIELD(unknown, BOOL, IF_SET),		FIELD(uneven, BOOL, IF_SET),
-	FIELD(clumped, BOOL, IF_SET),		{},
+	FIELD(observed_work_ns, U64, REQUIRED),
+	FIELD(work_ns, U64, REQUIRED),
+	FIELD(unknown, BOOL, IF_SET),
+	NAMED("uneven", skewed, BOOL, IF_SET),
+	NAMED("clumped", bursty_faults, BOOL, IF_SET),
+	{},
 };
 #undef IN
 
 #define IN stored_estimate
 const struct member estimate_members[] = {
-	NAMED("calls", vouched.calls, U64, REQUIRED),
-	NAMED("total", vouched.total, COUNTS, REQUIRED),
-	NAMED("self", vouched.self, COUNTS, REQUIRED),
-	NAMED("latency_ns", vouched.latency, LATENCY, IF_SET),
+	NAMED("calls", reliable.calls, U64, REQUIRED),
+	NAMED("total", reliable.total, COUNTS, REQUIRED),
+	NAMED("self", reliable.self, COUNTS, REQUIRED),
+	NAMED("latency_ns", reliable.latency, LATENCY, IF_SET),
 	FIELD(rough_total, COUNTS, IF_SET),
 	FIELD(rough_self, COUNTS, IF_SET),
 	{},
 };
 #undef IN
 
-#define IN caller
+#define IN region_caller
 static const struct member caller_members[] = {
 	FIELD(name, TEXT),
 	FIELD(calls, U64, REQUIRED),
@@ -77,7 +80,7 @@ static const struct member region_members[] = {
 	FIELD(file, TEXT),
 	FIELD(build_id, TEXT),
 	NAMED("marker", is_marker, BOOL, IF_SET),
-	OWNER,
+	TASK,
 	FIELD(key, KEY),
 	FIELD(calls, U64, REQUIRED),
 	FIELD(completed, U64, REQUIRED),
@@ -103,7 +106,7 @@ static const struct member region_members[] = {
 
 #define IN slow_call
 static const struct member slow_call_members[] = {
-	OWNER, FIELD(key, KEY), FIELD(began_unix_ns, U64), FIELD(counts, COUNTS, REQUIRED), {},
+	TASK, FIELD(key, KEY), FIELD(began_unix_ns, U64), FIELD(counts, COUNTS, REQUIRED), {},
 };
 #undef IN
 
@@ -144,8 +147,8 @@ static const struct member profile_members[] = {
 };
 #undef IN
 
-#define IN profile_place
-static const struct member place_members[] = {
+#define IN profile_location
+static const struct member location_members[] = {
 	FIELD(function, TEXT, REQUIRED),
 	FIELD(inlined, BOOL, IF_SET),
 	FIELD(source, TEXT, IF_SET),
@@ -158,7 +161,8 @@ static const struct member place_members[] = {
 #undef IN
 
 #define IN profile_frame
-static const struct member frame_members[] = {FIELD(caller, U32), FIELD(place, U32), {}};
+static const struct member frame_members[] = {
+	FIELD(caller, U32), NAMED("place", location, U32), {}};
 #undef IN
 
 #define IN profile_sample
@@ -175,14 +179,14 @@ static const struct member sample_members[] = {
 	NAMED("access", tags[TAG_ACCESS], TEXT, IF_SET),
 	NAMED("memory", tags[TAG_MEMORY], TEXT, IF_SET),
 	NAMED("mode", tags[TAG_MODE], TEXT, IF_SET),
-	NAMED("cut", tags[TAG_CUT], TEXT, IF_SET),
+	NAMED("cut", tags[TAG_TRUNCATED], TEXT, IF_SET),
 	{},
 };
 #undef IN
 
 /* A profile's lists are members of the document, which is read and written row by row. */
-#define PROFILE_LIST(field, layout)                                                                \
-	NAMED(#field, profile.field, LIST, IF_SET, .members = (layout),                            \
+#define PROFILE_LIST(json, field, layout)                                                          \
+	NAMED(json, profile.field, LIST, IF_SET, .members = (layout),                              \
 	      .item_size = sizeof(*((struct profile *)0)->field.items))
 
 #define IN snapshot
@@ -204,9 +208,9 @@ const struct member snapshot_members[] = {
 	FIELD(notes, TEXTS),
 	FIELD(overhead, OBJECT, .members = overhead_members),
 	FIELD(profile, OBJECT, IF_SET, .members = profile_members),
-	PROFILE_LIST(places, place_members),
-	PROFILE_LIST(frames, frame_members),
-	PROFILE_LIST(samples, sample_members),
+	PROFILE_LIST("places", locations, location_members),
+	PROFILE_LIST("frames", frames, frame_members),
+	PROFILE_LIST("samples", samples, sample_members),
 	WHOLE("lost", LOSSES),
 	{},
 };

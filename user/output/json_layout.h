@@ -60,8 +60,8 @@ struct any_array {
 
 /* A sample that is too thin to scale gives no estimate, but many of them may, once merged. */
 struct stored_estimate {
-	struct estimate vouched;
-	struct count *rough_total, *rough_self; /* every event, if `vouched` leaves one out */
+	struct estimate reliable;
+	struct count *rough_total, *rough_self; /* every event, if `reliable` leaves one out */
 };
 
 /* All but "schema". The events come before anything that holds counts. */

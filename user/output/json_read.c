@@ -194,7 +194,8 @@ static int read_member(struct reader *reader, struct unpacker *unpacker, json_ob
 
 static int compare_callers(const void *a, const void *b)
 {
-	return optional_compare(((const struct caller *)a)->name, ((const struct caller *)b)->name);
+	return optional_compare(((const struct region_caller *)a)->name,
+				((const struct region_caller *)b)->name);
 }
 
 /* Callers in any other order would make merging them quadratic. */

@@ -106,7 +106,7 @@ static int unpack_key(struct unpacker *unpacker, json_object *object, struct key
 	key->kind = KEY_VALUE;
 	if (kind)
 		status = unpack_word(unpacker, "key_kind", kind, key_kind_words, &key->kind);
-	if (status || (key->kind != KEY_VALUE && key->kind != KEY_CUT))
+	if (status || (key->kind != KEY_VALUE && key->kind != KEY_TRUNCATED))
 		return status;
 	return unpack_text(unpacker, "key", json_object_object_get(object, "key"), &key->text);
 }
@@ -187,7 +187,7 @@ static int unpack_estimate(struct unpacker *unpacker, json_object *object,
 	struct stored_estimate stored = {};
 	int status = json_unpack_object(unpacker, estimate_members, object, &stored);
 
-	*estimate = stored.vouched;
+	*estimate = stored.reliable;
 	prefer(&estimate->total, stored.rough_total);
 	prefer(&estimate->self, stored.rough_self);
 	return status;

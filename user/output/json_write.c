@@ -134,18 +134,18 @@ static json_object *new_latency(struct writer *writer, const struct histogram *l
 static json_object *new_object(struct writer *writer, const struct member *members,
 			       const void *base);
 
-/* Returns whether `vouched` leaves an event out. */
+/* Returns whether `reliable` leaves an event out. */
 static bool fill_estimate(const struct snapshot *snapshot, const struct region_row *row,
-			  bool of_self, struct count *vouched, struct count *rough)
+			  bool of_self, struct count *reliable, struct count *rough)
 {
 	bool is_thin = false;
 
 	for (size_t i = 0; i < snapshot->events.count; i++) {
-		vouched[i] = rough[i] =
+		reliable[i] = rough[i] =
 			(of_self ? region_estimated_self : region_estimated_total)(row, i);
 		if (rough[i].value != COUNT_UNKNOWN &&
 		    !sampling_suffices(snapshot, row, of_self ? row->self : row->total, i)) {
-			vouched[i] = count_at(nullptr, i);
+			reliable[i] = count_at(nullptr, i);
 			is_thin = true;
 		}
 	}
@@ -165,9 +165,9 @@ static json_object *new_estimate(struct writer *writer, const struct region_row 
 		{region_estimated_calls(row), total, total + count, row->merged.latency},
 		total + 2 * count,
 		total + 3 * count};
-	if (!fill_estimate(snapshot, row, false, stored.vouched.total, stored.rough_total))
+	if (!fill_estimate(snapshot, row, false, stored.reliable.total, stored.rough_total))
 		stored.rough_total = nullptr;
-	if (!fill_estimate(snapshot, row, true, stored.vouched.self, stored.rough_self))
+	if (!fill_estimate(snapshot, row, true, stored.reliable.self, stored.rough_self))
 		stored.rough_self = nullptr;
 	return new_object(writer, estimate_members, &stored);
 }
@@ -242,7 +242,7 @@ static json_object *new_value(struct writer *writer, const struct member *member
 	case MEMBER_WEIGHTS:
 		return new_object(writer, estimate_members,
 				  &(struct stored_estimate){
-					  .vouched = ((const struct region_row *)field)->merged});
+					  .reliable = ((const struct region_row *)field)->merged});
 	case MEMBER_AVAILABLE:
 		return made(writer, json_object_new_boolean(!*(char *const *)field));
 	case MEMBER_COVERAGE:

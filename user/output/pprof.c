@@ -79,9 +79,10 @@ static int64_t string_of(struct encoder *encoder, const char *text)
 	return (int64_t)id;
 }
 
-static uint64_t mapping_of(struct encoder *encoder, const struct profile_place *place)
+static uint64_t mapping_of(struct encoder *encoder, const struct profile_location *location)
 {
-	int64_t key[] = {string_of(encoder, place->file), string_of(encoder, place->build_id)};
+	int64_t key[] = {string_of(encoder, location->file),
+			 string_of(encoder, location->build_id)};
 	size_t id;
 
 	/* It claims every kind of name, or pprof would open the file to look for more. */
@@ -96,9 +97,10 @@ static uint64_t mapping_of(struct encoder *encoder, const struct profile_place *
 	return id;
 }
 
-static uint64_t function_of(struct encoder *encoder, const struct profile_place *place)
+static uint64_t function_of(struct encoder *encoder, const struct profile_location *location)
 {
-	int64_t key[] = {string_of(encoder, place->function), string_of(encoder, place->source)};
+	int64_t key[] = {string_of(encoder, location->function),
+			 string_of(encoder, location->source)};
 	size_t id;
 
 	if (number(encoder, &encoder->functions, key, sizeof(key), &id)) {
@@ -111,25 +113,24 @@ static uint64_t function_of(struct encoder *encoder, const struct profile_place 
 }
 
 /* A location is a place, and those that it was inlined into. */
-static uint64_t location_of(struct encoder *encoder, const struct profile_place *const *places,
+static uint64_t location_of(struct encoder *encoder, const struct profile_location *const *chain,
 			    size_t count)
 {
 	AUTO_FREE Pprof__Line *lines = calloc(count, sizeof(*lines));
 	AUTO_FREE Pprof__Line **list = calloc(count, sizeof(Pprof__Line *));
 	Pprof__Location location =
-		MESSAGE(location, .address = places[0]->address, .n_lines = count, .lines = list);
+		MESSAGE(location, .address = chain[0]->address, .n_lines = count, .lines = list);
 
 	encoder->failed |= !lines || !list;
 	if (encoder->failed)
 		return 0;
 	for (size_t i = 0; i < count; i++) {
-		lines[i] =
-			(Pprof__Line)MESSAGE(line, .function_id = function_of(encoder, places[i]),
-					     .line = places[i]->line);
+		lines[i] = (Pprof__Line)MESSAGE(line, .function_id = function_of(encoder, chain[i]),
+						.line = chain[i]->line);
 		list[i] = &lines[i];
 	}
 	location.id = ++encoder->locations.count;
-	location.mapping_id = mapping_of(encoder, places[0]);
+	location.mapping_id = mapping_of(encoder, chain[0]);
 	WRITE_ITEM(encoder, locations, &location);
 	return location.id;
 }
@@ -145,7 +146,8 @@ static uint64_t location_of_remark(struct encoder *encoder, const char *prefix, 
 		return id;
 	id = location_of(
 		encoder,
-		(const struct profile_place *[]){&(struct profile_place){.function = name}}, 1);
+		(const struct profile_location *[]){&(struct profile_location){.function = name}},
+		1);
 	encoder->failed |= lookup_set(&encoder->locations.index, name, strlen(name), id) != 0;
 	return id;
 }
@@ -153,18 +155,18 @@ static uint64_t location_of_remark(struct encoder *encoder, const char *prefix, 
 /* Moves `*frame` on to the caller of the whole location. */
 static uint64_t take_location(struct encoder *encoder, uint32_t *frame)
 {
-	const struct profile_place *places[PROFILE_DEPTH_LIMIT];
+	const struct profile_location *chain[PROFILE_DEPTH_LIMIT];
 	size_t count = 0, id;
 
 	do {
-		places[count] = profile_place_of(encoder->profile, *frame);
+		chain[count] = profile_location_of(encoder->profile, *frame);
 		*frame = encoder->profile->frames.items[*frame].caller;
-	} while (places[count++]->inlined && *frame);
-	if (lookup_find(&encoder->locations.index, places, count * sizeof(void *), &id))
+	} while (chain[count++]->inlined && *frame);
+	if (lookup_find(&encoder->locations.index, chain, count * sizeof(void *), &id))
 		return id;
-	id = location_of(encoder, places, count);
+	id = location_of(encoder, chain, count);
 	encoder->failed |=
-		lookup_set(&encoder->locations.index, places, count * sizeof(void *), id) != 0;
+		lookup_set(&encoder->locations.index, chain, count * sizeof(void *), id) != 0;
 	return id;
 }
 
@@ -183,9 +185,9 @@ static void write_sample(struct encoder *encoder, const struct profile_sample *f
 			encoder, "", from->tags[TAG_MODE] ?: from->tags[TAG_KIND] ?: "unknown");
 	for (uint32_t frame = from->frame; frame;)
 		ids[sample.n_location_ids++] = take_location(encoder, &frame);
-	if (from->tags[TAG_CUT])
+	if (from->tags[TAG_TRUNCATED])
 		ids[sample.n_location_ids++] =
-			location_of_remark(encoder, "cut: ", from->tags[TAG_CUT]);
+			location_of_remark(encoder, "cut: ", from->tags[TAG_TRUNCATED]);
 	for (int i = 0; i < TAG_COUNT; i++) {
 		if (!from->tags[i])
 			continue;
@@ -230,12 +232,12 @@ static void write_profile(struct encoder *encoder, const struct snapshot *snapsh
 	}
 	/* pprof takes the first mapping for the program, and stacks start in that. */
 	ARRAY_EACH(sample, &profile->samples) {
-		uint32_t frame = sample->tags[TAG_CUT] ? 0 : sample->frame;
+		uint32_t frame = sample->tags[TAG_TRUNCATED] ? 0 : sample->frame;
 
 		while (profile->frames.items[frame].caller)
 			frame = profile->frames.items[frame].caller;
-		if (frame && !strstr(profile_place_of(profile, frame)->file ?: ".so", ".so"))
-			mapping_of(encoder, profile_place_of(profile, frame));
+		if (frame && !strstr(profile_location_of(profile, frame)->file ?: ".so", ".so"))
+			mapping_of(encoder, profile_location_of(profile, frame));
 	}
 	ARRAY_EACH(sample, &profile->samples)
 		write_sample(encoder, sample);

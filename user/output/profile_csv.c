@@ -13,7 +13,7 @@ static void write_callers(FILE *stream, const struct profile *profile, uint32_t 
 		write_callers(stream, profile, caller);
 		putc(';', stream);
 	}
-	fputs(profile_place_of(profile, frame)->function, stream);
+	fputs(profile_location_of(profile, frame)->function, stream);
 }
 
 static int write_stack(FILE *stream, const struct profile *profile, uint32_t frame)
@@ -40,8 +40,9 @@ static int write_cell(FILE *stream, const char *text)
 static int write_sample(FILE *stream, const struct profile *profile,
 			const struct profile_sample *sample)
 {
-	const struct profile_place *place = sample->frame ? profile_place_of(profile, sample->frame)
-							  : &(struct profile_place){};
+	const struct profile_location *location =
+		sample->frame ? profile_location_of(profile, sample->frame)
+			      : &(struct profile_location){};
 	int status = write_cell(stream, profile->event);
 
 	fprintf(stream, "%" PRIu64 ",%.0" PRIu64 ",%" PRIu64 ",%s,", sample->value, sample->time_ns,
@@ -51,8 +52,8 @@ static int write_sample(FILE *stream, const struct profile *profile,
 				    : "exact");
 	for (int tag = 0; tag < TAG_COUNT; tag++)
 		status = status ?: write_cell(stream, sample->tags[tag]);
-	status = status ?: write_cell(stream, place->function) ?: write_cell(stream, place->source);
-	fprintf(stream, "%.0" PRIu32 ",", place->line);
+	status = status ?: write_cell(stream, location->function) ?: write_cell(stream, location->source);
+	fprintf(stream, "%.0" PRIu32 ",", location->line);
 	status = status ?: write_stack(stream, profile, sample->frame);
 	fputs("\r\n", stream);
 	return status;

@@ -47,22 +47,22 @@ void summary_extend_command(struct document *document, const struct snapshot *sn
 		document_extend(document, " ...");
 }
 
-static void extend_owners(struct document *document, const struct snapshot *snapshot)
+static void extend_tasks(struct document *document, const struct snapshot *snapshot)
 {
-	const struct owner *first = &snapshot->processes.items->owner;
+	const struct task_info *first = &snapshot->processes.items->task;
 	size_t count = snapshot->processes.count;
 	bool one_name = true;
 
 	ARRAY_EACH(row, &snapshot->processes)
-		one_name &= !optional_compare(row->owner.comm, first->comm);
+		one_name &= !optional_compare(row->task.comm, first->comm);
 	document_extend(document, ": %s", first->comm ?: "?");
 	if (count == 1)
 		document_extend(document, " %d", first->pid);
 	else if (one_name)
-		document_extend(document, ", %zu %s", count, owner_noun(snapshot->by, count));
+		document_extend(document, ", %zu %s", count, task_noun(snapshot->by, count));
 	else
 		document_extend(document, " and %zu other %s", count - 1,
-				owner_noun(snapshot->by, count - 1));
+				task_noun(snapshot->by, count - 1));
 }
 
 static void add_title(struct document *document, const struct snapshot *snapshot)
@@ -73,8 +73,8 @@ static void add_title(struct document *document, const struct snapshot *snapshot
 	} else if (snapshot->command.count) {
 		document_extend(document, ": ");
 		summary_extend_command(document, snapshot, nullptr);
-	} else if (snapshot->processes.count && snapshot->processes.items->owner.pid) {
-		extend_owners(document, snapshot);
+	} else if (snapshot->processes.count && snapshot->processes.items->task.pid) {
+		extend_tasks(document, snapshot);
 	}
 	document_add(document, BLOCK_LINE, "%s elapsed", units_ns(snapshot->elapsed_ns).text);
 	if (snapshot->started_unix_ns)

@@ -109,9 +109,9 @@ void summary_ratio(struct summary *summary, const struct ratio *ratio, const str
 	document_cell(summary->document, figure.value, units_ratio(figure, ratio->kind).text);
 }
 
-void summary_owner(struct summary *summary, const struct owner *owner, unsigned indent)
+void summary_task(struct summary *summary, const struct task_info *task, unsigned indent)
 {
-	AUTO_FREE char *words = owner_words(owner, summary->snapshot->by);
+	AUTO_FREE char *words = task_words(task, summary->snapshot->by);
 
 	summary->document->failed |= !words;
 	document_label(summary->document, indent, "%s", words ?: "");
@@ -125,5 +125,5 @@ void summary_key(struct summary *summary, const struct key *key)
 		key->kind == KEY_VALUE && (!*word || *word == ' ' || *word == '(') ? "\"" : "";
 
 	document_label(summary->document, 0, "%s%s%s%s", quote, word, quote,
-		       key->kind == KEY_CUT ? "...[cut]" : "");
+		       key->kind == KEY_TRUNCATED ? "...[cut]" : "");
 }

@@ -28,7 +28,7 @@ static void add_histogram(struct document *document, const struct region_row *ro
 	document_axis(document, units_ns(latency->min_ns).text, units_ns(latency->max_ns).text);
 }
 
-static struct short_text rate_text(const struct series *series, double per_ns, enum unit unit)
+static struct short_text rate_text(const struct time_series *series, double per_ns, enum unit unit)
 {
 	struct figure rate = {.value = per_ns, .estimated = series->estimated};
 
@@ -39,7 +39,7 @@ static struct short_text rate_text(const struct series *series, double per_ns, e
 }
 
 /* A bar is the mean rate of as many intervals as it takes to stay within MOST_BARS. */
-static void add_series(struct summary *summary, const struct series *series, const char *name,
+static void add_series(struct summary *summary, const struct time_series *series, const char *name,
 		       const char *what, enum unit unit)
 {
 	const struct timeline *timeline = summary->options->timeline;
@@ -68,7 +68,7 @@ static void add_series(struct summary *summary, const struct series *series, con
 	document_axis(summary->document, "0", units_ns(now_ns).text);
 }
 
-static bool has_any(const struct series *series)
+static bool has_any(const struct time_series *series)
 {
 	ARRAY_EACH(point, &series->points)
 		if (point->amount > 0)
@@ -79,7 +79,7 @@ static bool has_any(const struct series *series)
 static void add_timeline(struct summary *summary)
 {
 	const struct timeline *timeline = summary->options->timeline;
-	const struct series *series;
+	const struct time_series *series;
 
 	if (!timeline_find(timeline, &timeline->events, "wall-time"))
 		return;

@@ -26,7 +26,7 @@ static void offer(const struct summary *summary, const struct finding_rule *rule
 static struct heaviest find_heaviest(const struct summary *summary, const struct finding_rule *rule)
 {
 	const struct snapshot *overall = summary->overall;
-	const struct snapshot *owners =
+	const struct snapshot *tasks =
 		summary->snapshot->command.count ? overall : summary->snapshot;
 	struct heaviest heaviest = {};
 
@@ -34,11 +34,11 @@ static struct heaviest find_heaviest(const struct summary *summary, const struct
 		offer(summary, rule, row, &heaviest);
 	if (overall->regions.count)
 		return heaviest;
-	ARRAY_EACH(row, &owners->processes)
-		if (owners == overall || row->elapsed_ns >= owners->elapsed_ns / 2)
+	ARRAY_EACH(row, &tasks->processes)
+		if (tasks == overall || row->elapsed_ns >= tasks->elapsed_ns / 2)
 			offer(summary, rule,
 			      &(struct region_row){
-				      .owner = row->owner, .total = row->total, .self = row->total},
+				      .task = row->task, .total = row->total, .self = row->total},
 			      &heaviest);
 	return heaviest;
 }
@@ -49,8 +49,8 @@ static pid_t pid_of(const struct snapshot *snapshot, const struct region_row *ro
 	if (row->name)
 		ARRAY_EACH(other, &snapshot->regions)
 			if (!strcmp(other->name, row->name))
-				return other->owner.pid;
-	return row->owner.pid;
+				return other->task.pid;
+	return row->task.pid;
 }
 
 static void extend_region(struct document *document, const struct region_row *row)
@@ -99,9 +99,9 @@ void summary_add_findings(struct summary *summary)
 		if (!any)
 			document_add(summary->document, BLOCK_HEADING, "Findings");
 		any = true;
-		if (row->owner.pid)
-			snprintf(process, sizeof(process), "%.64s %d", row->owner.comm ?: "process",
-				 row->owner.tid ?: row->owner.pid);
+		if (row->task.pid)
+			snprintf(process, sizeof(process), "%.64s %d", row->task.comm ?: "process",
+				 row->task.tid ?: row->task.pid);
 		rule->say(summary->document,
 			  &(struct subject){summary->snapshot, row, row->name ?: process});
 		add_command(summary, rule, row);

@@ -60,5 +60,5 @@ void summary_amount(struct summary *summary, struct figure figure, size_t event)
 void summary_ratio(struct summary *summary, const struct ratio *ratio, const struct count *counts);
 
 /* Labels such as "redis-server 812", "worker 812/815" or a cgroup's path. */
-void summary_owner(struct summary *summary, const struct owner *owner, unsigned indent);
+void summary_task(struct summary *summary, const struct task_info *task, unsigned indent);
 void summary_key(struct summary *summary, const struct key *key);

@@ -60,15 +60,15 @@ static void add_list(struct summary *summary, const struct process_row *row)
 	const struct snapshot *snapshot = summary->snapshot;
 	struct document *document = summary->document;
 
-	if (row->owner.pid)
-		document_add(document, BLOCK_HEADING, "Process %s %d", row->owner.comm ?: "?",
-			     row->owner.pid);
+	if (row->task.pid)
+		document_add(document, BLOCK_HEADING, "Process %s %d", row->task.comm ?: "?",
+			     row->task.pid);
 	else
 		document_add(document, BLOCK_HEADING, "All processes");
-	if (row->owner.tid)
-		document_extend(document, ", thread %d", row->owner.tid);
-	if (snapshot->by == BY_CGROUP && row->owner.cgroup)
-		document_extend(document, " in %s", row->owner.cgroup);
+	if (row->task.tid)
+		document_extend(document, ", thread %d", row->task.tid);
+	if (snapshot->by == BY_CGROUP && row->task.cgroup)
+		document_extend(document, " in %s", row->task.cgroup);
 	document_extend(document, ", watched for %s", units_ns(row->elapsed_ns).text);
 	document_sheet(document);
 	document_label_column(document, "event");
@@ -154,10 +154,10 @@ static void add_sheet(struct summary *summary)
 	struct rows rows = {.failed = merger_begin(&rest, snapshot)};
 
 	document_sheet(document);
-	document_label_column(document, owner_noun(summary->snapshot->by, 1));
+	document_label_column(document, task_noun(summary->snapshot->by, 1));
 	if (count > 1) {
 		document_label(document, 0, "all %zu %s", count,
-			       owner_noun(summary->snapshot->by, count));
+			       task_noun(summary->snapshot->by, count));
 		add_row(&rows, all->total, snapshot->elapsed_ns);
 	}
 	for (size_t i = 0; i < count && !rows.failed; i++) {
@@ -167,8 +167,8 @@ static void add_sheet(struct summary *summary)
 			rows.failed = merger_add_process(&rest, row);
 			continue;
 		}
-		summary_owner(summary, &row->owner, count > 1);
-		add_row(&rows, row->total, row->owner.pid ? row->elapsed_ns : snapshot->elapsed_ns);
+		summary_task(summary, &row->task, count > 1);
+		add_row(&rows, row->total, row->task.pid ? row->elapsed_ns : snapshot->elapsed_ns);
 	}
 	if (shown < count && !rows.failed) {
 		document_label(document, 1, "%zu others", count - shown);
@@ -195,7 +195,7 @@ void summary_add_processes(struct summary *summary)
 
 	if (snapshot->processes.count == 1 && !snapshot->interval) {
 		only = snapshot->processes.items[0];
-		only.elapsed_ns = only.owner.pid ? only.elapsed_ns : snapshot->elapsed_ns;
+		only.elapsed_ns = only.task.pid ? only.elapsed_ns : snapshot->elapsed_ns;
 		add_list(summary, &only);
 		return;
 	}

@@ -26,16 +26,16 @@ static const char *base_name(const char *path)
 static size_t by_function(struct name_tree *tree, size_t node, const struct profile *profile,
 			  const struct profile_sample *sample)
 {
-	const struct profile_place *place;
+	const struct profile_location *location;
 
 	if (!sample->frame)
 		return name_tree_child(tree, node, "[%s]",
 				       sample->tags[TAG_MODE] ?: sample->tags[TAG_KIND] ?: "unknown");
-	place = profile_place_of(profile, sample->frame);
-	node = name_tree_child(tree, node, "%s", place->function);
-	return place->source ? name_tree_child(tree, node, "%s:%" PRIu32, base_name(place->source),
-					       place->line)
-			     : node;
+	location = profile_location_of(profile, sample->frame);
+	node = name_tree_child(tree, node, "%s", location->function);
+	return location->source ? name_tree_child(tree, node, "%s:%" PRIu32,
+						  base_name(location->source), location->line)
+				: node;
 }
 
 static size_t by_callers(struct name_tree *tree, size_t node, const struct profile *profile,
@@ -45,7 +45,7 @@ static size_t by_callers(struct name_tree *tree, size_t node, const struct profi
 	uint32_t frame = sample->frame;
 
 	for (size_t i = 0; frame && i < LENGTH(names); i++) {
-		names[i] = profile_place_of(profile, frame)->function;
+		names[i] = profile_location_of(profile, frame)->function;
 		frame = profile->frames.items[frame].caller;
 	}
 	if (!names[1])

@@ -8,7 +8,7 @@
 enum {
 	FEW_REGIONS = 40,
 	FEW_KEYS = 20,
-	FEW_OWNERS = 12,
+	FEW_TASKS = 12,
 	FEW_OF_A_REGION = 3,
 	DEEPEST_INDENT = 10,
 };
@@ -114,8 +114,8 @@ static size_t pick_rows(struct summary *summary, const struct snapshot *rows, si
 /* `rows` are split either by key or by owner. */
 static void add_split(struct summary *summary, const struct snapshot *rows, bool by_key)
 {
-	size_t count = summary_room(summary, rows->regions.count, by_key ? FEW_KEYS : FEW_OWNERS);
-	const char *noun = by_key ? "key" : owner_noun(summary->snapshot->by, 1);
+	size_t count = summary_room(summary, rows->regions.count, by_key ? FEW_KEYS : FEW_TASKS);
+	const char *noun = by_key ? "key" : task_noun(summary->snapshot->by, 1);
 	AUTO_FREE struct call_node *nodes = calloc(count, sizeof(*nodes));
 	bool one_region = summary->overall->regions.count == 1;
 	bool asked_for = by_key || summary->snapshot->by != BY_PROCESS || summary->options->roomy;
@@ -136,7 +136,7 @@ static void add_split(struct summary *summary, const struct snapshot *rows, bool
 		if (by_key)
 			summary_key(summary, &nodes[i].row->key);
 		else
-			summary_owner(summary, &nodes[i].row->owner, 0);
+			summary_task(summary, &nodes[i].row->task, 0);
 	}
 	summary_region_columns(summary, nodes, count, asked_for ? DETAIL_FULL : DETAIL_BRIEF);
 	say_rest(summary, &rest, "row");
@@ -186,9 +186,9 @@ static void say_never_called(struct summary *summary)
 				: "; a call that began before the measurement is not seen");
 }
 
-static void say_only_owner(struct summary *summary, const struct owner *owner)
+static void say_only_task(struct summary *summary, const struct task_info *task)
 {
-	AUTO_FREE char *words = owner_words(owner, summary->snapshot->by);
+	AUTO_FREE char *words = task_words(task, summary->snapshot->by);
 
 	summary->document->failed |= !words;
 	document_add(summary->document, BLOCK_LINE, "Every call was in %s.", words ?: "");
@@ -197,7 +197,7 @@ static void say_only_owner(struct summary *summary, const struct owner *owner)
 void summary_add_regions(struct summary *summary)
 {
 	const struct snapshot *snapshot = summary->snapshot;
-	bool has_keys = false, has_owners = snapshot->processes.count > 1;
+	bool has_keys = false, has_tasks = snapshot->processes.count > 1;
 
 	if (!snapshot->regions.count && !snapshot->regions_probed)
 		return;
@@ -209,10 +209,10 @@ void summary_add_regions(struct summary *summary)
 		has_keys |= row->key.kind != KEY_NONE;
 	if (has_keys)
 		add_merged_split(summary, true);
-	if (has_keys && has_owners)
+	if (has_keys && has_tasks)
 		add_merged_split(summary, false);
-	else if (has_owners && snapshot->regions.count == 1)
-		say_only_owner(summary, &snapshot->regions.items->owner);
-	else if (has_owners && snapshot->regions.count)
+	else if (has_tasks && snapshot->regions.count == 1)
+		say_only_task(summary, &snapshot->regions.items->task);
+	else if (has_tasks && snapshot->regions.count)
 		add_split(summary, snapshot, false);
 }

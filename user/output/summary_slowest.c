@@ -36,9 +36,9 @@ static void add_calls(struct summary *summary, const struct slow_region *region,
 	for (size_t i = 0; i < count; i++) {
 		struct short_text thread;
 
-		snprintf(thread.text, sizeof(thread.text), "%d/%d", calls[i].owner.pid,
-			 calls[i].owner.tid);
-		document_cell(document, calls[i].owner.tid, thread.text);
+		snprintf(thread.text, sizeof(thread.text), "%d/%d", calls[i].task.pid,
+			 calls[i].task.tid);
+		document_cell(document, calls[i].task.tid, thread.text);
 	}
 	for (size_t event = 0; event < snapshot->events.count; event++) {
 		struct event_census census = {};

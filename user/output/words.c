@@ -19,9 +19,9 @@ const char *const meaning_words[] = {
 };
 
 const char *const key_kind_words[] = {
-	[KEY_NONE] = "none",   [KEY_VALUE] = "value",
-	[KEY_CUT] = "cut",     [KEY_UNREADABLE] = "unreadable",
-	[KEY_OTHER] = "other", nullptr,
+	[KEY_NONE] = "none",	 [KEY_VALUE] = "value",
+	[KEY_TRUNCATED] = "cut", [KEY_UNREADABLE] = "unreadable",
+	[KEY_OTHER] = "other",	 nullptr,
 };
 
 const struct percentile percentiles[] = {
@@ -37,18 +37,18 @@ const char *key_word(const struct key *key)
 	return key->kind == KEY_NONE ? nullptr : key->text ?: "";
 }
 
-char *owner_words(const struct owner *owner, enum grouping by)
+char *task_words(const struct task_info *task, enum grouping by)
 {
-	const char *comm = owner->comm ?: "?";
+	const char *comm = task->comm ?: "?";
 
-	if (owner->tid)
-		return text_format("%s %d/%d", comm, owner->pid, owner->tid);
-	if (owner->pid)
-		return text_format("%s %d", comm, owner->pid);
-	return text_format("%s", by == BY_CGROUP ? owner->cgroup ?: "(unknown cgroup)" : owner->comm ?: "all");
+	if (task->tid)
+		return text_format("%s %d/%d", comm, task->pid, task->tid);
+	if (task->pid)
+		return text_format("%s %d", comm, task->pid);
+	return text_format("%s", by == BY_CGROUP ? task->cgroup ?: "(unknown cgroup)" : task->comm ?: "all");
 }
 
-const char *owner_noun(enum grouping by, size_t count)
+const char *task_noun(enum grouping by, size_t count)
 {
 	static const char *const nouns[][2] = {
 		[BY_PROCESS] = {"process", "processes"},

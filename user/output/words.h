@@ -17,7 +17,7 @@ extern const struct percentile {
 const char *key_word(const struct key *key);
 
 /* A malloc'd "redis-server 812", "worker 812/815" or cgroup's path. NULL without memory. */
-char *owner_words(const struct owner *owner, enum grouping by);
+char *task_words(const struct task_info *task, enum grouping by);
 
 /* "process", "thread" or "cgroup", or their plurals. */
-const char *owner_noun(enum grouping by, size_t count);
+const char *task_noun(enum grouping by, size_t count);

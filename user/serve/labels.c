@@ -133,15 +133,15 @@ static void read_cgroup(char *path, const char *values[LABEL_COUNT])
 	}
 }
 
-int labels_write_owner(FILE *to, const struct owner *owner, unsigned set)
+int labels_write_task(FILE *to, const struct task_info *task, unsigned set)
 {
-	AUTO_FREE char *path = strdup(owner->cgroup ?: "");
+	AUTO_FREE char *path = strdup(task->cgroup ?: "");
 	char pid[16];
 	const char *values[LABEL_COUNT] = {
-		[LABEL_COMM] = owner->comm, [LABEL_CGROUP] = owner->cgroup, [LABEL_PID] = pid};
+		[LABEL_COMM] = task->comm, [LABEL_CGROUP] = task->cgroup, [LABEL_PID] = pid};
 	int status = path ? 0 : -ENOMEM;
 
-	snprintf(pid, sizeof(pid), "%d", owner->pid);
+	snprintf(pid, sizeof(pid), "%d", task->pid);
 	read_cgroup(path, values);
 	for (unsigned label = 0; !status && label < LABEL_COUNT; label++)
 		if (set >> label & 1)

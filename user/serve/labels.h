@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* The labels that may say whose a series is. A set has a bit for each. */
-enum owner_label {
+enum task_label {
 	LABEL_COMM,
 	LABEL_UNIT,
 	LABEL_CONTAINER,
@@ -31,7 +31,7 @@ int labels_parse(const char *list, unsigned *set, struct error *error);
  */
 int labels_write(FILE *to, const char *name, const char *value);
 
-int labels_write_owner(FILE *to, const struct owner *owner, unsigned set);
+int labels_write_task(FILE *to, const struct task_info *task, unsigned set);
 
 /* One label, malloc'd. NULL without memory. */
 char *labels_one(const char *name, const char *value);

@@ -138,7 +138,7 @@ static int add_row(struct posting *posting, const struct record *record)
 	if (!entry)
 		return -ENOMEM;
 	posting->past_cap += overflows;
-	entry->owner_length = overflows ? strlen(OVERFLOW) : row->owner_length;
+	entry->task_labels_length = overflows ? strlen(OVERFLOW) : row->task_labels_length;
 	entry->has_key = row->has_key;
 	add_counts(&entry->counts, &row->counts);
 	if (record->kind == RECORD_LOSS)
@@ -172,7 +172,7 @@ static void keep_quiet_regions(struct ledger *ledger)
 		if (entry->kind != RECORD_REGION || entry->has_key ||
 		    entry->report < ledger->first_report)
 			continue;
-		process = find(ledger, RECORD_PROCESS, entry->labels, entry->owner_length);
+		process = find(ledger, RECORD_PROCESS, entry->labels, entry->task_labels_length);
 		if (process && process->active_ns > entry->active_ns)
 			entry->active_ns = process->active_ns;
 	}

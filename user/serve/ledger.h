@@ -22,7 +22,7 @@ struct cell {
 struct entry {
 	enum record_kind kind;
 	char *labels;
-	size_t owner_length;
+	size_t task_labels_length;
 	bool has_key;
 	uint64_t active_ns, report, uncertain_report; /* when something was last added */
 	uint64_t uncertain_ns;

@@ -69,7 +69,7 @@ static int write_process(struct writer *writer, const struct process_row *proces
 	for (size_t i = 0; i < writer->snapshot->events.count; i++)
 		writer->row->events[i] =
 			(struct event_counts){process->total[i].value, process->total[i].value};
-	return labels_write_owner(writer->labels, &process->owner, writer->label_set)
+	return labels_write_task(writer->labels, &process->task, writer->label_set)
 		       ?: end_row(writer, RECORD_PROCESS);
 }
 
@@ -99,11 +99,11 @@ static void count_calls(const struct region_row *region, struct row_counts *coun
 static int write_region(struct writer *writer, const struct region_row *region)
 {
 	struct row_record *row = writer->row;
-	int status = labels_write_owner(writer->labels, &region->owner, writer->label_set);
+	int status = labels_write_task(writer->labels, &region->task, writer->label_set);
 
-	row->owner_length = ftell(writer->labels);
+	row->task_labels_length = ftell(writer->labels);
 	row->has_key = region->key.kind != KEY_NONE;
-	row->is_uncertain = isnan(region_coverage(region)) || region->coverage.uneven ||
+	row->is_uncertain = isnan(region_coverage(region)) || region->coverage.skewed ||
 			    region->total[0].value == COUNT_UNKNOWN;
 	count_calls(region, &row->counts);
 	for (size_t i = 0; i < writer->snapshot->events.count; i++)

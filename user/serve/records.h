@@ -35,7 +35,7 @@ struct row_counts {
 };
 
 struct row_record {
-	uint64_t owner_length; /* how much of the labels names the process */
+	uint64_t task_labels_length; /* how much of the labels names the process */
 	bool has_key, is_uncertain;
 	struct row_counts counts;
 	struct event_counts {

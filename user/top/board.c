@@ -57,10 +57,10 @@ static struct entry *visit(struct board *board, char **identity, struct entry *p
 	return entry;
 }
 
-static struct entry *visit_process(struct board *board, const struct owner *owner)
+static struct entry *visit_process(struct board *board, const struct task_info *task)
 {
-	AUTO_FREE char *identity = text_format("p%d/%d@%" PRIu64 "%s", owner->pid, owner->tid,
-					       owner->started_ns, owner->pid ? "" : owner->cgroup ?: "");
+	AUTO_FREE char *identity = text_format("p%d/%d@%" PRIu64 "%s", task->pid, task->tid,
+					       task->started_ns, task->pid ? "" : task->cgroup ?: "");
 
 	return identity ? visit(board, &identity, nullptr) : nullptr;
 }
@@ -83,24 +83,24 @@ static void track_add(struct track *track, struct reading reading)
 
 static int update_process(struct board *board, const struct process_row *row)
 {
-	struct entry *entry = visit_process(board, &row->owner);
+	struct entry *entry = visit_process(board, &row->task);
 
 	if (!entry)
 		return -ENOMEM;
 	for (size_t i = 0; i < board->measures.list.count; i++)
 		track_add(&entry->tracks[i],
 			  measure_process(&board->measures.list.items[i], row, &board->latest));
-	return set_label(entry, owner_words(&row->owner, board->latest.by));
+	return set_label(entry, task_words(&row->task, board->latest.by));
 }
 
 static int update_region(struct board *board, const struct region_row *row)
 {
-	struct entry *process = visit_process(board, &row->owner), *entry;
+	struct entry *process = visit_process(board, &row->task), *entry;
 	const char *key = key_word(&row->key);
 	AUTO_FREE char *identity = nullptr;
 
 	if (!process ||
-	    (!process->label && set_label(process, owner_words(&row->owner, board->latest.by))))
+	    (!process->label && set_label(process, task_words(&row->task, board->latest.by))))
 		return -ENOMEM;
 	identity = text_format("r%" PRIu64 " %d %zu %zu %s%s%s", process->id, row->key.kind,
 			       strlen(row->name), strlen(key ?: ""), row->name, key ?: "",

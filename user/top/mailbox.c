@@ -30,7 +30,7 @@ static int deliver(void *context, struct snapshot *snapshot, struct error *error
 	(void)error;
 	pthread_mutex_lock(&mailbox->lock);
 	mailbox->waiting.by = snapshot->by;
-	mailbox->waiting.in_turn = true;
+	mailbox->waiting.sequential = true;
 	status = merger_add(&mailbox->waiting, snapshot);
 	mailbox->waiting.sum.interval = snapshot->interval;
 	mailbox->is_closed |= status != 0; /* half a sum must not be shown */

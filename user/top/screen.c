@@ -54,7 +54,7 @@ static void write_title(struct pen *pen, const struct view *view, const struct b
 		 units_time_of_day(latest->started_unix_ns + latest->elapsed_ns).text);
 	if (latest->by != BY_REGION)
 		write_on(pen, STYLE_PLAIN, ", %zu %s", latest->processes.count,
-			 owner_noun(latest->by, latest->processes.count));
+			 task_noun(latest->by, latest->processes.count));
 	if (board->has_regions)
 		write_on(pen, STYLE_PLAIN, ", %" PRIu64 " region%s probed", latest->regions_probed,
 			 plural(latest->regions_probed));
