@@ -119,7 +119,7 @@ static void check_shapes(struct code_file *file, struct region_match match, cons
 	struct code_range ranges[] = {{begin.address + choices[1] % 32, choices[2] % 32},
 				      {begin.address + choices[2], choices[3]}};
 	struct plan returned;
-	struct code_piece piece = {
+	struct address_ranges instance = {
 		begin.address, {ranges, LENGTH(ranges), LENGTH(ranges)}, nullptr};
 
 	for (options.uretprobes = URETPROBES_NEVER; options.uretprobes <= URETPROBES_ASKED;
@@ -133,7 +133,7 @@ static void check_shapes(struct code_file *file, struct region_match match, cons
 	match = (struct region_match){.is_go = choices[0] & 32,
 				      .begins = {&begin, 1, 1},
 				      .ends = {&end, 1, 1},
-				      .pieces = {&piece, 1, 1}};
+				      .instances = {&instance, 1, 1}};
 	for (match.shape = SHAPE_FUNCTION; match.shape <= SHAPE_LINES; match.shape++)
 		check_plan(file, &match, &options);
 }
@@ -162,7 +162,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (elf_file_open(fd, "/code", root, &elf, &error))
 		return 0;
 	note = strndup((const char *)data + size - CHOICES - NOTE, NOTE);
-	process_is_inert(&elf, 1);
+	process_is_safe_for_uretprobes(&elf, 1);
 	require(!code_file_open(elf, &file) && !region_spec_parse("*", &spec, &error));
 	region_match_find(elf, &spec, nullptr, &matches);
 	for (size_t i = 0; i < matches.all.count && i < MATCHES_LIMIT; i++)

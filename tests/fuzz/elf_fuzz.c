@@ -55,15 +55,15 @@ static uint64_t check_region(struct elf_file *file, const char *text)
 	require(!region_match_find_thorough(file, &spec, nullptr, &matches));
 	ARRAY_EACH(match, &matches.all) {
 		require(match->refusal || match->begins.count || match->ends.count ||
-			match->pieces.count);
+			match->instances.count);
 		ARRAY_EACH(begin, &match->begins) {
 			check_point(file, last = begin->address);
 			require(!parameter_find(file, last, 1, &(struct parameter){}));
 		}
 		ARRAY_EACH(end, &match->ends)
 			check_point(file, end->address);
-		ARRAY_EACH(piece, &match->pieces)
-			check_point(file, piece->function);
+		ARRAY_EACH(instance, &match->instances)
+			check_point(file, instance->function);
 	}
 	if (spec.kind != REGION_FUNCTION)
 		region_match_suggest(file, &spec, &near);
@@ -154,7 +154,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	region_names_free(&names);
 	elf_file_imports(file, "printf");
 	elf_file_defines(file, "main");
-	elf_file_function_named(file, "twin", &bounds);
+	elf_file_function_named(file, "own_copy", &bounds);
 	elf_file_slots(file, &count);
 	check_pointers(file);
 	check_unwinding(file);

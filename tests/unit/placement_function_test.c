@@ -288,7 +288,8 @@ static void a_process_is_inert_only_if_nothing_can_interrupt(void **state)
 			samples[j] = sample_open(name);
 			files[j] = samples[j].elf;
 		}
-		assert_int_equal(process_is_inert(files, LENGTH(files)), cases[i].is_inert);
+		assert_int_equal(process_is_safe_for_uretprobes(files, LENGTH(files)),
+				 cases[i].is_inert);
 		for (size_t j = 0; j < LENGTH(names); j++)
 			sample_close(&samples[j]);
 	}

@@ -133,7 +133,7 @@ static void sites_agree_with_objdump_and_unwind_tables(void **state)
 	assert_int_equal(region_spec_parse("*", &spec, &error), 0);
 	assert_int_equal(region_match_find(witness.sample.elf, &spec, nullptr, &matches), 0);
 	ARRAY_EACH(match, &matches.all)
-		if (!match->refusal && !match->pieces.count)
+		if (!match->refusal && !match->instances.count)
 			check_function(&witness, match);
 	assert_int_equal(witness.wrong, 0);
 	assert_true(witness.functions > 1000);
@@ -180,7 +180,7 @@ static void an_unbound_ifunc_is_all_that_its_resolver_may_choose(void **state)
 		entries += site->action.role == SITE_ENTRY;
 	}
 	assert_int_equal(entries, 2);
-	assert_non_null(strstr(plan.extra ?: "", "with rival"));
+	assert_non_null(strstr(plan.extra ?: "", "with sharing"));
 	plan_free(&plan);
 	assert_plan(&sample, plan_ifunc(&sample, "choose_nested"), "refused: not certain");
 	assert_plan(&sample, plan_ifunc(&sample, "choose_any"), "refused: not certain");

@@ -200,8 +200,9 @@ static void pieces_need_certain_bounds(void **state)
 	for (size_t i = 0; i < LENGTH(cases); i++) {
 		uint64_t start = sample_address(&sample, cases[i].symbol);
 		struct code_range ranges[] = {cases[i].ranges[0], cases[i].ranges[1]};
-		struct code_piece piece = {start, {ranges, 2, 2}, "here"};
-		struct region_match match = {.shape = cases[i].shape, .pieces = {&piece, 1, 1}};
+		struct address_ranges instance = {start, {ranges, 2, 2}, "here"};
+		struct region_match match = {.shape = cases[i].shape,
+					     .instances = {&instance, 1, 1}};
 
 		ranges[0].address += start;
 		ranges[1].address += start;
@@ -216,9 +217,9 @@ static void an_uncertain_inlined_copy_is_reported(void **state)
 	struct sample sample = sample_open("x86_64-shapes.so");
 	uint64_t start = sample_address(&sample, "loops_after_start");
 	struct code_range range = {start + 2, 4};
-	struct code_piece piece = {start, {&range, 1, 1}, "main (app.c:31)"};
+	struct address_ranges instance = {start, {&range, 1, 1}, "main (app.c:31)"};
 	struct code_point body = {.address = sample_address(&sample, "pushes")};
-	struct region_match match = {.begins = {&body, 1, 1}, .pieces = {&piece, 1, 1}};
+	struct region_match match = {.begins = {&body, 1, 1}, .instances = {&instance, 1, 1}};
 	struct plan plan = sample_plan_match(&sample, &match, nullptr);
 
 	(void)state;

@@ -69,7 +69,7 @@ static void debug_frame_is_read(void **)
 	assert_true(elf_file_function_named(file, "lines", &bounds));
 	assert_int_equal(unwind_table_read(file, &table), 0);
 	row = unwind_table_find(&table, bounds.range.address + bounds.range.size / 2);
-	assert_false(row->is_open);
+	assert_false(row->is_undescribed);
 	assert_int_equal(row->rule.kind, RULE_OFFSET);
 	assert_true(row->rule.offset >= 16);
 	unwind_table_free(&table);

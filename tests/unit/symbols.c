@@ -67,8 +67,8 @@ static void describe(FILE *out, struct elf_file *file, struct region_match *matc
 		assert_true(elf_file_function_at(file, begin->address, &bounds));
 		assert_int_equal(ARRAY_ADD(&symbols, bounds.symbol ?: "unnamed"), 0);
 	}
-	ARRAY_EACH(piece, &match->pieces)
-		assert_int_equal(ARRAY_ADD(&places, piece->where), 0);
+	ARRAY_EACH(instance, &match->instances)
+		assert_int_equal(ARRAY_ADD(&places, instance->where), 0);
 	ARRAY_SORT(&symbols, compare_words);
 	ARRAY_SORT(&places, compare_words);
 	fprintf(out, "%s =", match->name);

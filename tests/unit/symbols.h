@@ -19,8 +19,8 @@ struct region_matches matches_of(struct elf_file *file, const char *text);
 
 /*
  * Asserts what a region matches. `expected` has a line for each row: its name, " =", the symbols
- * that its begins are in, sorted, then " + PLACE" for each piece, sorted, and " ! " or " ? " before
- * a refusal or a note. It is a pattern for fnmatch, in which only * is special.
+ * that its begins are in, sorted, then " + PLACE" for each instance, sorted, and " ! " or " ? "
+ * before a refusal or a note. It is a pattern for fnmatch, in which only * is special.
  */
 void assert_matches(struct elf_file *file, const char *text, const char *expected);
 

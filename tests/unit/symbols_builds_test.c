@@ -115,7 +115,7 @@ static void embedded_symbols_are_read(void **state)
 	};
 	struct elf_file *file = built_open("c-embedded");
 
-	assert_matches(file, "twin", "twin = twin twin\n");
+	assert_matches(file, "own_copy", "own_copy = own_copy own_copy\n");
 	assert_null(region_match_obstacle(file, REGION_FUNCTION));
 	assert_false(elf_file_has_dwarf(file));
 	elf_file_close(file);
@@ -125,7 +125,7 @@ static void embedded_symbols_are_read(void **state)
 		snprintf(setup, sizeof(setup),
 			 "cp $FROM/c-embedded app; %s; replace .gnu_debugdata", CASES[i][0]);
 		file = open_after(*state, setup);
-		assert_rows(file, "twin", "");
+		assert_rows(file, "own_copy", "");
 		assert_non_null(strstr(region_match_obstacle(file, REGION_FUNCTION), CASES[i][1]));
 		elf_file_close(file);
 	}

@@ -20,7 +20,7 @@ static void clones_join_their_function(void **state)
 	assert_matches(file, "specialised", "specialised = specialised.constprop.0\n");
 	assert_true(elf_file_defines(file, "has_cold_part.cold"));
 	assert_matches(file, "has_cold*", "has_cold_part = has_cold_part\n");
-	assert_matches(file, "twin", "twin = twin twin\n");
+	assert_matches(file, "own_copy", "own_copy = own_copy own_copy\n");
 	elf_file_close(file);
 }
 
@@ -101,8 +101,8 @@ static uint64_t size_of_piece(struct elf_file *file, const char *text)
 	struct region_matches matches = matches_of(file, text);
 	uint64_t size = 0;
 
-	assert_int_equal(matches.all.items[0].pieces.count, 1);
-	ARRAY_EACH(range, &matches.all.items[0].pieces.items[0].ranges)
+	assert_int_equal(matches.all.items[0].instances.count, 1);
+	ARRAY_EACH(range, &matches.all.items[0].instances.items[0].ranges)
 		size += range->size;
 	region_matches_free(&matches);
 	return size;

@@ -2,8 +2,8 @@
 #include "engine/catalog_parts.h"
 
 #include "base/cleanup.h"
-#include "target/habits.h"
 #include "target/ifunc.h"
+#include "target/process_traits.h"
 #include "target/shadow_stacks.h"
 
 #include <string.h>
@@ -196,7 +196,7 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 	}
 	if (status || !image->files.count)
 		return status;
-	is_complete = files_are_complete(elves, elf_count, mappings);
+	is_complete = needed_libraries_are_mapped(elves, elf_count, mappings);
 	if (!is_complete && !forced)
 		return 0;
 	image->is_inert = may_be_inert && catalog->uretprobes == URETPROBES_ON_LEAVES &&
@@ -205,8 +205,9 @@ int catalog_find_image(struct catalog *catalog, const struct mappings *mappings,
 	*found = find_equal(catalog, image);
 	if (*found)
 		return 0;
-	image->is_inert = image->is_inert && process_is_inert(elves, elf_count);
-	image->habits = habits_of_files(elves, elf_count) | (is_complete ? 0 : HABIT_LOADS);
+	image->is_inert = image->is_inert && process_is_safe_for_uretprobes(elves, elf_count);
+	image->traits =
+		process_traits_of_files(elves, elf_count) | (is_complete ? 0 : PROCESS_LOADS_CODE);
 	status = plan_image(catalog, image, mappings, mapped) ?: ARRAY_ADD(&catalog->images, image);
 	if (!status)
 		*found = TAKE(image);

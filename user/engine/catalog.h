@@ -81,8 +81,8 @@ struct file {
 /* The files that a process maps, and what follows from them. */
 struct image {
 	ARRAY(struct file *) files; /* the executable first */
-	unsigned habits;
-	bool is_inert; /* see process_is_inert */
+	unsigned traits;
+	bool is_inert; /* see process_is_safe_for_uretprobes */
 	ARRAY(struct layout) layouts;
 	uint64_t used_ns;
 };

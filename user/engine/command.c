@@ -5,8 +5,8 @@
 #include "base/ulimits.h"
 #include "kernel/sleeps.h"
 #include "kernel/tables.h"
-#include "target/habits.h"
-#include "target/hold.h"
+#include "target/process_traits.h"
+#include "target/ptrace_stop.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,7 +34,8 @@ int command_start(struct run *run)
 		struct process *process =
 			placement_touch(&run->placement, launch->pid, clock_ns(CLOCK_MONOTONIC));
 
-		status = process ? sleeps_watch(run->kernel) ?: hold_seize(launch->pid) : -ENOMEM;
+		status = process ? sleeps_watch(run->kernel) ?: ptrace_stop_seize(launch->pid)
+				 : -ENOMEM;
 		if (status) {
 			command_cancel(run);
 			return error_system(run->error, status,
@@ -66,7 +67,7 @@ void command_hold_again(struct run *run)
 
 		if (run->request->command && process->image && !process->is_traced &&
 		    placement_needs_hold(process))
-			process->is_traced = hold_seize_process(process->pid) == 0;
+			process->is_traced = ptrace_stop_seize_process(process->pid) == 0;
 	}
 }
 
@@ -82,7 +83,7 @@ static struct process *claim_stop(struct run *run, struct child_event *event)
 			pid_t pid = hold->pid;
 
 			*hold = command->holds.items[--command->holds.count];
-			if (hold_signal_is_kernels(event))
+			if (ptrace_stop_signal_is_from_kernel(event))
 				event->signal = 0;
 			return placement_find(&run->placement, pid);
 		}
@@ -97,7 +98,8 @@ int command_check(struct run *run, const struct process *process)
 		return 0;
 	run->command.is_checked = true;
 	status = ulimits_check(SPARE_FDS, run->error)
-			 ?: follow_check_regions(run, 0, process->image->habits & HABIT_LOADS);
+			 ?: follow_check_regions(run, 0,
+						 process->image->traits & PROCESS_LOADS_CODE);
 	if (!status && run->request->dry_run)
 		status = follow_show_sites(run);
 	if (status || run->request->dry_run)
@@ -163,11 +165,11 @@ static void resume(struct run *run, const struct child_event *event, const struc
 		run->kernel ? sleeps_take(run->kernel, event->tid) : (struct traced_sleep){};
 
 	if (restarts_take_event(&command->restarts, event, &sleep))
-		hold_resume(event, RESUME_TO_CALL);
+		ptrace_stop_resume(event, RESUME_TO_CALL);
 	else if (is_over || should_release(command, event, process))
-		hold_resume(event, RESUME_RELEASED);
+		ptrace_stop_resume(event, RESUME_RELEASED);
 	else
-		hold_resume(event, RESUME_TRACED);
+		ptrace_stop_resume(event, RESUME_TRACED);
 }
 
 static int find_live_command(void *context, const void *key, const void *value)
@@ -196,8 +198,8 @@ int command_follow(struct run *run)
 	struct child_event event;
 	int status = 0, events = 0;
 
-	for (;
-	     !status && events < EVENT_BATCH && run->command.launch.pid && hold_next_event(&event);
+	for (; !status && events < EVENT_BATCH && run->command.launch.pid &&
+	       ptrace_stop_next_event(&event);
 	     events++) {
 		bool is_command = event.tid == run->command.launch.pid;
 		struct process *process;

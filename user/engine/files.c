@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/ulimits.h"
 #include "engine/identity.h"
-#include "symbols/debug_sources.h"
+#include "symbols/safe_open.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -46,7 +46,7 @@ static bool path_names_file(struct kernel *kernel, const char *path, struct spec
 			    const struct file *file, int root)
 {
 	AUTO_CLOSE int outside = open(path, O_PATH | O_CLOEXEC);
-	AUTO_CLOSE int inside = path[0] == '/' ? debug_source_in_root(root, path) : -1;
+	AUTO_CLOSE int inside = path[0] == '/' ? safe_open_in_root(root, path) : -1;
 
 	state->may_be_loaded |= inside >= 0;
 	return strcmp(file->path, path) == 0 ||

@@ -86,7 +86,7 @@ int identity_open(struct kernel *kernel, const struct mappings *mappings,
 
 bool identity_leads_to(struct kernel *kernel, int fd, struct file_id id)
 {
-	AUTO_CLOSE int fresh = mappings_reopen(fd);
+	AUTO_CLOSE int fresh = safe_reopen(fd);
 
 	return fresh >= 0 && is_wanted(&(struct wanted_file){kernel, id}, fresh);
 }

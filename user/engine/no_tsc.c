@@ -38,7 +38,7 @@ static int make_markers_trap(struct run *run)
 int no_tsc_take_notice(struct run *run, const struct notice *notice)
 {
 	pid_t tid = (pid_t)notice->tid;
-	enum interruption stop = notice->detail ? NOT_INTERRUPTED : hold_interrupt(tid);
+	enum interruption stop = notice->detail ? NOT_INTERRUPTED : ptrace_stop_interrupt(tid);
 	int status;
 
 	if (stop != NOT_INTERRUPTED)
@@ -50,7 +50,7 @@ int no_tsc_take_notice(struct run *run, const struct notice *notice)
 		scope_await_dropped(run->kernel);
 	}
 	if (stop == INTERRUPTED_UNTRACED)
-		hold_release(tid, tid != run->command.launch.pid);
+		ptrace_stop_release(tid, tid != run->command.launch.pid);
 	if (notice->detail)
 		kill((pid_t)notice->pid, SIGCONT);
 	return status;

@@ -4,7 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "engine/identity.h"
-#include "target/habits.h"
+#include "target/process_traits.h"
 
 /* Each link walks every process that maps the file, so a link for each grows with the square. */
 enum {
@@ -34,14 +34,14 @@ static bool has_siblings(const struct placement *placement, const struct process
 {
 	ARRAY_EACH(other, &placement->processes)
 		if (*other != process && file_id_equal((*other)->program, process->program))
-			return process->image->habits & HABIT_FORKS;
+			return process->image->traits & PROCESS_FORKS;
 	return false;
 }
 
 static bool should_share(const struct placement *placement, const struct process *process,
 			 const struct layout *layout)
 {
-	unsigned habits = process->image->habits;
+	unsigned traits = process->image->traits;
 	bool is_program = layout->file == process->image->files.items[0];
 
 	if (layout->file->is_retired)
@@ -53,8 +53,9 @@ static bool should_share(const struct placement *placement, const struct process
 	if (process->is_leaderless)
 		return true;
 	if (placement->catalog->request->command)
-		return (habits & HABIT_TRACES) ? habits & (HABIT_FORKS | HABIT_LOADS)
-					       : is_program && (habits & HABIT_FORKS);
+		return (traits & PROCESS_USES_PTRACE)
+			       ? traits & (PROCESS_FORKS | PROCESS_LOADS_CODE)
+			       : is_program && (traits & PROCESS_FORKS);
 	return placement->processes.count >= MANY_PROCESSES ||
 	       (is_program && (placement->expects_newcomers || has_siblings(placement, process)));
 }
@@ -269,11 +270,11 @@ static bool asks_for_return_sites(const struct image *image)
 
 bool placement_needs_hold(const struct process *process)
 {
-	unsigned habits = process->image->habits;
+	unsigned traits = process->image->traits;
 
-	return !(habits & HABIT_TRACES) &&
-	       ((habits & HABIT_LOADS) || asks_for_return_sites(process->image) ||
-		((habits & HABIT_FORKS) && placement_has_own_sites(process->image)));
+	return !(traits & PROCESS_USES_PTRACE) &&
+	       ((traits & PROCESS_LOADS_CODE) || asks_for_return_sites(process->image) ||
+		((traits & PROCESS_FORKS) && placement_has_own_sites(process->image)));
 }
 
 int placement_list_sites(const struct placement *placement, struct site_list *sites)

@@ -213,7 +213,7 @@ static int find_image(struct placement *placement, struct process *process, bool
 	int status = identity_read_mappings(placement->catalog->kernel, process->pid, &mappings);
 
 	if (!status && !mappings.files.count)
-		return mappings_are_kernels(process->pid) ? -ENOEXEC : -ESRCH;
+		return process_is_kernel_thread(process->pid) ? -ENOEXEC : -ESRCH;
 	if (!status && placement->see_files)
 		status = placement->see_files(placement->see_files_context, &mappings);
 	status = status

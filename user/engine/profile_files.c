@@ -209,7 +209,7 @@ static int seek_code(struct profile_files *files, uint32_t wanted, const char *p
 
 	if (handle < 0 || fstat(handle, &about) || !(about.st_mode & S_IROTH))
 		return 0;
-	fd = mappings_reopen(handle);
+	fd = safe_reopen(handle);
 	if (fd < 0 || recorder_identify(files->recorder, fd, false, &id) || id != wanted)
 		return 0;
 	return open_code(files, id, fd, path, root, needs_table);

@@ -1,7 +1,7 @@
 #include "engine/verdict.h"
 
 #include "base/cleanup.h"
-#include "target/habits.h"
+#include "target/process_traits.h"
 
 #include <string.h>
 
@@ -159,12 +159,12 @@ static int note_silent_pair(const struct catalog *catalog, const struct region *
 /* A call that yields cannot be told from one that longjmp has left. */
 static int note_coroutines(const struct catalog *catalog, struct snapshot *snapshot)
 {
-	unsigned habits = 0;
+	unsigned traits = 0;
 
 	ARRAY_EACH(image, &catalog->images)
-		habits |= (*image)->habits;
+		traits |= (*image)->traits;
 	ARRAY_EACH(row, &snapshot->regions)
-		if (habits & HABIT_YIELDS && row->abandoned)
+		if (traits & PROCESS_HAS_COROUTINES && row->abandoned)
 			return snapshot_add_note(
 				snapshot,
 				"The target has coroutines. A call that yields may count as abandoned, or else takes in what other coroutines used meanwhile.");

@@ -103,8 +103,8 @@ static bool parse_register(const struct architecture *architecture, const char *
 	return true;
 }
 
-static enum argument_place parse_place(const struct architecture *architecture, char *text,
-				       struct site_argument *argument)
+static enum argument_place parse_location(const struct architecture *architecture, char *text,
+					  struct site_argument *argument)
 {
 	char *last = text + strlen(text) - 1, *base = strchr(text, '('), *offset = text;
 
@@ -130,17 +130,18 @@ static enum argument_place parse_place(const struct architecture *architecture, 
 
 void argument_of_note(const struct planner *planner, const char *text, struct site_action *action)
 {
-	char operand[LONGEST_OPERAND], *place = operand;
+	char operand[LONGEST_OPERAND], *location = operand;
 	long size = WORD;
 
 	if (!text || !copy_operand(text, planner->options->split_argument, operand))
 		return;
 	if (strchr(operand, '@')) {
-		size = strtol(operand, &place, 10);
-		if (*place++ != '@' || size < -WORD || size > WORD ||
+		size = strtol(operand, &location, 10);
+		if (*location++ != '@' || size < -WORD || size > WORD ||
 		    __builtin_popcountl(labs(size)) != 1)
 			return;
 	}
 	action->argument.size = (signed char)size;
-	action->argument.place = parse_place(planner->file->architecture, place, &action->argument);
+	action->argument.place =
+		parse_location(planner->file->architecture, location, &action->argument);
 }

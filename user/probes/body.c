@@ -77,17 +77,17 @@ static unsigned mean_weight(struct call_cost cost)
 }
 
 /* Replaces the body's sites with a uretprobe, if it may have one and that is cheaper. */
-static bool try_uretprobe(struct body *body, struct choice *choice, bool has_rival)
+static bool try_uretprobe(struct body *body, struct choice *choice, bool has_alternative)
 {
 	struct slide_limits limits = {.registers = argument_registers(body->planner),
 				      .keeps_return_address = true};
 	const struct site *entry = site_at(body, body->first_entry);
-	const char *warrant = uretprobe_warrant(body->planner, body->flow);
+	const char *reason = uretprobe_allowed_because(body->planner, body->flow);
 	const struct flow *flow = body->flow;
 	struct call_cost cost;
 	uint32_t step;
 
-	if (!warrant || entry->action.role != SITE_ENTRY)
+	if (!reason || entry->action.role != SITE_ENTRY)
 		return false;
 	step = entry->address == flow_address(flow) ? 0 : slide_forward(flow, 0, limits);
 	if (step == NO_STEP || flow_instruction(flow, step)->address > entry->address)
@@ -96,7 +96,7 @@ static bool try_uretprobe(struct body *body, struct choice *choice, bool has_riv
 										   : STEPPED_HIT,
 			     EMULATED_HIT);
 	/* On x86-64 a uretprobe returns through a system call, which is cheaper than a trap. */
-	if (has_rival &&
+	if (has_alternative &&
 	    mean_weight(choice->cost) <
 		    mean_weight(cost) + (flow->file->architecture->link != NO_REGISTER))
 		return false;
@@ -105,7 +105,7 @@ static bool try_uretprobe(struct body *body, struct choice *choice, bool has_riv
 	take_entries(body);
 	flag_entries(body, SITE_HOOKED);
 	planner_add(body->planner, flow, spot_at(step), SITE_URETPROBE);
-	*choice = (struct choice){warrant, cost};
+	*choice = (struct choice){reason, cost};
 	return true;
 }
 

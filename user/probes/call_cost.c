@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-	SWEEP_LIMIT = 8 /* code runs mostly forwards, so few are needed */
+	PASS_LIMIT = 8 /* code runs mostly forwards, so few are needed */
 };
 
 struct step_cost {
@@ -52,7 +52,7 @@ static void take_path(struct step_cost *into, struct call_cost cost)
 }
 
 /* Returns whether any cost has changed. */
-static bool sweep(const struct flow *flow, struct step_cost *costs)
+static bool propagate_costs(const struct flow *flow, struct step_cost *costs)
 {
 	bool has_changed = false;
 
@@ -87,7 +87,7 @@ struct call_cost call_cost_of_flow(struct planner *planner, const struct flow *f
 			costs[step].own = call_cost_of_site(site);
 	}
 	take_path(&costs[0], costs[0].own);
-	for (int i = 0; i < SWEEP_LIMIT && sweep(flow, costs); i++)
+	for (int i = 0; i < PASS_LIMIT && propagate_costs(flow, costs); i++)
 		continue;
 	ARRAY_EACH(step, &flow->returns)
 		if (costs[*step].is_known)

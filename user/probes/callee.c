@@ -19,10 +19,10 @@ struct callee callee_in_slot(struct code_file *file, uint64_t slot)
 	const char *symbol;
 	uint64_t address;
 	bool is_lazy = elf_file_section(file->elf, ".got.plt", &lazy_slots) &&
-		       range_holds(lazy_slots, slot);
+		       range_contains(lazy_slots, slot);
 
 	/* Any other pointer is a variable, whatever it holds at first. */
-	if (!is_lazy && !range_holds(file->got, slot))
+	if (!is_lazy && !range_contains(file->got, slot))
 		return (struct callee){};
 	symbol = elf_file_symbol_of_slot(file->elf, slot);
 	if (symbol)
@@ -53,7 +53,7 @@ static uint64_t slot_of_stub(struct code_file *file, uint64_t address)
 bool callee_is_stub(const struct code_file *file, uint64_t address)
 {
 	for (size_t i = 0; i < LENGTH(file->stubs); i++)
-		if (range_holds(file->stubs[i], address))
+		if (range_contains(file->stubs[i], address))
 			return true;
 	return false;
 }

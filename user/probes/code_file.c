@@ -190,19 +190,20 @@ bool code_file_decode(struct code_file *file, uint64_t address, struct instructi
 	return false;
 }
 
-static int compare_links(const void *left, const void *right)
+static int compare_pairs(const void *left, const void *right)
 {
-	return COMPARE(((const struct link *)left)->key, ((const struct link *)right)->key);
+	return COMPARE(((const struct address_pair *)left)->key,
+		       ((const struct address_pair *)right)->key);
 }
 
-void links_finish(struct links *links)
+void address_map_finish(struct address_map *links)
 {
-	ARRAY_SORT(&links->all, compare_links);
+	ARRAY_SORT(&links->all, compare_pairs);
 	links->is_built = true;
 }
 
 /* How many links have a key below this one. */
-static size_t links_below(const struct links *links, uint64_t key)
+static size_t address_map_below(const struct address_map *links, uint64_t key)
 {
 	size_t low = 0, high = links->all.count;
 
@@ -217,16 +218,18 @@ static size_t links_below(const struct links *links, uint64_t key)
 	return low;
 }
 
-const struct link *links_find(const struct links *links, uint64_t key)
+const struct address_pair *address_map_find(const struct address_map *links, uint64_t key)
 {
-	size_t first = links_below(links, key);
+	size_t first = address_map_below(links, key);
 
 	return first < links->all.count && links->all.items[first].key == key
 		       ? &links->all.items[first]
 		       : nullptr;
 }
 
-size_t links_count(const struct links *links, uint64_t key)
+size_t address_map_count(const struct address_map *links, uint64_t key)
 {
-	return links_find(links, key) ? links_below(links, key + 1) - links_below(links, key) : 0;
+	return address_map_find(links, key)
+		       ? address_map_below(links, key + 1) - address_map_below(links, key)
+		       : 0;
 }

@@ -9,12 +9,12 @@ struct flow;
 struct reference_index;
 
 /* Two addresses, in arrays that are sorted by the first. */
-struct link {
+struct address_pair {
 	uint64_t key, value;
 };
 
-struct links {
-	ARRAY(struct link) all;
+struct address_map {
+	ARRAY(struct address_pair) all;
 	bool is_built;
 };
 
@@ -29,8 +29,8 @@ struct code_file {
 	const struct architecture *architecture;
 	struct code_range stubs[4]; /* the PLT's sections */
 	struct code_range text, got;
-	struct links exception_tables;	    /* function -> LSDA */
-	struct reference_index *references; /* null until it is needed */
+	struct address_map exception_tables; /* function -> LSDA */
+	struct reference_index *references;  /* null until it is needed */
 	ARRAY(struct function *) functions;
 	struct lookup function_index;
 	size_t cached_steps;
@@ -58,8 +58,8 @@ bool code_file_spend(struct code_file *file, uint64_t effort);
 /* Decodes at an address that is known to start an instruction. False if it is not in the file. */
 bool code_file_decode(struct code_file *file, uint64_t address, struct instruction *instruction);
 
-void links_finish(struct links *links);
+void address_map_finish(struct address_map *links);
 
 /* The first link with this key, or NULL. Others with the same key follow it. */
-const struct link *links_find(const struct links *links, uint64_t key);
-size_t links_count(const struct links *links, uint64_t key);
+const struct address_pair *address_map_find(const struct address_map *links, uint64_t key);
+size_t address_map_count(const struct address_map *links, uint64_t key);

@@ -22,7 +22,7 @@ static bool is_entered_from(struct planner *planner, const struct flow *flow,
 		const struct flow *neighbour;
 		uint32_t step;
 
-		if (!range_holds(passed, target) || flow_step_at(flow, target) == NO_STEP ||
+		if (!range_contains(passed, target) || flow_step_at(flow, target) == NO_STEP ||
 		    !elf_file_function_at(flow->file->elf, near.address + at - 1, &bounds))
 			continue;
 		neighbour = planner_flow(planner, flow->file, bounds.range.address);

@@ -32,7 +32,7 @@ static bool add(struct search *search, struct spot spot)
 
 	if (search->spots->count == EPILOGUE_SPOTS_LIMIT || step->depths.stack == UNKNOWN_DEPTH ||
 	    step->instruction.traits & TRAIT_UNPROBEABLE ||
-	    loop_holds(search->flow, spot.step, nullptr))
+	    loop_contains(search->flow, spot.step, nullptr))
 		return false;
 	search->spots->all[search->spots->count++] = spot;
 	return true;
@@ -111,10 +111,10 @@ bool epilogue_cover(const struct flow *flow, struct spot way_out, struct epilogu
 	if ((!takes_probe ||
 	     (limits.slides && !(last->traits & TRAIT_EMULATED) && way_out.step != limits.entry)) &&
 	    last->transfer != TRANSFER_BRANCH && !flow->has_hidden_edges &&
-	    !flow->has_doubtful_depths && cover_ways_in(&search, way_out.step, 0) &&
+	    !flow->has_conflicting_depths && cover_ways_in(&search, way_out.step, 0) &&
 	    (!takes_probe || saves_a_step(&search)))
 		return true;
 	spots->count = 1;
 	spots->all[0] = way_out;
-	return takes_probe && !(search.is_tail && loop_holds(flow, way_out.step, nullptr));
+	return takes_probe && !(search.is_tail && loop_contains(flow, way_out.step, nullptr));
 }

@@ -16,7 +16,7 @@ void flow_free(struct flow *flow)
 const struct part *flow_part_at(const struct flow *flow, uint64_t address)
 {
 	ARRAY_EACH(part, &flow->parts)
-		if (range_holds(part->range, address))
+		if (range_contains(part->range, address))
 			return part;
 	return nullptr;
 }

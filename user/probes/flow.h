@@ -47,7 +47,7 @@ struct part {
 };
 
 /* A call, or a tail jump. */
-struct departure {
+struct outgoing_call {
 	uint32_t step;
 	struct callee callee;
 };
@@ -58,16 +58,16 @@ struct flow {
 	ARRAY(struct step) steps; /* the first is the entry */
 	ARRAY(struct edge) edges;
 	ARRAY(struct part) parts;
-	ARRAY(struct departure) calls, tails;
+	ARRAY(struct outgoing_call) calls, tails;
 	ARRAY(uint32_t) returns;
 	const char *flaw; /* why nothing above can be relied on, or NULL */
 	uint64_t flaw_address;
-	int32_t return_slot;	   /* as in site_action */
-	bool has_hidden_edges;	   /* a computed jump may lead to any step */
-	bool may_hide_tail;	   /* it may leave, or go on, in a way that was not followed */
-	bool has_doubtful_depths;  /* two paths disagree */
-	bool reads_return_address; /* or changes it */
-	bool switches_stacks;	   /* also a flaw */
+	int32_t return_slot;	     /* as in site_action */
+	bool has_hidden_edges;	     /* a computed jump may lead to any step */
+	bool may_hide_tail;	     /* it may leave, or go on, in a way that was not followed */
+	bool has_conflicting_depths; /* two paths disagree */
+	bool reads_return_address;   /* or changes it */
+	bool switches_stacks;	     /* also a flaw */
 	bool makes_system_calls;
 };
 

@@ -123,7 +123,7 @@ static inline bool instruction_is_call(const struct instruction *instruction)
 	       instruction->transfer == TRANSFER_INDIRECT_CALL;
 }
 
-static inline bool range_holds(struct code_range range, uint64_t address)
+static inline bool range_contains(struct code_range range, uint64_t address)
 {
 	return address - range.address < range.size;
 }

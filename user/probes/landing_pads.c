@@ -90,7 +90,7 @@ static struct encodings read_encodings(struct reader *reader, const char *augmen
 
 static int add_table(struct code_file *file, struct reader *reader, struct encodings encodings)
 {
-	struct link link = {.key = read_encoded(reader, encodings.address)};
+	struct address_pair link = {.key = read_encoded(reader, encodings.address)};
 
 	read_encoded(reader, encodings.address); /* the function's size */
 	read_leb128(reader);			 /* the size of what follows */
@@ -145,14 +145,15 @@ static int build_index(struct code_file *file)
 		return -EINVAL; /* it catches, and has no section headers to say where */
 	}
 	if (!status)
-		links_finish(&file->exception_tables);
+		address_map_finish(&file->exception_tables);
 	return status;
 }
 
 int landing_pads_read(struct code_file *file, uint64_t start, struct landing_pads *pads)
 {
 	int status = file->exception_tables.is_built ? 0 : build_index(file);
-	const struct link *table = status ? nullptr : links_find(&file->exception_tables, start);
+	const struct address_pair *table =
+		status ? nullptr : address_map_find(&file->exception_tables, start);
 	struct reader reader = {.elf = file->elf};
 	uint64_t pad_base = start, size;
 	uint8_t encoding;

@@ -45,7 +45,7 @@ static enum answer has_path(const struct flow *flow, struct path path)
 	return NO;
 }
 
-bool loop_holds(const struct flow *flow, uint32_t step, const uint8_t *sides)
+bool loop_contains(const struct flow *flow, uint32_t step, const uint8_t *sides)
 {
 	return has_path(flow, (struct path){step, step, NO_STEP, sides, false}) != NO;
 }

@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "probes/call_cost.h"
-#include "probes/choices.h"
+#include "probes/ifunc_choices.h"
 
 enum {
 	BODIES_LIMIT = 4096
@@ -77,7 +77,7 @@ int plan_region(struct code_file *file, const struct region_match *match,
 		planner_miss(&planner, "%s", match->missing);
 	if (match->extra)
 		planner_note_extra(&planner, "%s", match->extra);
-	choices_expand(&planner, &chosen);
+	ifunc_choices_expand(&planner, &chosen);
 	planner.match = &chosen;
 	if (chosen.begins.count > BODIES_LIMIT || chosen.ends.count > BODIES_LIMIT)
 		planner_refuse(&planner, "it starts or ends in more than %d places", BODIES_LIMIT);

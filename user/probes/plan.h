@@ -32,7 +32,7 @@ enum uretprobe_policy {
  * cancel a thread or load code. Only then is a leaf function sure to return as it was called.
  * Never so on arm64, where the kernel emulates a return and a uretprobe would save nothing.
  */
-bool process_is_inert(struct elf_file *const *files, size_t count);
+bool process_is_safe_for_uretprobes(struct elf_file *const *files, size_t count);
 
 struct plan_options {
 	enum uretprobe_policy uretprobes;

@@ -43,7 +43,8 @@ static void note_uncounted_parts(struct planner *planner)
 	struct function_bounds caller;
 
 	ARRAY_EACH(body, &planner->match->begins) {
-		if (body->is_part && references_find_stranger(planner, body->address, &caller)) {
+		if (body->is_part &&
+		    references_find_outside_caller(planner, body->address, &caller)) {
 			planner_miss(
 				planner,
 				"its first part was inlined into %s, and those calls are not counted; %s",
@@ -60,13 +61,13 @@ void plan_function(struct planner *planner)
 
 	ARRAY_EACH(body, &match->begins)
 		has_head |= !body->is_part;
-	planner->plan->is_leaf = !match->pieces.count;
+	planner->plan->is_leaf = !match->instances.count;
 	ARRAY_EACH(body, &match->begins) {
 		const struct flow *flow;
 
 		/* A part runs within a call that its head, or an inlined copy of that, has begun.
 		 */
-		if (body->is_part && (has_head || match->pieces.count))
+		if (body->is_part && (has_head || match->instances.count))
 			continue;
 		flow = planner_function(planner, body->address);
 		if (!flow || ends_unmeasurably(planner, flow))
@@ -76,7 +77,7 @@ void plan_function(struct planner *planner)
 		planner->plan->is_leaf &= !flow->calls.count && !flow->tails.count;
 		body_plan(planner, flow, body);
 	}
-	if (match->pieces.count)
+	if (match->instances.count)
 		plan_inlined_copies(planner);
 	else if (has_head)
 		note_uncounted_parts(planner);

@@ -74,8 +74,9 @@ static void anchor(struct planner *planner, struct site *site)
 	    known_cold_part(bounds.symbol) || elf_file_facts(planner->file->elf)->is_go)
 		return;
 	flow = planner_flow(planner, planner->file, bounds.range.address);
-	step = flow && !flow->flaw && !flow->has_doubtful_depths ? flow_step_at(flow, site->address)
-								 : NO_STEP;
+	step = flow && !flow->flaw && !flow->has_conflicting_depths
+		       ? flow_step_at(flow, site->address)
+		       : NO_STEP;
 	if (step == NO_STEP || flow->steps.items[step].depths.stack == UNKNOWN_DEPTH)
 		return;
 	site->action.stack_moved = flow->steps.items[step].depths.stack;

@@ -1,7 +1,7 @@
 #include "probes/reference_index.h"
 
 #include "base/cleanup.h"
-#include "symbols/sections.h"
+#include "symbols/loaded_sections.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -17,23 +17,27 @@ struct scan {
 static void take(void *context, uint64_t from, uint64_t target, bool is_branch)
 {
 	struct scan *scan = context;
-	struct links *links = is_branch ? &scan->index->branches : &scan->index->pointers;
+	struct address_map *map = is_branch ? &scan->index->branches : &scan->index->pointers;
 
-	if (range_holds(scan->code, target) || (is_branch && range_holds(scan->file->got, target)))
-		scan->status = ARRAY_ADD(&links->all, (struct link){target, from}) ?: scan->status;
+	if (range_contains(scan->code, target) ||
+	    (is_branch && range_contains(scan->file->got, target)))
+		scan->status =
+			ARRAY_ADD(&map->all, (struct address_pair){target, from}) ?: scan->status;
 }
 
-static void scan_words(struct scan *scan, const struct loaded_section *section, struct links *links)
+static void scan_words(struct scan *scan, const struct loaded_section *section,
+		       struct address_map *map)
 {
 	uint64_t word;
 
 	for (uint64_t at = -section->range.address % sizeof(word);
 	     at + sizeof(word) <= section->range.size; at += sizeof(word)) {
 		memcpy(&word, section->bytes + at, sizeof(word));
-		if (range_holds(scan->code, word))
-			scan->status = ARRAY_ADD(&links->all,
-						 (struct link){word, section->range.address + at})
-					       ?: scan->status;
+		if (range_contains(scan->code, word))
+			scan->status =
+				ARRAY_ADD(&map->all,
+					  (struct address_pair){word, section->range.address + at})
+					?: scan->status;
 	}
 }
 
@@ -77,17 +81,17 @@ static int find_indirections(struct code_file *file, struct reference_index *ind
 {
 	uint64_t last = 0;
 
-	ARRAY_EACH(link, &index->branches.all) {
+	ARRAY_EACH(branch, &index->branches.all) {
 		struct callee callee = {};
 
-		if (link->key == TAKE_OR(last, link->key))
+		if (branch->key == TAKE_OR(last, branch->key))
 			continue;
-		if (callee_is_stub(file, link->key))
-			callee = callee_at(file, link->key);
-		else if (range_holds(file->got, link->key))
-			callee = callee_in_slot(file, link->key);
+		if (callee_is_stub(file, branch->key))
+			callee = callee_at(file, branch->key);
+		else if (range_contains(file->got, branch->key))
+			callee = callee_in_slot(file, branch->key);
 		if (callee.kind != CALLEE_UNKNOWN &&
-		    ARRAY_ADD(&index->indirections, (struct indirection){link->key, callee}))
+		    ARRAY_ADD(&index->indirections, (struct indirection){branch->key, callee}))
 			return -ENOMEM;
 	}
 	return 0;
@@ -102,9 +106,9 @@ int reference_index_of(struct code_file *file, const struct reference_index **in
 		if (!scan.index)
 			return -ENOMEM;
 		scan_sections(&scan);
-		links_finish(&scan.index->branches);
-		links_finish(&scan.index->pointers);
-		links_finish(&scan.index->exports);
+		address_map_finish(&scan.index->branches);
+		address_map_finish(&scan.index->pointers);
+		address_map_finish(&scan.index->exports);
 		if (scan.status || find_indirections(file, scan.index)) {
 			reference_index_free(scan.index);
 			return -ENOMEM;

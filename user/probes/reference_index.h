@@ -10,9 +10,9 @@ struct indirection {
 };
 
 struct reference_index {
-	struct links branches; /* target -> an address within a call or a jump to it */
-	struct links pointers; /* address -> code that computes it, or data that holds it */
-	struct links exports;
+	struct address_map branches; /* target -> an address within a call or a jump to it */
+	struct address_map pointers; /* address -> code that computes it, or data that holds it */
+	struct address_map exports;
 	ARRAY(struct indirection) indirections;
 };
 

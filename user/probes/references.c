@@ -64,8 +64,8 @@ static void add_branches(struct search *search, struct code_file *file,
 			 const struct reference_index *index, uint64_t target)
 {
 	struct callers *callers = search->callers;
-	size_t count = links_count(&index->branches, target);
-	const struct link *first = links_find(&index->branches, target);
+	size_t count = address_map_count(&index->branches, target);
+	const struct address_pair *first = address_map_find(&index->branches, target);
 
 	if (callers->calls.count + callers->jumps.count + count > search->limit) {
 		callers->has_others = true;
@@ -126,8 +126,8 @@ void callers_find(struct planner *planner, const struct flow *function, size_t l
 	*callers = (struct callers){.has_others = !index || planner->match->is_go};
 	if (!index)
 		return;
-	callers->is_exported = links_find(&index->exports, address);
-	if (links_find(&index->pointers, address))
+	callers->is_exported = address_map_find(&index->exports, address);
+	if (address_map_find(&index->pointers, address))
 		callers->has_others = true;
 	add_branches(&search, function->file, index, address);
 	add_indirect_branches(&search, function->file, index);
@@ -194,16 +194,17 @@ static bool is_in_a_body(struct planner *planner, uint64_t address)
 	return false;
 }
 
-bool references_find_stranger(struct planner *planner, uint64_t address,
-			      struct function_bounds *stranger)
+bool references_find_outside_caller(struct planner *planner, uint64_t address,
+				    struct function_bounds *caller)
 {
 	struct code_file *file = planner->file;
 	const struct reference_index *index = index_of(planner, file);
-	const struct link *first = index ? links_find(&index->branches, address) : nullptr;
-	size_t count = first ? links_count(&index->branches, address) : 0;
+	const struct address_pair *first =
+		index ? address_map_find(&index->branches, address) : nullptr;
+	size_t count = first ? address_map_count(&index->branches, address) : 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (elf_file_function_at(file->elf, first[i].value, stranger) &&
+		if (elf_file_function_at(file->elf, first[i].value, caller) &&
 		    (!code_file_spend(file, planner->match->begins.count) ||
 		     !is_in_a_body(planner, first[i].value)))
 			return true;

@@ -32,8 +32,8 @@ bool callers_are_known(const struct callers *callers, const struct flow *functio
 bool references_exist(struct planner *planner, const struct flow *function);
 
 /* A function that is not one of the match's bodies and calls `address`; false if there is none. */
-bool references_find_stranger(struct planner *planner, uint64_t address,
-			      struct function_bounds *stranger);
+bool references_find_outside_caller(struct planner *planner, uint64_t address,
+				    struct function_bounds *caller);
 
 /* Whether the function at `address` is one of the match's bodies. */
 bool references_is_body(const struct region_match *match, uint64_t address);

@@ -56,7 +56,7 @@ static struct site *add_after(struct planner *planner, const struct flow *flow, 
 	if (!step->is_reached || (flow->flaw && flow->has_hidden_edges) ||
 	    (is_joined && (follows_longjmp(flow, first) || loop_starts_at(flow, first))))
 		return nullptr;
-	if (is_followed && !flow->has_doubtful_depths)
+	if (is_followed && !flow->has_conflicting_depths)
 		last = slide_forward(flow, first, (struct slide_limits){.follows_call = true});
 	if (last == NO_STEP || flow_instruction(flow, last)->traits & TRAIT_UNPROBEABLE)
 		return nullptr;

@@ -131,7 +131,7 @@ static const char *flaw_of(const struct flow *flow, const struct step *step)
 {
 	int32_t depth = step->depths.stack;
 
-	if (depth == UNKNOWN_DEPTH || flow->has_doubtful_depths)
+	if (depth == UNKNOWN_DEPTH || flow->has_conflicting_depths)
 		return nullptr;
 	if (depth < 0)
 		return "it takes more off the stack than it put there";

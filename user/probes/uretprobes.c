@@ -2,7 +2,7 @@
 
 #include "probes/known_functions.h"
 #include "probes/stack.h"
-#include "symbols/sections.h"
+#include "symbols/loaded_sections.h"
 
 #include <string.h>
 
@@ -54,7 +54,7 @@ static bool uses_return_address(struct planner *planner, const struct flow *flow
 	return false;
 }
 
-const char *uretprobe_warrant(struct planner *planner, const struct flow *flow)
+const char *uretprobe_allowed_because(struct planner *planner, const struct flow *flow)
 {
 	enum uretprobe_policy policy = planner->options->uretprobes;
 	bool runs_nothing_else = !flow->calls.count && !flow->tails.count &&
@@ -113,7 +113,7 @@ static bool imports_an_interrupter(struct elf_file *file)
 	return !count;
 }
 
-bool process_is_inert(struct elf_file *const *files, size_t count)
+bool process_is_safe_for_uretprobes(struct elf_file *const *files, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (elf_file_facts(files[i])->machine != MACHINE_X86_64 ||

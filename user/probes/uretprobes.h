@@ -1,7 +1,8 @@
-/* Which functions may have their return address replaced. See also process_is_inert. */
+/* Which functions may have their return address replaced. See also process_is_safe_for_uretprobes.
+ */
 #pragma once
 
 #include "probes/planner.h"
 
 /* Why the function may have a uretprobe, or null if it may not. */
-const char *uretprobe_warrant(struct planner *planner, const struct flow *flow);
+const char *uretprobe_allowed_because(struct planner *planner, const struct flow *flow);

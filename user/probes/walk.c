@@ -24,7 +24,7 @@ void walk_reach(struct walk *walk, uint32_t from, uint32_t to, struct depths dep
 	} else {
 		/* With a frame pointer, alloca may well run on one path only. */
 		if (disagree(depths.stack, step->depths.stack) && depths.frame == UNKNOWN_DEPTH)
-			walk->flow->has_doubtful_depths = true;
+			walk->flow->has_conflicting_depths = true;
 		if (depths.stack != step->depths.stack)
 			depths.stack = UNKNOWN_DEPTH;
 		if (depths.frame != step->depths.frame)
@@ -59,7 +59,7 @@ static void connect(struct walk *walk, uint32_t from, uint32_t to, enum edge_kin
 void walk_add_tail(struct walk *walk, uint32_t from, struct callee callee)
 {
 	if (!step_of(walk, from)->is_followed)
-		NOTE(walk, &walk->flow->tails, (struct departure){from, callee});
+		NOTE(walk, &walk->flow->tails, (struct outgoing_call){from, callee});
 }
 
 static bool starts_function(struct walk *walk, uint64_t address)
@@ -80,7 +80,7 @@ static bool is_padding(struct walk *walk, uint64_t address)
 	       instruction.traits & TRAIT_NOP;
 }
 
-void walk_doubt_if_unnamed(struct walk *walk, uint64_t address)
+void walk_note_unnamed_code(struct walk *walk, uint64_t address)
 {
 	struct function_bounds bounds;
 
@@ -107,7 +107,7 @@ void walk_jump(struct walk *walk, uint32_t from, uint64_t target, enum edge_kind
 			return;
 		}
 		if (walk_is_past_a_part(walk, target) && (depth || is_padding(walk, target))) {
-			walk_doubt_if_unnamed(walk, target);
+			walk_note_unnamed_code(walk, target);
 			return;
 		}
 	}
@@ -156,7 +156,7 @@ static void call(struct walk *walk, uint32_t from)
 	bool is_deep;
 
 	if (step->instruction.transfer == TRANSFER_CALL &&
-	    range_holds(walk->flow->parts.items[0].range, target) &&
+	    range_contains(walk->flow->parts.items[0].range, target) &&
 	    flow_step_at(walk->flow, target))
 		walk_fail(walk, "it calls into its own middle", step->instruction.address);
 	if (depth != UNKNOWN_DEPTH && depth < walk->call_depth)
@@ -172,7 +172,7 @@ static void call(struct walk *walk, uint32_t from)
 		return;
 	}
 	callee = callee_of(walk->file, &step->instruction);
-	NOTE(walk, &walk->flow->calls, (struct departure){from, callee});
+	NOTE(walk, &walk->flow->calls, (struct outgoing_call){from, callee});
 	if (!step->ends_part && !known_never_returns(callee.symbol))
 		NOTE(walk, &walk->waiting[is_deep ? AFTER_DEEP_CALL : AFTER_CALL], from);
 	if (step->pad)
@@ -186,7 +186,7 @@ static void follow(struct walk *walk, uint32_t index)
 	/* A linker drops the jump between two sections that it has put side by side. */
 	if (step_of(walk, index)->ends_part &&
 	    (instruction.transfer == TRANSFER_NONE || instruction.transfer == TRANSFER_BRANCH))
-		walk_doubt_if_unnamed(walk, instruction.address + instruction.length);
+		walk_note_unnamed_code(walk, instruction.address + instruction.length);
 
 	walk->flow->makes_system_calls |= instruction.traits & TRAIT_SYSTEM_CALL;
 	switch (instruction.transfer) {
@@ -244,11 +244,11 @@ static void leave_call(struct walk *walk, uint32_t from, bool unwinds)
 
 static bool resume_waiting(struct walk *walk)
 {
-	for (int urgency = 0; urgency < URGENCIES; urgency++) {
-		if (!walk->waiting[urgency].count)
+	for (int priority = 0; priority < PRIORITY_COUNT; priority++) {
+		if (!walk->waiting[priority].count)
 			continue;
-		leave_call(walk, walk->waiting[urgency].items[--walk->waiting[urgency].count],
-			   urgency >= UNWINDING);
+		leave_call(walk, walk->waiting[priority].items[--walk->waiting[priority].count],
+			   priority >= UNWINDING);
 		return true;
 	}
 	return false;
@@ -270,12 +270,12 @@ static void walk_function(struct walk *walk, uint64_t address)
 	while (walk_is_going(walk)) {
 		if (walk->pending.count)
 			follow(walk, walk->pending.items[--walk->pending.count]);
-		else if (!resume_waiting(walk) && !walk_adopt_orphan(walk))
+		else if (!resume_waiting(walk) && !walk_reach_unreached(walk))
 			break;
 	}
 	ARRAY_EACH(part, &walk->flow->parts)
 		if (walk->unresolved.count)
-			walk_doubt_if_unnamed(walk, part->range.address + part->range.size);
+			walk_note_unnamed_code(walk, part->range.address + part->range.size);
 	if (!walk->file->effort_left)
 		walk_fail(walk, TOO_MUCH_WORK, address);
 	if (walk_is_going(walk) && walk->flow->has_hidden_edges)
@@ -296,8 +296,8 @@ int flow_build(struct code_file *file, uint64_t address, struct flow **flow)
 	ARRAY_FREE(&walk.pads.all);
 	ARRAY_FREE(&walk.pending);
 	ARRAY_FREE(&walk.unresolved);
-	for (int urgency = 0; urgency < URGENCIES; urgency++)
-		ARRAY_FREE(&walk.waiting[urgency]);
+	for (int priority = 0; priority < PRIORITY_COUNT; priority++)
+		ARRAY_FREE(&walk.waiting[priority]);
 	if (walk.status)
 		flow_free(walk.flow);
 	else

@@ -8,12 +8,12 @@
  * What follows a call that never returns is unrelated code, with a depth of its own. So the edges
  * out of calls wait until nothing surer is left, and are dropped if they disagree with it.
  */
-enum urgency {
+enum edge_priority {
 	AFTER_CALL,
 	AFTER_DEEP_CALL, /* arguments were pushed for it */
 	UNWINDING,
 	DEEP_UNWINDING,
-	URGENCIES
+	PRIORITY_COUNT
 };
 
 /* An indirect jump that may lead to more places in the function than are known. */
@@ -27,10 +27,10 @@ struct walk {
 	struct code_file *file;
 	struct landing_pads pads;
 	ARRAY(uint32_t) pending; /* steps whose depths are new */
-	ARRAY(uint32_t) waiting[URGENCIES];
+	ARRAY(uint32_t) waiting[PRIORITY_COUNT];
 	ARRAY(struct unresolved_jump) unresolved;
 	int32_t call_depth; /* the least seen */
-	uint32_t next_orphan, next_pad;
+	uint32_t next_unreached, next_pad;
 	int status;
 };
 
@@ -72,7 +72,7 @@ bool walk_is_past_a_part(struct walk *walk, uint64_t address);
 void walk_reach(struct walk *walk, uint32_t from, uint32_t to, struct depths depths);
 
 /* Unnamed code just past a part may be the next function, or a basic-block section of this one. */
-void walk_doubt_if_unnamed(struct walk *walk, uint64_t address);
+void walk_note_unnamed_code(struct walk *walk, uint64_t address);
 void walk_jump(struct walk *walk, uint32_t from, uint64_t target, enum edge_kind kind);
 void walk_add_tail(struct walk *walk, uint32_t from, struct callee callee);
 
@@ -80,7 +80,7 @@ void walk_add_tail(struct walk *walk, uint32_t from, struct callee callee);
 void walk_jump_indirectly(struct walk *walk, uint32_t from);
 
 /* Reaches one more step that no known edge leads to, if anything may. */
-bool walk_adopt_orphan(struct walk *walk);
+bool walk_reach_unreached(struct walk *walk);
 
 /* What was reached only by a guess might be a table, if the function reads it. */
 void walk_check_for_data(struct walk *walk);

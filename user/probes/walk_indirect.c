@@ -33,7 +33,7 @@ static bool follow_table(struct walk *walk, uint32_t from, const struct jump_tab
 			break;
 		}
 		if (walk_is_past_a_part(walk, target)) {
-			walk_doubt_if_unnamed(walk, target);
+			walk_note_unnamed_code(walk, target);
 			continue;
 		}
 		if (!table->count && !is_own_label(walk, target))
@@ -76,7 +76,7 @@ static bool is_go_resumption(struct walk *walk, const struct instruction *instru
 	       known_go_resumption(callee_of(walk->file, instruction).symbol);
 }
 
-bool walk_adopt_orphan(struct walk *walk)
+bool walk_reach_unreached(struct walk *walk)
 {
 	static const struct depths unknown = {UNKNOWN_DEPTH, UNKNOWN_DEPTH};
 
@@ -89,14 +89,14 @@ bool walk_adopt_orphan(struct walk *walk)
 			return true;
 		}
 	}
-	for (; walk->next_orphan < walk->flow->steps.count; walk->next_orphan++) {
-		const struct step *step = step_of(walk, walk->next_orphan);
+	for (; walk->next_unreached < walk->flow->steps.count; walk->next_unreached++) {
+		const struct step *step = step_of(walk, walk->next_unreached);
 
 		if (step->is_reached || step->instruction.traits & TRAIT_NOP ||
 		    step->instruction.transfer == TRANSFER_TRAP)
 			continue;
 		if (is_go_resumption(walk, &step->instruction)) {
-			walk_reach(walk, NO_STEP, walk->next_orphan, unknown);
+			walk_reach(walk, NO_STEP, walk->next_unreached, unknown);
 			return true;
 		}
 		ARRAY_EACH(jump, &walk->unresolved) {
@@ -109,7 +109,7 @@ bool walk_adopt_orphan(struct walk *walk)
 			    walk->call_depth > 0)
 				continue;
 			walk->flow->has_hidden_edges = true;
-			walk_reach(walk, jump->step, walk->next_orphan, source->depths);
+			walk_reach(walk, jump->step, walk->next_unreached, source->depths);
 			return true;
 		}
 	}

@@ -26,7 +26,7 @@ static void read_pads(struct walk *walk, const struct part *part)
 
 		for (uint32_t step = flow_step_from(walk->flow, part, calls.address);
 		     step < part->first + part->count && !step_of(walk, step)->pad &&
-		     range_holds(calls, step_of(walk, step)->instruction.address);
+		     range_contains(calls, step_of(walk, step)->instruction.address);
 		     step++)
 			step_of(walk, step)->pad = i + 1;
 	}
@@ -70,7 +70,7 @@ void walk_add_part(struct walk *walk, struct code_range range)
 		step->ends_part = at == range.size;
 		/* The loader has written the GOT, so reading it takes no fault. */
 		if (step->instruction.traits & TRAIT_RESTORES &&
-		    range_holds(walk->file->got, step->instruction.target))
+		    range_contains(walk->file->got, step->instruction.target))
 			step->instruction.traits |= TRAIT_PLAIN;
 		if (walk->file->avoids_calls && instruction_is_call(&step->instruction))
 			forbid_probe(&step->instruction);

@@ -37,14 +37,14 @@ static void reach(struct code_walk *walk, uint32_t from, uint64_t address,
 		  const struct frame_state *state)
 {
 	const struct convention *convention = walk->code->convention;
-	const struct unwind_rule *rule = open_code_rule(walk->code, address);
-	struct code_byte *byte = open_code_byte(walk->code, address);
+	const struct unwind_rule *rule = undescribed_rule(walk->code, address);
+	struct code_byte *byte = undescribed_byte(walk->code, address);
 
 	if (rule) {
 		enum agreement agreement = frame_state_compare(convention, state, rule);
 
 		walk->starts_thread |= rule->kind == RULE_OUTERMOST;
-		if (agreement != AGREEMENT_OPEN)
+		if (agreement != AGREEMENT_UNKNOWN)
 			weigh(walk, from, agreement == AGREEMENT_YES);
 	} else if (!byte || byte->flags & BYTE_IS_INSIDE || walk->steps.count == STEP_LIMIT) {
 		weigh(walk, from, false);
@@ -91,11 +91,11 @@ static bool execute(struct code_walk *walk, uint32_t index, struct instruction *
 		    struct frame_state *state)
 {
 	struct code_step *step = step_of(walk, index);
-	const struct open_range *range = open_code_range(walk->code, step->address);
+	const struct undescribed_range *range = undescribed_range(walk->code, step->address);
 	uint64_t at = step->address - range->range.address;
 
 	*state = step->state;
-	if (!open_code_decode(walk->code, range, step->address, instruction) ||
+	if (!undescribed_decode(walk->code, range, step->address, instruction) ||
 	    instruction->transfer == TRANSFER_INVALID ||
 	    !claim_bytes(step, &range->known[at], instruction->length) ||
 	    uses_foreign_frame(walk->code->convention, state, instruction))
@@ -151,16 +151,16 @@ static void return_from(struct code_walk *walk, uint32_t index)
 {
 	struct code_step *step = step_of(walk, index);
 	uint64_t next = step->address + step->length, landing;
-	const struct open_range *range = open_code_range(walk->code, next);
+	const struct undescribed_range *range = undescribed_range(walk->code, next);
 	const struct code_byte *after;
 	struct instruction instruction;
 	struct frame_state state;
 
-	if (!range || open_code_byte(walk->code, next)->flags & BYTE_IS_UNREACHED ||
+	if (!range || undescribed_byte(walk->code, next)->flags & BYTE_IS_UNREACHED ||
 	    !execute(walk, index, &instruction, &state))
 		return;
-	landing = open_code_skip_padding(walk->code, range, next);
-	after = open_code_byte(walk->code, landing);
+	landing = undescribed_skip_padding(walk->code, range, next);
+	after = undescribed_byte(walk->code, landing);
 	if (!after || after->flags & STARTS)
 		return;
 	if (after->flags & BYTE_IS_DERIVED) {
@@ -177,7 +177,7 @@ static void return_from(struct code_walk *walk, uint32_t index)
 	/* That may be the next function's prologue, or pass an argument. Later guesses will tell.
 	 */
 	step->leads_on = !after->index &&
-			 open_code_decode(walk->code, range, landing, &instruction) &&
+			 undescribed_decode(walk->code, range, landing, &instruction) &&
 			 convention_grows_stack(walk->code->convention, &instruction);
 	if (!step->leads_on)
 		reach(walk, index, next, &state);
@@ -186,7 +186,7 @@ static void return_from(struct code_walk *walk, uint32_t index)
 static void forget(struct code_walk *walk)
 {
 	ARRAY_EACH(step, &walk->steps) {
-		struct code_byte *bytes = open_code_byte(walk->code, step->address);
+		struct code_byte *bytes = undescribed_byte(walk->code, step->address);
 
 		for (int i = 0; i < step->length || !i; i++) {
 			bytes[i].flags &= ~BYTE_IS_INSIDE;
@@ -220,7 +220,7 @@ static struct code_byte *find_false_return(const struct code_walk *walk)
 		if (step->is_call && is_left_over)
 			break;
 	}
-	return found ? open_code_byte(walk->code, found->address + found->length) : nullptr;
+	return found ? undescribed_byte(walk->code, found->address + found->length) : nullptr;
 }
 
 int code_walk_try(struct code_walk *walk, uint64_t address, const struct frame_state *state)
@@ -263,13 +263,13 @@ int code_walk_accept(struct code_walk *walk)
 		struct unwind_rule rule = frame_state_rule(walk->code->convention, &step->state);
 
 		if (rule.kind == RULE_UNKNOWN)
-			rule = open_code_range(walk->code, step->address)->fallback;
+			rule = undescribed_range(walk->code, step->address)->fallback;
 		else if (walk->starts_thread && step->state.follows_system_call)
 			rule.flags |= RULE_MAY_START;
 		status = status
-				 ?: open_code_set(walk->code,
-						  (struct code_range){step->address, step->length},
-						  rule);
+				 ?: undescribed_set(
+					    walk->code,
+					    (struct code_range){step->address, step->length}, rule);
 	}
 	return status;
 }

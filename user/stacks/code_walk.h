@@ -1,7 +1,7 @@
 /* Tests a guess about the frame at one address, by following every path from there. */
 #pragma once
 
-#include "stacks/open_code.h"
+#include "stacks/undescribed.h"
 
 struct code_step {
 	uint64_t address;
@@ -20,7 +20,7 @@ enum evidence {
 };
 
 struct code_walk {
-	struct open_code *code;
+	struct undescribed_code *code;
 	ARRAY(struct code_step) steps;
 	ARRAY(uint32_t) pending, calls;
 	enum evidence evidence;

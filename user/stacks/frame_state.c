@@ -304,6 +304,6 @@ enum agreement frame_state_compare(const struct convention *convention,
 
 	if (rule->kind != RULE_OFFSET || state->is_outermost ||
 	    (depth == NO_DEPTH && base != convention->architecture->frame_pointer))
-		return AGREEMENT_OPEN;
+		return AGREEMENT_UNKNOWN;
 	return depth == rule->offset ? AGREEMENT_YES : AGREEMENT_NO;
 }

@@ -51,7 +51,7 @@ struct unwind_rule frame_state_rule(const struct convention *convention,
 				    const struct frame_state *state);
 
 enum agreement {
-	AGREEMENT_OPEN,
+	AGREEMENT_UNKNOWN,
 	AGREEMENT_YES,
 	AGREEMENT_NO,
 };

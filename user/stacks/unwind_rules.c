@@ -16,7 +16,7 @@ enum {
 };
 
 struct derivation {
-	struct open_code code;
+	struct undescribed_code code;
 	struct code_walk walk;
 	struct code_range plt;
 	ARRAY(struct frame_state) jumps; /* of the steps that lead on */
@@ -53,7 +53,7 @@ static int guess(struct derivation *derivation, uint64_t address, const struct f
 		 enum pass pass)
 {
 	struct code_walk *walk = &derivation->walk;
-	int status = open_code_rule(&derivation->code, address)
+	int status = undescribed_rule(&derivation->code, address)
 			     ? 1
 			     : code_walk_try(walk, address, state);
 
@@ -69,9 +69,9 @@ static int guess_at(struct derivation *derivation, enum pass pass, uint64_t addr
 		    const struct frame_state *jump)
 {
 	const struct frame_state entry = frame_state_at_entry(derivation->code.convention);
-	unsigned flags = open_code_byte(&derivation->code, address)->flags;
+	unsigned flags = undescribed_byte(&derivation->code, address)->flags;
 	/* The PLT's first stub is entered from the others, with something pushed. */
-	bool is_stub = range_holds(derivation->plt, address);
+	bool is_stub = range_contains(derivation->plt, address);
 
 	switch (pass) {
 	case PASS_CALLED:
@@ -89,7 +89,8 @@ static int guess_at(struct derivation *derivation, enum pass pass, uint64_t addr
 }
 
 /* Guesses wherever code begins that nothing runs on into. */
-static int sweep(struct derivation *derivation, const struct open_range *range, enum pass pass)
+static int scan_range(struct derivation *derivation, const struct undescribed_range *range,
+		      enum pass pass)
 {
 	struct frame_state jump;
 	uint64_t after_derived = range->range.address;
@@ -104,7 +105,7 @@ static int sweep(struct derivation *derivation, const struct open_range *range, 
 		has_jump &= !(byte->flags & BYTE_IS_CALLED);
 		/* Data may have put the first decoding out of step with the code. */
 		if (!(byte->flags & BYTE_IS_DERIVED) && (!at || byte[-1].flags & BYTE_IS_DERIVED))
-			after_derived = open_code_skip_padding(&derivation->code, range, address);
+			after_derived = undescribed_skip_padding(&derivation->code, range, address);
 		if (!(byte->flags & BYTE_IS_DERIVED) &&
 		    (address == after_derived || byte->flags & (BYTE_MAY_START | BYTE_IS_CALLED)))
 			status = guess_at(derivation, pass, address, has_jump ? &jump : nullptr);
@@ -118,7 +119,7 @@ static int sweep(struct derivation *derivation, const struct open_range *range, 
 }
 
 /* A caller is looked up one byte before its return address, so the row starts there. */
-static int add_signal_returns(struct open_code *code, const struct open_range *range,
+static int add_signal_returns(struct undescribed_code *code, const struct undescribed_range *range,
 			      struct unwind_table *table)
 {
 	static const struct {
@@ -135,14 +136,14 @@ static int add_signal_returns(struct open_code *code, const struct open_range *r
 	for (size_t i = 0; i < LENGTH(FORMS); i++) {
 		const uint8_t *found =
 			memmem(range->bytes, range->range.size, FORMS[i].bytes, FORMS[i].size);
-		struct code_range place = {range->range.address, FORMS[i].size};
+		struct code_range code_at = {range->range.address, FORMS[i].size};
 
 		if (!found || FORMS[i].machine != elf_file_facts(code->file)->machine)
 			continue;
-		place.address += found - range->bytes;
-		return open_code_set(code, place, rule)
+		code_at.address += found - range->bytes;
+		return undescribed_set(code, code_at, rule)
 			       ?: ARRAY_ADD(&table->rows,
-					    {.range = {place.address - 1, 1}, .rule = rule});
+					    {.range = {code_at.address - 1, 1}, .rule = rule});
 	}
 	return 0;
 }
@@ -153,11 +154,11 @@ static int derive(struct derivation *derivation, uint64_t entry)
 	int status = 0;
 
 	start.is_outermost = true;
-	if (open_code_range(&derivation->code, entry))
+	if (undescribed_range(&derivation->code, entry))
 		status = guess(derivation, entry, &start, PASS_CALLED);
 	for (int pass = 0; pass < PASS_COUNT; pass++)
 		ARRAY_EACH(range, &derivation->code.ranges)
-			status = status ?: sweep(derivation, range, pass);
+			status = status ?: scan_range(derivation, range, pass);
 	return status;
 }
 
@@ -198,8 +199,9 @@ int unwind_rules_make(struct elf_file *file, struct unwind_table *table)
 	CLEANUP(unwind_table_free) struct unwind_table signals = {};
 	CLEANUP(unwind_table_free) struct unwind_table joined = {};
 	struct derivation derivation = {.walk.code = &derivation.code};
-	struct open_code *code = &derivation.code;
-	int status = unwind_table_read(file, &described) ?: open_code_read(code, file, &described);
+	struct undescribed_code *code = &derivation.code;
+	int status =
+		unwind_table_read(file, &described) ?: undescribed_read(code, file, &described);
 
 	elf_file_section(file, ".plt", &derivation.plt);
 	ARRAY_EACH(range, &code->ranges)
@@ -220,7 +222,7 @@ int unwind_rules_make(struct elf_file *file, struct unwind_table *table)
 	code_walk_free(&derivation.walk);
 	ARRAY_FREE(&derivation.jumps);
 	lookup_free(&derivation.jump_at);
-	open_code_free(code);
+	undescribed_free(code);
 	return status;
 }
 

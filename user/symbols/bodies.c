@@ -49,14 +49,14 @@ static enum clone_kind kind_of(const struct symbol *symbol, size_t *stem_length)
 }
 
 static int add_body(struct search *search, const struct symbol *symbol, const char *row,
-		    bool is_adopted)
+		    bool is_found_by_stem)
 {
 	size_t stem_length;
 	struct body body = {
 		.symbol = *symbol,
 		.address = symbol->range.address,
 		.kind = kind_of(symbol, &stem_length),
-		.is_adopted = is_adopted,
+		.is_found_by_stem = is_found_by_stem,
 	};
 
 	if (body.kind == CLONE_COLD)
@@ -130,7 +130,7 @@ static int compare_aliases(const void *left, const void *right)
 
 	return COMPARE(a->address, b->address)			       ?:
 	       COMPARE(b->symbol.is_ifunc, a->symbol.is_ifunc)	       ?:
-	       COMPARE(b->is_adopted, a->is_adopted)		       ?:
+	       COMPARE(b->is_found_by_stem, a->is_found_by_stem)		       ?:
 	       COMPARE(a->kind, b->kind)			       ?:
 	       COMPARE(b->symbol.is_global, a->symbol.is_global)       ?:
 	       COMPARE(a->symbol.is_old_version, b->symbol.is_old_version) ?:
@@ -197,7 +197,7 @@ static int learn_aliases(struct search *search)
 	return 0;
 }
 
-static int adopt_clones(struct search *search)
+static int add_clones(struct search *search)
 {
 	struct symbol symbol;
 	int status = 0;
@@ -224,7 +224,7 @@ int bodies_find(struct elf_file *file, const struct name_pattern *pattern,
 	if (status || !bodies->all.count)
 		return status;
 	drop_aliases(bodies);
-	status = learn_aliases(&search) ?: adopt_clones(&search);
+	status = learn_aliases(&search) ?: add_clones(&search);
 	lookup_free(&search.by_address);
 	lookup_free(&search.by_stem);
 	drop_aliases(bodies);

@@ -12,7 +12,7 @@ struct body {
 	uint64_t address; /* the symbol's; for an IFUNC, that of its implementation */
 	enum clone_kind kind;
 	bool is_unresolved;	 /* an IFUNC whose implementation is not known */
-	bool is_adopted;	 /* a clone, found through a name of its function */
+	bool is_found_by_stem;	 /* a clone, found through a name of its function */
 	const char *shared_with; /* optional: the symbol of another function with the same code */
 };
 

@@ -1,11 +1,13 @@
 #include "symbols/debug_file.h"
 
 #include "base/cleanup.h"
-#include "symbols/debug_sources.h"
 #include "symbols/functions.h"
+#include "symbols/safe_open.h"
 #include "symbols/section.h"
 
+#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <string.h>
@@ -34,16 +36,16 @@ static bool has_crc(const struct elf_file *file, uint32_t wanted)
 	uLong crc = 0;
 	ssize_t got;
 
-	if (file->image.size > LARGEST_CHECKSUMMED)
+	if (file->cache.size > LARGEST_CHECKSUMMED)
 		return false;
 	for (uint64_t at = 0;
-	     at < file->image.size && (got = pread(file->image.fd, block, sizeof(block), at)) > 0;
+	     at < file->cache.size && (got = pread(file->cache.fd, block, sizeof(block), at)) > 0;
 	     at += got)
 		crc = crc32(crc, block, got);
 	return crc == wanted;
 }
 
-bool debug_file_is_within(struct elf_file *file)
+bool elf_has_own_dwarf(struct elf_file *file)
 {
 	struct section section;
 
@@ -61,7 +63,7 @@ static struct elf_file *accept_file(int fd, const char *path, const struct ident
 		elf_file_open_debug(fd, path, &file, identity->damage ?: &ignored);
 	/* A debuglink may name the stripped file itself. dwz may share nothing but strings. */
 	if (file &&
-	    (debug_file_is_within(file) || !file->facts.is_stripped ||
+	    (elf_has_own_dwarf(file) || !file->facts.is_stripped ||
 	     elf_section_named(file, ".debug_str", &strings)) &&
 	    (identity->build_id ? strcmp(file->build_id, identity->build_id) == 0
 				: has_crc(file, identity->crc)))
@@ -82,7 +84,7 @@ try_path(int root_fd, const struct identity *identity, const char *format, ...)
 	va_end(arguments);
 	if (length < 0 || length >= (int)sizeof(path))
 		return nullptr;
-	return accept_file(debug_source_in_root(root_fd, path), path, identity);
+	return accept_file(safe_open_in_root(root_fd, path), path, identity);
 }
 
 static struct elf_file *try_build_id(int root_fd, const struct identity *identity)
@@ -94,11 +96,36 @@ static struct elf_file *try_build_id(int root_fd, const struct identity *identit
 		  : nullptr;
 }
 
+/*
+ * From the servers in DEBUGINFOD_URLS. The library is loaded on demand, as libdw does it, since
+ * it brings libcurl, which would slow every start.
+ */
+static int download(const char *build_id)
+{
+	const char *urls = getenv("DEBUGINFOD_URLS");
+	void *library = urls && urls[0] ? dlopen("libdebuginfod.so.1", RTLD_LAZY) : nullptr;
+	void *(*begin)(void) = library ? dlsym(library, "debuginfod_begin") : nullptr;
+	int (*find)(void *client, const char *id, int id_size, char **path);
+	void (*end)(void *client);
+	void *client;
+	int fd;
+
+	if (!begin || !(find = dlsym(library, "debuginfod_find_debuginfo")) ||
+	    !(end = dlsym(library, "debuginfod_end")) || !(client = begin()))
+		return -1;
+	fd = find(client, build_id, 0, nullptr); /* a size of 0 means that the ID is in hex */
+	end(client);
+	if (fd < 0)
+		return -1;
+	fcntl(fd, F_SETFD, FD_CLOEXEC);
+	return fd;
+}
+
 static struct elf_file *try_server(const struct identity *identity)
 {
-	return identity->build_id ? accept_file(debug_source_from_server(identity->build_id),
-						"debuginfod", identity)
-				  : nullptr;
+	return identity->build_id
+		       ? accept_file(download(identity->build_id), "debuginfod", identity)
+		       : nullptr;
 }
 
 static int directory_length(const char *path)
@@ -122,7 +149,7 @@ static struct elf_file *try_debuglink(struct elf_file *file, struct identity *id
 	       try_path(root, identity, "/usr/lib/debug/%.*s%s", length, path, name);
 }
 
-void debug_file_seek(struct elf_file *file)
+void debug_file_find(struct elf_file *file)
 {
 	struct error damage = {};
 	struct identity identity = {.build_id = file->facts.build_id, .damage = &damage};
@@ -130,17 +157,17 @@ void debug_file_seek(struct elf_file *file)
 	if (file->debug.is_sought)
 		return;
 	file->debug.is_sought = true;
-	if (debug_file_is_within(file))
+	if (elf_has_own_dwarf(file))
 		return;
 	file->debug.file = try_build_id(file->root_fd, &identity) ?:
 			   try_debuglink(file, &identity)	  ?: try_server(&identity);
 	if (file->debug.file && file->facts.is_stripped)
-		functions_forget(file);
+		functions_free_indexes(file);
 	if (!file->debug.file && damage.text[0])
 		debug_file_note_unread(file, "%s", damage.text);
 }
 
-struct elf_file *debug_file_open_shared(const struct elf_file *holder, int root_fd,
+struct elf_file *debug_file_open_shared(const struct elf_file *dwarf_file, int root_fd,
 					const char *name, const uint8_t *id, size_t id_size)
 {
 	char text[2 * LONGEST_BUILD_ID + 1];
@@ -148,7 +175,7 @@ struct elf_file *debug_file_open_shared(const struct elf_file *holder, int root_
 
 	return try_build_id(root_fd, &identity) ?:
 		 try_path(root_fd, &identity, "%.*s%s",
-			  name[0] == '/' ? 0 : directory_length(holder->path), holder->path, name) ?:
+			  name[0] == '/' ? 0 : directory_length(dwarf_file->path), dwarf_file->path, name) ?:
 		 try_server(&identity);
 }
 

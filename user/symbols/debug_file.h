@@ -4,13 +4,13 @@
 #include "symbols/elf_private.h"
 
 /* Whether the file carries DWARF itself. */
-bool debug_file_is_within(struct elf_file *file);
+bool elf_has_own_dwarf(struct elf_file *file);
 
 /* Looks once for the debug file. If there is one, its symbols count as the file's from then on. */
-void debug_file_seek(struct elf_file *file);
+void debug_file_find(struct elf_file *file);
 
-/* The file that dwz split off from `holder`, by its name and build ID; or NULL. */
-struct elf_file *debug_file_open_shared(const struct elf_file *holder, int root_fd,
+/* The file that dwz split off from `dwarf_file`, by its name and build ID; or NULL. */
+struct elf_file *debug_file_open_shared(const struct elf_file *dwarf_file, int root_fd,
 					const char *name, const uint8_t *id, size_t id_size);
 
 /* The file of symbols in .gnu_debugdata, or NULL. */

@@ -2,10 +2,10 @@
 
 #include "base/cleanup.h"
 #include "symbols/debug_file.h"
-#include "symbols/debug_sources.h"
 #include "symbols/dwarf_code.h"
 #include "symbols/dwarf_copy.h"
 #include "symbols/inline_index.h"
+#include "symbols/safe_open.h"
 #include "symbols/split_file.h"
 
 #include <dwarf.h>
@@ -22,7 +22,7 @@ static const char *const SECTIONS[DWARF_COPY_SECTIONS] = {
 };
 
 struct reading {
-	struct elf_file *file, *holder;
+	struct elf_file *file, *dwarf_file;
 	struct split_file package;
 	bool has_sought_package, has_package;
 	uint64_t room;
@@ -34,7 +34,8 @@ struct reading {
  * dwz moves what files have in common to one more file. Left alone, libdw would open it by the
  * path that the target chose, outside the target's root; so without it, the DWARF is not used.
  */
-static int attach_shared(struct elf_file *file, const struct elf_file *holder, struct error *error)
+static int attach_shared(struct elf_file *file, const struct elf_file *dwarf_file,
+			 struct error *error)
 {
 	struct elf_file *shared;
 	const char *name;
@@ -46,8 +47,8 @@ static int attach_shared(struct elf_file *file, const struct elf_file *holder, s
 		return 0;
 	if (size < 0 || size > LONGEST_BUILD_ID)
 		return error_set(error, -ENOEXEC, ".gnu_debugaltlink of %s is damaged",
-				 holder->path);
-	shared = debug_file_open_shared(holder, file->root_fd, name, id, size);
+				 dwarf_file->path);
+	shared = debug_file_open_shared(dwarf_file, file->root_fd, name, id, size);
 	if (!shared)
 		return error_set(error, -ENOENT, "%.300s, which dwz split off, is missing", name);
 	status = dwarf_copy_open(&file->dwarf.shared, shared, SECTIONS, error);
@@ -82,14 +83,14 @@ static int join(Dwarf_CU *skeleton, char *name, int fd, Dwarf_Die *root)
 
 static void seek_package(struct reading *reading, struct error *error)
 {
-	const char *const beside[] = {reading->file->path, reading->holder->path};
+	const char *const beside[] = {reading->file->path, reading->dwarf_file->path};
 	char path[PATH_MAX];
 	int fd = -1;
 
 	reading->has_sought_package = true;
 	for (size_t i = 0; fd < 0 && i < LENGTH(beside); i++) {
 		snprintf(path, sizeof(path), "%s.dwp", beside[i]);
-		fd = debug_source_in_root(reading->file->root_fd, path);
+		fd = safe_open_in_root(reading->file->root_fd, path);
 	}
 	reading->has_package =
 		fd >= 0 && !split_file_read(&reading->package, fd, path, &reading->room, error);
@@ -110,7 +111,7 @@ static int extract_dwo(struct reading *reading, const char *directory, const cha
 	snprintf(paths[1], PATH_MAX, "%.*s%s", length, own, name);
 	snprintf(paths[2], PATH_MAX, "%.*s%s", length, own, basename(name));
 	while (fd < 0 && tried < LENGTH(paths))
-		fd = debug_source_in_root(reading->file->root_fd, paths[tried++]);
+		fd = safe_open_in_root(reading->file->root_fd, paths[tried++]);
 	if (fd < 0 && error->text[0])
 		return -ENOENT;
 	if (fd < 0)
@@ -193,7 +194,8 @@ static void list_units(struct reading *reading)
 	else if (reading->unread)
 		debug_file_note_unread(file, "%s", reading->first_error.text);
 	else if (result < 0 || !unit)
-		debug_file_note_unread(file, ".debug_info of %s is damaged", reading->holder->path);
+		debug_file_note_unread(file, ".debug_info of %s is damaged",
+				       reading->dwarf_file->path);
 }
 
 const struct dwarf_roots *dwarf_units(struct elf_file *file)
@@ -204,12 +206,12 @@ const struct dwarf_roots *dwarf_units(struct elf_file *file)
 
 	if (TAKE_OR(file->dwarf.is_opened, true))
 		return &file->dwarf.roots;
-	debug_file_seek(file);
-	reading.holder = file->debug.file ?: file;
-	if (!debug_file_is_within(reading.holder))
+	debug_file_find(file);
+	reading.dwarf_file = file->debug.file ?: file;
+	if (!elf_has_own_dwarf(reading.dwarf_file))
 		return &file->dwarf.roots;
-	status = dwarf_copy_open(&file->dwarf.own, reading.holder, SECTIONS, &error)
-			 ?: attach_shared(file, reading.holder, &error);
+	status = dwarf_copy_open(&file->dwarf.own, reading.dwarf_file, SECTIONS, &error)
+			 ?: attach_shared(file, reading.dwarf_file, &error);
 	if (status)
 		debug_file_note_unread(file, "%s", error_text(&error, status));
 	else

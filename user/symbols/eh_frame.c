@@ -137,8 +137,8 @@ bool eh_frame_is_mid_call(struct elf_file *file, uint64_t address)
 		Dwarf_Word stack_pointer, pushed;
 	} ENTRIES[] = {[MACHINE_X86_64] = {7, 8}, [MACHINE_ARM64] = {31, 0}};
 	/* libdw may read the whole file for this, and libelf then leaks what it had read before. */
-	char *bytes = (char *)image_read(&file->image, 0, file->image.size);
-	Elf *elf = bytes ? elf_memory(bytes, file->image.size) : nullptr;
+	char *bytes = (char *)file_cache_read(&file->cache, 0, file->cache.size);
+	Elf *elf = bytes ? elf_memory(bytes, file->cache.size) : nullptr;
 	Dwarf_CFI *table = dwarf_getcfi_elf(elf);
 	Dwarf_Frame *frame = nullptr;
 	Dwarf_Op *rule;

@@ -21,10 +21,10 @@ static constexpr uint64_t LARGEST_FILE = UINT64_C(64) << 30;
 
 static bool is_within(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
-	return offset <= file->image.size && size <= file->image.size - offset;
+	return offset <= file->cache.size && size <= file->cache.size - offset;
 }
 
-static int cut_short(const struct elf_file *file, struct error *error)
+static int report_truncated(const struct elf_file *file, struct error *error)
 {
 	return error_set(error, -ENOEXEC, "%s is cut short: its headers point past its end",
 			 file->path);
@@ -33,7 +33,7 @@ static int cut_short(const struct elf_file *file, struct error *error)
 /* libelf takes a file whose tables are cut off for one that has none, so look first. */
 static int check_header(struct elf_file *file, Elf64_Ehdr *header, struct error *error)
 {
-	ssize_t got = pread(file->image.fd, header, sizeof(*header), 0);
+	ssize_t got = pread(file->cache.fd, header, sizeof(*header), 0);
 	Elf64_Shdr first = {};
 
 	if (got < 0)
@@ -41,7 +41,7 @@ static int check_header(struct elf_file *file, Elf64_Ehdr *header, struct error 
 	if (got < SELFMAG || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
 		return error_set(error, -ENOEXEC, "%s is not an ELF file", file->path);
 	if (got < (ssize_t)sizeof(*header))
-		return cut_short(file, error);
+		return report_truncated(file, error);
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
 	    (header->e_machine != EM_X86_64 && header->e_machine != EM_AARCH64))
 		return error_set(error, -ENOEXEC, "%s is not a 64-bit ELF file for x86-64 or arm64",
@@ -51,12 +51,12 @@ static int check_header(struct elf_file *file, Elf64_Ehdr *header, struct error 
 				 "%s is neither an executable nor a shared library", file->path);
 	if (!is_within(file, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) ||
 	    !is_within(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)))
-		return cut_short(file, error);
+		return report_truncated(file, error);
 	/* A count too large for the header is kept in the first section. */
 	if (header->e_shoff && !header->e_shnum &&
-	    pread(file->image.fd, &first, sizeof(first), header->e_shoff) != sizeof(first))
-		return cut_short(file, error);
-	if (file->image.size > LARGEST_FILE || header->e_phnum > MOST_SEGMENTS ||
+	    pread(file->cache.fd, &first, sizeof(first), header->e_shoff) != sizeof(first))
+		return report_truncated(file, error);
+	if (file->cache.size > LARGEST_FILE || header->e_phnum > MOST_SEGMENTS ||
 	    first.sh_size > MOST_SECTIONS)
 		return error_set(error, -EFBIG,
 				 "%s is past the limits of 64 GiB, %d segments and %d sections",
@@ -80,7 +80,7 @@ static int read_segments(struct elf_file *file, const Elf64_Ehdr *header, struct
 		if (segment.p_type != PT_LOAD || !segment.p_filesz)
 			continue;
 		if (!is_within(file, segment.p_offset, segment.p_filesz))
-			return cut_short(file, error);
+			return report_truncated(file, error);
 		if (ARRAY_ADD(&file->segments, segment))
 			return -ENOMEM;
 	}
@@ -127,8 +127,9 @@ static void read_section_names(struct elf_file *file)
 
 	if (!elf_getshdrstrndx(file->elf, &index) && index &&
 	    gelf_getshdr(elf_getscn(file->elf, index), &header))
-		file->section_names = strings_of(
-			image_read(&file->image, header.sh_offset, header.sh_size), header.sh_size);
+		file->section_names =
+			strings_of(file_cache_read(&file->cache, header.sh_offset, header.sh_size),
+				   header.sh_size);
 }
 
 static void read_build_id(struct elf_file *file)
@@ -147,16 +148,16 @@ static int read_headers(struct elf_file *file, struct error *error)
 	struct stat about;
 	int status;
 
-	if (fstat(file->image.fd, &about))
+	if (fstat(file->cache.fd, &about))
 		return error_system(error, -errno, "cannot read %s", file->path);
 	if (!S_ISREG(about.st_mode))
 		return error_set(error, -ENOEXEC, "%s is not a regular file", file->path);
-	file->image.size = about.st_size;
+	file->cache.size = about.st_size;
 	status = check_header(file, &header, error);
 	if (status)
 		return status;
 	elf_version(EV_CURRENT);
-	file->elf = elf_begin(file->image.fd, ELF_C_READ, nullptr);
+	file->elf = elf_begin(file->cache.fd, ELF_C_READ, nullptr);
 	if (!file->elf)
 		return error_set(error, -ENOEXEC, "%s is damaged: %s", file->path, elf_errmsg(-1));
 	status = check_tables(file, error);
@@ -184,7 +185,7 @@ static int open_file(int fd, const char *path, int root_fd, bool is_debug, struc
 		close(fd);
 		return -ENOMEM;
 	}
-	opened->image.fd = fd;
+	opened->cache.fd = fd;
 	opened->is_debug = is_debug;
 	opened->root_fd = root_fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
 	if (root_fd >= 0 && opened->root_fd < 0)
@@ -215,13 +216,13 @@ void elf_file_close(struct elf_file *file)
 		return;
 	dwarf_units_free(file);
 	debug_file_free(file);
-	functions_forget(file);
+	functions_free_indexes(file);
 	dynamic_free(file);
 	ARRAY_FREE(&file->go.functions);
 	ARRAY_FREE(&file->segments);
 	elf_end(file->elf);
-	image_free(&file->image);
-	cleanup_fd(&file->image.fd);
+	file_cache_free(&file->cache);
+	cleanup_fd(&file->cache.fd);
 	cleanup_fd(&file->root_fd);
 	free(file->obstacle);
 	free(file->path);
@@ -230,7 +231,7 @@ void elf_file_close(struct elf_file *file)
 
 int elf_file_fd(const struct elf_file *file)
 {
-	return file->image.fd;
+	return file->cache.fd;
 }
 
 const struct elf_facts *elf_file_facts(const struct elf_file *file)

@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "base/lookup.h"
 #include "symbols/elf_file.h"
-#include "symbols/image.h"
+#include "symbols/file_cache.h"
 #include "symbols/name_index.h"
 
 #include <elfutils/libdw.h>
@@ -51,7 +51,7 @@ struct dwarf_roots {
 };
 
 struct elf_file {
-	struct image image;
+	struct file_cache cache;
 	int root_fd;
 	bool is_debug; /* its segments and its type mean nothing */
 	Elf *elf;

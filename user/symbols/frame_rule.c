@@ -74,22 +74,22 @@ static enum rule_kind read_frame_address(struct expression *expression, struct u
 	return expression->at == expression->end ? RULE_STORED : RULE_UNKNOWN;
 }
 
-/* Where a register is saved. If that is in another register, it sets *holder. */
+/* Where a register is saved. If that is in another register, it sets *in_register. */
 static int find_saved(Dwarf_Frame *frame, const struct registers *registers, int number,
-		      int *holder)
+		      int *in_register)
 {
 	Dwarf_Op room[3], *ops;
 	int32_t offset;
 	uint8_t base;
 	size_t count;
 
-	*holder = number;
+	*in_register = number;
 	if (dwarf_frame_register(frame, number, room, &ops, &count))
 		return SAVED_LOST;
 	if (!count)
 		return ops ? UNDEFINED : SAVED_NOT;
 	if (count == 1 && ops->atom == DW_OP_regx && ops->number < registers->count) {
-		*holder = (int)ops->number;
+		*in_register = (int)ops->number;
 		return SAVED_NOT;
 	}
 	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst) {
@@ -111,7 +111,7 @@ struct unwind_rule frame_rule_of(Dwarf_Frame *frame, enum machine machine)
 	const struct registers *registers = &REGISTERS[machine];
 	struct unwind_rule rule = {};
 	bool is_signal;
-	int link = dwarf_frame_info(frame, nullptr, nullptr, &is_signal), holder;
+	int link = dwarf_frame_info(frame, nullptr, nullptr, &is_signal), in_register;
 	Dwarf_Op *ops;
 	size_t count;
 
@@ -129,12 +129,12 @@ struct unwind_rule frame_rule_of(Dwarf_Frame *frame, enum machine machine)
 		return (struct unwind_rule){.kind = RULE_UNKNOWN};
 	rule.link = rule.return_at == SAVED_NOT ? link : 0;
 	for (int kept = 0; kept < KEPT_COUNT; kept++) {
-		int at = find_saved(frame, registers, registers->kept[kept], &holder);
+		int at = find_saved(frame, registers, registers->kept[kept], &in_register);
 
 		/* libdw calls some registers undefined if the table is merely silent on them. */
-		rule.kept_at[kept] = holder != registers->kept[kept] ? SAVED_LOST
-				     : at == UNDEFINED		     ? SAVED_NOT
-								     : at;
+		rule.kept_at[kept] = in_register != registers->kept[kept] ? SAVED_LOST
+				     : at == UNDEFINED			  ? SAVED_NOT
+									  : at;
 	}
 	return rule;
 }

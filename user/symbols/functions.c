@@ -163,7 +163,7 @@ const char *functions_ifunc_name(struct elf_file *file, uint64_t resolver)
 	return ifunc && ifunc->range.address == resolver ? ifunc->symbol : nullptr;
 }
 
-void functions_forget(struct elf_file *file)
+void functions_free_indexes(struct elf_file *file)
 {
 	ARRAY_FREE(&file->by_symbol.sorted);
 	ARRAY_FREE(&file->by_frame.sorted);

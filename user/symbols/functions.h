@@ -4,7 +4,7 @@
 #include "symbols/elf_private.h"
 
 /* Drops the indexes; the next question builds them anew. */
-void functions_forget(struct elf_file *file);
+void functions_free_indexes(struct elf_file *file);
 
 /* The best known name of the IFUNC that has this resolver, or NULL. */
 const char *functions_ifunc_name(struct elf_file *file, uint64_t resolver);

@@ -55,12 +55,12 @@ static bool locate(struct elf_file *file, struct go_table *table)
 bool go_module_pointer(struct elf_file *file, const struct go_table *table, size_t word,
 		       uint64_t *value)
 {
-	static const char *const HOLDERS[] = {".go.module", ".noptrdata"};
+	static const char *const SECTIONS[] = {".go.module", ".noptrdata"};
 	struct code_range section;
 	uint64_t first, second;
 
-	for (size_t i = 0; i < LENGTH(HOLDERS); i++) {
-		if (!elf_file_section(file, HOLDERS[i], &section) ||
+	for (size_t i = 0; i < LENGTH(SECTIONS); i++) {
+		if (!elf_file_section(file, SECTIONS[i], &section) ||
 		    !elf_table_at(file, section.address, section.size))
 			continue;
 		for (uint64_t at = section.address; at - section.address < section.size; at += 8)

@@ -14,9 +14,9 @@ enum {
 enum role {
 	ROLE_PLAIN,
 	ROLE_OUTERMOST,
-	ROLE_OPEN,	/* the table does not follow what it does to the stack pointer */
-	ROLE_SWITCHING, /* the same, and it may move to the thread's own stack */
-	ROLE_INJECTED,	/* a signal handler makes up the calls to it */
+	ROLE_UNDESCRIBED, /* the table does not follow what it does to the stack pointer */
+	ROLE_SWITCHING,	  /* the same, and it may move to the thread's own stack */
+	ROLE_INJECTED,	  /* a signal handler makes up the calls to it */
 };
 
 /* The functions of which the flags do not tell enough. */
@@ -32,8 +32,8 @@ static const struct {
 	/* It makes its frame on the goroutine's stack look like an ordinary one. */
 	{"runtime.cgocallback", ROLE_PLAIN},
 	{"runtime.sigtramp", ROLE_PLAIN},
-	{"runtime.sigreturn", ROLE_OPEN},
-	{"runtime.sigreturn__sigaction", ROLE_OPEN},
+	{"runtime.sigreturn", ROLE_UNDESCRIBED},
+	{"runtime.sigreturn__sigaction", ROLE_UNDESCRIBED},
 	{"runtime.asyncPreempt", ROLE_INJECTED},
 	{"runtime.sigpanic", ROLE_INJECTED},
 	{"runtime.sigpanic0", ROLE_INJECTED},
@@ -49,7 +49,7 @@ static enum role role_of(const struct go_table *table, const struct go_function 
 			return SPECIAL[i].role;
 	go_copy(table, function->record_at + go_record_size(table) - FLAGS_FROM_END, &flags, 1);
 	return flags & FLAG_TOP_FRAME	? ROLE_OUTERMOST
-	       : flags & FLAG_WRITES_SP ? ROLE_OPEN
+	       : flags & FLAG_WRITES_SP ? ROLE_UNDESCRIBED
 					: ROLE_PLAIN;
 }
 
@@ -90,11 +90,11 @@ static int add_function(const struct go_table *go, const struct go_function *fun
 	while (!status && go_next_value(go, &sizes, function->room)) {
 		struct unwind_row row = {
 			.range = {function->address + sizes.start, sizes.end - sizes.start},
-			.is_open = role == ROLE_OPEN || role == ROLE_SWITCHING,
+			.is_undescribed = role == ROLE_UNDESCRIBED || role == ROLE_SWITCHING,
 			.rule.kind = role == ROLE_SWITCHING ? RULE_GOROUTINE : RULE_UNKNOWN,
 		};
 
-		if (!row.is_open)
+		if (!row.is_undescribed)
 			row.rule = rule_of(machine, role, sizes.value);
 		status = unwind_table_add(table, row);
 	}

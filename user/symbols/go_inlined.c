@@ -12,7 +12,7 @@ enum {
 	DATA_INLINE_TREE = 3,	 /* FUNCDATA_InlTree */
 };
 
-struct layout {
+struct version_offsets {
 	unsigned call_size, name_at; /* runtime.inlinedCall */
 	unsigned module_data_word;   /* gofunc in runtime.moduledata */
 };
@@ -22,7 +22,7 @@ struct search {
 	const struct name_pattern *pattern;
 	struct region_matches *matches;
 	struct go_table table;
-	const struct layout *layout;
+	const struct version_offsets *offsets;
 	uint64_t data; /* where the offsets of functions' data start */
 	struct lookup rows, seen_names;
 };
@@ -31,7 +31,7 @@ static int report(struct search *search, const char *symbol, uint64_t caller)
 {
 	const char *unread = elf_file_unread_dwarf(search->file);
 	struct region_match *match;
-	char place[PLACE_SIZE];
+	char location[LOCATION_SIZE];
 	const char *name;
 	size_t row;
 
@@ -50,14 +50,16 @@ static int report(struct search *search, const char *symbol, uint64_t caller)
 	match = &search->matches->all.items[row];
 	match->is_go = true;
 	if (unread)
-		return match_word(match->begins.count ? &match->missing : &match->refusal,
-				  "it was inlined in %s, and inlined calls are not counted, since "
-				  "DWARF cannot be read: %s",
-				  match_place(search->file, caller, nullptr, 0, place), unread);
-	return match_word(match->begins.count ? &match->missing : &match->refusal,
-			  "it was inlined in %s, and without DWARF inlined calls are not counted; "
-			  "build without -ldflags=-w, or mark it //go:noinline",
-			  match_place(search->file, caller, nullptr, 0, place));
+		return match_set_text(
+			match->begins.count ? &match->missing : &match->refusal,
+			"it was inlined in %s, and inlined calls are not counted, since "
+			"DWARF cannot be read: %s",
+			match_location(search->file, caller, nullptr, 0, location), unread);
+	return match_set_text(
+		match->begins.count ? &match->missing : &match->refusal,
+		"it was inlined in %s, and without DWARF inlined calls are not counted; "
+		"build without -ldflags=-w, or mark it //go:noinline",
+		match_location(search->file, caller, nullptr, 0, location));
 }
 
 /* The calls that were inlined into a function. Only the indexes in use tell how many there are. */
@@ -84,7 +86,7 @@ static const uint8_t *inlined_calls(struct search *search, const struct go_funct
 	if (*count > function->room)
 		return nullptr;
 	return elf_file_bytes(search->file, search->data + tree,
-			      *count * search->layout->call_size);
+			      *count * search->offsets->call_size);
 }
 
 static int search_function(struct search *search, const struct go_function *function)
@@ -95,7 +97,7 @@ static int search_function(struct search *search, const struct go_function *func
 	size_t seen;
 
 	for (uint64_t i = 0; calls && i < count; i++) {
-		memcpy(&name, calls + i * search->layout->call_size + search->layout->name_at, 4);
+		memcpy(&name, calls + i * search->offsets->call_size + search->offsets->name_at, 4);
 		if (!lookup_find(&search->seen_names, &name, sizeof(name), &seen) &&
 		    (lookup_set(&search->seen_names, &name, sizeof(name), 0) ||
 		     report(search, strings_at(&search->table.names, name), function->address)))
@@ -107,15 +109,15 @@ static int search_function(struct search *search, const struct go_function *func
 int go_inlined_report(struct elf_file *file, const struct name_pattern *pattern,
 		      struct region_matches *matches)
 {
-	static const struct layout FROM_1_18 = {20, 12, 38}, FROM_1_20 = {16, 4, 40};
+	static const struct version_offsets FROM_1_18 = {20, 12, 38}, FROM_1_20 = {16, 4, 40};
 	struct search search = {.file = file, .pattern = pattern, .matches = matches};
 	struct go_function function;
 	int status = 0;
 
 	if (!go_open(file, &search.table))
 		return 0;
-	search.layout = search.table.header.magic == GO_MAGIC_1_18 ? &FROM_1_18 : &FROM_1_20;
-	if (!go_module_pointer(file, &search.table, search.layout->module_data_word, &search.data))
+	search.offsets = search.table.header.magic == GO_MAGIC_1_18 ? &FROM_1_18 : &FROM_1_20;
+	if (!go_module_pointer(file, &search.table, search.offsets->module_data_word, &search.data))
 		return 0;
 	for (size_t row = 0; !status && row < matches->all.count; row++)
 		status = lookup_set(&search.rows, matches->all.items[row].name,

@@ -23,7 +23,7 @@ struct search {
 	struct inline_index *index;
 	size_t *row_of_origin;
 	struct lookup by_name, by_address; /* -> index in matches */
-	struct lookup *seen;		   /* pieces, for each origin */
+	struct lookup *seen;		   /* instances, for each origin */
 };
 
 static int learn_rows(struct search *search)
@@ -100,7 +100,7 @@ static bool is_within_same_call(const struct search *search, const struct instan
 static int add_copy(struct search *search, const struct instance *copy)
 {
 	CLEANUP(range_set_free) struct range_set ranges = {};
-	char where[PLACE_SIZE];
+	char where[LOCATION_SIZE];
 	Dwarf_Die die = copy->die;
 	size_t row;
 
@@ -113,12 +113,12 @@ static int add_copy(struct search *search, const struct instance *copy)
 	if (is_within_same_call(search, copy))
 		return 0;
 	row = search->row_of_origin[copy->origin] - FIRST_ROW;
-	match_place(search->file, copy->function, dwarf_code_call_file(&die),
-		    dwarf_code_number(&die, DW_AT_call_line), where);
+	match_location(search->file, copy->function, dwarf_code_call_file(&die),
+		       dwarf_code_number(&die, DW_AT_call_line), where);
 	return dwarf_code_ranges(search->file, &die, &ranges)
-		       ?: match_add_piece(&search->matches->all.items[row],
-					  &search->seen[copy->origin], copy->function, &ranges,
-					  where);
+		       ?: match_add_instance(&search->matches->all.items[row],
+					     &search->seen[copy->origin], copy->function, &ranges,
+					     where);
 }
 
 /* A function whose copies were all optimised away has no code to measure. */
@@ -127,7 +127,7 @@ static void drop_empty(struct region_matches *matches)
 	size_t kept = 0;
 
 	ARRAY_EACH(match, &matches->all)
-		if (match->begins.count || match->pieces.count || match->refusal)
+		if (match->begins.count || match->instances.count || match->refusal)
 			matches->all.items[kept++] = *match;
 		else
 			match_free(match);

@@ -80,12 +80,13 @@ static int add_site(struct elf_file *file, const struct marker_site *site,
 	if (bytes)
 		memcpy(&mark, bytes, sizeof(mark));
 	if (mark.version > REGIONSTAT_LAYOUT_VERSION)
-		return match_word(&match->refusal,
-				  "it has version %u of the markers' layout, and this regionstat "
-				  "knows only version %d; use a newer one",
-				  mark.version, REGIONSTAT_LAYOUT_VERSION);
+		return match_set_text(
+			&match->refusal,
+			"it has version %u of the markers' layout, and this regionstat "
+			"knows only version %d; use a newer one",
+			mark.version, REGIONSTAT_LAYOUT_VERSION);
 	if (!mark.version || mark.is_end != site->is_end)
-		return match_word(&match->refusal, "its note was not made by regionstat.h");
+		return match_set_text(&match->refusal, "its note was not made by regionstat.h");
 	return site->is_end ? ARRAY_ADD(&match->ends, point) : ARRAY_ADD(&match->begins, point);
 }
 
@@ -93,10 +94,10 @@ static int check_sides(struct region_match *match)
 {
 	if (match->begins.count && match->ends.count)
 		return 0;
-	return match_word(&match->refusal,
-			  "the file has no REGIONSTAT_%s with this name; it is misspelt, is in "
-			  "another library, or can never be reached",
-			  match->begins.count ? "END" : "BEGIN");
+	return match_set_text(&match->refusal,
+			      "the file has no REGIONSTAT_%s with this name; it is misspelt, is in "
+			      "another library, or can never be reached",
+			      match->begins.count ? "END" : "BEGIN");
 }
 
 int markers_find(struct elf_file *file, const char *pattern, struct region_matches *matches)

@@ -28,13 +28,13 @@ void match_free(struct region_match *match)
 		free(point->arguments);
 	ARRAY_EACH(point, &match->ends)
 		free(point->arguments);
-	ARRAY_EACH(piece, &match->pieces) {
-		ARRAY_FREE(&piece->ranges);
-		free(piece->where);
+	ARRAY_EACH(instance, &match->instances) {
+		ARRAY_FREE(&instance->ranges);
+		free(instance->where);
 	}
 	ARRAY_FREE(&match->begins);
 	ARRAY_FREE(&match->ends);
-	ARRAY_FREE(&match->pieces);
+	ARRAY_FREE(&match->instances);
 	free(match->name);
 	free(match->refusal);
 	free(match->missing);
@@ -48,7 +48,7 @@ void region_matches_free(struct region_matches *matches)
 	ARRAY_FREE(&matches->all);
 }
 
-int match_word(char **text, const char *format, ...)
+int match_set_text(char **text, const char *format, ...)
 {
 	va_list arguments;
 
@@ -61,27 +61,28 @@ int match_word(char **text, const char *format, ...)
 	return *text ? 0 : -ENOMEM;
 }
 
-int match_add_piece(struct region_match *match, struct lookup *seen, uint64_t function,
-		    struct range_set *ranges, const char *where)
+int match_add_instance(struct region_match *match, struct lookup *seen, uint64_t function,
+		       struct range_set *ranges, const char *where)
 {
-	struct code_piece *piece;
+	struct address_ranges *instance;
 	size_t size, index;
 
 	range_set_finish(ranges);
 	size = ranges->all.count * sizeof(*ranges->all.items);
 	if (!size || lookup_find(seen, ranges->all.items, size, &index))
 		return 0;
-	if (lookup_set(seen, ranges->all.items, size, 0) || !(piece = ARRAY_PUSH(&match->pieces)))
+	if (lookup_set(seen, ranges->all.items, size, 0) ||
+	    !(instance = ARRAY_PUSH(&match->instances)))
 		return -ENOMEM;
-	piece->function = function;
-	piece->ranges.items = TAKE(ranges->all.items);
-	piece->ranges.count = TAKE_OR(ranges->all.count, 0);
-	piece->ranges.capacity = TAKE_OR(ranges->all.capacity, 0);
-	return match_word(&piece->where, "%s", where);
+	instance->function = function;
+	instance->ranges.items = TAKE(ranges->all.items);
+	instance->ranges.count = TAKE_OR(ranges->all.count, 0);
+	instance->ranges.capacity = TAKE_OR(ranges->all.capacity, 0);
+	return match_set_text(&instance->where, "%s", where);
 }
 
-const char *match_place(struct elf_file *file, uint64_t function, const char *path, uint64_t line,
-			char buffer[PLACE_SIZE])
+const char *match_location(struct elf_file *file, uint64_t function, const char *path,
+			   uint64_t line, char buffer[LOCATION_SIZE])
 {
 	struct function_bounds bounds;
 	struct name name;
@@ -91,9 +92,9 @@ const char *match_place(struct elf_file *file, uint64_t function, const char *pa
 	else
 		snprintf(name.text, sizeof(name.text), "0x%" PRIx64, function);
 	if (path)
-		snprintf(buffer, PLACE_SIZE, "%.200s (%.100s:%" PRIu64 ")", name.text,
+		snprintf(buffer, LOCATION_SIZE, "%.200s (%.100s:%" PRIu64 ")", name.text,
 			 basename(path), line);
 	else
-		snprintf(buffer, PLACE_SIZE, "%.200s", name.text);
+		snprintf(buffer, LOCATION_SIZE, "%.200s", name.text);
 	return buffer;
 }

@@ -11,19 +11,19 @@ struct region_match *match_add(struct region_matches *matches, const char *name,
 void match_free(struct region_match *match);
 
 /* Words a refusal or a note, unless it has one already. */
-int match_word(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int match_set_text(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /*
- * Adds a piece, and empties `ranges`. Units that each compiled one inline function all describe
- * the copy that the linker kept, so a piece that is in `seen` is left out.
+ * Adds an instance, and empties `ranges`. Units that each compiled one inline function all describe
+ * the copy that the linker kept, so an instance that is in `seen` is left out.
  */
-int match_add_piece(struct region_match *match, struct lookup *seen, uint64_t function,
-		    struct range_set *ranges, const char *where);
+int match_add_instance(struct region_match *match, struct lookup *seen, uint64_t function,
+		       struct range_set *ranges, const char *where);
 
 enum {
-	PLACE_SIZE = 384
+	LOCATION_SIZE = 384
 };
 
 /* Writes "main (app.c:31)" for a line in the function that starts at `function`. */
-const char *match_place(struct elf_file *file, uint64_t function, const char *path, uint64_t line,
-			char buffer[PLACE_SIZE]);
+const char *match_location(struct elf_file *file, uint64_t function, const char *path,
+			   uint64_t line, char buffer[LOCATION_SIZE]);

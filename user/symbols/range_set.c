@@ -64,7 +64,8 @@ int range_set_clip(const struct range_set *set, struct code_range range, struct 
 	return 0;
 }
 
-int range_set_gaps(const struct range_set *set, struct code_range range, struct range_set *result)
+int range_set_complement(const struct range_set *set, struct code_range range,
+			 struct range_set *result)
 {
 	uint64_t at = range.address;
 

@@ -18,7 +18,8 @@ void range_set_finish(struct range_set *set);
 int range_set_clip(const struct range_set *set, struct code_range range, struct range_set *result);
 
 /* Adds to `result` what is in `range` and not in `set`. */
-int range_set_gaps(const struct range_set *set, struct code_range range, struct range_set *result);
+int range_set_complement(const struct range_set *set, struct code_range range,
+			 struct range_set *result);
 
 bool range_set_touches(const struct range_set *set, struct code_range range);
 void range_set_free(struct range_set *set);

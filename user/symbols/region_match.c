@@ -34,8 +34,9 @@ static int add_body(struct region_matches *matches, const struct body *body, str
 		return -ENOMEM;
 	match->is_go = body->symbol.is_go;
 	if (body->shared_with &&
-	    match_word(&match->extra, "it shares its code with %.200s, whose calls are counted too",
-		       symbol_name(body->shared_with, false, FORM_FULL, scratch)))
+	    match_set_text(&match->extra,
+			   "it shares its code with %.200s, whose calls are counted too",
+			   symbol_name(body->shared_with, false, FORM_FULL, scratch)))
 		return -ENOMEM;
 	return ARRAY_ADD(&match->begins, {.address = body->address,
 					  .is_clone = body->kind >= CLONE_SPECIALISED,
@@ -49,9 +50,10 @@ static int note_unread_dwarf(struct elf_file *file, struct region_matches *match
 
 	ARRAY_EACH(match, &matches->all)
 		if (unread &&
-		    match_word(&match->missing,
-			       "any inlined calls are not counted, since DWARF cannot be read: %s",
-			       unread))
+		    match_set_text(
+			    &match->missing,
+			    "any inlined calls are not counted, since DWARF cannot be read: %s",
+			    unread))
 			return -ENOMEM;
 	return 0;
 }
@@ -67,7 +69,7 @@ static int find_named(const struct request *request, const char *text,
 
 	if (status || (!request->is_thorough && !bodies_exist_in_own_symbols(file, &pattern)))
 		return status;
-	debug_file_seek(file);
+	debug_file_find(file);
 	status = bodies_find(file, &pattern, request->ifuncs, &bodies);
 	for (size_t i = 0; !status && i < bodies.all.count; i++)
 		status = add_body(matches, &bodies.all.items[i], pattern.scratch);
@@ -98,18 +100,20 @@ static int join_side(struct region_match *pair, const struct region_match *funct
 			   : ARRAY_ADD(&pair->begins, function->begins.items[i]))
 			return -ENOMEM;
 	if (function->extra &&
-	    match_word(&pair->extra, "%.200s: %s", function->name, function->extra))
+	    match_set_text(&pair->extra, "%.200s: %s", function->name, function->extra))
 		return -ENOMEM;
 	if (function->refusal)
-		return match_word(&pair->refusal, "%.200s: %s", function->name, function->refusal);
-	if (function->pieces.count)
-		return match_word(
+		return match_set_text(&pair->refusal, "%.200s: %s", function->name,
+				      function->refusal);
+	if (function->instances.count)
+		return match_set_text(
 			function->begins.count ? &pair->missing : &pair->refusal,
 			"%.200s was inlined in %s, where its calls cannot be seen; mark it "
 			"noinline",
-			function->name, function->pieces.items[0].where);
+			function->name, function->instances.items[0].where);
 	if (function->missing)
-		return match_word(&pair->missing, "%.200s: %s", function->name, function->missing);
+		return match_set_text(&pair->missing, "%.200s: %s", function->name,
+				      function->missing);
 	return 0;
 }
 
@@ -123,10 +127,11 @@ static int refuse_shared_ends(struct region_match *pair)
 			return -ENOMEM;
 	ARRAY_EACH(end, &pair->ends)
 		if (lookup_find(&begins, &end->address, sizeof(uint64_t), &index))
-			return match_word(&pair->refusal,
-					  "its begin and end are the same code, at 0x%" PRIx64
-					  "; if identical functions were folded, make them differ",
-					  end->address);
+			return match_set_text(
+				&pair->refusal,
+				"its begin and end are the same code, at 0x%" PRIx64
+				"; if identical functions were folded, make them differ",
+				end->address);
 	return 0;
 }
 
@@ -157,7 +162,7 @@ static int add_probe(struct region_match *match, const struct usdt_site *site, b
 	if (!point)
 		return -ENOMEM;
 	*point = (struct code_point){.address = site->address, .semaphore = site->semaphore};
-	return match_word(&point->arguments, "%s", site->arguments);
+	return match_set_text(&point->arguments, "%s", site->arguments);
 }
 
 static int find_probes(const struct request *request, struct region_matches *matches)
@@ -177,8 +182,9 @@ static int find_probes(const struct request *request, struct region_matches *mat
 		match = match ?: match_add(matches, spec->what, SHAPE_USDT);
 		status = match ? add_probe(match, site, is_end) : -ENOMEM;
 		if (!status && is_begin && is_end)
-			status = match_word(&match->refusal,
-					    "%s matches both its begin and its end", site->name);
+			status =
+				match_set_text(&match->refusal,
+					       "%s matches both its begin and its end", site->name);
 	}
 	ARRAY_FREE(&sites.all);
 	return status;
@@ -191,7 +197,7 @@ static int find_address(const struct request *request, struct region_matches *ma
 	enum clone_kind kind = CLONE_NONE;
 	struct function_bounds bounds;
 	struct region_match *match;
-	char place[PLACE_SIZE];
+	char location[LOCATION_SIZE];
 	size_t stem_length;
 
 	/* Every library has something at a small address. */
@@ -200,24 +206,26 @@ static int find_address(const struct request *request, struct region_matches *ma
 	match = match_add(matches, request->spec->what, SHAPE_FUNCTION);
 	if (!match)
 		return -ENOMEM;
-	debug_file_seek(file);
+	debug_file_find(file);
 	if (!elf_file_function_at(file, address, &bounds))
-		return match_word(&match->refusal,
-				  "no symbol or unwind table shows a function at that address");
+		return match_set_text(&match->refusal,
+				      "no symbol or unwind table shows a function at that address");
 	if (bounds.range.address != address)
-		return match_word(&match->refusal,
-				  "that address is inside a function, which starts at 0x%" PRIx64,
-				  bounds.range.address);
+		return match_set_text(
+			&match->refusal,
+			"that address is inside a function, which starts at 0x%" PRIx64,
+			bounds.range.address);
 	match->is_go = go_table_covers(file, address);
 	if (bounds.symbol && !match->is_go)
 		kind = symbol_clone_kind(bounds.symbol, &stem_length);
 	if (kind == CLONE_COLD)
-		return match_word(&match->refusal,
-				  "that is the cold part of %s, which is not called",
-				  match_place(file, address, nullptr, 0, place));
+		return match_set_text(&match->refusal,
+				      "that is the cold part of %s, which is not called",
+				      match_location(file, address, nullptr, 0, location));
 	if (!bounds.symbol && eh_frame_is_mid_call(file, address))
-		return match_word(&match->refusal,
-				  "the code there continues another function, and is not called");
+		return match_set_text(
+			&match->refusal,
+			"the code there continues another function, and is not called");
 	return ARRAY_ADD(&match->begins,
 			 {.address = address, .is_clone = kind >= CLONE_SPECIALISED});
 }
@@ -247,7 +255,7 @@ int region_match_find(struct elf_file *file, const struct region_spec *spec,
 		      const struct ifunc_resolver *ifuncs, struct region_matches *matches)
 {
 	/* A library that carries its own DWARF is one that the user built. */
-	bool is_thorough = spec->file || file->facts.is_program || debug_file_is_within(file);
+	bool is_thorough = spec->file || file->facts.is_program || elf_has_own_dwarf(file);
 
 	return find(&(struct request){file, spec, ifuncs, is_thorough}, matches);
 }

@@ -11,7 +11,7 @@ enum region_shape {
 	SHAPE_PAIR,	/* `begins` and `ends` start functions */
 	SHAPE_USDT,	/* `begins` and `ends` are the probes' nops */
 	SHAPE_MARKER,	/* the same, within one function's frame */
-	SHAPE_LINES,	/* `pieces` */
+	SHAPE_LINES,	/* `instances` */
 };
 
 struct code_point {
@@ -29,7 +29,7 @@ struct code_point {
 typedef ARRAY(struct code_point) code_points;
 
 /* Source lines or one inlined copy, inside the function that starts at `function`. */
-struct code_piece {
+struct address_ranges {
 	uint64_t function;
 	ARRAY(struct code_range) ranges; /* the instructions that belong to it */
 	char *where;			 /* for messages: "main (app.c:31)" */
@@ -41,11 +41,11 @@ struct region_match {
 	bool is_go;
 	/* For a pair, one of the two may be empty: the other function is in another file. */
 	code_points begins, ends;
-	struct code_point hand_over;	 /* of a marker's file; see regionstat.h */
-	ARRAY(struct code_piece) pieces; /* for a function: its inlined copies */
-	char *refusal;			 /* optional: why it matched and cannot be measured */
-	char *missing;			 /* optional: which of its calls cannot be seen */
-	char *extra;			 /* optional: which other calls are counted too */
+	struct code_point hand_over;		/* of a marker's file; see regionstat.h */
+	ARRAY(struct address_ranges) instances; /* for a function: its inlined copies */
+	char *refusal; /* optional: why it matched and cannot be measured */
+	char *missing; /* optional: which of its calls cannot be seen */
+	char *extra;   /* optional: which other calls are counted too */
 };
 
 struct region_matches {

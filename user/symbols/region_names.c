@@ -51,7 +51,7 @@ static int list_functions(struct elf_file *file, const char *text, struct region
 	size_t first = names->all.count;
 	struct symbol symbol;
 
-	debug_file_seek(file);
+	debug_file_find(file);
 	for (struct symbol_walk walk = {.file = file}; !status && symbol_walk_next(&walk, &symbol);)
 		if (name_pattern_matches(&pattern, symbol.name, symbol.is_go))
 			status = add_name(names, symbol_name(symbol.name, symbol.is_go, FORM_FULL,
@@ -171,7 +171,7 @@ const char *region_match_obstacle(struct elf_file *file, enum region_kind kind)
 {
 	if (kind != REGION_FUNCTION && kind != REGION_PAIR && kind != REGION_LINES)
 		return nullptr;
-	debug_file_seek(file);
+	debug_file_find(file);
 	/* Only a search for lines is worth opening the DWARF for; any other has done so if needed.
 	 */
 	if (kind == REGION_LINES && !elf_file_has_dwarf(file))

@@ -49,11 +49,11 @@ bool section_find(struct elf_file *file, const char *name, struct section *secti
 	}
 	*section = (struct section){name, file, found.sh_offset, found.sh_size, found.sh_size, 0};
 	if (found.sh_flags & SHF_COMPRESSED && found.sh_size >= sizeof(compressed) &&
-	    (start = image_read(&file->image, found.sh_offset, sizeof(compressed)))) {
+	    (start = file_cache_read(&file->cache, found.sh_offset, sizeof(compressed)))) {
 		memcpy(&compressed, start, sizeof(compressed));
 		take_header(section, sizeof(compressed), compressed.ch_type, compressed.ch_size);
 	} else if (is_gnu && found.sh_size >= GNU_HEADER_SIZE &&
-		   (start = image_read(&file->image, found.sh_offset, GNU_HEADER_SIZE))) {
+		   (start = file_cache_read(&file->cache, found.sh_offset, GNU_HEADER_SIZE))) {
 		memcpy(&size, start + GNU_HEADER_SIZE - sizeof(size), sizeof(size));
 		take_header(section, GNU_HEADER_SIZE, ELFCOMPRESS_ZLIB, be64toh(size));
 	}
@@ -67,7 +67,7 @@ static int refuse(const struct section *section, struct error *error, const char
 
 int section_check(const struct section *section, struct error *error)
 {
-	uint64_t file_size = section->file->image.size;
+	uint64_t file_size = section->file->cache.size;
 
 	if (section->offset > file_size || section->stored_size > file_size - section->offset)
 		return refuse(section, error, "is cut short");
@@ -83,7 +83,7 @@ int section_check(const struct section *section, struct error *error)
 static int read_stored(const struct section *section, uint8_t *bytes, struct error *error)
 {
 	for (uint64_t done = 0; done < section->stored_size;) {
-		ssize_t got = pread(section->file->image.fd, bytes + done,
+		ssize_t got = pread(section->file->cache.fd, bytes + done,
 				    section->stored_size - done, (off_t)(section->offset + done));
 
 		if (got <= 0)
@@ -121,7 +121,8 @@ int section_open_xz(const struct section *section, struct error *error)
 
 	if (fd < 0)
 		return error_system(error, -errno, "cannot inflate %s", section->name);
-	stream.next_in = image_read(&section->file->image, section->offset, section->stored_size);
+	stream.next_in =
+		file_cache_read(&section->file->cache, section->offset, section->stored_size);
 	stream.avail_in = stream.next_in ? section->stored_size : 0;
 	result = lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, 0);
 	while (result == LZMA_OK) {

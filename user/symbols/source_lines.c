@@ -25,7 +25,7 @@ struct search {
 	struct region_match match;
 	bool names_source;
 	struct lookup seen;
-	/* Of the first piece, which the others must agree with. */
+	/* Of the first instance, which the others must agree with. */
 	char path[PATH_MAX];
 	uint64_t declared_at;
 	const char *function_name;
@@ -76,7 +76,7 @@ static int gather_code(struct search *search, struct copy *copy)
 	range_set_finish(&whole);
 	range_set_finish(&copy->others);
 	ARRAY_EACH(range, &whole.all)
-		if (range_set_gaps(&copy->others, *range, &own))
+		if (range_set_complement(&copy->others, *range, &own))
 			return -ENOMEM;
 	ARRAY_EACH(range, &own.all)
 		if (range_set_clip(&search->code.all, *range, &copy->called))
@@ -95,9 +95,9 @@ static int check_same_source(struct search *search, struct copy *copy)
 	if (!search->path[0])
 		memcpy(search->path, path, sizeof(path));
 	if (path[0] && strcmp(path, search->path) != 0)
-		return match_word(&search->match.refusal,
-				  "both %s and %s have that name; give more of the path",
-				  search->path, path);
+		return match_set_text(&search->match.refusal,
+				      "both %s and %s have that name; give more of the path",
+				      search->path, path);
 	if (!search->function_name) {
 		search->function_name = name;
 		search->declared_at = declared_at;
@@ -105,9 +105,9 @@ static int check_same_source(struct search *search, struct copy *copy)
 	/* Instances of a template differ in name, and Go leaves out the line. */
 	if (declared_at != search->declared_at ||
 	    (!declared_at && strcmp(name, search->function_name) != 0))
-		return match_word(&search->match.refusal,
-				  "the lines are in more than one function: %.200s and %.200s",
-				  search->function_name, name);
+		return match_set_text(&search->match.refusal,
+				      "the lines are in more than one function: %.200s and %.200s",
+				      search->function_name, name);
 	return 0;
 }
 
@@ -126,10 +126,10 @@ static void watch_for_split(struct search *search, struct copy *copy)
 			    symbol_clone_kind(bounds.symbol, &stem_length) == CLONE_PART;
 }
 
-static int add_piece(struct search *search, struct copy *copy)
+static int add_instance(struct search *search, struct copy *copy)
 {
 	uint64_t called_at = dwarf_code_number(&copy->die, DW_AT_call_line);
-	char where[PLACE_SIZE];
+	char where[LOCATION_SIZE];
 
 	if (gather_code(search, copy))
 		return -ENOMEM;
@@ -137,12 +137,12 @@ static int add_piece(struct search *search, struct copy *copy)
 		return 0;
 	watch_for_split(search, copy);
 	search->match.is_go = go_table_covers(search->file, copy->function);
-	match_place(search->file, copy->function,
-		    called_at ? dwarf_code_call_file(&copy->die) : search->spec->scope,
-		    called_at ?: search->spec->first_line, where);
+	match_location(search->file, copy->function,
+		       called_at ? dwarf_code_call_file(&copy->die) : search->spec->scope,
+		       called_at ?: search->spec->first_line, where);
 	return check_same_source(search, copy)
-		       ?: match_add_piece(&search->match, &search->seen, copy->function,
-					  &copy->called, where);
+		       ?: match_add_instance(&search->match, &search->seen, copy->function,
+					     &copy->called, where);
 }
 
 static int search_unit(struct search *search)
@@ -155,7 +155,7 @@ static int search_unit(struct search *search)
 	if (!status && search->code.names_source)
 		status = dwarf_code_walk(search->file, &search->root, add_scope, search);
 	ARRAY_EACH(copy, &search->copies) {
-		status = status ?: add_piece(search, copy);
+		status = status ?: add_instance(search, copy);
 		range_set_free(&copy->called);
 		range_set_free(&copy->others);
 	}
@@ -170,18 +170,19 @@ static int conclude(struct search *search)
 	struct region_match *match = &search->match;
 	const char *unread = elf_file_unread_dwarf(search->file);
 
-	if (unread && match_word(match->pieces.count ? &match->missing : &match->refusal,
-				 "DWARF that may describe these lines cannot be read: %s", unread))
+	if (unread &&
+	    match_set_text(match->instances.count ? &match->missing : &match->refusal,
+			   "DWARF that may describe these lines cannot be read: %s", unread))
 		return -ENOMEM;
-	if (!match->pieces.count)
-		return match_word(&match->refusal, "lines %u to %u of %s have no code",
-				  search->spec->first_line, search->spec->last_line,
-				  search->spec->scope);
-	if (search->has_part && search->has_late_start && match->pieces.count > 1)
-		return match_word(&match->refusal,
-				  "the compiler split %.200s within these lines; build with "
-				  "-fno-partial-inlining",
-				  search->function_name);
+	if (!match->instances.count)
+		return match_set_text(&match->refusal, "lines %u to %u of %s have no code",
+				      search->spec->first_line, search->spec->last_line,
+				      search->spec->scope);
+	if (search->has_part && search->has_late_start && match->instances.count > 1)
+		return match_set_text(&match->refusal,
+				      "the compiler split %.200s within these lines; build with "
+				      "-fno-partial-inlining",
+				      search->function_name);
 	return 0;
 }
 
@@ -198,7 +199,7 @@ int source_lines_find(struct elf_file *file, const struct region_spec *spec,
 	}
 	lookup_free(&search.seen);
 	if (!status && search.names_source)
-		status = conclude(&search) ?: match_word(&search.match.name, "%s", spec->what) ?:
+		status = conclude(&search) ?: match_set_text(&search.match.name, "%s", spec->what) ?:
 			 ARRAY_ADD(&matches->all, search.match);
 	if (status)
 		match_free(&search.match);

@@ -3,7 +3,7 @@
 
 #include "symbols/region_match.h"
 
-/* Appends one match if the file was compiled from spec->scope, with a piece for each copy. */
+/* Appends one match if the file was compiled from spec->scope, with an instance for each copy. */
 int source_lines_find(struct elf_file *file, const struct region_spec *spec,
 		      struct region_matches *matches);
 

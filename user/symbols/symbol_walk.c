@@ -29,10 +29,10 @@ static const struct symbol_table *full_symbols(struct elf_file *file, bool with_
 	if (!elf_section_of_type(file, SHT_SYMTAB, &symbols) ||
 	    !gelf_getshdr(elf_getscn(file->elf, symbols.sh_link), &names))
 		return table;
-	table->entries = image_read_table(&file->image, symbols.sh_offset, symbols.sh_size);
+	table->entries = file_cache_read_table(&file->cache, symbols.sh_offset, symbols.sh_size);
 	table->count = table->entries ? symbols.sh_size / sizeof(Elf64_Sym) : 0;
-	table->names =
-		strings_of(image_read(&file->image, names.sh_offset, names.sh_size), names.sh_size);
+	table->names = strings_of(file_cache_read(&file->cache, names.sh_offset, names.sh_size),
+				  names.sh_size);
 	return table;
 }
 

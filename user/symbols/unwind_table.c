@@ -26,9 +26,9 @@ int unwind_table_add(struct unwind_table *table, struct unwind_row row)
 	struct unwind_row *last =
 		table->rows.count ? &table->rows.items[table->rows.count - 1] : nullptr;
 
-	if (!last || end_of(last) != row.range.address || last->is_open != row.is_open ||
-	    last->is_doubtful || row.is_doubtful ||
-	    memcmp(&last->rule, &row.rule, sizeof(row.rule)) != 0)
+	if (!last || end_of(last) != row.range.address ||
+	    last->is_undescribed != row.is_undescribed || last->may_omit_frame ||
+	    row.may_omit_frame || memcmp(&last->rule, &row.rule, sizeof(row.rule)) != 0)
 		return ARRAY_ADD(&table->rows, row);
 	last->range.size += row.range.size;
 	return 0;
@@ -87,7 +87,7 @@ static int add_function(struct elf_file *file, Dwarf_CFI *cfi, struct code_range
 			break;
 		row = (struct unwind_row){.range = {address, MIN(end, limit) - address},
 					  .rule = frame_rule_of(frame, file->facts.machine)};
-		row.is_doubtful = row.range.size == range.size && row.rule.kind == RULE_OFFSET;
+		row.may_omit_frame = row.range.size == range.size && row.rule.kind == RULE_OFFSET;
 		if (row.rule.kind != RULE_UNKNOWN)
 			status = unwind_table_add(table, row);
 		address = end;
@@ -147,7 +147,7 @@ static int add_eh_frame(struct elf_file *file, struct unwind_table *table)
 	return status;
 }
 
-static int add_debug_frame(struct elf_file *file, struct elf_file *holder,
+static int add_debug_frame(struct elf_file *file, struct elf_file *dwarf_file,
 			   struct unwind_table *table)
 {
 	static const char *const NAMES[] = {".debug_frame", nullptr};
@@ -155,7 +155,7 @@ static int add_debug_frame(struct elf_file *file, struct elf_file *holder,
 	struct range_index functions = {};
 	struct error ignored;
 
-	if (!holder || dwarf_copy_open(&copy, holder, NAMES, &ignored))
+	if (!dwarf_file || dwarf_copy_open(&copy, dwarf_file, NAMES, &ignored))
 		return 0;
 	debug_frame_list(file, dwarf_copy_data(&copy, 0), &functions);
 	return add_functions(file, dwarf_getcfi(copy.handle), &functions, table);
@@ -197,22 +197,22 @@ static bool describes_most(const struct unwind_table *table, const struct range_
 	return described > all / 2;
 }
 
-static int add_open_rows(const struct range_set *code, struct unwind_table *table)
+static int add_undescribed_rows(const struct range_set *code, struct unwind_table *table)
 {
 	CLEANUP(range_set_free) struct range_set described = {};
-	CLEANUP(range_set_free) struct range_set gaps = {};
+	CLEANUP(range_set_free) struct range_set missing = {};
 	int status = 0;
 
 	ARRAY_EACH(row, &table->rows)
 		status = status ?: range_set_add(&described, row->range.address, end_of(row));
 	range_set_finish(&described);
 	ARRAY_EACH(range, &code->all)
-		status = status ?: range_set_gaps(&described, *range, &gaps);
-	ARRAY_EACH(gap, &gaps.all)
+		status = status ?: range_set_complement(&described, *range, &missing);
+	ARRAY_EACH(range, &missing.all)
 		status = status
-				 ?: ARRAY_ADD(&table->rows, {.range = *gap,
+				 ?: ARRAY_ADD(&table->rows, {.range = *range,
 							     .rule.kind = RULE_UNKNOWN,
-							     .is_open = true});
+							     .is_undescribed = true});
 	unwind_table_sort(table);
 	return status;
 }
@@ -235,10 +235,10 @@ int unwind_table_read(struct elf_file *file, struct unwind_table *table)
 	if (!status && !file->facts.is_go)
 		status = add_debug_frame(file, file, table);
 	if (!status && !describes_most(table, &code)) {
-		debug_file_seek(file);
+		debug_file_find(file);
 		status = add_debug_frame(file, file->debug.file, table);
 	}
-	return status ?: add_open_rows(&code, table);
+	return status ?: add_undescribed_rows(&code, table);
 }
 
 void unwind_table_free(struct unwind_table *table)

@@ -9,9 +9,9 @@ struct unwind_row {
 	struct code_range range;
 	struct unwind_rule rule;
 	/* No table describes the code. `rule` is for where its instructions tell nothing either. */
-	bool is_open;
+	bool is_undescribed;
 	/* A whole function with one rule. Assembly may have left its frame out of the table. */
-	bool is_doubtful;
+	bool may_omit_frame;
 };
 
 struct unwind_table {

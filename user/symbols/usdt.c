@@ -7,7 +7,7 @@ enum {
 	NOTE_STAPSDT = 3,
 };
 
-static const char OWNER[] = "stapsdt";
+static const char NOTE_NAME[] = "stapsdt";
 
 static const char *take_string(const char **at, const char *end)
 {
@@ -47,18 +47,18 @@ int usdt_read(struct elf_file *file, struct usdt_sites *sites)
 	Elf_Data *data =
 		section && header.sh_type == SHT_NOTE ? elf_getdata(section, nullptr) : nullptr;
 	struct code_range base = {};
-	size_t owner_at, contents_at;
+	size_t name_at, contents_at;
 	GElf_Nhdr note;
 
 	if (!data || !data->d_buf)
 		return 0;
 	elf_file_section(file, ".stapsdt.base", &base);
-	for (size_t at = 0; (at = gelf_getnote(data, at, &note, &owner_at, &contents_at));) {
+	for (size_t at = 0; (at = gelf_getnote(data, at, &note, &name_at, &contents_at));) {
 		const char *bytes = data->d_buf;
 		struct usdt_site site;
 
-		if (note.n_type == NOTE_STAPSDT && note.n_namesz == sizeof(OWNER) &&
-		    memcmp(bytes + owner_at, OWNER, sizeof(OWNER)) == 0 &&
+		if (note.n_type == NOTE_STAPSDT && note.n_namesz == sizeof(NOTE_NAME) &&
+		    memcmp(bytes + name_at, NOTE_NAME, sizeof(NOTE_NAME)) == 0 &&
 		    parse(bytes + contents_at, note.n_descsz, base.address, &site) &&
 		    elf_is_code(file, site.address) && ARRAY_ADD(&sites->all, site))
 			return -ENOMEM;

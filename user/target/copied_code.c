@@ -51,7 +51,7 @@ static int note_uses(struct scan *scan)
 	return status;
 }
 
-static bool holds_trap(const struct scan *scan, const struct mapped_area *area)
+static bool contains_trap(const struct scan *scan, const struct mapped_area *area)
 {
 	return scan->search->trap - area->start < area->end - area->start;
 }
@@ -68,7 +68,7 @@ static bool is_probed(const struct scan *scan, struct file_id file)
  * Code that no loader has mapped, since a loader maps a file's data too. Shared code can be changed
  * only where the process itself may write it.
  */
-static bool may_hold_copies(const struct scan *scan, const struct mapped_area *area)
+static bool may_contain_copies(const struct scan *scan, const struct mapped_area *area)
 {
 	size_t uses = uses_of(scan, area->file);
 
@@ -76,7 +76,7 @@ static bool may_hold_copies(const struct scan *scan, const struct mapped_area *a
 		return true;
 	if (!area->is_executable)
 		return area->is_shared && area->is_writable && (uses & AS_SHARED_CODE);
-	return (holds_trap(scan, area) || !(uses & AS_DATA)) && !is_probed(scan, area->file);
+	return (contains_trap(scan, area) || !(uses & AS_DATA)) && !is_probed(scan, area->file);
 }
 
 /* Reads a little past the end, for a pattern that straddles two blocks. */
@@ -97,7 +97,7 @@ static int scan_block(struct scan *scan, const struct mapped_area *area, uint64_
 {
 	uint64_t page_size = getpagesize(), pages[BLOCK_PAGE_LIMIT] = {};
 	size_t count = MIN(area->end - start, BLOCK_SIZE) / page_size;
-	bool reads_all = area->file.inode && !area->is_shared && holds_trap(scan, area);
+	bool reads_all = area->file.inode && !area->is_shared && contains_trap(scan, area);
 	int status = 0;
 
 	(void)!pread(scan->search->pagemap_fd, pages, count * sizeof(*pages),
@@ -143,7 +143,7 @@ int copied_code_repair(const struct copy_search *search, const struct code_patte
 	int status = scan.buffer ? note_uses(&scan) : -ENOMEM;
 
 	for (size_t i = 0; !status && i < search->area_count; i++)
-		if (may_hold_copies(&scan, &search->areas[i]))
+		if (may_contain_copies(&scan, &search->areas[i]))
 			status = scan_area(&scan, &search->areas[i]);
 	keep_own_files(&scan, matches);
 	code_matches_choose(matches);
@@ -164,7 +164,7 @@ bool copied_code_may_exist(const struct mapped_area *areas, size_t count)
 	bool may_exist = note_uses(&scan);
 
 	for (size_t i = 0; !may_exist && i < count; i++)
-		may_exist = may_hold_copies(&scan, &areas[i]);
+		may_exist = may_contain_copies(&scan, &areas[i]);
 	lookup_free(&scan.uses);
 	return may_exist;
 }

@@ -30,10 +30,10 @@ static const struct mapping *mapping_of(const struct process *process, const str
 }
 
 /* False until the loader has bound the slot: before that it holds what the file does. */
-static bool read_slot(pid_t task, struct elf_file *holder, uint64_t bias, uint64_t slot,
+static bool read_slot(pid_t task, struct elf_file *importer, uint64_t bias, uint64_t slot,
 		      uint64_t *value)
 {
-	const uint8_t *bytes = elf_file_bytes(holder, slot, sizeof(*value));
+	const uint8_t *bytes = elf_file_bytes(importer, slot, sizeof(*value));
 	struct iovec local = {value, sizeof(*value)},
 		     remote = {(void *)(bias + slot), sizeof(*value)};
 	uint64_t unbound = 0;
@@ -53,19 +53,19 @@ static bool is_old_version(const struct question *question, uint64_t address)
 	       strcmp(bounds.symbol, question->symbol) == 0;
 }
 
-static bool from_slots(const struct question *question, struct elf_file *holder, uint64_t bias,
+static bool from_slots(const struct question *question, struct elf_file *importer, uint64_t bias,
 		       uint64_t *address)
 {
 	size_t count;
-	const struct elf_slot *slots = elf_file_slots(holder, &count);
+	const struct elf_slot *slots = elf_file_slots(importer, &count);
 	uint64_t value, offset;
 
 	for (size_t i = 0; i < count; i++) {
 		bool is_wanted = slots[i].symbol ? strcmp(slots[i].symbol, question->symbol) == 0
-						 : holder == question->file &&
+						 : importer == question->file &&
 							   slots[i].resolver == question->resolver;
 
-		if (!is_wanted || !read_slot(question->process->mappings->task, holder, bias,
+		if (!is_wanted || !read_slot(question->process->mappings->task, importer, bias,
 					     slots[i].address, &value))
 			continue;
 		*address = value - question->bias;
@@ -111,22 +111,22 @@ static bool has_our_tunables(pid_t task)
 	return environment && !ferror(environment) && !ours;
 }
 
-struct twin {
+struct own_copy {
 	const uint8_t *note; /* the build ID's, of the target's file */
 	size_t note_size;
 	uint64_t bias;
 };
 
-static int match_twin(struct dl_phdr_info *library, size_t size, void *context)
+static int find_own_copy(struct dl_phdr_info *library, size_t size, void *context)
 {
-	struct twin *twin = context;
+	struct own_copy *own_copy = context;
 
 	(void)size;
-	twin->bias = library->dlpi_addr;
+	own_copy->bias = library->dlpi_addr;
 	for (int i = 0; i < library->dlpi_phnum; i++)
 		if (library->dlpi_phdr[i].p_type == PT_NOTE &&
 		    memmem((void *)(library->dlpi_addr + library->dlpi_phdr[i].p_vaddr),
-			   library->dlpi_phdr[i].p_memsz, twin->note, twin->note_size))
+			   library->dlpi_phdr[i].p_memsz, own_copy->note, own_copy->note_size))
 			return true;
 	return false;
 }
@@ -149,20 +149,20 @@ static bool from_own_glibc(const struct question *question, uint64_t *address)
 {
 	const struct elf_facts *facts = elf_file_facts(question->file);
 	struct code_range section;
-	struct twin twin = {};
+	struct own_copy own_copy = {};
 	uint64_t offset;
 
 	if (!facts->soname || !facts->build_id ||
 	    (strcmp(facts->soname, LIBC_SO) != 0 && strcmp(facts->soname, LIBM_SO) != 0) ||
 	    !elf_file_section(question->file, ".note.gnu.build-id", &section))
 		return false;
-	twin.note = elf_file_bytes(question->file, section.address, section.size);
-	twin.note_size = section.size;
-	if (!twin.note || twin.note_size <= sizeof(ElfW(Nhdr)) + 8 ||
-	    !dl_iterate_phdr(match_twin, &twin) ||
+	own_copy.note = elf_file_bytes(question->file, section.address, section.size);
+	own_copy.note_size = section.size;
+	if (!own_copy.note || own_copy.note_size <= sizeof(ElfW(Nhdr)) + 8 ||
+	    !dl_iterate_phdr(find_own_copy, &own_copy) ||
 	    !has_our_tunables(question->process->mappings->task))
 		return false;
-	*address = own_function(facts->soname, question->symbol) - twin.bias;
+	*address = own_function(facts->soname, question->symbol) - own_copy.bias;
 	return elf_file_offset(question->file, *address, &offset);
 }
 

@@ -1,7 +1,7 @@
 #include "target/layers.h"
 
 #include "base/cleanup.h"
-#include "symbols/debug_sources.h"
+#include "symbols/safe_open.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -42,7 +42,7 @@ static int open_in_layer(const char *layer, const char *path,
 	AUTO_CLOSE int root = open(layer, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	for (; root >= 0 && path; path = strchr(path + 1, '/')) {
-		AUTO_CLOSE int fd = debug_source_in_root(root, path);
+		AUTO_CLOSE int fd = safe_open_in_root(root, path);
 
 		if (fd >= 0 && is_wanted(context, fd))
 			return TAKE_FD(fd);

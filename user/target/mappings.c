@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static const char DELETED[] = " (deleted)";
 enum {
@@ -153,7 +152,7 @@ void mappings_free(struct mappings *mappings)
 	ARRAY_FREE(&mappings->data);
 }
 
-bool mappings_are_kernels(pid_t pid)
+bool process_is_kernel_thread(pid_t pid)
 {
 	AUTO_FCLOSE FILE *file = nullptr;
 	const char *after_name;
@@ -184,21 +183,6 @@ int mappings_check_proc(struct error *error)
 		"  to mount it: unshare --mount-proc, or mount -t proc proc /proc");
 }
 
-int mappings_reopen(int fd)
-{
-	struct stat status;
-	char path[32];
-
-	/* Opening a device can have effects, so look before opening. */
-	if (fstat(fd, &status))
-		return -errno;
-	if (!S_ISREG(status.st_mode))
-		return -ENOEXEC;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	return fd < 0 ? -errno : fd;
-}
-
 int mappings_open_file(const struct mappings *mappings, const struct mapping *mapping)
 {
 	AUTO_CLOSE int handle = -1;
@@ -207,7 +191,7 @@ int mappings_open_file(const struct mappings *mappings, const struct mapping *ma
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mappings->task,
 		 mapping->start, mapping->end);
 	handle = open(path, O_PATH | O_CLOEXEC);
-	return handle < 0 ? -errno : mappings_reopen(handle);
+	return handle < 0 ? -errno : safe_reopen(handle);
 }
 
 int mappings_open_root(const struct mappings *mappings)

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "bpf/file_id.h"
+#include "symbols/safe_open.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -29,16 +30,13 @@ void mappings_free(struct mappings *mappings);
 const struct mapping *mappings_find_path(const struct mappings *mappings, const char *path);
 
 /* Whether it is a kernel thread. */
-bool mappings_are_kernels(pid_t pid);
+bool process_is_kernel_thread(pid_t pid);
 
 /* Fails if /proc was mounted for another PID namespace, and so shows other processes. */
 int mappings_check_proc(struct error *error);
 
 /* A descriptor of the mapped file, even if it was deleted or replaced; or a negative errno. */
 int mappings_open_file(const struct mappings *mappings, const struct mapping *mapping);
-
-/* Opens for reading the regular file that `fd` leads to; or gives a negative errno. */
-int mappings_reopen(int fd);
 
 /* An O_PATH descriptor of the process's root; or a negative errno. */
 int mappings_open_root(const struct mappings *mappings);

@@ -6,7 +6,7 @@
 
 #include "base/array.h"
 #include "bpf/traced_sleep.h"
-#include "target/hold.h"
+#include "target/ptrace_stop.h"
 
 #include <stdint.h>
 

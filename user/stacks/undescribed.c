@@ -1,43 +1,44 @@
-#include "stacks/open_code.h"
+#include "stacks/undescribed.h"
 
 #include "symbols/symbol_name.h"
 
 enum {
-	LARGEST_OPEN_CODE = 64 << 20,
+	LARGEST_CODE = 64 << 20,
 	EFFORT_PER_BYTE = 4, /* real code takes about one */
 	PROLOGUE_LENGTH = 6, /* instructions */
 	EFFORT_FLOOR = 1 << 16,
 };
 
-static uint64_t end_of(const struct open_range *range)
+static uint64_t end_of(const struct undescribed_range *range)
 {
 	return range->range.address + range->range.size;
 }
 
 static int compare_with_range(const void *key, const void *item)
 {
-	const struct open_range *range = item;
+	const struct undescribed_range *range = item;
 	uint64_t address = *(const uint64_t *)key;
 
 	return address < range->range.address ? -1 : address >= end_of(range);
 }
 
-const struct open_range *open_code_range(const struct open_code *code, uint64_t address)
+const struct undescribed_range *undescribed_range(const struct undescribed_code *code,
+						  uint64_t address)
 {
 	return code->ranges.count ? bsearch(&address, code->ranges.items, code->ranges.count,
 					    sizeof(*code->ranges.items), compare_with_range)
 				  : nullptr;
 }
 
-struct code_byte *open_code_byte(const struct open_code *code, uint64_t address)
+struct code_byte *undescribed_byte(const struct undescribed_code *code, uint64_t address)
 {
-	const struct open_range *range = open_code_range(code, address);
+	const struct undescribed_range *range = undescribed_range(code, address);
 
 	return range ? &range->known[address - range->range.address] : nullptr;
 }
 
-bool open_code_decode(struct open_code *code, const struct open_range *range, uint64_t address,
-		      struct instruction *instruction)
+bool undescribed_decode(struct undescribed_code *code, const struct undescribed_range *range,
+			uint64_t address, struct instruction *instruction)
 {
 	if (!code->effort_left || address >= end_of(range))
 		return false;
@@ -47,8 +48,8 @@ bool open_code_decode(struct open_code *code, const struct open_range *range, ui
 	return true;
 }
 
-uint64_t open_code_skip_padding(struct open_code *code, const struct open_range *range,
-				uint64_t address)
+uint64_t undescribed_skip_padding(struct undescribed_code *code,
+				  const struct undescribed_range *range, uint64_t address)
 {
 	struct instruction instruction;
 
@@ -60,16 +61,16 @@ uint64_t open_code_skip_padding(struct open_code *code, const struct open_range 
 		/* Between sections, x86-64 has zeros. No function there starts with one. */
 		if (code->convention->entry_depth && !range->bytes[at])
 			instruction.length = 1;
-		else if (!open_code_decode(code, range, address, &instruction) ||
+		else if (!undescribed_decode(code, range, address, &instruction) ||
 			 !(instruction.traits & TRAIT_NOP))
 			break;
 	}
 	return address;
 }
 
-const struct unwind_rule *open_code_rule(const struct open_code *code, uint64_t address)
+const struct unwind_rule *undescribed_rule(const struct undescribed_code *code, uint64_t address)
 {
-	const struct code_byte *byte = open_code_byte(code, address);
+	const struct code_byte *byte = undescribed_byte(code, address);
 	const struct unwind_row *row = byte ? nullptr : unwind_table_find(code->described, address);
 
 	if (byte && byte->flags & BYTE_IS_DERIVED)
@@ -77,9 +78,9 @@ const struct unwind_rule *open_code_rule(const struct open_code *code, uint64_t 
 	return row ? &row->rule : nullptr;
 }
 
-int open_code_set(struct open_code *code, struct code_range range, struct unwind_rule rule)
+int undescribed_set(struct undescribed_code *code, struct code_range range, struct unwind_rule rule)
 {
-	struct code_byte *bytes = open_code_byte(code, range.address);
+	struct code_byte *bytes = undescribed_byte(code, range.address);
 
 	if (unwind_table_add(&code->derived, (struct unwind_row){.range = range, .rule = rule}))
 		return -ENOMEM;
@@ -90,9 +91,9 @@ int open_code_set(struct open_code *code, struct code_range range, struct unwind
 	return 0;
 }
 
-static void mark(const struct open_code *code, uint64_t address, enum byte_flag flag)
+static void mark(const struct undescribed_code *code, uint64_t address, enum byte_flag flag)
 {
-	struct code_byte *byte = open_code_byte(code, address);
+	struct code_byte *byte = undescribed_byte(code, address);
 
 	if (byte)
 		byte->flags |= flag;
@@ -107,13 +108,13 @@ static bool has_symbol(struct elf_file *file, uint64_t address)
 	       bounds.symbol && symbol_clone_kind(bounds.symbol, &stem_length) != CLONE_COLD;
 }
 
-static void find_starts(struct open_code *code, const struct open_range *range)
+static void find_starts(struct undescribed_code *code, const struct undescribed_range *range)
 {
 	uint64_t pages[REGISTER_COUNT] = {}; /* arm64 computes an address in two steps */
 	struct instruction at;
 	bool may_start = true, was_padding = false;
 
-	for (uint64_t address = range->range.address; open_code_decode(code, range, address, &at);
+	for (uint64_t address = range->range.address; undescribed_decode(code, range, address, &at);
 	     address += at.length) {
 		if ((may_start || was_padding) && has_symbol(code->file, address))
 			mark(code, address, BYTE_IS_CALLED);
@@ -136,7 +137,7 @@ static void find_starts(struct open_code *code, const struct open_range *range)
 }
 
 /* Whether the function makes a frame, though its one rule says that it has none. */
-static bool hides_frame(const struct open_code *code, const struct unwind_row *row)
+static bool hides_frame(const struct undescribed_code *code, const struct unwind_row *row)
 {
 	const struct frame_state entry = frame_state_at_entry(code->convention);
 	const uint8_t *bytes = elf_file_bytes(code->file, row->range.address, row->range.size);
@@ -155,9 +156,9 @@ static bool hides_frame(const struct open_code *code, const struct unwind_row *r
 	return false;
 }
 
-static int add_range(struct open_code *code, const struct unwind_row *row)
+static int add_range(struct undescribed_code *code, const struct unwind_row *row)
 {
-	struct open_range range = {
+	struct undescribed_range range = {
 		.range = row->range,
 		.fallback = row->rule,
 		.bytes = elf_file_bytes(code->file, row->range.address, row->range.size),
@@ -167,11 +168,11 @@ static int add_range(struct open_code *code, const struct unwind_row *row)
 	range.known = range.bytes ? calloc(row->range.size, sizeof(*range.known)) : nullptr;
 	code->effort_left += row->range.size * EFFORT_PER_BYTE;
 	if (!range.known ||
-	    open_code_skip_padding(code, &range, row->range.address) == end_of(&range)) {
+	    undescribed_skip_padding(code, &range, row->range.address) == end_of(&range)) {
 		free(range.known);
 		return 0;
 	}
-	if (row->is_doubtful)
+	if (row->may_omit_frame)
 		range.known->flags = BYTE_IS_CALLED;
 	if (!ARRAY_ADD(&code->ranges, range))
 		return 0;
@@ -179,20 +180,22 @@ static int add_range(struct open_code *code, const struct unwind_row *row)
 	return -ENOMEM;
 }
 
-int open_code_read(struct open_code *code, struct elf_file *file, struct unwind_table *table)
+int undescribed_read(struct undescribed_code *code, struct elf_file *file,
+		     struct unwind_table *table)
 {
-	uint64_t room = LARGEST_OPEN_CODE;
+	uint64_t room = LARGEST_CODE;
 
-	*code = (struct open_code){.file = file,
-				   .convention = convention_of(elf_file_facts(file)->machine),
-				   .described = table,
-				   .effort_left = EFFORT_FLOOR};
+	*code = (struct undescribed_code){.file = file,
+					  .convention =
+						  convention_of(elf_file_facts(file)->machine),
+					  .described = table,
+					  .effort_left = EFFORT_FLOOR};
 	ARRAY_EACH(row, &table->rows) {
-		if (row->is_doubtful && hides_frame(code, row)) {
-			row->is_open = true;
+		if (row->may_omit_frame && hides_frame(code, row)) {
+			row->is_undescribed = true;
 			row->rule = (struct unwind_rule){.kind = RULE_UNKNOWN};
 		}
-		if (!row->is_open || row->range.size > room)
+		if (!row->is_undescribed || row->range.size > room)
 			continue;
 		room -= row->range.size;
 		if (add_range(code, row))
@@ -203,7 +206,7 @@ int open_code_read(struct open_code *code, struct elf_file *file, struct unwind_
 	return 0;
 }
 
-void open_code_free(struct open_code *code)
+void undescribed_free(struct undescribed_code *code)
 {
 	ARRAY_EACH(range, &code->ranges)
 		free(range->known);

@@ -1,4 +1,4 @@
-#include "symbols/sections.h"
+#include "symbols/loaded_sections.h"
 
 #include "symbols/elf_private.h"
 

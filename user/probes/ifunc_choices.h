@@ -7,4 +7,4 @@
  * Fills `begins` and `ends` of `chosen`, which are empty, with those of the planner's match, and
  * each resolver's choices in place of it. Refuses the region if they are not certain.
  */
-void choices_expand(struct planner *planner, struct region_match *chosen);
+void ifunc_choices_expand(struct planner *planner, struct region_match *chosen);

@@ -64,7 +64,7 @@ const uint8_t *elf_file_bytes(struct elf_file *file, uint64_t address, uint64_t 
 
 	if (!segment || size > segment->p_filesz - (address - segment->p_vaddr))
 		return nullptr;
-	return image_read(&file->image, address - segment->p_vaddr + segment->p_offset, size);
+	return file_cache_read(&file->cache, address - segment->p_vaddr + segment->p_offset, size);
 }
 
 const void *elf_table_at(struct elf_file *file, uint64_t address, uint64_t size)

@@ -1,13 +1,13 @@
-#include "probes/territory.h"
+#include "probes/range_steps.h"
 
 #include "base/cleanup.h"
 
 enum {
-	GAP_LIMIT = 8, /* instructions of other lines that the compiler may mix in */
+	FILLER_LIMIT = 8, /* instructions of other lines that the compiler may mix in */
 	STRAYS_LIMIT = 16,
 };
 
-bool territory_is_filler(const struct flow *flow, uint32_t step)
+bool range_steps_is_filler(const struct flow *flow, uint32_t step)
 {
 	const struct instruction *instruction = flow_instruction(flow, step);
 
@@ -23,7 +23,7 @@ static void mark_range(const struct flow *flow, struct code_range range, uint8_t
 	/* Code that no path reaches never runs. */
 	for (uint32_t step = part ? flow_step_from(flow, part, range.address) : 0;
 	     part && step < part->first + part->count &&
-	     range_holds(range, flow_instruction(flow, step)->address) &&
+	     range_contains(range, flow_instruction(flow, step)->address) &&
 	     code_file_spend(flow->file, 1);
 	     step++)
 		sides[step] = flow->steps.items[step].is_reached;
@@ -43,8 +43,8 @@ static uint32_t skip_filler(const struct flow *flow, const uint8_t *sides, uint3
 {
 	uint32_t end = first;
 
-	while (end - first < GAP_LIMIT && sides[end] == sides[first] &&
-	       territory_is_filler(flow, end) && !flow->steps.items[end].ends_part &&
+	while (end - first < FILLER_LIMIT && sides[end] == sides[first] &&
+	       range_steps_is_filler(flow, end) && !flow->steps.items[end].ends_part &&
 	       (end == first || flow_has_one_way_in(flow, end)))
 		end++;
 	return end;
@@ -56,10 +56,10 @@ static void set_side(uint8_t *sides, uint32_t first, uint32_t end, enum side sid
 		sides[step] = side;
 }
 
-/* Whether the path by which the step was first reached meets the piece only there. */
+/* Whether the path by which the step was first reached meets the instance only there. */
 static bool is_start(const struct flow *flow, const uint8_t *sides, uint32_t step)
 {
-	for (int i = 0; i <= GAP_LIMIT + 1; i++) {
+	for (int i = 0; i <= FILLER_LIMIT + 1; i++) {
 		step = flow->steps.items[step].found_from;
 		if (step == NO_STEP)
 			break;
@@ -69,7 +69,7 @@ static bool is_start(const struct flow *flow, const uint8_t *sides, uint32_t ste
 	return true;
 }
 
-static void close_gap(const struct flow *flow, uint8_t *sides, uint32_t first)
+static void include_filler(const struct flow *flow, uint8_t *sides, uint32_t first)
 {
 	uint32_t end = skip_filler(flow, sides, first), next = end;
 
@@ -81,13 +81,14 @@ static void close_gap(const struct flow *flow, uint8_t *sides, uint32_t first)
 		set_side(sides, first, end, INSIDE);
 }
 
-void territory_mark(const struct flow *flow, const struct code_piece *piece, uint8_t *sides)
+void range_steps_mark(const struct flow *flow, const struct address_ranges *instance,
+		      uint8_t *sides)
 {
-	ARRAY_EACH(range, &piece->ranges)
+	ARRAY_EACH(range, &instance->ranges)
 		mark_range(flow, *range, sides);
 	for (uint32_t step = 1; step < flow->steps.count; step++)
 		if (!sides[step] && is_entered_only_from(flow, sides, step, INSIDE))
-			close_gap(flow, sides, step);
+			include_filler(flow, sides, step);
 }
 
 /* Whether every path from the function's entry to `step` passes `gate`. 1, 0 or -ENOMEM. */
@@ -123,7 +124,7 @@ static bool is_way_in(const struct flow *flow, const uint8_t *sides, uint32_t st
 	return !step;
 }
 
-int territory_drop_strays(const struct flow *flow, uint8_t *sides)
+int range_steps_drop_strays(const struct flow *flow, uint8_t *sides)
 {
 	uint32_t strays[STRAYS_LIMIT], start = NO_STEP;
 	size_t count = 0;

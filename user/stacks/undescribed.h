@@ -19,41 +19,44 @@ struct code_byte {
 	uint32_t index : 26;
 };
 
-struct open_range {
+struct undescribed_range {
 	struct code_range range;
 	struct unwind_rule fallback;
 	const uint8_t *bytes;
 	struct code_byte *known;
 };
 
-struct open_code {
+struct undescribed_code {
 	struct elf_file *file;
 	const struct convention *convention;
 	const struct unwind_table *described;
-	ARRAY(struct open_range) ranges;
+	ARRAY(struct undescribed_range) ranges;
 	struct unwind_table derived; /* unsorted */
 	uint64_t effort_left;	     /* in instructions; keeps the work linear */
 };
 
 /* Opens the rows of `table` that are plainly wrong, and finds where functions start in all open
  * ones. */
-int open_code_read(struct open_code *code, struct elf_file *file, struct unwind_table *table);
-void open_code_free(struct open_code *code);
+int undescribed_read(struct undescribed_code *code, struct elf_file *file,
+		     struct unwind_table *table);
+void undescribed_free(struct undescribed_code *code);
 
 /* Both give NULL outside the open code. */
-const struct open_range *open_code_range(const struct open_code *code, uint64_t address);
-struct code_byte *open_code_byte(const struct open_code *code, uint64_t address);
+const struct undescribed_range *undescribed_range(const struct undescribed_code *code,
+						  uint64_t address);
+struct code_byte *undescribed_byte(const struct undescribed_code *code, uint64_t address);
 
 /* False once the effort is used up. */
-bool open_code_decode(struct open_code *code, const struct open_range *range, uint64_t address,
-		      struct instruction *instruction);
+bool undescribed_decode(struct undescribed_code *code, const struct undescribed_range *range,
+			uint64_t address, struct instruction *instruction);
 
 /* The first address from there on that is no padding, or the end of the range. */
-uint64_t open_code_skip_padding(struct open_code *code, const struct open_range *range,
-				uint64_t address);
+uint64_t undescribed_skip_padding(struct undescribed_code *code,
+				  const struct undescribed_range *range, uint64_t address);
 
 /* The rule at an address, from a table or derived; NULL if there is none yet. */
-const struct unwind_rule *open_code_rule(const struct open_code *code, uint64_t address);
+const struct unwind_rule *undescribed_rule(const struct undescribed_code *code, uint64_t address);
 
 /* Gives a rule to code in one range that has none yet. */
-int open_code_set(struct open_code *code, struct code_range range, struct unwind_rule rule);
+int undescribed_set(struct undescribed_code *code, struct code_range range,
+		    struct unwind_rule rule);

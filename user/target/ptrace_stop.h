@@ -9,7 +9,7 @@
 enum child_change {
 	CHILD_ENDED,
 	CHILD_STOPPED, /* by job control, while not traced */
-	/* The others are stops under ptrace, which hold_resume ends. */
+	/* The others are stops under ptrace, which ptrace_stop_resume ends. */
 	CHILD_SUSPENDED, /* by job control */
 	CHILD_BORN,	 /* or continued */
 	CHILD_PAUSED,	 /* at a fork or an exec */
@@ -21,20 +21,20 @@ struct child_event {
 	enum child_change change;
 	pid_t tid;
 	int wait_status;
-	int signal; /* for CHILD_SIGNALLED: what hold_resume will deliver */
+	int signal; /* for CHILD_SIGNALLED: what ptrace_stop_resume will deliver */
 };
 
 /* Traces a thread, and all that it starts. */
-int hold_seize(pid_t tid);
+int ptrace_stop_seize(pid_t tid);
 
 /* The same for every thread of a running process. */
-int hold_seize_process(pid_t pid);
+int ptrace_stop_seize_process(pid_t pid);
 
 /* Takes the next change of a child or a traced thread. False if there is none. */
-bool hold_next_event(struct child_event *event);
+bool ptrace_stop_next_event(struct child_event *event);
 
 /* Whether the signal came from the kernel, as the one does that asks for a hold. */
-bool hold_signal_is_kernels(const struct child_event *event);
+bool ptrace_stop_signal_is_from_kernel(const struct child_event *event);
 
 enum resumption {
 	RESUME_TRACED,
@@ -42,16 +42,16 @@ enum resumption {
 	RESUME_RELEASED,
 };
 
-void hold_resume(const struct child_event *event, enum resumption how);
+void ptrace_stop_resume(const struct child_event *event, enum resumption how);
 
 enum interruption {
 	NOT_INTERRUPTED,
-	INTERRUPTED_TRACED, /* its stop will come from hold_next_event */
+	INTERRUPTED_TRACED, /* its stop will come from ptrace_stop_next_event */
 	INTERRUPTED_UNTRACED,
 };
 
 /* Makes one thread stop before it next runs in user mode. */
-enum interruption hold_interrupt(pid_t tid);
+enum interruption ptrace_stop_interrupt(pid_t tid);
 
 /* Lets an INTERRUPTED_UNTRACED thread go on. If it has ended instead, `reaps` it. */
-void hold_release(pid_t tid, bool reaps);
+void ptrace_stop_release(pid_t tid, bool reaps);

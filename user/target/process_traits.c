@@ -1,74 +1,74 @@
-#include "target/habits.h"
+#include "target/process_traits.h"
 
 #include "base/array.h"
 
 #include <string.h>
 
 enum {
-	SPAWNS = HABIT_FORKS | HABIT_LOADS
+	SPAWNS = PROCESS_FORKS | PROCESS_LOADS_CODE
 };
 
 static const struct {
 	const char *symbol;
-	unsigned habits;
+	unsigned traits;
 } SIGNS[] = {
-	{"fork", HABIT_FORKS},
-	{"_Fork", HABIT_FORKS},
-	{"vfork", HABIT_FORKS},
-	{"clone", HABIT_FORKS},
-	{"daemon", HABIT_FORKS},
-	{"forkpty", HABIT_FORKS},
+	{"fork", PROCESS_FORKS},
+	{"_Fork", PROCESS_FORKS},
+	{"vfork", PROCESS_FORKS},
+	{"clone", PROCESS_FORKS},
+	{"daemon", PROCESS_FORKS},
+	{"forkpty", PROCESS_FORKS},
 	{"posix_spawn", SPAWNS},
 	{"posix_spawnp", SPAWNS},
 	{"system", SPAWNS},
 	{"popen", SPAWNS},
 	{"wordexp", SPAWNS},
-	{"execl", HABIT_LOADS},
-	{"execle", HABIT_LOADS},
-	{"execlp", HABIT_LOADS},
-	{"execv", HABIT_LOADS},
-	{"execve", HABIT_LOADS},
-	{"execveat", HABIT_LOADS},
-	{"execvp", HABIT_LOADS},
-	{"execvpe", HABIT_LOADS},
-	{"fexecve", HABIT_LOADS},
-	{"dlopen", HABIT_LOADS},
-	{"dlmopen", HABIT_LOADS},
-	{"getpwnam", HABIT_LOADS},
-	{"getpwuid", HABIT_LOADS},
-	{"getaddrinfo", HABIT_LOADS},
-	{"iconv_open", HABIT_LOADS},
-	{"ptrace", HABIT_TRACES},
-	{"__asan_init", HABIT_TRACES},
-	{"__lsan_init", HABIT_TRACES},
-	{"swapcontext", HABIT_YIELDS},
-	{"jump_fcontext", HABIT_YIELDS},
-	{"co_switch", HABIT_YIELDS},
-	{"coro_transfer", HABIT_YIELDS},
-	{"rb_fiber_resume", HABIT_YIELDS},
+	{"execl", PROCESS_LOADS_CODE},
+	{"execle", PROCESS_LOADS_CODE},
+	{"execlp", PROCESS_LOADS_CODE},
+	{"execv", PROCESS_LOADS_CODE},
+	{"execve", PROCESS_LOADS_CODE},
+	{"execveat", PROCESS_LOADS_CODE},
+	{"execvp", PROCESS_LOADS_CODE},
+	{"execvpe", PROCESS_LOADS_CODE},
+	{"fexecve", PROCESS_LOADS_CODE},
+	{"dlopen", PROCESS_LOADS_CODE},
+	{"dlmopen", PROCESS_LOADS_CODE},
+	{"getpwnam", PROCESS_LOADS_CODE},
+	{"getpwuid", PROCESS_LOADS_CODE},
+	{"getaddrinfo", PROCESS_LOADS_CODE},
+	{"iconv_open", PROCESS_LOADS_CODE},
+	{"ptrace", PROCESS_USES_PTRACE},
+	{"__asan_init", PROCESS_USES_PTRACE},
+	{"__lsan_init", PROCESS_USES_PTRACE},
+	{"swapcontext", PROCESS_HAS_COROUTINES},
+	{"jump_fcontext", PROCESS_HAS_COROUTINES},
+	{"co_switch", PROCESS_HAS_COROUTINES},
+	{"coro_transfer", PROCESS_HAS_COROUTINES},
+	{"rb_fiber_resume", PROCESS_HAS_COROUTINES},
 	{"syscall.forkExec", SPAWNS},
-	{"syscall.Exec", HABIT_LOADS},
+	{"syscall.Exec", PROCESS_LOADS_CODE},
 };
 
-unsigned habits_of_files(struct elf_file *const *files, size_t count)
+unsigned process_traits_of_files(struct elf_file *const *files, size_t count)
 {
-	unsigned habits = 0;
+	unsigned traits = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct elf_facts *facts = elf_file_facts(files[i]);
 
 		/* Without symbols, a program that needs no library could do anything. */
 		if (i == 0 && (facts->is_static || facts->is_go) && facts->is_stripped)
-			habits |= SPAWNS;
+			traits |= SPAWNS;
 		/* The loader, run as a program, loads whatever it is told to. */
 		if (i == 0 && !facts->is_program)
-			habits |= SPAWNS;
+			traits |= SPAWNS;
 		for (size_t sign = 0; sign < LENGTH(SIGNS); sign++)
 			if (elf_file_imports(files[i], SIGNS[sign].symbol) ||
 			    (i == 0 && elf_file_defines(files[i], SIGNS[sign].symbol)))
-				habits |= SIGNS[sign].habits;
+				traits |= SIGNS[sign].traits;
 	}
-	return habits;
+	return traits;
 }
 
 static bool is_named(const char *path, const char *needed)
@@ -95,8 +95,8 @@ static bool is_mapped(const char *needed, struct elf_file *const *files, size_t 
 	return false;
 }
 
-bool files_are_complete(struct elf_file *const *files, size_t count,
-			const struct mappings *mappings)
+bool needed_libraries_are_mapped(struct elf_file *const *files, size_t count,
+				 const struct mappings *mappings)
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct elf_facts *facts = elf_file_facts(files[i]);

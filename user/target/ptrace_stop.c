@@ -1,4 +1,4 @@
-#include "target/hold.h"
+#include "target/ptrace_stop.h"
 
 #include "base/cleanup.h"
 
@@ -7,7 +7,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-int hold_seize(pid_t tid)
+int ptrace_stop_seize(pid_t tid)
 {
 	long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
 		       PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
@@ -15,10 +15,10 @@ int hold_seize(pid_t tid)
 	return ptrace(PTRACE_SEIZE, tid, nullptr, options) ? -errno : 0;
 }
 
-int hold_seize_process(pid_t pid)
+int ptrace_stop_seize_process(pid_t pid)
 {
 	AUTO_CLOSEDIR DIR *tasks = nullptr;
-	int status = hold_seize(pid);
+	int status = ptrace_stop_seize(pid);
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
@@ -27,12 +27,12 @@ int hold_seize_process(pid_t pid)
 		pid_t tid = (pid_t)strtol(entry->d_name, nullptr, 10);
 
 		if (tid > 0 && tid != pid)
-			hold_seize(tid);
+			ptrace_stop_seize(tid);
 	}
 	return status;
 }
 
-bool hold_next_event(struct child_event *event)
+bool ptrace_stop_next_event(struct child_event *event)
 {
 	int status, stop_signal, stop_event;
 	pid_t tid = waitpid(-1, &status, __WALL | WUNTRACED | WNOHANG);
@@ -60,7 +60,7 @@ bool hold_next_event(struct child_event *event)
 	return true;
 }
 
-bool hold_signal_is_kernels(const struct child_event *event)
+bool ptrace_stop_signal_is_from_kernel(const struct child_event *event)
 {
 	siginfo_t signal;
 
@@ -68,7 +68,7 @@ bool hold_signal_is_kernels(const struct child_event *event)
 	       signal.si_code == SI_KERNEL;
 }
 
-void hold_resume(const struct child_event *event, enum resumption how)
+void ptrace_stop_resume(const struct child_event *event, enum resumption how)
 {
 	if (how == RESUME_RELEASED)
 		ptrace(PTRACE_DETACH, event->tid, nullptr, (long)event->signal);
@@ -79,7 +79,7 @@ void hold_resume(const struct child_event *event, enum resumption how)
 		       (long)event->signal);
 }
 
-enum interruption hold_interrupt(pid_t tid)
+enum interruption ptrace_stop_interrupt(pid_t tid)
 {
 	bool was_untraced = ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) == 0;
 
@@ -88,7 +88,7 @@ enum interruption hold_interrupt(pid_t tid)
 	return was_untraced ? INTERRUPTED_UNTRACED : INTERRUPTED_TRACED;
 }
 
-void hold_release(pid_t tid, bool reaps)
+void ptrace_stop_release(pid_t tid, bool reaps)
 {
 	waitid(P_PID, tid, &(siginfo_t){}, WSTOPPED | WEXITED | WNOWAIT | __WALL);
 	if (ptrace(PTRACE_DETACH, tid, nullptr, nullptr) && reaps)

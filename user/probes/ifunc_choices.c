@@ -1,4 +1,4 @@
-#include "probes/choices.h"
+#include "probes/ifunc_choices.h"
 
 #include "probes/references.h"
 
@@ -26,7 +26,7 @@ struct search {
 	struct source sources[RESOLVER_LIMIT];
 };
 
-static bool choices_hold(const struct choices *choices, uint64_t address)
+static bool choices_contain(const struct choices *choices, uint64_t address)
 {
 	for (size_t i = 0; i < choices->count; i++)
 		if (choices->all[i] == address)
@@ -36,7 +36,7 @@ static bool choices_hold(const struct choices *choices, uint64_t address)
 
 static bool add_choice(struct choices *choices, uint64_t address)
 {
-	if (choices_hold(choices, address))
+	if (choices_contain(choices, address))
 		return true;
 	if (choices->count == CHOICES_LIMIT)
 		return false;
@@ -122,7 +122,7 @@ static bool runs_another(const struct flow *flow, const struct choices *choices)
 		const struct instruction *instruction = &step->instruction;
 
 		if (step->is_reached && instruction->transfer != TRANSFER_NONE &&
-		    instruction->target != own && choices_hold(choices, instruction->target))
+		    instruction->target != own && choices_contain(choices, instruction->target))
 			return true;
 	}
 	return false;
@@ -140,37 +140,37 @@ static bool are_apart(struct planner *planner, const struct choices *choices)
 }
 
 /* The name of an IFUNC that has one of the same choices, or NULL. */
-static const char *find_rival(struct planner *planner, uint64_t resolver,
-			      const struct choices *choices)
+static const char *find_sharing_ifunc(struct planner *planner, uint64_t resolver,
+				      const struct choices *choices)
 {
 	size_t count;
 	const struct function_bounds *ifuncs = elf_file_ifuncs(planner->file->elf, &count);
-	const char *rival = nullptr;
+	const char *sharing = nullptr;
 	struct choices others;
 
 	for (size_t i = 0; i < count && code_file_spend(planner->file, 1); i++) {
-		if (ifuncs[i].range.address == resolver || (rival && *rival != '_'))
+		if (ifuncs[i].range.address == resolver || (sharing && *sharing != '_'))
 			continue;
 		find_choices(planner, ifuncs[i].range.address, &others);
 		for (size_t j = 0; j < others.count; j++)
-			if (choices_hold(choices, others.all[j]))
-				rival = ifuncs[i].symbol;
+			if (choices_contain(choices, others.all[j]))
+				sharing = ifuncs[i].symbol;
 	}
-	return rival;
+	return sharing;
 }
 
 static void note_other_callers(struct planner *planner, uint64_t resolver,
 			       const struct choices *choices)
 {
-	const char *rival = find_rival(planner, resolver, choices);
+	const char *sharing = find_sharing_ifunc(planner, resolver, choices);
 	struct function_bounds caller;
 
-	if (rival)
+	if (sharing)
 		planner_note_extra(planner,
 				   "it may share its code with %.200s, whose calls are counted too",
-				   rival);
+				   sharing);
 	for (size_t i = 0; i < choices->count; i++)
-		if (references_find_stranger(planner, choices->all[i], &caller))
+		if (references_find_outside_caller(planner, choices->all[i], &caller))
 			planner_note_extra(
 				planner,
 				"%.200s calls one of its implementations directly, which counts too",
@@ -196,7 +196,7 @@ static void expand(struct planner *planner, const struct code_point *point, code
 	note_other_callers(planner, point->address, &choices);
 }
 
-void choices_expand(struct planner *planner, struct region_match *chosen)
+void ifunc_choices_expand(struct planner *planner, struct region_match *chosen)
 {
 	ARRAY_EACH(point, &planner->match->begins)
 		expand(planner, point, &chosen->begins);
