@@ -131,6 +131,19 @@ static void only_a_sample_that_is_thick_enough_is_scaled(void **state)
 	assert_false(region_calls(row).at_least);
 }
 
+static void bursts_stop_the_scaling_of_page_faults_whatever_their_name(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct region_row *row = sample_region(&snapshot, 1, "f", 1000, 1000, 5000);
+
+	(void)state;
+	row->coverage = (struct coverage){1, 10, .bursty_faults = true};
+	assert_true(region_total(&snapshot, row, FAULTS).value == 5000);
+	assert_true(region_total(&snapshot, row, FAULTS).at_least);
+	snapshot.events.items[FAULTS].is_page_fault = false;
+	assert_true(region_total(&snapshot, row, FAULTS).value == 50000);
+}
+
 static void an_event_that_one_side_lacks_is_unknown(void **state)
 {
 	AUTO_SNAPSHOT plain = sample_empty(), more = sample_empty();
@@ -221,6 +234,7 @@ int main(void)
 		cmocka_unit_test(reused_pids_files_and_keys_stay_apart),
 		cmocka_unit_test(unknowns_stay_unknown),
 		cmocka_unit_test(a_merged_estimate_is_the_sum_of_its_rows),
+		cmocka_unit_test(bursts_stop_the_scaling_of_page_faults_whatever_their_name),
 		cmocka_unit_test(an_event_that_one_side_lacks_is_unknown),
 		cmocka_unit_test(percentiles_and_means_weigh_rows_by_their_coverage),
 		cmocka_unit_test(only_a_sample_that_is_thick_enough_is_scaled),

@@ -27,8 +27,8 @@ struct snapshot sample_empty(void)
 
 	sample_event(&snapshot, "wall-time", UNIT_NS);
 	sample_event(&snapshot, "cpu-time", UNIT_NS);
-	sample_event(&snapshot, "minor-faults", UNIT_COUNT);
-	sample_event(&snapshot, "major-faults", UNIT_COUNT);
+	sample_event(&snapshot, "minor-faults", UNIT_COUNT)->is_page_fault = true;
+	sample_event(&snapshot, "major-faults", UNIT_COUNT)->is_page_fault = true;
 	sample_event(&snapshot, "read-bytes", UNIT_BYTES);
 	sample_event(&snapshot, "cycles", UNIT_COUNT)->reason = strdup("no PMU");
 	return snapshot;

@@ -76,7 +76,6 @@ bool sampling_suffices(const struct snapshot *snapshot, const struct region_row 
 	double unobserved = 1 - region_coverage(row);
 
 	return !row->coverage.skewed &&
-	       !(row->coverage.bursty_faults &&
-		 strstr(snapshot->events.items[event].name, "fault")) &&
+	       !(row->coverage.bursty_faults && snapshot->events.items[event].is_page_fault) &&
 	       2 * unobserved * error_of(snapshot, row, observed, event) <= TOLERANCE;
 }

@@ -43,10 +43,11 @@ struct event_info {
 	char *name; /* as it was asked for; the first event is always wall-time */
 	enum unit unit;
 	enum meaning meaning;
-	char *resource; /* optional: "L1D", "L2", "branch"; pairs misses with their accesses */
-	char *counted;	/* optional: what the CPU really counted */
-	char *reason;	/* why it is unavailable; NULL if it is available */
-	bool asked;	/* named by the user, not just a member of the default set */
+	char *resource;	    /* optional: "L1D", "L2", "branch"; pairs misses with their accesses */
+	char *counted;	    /* optional: what the CPU really counted */
+	char *reason;	    /* why it is unavailable; NULL if it is available */
+	bool is_page_fault; /* counts page faults, or their time */
+	bool asked;	    /* named by the user, not just a member of the default set */
 };
 
 enum grouping {

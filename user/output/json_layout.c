@@ -27,6 +27,7 @@ static const struct member event_members[] = {
 	FIELD(meaning, WORD, IF_SET, .words = meaning_words),
 	NAMED("subject", resource, TEXT, IF_SET),
 	FIELD(counted, TEXT, IF_SET),
+	NAMED("page_fault", is_page_fault, BOOL, IF_SET),
 	{},
 };
 #undef IN
