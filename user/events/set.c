@@ -60,6 +60,11 @@ static bool copy_text(char **copy, const char *text)
 	return !text || !*text || (*copy = strdup(text));
 }
 
+static constexpr unsigned FAULT_SOURCES =
+	SOURCE_BIT(SOURCE_MINOR_FAULTS) | SOURCE_BIT(SOURCE_MAJOR_FAULTS) |
+	SOURCE_BIT(SOURCE_USER_TRAPS) | SOURCE_BIT(SOURCE_KERNEL_TRAPS) |
+	SOURCE_BIT(SOURCE_FAULT_TIME);
+
 int event_set_describe(const struct event_set *set, struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < set->events.count; i++) {
@@ -70,6 +75,7 @@ int event_set_describe(const struct event_set *set, struct snapshot *snapshot)
 			return -ENOMEM;
 		info->unit = event->unit;
 		info->meaning = event->meaning;
+		info->is_page_fault = event->added & FAULT_SOURCES;
 		info->asked = event->asked;
 		if (!copy_text(&info->name, event->name) ||
 		    !copy_text(&info->resource, event->subject) ||
