@@ -31,7 +31,7 @@ $(FUZZ)/%.o: %.c | $(AFTER_DEPS)
 $(FUZZ)/%_fuzz: $(FUZZ)/tests/fuzz/%_fuzz.o $(FUZZ_OBJECTS)
 	@$(CLANG) $(FUZZ_FLAGS) -o $@ $^ $(LIBRARIES)
 
-$(FUZZ)/user/output/pprof.o: $(BUILD)/pprof.pb-c.h
+$(FUZZ)/user/output/profile/pprof.o: $(BUILD)/pprof.pb-c.h
 $(FUZZ)/result_fuzz: $(BUILD)/pprof.pb-c.o
 
--include $(wildcard $(FUZZ)/*/*/*.d)
+-include $(wildcard $(FUZZ)/*/*/*.d $(FUZZ)/*/*/*/*.d)

@@ -1,4 +1,3 @@
 # The result reader's fuzzer also merges and writes what it has read.
-$(FUZZ)/result_fuzz: $(patsubst %.c,$(FUZZ)/%.o,$(wildcard user/model/*.c user/output/*.c)) \
-	$(BUILD)/pprof.pb-c.o
-$(FUZZ)/user/output/pprof.o: $(BUILD)/pprof.pb-c.h
+$(FUZZ)/result_fuzz: $(patsubst %.c,$(FUZZ)/%.o,$(wildcard user/model/*.c user/output/*.c \
+	user/output/*/*.c))

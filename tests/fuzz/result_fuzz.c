@@ -1,8 +1,8 @@
 /* The reader of saved results. What it accepts must merge, compare, and survive being saved. */
 #include "base/cleanup.h"
 #include "model/comparison.h"
-#include "output/json_read.h"
-#include "output/json_write.h"
+#include "output/json/read.h"
+#include "output/json/write.h"
 #include "output/output.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 #include "model/figures.h"
-#include "output/json_read.h"
+#include "output/json/read.h"
 #include "sample.h"
 
 #include <string.h>

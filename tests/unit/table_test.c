@@ -1,4 +1,4 @@
-#include "output/shorten.h"
+#include "output/table/shorten.h"
 #include "output/units.h"
 #include "sample.h"
 

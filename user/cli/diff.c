@@ -4,7 +4,7 @@
 #include "base/cleanup.h"
 #include "base/ulimits.h"
 #include "model/comparison.h"
-#include "output/json_read.h"
+#include "output/json/read.h"
 #include "output/output.h"
 #include "output/text.h"
 

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 
 #include "base/ulimits.h"
-#include "output/json_read.h"
+#include "output/json/read.h"
 #include "output/output.h"
 #include "output/text.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/lookup.h"
-#include "output/terminal.h"
+#include "output/table/terminal.h"
 #include "output/text.h"
 #include "output/units.h"
 

@@ -1,5 +1,5 @@
 /* The library makes no profiles. This keeps the one writer that needs protobuf out of it. */
-#include "output/profile_formats.h"
+#include "output/profile/formats.h"
 
 int pprof_write(FILE *stream, const struct snapshot *snapshot)
 {

@@ -2,15 +2,15 @@
 
 #include "base/cleanup.h"
 #include "model/collection.h"
-#include "output/changes.h"
-#include "output/csv.h"
+#include "output/csv/csv.h"
 #include "output/destination.h"
-#include "output/html.h"
-#include "output/json_write.h"
-#include "output/markdown.h"
-#include "output/profile_formats.h"
-#include "output/summary.h"
-#include "output/terminal.h"
+#include "output/diff/changes.h"
+#include "output/html/html.h"
+#include "output/json/write.h"
+#include "output/profile/formats.h"
+#include "output/summary/summary.h"
+#include "output/table/markdown.h"
+#include "output/table/terminal.h"
 
 #include <string.h>
 

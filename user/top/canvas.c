@@ -1,6 +1,6 @@
 #include "top/canvas.h"
 
-#include "output/shorten.h"
+#include "output/table/shorten.h"
 
 #include <errno.h>
 #include <langinfo.h>

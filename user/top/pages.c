@@ -1,8 +1,8 @@
 #include "top/pages.h"
 
 #include "base/cleanup.h"
-#include "output/summary.h"
-#include "output/terminal.h"
+#include "output/summary/summary.h"
+#include "output/table/terminal.h"
 #include "top/keys.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "top/table.h"
 
 #include "base/cleanup.h"
-#include "output/shorten.h"
+#include "output/table/shorten.h"
 #include "output/text.h"
 
 #include <math.h>

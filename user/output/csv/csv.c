@@ -1,0 +1,192 @@
+#include "output/csv/csv.h"
+
+#include "base/cleanup.h"
+#include "output/text.h"
+#include "output/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* The header is written by the code that writes a record, so that the two cannot disagree. */
+struct record {
+	FILE *stream;
+	bool is_header, begun;
+	int status;
+};
+
+/* What a record is about: one of the four, or none for the header. */
+struct line {
+	const char *kind;
+	const struct region_row *row;
+	const struct process_row *process;
+	const struct loss *loss;
+	const char *signal;
+};
+
+int csv_write_text(FILE *stream, const char *text)
+{
+	AUTO_FREE char *safe = text_printable(text ?: "");
+	const char *first;
+	bool quoted, negative;
+
+	if (!safe)
+		return -ENOMEM;
+	first = safe + strspn(safe, " ");
+	negative = *first == '-' && first[1] && !first[1 + strspn(first + 1, "0123456789")];
+	quoted = strpbrk(safe, "\",;"); /* some locales' spreadsheets split at semicolons */
+	if (quoted)
+		putc('"', stream);
+	if (*first && strchr("=+-@", *first) && !negative)
+		putc('\'', stream);
+	for (const char *at = safe; *at; at++) {
+		if (*at == '"')
+			putc('"', stream);
+		putc(*at, stream);
+	}
+	if (quoted)
+		putc('"', stream);
+	return 0;
+}
+
+/* Starts a cell, and says whether its value is wanted. */
+static bool cell(struct record *record, const char *prefix, const char *name)
+{
+	AUTO_FREE char *title = nullptr;
+
+	if (record->begun)
+		putc(',', record->stream);
+	record->begun = true;
+	if (!record->is_header)
+		return true;
+	if (asprintf(&title, "%s%s", prefix, name) < 0)
+		title = nullptr;
+	record->status |= title ? csv_write_text(record->stream, title) : -ENOMEM;
+	return false;
+}
+
+static void text_cell(struct record *record, const char *name, const char *text)
+{
+	if (cell(record, "", name) && text)
+		record->status |= csv_write_text(record->stream, text);
+}
+
+static void number_cell(struct record *record, const char *prefix, const char *name, bool known,
+			uint64_t number)
+{
+	if (cell(record, prefix, name) && known && number != COUNT_UNKNOWN)
+		fprintf(record->stream, "%" PRIu64, number);
+}
+
+static void real_cell(struct record *record, const char *name, double number)
+{
+	if (cell(record, "", name) && isfinite(number))
+		fprintf(record->stream, "%.9g", number);
+}
+
+static void count_cells(struct record *record, const struct snapshot *snapshot, const char *prefix,
+			const struct count *counts)
+{
+	for (size_t i = 0; i < snapshot->events.count; i++)
+		number_cell(record, prefix, snapshot->events.items[i].name, true,
+			    count_at(counts, i).value);
+}
+
+static double least_share(const struct snapshot *snapshot, const struct count *counts)
+{
+	double share = NAN;
+
+	for (size_t i = 0; counts && i < snapshot->events.count; i++)
+		if (counts[i].value != COUNT_UNKNOWN)
+			share = fmin(share, counts[i].share);
+	return share;
+}
+
+static void identity_cells(struct record *record, const struct line *line,
+			   const struct region_row *row)
+{
+	const struct task_info *task = line->process ? &line->process->task : &row->task;
+
+	text_cell(record, "kind", line->kind);
+	text_cell(record, "name", line->loss ? line->loss->reason : line->signal ?: row->name);
+	text_cell(record, "file", row->file);
+	text_cell(record, "key", key_word(&row->key));
+	text_cell(record, "key_kind", row->key.kind ? key_kind_words[row->key.kind] : nullptr);
+	number_cell(record, "", "pid", task->pid > 0, task->pid);
+	number_cell(record, "", "tid", task->tid > 0, task->tid);
+	text_cell(record, "comm", task->comm);
+	text_cell(record, "cgroup", task->cgroup);
+}
+
+static void call_cells(struct record *record, const struct region_row *row, bool known)
+{
+	number_cell(record, "", "calls", known, row->calls);
+	number_cell(record, "", "completed", known, row->completed);
+	number_cell(record, "", "abandoned", known, row->abandoned);
+	number_cell(record, "", "open", known, row->open);
+	number_cell(record, "", "untimed", known, row->untimed);
+	number_cell(record, "", "unmatched_ends", known, row->unmatched_ends);
+	real_cell(record, "coverage", known ? region_coverage(row) : NAN);
+	number_cell(record, "", "too_short", known, row->too_short);
+	for (const struct percentile *percentile = percentiles; percentile->name; percentile++)
+		number_cell(record, "latency_ns.", percentile->name, row->latency.buckets.count,
+			    histogram_quantile(region_latency(row), percentile->share));
+}
+
+static int write_line(const struct csv *csv, FILE *stream, const struct snapshot *snapshot,
+		      struct line line)
+{
+	static const struct region_row no_region;
+	struct record record = {.stream = stream, .is_header = !line.kind};
+	const struct region_row *row = line.row ?: &no_region;
+	const struct count *total = line.process ? line.process->total : row->total;
+
+	identity_cells(&record, &line, row);
+	number_cell(&record, "", "interval", snapshot->interval, snapshot->interval);
+	number_cell(&record, "", "started_unix_ns", snapshot->started_unix_ns,
+		    snapshot->started_unix_ns);
+	number_cell(&record, "", "elapsed_ns", true,
+		    line.process ? line.process->elapsed_ns : snapshot->elapsed_ns);
+	call_cells(&record, row, line.row);
+	count_cells(&record, snapshot, "", total);
+	count_cells(&record, snapshot, "self.", row->self);
+	count_cells(&record, snapshot, "outside.", line.process ? line.process->outside : nullptr);
+	ARRAY_EACH(ratio, &csv->ratios.list)
+		real_cell(&record, ratio->name,
+			  ratio_of(ratio, line.row ? region_ratio_counts(row) : total).value);
+	real_cell(&record, "counter_share", least_share(snapshot, total));
+	number_cell(&record, "", "lost", line.loss, line.loss ? line.loss->count : 0);
+	fputs("\r\n", stream);
+	return record.status;
+}
+
+int csv_write(struct csv *csv, FILE *stream, const struct snapshot *snapshot)
+{
+	int status = 0;
+
+	if (!csv->started)
+		status = ratios_find(snapshot, &csv->ratios)
+				 ?: write_line(csv, stream, snapshot, (struct line){});
+	csv->started = true;
+	ARRAY_EACH(row, &snapshot->processes)
+		status = status
+				 ?: write_line(csv, stream, snapshot,
+					       (struct line){"process", .process = row});
+	ARRAY_EACH(row, &snapshot->regions)
+		status = status
+				 ?: write_line(csv, stream, snapshot,
+					       (struct line){"region", .row = row});
+	ARRAY_EACH(loss, &snapshot->lost)
+		status = status
+				 ?: write_line(csv, stream, snapshot,
+					       (struct line){"lost", .loss = loss});
+	if (!status && snapshot->killed_by)
+		status = write_line(csv, stream, snapshot,
+				    (struct line){"killed_by", .signal = snapshot->killed_by});
+	return status;
+}
+
+void csv_free(struct csv *csv)
+{
+	ratios_free(&csv->ratios);
+}

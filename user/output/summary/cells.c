@@ -1,0 +1,129 @@
+/* The choices and the cells that the summary's sheets have in common. */
+#include "base/cleanup.h"
+#include "output/summary/parts.h"
+
+#include <string.h>
+
+enum {
+	ROOMY_FACTOR = 40
+};
+
+size_t summary_room(const struct summary *summary, size_t count, size_t few)
+{
+	size_t room = summary->options->roomy ? few * ROOMY_FACTOR : few;
+
+	/* Folding away a row or two would save nothing. */
+	return count <= room + room / 4 + 1 ? count : room;
+}
+
+size_t summary_event(const struct summary *summary, size_t nth)
+{
+	size_t first = summary->options->order.event;
+
+	return !nth ? first : nth <= first ? nth - 1 : nth;
+}
+
+void census_add(struct event_census *census, struct count count)
+{
+	if (count.value == COUNT_UNKNOWN)
+		census->unknown++;
+	else if (count.value)
+		census->other++;
+	else
+		census->zero++;
+}
+
+bool summary_wants(const struct summary *summary, size_t event)
+{
+	return !event || summary->snapshot->events.items[event].asked ||
+	       event == summary->options->order.event;
+}
+
+bool summary_shows(const struct summary *summary, size_t event, const struct event_census *census)
+{
+	return !summary->snapshot->events.items[event].reason &&
+	       (summary_wants(summary, event) || census->other ||
+		(census->zero && census->unknown));
+}
+
+static void say_omitted(struct summary *summary, const struct event_census *censuses, bool zero,
+			bool partial)
+{
+	const char *of_zeros =
+		partial ? "Zero in the calls that were observed" : "Zero in every row";
+	bool any = false;
+
+	ARRAY_EACH(info, &summary->snapshot->events) {
+		size_t event = info - summary->snapshot->events.items;
+
+		if (info->reason || summary_shows(summary, event, &censuses[event]) ||
+		    zero != (censuses[event].zero > 0))
+			continue;
+		if (!any)
+			document_add(summary->document, BLOCK_LINE,
+				     "%s: ", zero ? of_zeros : "Unknown in every row");
+		document_extend(summary->document, "%s%s", any ? ", " : "", info->name);
+		any = true;
+	}
+}
+
+void summary_say_omitted(struct summary *summary, const struct event_census *censuses, bool partial)
+{
+	say_omitted(summary, censuses, true, partial);
+	say_omitted(summary, censuses, false, partial);
+}
+
+bool summary_aside_column(struct summary *summary, size_t event)
+{
+	static const struct {
+		const char *event, *group, *title;
+	} asides[] = {
+		{"off-cpu-time", "off-cpu", "time"},
+		{"page-faults:u", "page-faults", ":u"},
+		{"page-faults:k", "page-faults", ":k"},
+		{"voluntary-switches", "switches", "vol"},
+		{"involuntary-switches", "switches", "invol"},
+	};
+
+	if (summary->options->roomy || summary_wants(summary, event))
+		return false;
+	for (size_t i = 0; i < LENGTH(asides); i++) {
+		if (!strcmp(asides[i].event, summary->snapshot->events.items[event].name)) {
+			document_column(summary->document, asides[i].group, asides[i].title);
+			return true;
+		}
+	}
+	return false;
+}
+
+void summary_amount(struct summary *summary, struct figure figure, size_t event)
+{
+	document_cell(summary->document, figure.value,
+		      units_amount(figure, summary->snapshot->events.items[event].unit).text);
+}
+
+void summary_ratio(struct summary *summary, const struct ratio *ratio, const struct count *counts)
+{
+	struct figure figure = ratio_of(ratio, counts);
+
+	document_cell(summary->document, figure.value, units_ratio(figure, ratio->kind).text);
+}
+
+void summary_task(struct summary *summary, const struct task_info *task, unsigned indent)
+{
+	AUTO_FREE char *words = task_words(task, summary->snapshot->by);
+
+	summary->document->failed |= !words;
+	document_label(summary->document, indent, "%s", words ?: "");
+}
+
+/* Values are quoted where they could pass for nothing, or for one of the words in brackets. */
+void summary_key(struct summary *summary, const struct key *key)
+{
+	const char *word = key_word(key) ?: "(no key)";
+	const char *quote =
+		key->kind == KEY_VALUE && (!*word || *word == ' ' || *word == '(') ? "\"" : "";
+
+	document_label(summary->document, 0, "%s%s%s%s", quote, word, quote,
+		       key->kind == KEY_TRUNCATED ? "...[cut]" : "");
+}

@@ -1,0 +1,109 @@
+/* The few things that stand out, each with its evidence and a command that tells more. */
+#include "output/summary/finding_rules.h"
+#include "output/summary/parts.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* What a rule weighs most. */
+struct heaviest {
+	double weight;
+	struct region_row row; /* borrowed */
+};
+
+static void offer(const struct summary *summary, const struct finding_rule *rule,
+		  const struct region_row *row, struct heaviest *heaviest)
+{
+	struct subject subject = {.snapshot = summary->snapshot, .row = row};
+	double weight = subject_matters(&subject) ? rule->weigh(&subject) : 0;
+
+	if (weight > heaviest->weight)
+		*heaviest = (struct heaviest){weight, *row};
+}
+
+/* The processes of a command do one job, and are judged together. Of others, those count that
+ * stayed for long enough to be looked at again. */
+static struct heaviest find_heaviest(const struct summary *summary, const struct finding_rule *rule)
+{
+	const struct snapshot *overall = summary->overall;
+	const struct snapshot *tasks =
+		summary->snapshot->command.count ? overall : summary->snapshot;
+	struct heaviest heaviest = {};
+
+	ARRAY_EACH(row, &overall->regions)
+		offer(summary, rule, row, &heaviest);
+	if (overall->regions.count)
+		return heaviest;
+	ARRAY_EACH(row, &tasks->processes)
+		if (tasks == overall || row->elapsed_ns >= tasks->elapsed_ns / 2)
+			offer(summary, rule,
+			      &(struct region_row){
+				      .task = row->task, .total = row->total, .self = row->total},
+			      &heaviest);
+	return heaviest;
+}
+
+/* A region's rows are in order, so the first is of the process that matters most. */
+static pid_t pid_of(const struct snapshot *snapshot, const struct region_row *row)
+{
+	if (row->name)
+		ARRAY_EACH(other, &snapshot->regions)
+			if (!strcmp(other->name, row->name))
+				return other->task.pid;
+	return row->task.pid;
+}
+
+static void extend_region(struct document *document, const struct region_row *row)
+{
+	document_extend(document, "-r %s", row->is_marker ? "marker:" : "");
+	if (row->file && !strncmp(row->name, "0x", 2)) {
+		summary_extend_quoted(document, row->file);
+		document_extend(document, ":");
+	}
+	summary_extend_quoted(document, row->name);
+	document_extend(document, " ");
+}
+
+static void add_command(struct summary *summary, const struct finding_rule *rule,
+			const struct region_row *row)
+{
+	const struct snapshot *snapshot = summary->snapshot;
+	struct document *document = summary->document;
+	pid_t pid = pid_of(snapshot, row);
+
+	document_add(document, BLOCK_COMMAND, "regionstat %s ", rule->command);
+	if (row->name)
+		extend_region(document, row);
+	document_extend(document, "%s", row->name ? rule->for_region : rule->for_process);
+	if (snapshot->command.count) {
+		document_extend(document, " -- ");
+		summary_extend_command(document, snapshot, "COMMAND");
+	} else if (pid) {
+		document_extend(document, " -d 10s -p %d", pid);
+	} else {
+		document_extend(document, " -d 10s TARGET");
+	}
+}
+
+void summary_add_findings(struct summary *summary)
+{
+	bool any = false;
+
+	for (const struct finding_rule *rule = finding_rules; rule->weigh; rule++) {
+		const struct heaviest heaviest = find_heaviest(summary, rule);
+		const struct region_row *row = &heaviest.row;
+		char process[96] = "the target";
+
+		if (!heaviest.weight)
+			continue;
+		if (!any)
+			document_add(summary->document, BLOCK_HEADING, "Findings");
+		any = true;
+		if (row->task.pid)
+			snprintf(process, sizeof(process), "%.64s %d", row->task.comm ?: "process",
+				 row->task.tid ?: row->task.pid);
+		rule->say(summary->document,
+			  &(struct subject){summary->snapshot, row, row->name ?: process});
+		add_command(summary, rule, row);
+	}
+}

@@ -1,0 +1,207 @@
+/* Processes: down the page for one, like time(1), and across for many, like pidstat. */
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "output/summary/parts.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+	FEW_PROCESSES = 12
+};
+
+static struct figure total_of(const struct process_row *row, size_t event)
+{
+	return figure_of(count_at(row->total, event));
+}
+
+/* For each ns that the process was watched. */
+static struct figure rate_of(const struct count *counts, size_t event, uint64_t elapsed_ns)
+{
+	return figure_divide(figure_of(count_at(counts, event)),
+			     (struct figure){.value = (double)elapsed_ns});
+}
+
+/* Threads wait side by side, so a time other than cpu-time comes to a number of threads. */
+static void add_rate(struct summary *summary, const struct process_row *row, size_t event)
+{
+	const struct event_info *info = &summary->snapshot->events.items[event];
+	struct figure rate = rate_of(row->total, event, row->elapsed_ns);
+	char text[sizeof(struct short_text) + 16];
+
+	if (info->unit != UNIT_NS) {
+		rate.value *= NS_PER_S;
+		snprintf(text, sizeof(text), "%s/s", units_amount(rate, info->unit).text);
+	} else if (!strcmp(info->name, "cpu-time")) {
+		snprintf(text, sizeof(text), "%s CPU", units_percent(rate).text);
+	} else {
+		snprintf(text, sizeof(text), "%s threads", units_real(rate).text);
+	}
+	document_cell(summary->document, rate.value,
+		      isnan(rate.value) ? "?"
+		      : rate.value	? text
+					: "0");
+}
+
+static void add_list_column(struct summary *summary, const char *title, const struct count *counts)
+{
+	const struct snapshot *snapshot = summary->snapshot;
+
+	document_column(summary->document, nullptr, title);
+	for (size_t i = 0; i < snapshot->events.count; i++)
+		if (!snapshot->events.items[i].reason)
+			summary_amount(summary, figure_of(count_at(counts, i)), i);
+	ARRAY_EACH(ratio, &summary->ratios.list)
+		summary_ratio(summary, ratio, counts);
+}
+
+static void add_list(struct summary *summary, const struct process_row *row)
+{
+	const struct snapshot *snapshot = summary->snapshot;
+	struct document *document = summary->document;
+
+	if (row->task.pid)
+		document_add(document, BLOCK_HEADING, "Process %s %d", row->task.comm ?: "?",
+			     row->task.pid);
+	else
+		document_add(document, BLOCK_HEADING, "All processes");
+	if (row->task.tid)
+		document_extend(document, ", thread %d", row->task.tid);
+	if (snapshot->by == BY_CGROUP && row->task.cgroup)
+		document_extend(document, " in %s", row->task.cgroup);
+	document_extend(document, ", watched for %s", units_ns(row->elapsed_ns).text);
+	document_sheet(document);
+	document_label_column(document, "event");
+	ARRAY_EACH(event, &snapshot->events)
+		if (!event->reason)
+			document_label(document, 0, "%s", event->name);
+	ARRAY_EACH(ratio, &summary->ratios.list)
+		document_label(document, 0, "%s", ratio->name);
+	add_list_column(summary, "total", row->total);
+	document_column(document, nullptr, "rate");
+	for (size_t i = 0; i < snapshot->events.count; i++)
+		if (!snapshot->events.items[i].reason)
+			add_rate(summary, row, i);
+	for (size_t i = 0; i < summary->ratios.list.count; i++)
+		document_cell(document, NAN, "");
+	if (snapshot->regions.count)
+		add_list_column(summary, "outside regions", row->outside);
+}
+
+struct rows {
+	ARRAY(struct process_row) list; /* they borrow their counts */
+	bool failed;
+};
+
+static void add_row(struct rows *rows, struct count *counts, uint64_t elapsed_ns)
+{
+	rows->failed |= ARRAY_ADD(&rows->list, (struct process_row){.total = counts,
+								    .elapsed_ns = elapsed_ns}) != 0;
+}
+
+static void add_cpu_share(struct summary *summary, const struct rows *rows, size_t event)
+{
+	document_column(summary->document, nullptr, "CPU");
+	ARRAY_EACH(row, &rows->list) {
+		struct figure share = rate_of(row->total, event, row->elapsed_ns);
+
+		document_cell(summary->document, share.value, units_percent(share).text);
+	}
+}
+
+static void add_columns(struct summary *summary, const struct rows *rows)
+{
+	const struct snapshot *snapshot = summary->snapshot;
+	AUTO_FREE struct event_census *censuses = calloc(snapshot->events.count, sizeof(*censuses));
+	size_t cpu = SIZE_MAX;
+
+	summary->document->failed |= rows->failed || !censuses;
+	if (!censuses)
+		return;
+	snapshot_find_event(snapshot, "cpu-time", &cpu);
+	for (size_t nth = 0; nth < snapshot->events.count; nth++) {
+		size_t event = summary_event(summary, nth);
+
+		ARRAY_EACH(row, &rows->list)
+			census_add(&censuses[event], count_at(row->total, event));
+		if (!summary_shows(summary, event, &censuses[event]))
+			continue;
+		if (!summary_aside_column(summary, event))
+			document_column(summary->document, nullptr,
+					snapshot->events.items[event].name);
+		ARRAY_EACH(row, &rows->list)
+			summary_amount(summary, total_of(row, event), event);
+		if (event == cpu)
+			add_cpu_share(summary, rows, event);
+	}
+	ARRAY_EACH(ratio, &summary->ratios.list) {
+		document_column(summary->document, nullptr, ratio->name);
+		ARRAY_EACH(row, &rows->list)
+			summary_ratio(summary, ratio, row->total);
+	}
+	summary_say_omitted(summary, censuses, false);
+}
+
+/* A sum's share of a CPU is over the whole measurement; a process's is over its own part of it. */
+static void add_sheet(struct summary *summary)
+{
+	const struct snapshot *snapshot = summary->snapshot;
+	const struct process_row *all = summary->overall->processes.items;
+	size_t count = snapshot->processes.count,
+	       shown = summary_room(summary, count, FEW_PROCESSES);
+	CLEANUP(merger_free) struct merger rest = {.by = BY_REGION};
+	struct document *document = summary->document;
+	struct rows rows = {.failed = merger_begin(&rest, snapshot)};
+
+	document_sheet(document);
+	document_label_column(document, task_noun(summary->snapshot->by, 1));
+	if (count > 1) {
+		document_label(document, 0, "all %zu %s", count,
+			       task_noun(summary->snapshot->by, count));
+		add_row(&rows, all->total, snapshot->elapsed_ns);
+	}
+	for (size_t i = 0; i < count && !rows.failed; i++) {
+		const struct process_row *row = &snapshot->processes.items[i];
+
+		if (i >= shown) {
+			rows.failed = merger_add_process(&rest, row);
+			continue;
+		}
+		summary_task(summary, &row->task, count > 1);
+		add_row(&rows, row->total, row->task.pid ? row->elapsed_ns : snapshot->elapsed_ns);
+	}
+	if (shown < count && !rows.failed) {
+		document_label(document, 1, "%zu others", count - shown);
+		add_row(&rows, rest.sum.processes.items->total, snapshot->elapsed_ns);
+	}
+	if (snapshot->regions.count) {
+		document_label(document, 0, "outside regions");
+		add_row(&rows, all->outside, snapshot->elapsed_ns);
+	}
+	add_columns(summary, &rows);
+	ARRAY_FREE(&rows.list);
+}
+
+void summary_add_processes(struct summary *summary)
+{
+	static const char *const headings[] = {
+		[BY_PROCESS] = "Processes",
+		[BY_THREAD] = "Threads",
+		[BY_REGION] = "Processes",
+		[BY_CGROUP] = "Cgroups",
+	};
+	const struct snapshot *snapshot = summary->snapshot;
+	struct process_row only;
+
+	if (snapshot->processes.count == 1 && !snapshot->interval) {
+		only = snapshot->processes.items[0];
+		only.elapsed_ns = only.task.pid ? only.elapsed_ns : snapshot->elapsed_ns;
+		add_list(summary, &only);
+		return;
+	}
+	document_add(summary->document, BLOCK_HEADING, "%s", headings[snapshot->by]);
+	if (snapshot->processes.count)
+		add_sheet(summary);
+	else
+		document_add(summary->document, BLOCK_LINE, "No process of the target ran.");
+}

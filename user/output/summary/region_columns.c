@@ -1,0 +1,221 @@
+#include "output/summary/region_columns.h"
+
+#include "base/cleanup.h"
+
+#include <math.h>
+
+struct rows {
+	struct summary *summary;
+	const struct call_node *items;
+	size_t count;
+};
+
+enum tally {
+	TALLY_RECURSIVE,
+	TALLY_ABANDONED,
+	TALLY_OPEN,
+	TALLY_UNTIMED,
+	TALLY_UNMATCHED,
+};
+
+static uint64_t tally_of(const struct region_row *row, enum tally tally)
+{
+	uint64_t outermost = row->completed + row->abandoned + row->open + row->untimed;
+	const uint64_t tallies[] = {
+		[TALLY_RECURSIVE] = row->calls > outermost ? row->calls - outermost : 0,
+		[TALLY_ABANDONED] = row->abandoned,
+		[TALLY_OPEN] = row->open,
+		[TALLY_UNTIMED] = row->untimed,
+		[TALLY_UNMATCHED] = row->unmatched_ends,
+	};
+
+	return tallies[tally];
+}
+
+/* These are never scaled, so where calls were missed they are lower bounds. */
+static void add_tally(const struct rows *rows, const char *title, enum tally tally)
+{
+	struct document *document = rows->summary->document;
+	bool any = false;
+
+	ARRAY_EACH(node, rows)
+		any |= tally_of(node->row, tally) != 0;
+	if (!any)
+		return;
+	rows->summary->has_recursion |= tally == TALLY_RECURSIVE;
+	document_column(document, nullptr, title);
+	ARRAY_EACH(node, rows) {
+		struct figure figure = {.value = (double)tally_of(node->row, tally),
+					.at_least = region_coverage(node->row) != 1};
+
+		document_cell(document, figure.value, units_exact(figure).text);
+	}
+}
+
+static bool is_partial(const struct rows *rows)
+{
+	ARRAY_EACH(node, rows)
+		if (region_coverage(node->row) != 1)
+			return true;
+	return false;
+}
+
+static void add_calls(const struct rows *rows)
+{
+	struct document *document = rows->summary->document;
+
+	document_column(document, nullptr, "calls");
+	ARRAY_EACH(node, rows) {
+		struct figure calls = region_calls(node->row);
+
+		document_cell(document, calls.value, units_exact(calls).text);
+	}
+	if (!is_partial(rows))
+		return;
+	document_column(document, nullptr, "coverage");
+	ARRAY_EACH(node, rows) {
+		struct figure coverage = {.value = region_coverage(node->row)};
+
+		document_cell(document, coverage.value, units_percent(coverage).text);
+	}
+}
+
+/* A self that is unknown is said once, under the first event, and not under each. */
+static bool needs_self(const struct rows *rows, size_t event)
+{
+	ARRAY_EACH(node, rows) {
+		uint64_t self = count_at(node->row->self, event).value;
+
+		if (self != count_at(node->row->total, event).value &&
+		    (self != COUNT_UNKNOWN || event == summary_event(rows->summary, 0)))
+			return true;
+	}
+	return false;
+}
+
+static void add_latency(const struct rows *rows, const char *title, double share)
+{
+	document_column(rows->summary->document, "latency", title);
+	ARRAY_EACH(node, rows) {
+		if (node->row->latency.buckets.count)
+			summary_amount(rows->summary, region_quantile(node->row, share), 0);
+		else
+			document_cell(rows->summary->document, NAN, "-");
+	}
+}
+
+static void add_event(const struct rows *rows, size_t event)
+{
+	struct summary *summary = rows->summary;
+	const char *name = summary->snapshot->events.items[event].name;
+	bool is_aside = summary_aside_column(summary, event);
+
+	if (!is_aside)
+		document_column(summary->document, name, "total");
+	ARRAY_EACH(node, rows)
+		summary_amount(summary, region_total(summary->snapshot, node->row, event), event);
+	if (is_aside)
+		return;
+	if (needs_self(rows, event)) {
+		document_column(summary->document, name, "self");
+		ARRAY_EACH(node, rows)
+			summary_amount(summary, region_self(summary->snapshot, node->row, event),
+				       event);
+	}
+	document_column(summary->document, name, "/call");
+	ARRAY_EACH(node, rows) {
+		if (node->row->completed)
+			summary_amount(summary, region_per_call(node->row, event), event);
+		else
+			document_cell(summary->document, NAN, "-");
+	}
+	if (event)
+		return;
+	add_latency(rows, "p50", 0.5);
+	add_latency(rows, "p99", 0.99);
+	add_latency(rows, "max", 1);
+}
+
+static bool are_twins(const struct rows *rows, size_t a, size_t b)
+{
+	ARRAY_EACH(node, rows) {
+		const struct region_row *row = node->row;
+
+		if (count_at(row->total, a).value != count_at(row->total, b).value ||
+		    count_at(row->self, a).value != count_at(row->self, b).value)
+			return false;
+	}
+	return true;
+}
+
+/* The event whose columns a default event would only repeat, as page-faults:u often does. */
+static const struct event_info *twin_of(const struct rows *rows, size_t event)
+{
+	const struct event_info *events = rows->summary->snapshot->events.items;
+
+	for (size_t other = 0; other < event && !summary_wants(rows->summary, event); other++)
+		if (events[other].unit == events[event].unit && are_twins(rows, other, event))
+			return &events[other];
+	return nullptr;
+}
+
+static void say_twins(const struct rows *rows, const struct event_census *censuses)
+{
+	struct summary *summary = rows->summary;
+	bool any = false;
+
+	for (size_t event = 0; event < summary->snapshot->events.count; event++) {
+		const struct event_info *twin = twin_of(rows, event);
+
+		if (!twin || !summary_shows(summary, event, &censuses[event]))
+			continue;
+		if (!any)
+			document_add(summary->document, BLOCK_LINE, "In every row: ");
+		document_extend(summary->document, "%s%s = %s", any ? ", " : "",
+				summary->snapshot->events.items[event].name, twin->name);
+		any = true;
+	}
+}
+
+void summary_region_columns(struct summary *summary, const struct call_node *nodes, size_t count,
+			    enum detail detail)
+{
+	size_t events = summary->snapshot->events.count;
+	AUTO_FREE struct event_census *censuses = calloc(events, sizeof(*censuses));
+	const struct rows rows = {summary, nodes, count};
+
+	if (!censuses) {
+		summary->document->failed = true;
+		return;
+	}
+	add_calls(&rows);
+	add_tally(&rows, "recursive", TALLY_RECURSIVE);
+	add_tally(&rows, "abandoned", TALLY_ABANDONED);
+	add_tally(&rows, "open", TALLY_OPEN);
+	add_tally(&rows, "untimed", TALLY_UNTIMED);
+	add_tally(&rows, "unmatched", TALLY_UNMATCHED);
+	for (size_t nth = 0; nth < events; nth++) {
+		size_t event = summary_event(summary, nth);
+
+		ARRAY_EACH(node, &rows) {
+			struct count total = count_at(node->row->total, event);
+
+			census_add(&censuses[event], total.value == COUNT_UNKNOWN
+							     ? count_at(node->row->self, event)
+							     : total);
+		}
+		if (summary_shows(summary, event, &censuses[event]) &&
+		    (detail == DETAIL_BRIEF ? summary_wants(summary, event)
+					    : !twin_of(&rows, event)))
+			add_event(&rows, event);
+	}
+	ARRAY_EACH(ratio, &summary->ratios.list) {
+		document_column(summary->document, nullptr, ratio->name);
+		ARRAY_EACH(node, &rows)
+			summary_ratio(summary, ratio, region_ratio_counts(node->row));
+	}
+	if (detail != DETAIL_EXPLAINED)
+		return;
+	summary_say_omitted(summary, censuses, is_partial(&rows));
+	say_twins(&rows, censuses);
+}
