@@ -3,6 +3,7 @@
 #include "base/lookup.h"
 #include "placement.h"
 #include "probes/flow.h"
+#include "probes/flow_cache.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -180,7 +181,7 @@ static void an_unbound_ifunc_is_all_that_its_resolver_may_choose(void **state)
 		entries += site->action.role == SITE_ENTRY;
 	}
 	assert_int_equal(entries, 2);
-	assert_non_null(strstr(plan.extra ?: "", "with sharing"));
+	assert_non_null(strstr(plan.extra ?: "", "with rival"));
 	plan_free(&plan);
 	assert_plan(&sample, plan_ifunc(&sample, "choose_nested"), "refused: not certain");
 	assert_plan(&sample, plan_ifunc(&sample, "choose_any"), "refused: not certain");

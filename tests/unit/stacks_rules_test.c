@@ -2,6 +2,7 @@
 #include "stacks/frame_state.h"
 #include "stacks/unwind_rules.h"
 #include "symbols.h"
+#include "symbols/unwind_read.h"
 
 #include <stdio.h>
 

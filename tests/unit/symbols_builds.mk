@@ -5,7 +5,7 @@ BUILDS_C := tests/unit/symbols/first.c tests/unit/symbols/second.c
 BUILDS_SMALL := $(addprefix $(BUILDS)/,c-zstd c-zdebug c-embedded c-dwo c-dwo4 c-dwp4 \
 	$(if $(shell command -v llvm-dwp),c-dwp5))
 
-symbols-files: $(BUILDS_SMALL) $(addprefix $(BUILDS)/,deep pointers-rela.so pointers-relr.so \
+symbols-files: $(BUILDS_SMALL) $(addprefix $(BUILDS)/,deep c-debug-frame pointers-rela.so pointers-relr.so \
 	$(if $(shell command -v gfortran),fortran) \
 	$(if $(shell command -v ld.lld),pointers-lld.so $(if $(shell command -v go),go-lld)))
 fuzz-seeds: $(BUILDS_SMALL) $(addprefix $(BUILDS)/,pointers-rela.so c-debug-frame c-no-frames)

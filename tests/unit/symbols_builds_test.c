@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "symbols/split_file.h"
+#include "symbols/unwind_read.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -97,6 +98,32 @@ static void unreadable_dwarf_is_said(void **state)
 	}
 }
 
+static void an_unreadable_debug_frame_is_said(void **state)
+{
+	static const char *const CASES[][2] = {
+		{":", nullptr},
+		{"objcopy --remove-section .debug_frame app", nullptr},
+		{DAMAGE(".debug_frame", 0, "junk"), ".debug_frame of /app is damaged"},
+		/* The first instruction of the first CIE. */
+		{DAMAGE(".debug_frame", 13, "\\77"), ".debug_frame of /app is damaged"},
+		{"objcopy --compress-debug-sections=zlib app; " DAMAGE(".debug_frame", 24, "junk"),
+		 ".debug_frame of /app is damaged"},
+	};
+
+	for (size_t i = 0; i < LENGTH(CASES); i++) {
+		CLEANUP(unwind_table_free) struct unwind_table table = {};
+		struct elf_file *file;
+		char setup[512];
+
+		snprintf(setup, sizeof(setup), "cp $FROM/c-debug-frame app; %s", CASES[i][0]);
+		file = open_after(*state, setup);
+		assert_int_equal(unwind_table_read(file, &table), 0);
+		assert_string_equal(elf_file_unread_frames(file) ?: "none", CASES[i][1] ?: "none");
+		assert_null(elf_file_unread_dwarf(file));
+		elf_file_close(file);
+	}
+}
+
 static void a_damaged_debug_file_is_said(void **state)
 {
 	struct elf_file *file = open_after(
@@ -115,7 +142,7 @@ static void embedded_symbols_are_read(void **state)
 	};
 	struct elf_file *file = built_open("c-embedded");
 
-	assert_matches(file, "own_copy", "own_copy = own_copy own_copy\n");
+	assert_matches(file, "twin", "twin = twin twin\n");
 	assert_null(region_match_obstacle(file, REGION_FUNCTION));
 	assert_false(elf_file_has_dwarf(file));
 	elf_file_close(file);
@@ -125,7 +152,7 @@ static void embedded_symbols_are_read(void **state)
 		snprintf(setup, sizeof(setup),
 			 "cp $FROM/c-embedded app; %s; replace .gnu_debugdata", CASES[i][0]);
 		file = open_after(*state, setup);
-		assert_rows(file, "own_copy", "");
+		assert_rows(file, "twin", "");
 		assert_non_null(strstr(region_match_obstacle(file, REGION_FUNCTION), CASES[i][1]));
 		elf_file_close(file);
 	}
@@ -194,6 +221,7 @@ int main(void)
 		SCRATCH_TEST(split_files_move_with_their_program),
 		cmocka_unit_test(each_split_unit_counts_toward_the_limit),
 		SCRATCH_TEST(unreadable_dwarf_is_said),
+		SCRATCH_TEST(an_unreadable_debug_frame_is_said),
 		SCRATCH_TEST(a_damaged_debug_file_is_said),
 		SCRATCH_TEST(embedded_symbols_are_read),
 		cmocka_unit_test_prestate(pointers_get_their_relocations, "pointers-rela.so"),

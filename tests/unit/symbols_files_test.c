@@ -114,7 +114,7 @@ static bool finds_debug_file(const char *scratch, const char *name, const char *
 	matches = matches_of(file, "first.c:67..69");
 	is_found = matches.all.count;
 	region_matches_free(&matches);
-	assert_rows(file, "own_copy", is_found ? "own_copy\n" : "");
+	assert_rows(file, "twin", is_found ? "twin\n" : "");
 	assert_int_equal(!region_match_obstacle(file, REGION_FUNCTION), is_found);
 	elf_file_close(file);
 	return is_found;

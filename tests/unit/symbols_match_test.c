@@ -20,7 +20,7 @@ static void clones_join_their_function(void **state)
 	assert_matches(file, "specialised", "specialised = specialised.constprop.0\n");
 	assert_true(elf_file_defines(file, "has_cold_part.cold"));
 	assert_matches(file, "has_cold*", "has_cold_part = has_cold_part\n");
-	assert_matches(file, "own_copy", "own_copy = own_copy own_copy\n");
+	assert_matches(file, "twin", "twin = twin twin\n");
 	elf_file_close(file);
 }
 

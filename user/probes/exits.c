@@ -12,21 +12,23 @@ enum {
 	WAYS_OUT_LIMIT = 2048,
 };
 
-/* The function, and those that only it leads to. */
+static_assert(CHAIN_LIMIT <= (int)FLOW_LIST_SIZE);
+
+/* The function, and those that only its tail jumps lead to. */
 struct chain {
 	struct planner *planner;
 	size_t first; /* the entry's site */
 	bool slides, leaves;
-	size_t ways_out, count;
-	const struct flow *flows[CHAIN_LIMIT];
+	size_t ways_out;
+	struct flow_list flows;
 };
 
-/* `chain->count` if it is not there. */
+/* `chain->flows.count` if it is not there. */
 static size_t index_in(const struct chain *chain, struct callee callee)
 {
-	size_t i = callee.kind == CALLEE_LOCAL ? 0 : chain->count;
+	size_t i = callee.kind == CALLEE_LOCAL ? 0 : chain->flows.count;
 
-	while (i < chain->count && flow_address(chain->flows[i]) != callee.address)
+	while (i < chain->flows.count && flow_address(chain->flows.all[i]) != callee.address)
 		i++;
 	return i;
 }
@@ -38,8 +40,7 @@ static bool is_private(const struct chain *chain, const struct flow *callee)
 
 	callers_find(chain->planner, callee, JUMPS_LIMIT, &callers);
 	ARRAY_EACH(jump, &callers.jumps)
-		if (index_in(chain, (struct callee){CALLEE_LOCAL, flow_address(jump->flow),
-						    nullptr}) == chain->count)
+		if (!flow_list_contains(&chain->flows, jump->flow))
 			return false;
 	return !callers.calls.count && callers_are_known(&callers, callee);
 }
@@ -48,14 +49,14 @@ static bool follow(struct chain *chain, struct callee callee)
 {
 	const struct flow *next;
 
-	if (index_in(chain, callee) < chain->count)
+	if (index_in(chain, callee) < chain->flows.count)
 		return true;
-	if (callee.kind != CALLEE_LOCAL || chain->count == CHAIN_LIMIT)
+	if (callee.kind != CALLEE_LOCAL || chain->flows.count == CHAIN_LIMIT)
 		return false;
-	next = planner_flow(chain->planner, chain->flows[0]->file, callee.address);
+	next = planner_flow(chain->planner, chain->flows.all[0]->file, callee.address);
 	if (!next || next->flaw || !is_private(chain, next))
 		return false;
-	chain->flows[chain->count++] = next;
+	flow_list_add(&chain->flows, next);
 	return true;
 }
 
@@ -106,8 +107,8 @@ static struct call_cost cost_of(const struct chain *chain)
 {
 	struct call_cost costs[CHAIN_LIMIT + 1] = {};
 
-	for (size_t i = chain->count; i--;) {
-		const struct flow *flow = chain->flows[i];
+	for (size_t i = chain->flows.count; i--;) {
+		const struct flow *flow = chain->flows.all[i];
 		AUTO_FREE struct call_cost *tails = calloc(flow->tails.count + 1, sizeof(*tails));
 
 		for (size_t tail = 0; tails && tail < flow->tails.count; tail++)
@@ -120,11 +121,11 @@ static struct call_cost cost_of(const struct chain *chain)
 static struct exits add_chain(struct planner *planner, const struct flow *flow, size_t first,
 			      bool slides)
 {
-	struct chain chain = {planner, first, slides, .count = 1, .flows = {flow}};
+	struct chain chain = {planner, first, slides, .flows = {1, {flow}}};
 	size_t site_count = planner->plan->sites.count;
 
-	for (size_t i = 0; i < chain.count; i++) {
-		if (!add_ways_out(&chain, chain.flows[i])) {
+	for (size_t i = 0; i < chain.flows.count; i++) {
+		if (!add_ways_out(&chain, chain.flows.all[i])) {
 			planner->plan->sites.count = site_count;
 			return (struct exits){};
 		}

@@ -61,3 +61,17 @@ bool flow_calls_itself(const struct flow *flow)
 			return true;
 	return false;
 }
+
+bool flow_list_contains(const struct flow_list *list, const struct flow *flow)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->all[i] == flow)
+			return true;
+	return false;
+}
+
+void flow_list_add(struct flow_list *list, const struct flow *flow)
+{
+	if (list->count < FLOW_LIST_SIZE && !flow_list_contains(list, flow))
+		list->all[list->count++] = flow;
+}

@@ -109,3 +109,18 @@ static inline uint64_t flow_address(const struct flow *flow)
 {
 	return flow_instruction(flow, 0)->address;
 }
+
+enum {
+	FLOW_LIST_SIZE = 64
+};
+
+/* Distinct flows, as in a search along tail jumps. */
+struct flow_list {
+	size_t count;
+	const struct flow *all[FLOW_LIST_SIZE];
+};
+
+bool flow_list_contains(const struct flow_list *list, const struct flow *flow);
+
+/* Does nothing if the flow is there already, or the list is full. */
+void flow_list_add(struct flow_list *list, const struct flow *flow);

@@ -123,10 +123,5 @@ static inline bool instruction_is_call(const struct instruction *instruction)
 	       instruction->transfer == TRANSFER_INDIRECT_CALL;
 }
 
-static inline bool range_contains(struct code_range range, uint64_t address)
-{
-	return address - range.address < range.size;
-}
-
 /* An instruction about which nothing is known yet. */
 struct instruction instruction_blank(uint64_t address, uint8_t length);

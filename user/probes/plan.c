@@ -100,12 +100,3 @@ int plan_region(struct code_file *file, const struct region_match *match,
 	}
 	return planner.status;
 }
-
-void plan_free(struct plan *plan)
-{
-	ARRAY_FREE(&plan->sites);
-	free(plan->refusal);
-	free(plan->missing);
-	free(plan->extra);
-	*plan = (struct plan){};
-}

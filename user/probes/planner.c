@@ -138,3 +138,12 @@ struct spot spot_on_edge(const struct flow *flow, const struct edge *edge)
 		condition ^= 1;
 	return (struct spot){edge->from, condition};
 }
+
+void plan_free(struct plan *plan)
+{
+	ARRAY_FREE(&plan->sites);
+	free(plan->refusal);
+	free(plan->missing);
+	free(plan->extra);
+	*plan = (struct plan){};
+}

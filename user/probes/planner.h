@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "probes/flow.h"
+#include "probes/flow_cache.h"
 
 /* An instruction of a flow, and when a site on it acts. */
 struct spot {

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-	JUMPERS_LIMIT = 16
+	JUMPERS_LIMIT = 16 /* functions that jump to it, whose callers are probed too */
 };
 
 /* longjmp leaves the return address of the call as it was, until the next call overwrites it. */
@@ -84,37 +84,22 @@ static void add_calls(struct planner *planner, const struct callers *callers,
 	}
 }
 
-struct jumpers {
-	size_t count;
-	const struct flow *all[JUMPERS_LIMIT];
-};
-
-static void note_jumpers(struct jumpers *jumpers, const struct callers *callers)
-{
-	ARRAY_EACH(jump, &callers->jumps) {
-		size_t i = 0;
-
-		while (i < jumpers->count && jumpers->all[i] != jump->flow)
-			i++;
-		if (i == jumpers->count && i < JUMPERS_LIMIT)
-			jumpers->all[jumpers->count++] = jump->flow;
-	}
-}
-
 struct return_sites return_sites_add(struct planner *planner, const struct callers *callers)
 {
 	size_t limit = planner->options->caller_limit;
 	struct return_sites sites = {};
-	struct jumpers jumpers = {};
+	struct flow_list jumpers = {};
 
 	add_calls(planner, callers, &sites);
-	note_jumpers(&jumpers, callers);
-	for (size_t i = 0; i < jumpers.count && sites.count < limit; i++) {
+	ARRAY_EACH(jump, &callers->jumps)
+		flow_list_add(&jumpers, jump->flow);
+	for (size_t i = 0; i < jumpers.count && i < JUMPERS_LIMIT && sites.count < limit; i++) {
 		CLEANUP(callers_free) struct callers further;
 
 		callers_find(planner, jumpers.all[i], limit - sites.count, &further);
 		add_calls(planner, &further, &sites);
-		note_jumpers(&jumpers, &further);
+		ARRAY_EACH(jump, &further.jumps)
+			flow_list_add(&jumpers, jump->flow);
 	}
 	return sites;
 }

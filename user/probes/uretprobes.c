@@ -6,18 +6,8 @@
 
 #include <string.h>
 
-enum {
-	TAIL_CHAIN_LIMIT = 64
-};
-
-/* The function, and all that inherit its return address by tail jumps. */
-struct heirs {
-	size_t count;
-	const struct flow *all[TAIL_CHAIN_LIMIT];
-};
-
-static void add_heirs(struct planner *planner, struct heirs *heirs, struct code_file *file,
-		      struct callee callee)
+static void add_targets(struct planner *planner, struct flow_list *chain, struct code_file *file,
+			struct callee callee)
 {
 	struct bindings bindings;
 
@@ -28,27 +18,25 @@ static void add_heirs(struct planner *planner, struct heirs *heirs, struct code_
 			binding->callee.kind == CALLEE_LOCAL
 				? planner_flow(planner, binding->file, binding->callee.address)
 				: nullptr;
-		size_t i = 0;
 
-		while (i < heirs->count && heirs->all[i] != flow)
-			i++;
-		if (flow && i == heirs->count && i < TAIL_CHAIN_LIMIT)
-			heirs->all[heirs->count++] = flow;
+		if (flow)
+			flow_list_add(chain, flow);
 	}
 }
 
+/* The functions that it reaches by tail jumps have the same return address. */
 static bool uses_return_address(struct planner *planner, const struct flow *flow)
 {
-	struct heirs heirs = {1, {flow}};
+	struct flow_list chain = {1, {flow}};
 
-	for (size_t i = 0; i < heirs.count; i++) {
-		flow = heirs.all[i];
+	for (size_t i = 0; i < chain.count; i++) {
+		flow = chain.all[i];
 		if (flow->reads_return_address || flow->flaw || known_inspects_caller(flow->symbol))
 			return true;
 		ARRAY_EACH(tail, &flow->tails) {
 			if (known_inspects_caller(tail->callee.symbol))
 				return true;
-			add_heirs(planner, &heirs, flow->file, tail->callee);
+			add_targets(planner, &chain, flow->file, tail->callee);
 		}
 	}
 	return false;

@@ -68,7 +68,10 @@ bool walk_is_own_part(struct walk *walk, uint64_t address);
 /* Compilers put the label of a case that cannot happen after the last byte. */
 bool walk_is_past_a_part(struct walk *walk, uint64_t address);
 
-/* walk.c */
+/* walk_edges.c: whether both depths are known, and differ. */
+bool depths_disagree(int32_t one, int32_t other);
+bool walk_starts_function(struct walk *walk, uint64_t address);
+void walk_connect(struct walk *walk, uint32_t from, uint32_t to, enum edge_kind kind);
 void walk_reach(struct walk *walk, uint32_t from, uint32_t to, struct depths depths);
 
 /* Unnamed code just past a part may be the next function, or a basic-block section of this one. */

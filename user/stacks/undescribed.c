@@ -9,17 +9,12 @@ enum {
 	EFFORT_FLOOR = 1 << 16,
 };
 
-static uint64_t end_of(const struct undescribed_range *range)
-{
-	return range->range.address + range->range.size;
-}
-
 static int compare_with_range(const void *key, const void *item)
 {
 	const struct undescribed_range *range = item;
 	uint64_t address = *(const uint64_t *)key;
 
-	return address < range->range.address ? -1 : address >= end_of(range);
+	return address < range->range.address ? -1 : address >= range_end(range->range);
 }
 
 const struct undescribed_range *undescribed_range(const struct undescribed_code *code,
@@ -40,11 +35,12 @@ struct code_byte *undescribed_byte(const struct undescribed_code *code, uint64_t
 bool undescribed_decode(struct undescribed_code *code, const struct undescribed_range *range,
 			uint64_t address, struct instruction *instruction)
 {
-	if (!code->effort_left || address >= end_of(range))
+	if (!code->effort_left || address >= range_end(range->range))
 		return false;
 	code->effort_left--;
 	code->convention->architecture->decode(range->bytes + (address - range->range.address),
-					       end_of(range) - address, address, instruction);
+					       range_end(range->range) - address, address,
+					       instruction);
 	return true;
 }
 
@@ -53,7 +49,7 @@ uint64_t undescribed_skip_padding(struct undescribed_code *code,
 {
 	struct instruction instruction;
 
-	for (; address < end_of(range); address += instruction.length) {
+	for (; address < range_end(range->range); address += instruction.length) {
 		uint64_t at = address - range->range.address;
 
 		if (range->known[at].flags & (BYTE_IS_CALLED | BYTE_IS_DERIVED))
@@ -168,7 +164,7 @@ static int add_range(struct undescribed_code *code, const struct unwind_row *row
 	range.known = range.bytes ? calloc(row->range.size, sizeof(*range.known)) : nullptr;
 	code->effort_left += row->range.size * EFFORT_PER_BYTE;
 	if (!range.known ||
-	    undescribed_skip_padding(code, &range, row->range.address) == end_of(&range)) {
+	    undescribed_skip_padding(code, &range, row->range.address) == range_end(range.range)) {
 		free(range.known);
 		return 0;
 	}

@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/lookup.h"
 #include "stacks/code_walk.h"
+#include "symbols/unwind_read.h"
 
 #include <string.h>
 
@@ -171,18 +172,17 @@ static int overlay(const struct unwind_table *under, const struct unwind_table *
 	int status = 0;
 
 	ARRAY_EACH(row, &under->rows) {
-		uint64_t end = row->range.address + row->range.size;
+		uint64_t end = range_end(row->range);
 
 		for (uint64_t at = row->range.address, stop; !status && at < end; at = stop) {
 			bool is_covered;
 
-			while (next < over->rows.count &&
-			       top[next].range.address + top[next].range.size <= at)
+			while (next < over->rows.count && range_end(top[next].range) <= at)
 				next++;
 			is_covered = next < over->rows.count && top[next].range.address <= at;
 			stop = next == over->rows.count ? end
-			       : is_covered ? top[next].range.address + top[next].range.size
-					    : top[next].range.address;
+			       : is_covered		? range_end(top[next].range)
+							: top[next].range.address;
 			stop = stop < end ? stop : end;
 			status = unwind_table_add(
 				table, (struct unwind_row){.range = {at, stop - at},

@@ -1,6 +1,7 @@
 #include "symbols/debug_file.h"
 
 #include "base/cleanup.h"
+#include "symbols/elf_headers.h"
 #include "symbols/functions.h"
 #include "symbols/safe_open.h"
 #include "symbols/section.h"
@@ -14,13 +15,6 @@
 #include <zlib.h>
 
 static constexpr uint64_t LARGEST_CHECKSUMMED = UINT64_C(4) << 30;
-
-char *build_id_text(const uint8_t *id, size_t size, char text[2 * LONGEST_BUILD_ID + 1])
-{
-	for (size_t i = 0; i < size; i++)
-		snprintf(text + 2 * i, 3, "%02x", id[i]);
-	return text;
-}
 
 /* What proves that a file is the one that was asked for. */
 struct identity {
@@ -60,7 +54,7 @@ static struct elf_file *accept_file(int fd, const char *path, const struct ident
 	GElf_Shdr strings;
 
 	if (fd >= 0)
-		elf_file_open_debug(fd, path, &file, identity->damage ?: &ignored);
+		elf_headers_open_debug(fd, path, &file, identity->damage ?: &ignored);
 	/* A debuglink may name the stripped file itself. dwz may share nothing but strings. */
 	if (file &&
 	    (elf_has_own_dwarf(file) || !file->facts.is_stripped ||
@@ -68,7 +62,7 @@ static struct elf_file *accept_file(int fd, const char *path, const struct ident
 	    (identity->build_id ? strcmp(file->build_id, identity->build_id) == 0
 				: has_crc(file, identity->crc)))
 		return file;
-	elf_file_close(file);
+	elf_headers_close(file);
 	return nullptr;
 }
 
@@ -179,22 +173,6 @@ struct elf_file *debug_file_open_shared(const struct elf_file *dwarf_file, int r
 		 try_server(&identity);
 }
 
-struct elf_file *debug_file_embedded(struct elf_file *file)
-{
-	struct error error = {};
-	struct section section;
-	int fd, status;
-
-	if (TAKE_OR(file->embedded.is_sought, true) ||
-	    !section_find(file, ".gnu_debugdata", &section))
-		return file->embedded.file;
-	fd = section_open_xz(&section, &error);
-	status = fd < 0 ? fd : elf_file_open_debug(fd, section.name, &file->embedded.file, &error);
-	if (status)
-		file->embedded.unread = strdup(error_text(&error, status));
-	return file->embedded.file;
-}
-
 void debug_file_note_unread(struct elf_file *file, const char *format, ...)
 {
 	va_list arguments;
@@ -203,12 +181,4 @@ void debug_file_note_unread(struct elf_file *file, const char *format, ...)
 	if (!file->debug.unread && vasprintf(&file->debug.unread, format, arguments) < 0)
 		file->debug.unread = nullptr;
 	va_end(arguments);
-}
-
-void debug_file_free(struct elf_file *file)
-{
-	elf_file_close(file->debug.file);
-	elf_file_close(file->embedded.file);
-	free(file->debug.unread);
-	free(file->embedded.unread);
 }

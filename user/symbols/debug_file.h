@@ -13,14 +13,6 @@ void debug_file_find(struct elf_file *file);
 struct elf_file *debug_file_open_shared(const struct elf_file *dwarf_file, int root_fd,
 					const char *name, const uint8_t *id, size_t id_size);
 
-/* The file of symbols in .gnu_debugdata, or NULL. */
-struct elf_file *debug_file_embedded(struct elf_file *file);
-
 /* Keeps the first reason why some of the file's DWARF cannot be read. */
 void debug_file_note_unread(struct elf_file *file, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
-
-void debug_file_free(struct elf_file *file);
-
-/* Writes a build ID in hex, and returns `text`. */
-char *build_id_text(const uint8_t *id, size_t size, char text[2 * LONGEST_BUILD_ID + 1]);

@@ -1,5 +1,7 @@
 #include "symbols/dwarf_copy.h"
 
+#include "base/cleanup.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -91,23 +93,36 @@ int dwarf_copy_open(struct dwarf_copy *copy, struct elf_file *file, const char *
 	status = status ?: dwarf_copy_make(copy, file->facts.machine, parts, count);
 	for (size_t i = 0; !status && i < count; i++)
 		status = section_read(&sections[i], parts[i].bytes, error);
-	if (status)
-		return status;
-	copy->elf = elf_memory((char *)copy->bytes, copy->size);
-	copy->handle = dwarf_begin_elf(copy->elf, DWARF_C_READ, nullptr);
-	return copy->handle ? 0
-			    : error_set(error, -ENOEXEC, "%s: %s", file->path, dwarf_errmsg(-1));
+	return status ?: dwarf_copy_begin(copy, file->path, error);
 }
 
-Elf_Data *dwarf_copy_data(const struct dwarf_copy *copy, size_t index)
+int dwarf_copy_begin(struct dwarf_copy *copy, const char *path, struct error *error)
 {
-	return elf_getdata(elf_getscn(copy->elf, 2 + index), nullptr);
+	copy->elf = elf_memory((char *)copy->bytes, copy->size);
+	copy->handle = dwarf_begin_elf(copy->elf, DWARF_C_READ, nullptr);
+	return copy->handle ? 0 : error_set(error, -ENOEXEC, "%s: %s", path, dwarf_errmsg(-1));
+}
+
+void dwarf_copy_end(struct dwarf_copy *copy)
+{
+	dwarf_end(TAKE(copy->handle));
+	elf_end(TAKE(copy->elf));
+}
+
+struct dwarf_part dwarf_copy_part(const struct dwarf_copy *copy, const char *name)
+{
+	const struct front *front = (const struct front *)copy->bytes;
+
+	for (const Elf64_Shdr *at = front->sections + 2;
+	     at < front->sections + front->header.e_shnum; at++)
+		if (strcmp(front->names + at->sh_name, name) == 0)
+			return (struct dwarf_part){name, at->sh_size, copy->bytes + at->sh_offset};
+	return (struct dwarf_part){};
 }
 
 void dwarf_copy_free(struct dwarf_copy *copy)
 {
-	dwarf_end(copy->handle);
-	elf_end(copy->elf);
+	dwarf_copy_end(copy);
 	free(copy->bytes);
 	*copy = (struct dwarf_copy){};
 }

@@ -26,6 +26,10 @@ int dwarf_copy_make(struct dwarf_copy *copy, enum machine machine, struct dwarf_
 int dwarf_copy_open(struct dwarf_copy *copy, struct elf_file *file, const char *const *names,
 		    struct error *error);
 
-/* The contents of an open copy's section, by its place among those that were found. */
-Elf_Data *dwarf_copy_data(const struct dwarf_copy *copy, size_t index);
+/* These close and reopen libdw's handle. The bytes may be changed only in between. */
+void dwarf_copy_end(struct dwarf_copy *copy);
+int dwarf_copy_begin(struct dwarf_copy *copy, const char *path, struct error *error);
+
+/* A section, with its slack; zeroed if the copy has none of that name. */
+struct dwarf_part dwarf_copy_part(const struct dwarf_copy *copy, const char *name);
 void dwarf_copy_free(struct dwarf_copy *copy);

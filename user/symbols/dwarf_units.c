@@ -4,8 +4,9 @@
 #include "symbols/debug_file.h"
 #include "symbols/dwarf_code.h"
 #include "symbols/dwarf_copy.h"
-#include "symbols/inline_index.h"
+#include "symbols/elf_headers.h"
 #include "symbols/safe_open.h"
+#include "symbols/skeletons.h"
 #include "symbols/split_file.h"
 
 #include <dwarf.h>
@@ -23,9 +24,11 @@ static const char *const SECTIONS[DWARF_COPY_SECTIONS] = {
 
 struct reading {
 	struct elf_file *file, *dwarf_file;
-	struct split_file package;
+	struct skeletons skeletons;
+	struct split_file package, dwo;
+	char dwo_path[PATH_MAX]; /* of `dwo`, which several skeletons in a row may name */
 	bool has_sought_package, has_package;
-	uint64_t room;
+	uint64_t room; /* what is left of LARGEST_SPLIT_DWARF */
 	size_t units, unread;
 	struct error first_error;
 };
@@ -56,29 +59,8 @@ static int attach_shared(struct elf_file *file, const struct elf_file *dwarf_fil
 		status = error_set(error, -ENOEXEC, "%s links to yet another file", shared->path);
 	if (!status)
 		dwarf_setalt(file->dwarf.own.handle, file->dwarf.shared.handle);
-	elf_file_close(shared);
+	elf_headers_close(shared);
 	return status;
-}
-
-/*
- * libdw joins a split unit to its skeleton only if it opens the file itself, by the name in the
- * skeleton. The target chose that name, so for this one call it is replaced, in the tool's own
- * copy of the strings, by that of `fd`. Takes over `fd`.
- */
-static int join(Dwarf_CU *skeleton, char *name, int fd, Dwarf_Die *root)
-{
-	AUTO_CLOSE int owned = fd;
-	char kept[DWARF_COPY_SLACK];
-	int failed;
-
-	if (fd < 0)
-		return fd;
-	memcpy(kept, name, sizeof(kept));
-	snprintf(name, sizeof(kept), "/proc/self/fd/%d", owned);
-	failed =
-		dwarf_cu_info(skeleton, nullptr, nullptr, nullptr, root, nullptr, nullptr, nullptr);
-	memcpy(name, kept, sizeof(kept));
-	return failed || !root->addr ? -ESTALE : 0;
 }
 
 static void seek_package(struct reading *reading, struct error *error)
@@ -96,18 +78,20 @@ static void seek_package(struct reading *reading, struct error *error)
 		fd >= 0 && !split_file_read(&reading->package, fd, path, &reading->room, error);
 }
 
-/* Where the compiler wrote it, or else where it may have been moved along with the file. */
-static int extract_dwo(struct reading *reading, const char *directory, const char *name,
-		       struct error *error)
+/* Looks where the compiler wrote it, and then where it may have been moved along with the file. */
+static int read_dwo(struct reading *reading, const char *directory, const char *name,
+		    struct error *error)
 {
-	CLEANUP(split_file_free) struct split_file dwo = {};
 	const char *own = reading->file->path;
-	int length = (int)(basename(own) - own), fd = -1;
+	int length = (int)(basename(own) - own), fd = -1, status;
+	uint64_t room = reading->room; /* only what is extracted stays in memory */
 	char paths[3][PATH_MAX];
 	size_t tried = 0;
 
 	snprintf(paths[0], PATH_MAX, "%s%s%s", name[0] == '/' ? "" : directory,
 		 name[0] == '/' ? "" : "/", name);
+	if (strcmp(paths[0], reading->dwo_path) == 0)
+		return 0;
 	snprintf(paths[1], PATH_MAX, "%.*s%s", length, own, name);
 	snprintf(paths[2], PATH_MAX, "%.*s%s", length, own, basename(name));
 	while (fd < 0 && tried < LENGTH(paths))
@@ -117,39 +101,38 @@ static int extract_dwo(struct reading *reading, const char *directory, const cha
 	if (fd < 0)
 		return error_set(error, -ENOENT, "%.300s is missing, and no %.300s.dwp holds it",
 				 paths[0], basename(own));
-	return split_file_read(&dwo, fd, paths[tried - 1], &reading->room, error)
-		       ?: split_file_extract(&dwo, 0, &reading->room);
+	split_file_free(&reading->dwo);
+	status = split_file_read(&reading->dwo, fd, paths[tried - 1], &room, error);
+	snprintf(reading->dwo_path, PATH_MAX, "%s", status ? "" : paths[0]);
+	/* A file that could not be used was still work. */
+	if (status)
+		reading->room = room;
+	return status;
 }
 
 /* Replaces `root`, a skeleton's, by that of its split unit. */
 static int find_split(struct reading *reading, Dwarf_CU *unit, Dwarf_Die *root, struct error *error)
 {
-	Dwarf_Attribute room;
-	Dwarf_Attribute *attribute = dwarf_attr(root, DW_AT_dwo_name, &room)
-					     ?: dwarf_attr(root, DW_AT_GNU_dwo_name, &room);
-	char *name = (char *)dwarf_formstring(attribute);
-	int fd = -ENOENT, status;
+	const char *name = skeletons_name(&reading->skeletons, root);
+	const char *directory = dwarf_code_string(root, DW_AT_comp_dir) ?: ".";
+	AUTO_CLOSE int fd = -ENOENT;
 	uint64_t id;
+	int status;
 
-	/* Only a name in a table of strings has room for join(), and only if it is not the slack.
-	 */
-	if (!name || !name[0] || dwarf_whatform(attribute) == DW_FORM_string ||
-	    dwarf_cu_info(unit, nullptr, nullptr, nullptr, nullptr, &id, nullptr, nullptr))
+	if (!name || dwarf_cu_info(unit, nullptr, nullptr, nullptr, nullptr, &id, nullptr, nullptr))
 		return error_set(error, -ENOEXEC, "a split unit has no usable name");
 	if (!reading->has_sought_package)
 		seek_package(reading, error);
 	if (reading->has_package)
 		fd = split_file_extract(&reading->package, id, &reading->room);
 	if (fd == -ENOENT)
-		fd = extract_dwo(reading, dwarf_code_string(root, DW_AT_comp_dir) ?: ".", name,
-				 error);
-	status = join(unit, name, fd, root);
+		fd = read_dwo(reading, directory, name, error)
+			     ?: split_file_extract(&reading->dwo, 0, &reading->room);
+	status = fd < 0 ? fd : skeletons_join(&reading->skeletons, unit, fd, root);
 	if (status == -EFBIG && !error->text[0])
 		return error_set(error, status, "with %.300s it is past the limit of 4 GiB", name);
-	if (status == -ESTALE || status == -ENOEXEC)
-		return error->text[0] ? status
-				      : error_set(error, status,
-						  "%.300s is damaged, or from another build", name);
+	if ((status == -ESTALE || status == -ENOEXEC) && !error->text[0])
+		return error_set(error, status, "%.300s is damaged, or from another build", name);
 	return status;
 }
 
@@ -179,7 +162,7 @@ static void list_units(struct reading *reading)
 		skeleton = root;
 		if (type == DW_UT_skeleton && (status = find_split(reading, unit, &root, &error))) {
 			count_unread(reading, &error, status);
-			/* Its lines still name the points of a profile. */
+			/* The skeleton's line table is still of use to a profile. */
 			root = skeleton;
 		}
 		if (type != DW_UT_skeleton && (type != DW_UT_compile || !root.addr))
@@ -200,7 +183,7 @@ static void list_units(struct reading *reading)
 
 const struct dwarf_roots *dwarf_units(struct elf_file *file)
 {
-	struct reading reading = {.file = file, .room = LARGEST_SPLIT_DWARF};
+	struct reading reading = {.file = file, .skeletons.fd = -1, .room = LARGEST_SPLIT_DWARF};
 	struct error error = {};
 	int status;
 
@@ -211,12 +194,14 @@ const struct dwarf_roots *dwarf_units(struct elf_file *file)
 	if (!elf_has_own_dwarf(reading.dwarf_file))
 		return &file->dwarf.roots;
 	status = dwarf_copy_open(&file->dwarf.own, reading.dwarf_file, SECTIONS, &error)
-			 ?: attach_shared(file, reading.dwarf_file, &error);
+			 ?: skeletons_redirect(&reading.skeletons, &file->dwarf.own, reading.dwarf_file->path, &error) ?: attach_shared(file, reading.dwarf_file, &error);
 	if (status)
 		debug_file_note_unread(file, "%s", error_text(&error, status));
 	else
 		list_units(&reading);
+	skeletons_free(&reading.skeletons);
 	split_file_free(&reading.package);
+	split_file_free(&reading.dwo);
 	return &file->dwarf.roots;
 }
 
@@ -233,7 +218,6 @@ const char *elf_file_unread_dwarf(struct elf_file *file)
 
 void dwarf_units_free(struct elf_file *file)
 {
-	inline_index_free(file->dwarf.inlines);
 	ARRAY_FREE(&file->dwarf.roots.all);
 	dwarf_copy_free(&file->dwarf.own);
 	dwarf_copy_free(&file->dwarf.shared);

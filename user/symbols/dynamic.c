@@ -1,7 +1,5 @@
 #include "symbols/dynamic.h"
 
-#include "symbols/relocations.h"
-
 #include <string.h>
 #include <sys/param.h>
 
@@ -37,6 +35,9 @@ int dynamic_read(struct elf_file *file, const GElf_Phdr *segment)
 
 		if (entries[i].d_tag == DT_SONAME)
 			file->facts.soname = name;
+		if ((entries[i].d_tag == DT_RUNPATH || entries[i].d_tag == DT_RPATH) &&
+		    !file->facts.run_path)
+			file->facts.run_path = name;
 		if (entries[i].d_tag == DT_NEEDED && ARRAY_ADD(&file->dynamic.needed, name))
 			return -ENOMEM;
 	}
@@ -60,6 +61,28 @@ static bool copy_from(struct elf_file *file, uint64_t address, void *copy, size_
 	if (bytes)
 		memcpy(copy, bytes, size);
 	return bytes;
+}
+
+static struct relocations relocations_at(struct elf_file *file, uint64_t address, uint64_t size)
+{
+	const Elf64_Rela *entries = elf_table_at(file, address, size);
+
+	return (struct relocations){entries, entries ? size / sizeof(*entries) : 0};
+}
+
+void dynamic_relocations(struct elf_file *file, bool with_relative,
+			 struct relocations tables[RELOCATION_TABLES])
+{
+	uint64_t skipped =
+		with_relative ? 0 : dynamic_value(file, DT_RELACOUNT) * sizeof(Elf64_Rela);
+	struct code_range plt = {dynamic_value(file, DT_JMPREL), dynamic_value(file, DT_PLTRELSZ)};
+
+	/* A static program has no dynamic segment, and resolves its IFUNCs itself. */
+	if (!plt.size && !elf_file_section(file, ".rela.plt", &plt))
+		elf_file_section(file, ".rela.dyn", &plt);
+	tables[0] = relocations_at(file, plt.address, plt.size);
+	tables[1] = relocations_at(file, dynamic_value(file, DT_RELA) + skipped,
+				   dynamic_value(file, DT_RELASZ) - skipped);
 }
 
 /* The last chain of the GNU hash table ends at the last defined symbol. */
@@ -97,7 +120,7 @@ static uint64_t count_symbols(struct elf_file *file)
 	if (copy_from(file, dynamic_value(file, DT_HASH), buckets_and_chains, 8))
 		return buckets_and_chains[1];
 	count = count_hashed(file);
-	relocations_find(file, false, tables);
+	dynamic_relocations(file, false, tables);
 	for (size_t table = 0; table < RELOCATION_TABLES; table++)
 		for (size_t i = 0; i < tables[table].count; i++)
 			count = MAX(count, ELF64_R_SYM(tables[table].entries[i].r_info) + 1);

@@ -1,56 +1,108 @@
 #include "symbols/eh_frame.h"
 
+#include "base/cleanup.h"
+#include "symbols/eh_reader.h"
+#include "symbols/elf_private.h"
+
 #include <dwarf.h>
 #include <string.h>
 
-enum {
-	FORMAT_MASK = 0x0f,
-	BASE_MASK = 0xf0
+struct table {
+	struct elf_file *file;
+	const uint8_t *bytes;
+	struct code_range range; /* .debug_frame is not loaded, and has the address 0 */
 };
 
-/* Reads one of the fixed-size encodings; compilers use no others for these fields. */
-static bool read_encoded(const uint8_t **at, const uint8_t *end, uint8_t encoding, uint64_t *value)
-{
-	static const uint8_t SIZES[FORMAT_MASK + 1] = {
-		[DW_EH_PE_absptr] = 8, [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8,
-		[DW_EH_PE_sdata4] = 4, [DW_EH_PE_sdata8] = 8,
-	};
-	int size = SIZES[encoding & FORMAT_MASK];
+/* How the FDEs under one common entry (CIE) encode their addresses. */
+struct encodings {
+	uint8_t code, exception_table;
+};
 
-	if (!size || end - *at < size)
-		return false;
-	*value = 0;
-	memcpy(value, *at, size);
-	if ((encoding & FORMAT_MASK) == DW_EH_PE_sdata4)
-		*value = (int32_t)*value;
-	*at += size;
-	return true;
+static struct eh_reader reader_of(const struct table *table, const uint8_t *start, size_t size)
+{
+	uint64_t at = table->range.address + (start - table->bytes);
+
+	return (struct eh_reader){.file = table->file,
+				  .unloaded = table->range.address ? nullptr : table->bytes,
+				  .at = at,
+				  .end = at + size};
 }
 
-/* How the descriptions under a CIE encode their addresses. */
-static uint8_t address_encoding(const Dwarf_CIE *cie)
+static struct encodings read_cie(const struct table *table, const Dwarf_CIE *cie)
 {
-	const uint8_t *at = cie->augmentation_data, *end;
-	uint64_t personality;
+	struct encodings encodings = {DW_EH_PE_absptr, DW_EH_PE_omit};
+	struct eh_reader reader;
 
-	if (cie->augmentation[0] != 'z' || !at)
-		return DW_EH_PE_absptr;
-	end = at + cie->augmentation_data_size;
-	for (const char *letter = cie->augmentation + 1; *letter && at < end; letter++) {
-		uint8_t encoding = strchr("RLP", *letter) ? *at++ : 0;
-
+	if (cie->augmentation[0] != 'z' || !cie->augmentation_data)
+		return encodings;
+	reader = reader_of(table, cie->augmentation_data, cie->augmentation_data_size);
+	for (const char *letter = cie->augmentation; *letter; letter++) {
 		if (*letter == 'R')
-			return encoding;
-		if (*letter == 'P' && !read_encoded(&at, end, encoding, &personality))
-			return DW_EH_PE_omit;
+			encodings.code = eh_read_byte(&reader);
+		else if (*letter == 'L')
+			encodings.exception_table = eh_read_byte(&reader);
+		else if (*letter == 'P')
+			eh_read_number(&reader,
+				       eh_read_byte(&reader)); /* the personality routine */
 	}
-	return DW_EH_PE_absptr;
+	return reader.failed ? (struct encodings){DW_EH_PE_omit, DW_EH_PE_omit} : encodings;
+}
+
+static int add_fde(const struct table *table, const Dwarf_FDE *fde, struct encodings encodings,
+		   struct frame_entries *entries)
+{
+	struct eh_reader reader = reader_of(table, fde->start, fde->end - fde->start);
+	struct frame_entry entry = {};
+
+	entry.range.address = eh_read_address(&reader, encodings.code);
+	entry.range.size = eh_read_number(&reader, encodings.code);
+	entries->is_damaged |= reader.failed;
+	/* The linker leaves code that it discarded at address 0. */
+	if (reader.failed || !entry.range.address || !elf_is_code(table->file, entry.range.address))
+		return 0;
+	if (encodings.exception_table != DW_EH_PE_omit) {
+		eh_read_number(&reader, DW_EH_PE_uleb128); /* the size of what follows */
+		entry.exception_table = eh_read_address(&reader, encodings.exception_table);
+	}
+	return ARRAY_ADD(&entries->all, entry);
+}
+
+/* libdw splits a table into entries, but has no call that decodes an FDE's fields. */
+static int list_entries(const struct table *table, struct frame_entries *entries)
+{
+	static const unsigned char IDENTITY[EI_NIDENT] = {[EI_CLASS] = ELFCLASS64,
+							  [EI_DATA] = ELFDATA2LSB};
+	Elf_Data data = {.d_buf = (void *)table->bytes, .d_size = table->range.size};
+	CLEANUP(lookup_free) struct lookup by_offset = {}; /* of a CIE -> its encodings */
+	Dwarf_CFI_Entry entry;
+	int status = 0, result = 0;
+
+	for (Dwarf_Off at = 0, next;
+	     !status &&
+	     !(result = dwarf_next_cfi(IDENTITY, &data, table->range.address, at, &next, &entry));
+	     at = next) {
+		struct encodings encodings;
+		size_t packed;
+
+		if (dwarf_cfi_cie_p(&entry)) {
+			encodings = read_cie(table, &entry.cie);
+			status = lookup_set(&by_offset, &at, sizeof(at),
+					    encodings.code << 8 | encodings.exception_table);
+		} else if (lookup_find(&by_offset, &entry.fde.CIE_pointer, sizeof(at), &packed)) {
+			encodings = (struct encodings){packed >> 8, packed & UINT8_MAX};
+			status = add_fde(table, &entry.fde, encodings, entries);
+		} else {
+			entries->is_damaged = true;
+		}
+	}
+	entries->is_damaged |= result < 0;
+	return status;
 }
 
 /* Without section headers, the segment of .eh_frame_hdr leads to the table. */
 static bool locate(struct elf_file *file, struct code_range *table)
 {
-	const GElf_Phdr *holder;
+	const GElf_Phdr *loaded;
 	GElf_Phdr segment;
 
 	if (elf_file_section(file, ".eh_frame", table))
@@ -65,69 +117,31 @@ static bool locate(struct elf_file *file, struct code_range *table)
 			continue;
 		memcpy(&distance, header + 4, sizeof(distance));
 		table->address = segment.p_vaddr + 4 + distance;
-		holder = elf_segment_at(file, table->address);
-		table->size = holder ? holder->p_vaddr + holder->p_filesz - table->address : 0;
-		return holder;
+		loaded = elf_segment_at(file, table->address);
+		table->size = loaded ? loaded->p_vaddr + loaded->p_filesz - table->address : 0;
+		return loaded;
 	}
 	return false;
 }
 
-/* `address` is where the table is loaded; .debug_frame has none. */
-static void list_frames(struct elf_file *file, Elf_Data *data, uint64_t address,
-			struct range_index *index)
+int eh_frame_list(struct elf_file *file, struct frame_entries *entries)
 {
-	const unsigned char *ident = (const unsigned char *)elf_getident(file->elf, nullptr);
-	struct lookup encodings = {};
-	Dwarf_CFI_Entry entry;
+	struct table table = {.file = file};
 
-	for (Dwarf_Off offset = 0, next;
-	     ident && dwarf_next_cfi(ident, data, address, offset, &next, &entry) == 0;
-	     offset = next) {
-		const uint8_t *at = entry.fde.start;
-		struct code_range range;
-		size_t encoding;
-		uint64_t field;
-
-		if (dwarf_cfi_cie_p(&entry)) {
-			lookup_set(&encodings, &offset, sizeof(offset),
-				   address_encoding(&entry.cie));
-			continue;
-		}
-		if (!lookup_find(&encodings, &entry.fde.CIE_pointer, sizeof(offset), &encoding) ||
-		    !read_encoded(&at, entry.fde.end, encoding, &range.address) ||
-		    !read_encoded(&at, entry.fde.end, encoding, &range.size))
-			continue;
-		field = address + (entry.fde.start - (uint8_t *)data->d_buf);
-		if ((encoding & BASE_MASK) == DW_EH_PE_pcrel)
-			range.address += field;
-		else if (encoding & BASE_MASK || (address && encoding == DW_EH_PE_absptr &&
-						  !elf_file_pointer(file, field, &range.address)))
-			continue;
-		/* The linker leaves code that it discarded at address 0. */
-		if (range.address && elf_is_code(file, range.address) &&
-		    ARRAY_ADD(&index->sorted, {.range = range}))
-			break;
-	}
-	lookup_free(&encodings);
+	if (locate(file, &table.range))
+		table.bytes = elf_file_bytes(file, table.range.address, table.range.size);
+	return table.bytes ? list_entries(&table, entries) : -ENOENT;
 }
 
-void eh_frame_list(struct elf_file *file, struct range_index *index)
+int debug_frame_list(struct elf_file *file, const uint8_t *bytes, uint64_t size,
+		     struct frame_entries *entries)
 {
-	Elf_Data data = {.d_type = ELF_T_BYTE};
-	struct code_range table;
-
-	if (!locate(file, &table))
-		return;
-	data.d_buf = (void *)elf_file_bytes(file, table.address, table.size);
-	data.d_size = table.size;
-	if (data.d_buf)
-		list_frames(file, &data, table.address, index);
+	return list_entries(&(struct table){file, bytes, {0, size}}, entries);
 }
 
-void debug_frame_list(struct elf_file *file, Elf_Data *data, struct range_index *index)
+void frame_entries_free(struct frame_entries *entries)
 {
-	if (data && data->d_buf)
-		list_frames(file, data, 0, index);
+	ARRAY_FREE(&entries->all);
 }
 
 bool eh_frame_is_mid_call(struct elf_file *file, uint64_t address)

@@ -18,9 +18,20 @@ struct code_range {
 	uint64_t address, size;
 };
 
+static inline bool range_contains(struct code_range range, uint64_t address)
+{
+	return address - range.address < range.size;
+}
+
+static inline uint64_t range_end(struct code_range range)
+{
+	return range.address + range.size;
+}
+
 struct elf_facts {
 	const char *path;     /* as the target knows it */
 	const char *soname;   /* optional */
+	const char *run_path; /* optional: DT_RUNPATH or DT_RPATH */
 	const char *build_id; /* optional, in hex */
 	enum machine machine;
 	bool is_program; /* an executable, PIE or not; libc and ld.so are libraries */
@@ -60,6 +71,9 @@ bool elf_file_has_dwarf(struct elf_file *file);
 
 /* Why some or all of its DWARF cannot be read, or NULL. */
 const char *elf_file_unread_dwarf(struct elf_file *file);
+
+/* After unwind_table_read: why .debug_frame cannot be read, or NULL. */
+const char *elf_file_unread_frames(const struct elf_file *file);
 
 /* Finds a section by name. */
 bool elf_file_section(struct elf_file *file, const char *name, struct code_range *range);

@@ -101,11 +101,9 @@ struct elf_file {
 		struct dwarf_roots roots;
 		struct inline_index *inlines;
 	} dwarf;
-	char *obstacle; /* the last answer of region_match_obstacle */
+	char *unread_frames; /* why .debug_frame cannot be read */
+	char *obstacle;	     /* the last answer of region_match_obstacle */
 };
-
-/* Opens a file that only describes another. Takes over `fd`. */
-int elf_file_open_debug(int fd, const char *path, struct elf_file **file, struct error *error);
 
 const char *elf_section_name(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
 Elf_Scn *elf_section_named(struct elf_file *file, const char *name, GElf_Shdr *header);

@@ -1,5 +1,6 @@
 #include "symbols/functions.h"
 
+#include "base/cleanup.h"
 #include "symbols/eh_frame.h"
 #include "symbols/symbol_walk.h"
 
@@ -48,10 +49,15 @@ static const struct range_index *index_symbols(struct elf_file *file, struct ran
 
 static const struct range_index *by_frame(struct elf_file *file)
 {
-	if (!file->by_frame.is_built) {
-		eh_frame_list(file, &file->by_frame);
-		finish(&file->by_frame);
-	}
+	CLEANUP(frame_entries_free) struct frame_entries entries = {};
+
+	if (file->by_frame.is_built)
+		return &file->by_frame;
+	eh_frame_list(file, &entries);
+	ARRAY_EACH(entry, &entries.all)
+		if (ARRAY_ADD(&file->by_frame.sorted, {.range = entry->range}))
+			break;
+	finish(&file->by_frame);
 	return &file->by_frame;
 }
 
@@ -71,23 +77,18 @@ static const struct function_bounds *preceding(const struct range_index *index, 
 	return low ? &index->sorted.items[low - 1] : nullptr;
 }
 
-static bool holds(const struct function_bounds *bounds, uint64_t address)
-{
-	return bounds && address - bounds->range.address < bounds->range.size;
-}
-
 bool elf_file_function_at(struct elf_file *file, uint64_t address, struct function_bounds *bounds)
 {
 	const struct function_bounds *named = preceding(
 					     index_symbols(file, &file->by_symbol, false), address),
 				     *framed;
 
-	if (holds(named, address)) {
+	if (named && range_contains(named->range, address)) {
 		*bounds = *named;
 		return true;
 	}
 	framed = preceding(by_frame(file), address);
-	if (!holds(framed, address))
+	if (!framed || !range_contains(framed->range, address))
 		return false;
 	*bounds = *framed;
 	/* Assembly often leaves out a symbol's size. */

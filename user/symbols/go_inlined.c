@@ -43,7 +43,7 @@ static int report(struct search *search, const char *symbol, uint64_t caller)
 		if (search->pattern->glob)
 			return 0;
 		row = search->matches->all.count;
-		if (!match_add(search->matches, name, SHAPE_FUNCTION) ||
+		if (!match_add(search->matches, name) ||
 		    lookup_set(&search->rows, name, strlen(name), row))
 			return -ENOMEM;
 	}

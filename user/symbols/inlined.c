@@ -78,7 +78,7 @@ static int find_row(struct search *search, size_t origin, uint64_t function)
 		if (search->pattern->glob)
 			return 0;
 		row = search->matches->all.count;
-		if (!match_add(search->matches, name.text, SHAPE_FUNCTION) ||
+		if (!match_add(search->matches, name.text) ||
 		    lookup_set(&search->by_name, name.text, strlen(name.text), row))
 			return -ENOMEM;
 		search->matches->all.items[row].is_go = is_go;

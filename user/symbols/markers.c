@@ -65,7 +65,7 @@ void marker_sites_free(struct marker_sites *sites)
 	ARRAY_FREE(&sites->all);
 }
 
-bool marker_name_matches(const char *pattern, const char *name)
+static bool marker_name_matches(const char *pattern, const char *name)
 {
 	return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
 }
@@ -100,29 +100,44 @@ static int check_sides(struct region_match *match)
 			      match->begins.count ? "END" : "BEGIN");
 }
 
-int markers_find(struct elf_file *file, const char *pattern, struct region_matches *matches)
+int markers_find(const struct region_search *search, struct region_matches *matches)
 {
 	CLEANUP(marker_sites_free) struct marker_sites sites = {};
 	struct region_match *match = nullptr;
 	size_t first = matches->all.count;
-	int status = markers_read(file, &sites);
+	int status = markers_read(search->file, &sites);
 
 	ARRAY_EACH(site, &sites.all) {
-		if (status || !marker_name_matches(pattern, site->name))
+		if (status || !marker_name_matches(search->spec->begin, site->name))
 			continue;
 		if (!match || strcmp(match->name, site->name) != 0)
-			match = match_add(matches, site->name, SHAPE_MARKER);
+			match = match_add(matches, site->name);
 		if (!match)
 			return -ENOMEM;
 		match->hand_over = sites.hand_over;
-		status = add_site(file, site, match);
+		status = add_site(search->file, site, match);
 	}
 	for (size_t i = first; !status && i < matches->all.count; i++)
 		status = check_sides(&matches->all.items[i]);
 	return status;
 }
 
-int markers_suggest(struct elf_file *file, struct near_names *near)
+int markers_list(struct elf_file *file, const char *pattern, struct region_names *names)
+{
+	CLEANUP(marker_sites_free) struct marker_sites sites = {};
+	int status = markers_read(file, &sites);
+
+	ARRAY_EACH(site, &sites.all) {
+		char name[LONGEST_USDT_TEXT + 8];
+
+		snprintf(name, sizeof(name), "marker:%s", site->name);
+		if (!status && marker_name_matches(pattern, site->name))
+			status = match_add_name(names, name);
+	}
+	return status;
+}
+
+int markers_suggest(struct elf_file *file, const struct region_spec *, struct near_names *near)
 {
 	CLEANUP(marker_sites_free) struct marker_sites sites = {};
 	int status = markers_read(file, &sites);

@@ -16,12 +16,9 @@ struct marker_sites {
 
 int markers_read(struct elf_file *file, struct marker_sites *sites);
 void marker_sites_free(struct marker_sites *sites);
-
-/* Whether a name or glob selects a marker. */
-bool marker_name_matches(const char *pattern, const char *name);
-
-/* Appends a match for each marker that `pattern` selects. */
-int markers_find(struct elf_file *file, const char *pattern, struct region_matches *matches);
-
-int markers_suggest(struct elf_file *file, struct near_names *near);
 bool markers_exist(struct elf_file *file);
+
+/* See region_kinds.h. */
+int markers_find(const struct region_search *search, struct region_matches *matches);
+int markers_list(struct elf_file *file, const char *pattern, struct region_names *names);
+int markers_suggest(struct elf_file *file, const struct region_spec *spec, struct near_names *near);

@@ -8,14 +8,23 @@
 #include <stdarg.h>
 #include <string.h>
 
-struct region_match *match_add(struct region_matches *matches, const char *name,
-			       enum region_shape shape)
+int match_add_name(struct region_names *names, const char *text)
+{
+	char *copy = strdup(text);
+
+	if (copy && ARRAY_ADD(&names->all, copy) == 0)
+		return 0;
+	free(copy);
+	return -ENOMEM;
+}
+
+struct region_match *match_add(struct region_matches *matches, const char *name)
 {
 	struct region_match *match = ARRAY_PUSH(&matches->all);
 
 	if (!match)
 		return nullptr;
-	*match = (struct region_match){.name = strdup(name), .shape = shape};
+	*match = (struct region_match){.name = strdup(name)};
 	if (match->name)
 		return match;
 	matches->all.count--;

@@ -2,11 +2,6 @@
 
 #include <sys/param.h>
 
-static uint64_t end_of(struct code_range range)
-{
-	return range.address + range.size;
-}
-
 int range_set_add(struct range_set *set, uint64_t start, uint64_t end)
 {
 	return start < end ? ARRAY_ADD(&set->all, {start, end - start}) : 0;
@@ -26,8 +21,8 @@ void range_set_finish(struct range_set *set)
 	ARRAY_EACH(range, &set->all) {
 		struct code_range *last = kept ? &set->all.items[kept - 1] : nullptr;
 
-		if (last && range->address <= end_of(*last))
-			last->size = MAX(end_of(*last), end_of(*range)) - last->address;
+		if (last && range->address <= range_end(*last))
+			last->size = MAX(range_end(*last), range_end(*range)) - last->address;
 		else
 			set->all.items[kept++] = *range;
 	}
@@ -42,7 +37,7 @@ static size_t first_after(const struct range_set *set, uint64_t address)
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (end_of(set->all.items[middle]) <= address)
+		if (range_end(set->all.items[middle]) <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -57,9 +52,10 @@ static bool starts_before(const struct range_set *set, size_t index, uint64_t ad
 
 int range_set_clip(const struct range_set *set, struct code_range range, struct range_set *result)
 {
-	for (size_t i = first_after(set, range.address); starts_before(set, i, end_of(range)); i++)
+	for (size_t i = first_after(set, range.address); starts_before(set, i, range_end(range));
+	     i++)
 		if (range_set_add(result, MAX(range.address, set->all.items[i].address),
-				  MIN(end_of(range), end_of(set->all.items[i]))))
+				  MIN(range_end(range), range_end(set->all.items[i]))))
 			return -ENOMEM;
 	return 0;
 }
@@ -69,17 +65,17 @@ int range_set_complement(const struct range_set *set, struct code_range range,
 {
 	uint64_t at = range.address;
 
-	for (size_t i = first_after(set, at); starts_before(set, i, end_of(range)); i++) {
+	for (size_t i = first_after(set, at); starts_before(set, i, range_end(range)); i++) {
 		if (range_set_add(result, at, set->all.items[i].address))
 			return -ENOMEM;
-		at = end_of(set->all.items[i]);
+		at = range_end(set->all.items[i]);
 	}
-	return range_set_add(result, at, end_of(range));
+	return range_set_add(result, at, range_end(range));
 }
 
 bool range_set_touches(const struct range_set *set, struct code_range range)
 {
-	return starts_before(set, first_after(set, range.address), end_of(range));
+	return starts_before(set, first_after(set, range.address), range_end(range));
 }
 
 void range_set_free(struct range_set *set)

@@ -1,254 +1,17 @@
 #include "symbols/region_match.h"
 
-#include "base/cleanup.h"
-#include "symbols/bodies.h"
 #include "symbols/debug_file.h"
-#include "symbols/dwarf_units.h"
-#include "symbols/eh_frame.h"
-#include "symbols/go_inlined.h"
-#include "symbols/go_table.h"
-#include "symbols/inlined.h"
-#include "symbols/markers.h"
 #include "symbols/match_parts.h"
-#include "symbols/source_lines.h"
-#include "symbols/usdt.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-struct request {
-	struct elf_file *file;
-	const struct region_spec *spec;
-	const struct ifunc_resolver *ifuncs;
-	bool is_thorough; /* read debug information even if the file's own symbols don't match */
-};
-
-static int add_body(struct region_matches *matches, const struct body *body, struct name *scratch)
+static int find(const struct region_search *search, struct region_matches *matches)
 {
-	struct region_match *match =
-		matches->all.count ? &matches->all.items[matches->all.count - 1] : nullptr;
+	const struct region_kind_info *kind = &REGION_KINDS[search->spec->kind];
+	size_t first = matches->all.count;
+	int status = kind->find ? kind->find(search, matches) : 0;
 
-	if (!match || strcmp(match->name, body->row) != 0)
-		match = match_add(matches, body->row, SHAPE_FUNCTION);
-	if (!match)
-		return -ENOMEM;
-	match->is_go = body->symbol.is_go;
-	if (body->shared_with &&
-	    match_set_text(&match->extra,
-			   "it shares its code with %.200s, whose calls are counted too",
-			   symbol_name(body->shared_with, false, FORM_FULL, scratch)))
-		return -ENOMEM;
-	return ARRAY_ADD(&match->begins, {.address = body->address,
-					  .is_clone = body->kind >= CLONE_SPECIALISED,
-					  .is_part = body->kind == CLONE_PART,
-					  .is_resolver = body->is_unresolved});
-}
-
-static int note_unread_dwarf(struct elf_file *file, struct region_matches *matches)
-{
-	const char *unread = elf_file_unread_dwarf(file);
-
-	ARRAY_EACH(match, &matches->all)
-		if (unread &&
-		    match_set_text(
-			    &match->missing,
-			    "any inlined calls are not counted, since DWARF cannot be read: %s",
-			    unread))
-			return -ENOMEM;
-	return 0;
-}
-
-/* Fills `matches`, which is empty, with a match for each row. */
-static int find_named(const struct request *request, const char *text,
-		      struct region_matches *matches)
-{
-	CLEANUP(name_pattern_free) struct name_pattern pattern;
-	CLEANUP(bodies_free) struct bodies bodies = {};
-	struct elf_file *file = request->file;
-	int status = name_pattern_compile(text, &pattern);
-
-	if (status || (!request->is_thorough && !bodies_exist_in_own_symbols(file, &pattern)))
-		return status;
-	debug_file_find(file);
-	status = bodies_find(file, &pattern, request->ifuncs, &bodies);
-	for (size_t i = 0; !status && i < bodies.all.count; i++)
-		status = add_body(matches, &bodies.all.items[i], pattern.scratch);
-	if (status || (!matches->all.count && (pattern.glob || pattern.version)))
-		return status;
-	if (file->facts.is_go && !dwarf_units(file)->all.count)
-		return go_inlined_report(file, &pattern, matches);
-	return inlined_add(file, &pattern, matches) ?: note_unread_dwarf(file, matches);
-}
-
-static int find_functions(const struct request *request, struct region_matches *matches)
-{
-	CLEANUP(region_matches_free) struct region_matches found = {};
-	int status = find_named(request, request->spec->begin, &found);
-
-	ARRAY_EACH(match, &found.all)
-		if (!status && !(status = ARRAY_ADD(&matches->all, *match)))
-			*match = (struct region_match){};
+	for (size_t i = first; i < matches->all.count; i++)
+		matches->all.items[i].shape = kind->shape;
 	return status;
-}
-
-/* Makes the entries of a function one side of a pair. */
-static int join_side(struct region_match *pair, const struct region_match *function, bool is_end)
-{
-	pair->is_go |= function->is_go;
-	for (size_t i = 0; i < function->begins.count; i++)
-		if (is_end ? ARRAY_ADD(&pair->ends, function->begins.items[i])
-			   : ARRAY_ADD(&pair->begins, function->begins.items[i]))
-			return -ENOMEM;
-	if (function->extra &&
-	    match_set_text(&pair->extra, "%.200s: %s", function->name, function->extra))
-		return -ENOMEM;
-	if (function->refusal)
-		return match_set_text(&pair->refusal, "%.200s: %s", function->name,
-				      function->refusal);
-	if (function->instances.count)
-		return match_set_text(
-			function->begins.count ? &pair->missing : &pair->refusal,
-			"%.200s was inlined in %s, where its calls cannot be seen; mark it "
-			"noinline",
-			function->name, function->instances.items[0].where);
-	if (function->missing)
-		return match_set_text(&pair->missing, "%.200s: %s", function->name,
-				      function->missing);
-	return 0;
-}
-
-static int refuse_shared_ends(struct region_match *pair)
-{
-	CLEANUP(lookup_free) struct lookup begins = {};
-	size_t index;
-
-	ARRAY_EACH(begin, &pair->begins)
-		if (lookup_set(&begins, &begin->address, sizeof(uint64_t), 0))
-			return -ENOMEM;
-	ARRAY_EACH(end, &pair->ends)
-		if (lookup_find(&begins, &end->address, sizeof(uint64_t), &index))
-			return match_set_text(
-				&pair->refusal,
-				"its begin and end are the same code, at 0x%" PRIx64
-				"; if identical functions were folded, make them differ",
-				end->address);
-	return 0;
-}
-
-static int find_pair(const struct request *request, struct region_matches *matches)
-{
-	CLEANUP(region_matches_free) struct region_matches begins = {};
-	CLEANUP(region_matches_free) struct region_matches ends = {};
-	struct region_match *pair;
-	int status = find_named(request, request->spec->begin, &begins)
-			     ?: find_named(request, request->spec->end, &ends);
-
-	if (status || (!begins.all.count && !ends.all.count))
-		return status;
-	pair = match_add(matches, request->spec->what, SHAPE_PAIR);
-	if (!pair)
-		return -ENOMEM;
-	ARRAY_EACH(function, &begins.all)
-		status = status ?: join_side(pair, function, false);
-	ARRAY_EACH(function, &ends.all)
-		status = status ?: join_side(pair, function, true);
-	return status ?: refuse_shared_ends(pair);
-}
-
-static int add_probe(struct region_match *match, const struct usdt_site *site, bool is_end)
-{
-	struct code_point *point = is_end ? ARRAY_PUSH(&match->ends) : ARRAY_PUSH(&match->begins);
-
-	if (!point)
-		return -ENOMEM;
-	*point = (struct code_point){.address = site->address, .semaphore = site->semaphore};
-	return match_set_text(&point->arguments, "%s", site->arguments);
-}
-
-static int find_probes(const struct request *request, struct region_matches *matches)
-{
-	const struct region_spec *spec = request->spec;
-	struct region_match *match = nullptr;
-	struct usdt_sites sites = {};
-	int status = usdt_read(request->file, &sites);
-
-	ARRAY_EACH(site, &sites.all) {
-		bool is_begin = usdt_name_matches(spec->begin, site->name);
-		bool is_end = usdt_name_matches(spec->end, site->name);
-
-		if (status || (!is_begin && !is_end) ||
-		    (spec->scope && !usdt_name_matches(spec->scope, site->provider)))
-			continue;
-		match = match ?: match_add(matches, spec->what, SHAPE_USDT);
-		status = match ? add_probe(match, site, is_end) : -ENOMEM;
-		if (!status && is_begin && is_end)
-			status =
-				match_set_text(&match->refusal,
-					       "%s matches both its begin and its end", site->name);
-	}
-	ARRAY_FREE(&sites.all);
-	return status;
-}
-
-static int find_address(const struct request *request, struct region_matches *matches)
-{
-	struct elf_file *file = request->file;
-	uint64_t address = request->spec->address;
-	enum clone_kind kind = CLONE_NONE;
-	struct function_bounds bounds;
-	struct region_match *match;
-	char location[LOCATION_SIZE];
-	size_t stem_length;
-
-	/* Every library has something at a small address. */
-	if ((!request->spec->file && !file->facts.is_program) || !elf_is_code(file, address))
-		return 0;
-	match = match_add(matches, request->spec->what, SHAPE_FUNCTION);
-	if (!match)
-		return -ENOMEM;
-	debug_file_find(file);
-	if (!elf_file_function_at(file, address, &bounds))
-		return match_set_text(&match->refusal,
-				      "no symbol or unwind table shows a function at that address");
-	if (bounds.range.address != address)
-		return match_set_text(
-			&match->refusal,
-			"that address is inside a function, which starts at 0x%" PRIx64,
-			bounds.range.address);
-	match->is_go = go_table_covers(file, address);
-	if (bounds.symbol && !match->is_go)
-		kind = symbol_clone_kind(bounds.symbol, &stem_length);
-	if (kind == CLONE_COLD)
-		return match_set_text(&match->refusal,
-				      "that is the cold part of %s, which is not called",
-				      match_location(file, address, nullptr, 0, location));
-	if (!bounds.symbol && eh_frame_is_mid_call(file, address))
-		return match_set_text(
-			&match->refusal,
-			"the code there continues another function, and is not called");
-	return ARRAY_ADD(&match->begins,
-			 {.address = address, .is_clone = kind >= CLONE_SPECIALISED});
-}
-
-static int find_lines(const struct request *request, struct region_matches *matches)
-{
-	return request->is_thorough ? source_lines_find(request->file, request->spec, matches) : 0;
-}
-
-static int find_markers(const struct request *request, struct region_matches *matches)
-{
-	return markers_find(request->file, request->spec->begin, matches);
-}
-
-static int find(const struct request *request, struct region_matches *matches)
-{
-	static int (*const FINDERS[])(const struct request *, struct region_matches *) = {
-		[REGION_FUNCTION] = find_functions, [REGION_ADDRESS] = find_address,
-		[REGION_PAIR] = find_pair,	    [REGION_USDT] = find_probes,
-		[REGION_LINES] = find_lines,	    [REGION_MARKER] = find_markers,
-	};
-
-	return FINDERS[request->spec->kind](request, matches);
 }
 
 int region_match_find(struct elf_file *file, const struct region_spec *spec,
@@ -257,11 +20,24 @@ int region_match_find(struct elf_file *file, const struct region_spec *spec,
 	/* A library that carries its own DWARF is one that the user built. */
 	bool is_thorough = spec->file || file->facts.is_program || elf_has_own_dwarf(file);
 
-	return find(&(struct request){file, spec, ifuncs, is_thorough}, matches);
+	return find(&(struct region_search){file, spec, ifuncs, is_thorough}, matches);
 }
 
 int region_match_find_thorough(struct elf_file *file, const struct region_spec *spec,
 			       const struct ifunc_resolver *ifuncs, struct region_matches *matches)
 {
-	return find(&(struct request){file, spec, ifuncs, true}, matches);
+	return find(&(struct region_search){file, spec, ifuncs, true}, matches);
+}
+
+int region_match_suggest(struct elf_file *file, const struct region_spec *spec,
+			 struct near_names *near)
+{
+	const struct region_kind_info *kind = &REGION_KINDS[spec->kind];
+
+	return kind->suggest ? kind->suggest(file, spec, near) : 0;
+}
+
+const char *region_match_obstacle(struct elf_file *file, enum region_kind kind)
+{
+	return REGION_KINDS[kind].obstacle ? REGION_KINDS[kind].obstacle(file) : nullptr;
 }

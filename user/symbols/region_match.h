@@ -6,14 +6,6 @@
 #include "symbols/elf_file.h"
 #include "symbols/region_spec.h"
 
-enum region_shape {
-	SHAPE_FUNCTION, /* `begins` start its bodies: the function and its clones */
-	SHAPE_PAIR,	/* `begins` and `ends` start functions */
-	SHAPE_USDT,	/* `begins` and `ends` are the probes' nops */
-	SHAPE_MARKER,	/* the same, within one function's frame */
-	SHAPE_LINES,	/* `instances` */
-};
-
 struct code_point {
 	uint64_t address;
 	uint64_t semaphore; /* its ELF address, or 0 */

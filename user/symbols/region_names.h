@@ -8,6 +8,6 @@ struct region_names {
 	ARRAY(char *) all;
 };
 
-/* Appends the functions that match, sorted; then the USDT probes, as usdt:PROVIDER:NAME. */
+/* Appends the names that match, with their prefixes: kind by kind, and sorted within each. */
 int region_names_list(struct elf_file *file, const char *pattern, struct region_names *names);
 void region_names_free(struct region_names *names);

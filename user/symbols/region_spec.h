@@ -1,18 +1,9 @@
 /* The text of one -r, parsed. */
 #pragma once
 
-#include "base/error.h"
+#include "symbols/region_kinds.h"
 
 #include <stdint.h>
-
-enum region_kind {
-	REGION_FUNCTION, /* `begin` is a name or a glob */
-	REGION_ADDRESS,
-	REGION_PAIR,   /* functions `begin` and `end` */
-	REGION_USDT,   /* probes `begin` and `end`, of the provider `scope` if that is set */
-	REGION_LINES,  /* of the source file `scope` */
-	REGION_MARKER, /* `begin` is a name or a glob */
-};
 
 struct region_spec {
 	enum region_kind kind;

@@ -1,5 +1,4 @@
-#include "symbols/relocations.h"
-
+/* What the loader writes into a file's pointers. */
 #include "symbols/dynamic.h"
 
 #include <string.h>
@@ -12,28 +11,6 @@ static const struct types {
 	[MACHINE_ARM64] = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, R_AARCH64_ABS64,
 			   R_AARCH64_IRELATIVE, R_AARCH64_RELATIVE},
 };
-
-static struct relocations relocations_at(struct elf_file *file, uint64_t address, uint64_t size)
-{
-	const Elf64_Rela *entries = elf_table_at(file, address, size);
-
-	return (struct relocations){entries, entries ? size / sizeof(*entries) : 0};
-}
-
-void relocations_find(struct elf_file *file, bool with_relative,
-		      struct relocations tables[RELOCATION_TABLES])
-{
-	uint64_t skipped =
-		with_relative ? 0 : dynamic_value(file, DT_RELACOUNT) * sizeof(Elf64_Rela);
-	struct code_range plt = {dynamic_value(file, DT_JMPREL), dynamic_value(file, DT_PLTRELSZ)};
-
-	/* A static program has no dynamic segment, and resolves its IFUNCs itself. */
-	if (!plt.size && !elf_file_section(file, ".rela.plt", &plt))
-		elf_file_section(file, ".rela.dyn", &plt);
-	tables[0] = relocations_at(file, plt.address, plt.size);
-	tables[1] = relocations_at(file, dynamic_value(file, DT_RELA) + skipped,
-				   dynamic_value(file, DT_RELASZ) - skipped);
-}
 
 static int compare_slots(const void *a, const void *b)
 {
@@ -64,7 +41,7 @@ static void read_slots(struct elf_file *file)
 	if (file->dynamic.has_slots)
 		return;
 	file->dynamic.has_slots = true;
-	relocations_find(file, false, tables);
+	dynamic_relocations(file, false, tables);
 	for (size_t table = 0; table < RELOCATION_TABLES; table++)
 		for (size_t i = 0; i < tables[table].count; i++)
 			if (slot_of(file, &tables[table].entries[i], &slot) &&
@@ -105,7 +82,7 @@ static bool index_relocations(struct elf_file *file)
 	if (file->dynamic.has_relocations)
 		return true;
 	file->dynamic.relocations.count = 0;
-	relocations_find(file, true, tables);
+	dynamic_relocations(file, true, tables);
 	for (size_t table = 0; table < RELOCATION_TABLES; table++)
 		for (size_t i = 0; i < tables[table].count; i++)
 			if (ELF64_R_TYPE(tables[table].entries[i].r_info) &&

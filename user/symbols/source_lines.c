@@ -5,7 +5,6 @@
 #include "symbols/dwarf_units.h"
 #include "symbols/go_table.h"
 #include "symbols/line_table.h"
-#include "symbols/match_parts.h"
 #include "symbols/symbol_name.h"
 
 #include <dwarf.h>
@@ -186,30 +185,33 @@ static int conclude(struct search *search)
 	return 0;
 }
 
-int source_lines_find(struct elf_file *file, const struct region_spec *spec,
-		      struct region_matches *matches)
+int source_lines_find(const struct region_search *request, struct region_matches *matches)
 {
-	struct search search = {.file = file, .spec = spec, .match.shape = SHAPE_LINES};
-	const struct dwarf_roots *roots = dwarf_units(file);
+	struct search search = {.file = request->file, .spec = request->spec};
+	const struct dwarf_roots *roots;
 	int status = 0;
 
+	if (!request->is_thorough)
+		return 0;
+	roots = dwarf_units(request->file);
 	ARRAY_EACH(root, &roots->all) {
 		search.root = *root;
 		status = status ?: search_unit(&search);
 	}
 	lookup_free(&search.seen);
 	if (!status && search.names_source)
-		status = conclude(&search) ?: match_set_text(&search.match.name, "%s", spec->what) ?:
+		status = conclude(&search) ?: match_set_text(&search.match.name, "%s", search.spec->what) ?:
 			 ARRAY_ADD(&matches->all, search.match);
 	if (status)
 		match_free(&search.match);
 	return status;
 }
 
-void source_lines_suggest(struct elf_file *file, struct near_names *near)
+int source_lines_suggest(struct elf_file *file, const struct region_spec *, struct near_names *near)
 {
 	const struct dwarf_roots *roots = dwarf_units(file);
 
 	ARRAY_EACH(root, &roots->all)
 		near_offer(near, basename(dwarf_code_string(root, DW_AT_name) ?: ""));
+	return 0;
 }

@@ -1,11 +1,11 @@
-/* The code of a range of source lines, from DWARF. */
+/* The code of a range of source lines, from DWARF. See region_kinds.h. */
 #pragma once
 
-#include "symbols/region_match.h"
+#include "symbols/match_parts.h"
 
-/* Appends one match if the file was compiled from spec->scope, with an instance for each copy. */
-int source_lines_find(struct elf_file *file, const struct region_spec *spec,
-		      struct region_matches *matches);
+/* Appends one match if the file was compiled from the source, with each instance of the lines. */
+int source_lines_find(const struct region_search *request, struct region_matches *matches);
 
 /* Offers the base name of each unit's source file. */
-void source_lines_suggest(struct elf_file *file, struct near_names *near);
+int source_lines_suggest(struct elf_file *file, const struct region_spec *spec,
+			 struct near_names *near);

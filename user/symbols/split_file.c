@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "symbols/dwarf_copy.h"
+#include "symbols/elf_headers.h"
 
 #include <stdckdint.h>
 #include <string.h>
@@ -90,7 +91,7 @@ int split_file_read(struct split_file *file, int fd, const char *path, uint64_t 
 		    struct error *error)
 {
 	struct elf_file *elf;
-	int status = elf_file_open_debug(fd, path, &elf, error);
+	int status = elf_headers_open_debug(fd, path, &elf, error);
 
 	for (int i = 0; !status && i < SPLIT_SECTIONS; i++)
 		status = read_section(elf, SECTIONS[i].name, &file->sections[i], room, error);
@@ -98,7 +99,7 @@ int split_file_read(struct split_file *file, int fd, const char *path, uint64_t 
 		file->machine = elf->facts.machine;
 	if (!status && file->sections[SPLIT_INDEX].size && (status = read_index(file)) == -ENOEXEC)
 		error_set(error, status, "the index of %s is damaged", path);
-	elf_file_close(elf);
+	elf_headers_close(elf);
 	return status;
 }
 
@@ -174,7 +175,7 @@ int split_file_extract(const struct split_file *file, uint64_t id, uint64_t *roo
 			gather_strings(file, &shares[SPLIT_STRING_OFFSETS], nullptr, *room);
 	for (int i = 0; i < SPLIT_INDEX; i++) {
 		parts[i] = (struct dwarf_part){.name = SECTIONS[i].name, .size = shares[i].size};
-		if (is_package && !take(room, shares[i].size)) {
+		if (!take(room, shares[i].size)) {
 			*room = 0;
 			return -EFBIG;
 		}

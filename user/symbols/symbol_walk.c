@@ -1,8 +1,8 @@
 #include "symbols/symbol_walk.h"
 
-#include "symbols/debug_file.h"
 #include "symbols/dynamic.h"
 #include "symbols/go_table.h"
+#include "symbols/mini_debuginfo.h"
 
 #include <string.h>
 
@@ -21,7 +21,7 @@ static const struct symbol_table *full_symbols(struct elf_file *file, bool with_
 	if (with_debug && file->facts.is_stripped && file->debug.file &&
 	    !file->debug.file->facts.is_stripped)
 		return full_symbols(file->debug.file, false);
-	if (file->facts.is_stripped && !file->is_debug && debug_file_embedded(file))
+	if (file->facts.is_stripped && !file->is_debug && mini_debuginfo_open(file))
 		return full_symbols(file->embedded.file, false);
 	if (table->is_read)
 		return table;

@@ -1,4 +1,4 @@
-/* What a file's own tables say of its frames: .eh_frame, .debug_frame and Go's. */
+/* Ranges of code, each with the rule that finds its caller's frame. */
 #pragma once
 
 #include "base/array.h"
@@ -8,7 +8,7 @@
 struct unwind_row {
 	struct code_range range;
 	struct unwind_rule rule;
-	/* No table describes the code. `rule` is for where its instructions tell nothing either. */
+	/* No table describes the code. `rule` applies if none is derived from the instructions. */
 	bool is_undescribed;
 	/* A whole function with one rule. Assembly may have left its frame out of the table. */
 	bool may_omit_frame;
@@ -18,12 +18,6 @@ struct unwind_table {
 	ARRAY(struct unwind_row) rows;
 	uint64_t entry; /* where a process starts in this file, or 0 */
 };
-
-/*
- * Gives ascending rows for all of the file's code; open ones where a table is missing or damaged.
- * Returns 0 or -ENOMEM.
- */
-int unwind_table_read(struct elf_file *file, struct unwind_table *table);
 
 /* Appends a row, or extends the last one. */
 int unwind_table_add(struct unwind_table *table, struct unwind_row row);

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/lookup.h"
+#include "target/proc.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -171,12 +172,8 @@ bool copied_code_may_exist(const struct mapped_area *areas, size_t count)
 
 int copied_code_open(pid_t tid, struct copy_search *search)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/mem", tid);
-	search->memory_fd = open(path, O_RDWR | O_CLOEXEC);
-	snprintf(path, sizeof(path), "/proc/%d/pagemap", tid);
-	search->pagemap_fd = search->memory_fd < 0 ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+	search->memory_fd = proc_open(tid, "mem", O_RDWR);
+	search->pagemap_fd = search->memory_fd < 0 ? -1 : proc_open(tid, "pagemap", O_RDONLY);
 	return search->pagemap_fd < 0 ? -errno : 0;
 }
 

@@ -1,6 +1,7 @@
 #include "target/ifunc.h"
 
 #include "base/cleanup.h"
+#include "target/proc.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -98,13 +99,10 @@ static bool has_our_tunables(pid_t task)
 {
 	static const char PREFIX[] = "GLIBC_TUNABLES=";
 	const char *ours = getenv("GLIBC_TUNABLES");
-	AUTO_FCLOSE FILE *environment = nullptr;
+	AUTO_FCLOSE FILE *environment = proc_fopen(task, "environ");
 	AUTO_FREE char *entry = nullptr;
 	size_t capacity = 0;
-	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/environ", task);
-	environment = fopen(path, "re");
 	while (environment && getdelim(&entry, &capacity, '\0', environment) > 0)
 		if (strncmp(entry, PREFIX, strlen(PREFIX)) == 0)
 			return ours && strcmp(entry + strlen(PREFIX), ours) == 0;

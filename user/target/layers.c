@@ -2,28 +2,13 @@
 
 #include "base/cleanup.h"
 #include "symbols/safe_open.h"
+#include "target/proc.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-
-/* The mount's line of mountinfo, or NULL. */
-static char *describe_mount(pid_t task, uint64_t mount_id)
-{
-	AUTO_FCLOSE FILE *mounts = nullptr;
-	AUTO_FREE char *line = nullptr;
-	size_t capacity = 0;
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/mountinfo", task);
-	mounts = fopen(path, "re");
-	while (mounts && getline(&line, &capacity, mounts) > 0)
-		if (strtoull(line, nullptr, 10) == mount_id)
-			return TAKE(line);
-	return nullptr;
-}
 
 /* The kernel writes a space as \040. */
 static void unescape(char *text)
@@ -57,11 +42,13 @@ int layers_open_lower(const struct mappings *mappings, const struct mapping *map
 	struct statfs system;
 	struct statx about;
 	int found = -1;
+	char id[24];
 
 	if (fstatfs(fd, &system) || system.f_type != OVERLAYFS_SUPER_MAGIC ||
 	    statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &about))
 		return -1;
-	line = describe_mount(mappings->task, about.stx_mnt_id);
+	snprintf(id, sizeof(id), "%llu ", about.stx_mnt_id);
+	line = proc_take_field(proc_fopen(mappings->task, "mountinfo"), id);
 	for (char *rest = line, *option; found < 0 && (option = strsep(&rest, ",\n"));) {
 		char *layers = strncmp(option, "lowerdir", 8) == 0 ? strchr(option, '=') : nullptr;
 

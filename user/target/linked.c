@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "base/lookup.h"
-#include "symbols/elf_private.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -58,26 +57,11 @@ static bool find_in(const char *folders, const char *origin, const char *name, i
 	return false;
 }
 
-/* DT_RUNPATH or DT_RPATH; NULL if it has neither. */
-static const char *run_path_of(struct elf_file *file)
-{
-	GElf_Shdr header;
-	Elf_Scn *section = elf_section_named(file, ".dynamic", &header);
-	Elf_Data *data = section ? elf_getdata(section, nullptr) : nullptr;
-	GElf_Dyn entry;
-
-	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
-		if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH)
-			return elf_strptr(file->elf, header.sh_link, entry.d_un.d_val);
-	return nullptr;
-}
-
 static bool visit(struct walk *walk, const char *path);
 
 static bool visit_needed(struct walk *walk, struct elf_file *file)
 {
 	const struct elf_facts *facts = elf_file_facts(file);
-	const char *run_path = run_path_of(file);
 	char path[PATH_MAX];
 
 	for (size_t i = 0, index; i < facts->needed_count; i++) {
@@ -88,7 +72,7 @@ static bool visit_needed(struct walk *walk, struct elf_file *file)
 		    lookup_set(&walk->names, name, strlen(name), 0))
 			continue;
 		if ((find_in(getenv("LD_LIBRARY_PATH"), nullptr, name, R_OK, path) ||
-		     find_in(run_path, facts->path, name, R_OK, path) ||
+		     find_in(facts->run_path, facts->path, name, R_OK, path) ||
 		     find_in(USUAL_FOLDERS, nullptr, name, R_OK, path)) &&
 		    visit(walk, path))
 			return true;

@@ -1,6 +1,7 @@
 #include "target/mappings.h"
 
 #include "base/cleanup.h"
+#include "target/proc.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -98,14 +99,12 @@ static void put_first(struct mappings *mappings, const char *path)
 
 static int read_task(pid_t task, struct mappings *mappings)
 {
-	AUTO_FCLOSE FILE *maps = nullptr;
+	AUTO_FCLOSE FILE *maps = proc_fopen(task, "maps");
 	AUTO_FREE char *line = nullptr;
 	size_t capacity = 0;
 	char path[64], executable[PATH_MAX] = "";
 	int status = 0;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", task);
-	maps = fopen(path, "re");
 	if (!maps)
 		return errno == ENOENT ? -ESRCH : -errno;
 	mappings->task = task;
@@ -154,13 +153,11 @@ void mappings_free(struct mappings *mappings)
 
 bool process_is_kernel_thread(pid_t pid)
 {
-	AUTO_FCLOSE FILE *file = nullptr;
+	AUTO_FCLOSE FILE *file = proc_fopen(pid, "stat");
 	const char *after_name;
 	char text[512] = "";
 	unsigned flags;
 
-	snprintf(text, sizeof(text), "/proc/%d/stat", pid);
-	file = fopen(text, "re");
 	if (!file)
 		return false;
 	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
@@ -186,20 +183,17 @@ int mappings_check_proc(struct error *error)
 int mappings_open_file(const struct mappings *mappings, const struct mapping *mapping)
 {
 	AUTO_CLOSE int handle = -1;
-	char path[96];
+	char name[48];
 
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mappings->task,
-		 mapping->start, mapping->end);
-	handle = open(path, O_PATH | O_CLOEXEC);
+	snprintf(name, sizeof(name), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+		 mapping->end);
+	handle = proc_open(mappings->task, name, O_PATH);
 	return handle < 0 ? -errno : safe_reopen(handle);
 }
 
 int mappings_open_root(const struct mappings *mappings)
 {
-	char path[64];
-	int fd;
+	int fd = proc_open(mappings->task, "root", O_PATH | O_DIRECTORY);
 
-	snprintf(path, sizeof(path), "/proc/%d/root", mappings->task);
-	fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }

@@ -3,9 +3,9 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "target/call_timeouts.h"
+#include "target/proc.h"
 
 #include <elf.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -97,17 +97,9 @@ static void set_registers(pid_t tid, struct user_regs_struct registers)
 
 static uint64_t status_field(pid_t tid, const char *name, int base)
 {
-	AUTO_FCLOSE FILE *status = nullptr;
-	AUTO_FREE char *line = nullptr;
-	size_t capacity = 0;
-	char path[32];
+	AUTO_FREE char *value = proc_take_field(proc_fopen(tid, "status"), name);
 
-	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	status = fopen(path, "re");
-	while (status && getline(&line, &capacity, status) > 0)
-		if (strncmp(line, name, strlen(name)) == 0)
-			return strtoull(line + strlen(name), nullptr, base);
-	return UINT64_MAX;
+	return value ? strtoull(value, nullptr, base) : UINT64_MAX;
 }
 
 static bool runs_handler(const struct child_event *event)

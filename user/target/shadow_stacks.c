@@ -1,27 +1,14 @@
 #include "target/shadow_stacks.h"
 
 #include "base/cleanup.h"
+#include "target/proc.h"
 
 #include <string.h>
 
-/* Whether the first line that starts with `field` holds `word`. */
-static bool field_has(const char *path, const char *field, const char *word)
-{
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	AUTO_FREE char *line = nullptr;
-	size_t size = 0;
-
-	while (file && getline(&line, &size, file) > 0)
-		if (strncmp(line, field, strlen(field)) == 0)
-			return strstr(line, word);
-	return false;
-}
-
 bool shadow_stacks_are_possible(pid_t pid)
 {
-	char status[32];
+	AUTO_FREE char *host = proc_take_field(fopen("/proc/cpuinfo", "re"), "flags");
+	AUTO_FREE char *own = proc_take_field(proc_fopen(pid, "status"), "x86_Thread_features:");
 
-	snprintf(status, sizeof(status), "/proc/%d/status", pid);
-	return field_has("/proc/cpuinfo", "flags", " user_shstk") ||
-	       field_has(status, "x86_Thread_features:", "shstk");
+	return (host && strstr(host, " user_shstk")) || (own && strstr(own, "shstk"));
 }
