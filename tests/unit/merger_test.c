@@ -1,6 +1,7 @@
 #include "bpf/buckets.h"
 #include "model/figures.h"
 #include "model/merger.h"
+#include "model/sampling.h"
 #include "sample.h"
 
 #include <string.h>

@@ -1,7 +1,5 @@
 #include "model/figures.h"
 
-#include "model/sampling.h"
-
 #include <math.h>
 
 struct count count_at(const struct count *counts, size_t event)
@@ -112,7 +110,7 @@ struct count region_estimated_self(const struct region_row *row, size_t event)
 				      : count_at(row->self, event);
 }
 
-static struct figure marked(const struct region_row *row, struct count count)
+struct figure region_figure(const struct region_row *row, struct count count)
 {
 	struct figure figure = figure_of(count);
 
@@ -123,30 +121,7 @@ static struct figure marked(const struct region_row *row, struct count count)
 
 struct figure region_calls(const struct region_row *row)
 {
-	return marked(row, (struct count){region_estimated_calls(row), 1});
-}
-
-static struct figure reliable(const struct snapshot *snapshot, const struct region_row *row,
-			      const struct count *observed, struct count estimated, size_t event)
-{
-	struct figure bound = figure_of(count_at(observed, event));
-
-	if (!region_is_sampled(row) || sampling_suffices(snapshot, row, observed, event))
-		return marked(row, estimated);
-	bound.at_least = true;
-	return bound;
-}
-
-struct figure region_total(const struct snapshot *snapshot, const struct region_row *row,
-			   size_t event)
-{
-	return reliable(snapshot, row, row->total, region_estimated_total(row, event), event);
-}
-
-struct figure region_self(const struct snapshot *snapshot, const struct region_row *row,
-			  size_t event)
-{
-	return reliable(snapshot, row, row->self, region_estimated_self(row, event), event);
+	return region_figure(row, (struct count){region_estimated_calls(row), 1});
 }
 
 static bool is_weighted(const struct region_row *row)

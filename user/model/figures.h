@@ -41,12 +41,10 @@ uint64_t region_estimated_calls(const struct region_row *row);
 struct count region_estimated_total(const struct region_row *row, size_t event);
 struct count region_estimated_self(const struct region_row *row, size_t event);
 
-/* The same, marked. Where the sample is too thin to scale, what was observed is a lower bound. */
+/* One of those counts as a figure: an estimate if the row is sampled, a bound if its coverage is
+ * unknown. */
+struct figure region_figure(const struct region_row *row, struct count count);
 struct figure region_calls(const struct region_row *row);
-struct figure region_total(const struct snapshot *snapshot, const struct region_row *row,
-			   size_t event);
-struct figure region_self(const struct snapshot *snapshot, const struct region_row *row,
-			  size_t event);
 
 /*
  * What percentiles and ratios are taken from. Where rows of different coverage have merged, each

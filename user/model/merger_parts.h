@@ -3,9 +3,6 @@
 
 #include "model/merger.h"
 
-/* Replaces an optional string with a copy of another. */
-int optional_copy(char **into, const char *from);
-
 /* Adds the counts of what is being added, NULL for unknown. A NULL `*into` starts at zero. */
 int merger_add_counts(struct merger *merger, struct count **into, const struct count *from);
 

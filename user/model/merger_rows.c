@@ -7,15 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-int optional_copy(char **into, const char *from)
-{
-	if (!optional_compare(*into, from))
-		return 0;
-	free(*into);
-	*into = from ? strdup(from) : nullptr;
-	return from && !*into ? -ENOMEM : 0;
-}
-
 int merger_find(struct merger *merger, struct lookup *lookup, const struct merge_key *merge_key,
 		size_t *index)
 {

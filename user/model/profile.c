@@ -1,7 +1,7 @@
 #include "model/profile.h"
 
 #include "base/cleanup.h"
-#include "model/merger_parts.h"
+#include "base/optional.h"
 #include "model/sum.h"
 
 #include <string.h>

@@ -1,5 +1,7 @@
 #include "model/runs.h"
 
+#include "model/sampling.h"
+
 #include <math.h>
 #include <string.h>
 

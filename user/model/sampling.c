@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "bpf/buckets.h"
-#include "model/figures.h"
 
 #include <math.h>
 #include <string.h>
@@ -78,4 +77,30 @@ bool sampling_suffices(const struct snapshot *snapshot, const struct region_row 
 	return !row->coverage.skewed &&
 	       !(row->coverage.bursty_faults && snapshot->events.items[event].is_page_fault) &&
 	       2 * unobserved * error_of(snapshot, row, observed, event) <= TOLERANCE;
+}
+
+static struct figure estimate_or_bound(const struct snapshot *snapshot,
+				       const struct region_row *row, const struct count *observed,
+				       struct count estimated, size_t event)
+{
+	struct figure bound = figure_of(count_at(observed, event));
+
+	if (!region_is_sampled(row) || sampling_suffices(snapshot, row, observed, event))
+		return region_figure(row, estimated);
+	bound.at_least = true;
+	return bound;
+}
+
+struct figure region_total(const struct snapshot *snapshot, const struct region_row *row,
+			   size_t event)
+{
+	return estimate_or_bound(snapshot, row, row->total, region_estimated_total(row, event),
+				 event);
+}
+
+struct figure region_self(const struct snapshot *snapshot, const struct region_row *row,
+			  size_t event)
+{
+	return estimate_or_bound(snapshot, row, row->self, region_estimated_self(row, event),
+				 event);
 }

@@ -1,7 +1,7 @@
 /* Coverage vouches for a row's calls. Whether it may scale an event too depends on the sample. */
 #pragma once
 
-#include "model/snapshot.h"
+#include "model/figures.h"
 
 /*
  * Whether scaling is within 15%, at two standard errors, for one event of a sampled row.
@@ -9,3 +9,9 @@
  */
 bool sampling_suffices(const struct snapshot *snapshot, const struct region_row *row,
 		       const struct count *observed, size_t event);
+
+/* The estimate for an event, or the observed count as a lower bound if the sample is too small. */
+struct figure region_total(const struct snapshot *snapshot, const struct region_row *row,
+			   size_t event);
+struct figure region_self(const struct snapshot *snapshot, const struct region_row *row,
+			  size_t event);

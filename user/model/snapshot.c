@@ -14,11 +14,6 @@ const char *const grouping_words[] = {
 	nullptr,
 };
 
-int optional_compare(const char *a, const char *b)
-{
-	return a && b ? strcmp(a, b) : COMPARE(a != nullptr, b != nullptr);
-}
-
 struct count *snapshot_new_counts(const struct snapshot *snapshot)
 {
 	struct count *counts = calloc(snapshot->events.count ?: 1, sizeof(*counts));

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/optional.h"
 #include "model/histogram.h"
 #include "model/profile.h"
 
@@ -204,8 +205,5 @@ int region_row_add_caller(struct region_row *row, const char *name, uint64_t cal
  * and key always merge, whatever `by` is. BY_REGION leaves one process row, for all.
  */
 int snapshot_group(struct snapshot *snapshot, enum grouping by);
-
-/* As strcmp, with NULL before every string. */
-int optional_compare(const char *a, const char *b);
 
 void snapshot_free(struct snapshot *snapshot);

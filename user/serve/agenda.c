@@ -1,6 +1,6 @@
 #include "serve/agenda.h"
 
-#include "model/snapshot.h"
+#include "base/optional.h"
 
 bool job_measures_alike(const struct job *a, const struct job *b)
 {

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "model/sampling.h"
 #include "output/text.h"
 
 #include <math.h>

@@ -1,5 +1,6 @@
 #include "output/summary/finding_rules.h"
 
+#include "model/sampling.h"
 #include "output/units.h"
 
 #include <math.h>

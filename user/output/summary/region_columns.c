@@ -1,6 +1,7 @@
 #include "output/summary/region_columns.h"
 
 #include "base/cleanup.h"
+#include "model/sampling.h"
 
 #include <math.h>
 
