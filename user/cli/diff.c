@@ -3,9 +3,9 @@
 
 #include "base/cleanup.h"
 #include "base/ulimits.h"
+#include "cli/output_options.h"
 #include "model/comparison.h"
 #include "output/json/read.h"
-#include "output/output.h"
 #include "output/text.h"
 
 #include <argp.h>
@@ -15,11 +15,10 @@
 
 enum {
 	EXIT_CROSSED = 1,
-	OPTION_FORMAT = 256,
-	OPTION_FAIL_OVER,
+	OPTION_FAIL_OVER = 256,
 };
 
-struct request {
+struct diff_options {
 	struct output_options output;
 	const char *paths[2];
 	ARRAY(struct limit) limits;
@@ -41,15 +40,12 @@ static bool parse_limit(char *text, struct limit *limit)
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	struct request *request = state->input;
+	struct diff_options *options = state->input;
 	struct limit limit = {};
 
 	switch (key) {
-	case 'o':
-		request->output.path = text;
-		return 0;
-	case OPTION_FORMAT:
-		request->output.format = text;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->output;
 		return 0;
 	case OPTION_FAIL_OVER:
 		if (!parse_limit(text, &limit))
@@ -57,13 +53,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 				state,
 				"--fail-over takes EVENT=PERCENT, as in minor-faults=10%%, not '%s'",
 				text);
-		return -ARRAY_ADD(&request->limits, limit);
+		return -ARRAY_ADD(&options->limits, limit);
 	case ARGP_KEY_ARG:
-		if (state->arg_num < LENGTH(request->paths))
-			request->paths[state->arg_num] = text;
+		if (state->arg_num < LENGTH(options->paths))
+			options->paths[state->arg_num] = text;
 		return 0;
 	case ARGP_KEY_END:
-		if (state->arg_num != LENGTH(request->paths))
+		if (state->arg_num != LENGTH(options->paths))
 			argp_error(state, "name two saved results, BEFORE and AFTER");
 		return 0;
 	default:
@@ -74,16 +70,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp parser = {
 	.options =
 		(const struct argp_option[]){
-			{"output", 'o', "FILE", 0,
-			 "Write to FILE; its extension chooses the format", 0},
-			{"format", OPTION_FORMAT, "FORMAT", 0, "table, json, csv, markdown or html",
-			 0},
 			{"fail-over", OPTION_FAIL_OVER, "EVENT=PERCENT", 0,
 			 "Exit with 1 if EVENT, or calls, p50 or p99, rose by more in any region; repeatable",
 			 0},
 			{},
 		},
 	.parser = parse_option,
+	.children = (const struct argp_child[]){{.argp = &OUTPUT_PARSER}, {}},
 	.args_doc = "BEFORE AFTER",
 	.doc = "Compare two saved JSON results: each region by name, for each call. Needs no privilege.\v"
 	       "A file may hold several runs, one after another. With three or more on each side, a "
@@ -99,15 +92,15 @@ static int receive(struct snapshot *snapshot, void *runs, struct error *error)
 }
 
 /* Returns the number of regions that crossed a limit, or a negative errno. */
-static ssize_t run(const struct request *request, struct error *error)
+static ssize_t run(const struct diff_options *options, struct error *error)
 {
 	CLEANUP(runs_free) struct runs before = {}, after = {};
 	CLEANUP(comparison_free) struct comparison comparison = {};
 	struct output *output;
-	int status = output_open(&request->output, &output, error)
-		?: json_read_path(request->paths[0], receive, &before, error)
-		?: json_read_path(request->paths[1], receive, &after, error)
-		?: comparison_make(&before, &after, request->limits.items, request->limits.count, &comparison, error)
+	int status = output_open(&options->output, &output, error)
+		?: json_read_path(options->paths[0], receive, &before, error)
+		?: json_read_path(options->paths[1], receive, &after, error)
+		?: comparison_make(&before, &after, options->limits.items, options->limits.count, &comparison, error)
 		?: output_write_comparison(output, &comparison, error);
 	int closed = output_close(output, error);
 
@@ -122,14 +115,14 @@ static ssize_t run(const struct request *request, struct error *error)
 
 int diff_command(int argc, char **argv)
 {
-	struct request request = {.output.stream = stdout};
+	struct diff_options options = {.output.stream = stdout};
 	struct error error = {};
 	ssize_t crossed;
 
 	argv[0] = "regionstat diff";
 	argp_err_exit_status = EXIT_ERROR;
-	crossed = -argp_parse(&parser, argc, argv, 0, nullptr, &request) ?: run(&request, &error);
-	ARRAY_FREE(&request.limits);
+	crossed = -argp_parse(&parser, argc, argv, 0, nullptr, &options) ?: run(&options, &error);
+	ARRAY_FREE(&options.limits);
 	if (crossed < 0)
 		text_complain("%s", error_text(&error, ulimits_explain((int)crossed, &error)));
 	return crossed < 0 ? EXIT_ERROR : crossed ? EXIT_CROSSED : EXIT_SUCCESS;

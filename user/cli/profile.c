@@ -17,11 +17,7 @@ static const struct argp_option OPTIONS[] = {
 	{"period", 'c', "N", 0, "a stack for every N events; in ns for cpu-clock", 0},
 	{"frequency", 'F', "HZ", 0,
 	 "stacks a second, for cpu-clock and hardware events (default: 997)", 0},
-	{.doc = "Output:", .group = 4},
-	{"output", 'o', "FILE", 0,
-	 "write here; the extension picks the format (default: stdout, or stderr with COMMAND)", 0},
-	{"format", OPTION_FORMAT, "FORMAT", 0,
-	 "table, json, folded, svg, pprof, csv, markdown or html", 0},
+	{.doc = STAT_OUTPUT_HEADING, .group = OUTPUT_HELP_GROUP},
 	{},
 };
 
@@ -107,7 +103,8 @@ int profile_command(int argc, char **argv)
 	struct argp_option request_options[REQUEST_OPTION_LIMIT] = {};
 	const struct argp request_parser = {.options = request_options,
 					    .parser = REQUEST_PARSER.parser};
-	const struct argp_child children[] = {{.argp = &request_parser}, {}};
+	const struct argp_child children[] = {
+		{.argp = &request_parser}, {.argp = &OUTPUT_PARSER}, {}};
 	const struct argp parser = {OPTIONS, parse_option, "[-- COMMAND...]", DESCRIPTION, children,
 				    nullptr, nullptr};
 	struct profile_options options = {.shared.output.profiles = true};

@@ -2,20 +2,19 @@
 #include "cli/commands.h"
 
 #include "base/ulimits.h"
+#include "cli/output_options.h"
 #include "output/json/read.h"
-#include "output/output.h"
 #include "output/text.h"
 
 #include <argp.h>
 #include <string.h>
 
 enum {
-	OPTION_FORMAT = 256,
-	OPTION_SORT,
+	OPTION_SORT = 256,
 	OPTION_BY,
 };
 
-struct request {
+struct report_options {
 	struct output_options output;
 	char **paths;
 	int path_count;
@@ -23,29 +22,26 @@ struct request {
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	struct request *request = state->input;
+	struct report_options *options = state->input;
 
 	switch (key) {
-	case 'o':
-		request->output.path = text;
-		return 0;
-	case OPTION_FORMAT:
-		request->output.format = text;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->output;
 		return 0;
 	case OPTION_SORT:
-		request->output.sort = text;
+		options->output.sort = text;
 		return 0;
 	case OPTION_BY:
-		request->output.regroups = true;
-		for (request->output.by = 0; grouping_words[request->output.by];
-		     request->output.by++)
-			if (!strcasecmp(grouping_words[request->output.by], text))
+		options->output.regroups = true;
+		for (options->output.by = 0; grouping_words[options->output.by];
+		     options->output.by++)
+			if (!strcasecmp(grouping_words[options->output.by], text))
 				return 0;
 		argp_error(state, "--by takes process, thread, region or cgroup, not '%s'", text);
 		return EINVAL;
 	case ARGP_KEY_ARGS:
-		request->paths = state->argv + state->next;
-		request->path_count = state->argc - state->next;
+		options->paths = state->argv + state->next;
+		options->path_count = state->argc - state->next;
 		return 0;
 	case ARGP_KEY_NO_ARGS:
 		argp_error(state, "name a file that `regionstat stat -o FILE.json` saved");
@@ -58,11 +54,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp parser = {
 	.options =
 		(const struct argp_option[]){
-			{"output", 'o', "FILE", 0,
-			 "Write to FILE; its extension chooses the format", 0},
-			{"format", OPTION_FORMAT, "FORMAT", 0,
-			 "table, json, csv, markdown or html; for a profile also folded, svg or pprof",
-			 0},
 			{"sort", OPTION_SORT, "EVENT", 0,
 			 "Order rows by an event, 'calls' or 'name'", 0},
 			{"by", OPTION_BY, "WHAT", 0,
@@ -70,6 +61,7 @@ static const struct argp parser = {
 			{},
 		},
 	.parser = parse_option,
+	.children = (const struct argp_child[]){{.argp = &OUTPUT_PARSER}, {}},
 	.args_doc = "FILE...",
 	.doc = "Show saved JSON results in any format. Needs no privilege.\v"
 	       "Intervals, runs and hosts are added up; the rows of several runs merge by region "
@@ -84,14 +76,14 @@ static int receive(struct snapshot *snapshot, void *output, struct error *error)
 	return output_write(output, snapshot, error);
 }
 
-static int run(const struct request *request, struct error *error)
+static int run(const struct report_options *options, struct error *error)
 {
 	struct output *output;
-	int status = output_open(&request->output, &output, error);
+	int status = output_open(&options->output, &output, error);
 
-	for (int i = 0; !status && i < request->path_count; i++) {
+	for (int i = 0; !status && i < options->path_count; i++) {
 		output_end_run(output);
-		status = json_read_path(request->paths[i], receive, output, error);
+		status = json_read_path(options->paths[i], receive, output, error);
 	}
 	if (!status)
 		return output_close(output, error);
@@ -101,15 +93,16 @@ static int run(const struct request *request, struct error *error)
 
 int report_command(int argc, char **argv)
 {
-	struct request request = {.output = {.stream = stdout, .sums = true, .profiles = true}};
+	struct report_options options = {
+		.output = {.stream = stdout, .sums = true, .profiles = true}};
 	struct error error = {};
 	int status;
 
 	argv[0] = "regionstat report";
 	argp_err_exit_status = EXIT_ERROR;
-	if (argp_parse(&parser, argc, argv, 0, nullptr, &request))
+	if (argp_parse(&parser, argc, argv, 0, nullptr, &options))
 		return EXIT_ERROR;
-	status = run(&request, &error);
+	status = run(&options, &error);
 	if (ulimits_explain(status, &error))
 		text_complain("%s", error_text(&error, status));
 	return status ? EXIT_ERROR : EXIT_SUCCESS;

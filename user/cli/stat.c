@@ -13,15 +13,12 @@ enum {
 	REPEAT_LIMIT = 100000,
 };
 enum {
-	OPTION_SORT = OPTION_FORMAT + 1,
+	OPTION_SORT = 0x200,
 	OPTION_REPEAT,
 };
 
 static const struct argp_option OPTIONS[] = {
-	{.doc = "Output:", .group = 4},
-	{"output", 'o', "FILE", 0,
-	 "write here; the extension picks the format (default: stdout, or stderr with COMMAND)", 0},
-	{"format", OPTION_FORMAT, "FORMAT", 0, "table, json, csv, markdown or html", 0},
+	{.doc = STAT_OUTPUT_HEADING, .group = OUTPUT_HELP_GROUP},
 	{"sort", OPTION_SORT, "EVENT", 0, "order rows by an event, calls or name", 0},
 	{"repeat", OPTION_REPEAT, "N", 0,
 	 "run COMMAND, or measure for -d, N times; show the mean and spread", 0},
@@ -58,12 +55,7 @@ error_t stat_parse_option(int key, char *text, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->measured;
-		return 0;
-	case 'o':
-		options->output.path = text;
-		return 0;
-	case OPTION_FORMAT:
-		options->output.format = text;
+		state->child_inputs[1] = &options->output;
 		return 0;
 	case OPTION_SORT:
 		options->output.sort = text;
@@ -165,7 +157,8 @@ int stat_main(const struct argp *parser, struct stat_options *options, int argc,
 
 int stat_command(int argc, char **argv)
 {
-	static const struct argp_child CHILDREN[] = {{.argp = &REQUEST_PARSER}, {}};
+	static const struct argp_child CHILDREN[] = {
+		{.argp = &REQUEST_PARSER}, {.argp = &OUTPUT_PARSER}, {}};
 	static const struct argp PARSER = {OPTIONS,	stat_parse_option, "[-- COMMAND...]",
 					   DESCRIPTION, CHILDREN,	   nullptr,
 					   nullptr};

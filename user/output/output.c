@@ -2,15 +2,10 @@
 
 #include "base/cleanup.h"
 #include "model/collection.h"
-#include "output/csv/csv.h"
 #include "output/destination.h"
 #include "output/diff/changes.h"
-#include "output/html/html.h"
-#include "output/json/write.h"
-#include "output/profile/formats.h"
+#include "output/formats.h"
 #include "output/summary/summary.h"
-#include "output/table/markdown.h"
-#include "output/table/terminal.h"
 
 #include <string.h>
 
@@ -18,29 +13,13 @@ struct output {
 	const struct format *format;
 	struct destination destination;
 	char *sort;
-	bool one_line, sums;
-	uint64_t written;
+	bool sums;
+	struct write_context context;
 	struct order order;
 	struct lookup said;
-	struct csv csv;
+
 	struct collection parts;
 };
-
-/* A format either lays out a document, or writes data. */
-struct format {
-	const char *name;
-	const char *extensions[3];
-	int (*lay_out)(FILE *stream, const struct document *document);
-	bool is_page; /* roomy, and cannot be continued */
-	int (*write)(struct output *output, const struct snapshot *snapshot);
-	int (*write_changes)(FILE *stream, const struct comparison *comparison);
-	int (*write_profile)(FILE *stream, const struct snapshot *snapshot);
-};
-
-static int lay_out_table(FILE *stream, const struct document *document)
-{
-	return terminal_write(stream, document, terminal_width(stream));
-}
 
 static int write_summary(struct output *output, const struct snapshot *snapshot)
 {
@@ -54,72 +33,10 @@ static int write_summary(struct output *output, const struct snapshot *snapshot)
 	CLEANUP(document_free) struct document document = {};
 	FILE *stream = output->destination.stream;
 
-	if (output->written || (stream == stderr && snapshot->command.count))
+	if (!output->context.is_first || (stream == stderr && snapshot->command.count))
 		putc('\n', stream); /* apart from the last interval, or the command's own output */
 	return summary_build(&document, snapshot, &options)
-		       ?: output->format->lay_out(stream, &document);
-}
-
-static int write_json(struct output *output, const struct snapshot *snapshot)
-{
-	return json_write(output->destination.stream, snapshot, output->one_line);
-}
-
-static int write_csv(struct output *output, const struct snapshot *snapshot)
-{
-	return csv_write(&output->csv, output->destination.stream, snapshot);
-}
-
-static const struct format formats[] = {
-	{"table", {".txt"}, lay_out_table, .write = write_summary},
-	{"json",
-	 {".json", ".jsonl", ".ndjson"},
-	 .write = write_json,
-	 .write_changes = changes_write_json},
-	{"csv",
-	 {".csv"},
-	 .write = write_csv,
-	 .write_changes = changes_write_csv,
-	 .write_profile = profile_csv_write},
-	{"markdown", {".md", ".markdown"}, markdown_write, .write = write_summary},
-	{"html", {".html", ".htm"}, html_write, .is_page = true, .write = write_summary},
-	{"folded", {".folded", ".collapsed"}, .write_profile = folded_write},
-	{"svg", {".svg"}, .write_profile = flame_graph_write},
-	{"pprof", {".pprof", ".pb", ".gz"}, .write_profile = pprof_write},
-};
-
-static const struct format *format_of_path(const char *path)
-{
-	const char *extension = path ? strrchr(path, '.') : nullptr;
-
-	for (size_t i = 0; extension && i < LENGTH(formats); i++)
-		for (size_t j = 0; j < LENGTH(formats[i].extensions); j++)
-			if (!strcasecmp(extension, formats[i].extensions[j] ?: ""))
-				return &formats[i];
-	return &formats[0];
-}
-
-static int find_format(const struct output_options *options, const struct format **format,
-		       struct error *error)
-{
-	*format = format_of_path(options->path);
-	if (!options->format)
-		return 0;
-	for (*format = formats; *format < formats + LENGTH(formats); ++*format)
-		if (!strcasecmp(options->format, (*format)->name))
-			return 0;
-	error_set(error, 0, "unknown format '%.100s'\n  the formats are", options->format);
-	for (size_t i = 0; i < LENGTH(formats); i++)
-		error_set(error, 0, "%s%s %s", error->text, i ? "," : ":", formats[i].name);
-	return -EINVAL;
-}
-
-static int check_format(const struct format *format, bool has_profile, struct error *error)
-{
-	if (format->write || has_profile)
-		return 0;
-	return error_set(error, -EINVAL, "the %s format is for the results of regionstat profile",
-			 format->name);
+		       ?: output->format->write_document(stream, &document);
 }
 
 void output_discard(struct output *output)
@@ -128,7 +45,7 @@ void output_discard(struct output *output)
 		return;
 	destination_free(&output->destination);
 	lookup_free(&output->said);
-	csv_free(&output->csv);
+	ratios_free(&output->context.ratios);
 	collection_free(&output->parts);
 	free(output->sort);
 	free(output);
@@ -144,27 +61,28 @@ int output_open(const struct output_options *options, struct output **output, st
 		return -ENOMEM;
 	made->sort = options->sort ? strdup(options->sort) : nullptr;
 	status = (options->sort && !made->sort ? -ENOMEM : 0)
-		?: find_format(options, &made->format, error)
-		?: check_format(made->format, options->profiles, error)
+		?: format_find(options->format, options->path, &made->format, error)
+		?: format_check(made->format, options->profiles, error)
 		?: destination_open(&made->destination, options->path, options->stream, error);
 	if (status) {
 		output_discard(made);
 		return status;
 	}
-	made->one_line = options->intervals || options->repeats;
+	made->context = (struct write_context){.is_first = true,
+					       .is_series = options->intervals || options->repeats};
 	made->sums = options->sums || (options->intervals && made->format->is_page) ||
-		     (options->repeats && made->format->lay_out);
+		     (options->repeats && made->format->write_document);
 	made->parts = (struct collection){.regroups = options->regroups,
 					  .by = options->by,
 					  .keeps_timeline = made->format->is_page,
-					  .keeps_runs = made->format->lay_out};
+					  .keeps_runs = made->format->write_document};
 	*output = made;
 	return 0;
 }
 
 static int finish_write(struct output *output, int status, struct error *error)
 {
-	output->written++;
+	output->context.is_first = false;
 	if (status)
 		return error_system(error, status, "cannot write the result");
 	return destination_publish(&output->destination, error);
@@ -172,9 +90,16 @@ static int finish_write(struct output *output, int status, struct error *error)
 
 static int write_in_format(struct output *output, const struct snapshot *snapshot)
 {
-	if (snapshot->profile.event && output->format->write_profile)
-		return output->format->write_profile(output->destination.stream, snapshot);
-	return output->format->write(output, snapshot);
+	const struct format *format = output->format;
+	FILE *stream = output->destination.stream;
+
+	if (snapshot->profile.event && format->write_profile)
+		return format->write_profile(stream, snapshot);
+	if (format->write_document)
+		return write_summary(output, snapshot);
+	if (output->context.is_first && ratios_find(snapshot, &output->context.ratios))
+		return -ENOMEM;
+	return format->write_snapshot(stream, snapshot, &output->context);
 }
 
 static int write_now(struct output *output, struct snapshot *snapshot, struct error *error)
@@ -183,7 +108,7 @@ static int write_now(struct output *output, struct snapshot *snapshot, struct er
 	int misordered = order_parse(snapshot, output->sort, &output->order, error);
 
 	order_apply(&output->order, snapshot);
-	return check_format(output->format, snapshot->profile.event, error)
+	return format_check(output->format, snapshot->profile.event, error)
 		?: destination_begin(&output->destination, error)
 		?: finish_write(output, write_in_format(output, snapshot), error)
 		?: misordered;
@@ -219,7 +144,7 @@ int output_write_comparison(struct output *output, const struct comparison *comp
 		status = format->write_changes(output->destination.stream, comparison);
 	else
 		status = changes_build(&document, comparison, format->is_page)
-				 ?: format->lay_out(output->destination.stream, &document);
+				 ?: format->write_document(output->destination.stream, &document);
 	return finish_write(output, status, error);
 }
 

@@ -133,7 +133,7 @@ static void call_cells(struct record *record, const struct region_row *row, bool
 			    histogram_quantile(region_latency(row), percentile->share));
 }
 
-static int write_line(const struct csv *csv, FILE *stream, const struct snapshot *snapshot,
+static int write_line(FILE *stream, const struct snapshot *snapshot, const struct ratios *ratios,
 		      struct line line)
 {
 	static const struct region_row no_region;
@@ -151,7 +151,7 @@ static int write_line(const struct csv *csv, FILE *stream, const struct snapshot
 	count_cells(&record, snapshot, "", total);
 	count_cells(&record, snapshot, "self.", row->self);
 	count_cells(&record, snapshot, "outside.", line.process ? line.process->outside : nullptr);
-	ARRAY_EACH(ratio, &csv->ratios.list)
+	ARRAY_EACH(ratio, &ratios->list)
 		real_cell(&record, ratio->name,
 			  ratio_of(ratio, line.row ? region_ratio_counts(row) : total).value);
 	real_cell(&record, "counter_share", least_share(snapshot, total));
@@ -160,33 +160,25 @@ static int write_line(const struct csv *csv, FILE *stream, const struct snapshot
 	return record.status;
 }
 
-int csv_write(struct csv *csv, FILE *stream, const struct snapshot *snapshot)
+int csv_write(FILE *stream, const struct snapshot *snapshot, const struct ratios *ratios,
+	      bool with_header)
 {
-	int status = 0;
+	int status = with_header ? write_line(stream, snapshot, ratios, (struct line){}) : 0;
 
-	if (!csv->started)
-		status = ratios_find(snapshot, &csv->ratios)
-				 ?: write_line(csv, stream, snapshot, (struct line){});
-	csv->started = true;
 	ARRAY_EACH(row, &snapshot->processes)
 		status = status
-				 ?: write_line(csv, stream, snapshot,
+				 ?: write_line(stream, snapshot, ratios,
 					       (struct line){"process", .process = row});
 	ARRAY_EACH(row, &snapshot->regions)
 		status = status
-				 ?: write_line(csv, stream, snapshot,
+				 ?: write_line(stream, snapshot, ratios,
 					       (struct line){"region", .row = row});
 	ARRAY_EACH(loss, &snapshot->lost)
 		status = status
-				 ?: write_line(csv, stream, snapshot,
+				 ?: write_line(stream, snapshot, ratios,
 					       (struct line){"lost", .loss = loss});
 	if (!status && snapshot->killed_by)
-		status = write_line(csv, stream, snapshot,
+		status = write_line(stream, snapshot, ratios,
 				    (struct line){"killed_by", .signal = snapshot->killed_by});
 	return status;
-}
-
-void csv_free(struct csv *csv)
-{
-	ratios_free(&csv->ratios);
 }

@@ -5,15 +5,10 @@
 
 #include <stdio.h>
 
-/* Zeroed until the header is written. The first snapshot fixes the columns. */
-struct csv {
-	bool started;
-	struct ratios ratios;
-};
-
-/* Returns 0 or -ENOMEM; write errors stay in the stream. Snapshots must have the same events. */
-int csv_write(struct csv *csv, FILE *stream, const struct snapshot *snapshot);
-void csv_free(struct csv *csv);
+/* Returns 0 or -ENOMEM; write errors stay in the stream. All snapshots under one header need the
+ * same events and `ratios`. */
+int csv_write(FILE *stream, const struct snapshot *snapshot, const struct ratios *ratios,
+	      bool with_header);
 
 /* Writes one cell of text, so that a spreadsheet takes it as text. NULL is an empty cell. */
 int csv_write_text(FILE *stream, const char *text);

@@ -98,8 +98,7 @@ complete_value() {
 	*'[FILE:]WHAT') regions ;;
 	*' PID'*) keep '.*,' && processes | offer ;;
 	*' FILE') offer_files ;;
-	'profile --format '* | 'report --format '*) offer_these table json csv markdown html folded svg pprof ;;
-	*' --format '*) offer_these table json csv markdown html ;;
+	*' --format '*) sed -n 's/^--format=.*\t//p' <<<"$OPTIONS" | grep -oE '[^, ]+' | offer ;;
 	*' --by '*) offer_these process thread region cgroup ;;
 	*' --split '*) offer_these arg{0..5}{,:str} ;;
 	*' --comm '*) processes | cut -f 2 | offer ;;
