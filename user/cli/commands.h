@@ -1,4 +1,4 @@
-/* The subcommands. Each takes its own name as argv[0] and returns the exit status. */
+/* The subcommands. Each gets "regionstat NAME" as argv[0], and returns the exit status. */
 #pragma once
 
 enum {

@@ -119,8 +119,6 @@ int diff_command(int argc, char **argv)
 	struct error error = {};
 	ssize_t crossed;
 
-	argv[0] = "regionstat diff";
-	argp_err_exit_status = EXIT_ERROR;
 	crossed = -argp_parse(&parser, argc, argv, 0, nullptr, &options) ?: run(&options, &error);
 	ARRAY_FREE(&options.limits);
 	if (crossed < 0)

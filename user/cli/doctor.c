@@ -253,8 +253,6 @@ int doctor_command(int argc, char **argv)
 	struct trial trial = {};
 	struct error error = {};
 
-	argv[0] = "regionstat doctor";
-	argp_err_exit_status = EXIT_ERROR;
 	if (argp_parse(&parser, argc, argv, 0, nullptr, nullptr))
 		return EXIT_ERROR;
 

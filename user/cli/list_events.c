@@ -72,8 +72,6 @@ int list_events_command(int argc, char **argv)
 {
 	char *pattern = nullptr;
 
-	argv[0] = "regionstat list events";
-	argp_err_exit_status = EXIT_ERROR;
 	if (argp_parse(&parser, argc, argv, 0, nullptr, &pattern))
 		return EXIT_ERROR;
 

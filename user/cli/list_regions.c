@@ -217,8 +217,6 @@ int list_regions_command(int argc, char **argv)
 	char process[64];
 	int status;
 
-	argv[0] = "regionstat list regions";
-	argp_err_exit_status = EXIT_ERROR;
 	if (argp_parse(&PARSER, argc, argv, 0, nullptr, &arguments))
 		return EXIT_ERROR;
 	listing.near.wanted = listing.pattern = arguments.words[!arguments.pid] ?: "*";

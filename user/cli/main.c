@@ -5,12 +5,13 @@
 #include "kernel/uprobes.h"
 #include "output/text.h"
 
+#include <argp.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
-static const struct {
-	const char *name, *subject; /* `subject` is a second word, or NULL */
+static const struct command {
+	const char *name, *second_word; /* the second word is optional */
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } COMMANDS[] = {
@@ -33,7 +34,7 @@ static void print_help(FILE *to)
 	      to);
 	for (size_t i = 0; i < LENGTH(COMMANDS); i++)
 		fprintf(to, "  %s %-*s%s\n", COMMANDS[i].name, 15 - (int)strlen(COMMANDS[i].name),
-			COMMANDS[i].subject ?: "", COMMANDS[i].summary);
+			COMMANDS[i].second_word ?: "", COMMANDS[i].summary);
 	fputs("\nExamples:\n"
 	      "  regionstat stat -r parse_line -- ./app input.txt\n"
 	      "  regionstat stat -p 812 -r '*Command' -d 10s --sort minor-faults\n"
@@ -47,9 +48,10 @@ static bool is_either(const char *word, const char *one, const char *other)
 	return strcmp(word, one) == 0 || strcmp(word, other) == 0;
 }
 
-static int run(int (*command)(int argc, char **argv), int argc, char **argv)
+static int run(const struct command *command, int argc, char **argv)
 {
 	struct error error;
+	static char name[64]; /* argp keeps it as the program's name */
 
 	ulimits_spare_memory();
 	/* There may be no memory to parse options with, or for text_complain. */
@@ -60,7 +62,11 @@ static int run(int (*command)(int argc, char **argv), int argc, char **argv)
 	if (argc == 2 && strcmp(argv[1], "-h") == 0)
 		argv[1] = "--help";
 	uprobes_reserve_descriptors();
-	return command(argc, argv);
+	snprintf(name, sizeof(name), "regionstat %s%s%s", command->name,
+		 command->second_word ? " " : "", command->second_word ?: "");
+	argv[0] = name;
+	argp_err_exit_status = EXIT_ERROR;
+	return command->run(argc, argv);
 }
 
 int main(int argc, char **argv)
@@ -81,11 +87,11 @@ int main(int argc, char **argv)
 		return puts("regionstat " VERSION) < 0;
 	near.wanted = argv[1];
 	for (size_t i = 0; i < LENGTH(COMMANDS); i++) {
-		int words = COMMANDS[i].subject ? 2 : 1;
+		int words = COMMANDS[i].second_word ? 2 : 1;
 
 		if (argc > words && strcmp(argv[1], COMMANDS[i].name) == 0 &&
-		    (words == 1 || strcmp(argv[2], COMMANDS[i].subject) == 0))
-			return run(COMMANDS[i].run, argc - words, argv + words);
+		    (words == 1 || strcmp(argv[2], COMMANDS[i].second_word) == 0))
+			return run(&COMMANDS[i], argc - words, argv + words);
 		near_offer(&near, COMMANDS[i].name);
 	}
 	if (strcmp(argv[1], "list") == 0)

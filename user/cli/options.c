@@ -200,11 +200,7 @@ static int add_region(struct request *request, const char *text, struct error *e
 
 static int take_option(int key, const char *text, struct request_options *options)
 {
-	static const char *const GROUPINGS[] = {[BY_PROCESS] = "process",
-						[BY_THREAD] = "thread",
-						[BY_REGION] = "region",
-						[BY_CGROUP] = "cgroup",
-						nullptr};
+
 	static const char *const RETURNS[] = {"auto", "exits", "hook", nullptr};
 	static const char *const MARKER_MODES[] = {[MARKERS_EXACT] = "exact",
 						   [MARKERS_LIGHT] = "light",
@@ -235,7 +231,7 @@ static int take_option(int key, const char *text, struct request_options *option
 	case 'e':
 		return ARRAY_ADD(&options->event_lists, text);
 	case OPTION_BY:
-		status = parse_choice("--by", text, GROUPINGS, &choice, error);
+		status = parse_choice("--by", text, grouping_words, &choice, error);
 		request->by = choice;
 		return status;
 	case OPTION_SPLIT:
@@ -272,6 +268,21 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 }
 
 const struct argp REQUEST_PARSER = {.options = OPTIONS, .parser = parse_option};
+
+const struct argp_option *option_find(const struct argp_option *option, const char *name)
+{
+	for (; option->name || option->doc; option++)
+		if (option->name && strcmp(option->name, name) == 0)
+			return option;
+	return nullptr;
+}
+
+int request_options_set(struct request_options *options, const char *name, const char *value)
+{
+	const struct argp_option *option = option_find(OPTIONS, name);
+
+	return option ? take_option(option->key, value, options) : -EINVAL;
+}
 
 void request_options_init(struct request_options *options)
 {

@@ -17,6 +17,9 @@ extern const struct argp REQUEST_PARSER;
 
 void request_options_init(struct request_options *options);
 
+/* Sets one option by its long name, as the parser would. `value` must outlive the options. */
+int request_options_set(struct request_options *options, const char *name, const char *value);
+
 /* Checks the options against each other, fills in defaults, and parses the events. */
 int request_options_finish(struct request_options *options);
 void request_options_free(struct request_options *options);
@@ -25,3 +28,6 @@ void request_options_free(struct request_options *options);
  * option. */
 int options_parse_time(const char *option, const char *text, uint64_t bare_ns, uint64_t *ns,
 		       struct error *error);
+
+/* Finds an option in an argp table by its long name; NULL if there is none. */
+const struct argp_option *option_find(const struct argp_option *option, const char *name);

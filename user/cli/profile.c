@@ -110,6 +110,5 @@ int profile_command(int argc, char **argv)
 	struct profile_options options = {.shared.output.profiles = true};
 
 	copy_request_options(request_options);
-	argv[0] = "regionstat profile";
 	return stat_main(&parser, &options.shared, argc, argv);
 }

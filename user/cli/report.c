@@ -98,8 +98,6 @@ int report_command(int argc, char **argv)
 	struct error error = {};
 	int status;
 
-	argv[0] = "regionstat report";
-	argp_err_exit_status = EXIT_ERROR;
 	if (argp_parse(&parser, argc, argv, 0, nullptr, &options))
 		return EXIT_ERROR;
 	status = run(&options, &error);

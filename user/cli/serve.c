@@ -117,8 +117,6 @@ int serve_command(int argc, char **argv)
 	struct error error = {};
 	int status;
 
-	argv[0] = "regionstat serve";
-	argp_err_exit_status = EXIT_ERROR;
 	status = -argp_parse(&PARSER, argc, argv, 0, nullptr, &options);
 	if (!status)
 		status = options.is_worker ? work(&options.typed) : serve(&options, &error);

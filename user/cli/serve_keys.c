@@ -89,17 +89,9 @@ static error_t collect(int key, char *text, struct argp_state *state)
 
 const struct argp SETTINGS_PARSER = {.options = OPTIONS, .parser = collect};
 
-static const struct argp_option *find_option(const struct argp_option *option, const char *name)
-{
-	for (; option->name || option->doc; option++)
-		if (option->name && strcmp(option->name, name) == 0)
-			return option;
-	return nullptr;
-}
-
 int key_traits(const char *key, unsigned *traits, struct error *error)
 {
-	const struct argp_option *option = find_option(OPTIONS, key);
+	const struct argp_option *option = option_find(OPTIONS, key);
 	struct near_names near = {.wanted = key};
 	char advice[sizeof(near.best)];
 
@@ -133,10 +125,10 @@ static bool is_yes(const char *text)
 
 int key_apply(const struct setting *setting, struct target_options *options)
 {
-	const struct argp_option *shared = find_option(REQUEST_PARSER.options, setting->key);
+
 	struct error *error = &options->measured.error;
 
-	switch (find_option(OPTIONS, setting->key)->key) {
+	switch (option_find(OPTIONS, setting->key)->key) {
 	case OPTION_LABELS:
 		return labels_parse(setting->value, &options->labels, error);
 	case OPTION_EXPIRE:
@@ -157,8 +149,7 @@ int key_apply(const struct setting *setting, struct target_options *options)
 	default:
 		break;
 	}
-	return -REQUEST_PARSER.parser(shared->key, setting->value,
-				      &(struct argp_state){.input = &options->measured});
+	return request_options_set(&options->measured, setting->key, setting->value);
 }
 
 int address_parse(const char *text, struct address *address, struct error *error)

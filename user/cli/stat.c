@@ -164,6 +164,5 @@ int stat_command(int argc, char **argv)
 					   nullptr};
 	struct stat_options options = {};
 
-	argv[0] = "regionstat stat";
 	return stat_main(&PARSER, &options, argc, argv);
 }

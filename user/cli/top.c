@@ -74,8 +74,6 @@ int top_command(int argc, char **argv)
 	int status;
 
 	request_options_init(&options.measured);
-	argv[0] = "regionstat top";
-	argp_err_exit_status = EXIT_ERROR;
 	status = -argp_parse(&PARSER, argc, argv, ARGP_IN_ORDER, nullptr, &options)
 		?: fill_in(request, error)
 		?: request_options_finish(&options.measured)
