@@ -1,6 +1,7 @@
 #include "serve/labels.h"
 
 #include "base/cleanup.h"
+#include "base/container_id.h"
 #include "output/text.h"
 
 #include <inttypes.h>
@@ -85,14 +86,15 @@ static bool cut_suffix(char *name, const char *suffix)
 	return true;
 }
 
-/* A container's cgroup is ID or RUNTIME-ID.scope. Its monitor's has the ID too. */
+/* Only a full ID becomes a label. It is terminated in place, so the name is no unit's any more. */
 static const char *container_in(char *name)
 {
-	const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
+	const char *id;
 
-	if (strspn(id, "0123456789abcdef") != CONTAINER_ID_LENGTH || strstr(name, "conmon"))
+	if (container_id_in(name, &id) != CONTAINER_ID_LENGTH)
 		return nullptr;
-	return !id[CONTAINER_ID_LENGTH] || cut_suffix(name, ".scope") ? id : nullptr;
+	cut_suffix(name, ".scope");
+	return id;
 }
 
 /* A pod's is podUID, or kubepods-CLASS-podUID.slice with _ for each - of the UID. */

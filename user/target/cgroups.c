@@ -1,6 +1,7 @@
 #include "target/cgroups.h"
 
 #include "base/cleanup.h"
+#include "base/container_id.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +14,6 @@
 
 enum {
 	FILEID_KERNFS = 0xfe,
-	ID_DIGITS_LEAST = 12, /* fewer are a session's number, or a word */
 };
 
 static int find_mount(char mount[PATH_MAX], struct error *error)
@@ -79,15 +79,12 @@ char *cgroup_path_of(uint64_t id)
 	return strdup(path[strlen(mount)] ? path + strlen(mount) : "/");
 }
 
-/* Runtimes name a container's cgroup ID, or RUNTIME-ID.scope. Podman's monitor has the ID too. */
-static bool names_container(const char *name, const char *id)
+static bool names_container(const char *name, const char *prefix)
 {
-	const char *dash = strrchr(name, '-'), *own = dash ? dash + 1 : name;
-	size_t digits = strspn(own, "0123456789abcdef");
+	const char *id;
+	size_t digits = container_id_in(name, &id);
 
-	return strncasecmp(own, id, strlen(id)) == 0 && digits >= strlen(id) &&
-	       digits >= ID_DIGITS_LEAST && (!own[digits] || strcmp(own + digits, ".scope") == 0) &&
-	       !strstr(name, "conmon");
+	return digits && digits >= strlen(prefix) && strncasecmp(id, prefix, strlen(prefix)) == 0;
 }
 
 int cgroup_name_of_container(const char *id, char name[NAME_MAX + 1], struct error *error)
