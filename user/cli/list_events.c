@@ -3,10 +3,11 @@
 
 #include "base/cleanup.h"
 #include "events/catalog.h"
+#include "output/table/smartcols.h"
 #include "output/text.h"
 
 #include <argp.h>
-#include <libsmartcols.h>
+
 #include <string.h>
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -45,15 +46,10 @@ static int add_line(void *table, const struct catalog_entry *entry)
 	       ?: scols_line_set_data(line, 3, description);
 }
 
-static void release_table(struct libscols_table **table)
-{
-	scols_unref_table(*table);
-}
-
 /* Returns the number of events, or a negative errno. */
 static int print_events(const char *pattern)
 {
-	CLEANUP(release_table) struct libscols_table *table = scols_new_table();
+	AUTO_SCOLS *table = scols_new_table();
 
 	if (!table || !scols_table_new_column(table, "EVENT", 0, 0) ||
 	    !scols_table_new_column(table, "KIND", 0, 0) ||

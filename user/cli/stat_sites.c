@@ -2,11 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/lookup.h"
+#include "output/table/smartcols.h"
 #include "output/table/terminal.h"
 #include "output/text.h"
 #include "output/units.h"
 
-#include <libsmartcols.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -65,15 +65,10 @@ static const char *cell_of(const struct site_report *sites, size_t index, int co
 	}
 }
 
-static void release_table(struct libscols_table **table)
-{
-	scols_unref_table(*table);
-}
-
 /* For a pipe: each site is one whole line. */
 static int print_lines(const struct site_report *sites, size_t count)
 {
-	CLEANUP(release_table) struct libscols_table *table = scols_new_table();
+	AUTO_SCOLS *table = scols_new_table();
 	struct short_text number;
 
 	if (!table || scols_table_enable_noencoding(table, true))
@@ -137,7 +132,7 @@ static void add_totals(struct document *document, const struct site_report *site
 		regions, plural(regions), regions - refused - stepped, stepped, refused);
 }
 
-static int print_sheet(const struct site_report *sites, size_t count)
+static int print_table(const struct site_report *sites, size_t count)
 {
 	CLEANUP(document_free) struct document document = {};
 	struct short_text number;
@@ -145,7 +140,7 @@ static int print_sheet(const struct site_report *sites, size_t count)
 
 	for (size_t i = 1; i < count; i++)
 		has_one_file &= sites[i].file == sites->file;
-	document_sheet(&document);
+	document_table(&document);
 	document_label_column(&document, TITLES[COLUMN_REGION]);
 	for (size_t i = 0; i < count; i++)
 		document_label(&document, 0, "%s", starts_region(sites, i) ? sites[i].region : "");
@@ -172,6 +167,6 @@ static int print_sheet(const struct site_report *sites, size_t count)
 int stat_show_sites(void *context, const struct site_report *sites, size_t count)
 {
 	(void)context;
-	return count && isatty(STDOUT_FILENO) ? print_sheet(sites, count)
+	return count && isatty(STDOUT_FILENO) ? print_table(sites, count)
 					      : print_lines(sites, count);
 }

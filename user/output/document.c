@@ -56,9 +56,9 @@ void document_fold(struct document *document)
 		LAST(&document->blocks)->is_folded = true;
 }
 
-void document_sheet(struct document *document)
+void document_table(struct document *document)
 {
-	document_add(document, BLOCK_SHEET, "%s", "");
+	document_add(document, BLOCK_TABLE, "%s", "");
 }
 
 static void add_column(struct document *document, const char *group, const char *title, bool label)
@@ -133,13 +133,13 @@ void document_axis(struct document *document, const char *left, const char *righ
 	LAST(&document->blocks)->axis[1] = checked(document, text_printable(right));
 }
 
-size_t sheet_group_end(const struct block *sheet, size_t first)
+size_t table_group_end(const struct block *table, size_t first)
 {
-	const char *group = sheet->columns.items[first].group;
+	const char *group = table->columns.items[first].group;
 	size_t end = first + 1;
 
-	while (group && end < sheet->columns.count &&
-	       !strcmp(group, sheet->columns.items[end].group ?: ""))
+	while (group && end < table->columns.count &&
+	       !strcmp(group, table->columns.items[end].group ?: ""))
 		end++;
 	return end;
 }

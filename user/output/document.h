@@ -25,7 +25,7 @@ enum block_kind {
 	BLOCK_LINE,
 	BLOCK_ITEM,    /* of a list */
 	BLOCK_COMMAND, /* to be typed; belongs to the item before it */
-	BLOCK_SHEET,
+	BLOCK_TABLE,
 	BLOCK_FOOTER,
 	BLOCK_CHART,   /* only HTML draws it */
 	BLOCK_PICTURE, /* the same; its text is SVG markup */
@@ -35,7 +35,7 @@ struct block {
 	enum block_kind kind;
 	char *text;
 	bool is_folded;		      /* a heading whose blocks a page hides until it is opened */
-	ARRAY(struct column) columns; /* of a sheet; all have as many cells */
+	ARRAY(struct column) columns; /* of a table; all have as many cells */
 	ARRAY(struct cell) bars;      /* of a chart */
 	char *axis[2];		      /* what its two ends stand for */
 };
@@ -58,8 +58,8 @@ void document_extend(struct document *document, const char *format, ...) PRINTF(
 /* Folds the last block, a heading. */
 void document_fold(struct document *document);
 
-/* A sheet is filled column by column, each from the top. */
-void document_sheet(struct document *document);
+/* A table is filled column by column, each from the top. */
+void document_table(struct document *document);
 void document_label_column(struct document *document, const char *title);
 void document_column(struct document *document, const char *group, const char *title);
 void document_label(struct document *document, unsigned indent, const char *format, ...) PRINTF(3);
@@ -72,9 +72,9 @@ void document_axis(struct document *document, const char *left, const char *righ
 void document_free(struct document *document);
 
 /* The index after the last column that shares a group with column `first`. */
-size_t sheet_group_end(const struct block *sheet, size_t first);
+size_t table_group_end(const struct block *table, size_t first);
 
-static inline size_t sheet_rows(const struct block *sheet)
+static inline size_t table_rows(const struct block *table)
 {
-	return sheet->columns.count ? sheet->columns.items[0].cells.count : 0;
+	return table->columns.count ? table->columns.items[0].cells.count : 0;
 }

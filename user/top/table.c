@@ -1,6 +1,7 @@
 #include "top/table.h"
 
 #include "base/cleanup.h"
+#include "output/table/layout.h"
 #include "output/table/shorten.h"
 #include "output/text.h"
 
@@ -9,7 +10,8 @@
 #include <sys/param.h>
 
 enum {
-	CELL_WIDTH = 8, /* with the gap before it */
+	GAP = 1,
+	LEAST_CELL_WIDTH = 7,
 	LEAST_LABEL_WIDTH = 23,
 	LEAST_HISTORY = 8,
 };
@@ -18,33 +20,14 @@ struct table {
 	const struct canvas *canvas;
 	const struct view *view;
 	const struct measure *measures;
+	struct table_layout layout;
 	size_t count, first, end; /* of the measures; [first, end) are on the screen */
 	int label_width, history;
 };
 
-static bool shares_group(const struct table *table, size_t a, size_t b)
-{
-	return a < table->count && b < table->count &&
-	       !strcmp(table->measures[a].group, table->measures[b].group);
-}
-
-/* The columns of a group are wide enough for its title between them. */
 static int width_of(const struct table *table, size_t measure)
 {
-	int title = (int)text_width(table->measures[measure].group) + 1;
-
-	if (shares_group(table, measure, measure - 1) || shares_group(table, measure, measure + 1))
-		title = (title + 1) / 2;
-	return MAX(CELL_WIDTH, title);
-}
-
-static int span(const struct table *table, size_t first, size_t end)
-{
-	int width = 0;
-
-	while (first < end)
-		width += width_of(table, first++);
-	return width;
+	return (int)table_layout_span(&table->layout, measure, measure + 1);
 }
 
 static int longest_label(const struct view *view)
@@ -63,24 +46,25 @@ static int longest_label(const struct view *view)
 
 static void lay_out(struct table *table, struct view *view)
 {
-	int room;
+	const struct table_layout *layout = &table->layout;
+	size_t room;
 
 	table->history = COLS < 60 ? 0 : MIN(MAX(COLS / 10, LEAST_HISTORY), HISTORY_LENGTH);
 	table->label_width =
 		MIN(MAX(LEAST_LABEL_WIDTH, MIN(longest_label(view), COLS / 3 - 3)), COLS / 2);
-	room = COLS - table->label_width - table->history - 1;
+	room = MAX(COLS - table->label_width - table->history - 1, 0);
 	if (view->reveals_sort && view->sort != SORT_BY_NAME) {
 		view->first_measure = MIN(view->first_measure, view->sort);
 		while (view->first_measure < view->sort &&
-		       span(table, view->first_measure, view->sort + 1) > room)
+		       table_layout_fit(layout, view->first_measure, room) <= view->sort)
 			view->first_measure++;
 	}
 	view->reveals_sort = false;
-	while (view->first_measure && span(table, view->first_measure - 1, table->count) <= room)
+	while (view->first_measure &&
+	       table_layout_fit(layout, view->first_measure - 1, room) == table->count)
 		view->first_measure--;
-	table->first = table->end = view->first_measure;
-	while (table->end < table->count && span(table, table->first, table->end + 1) <= room)
-		table->end++;
+	table->first = view->first_measure;
+	table->end = table_layout_fit(layout, table->first, room);
 }
 
 static void put_right(const struct table *table, int y, int end, enum style style, const char *text)
@@ -119,7 +103,7 @@ static int draw_header(const struct table *table, int y, const char *labels)
 
 		draw_title(table, y + 1, i, x, width_of(table, i), table->measures[i].title);
 		x += width_of(table, i);
-		if (i + 1 < table->end && shares_group(table, i, i + 1))
+		if (i + 1 < MIN(table->end, table_group_end(table->layout.table, i)))
 			continue;
 		group = text_shorten(table->measures[i].group, x - group_x - 1);
 		if (!group)
@@ -205,8 +189,16 @@ int table_draw(const struct canvas *canvas, struct view *view, const struct boar
 			      .measures = board->measures.list.items,
 			      .count = board->measures.list.count};
 	size_t room = MAX(bottom - top - TABLE_HEADER_LINES, 1), count = view->lines.count;
+	CLEANUP(document_free) struct document titles = {};
 	int status;
 
+	/* Only the titles are measured, so that columns do not move as the figures change. */
+	document_table(&titles);
+	ARRAY_EACH(measure, &board->measures.list)
+		document_column(&titles, measure->group, measure->title);
+	if (titles.failed ||
+	    table_layout_measure(&table.layout, titles.blocks.items, GAP, LEAST_CELL_WIDTH))
+		return -ENOMEM;
 	lay_out(&table, view);
 	status = draw_header(&table, top,
 			     view->is_flat ? "region" : grouping_words[board->latest.by]);
@@ -218,5 +210,6 @@ int table_draw(const struct canvas *canvas, struct view *view, const struct boar
 		status = draw_line(&table, top + TABLE_HEADER_LINES + (int)row,
 				   view->lines.items[view->first_line + row],
 				   view->first_line + row == view->cursor);
+	table_layout_free(&table.layout);
 	return status;
 }

@@ -81,11 +81,11 @@ static void add_amount(struct document *document, const struct change *change, s
 				  : units_amount(figure, change->unit).text);
 }
 
-static void add_sheet(struct document *document, const struct lines *lines, bool of_regions)
+static void add_table(struct document *document, const struct lines *lines, bool of_regions)
 {
 	bool has_significance = false;
 
-	document_sheet(document);
+	document_table(document);
 	if (of_regions) {
 		document_label_column(document, "region");
 		ARRAY_EACH(line, &lines->list)
@@ -137,7 +137,7 @@ static void add_changes(struct document *document, const struct comparison *comp
 		document_add(document, BLOCK_HEADING,
 			     of_regions ? "Regions, for each call"
 					: "The whole target, for each run");
-		add_sheet(document, &lines, of_regions);
+		add_table(document, &lines, of_regions);
 	}
 	if (hidden)
 		document_add(document, BLOCK_LINE,

@@ -92,19 +92,19 @@ static void write_text(FILE *stream, const char *before, const char *text, const
 	fputs(after, stream);
 }
 
-static void write_groups(FILE *stream, const struct block *sheet)
+static void write_groups(FILE *stream, const struct block *table)
 {
 	bool any = false;
 
-	ARRAY_EACH(column, &sheet->columns)
+	ARRAY_EACH(column, &table->columns)
 		any |= column->group != nullptr;
 	if (!any)
 		return;
 	fputs("<tr>", stream);
-	for (size_t first = 0, end; first < sheet->columns.count; first = end) {
-		const struct column *column = &sheet->columns.items[first];
+	for (size_t first = 0, end; first < table->columns.count; first = end) {
+		const struct column *column = &table->columns.items[first];
 
-		end = sheet_group_end(sheet, first);
+		end = table_group_end(table, first);
 		fprintf(stream, "<th colspan=\"%zu\" class=\"%s\">", end - first,
 			column->group	? "group"
 			: column->label ? "label"
@@ -125,18 +125,18 @@ static void write_cell(FILE *stream, const struct column *column, const struct c
 	write_text(stream, "", cell->text, column->label ? "</div></td>" : "</td>");
 }
 
-static void write_sheet(FILE *stream, const struct block *sheet)
+static void write_table(FILE *stream, const struct block *table)
 {
 	fputs("<div class=\"sheet\"><table>\n<thead>", stream);
-	write_groups(stream, sheet);
+	write_groups(stream, table);
 	fputs("<tr>", stream);
-	ARRAY_EACH(column, &sheet->columns)
+	ARRAY_EACH(column, &table->columns)
 		write_text(stream, column->label ? "<th class=\"label\"><button>" : "<th><button>",
 			   column->title, "</button></th>");
 	fputs("</tr></thead>\n<tbody>\n", stream);
-	for (size_t row = 0; row < sheet_rows(sheet); row++) {
+	for (size_t row = 0; row < table_rows(table); row++) {
 		fputs("<tr>", stream);
-		ARRAY_EACH(column, &sheet->columns)
+		ARRAY_EACH(column, &table->columns)
 			write_cell(stream, column, &column->cells.items[row]);
 		fputs("</tr>\n", stream);
 	}
@@ -191,8 +191,8 @@ int html_write(FILE *stream, const struct document *document)
 		}
 		if (block->is_folded)
 			write_text(stream, "<details><summary>", block->text, "</summary>\n");
-		else if (block->kind == BLOCK_SHEET)
-			write_sheet(stream, block);
+		else if (block->kind == BLOCK_TABLE)
+			write_table(stream, block);
 		else if (block->kind == BLOCK_CHART)
 			write_chart(stream, block);
 		else if (block->kind == BLOCK_PICTURE)

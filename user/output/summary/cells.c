@@ -1,4 +1,4 @@
-/* The choices and the cells that the summary's sheets have in common. */
+/* The choices and the cells that the summary's tables have in common. */
 #include "base/cleanup.h"
 #include "output/summary/parts.h"
 

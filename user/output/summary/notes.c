@@ -1,4 +1,4 @@
-/* What a reader must know to trust the sheets: marks, refusals, events that are missing. */
+/* What a reader must know to trust the tables: marks, refusals, events that are missing. */
 #include "base/cleanup.h"
 #include "output/summary/parts.h"
 

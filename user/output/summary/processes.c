@@ -70,7 +70,7 @@ static void add_list(struct summary *summary, const struct process_row *row)
 	if (snapshot->by == BY_CGROUP && row->task.cgroup)
 		document_extend(document, " in %s", row->task.cgroup);
 	document_extend(document, ", watched for %s", units_ns(row->elapsed_ns).text);
-	document_sheet(document);
+	document_table(document);
 	document_label_column(document, "event");
 	ARRAY_EACH(event, &snapshot->events)
 		if (!event->reason)
@@ -143,7 +143,7 @@ static void add_columns(struct summary *summary, const struct rows *rows)
 }
 
 /* A sum's share of a CPU is over the whole measurement; a process's is over its own part of it. */
-static void add_sheet(struct summary *summary)
+static void add_table(struct summary *summary)
 {
 	const struct snapshot *snapshot = summary->snapshot;
 	const struct process_row *all = summary->overall->processes.items;
@@ -153,7 +153,7 @@ static void add_sheet(struct summary *summary)
 	struct document *document = summary->document;
 	struct rows rows = {.failed = merger_begin(&rest, snapshot)};
 
-	document_sheet(document);
+	document_table(document);
 	document_label_column(document, task_noun(summary->snapshot->by, 1));
 	if (count > 1) {
 		document_label(document, 0, "all %zu %s", count,
@@ -201,7 +201,7 @@ void summary_add_processes(struct summary *summary)
 	}
 	document_add(summary->document, BLOCK_HEADING, "%s", headings[snapshot->by]);
 	if (snapshot->processes.count)
-		add_sheet(summary);
+		add_table(summary);
 	else
 		document_add(summary->document, BLOCK_LINE, "No process of the target ran.");
 }

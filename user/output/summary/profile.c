@@ -171,7 +171,7 @@ static void add_breakdown(struct summary *summary, const struct name_tree *tree,
 
 	choose_rows(summary, tree, region, breakdown->few, &rows);
 	if (rows.all.count) {
-		document_sheet(document);
+		document_table(document);
 		document_label_column(document, breakdown->title);
 		ARRAY_EACH(row, &rows.all)
 			document_label(document, (*row)->depth - region->depth - 1, "%s",

@@ -1,4 +1,4 @@
-/* The figures of a sheet whose rows are regions. */
+/* The figures of a table whose rows are regions. */
 #pragma once
 
 #include "model/call_tree.h"
@@ -10,6 +10,6 @@ enum detail {
 	DETAIL_EXPLAINED, /* and lines that name those left out */
 };
 
-/* Adds to a sheet that has its labels. */
+/* Adds to a table that has its labels. */
 void summary_region_columns(struct summary *summary, const struct call_node *nodes, size_t count,
 			    enum detail detail);

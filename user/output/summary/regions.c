@@ -1,4 +1,4 @@
-/* The sheets of regions: as a tree, then by key and by owner. */
+/* The tables of regions: as a tree, then by key and by owner. */
 #include "base/cleanup.h"
 #include "output/summary/region_columns.h"
 
@@ -79,7 +79,7 @@ static void add_tree(struct summary *summary)
 		summary->document->failed = true;
 		return;
 	}
-	document_sheet(summary->document);
+	document_table(summary->document);
 	add_names(summary, nodes, count);
 	summary_region_columns(summary, nodes, count, DETAIL_EXPLAINED);
 	for (size_t i = count; i < overall->regions.count; i++)
@@ -128,7 +128,7 @@ static void add_split(struct summary *summary, const struct snapshot *rows, bool
 	count = pick_rows(summary, rows, count, nodes, &rest);
 	document_add(summary->document, BLOCK_HEADING, "%s by %s",
 		     one_region ? rows->regions.items->name : "Regions", noun);
-	document_sheet(summary->document);
+	document_table(summary->document);
 	if (!one_region)
 		add_names(summary, nodes, count);
 	document_label_column(summary->document, noun);

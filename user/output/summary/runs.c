@@ -83,7 +83,7 @@ void summary_add_runs(struct summary *summary)
 		return;
 	document_add(document, BLOCK_HEADING, "Mean and standard deviation of %zu runs",
 		     runs->each.count);
-	document_sheet(document);
+	document_table(document);
 	document_label_column(document, "region");
 	for (size_t row = 0; row <= regions; row++)
 		document_label(document, 0, "%s",

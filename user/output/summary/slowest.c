@@ -22,7 +22,7 @@ static void add_calls(struct summary *summary, const struct slow_region *region,
 	struct document *document = summary->document;
 	bool has_keys = false;
 
-	document_sheet(document);
+	document_table(document);
 	document_label_column(document, "began");
 	for (size_t i = 0; i < count; i++) {
 		document_label(document, 0, "%s", units_time_of_day(calls[i].began_unix_ns).text);
@@ -84,7 +84,7 @@ static void add_contrast(struct summary *summary, const struct slow_region *regi
 	const struct snapshot *snapshot = summary->snapshot;
 	struct document *document = summary->document;
 
-	document_sheet(document);
+	document_table(document);
 	document_label_column(document, "mean of a call");
 	for (size_t event = 0; event < snapshot->events.count; event++)
 		if (is_contrasted(summary, region, event))

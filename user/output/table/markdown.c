@@ -27,9 +27,9 @@ static void write_text(FILE *stream, const char *text)
 	}
 }
 
-static void write_sheet(FILE *stream, const struct block *sheet)
+static void write_table(FILE *stream, const struct block *table)
 {
-	ARRAY_EACH(column, &sheet->columns) {
+	ARRAY_EACH(column, &table->columns) {
 		fputs("| ", stream);
 		if (column->group) {
 			write_text(stream, column->group);
@@ -39,11 +39,11 @@ static void write_sheet(FILE *stream, const struct block *sheet)
 		putc(' ', stream);
 	}
 	fputs("|\n", stream);
-	ARRAY_EACH(column, &sheet->columns)
+	ARRAY_EACH(column, &table->columns)
 		fputs(column->label ? "|:--" : "|--:", stream);
-	for (size_t row = 0; row < sheet_rows(sheet); row++) {
+	for (size_t row = 0; row < table_rows(table); row++) {
 		fputs("|\n", stream);
-		ARRAY_EACH(column, &sheet->columns) {
+		ARRAY_EACH(column, &table->columns) {
 			fputs("| ", stream);
 			for (unsigned i = 0; i < column->cells.items[row].indent; i++)
 				fputs("&emsp;", stream);
@@ -58,7 +58,7 @@ int markdown_write(FILE *stream, const struct document *document)
 {
 	static const char *const leads[] = {
 		[BLOCK_TITLE] = "## ", [BLOCK_HEADING] = "### ",   [BLOCK_LINE] = "",
-		[BLOCK_ITEM] = "- ",   [BLOCK_COMMAND] = "      ", [BLOCK_SHEET] = "",
+		[BLOCK_ITEM] = "- ",   [BLOCK_COMMAND] = "      ", [BLOCK_TABLE] = "",
 		[BLOCK_FOOTER] = "",   [BLOCK_CHART] = "",
 	};
 
@@ -69,8 +69,8 @@ int markdown_write(FILE *stream, const struct document *document)
 		    (block->kind != BLOCK_ITEM || block[-1].kind != BLOCK_ITEM))
 			putc('\n', stream);
 		fputs(leads[block->kind], stream);
-		if (block->kind == BLOCK_SHEET)
-			write_sheet(stream, block);
+		if (block->kind == BLOCK_TABLE)
+			write_table(stream, block);
 		else if (block->kind ==
 			 BLOCK_COMMAND) /* indented code, in which nothing is markup */
 			fputs(block->text, stream);

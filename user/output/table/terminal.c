@@ -86,8 +86,8 @@ static void write_command(FILE *stream, const char *text, unsigned width)
 static int write_block(FILE *stream, const struct block *block, unsigned width,
 		       struct footnotes *footnotes)
 {
-	if (block->kind == BLOCK_SHEET)
-		return terminal_sheet_write(stream, block, width ?: PIPED_WIDTH, footnotes);
+	if (block->kind == BLOCK_TABLE)
+		return terminal_table_write(stream, block, width ?: PIPED_WIDTH, footnotes);
 	if (block->kind == BLOCK_COMMAND)
 		write_command(stream, block->text, width);
 	else
@@ -107,7 +107,7 @@ int terminal_write(FILE *stream, const struct document *document, unsigned width
 			break;
 		if (block > document->blocks.items &&
 		    (block->kind == BLOCK_HEADING || block->kind == BLOCK_FOOTER ||
-		     (block->kind == BLOCK_SHEET && block[-1].kind != BLOCK_HEADING)))
+		     (block->kind == BLOCK_TABLE && block[-1].kind != BLOCK_HEADING)))
 			putc('\n', stream);
 		status = write_block(stream, block, width, &footnotes);
 	}

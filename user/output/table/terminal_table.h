@@ -1,4 +1,4 @@
-/* A sheet in as many blocks as a width needs, each with the labels. */
+/* A table in as many blocks as a width needs, each with the labels. */
 #pragma once
 
 #include "base/lookup.h"
@@ -12,5 +12,5 @@ struct footnotes {
 	struct lookup numbers;
 };
 
-int terminal_sheet_write(FILE *stream, const struct block *sheet, size_t width,
+int terminal_table_write(FILE *stream, const struct block *table, size_t width,
 			 struct footnotes *footnotes);
