@@ -1,6 +1,10 @@
 #include "base/lookup.h"
 
+#include "base/cleanup.h"
+
 #include <errno.h>
+#include <stdint.h>
+#include <string.h>
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
@@ -45,6 +49,26 @@ int lookup_set(struct lookup *lookup, const void *key, size_t size, size_t index
 	}
 	entry->index = index;
 	return 0;
+}
+
+int lookup_intern(struct lookup *lookup, const void *fixed, size_t size, const char *const *texts,
+		  size_t text_count, size_t *index)
+{
+	size_t key_size = size;
+	AUTO_FREE char *key = nullptr;
+	char *end;
+
+	for (size_t i = 0; i < text_count; i++)
+		key_size += strlen(texts[i] ?: "") + 1;
+	key = malloc(key_size);
+	if (!key)
+		return -ENOMEM;
+	end = mempcpy(key, fixed, size);
+	for (size_t i = 0; i < text_count; i++)
+		end = stpcpy(end, texts[i] ?: "") + 1;
+	if (lookup_find(lookup, key, key_size, index) || *index == SIZE_MAX)
+		return 0;
+	return lookup_set(lookup, key, key_size, *index);
 }
 
 void lookup_remove(struct lookup *lookup, const void *key, size_t size)

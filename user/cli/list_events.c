@@ -34,13 +34,11 @@ static const struct argp parser = {
 static int add_line(void *table, const struct catalog_entry *entry)
 {
 	struct libscols_line *line = scols_table_new_line(table, nullptr);
-	AUTO_FREE char *description = nullptr;
+	AUTO_FREE char *description =
+		text_format(entry->reason ? "%s (%s)" : "%s", entry->description, entry->reason);
 
-	if (!line || asprintf(&description, entry->reason ? "%s (%s)" : "%s", entry->description,
-			      entry->reason) < 0) {
-		description = nullptr;
+	if (!line || !description)
 		return -ENOMEM;
-	}
 	return scols_line_set_data(line, 0, entry->name) ?: scols_line_set_data(line, 1, entry->kind)
 	       ?: scols_line_set_data(line, 2, entry->reason ? "no" : "yes")
 	       ?: scols_line_set_data(line, 3, description);

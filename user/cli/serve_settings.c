@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "output/text.h"
 #include "serve/labels.h"
 
 #include <stdarg.h>
@@ -165,8 +166,8 @@ static __attribute__((format(printf, 2, 3))) int add_argument(struct job *job, c
 	va_list parts;
 
 	va_start(parts, format);
-	if (argument && vasprintf(argument, format, parts) < 0)
-		*argument = nullptr;
+	if (argument)
+		*argument = text_vformat(format, parts);
 	va_end(parts);
 	return argument && *argument ? 0 : -ENOMEM;
 }

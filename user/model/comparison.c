@@ -37,7 +37,7 @@ static struct figure measure_of(const struct runs *runs, const char *region, con
 	struct quantity quantity = quantity_of(region, measure);
 	struct figure figure = run_figure(&runs->all, &quantity);
 
-	if (quantity.kind == QUANTITY_TOTAL || quantity.kind == QUANTITY_CALLS)
+	if (quantity_adds_up(&quantity))
 		figure.value /= (double)runs->each.count;
 	return figure;
 }

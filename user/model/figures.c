@@ -23,6 +23,13 @@ double count_named(const struct snapshot *snapshot, const struct count *counts, 
 		       : NAN;
 }
 
+void figure_add(struct figure *sum, struct figure figure)
+{
+	sum->value += figure.value;
+	sum->estimated |= figure.estimated;
+	sum->at_least |= figure.at_least;
+}
+
 struct figure figure_divide(struct figure numerator, struct figure denominator)
 {
 	return (struct figure){

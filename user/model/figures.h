@@ -17,6 +17,9 @@ struct figure figure_of(struct count count);
 /* The event's value among `counts`; NAN if it was not measured. */
 double count_named(const struct snapshot *snapshot, const struct count *counts, const char *event);
 
+/* Adds to a sum, which is then an estimate or a bound if either was. */
+void figure_add(struct figure *sum, struct figure figure);
+
 /* `numerator` over `denominator`; unknown if either is, or if the denominator is 0. */
 struct figure figure_divide(struct figure numerator, struct figure denominator);
 

@@ -128,7 +128,7 @@ static int add_slow_region(struct merger *merger, const struct slow_region *from
 	size_t index = merger->sum.slowest.count;
 	struct slow_region *into;
 
-	if (merger_find(merger, &merger->slowest, &merge_key, &index) ||
+	if (merger_find(&merger->slowest, &merge_key, &index) ||
 	    (index == merger->sum.slowest.count && !ARRAY_PUSH(&merger->sum.slowest)))
 		return -ENOMEM;
 	into = &merger->sum.slowest.items[index];
@@ -151,7 +151,7 @@ static int add_remark(struct merger *merger, const struct remark *from)
 	size_t index = merger->sum.remarks.count;
 	struct remark *into;
 
-	if (merger_find(merger, &merger->messages, &merge_key, &index))
+	if (merger_find(&merger->messages, &merge_key, &index))
 		return -ENOMEM;
 	if (index < merger->sum.remarks.count)
 		return 0;
@@ -169,7 +169,7 @@ static int add_note(struct merger *merger, const char *note)
 {
 	size_t index = merger->sum.notes.count;
 
-	if (merger_find(merger, &merger->messages, &(struct merge_key){.texts = {note}}, &index))
+	if (merger_find(&merger->messages, &(struct merge_key){.texts = {note}}, &index))
 		return -ENOMEM;
 	return index < merger->sum.notes.count ? 0 : snapshot_add_note(&merger->sum, "%s", note);
 }
@@ -250,7 +250,7 @@ void merger_free(struct merger *merger)
 {
 	snapshot_free(&merger->sum);
 	ARRAY_FREE(&merger->sources);
-	ARRAY_FREE(&merger->merge_key);
+
 	lookup_free(&merger->processes);
 	lookup_free(&merger->regions);
 	lookup_free(&merger->slowest);

@@ -20,7 +20,7 @@ struct merger {
 	uint64_t snapshots;
 	/* For each event of `sum`: its index in what is added, or SIZE_MAX. */
 	ARRAY(size_t) sources;
-	ARRAY(char) merge_key;
+
 	struct lookup processes, regions, slowest, messages;
 };
 

@@ -13,5 +13,4 @@ struct merge_key {
 };
 
 /* Finds an item's index. A new item gets the one in `*index`, unless that is SIZE_MAX. */
-int merger_find(struct merger *merger, struct lookup *lookup, const struct merge_key *merge_key,
-		size_t *index);
+int merger_find(struct lookup *lookup, const struct merge_key *key, size_t *index);

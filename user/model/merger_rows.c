@@ -7,23 +7,10 @@
 #include <math.h>
 #include <string.h>
 
-int merger_find(struct merger *merger, struct lookup *lookup, const struct merge_key *merge_key,
-		size_t *index)
+int merger_find(struct lookup *lookup, const struct merge_key *key, size_t *index)
 {
-	size_t size = sizeof(merge_key->numbers);
-	char *end;
-
-	for (size_t i = 0; i < LENGTH(merge_key->texts); i++)
-		size += strlen(merge_key->texts[i] ?: "") + 1;
-	while (merger->merge_key.count < size)
-		if (!ARRAY_PUSH(&merger->merge_key))
-			return -ENOMEM;
-	end = mempcpy(merger->merge_key.items, merge_key->numbers, sizeof(merge_key->numbers));
-	for (size_t i = 0; i < LENGTH(merge_key->texts); i++)
-		end = stpcpy(end, merge_key->texts[i] ?: "") + 1;
-	if (lookup_find(lookup, merger->merge_key.items, size, index) || *index == SIZE_MAX)
-		return 0;
-	return lookup_set(lookup, merger->merge_key.items, size, *index);
+	return lookup_intern(lookup, key->numbers, sizeof(key->numbers), key->texts,
+			     LENGTH(key->texts), index);
 }
 
 /* A sum is no surer than its least sure part. */
@@ -79,7 +66,7 @@ int merger_add_process(struct merger *merger, const struct process_row *from)
 	size_t index = merger->sum.processes.count;
 	struct process_row *into;
 
-	if (merger_find(merger, &merger->processes, &merge_key, &index) ||
+	if (merger_find(&merger->processes, &merge_key, &index) ||
 	    (index == merger->sum.processes.count && !ARRAY_PUSH(&merger->sum.processes)))
 		return -ENOMEM;
 	into = &merger->sum.processes.items[index];
@@ -184,7 +171,7 @@ static int add_region_task(struct merger *merger, struct task_info *into, struct
 	size_t index = SIZE_MAX;
 
 	if (merger->by == BY_PROCESS && from.tid) {
-		if (merger_find(merger, &merger->processes, &merge_key, &index))
+		if (merger_find(&merger->processes, &merge_key, &index))
 			return -ENOMEM;
 		if (index != SIZE_MAX)
 			from = merger->sum.processes.items[index].task;
@@ -205,7 +192,7 @@ int merger_add_region(struct merger *merger, const struct region_row *from)
 	merge_key.texts[1] = from->name;
 	merge_key.texts[2] = file;
 	merge_key.texts[3] = key.text;
-	if (merger_find(merger, &merger->regions, &merge_key, &index))
+	if (merger_find(&merger->regions, &merge_key, &index))
 		return -ENOMEM;
 	is_new = index == merger->sum.regions.count;
 	into = is_new ? ARRAY_PUSH(&merger->sum.regions) : &merger->sum.regions.items[index];

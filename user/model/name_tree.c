@@ -15,8 +15,8 @@ static bool has_root(struct name_tree *tree)
 
 size_t name_tree_child(struct name_tree *tree, size_t parent, const char *format, ...)
 {
-	AUTO_FREE char *name = nullptr, *key = nullptr;
-	size_t index, length;
+	AUTO_FREE char *name = nullptr;
+	size_t index;
 	va_list arguments;
 
 	if (!has_root(tree))
@@ -25,17 +25,12 @@ size_t name_tree_child(struct name_tree *tree, size_t parent, const char *format
 	if (vasprintf(&name, format, arguments) < 0)
 		name = nullptr;
 	va_end(arguments);
-	length = name ? strlen(name) : 0;
-	key = name ? malloc(sizeof(parent) + length) : nullptr;
-	tree->failed = !key;
-	if (!key)
-		return 0;
-	memcpy(mempcpy(key, &parent, sizeof(parent)), name, length);
-	if (lookup_find(&tree->index, key, sizeof(parent) + length, &index))
-		return index;
 	index = tree->nodes.count;
-	tree->failed = lookup_set(&tree->index, key, sizeof(parent) + length, index) ||
-		       !ARRAY_PUSH(&tree->nodes);
+	tree->failed = !name || lookup_intern(&tree->index, &parent, sizeof(parent),
+					      (const char *[]){name}, 1, &index);
+	if (index < tree->nodes.count)
+		return index;
+	tree->failed = tree->failed || !ARRAY_PUSH(&tree->nodes);
 	if (tree->failed)
 		return 0;
 	tree->nodes.items[index] = (struct name_node){

@@ -23,21 +23,8 @@ struct item_numbers {
 static int find_item(struct profile *profile, struct item_numbers numbers, char *const *texts,
 		     size_t text_count, size_t *index)
 {
-	size_t size = sizeof(numbers);
-	AUTO_FREE char *key = nullptr;
-	char *end;
-
-	for (size_t i = 0; i < text_count; i++)
-		size += strlen(texts[i] ?: "") + 1;
-	key = malloc(size);
-	if (!key)
-		return -ENOMEM;
-	end = mempcpy(key, &numbers, sizeof(numbers));
-	for (size_t i = 0; i < text_count; i++)
-		end = stpcpy(end, texts[i] ?: "") + 1;
-	return lookup_find(&profile->index, key, size, index)
-		       ? 0
-		       : lookup_set(&profile->index, key, size, *index);
+	return lookup_intern(&profile->index, &numbers, sizeof(numbers), (const char *const *)texts,
+			     text_count, index);
 }
 
 int profile_begin(struct profile *profile, const char *event, unsigned unit)

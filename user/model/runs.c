@@ -90,11 +90,6 @@ const struct region_row *run_find(const struct run_sum *run, const char *name)
 		       : nullptr;
 }
 
-static bool adds_up(const struct quantity *quantity)
-{
-	return quantity->kind == QUANTITY_TOTAL || quantity->kind == QUANTITY_CALLS;
-}
-
 struct figure run_figure(const struct run_sum *run, const struct quantity *quantity)
 {
 	const struct region_row *row = quantity->region ? run_find(run, quantity->region) : nullptr;
@@ -102,7 +97,7 @@ struct figure run_figure(const struct run_sum *run, const struct quantity *quant
 	size_t event;
 
 	if (quantity->region && !row)
-		return (struct figure){.value = adds_up(quantity) ? 0 : NAN};
+		return (struct figure){.value = quantity_adds_up(quantity) ? 0 : NAN};
 	if (row && quantity->kind == QUANTITY_CALLS)
 		return region_calls(row);
 	if (row && quantity->kind == QUANTITY_QUANTILE)
@@ -110,8 +105,8 @@ struct figure run_figure(const struct run_sum *run, const struct quantity *quant
 	if (!quantity->event || !snapshot_find_event(sum, quantity->event, &event))
 		return (struct figure){.value = NAN};
 	if (row)
-		return adds_up(quantity) ? region_total(sum, row, event)
-					 : region_per_call(row, event);
+		return quantity_adds_up(quantity) ? region_total(sum, row, event)
+						  : region_per_call(row, event);
 	return figure_of(
 		count_at(sum->processes.count ? sum->processes.items->total : nullptr, event));
 }
@@ -140,7 +135,7 @@ struct repeated runs_repeated(const struct runs *runs, const struct quantity *qu
 			repeated_add(&repeated, run_figure(&runs->each.items[*number], quantity));
 		absent -= runs->callers.items[index].list.count;
 	}
-	if (adds_up(quantity))
+	if (quantity_adds_up(quantity))
 		spread_add_zeros(&repeated.spread, absent);
 	repeated.mean.value += repeated.spread.count ? repeated.spread.mean : NAN;
 	return repeated;

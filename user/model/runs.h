@@ -50,6 +50,12 @@ struct quantity {
 	double quantile;
 };
 
+/* Whether runs are summed for it, and not averaged. */
+static inline bool quantity_adds_up(const struct quantity *quantity)
+{
+	return quantity->kind == QUANTITY_TOTAL || quantity->kind == QUANTITY_CALLS;
+}
+
 struct figure run_figure(const struct run_sum *run, const struct quantity *quantity);
 
 struct repeated {

@@ -1,10 +1,11 @@
 /* Sums that stop at the top instead of wrapping. For a count, the top is COUNT_UNKNOWN. */
 #pragma once
 
+#include <stdckdint.h>
 #include <stdint.h>
 
 static inline void sum_add(uint64_t *sum, uint64_t value)
 {
-	if (__builtin_add_overflow(*sum, value, sum))
+	if (ckd_add(sum, *sum, value))
 		*sum = UINT64_MAX;
 }

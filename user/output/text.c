@@ -64,7 +64,7 @@ char *text_printable(const char *text)
 	return escape(text, is_control);
 }
 
-__attribute__((format(printf, 1, 0))) static char *vformat(const char *format, va_list arguments)
+char *text_vformat(const char *format, va_list arguments)
 {
 	char *text;
 
@@ -73,7 +73,7 @@ __attribute__((format(printf, 1, 0))) static char *vformat(const char *format, v
 
 char *text_vprintable(const char *format, va_list arguments)
 {
-	AUTO_FREE char *raw = vformat(format, arguments);
+	AUTO_FREE char *raw = text_vformat(format, arguments);
 
 	return raw ? text_printable(raw) : nullptr;
 }
@@ -84,7 +84,7 @@ char *text_format(const char *format, ...)
 	char *text;
 
 	va_start(arguments, format);
-	text = vformat(format, arguments);
+	text = text_vformat(format, arguments);
 	va_end(arguments);
 	return text;
 }
@@ -100,7 +100,7 @@ void text_complain(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	message = vformat(format, arguments);
+	message = text_vformat(format, arguments);
 	va_end(arguments);
 	printable = message ? escape(message, is_control_but_newline) : nullptr;
 	fprintf(stderr, "regionstat: %s\n", printable ? printable : "out of memory");

@@ -12,6 +12,7 @@ char *text_vprintable(const char *format, va_list arguments) __attribute__((form
 
 /* What printf would print, malloc'd and not yet printable. NULL without memory. */
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+char *text_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 
 /* As text_printable, but only stray bytes change: for formats that escape controls themselves. */
 char *text_valid(const char *text);

@@ -1,6 +1,7 @@
 #include "serve/metric_name.h"
 
 #include "base/cleanup.h"
+#include "output/text.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -42,7 +43,6 @@ char *metric_name_of(const char *event, enum unit unit)
 	} MODES[] = {{":u", "_user"}, {":k", "_kernel"}, {":uk", "_all"}, {":ku", "_all"}};
 	AUTO_FREE char *stem = strdup(event);
 	const char *mode = "";
-	char *name;
 
 	if (!stem)
 		return nullptr;
@@ -51,7 +51,5 @@ char *metric_name_of(const char *event, enum unit unit)
 	simplify(stem);
 	if (unit == UNIT_NS)
 		cut_ending(stem, "_time");
-	return asprintf(&name, "%s%s%s", stem, mode, unit == UNIT_NS ? "_seconds" : "") < 0
-		       ? nullptr
-		       : name;
+	return text_format("%s%s%s", stem, mode, unit == UNIT_NS ? "_seconds" : "");
 }

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/lookup.h"
+#include "output/text.h"
 
 #include <malloc.h>
 #include <poll.h>
@@ -32,8 +33,7 @@ static __attribute__((format(printf, 2, 3))) void say_once(struct reporter *repo
 	size_t unused;
 
 	va_start(arguments, format);
-	if (vasprintf(&message, format, arguments) < 0)
-		message = nullptr;
+	message = text_vformat(format, arguments);
 	va_end(arguments);
 	if (message && !lookup_find(&reporter->said, message, strlen(message), &unused) &&
 	    lookup_set(&reporter->said, message, strlen(message), 0) == 0)

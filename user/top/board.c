@@ -112,9 +112,7 @@ static int update_region(struct board *board, const struct region_row *row)
 		track_add(&entry->tracks[i],
 			  measure_region(&board->measures.list.items[i], row, &board->latest));
 	entry->was_sampled = region_coverage(row) != 1;
-	entry->calls.value += region_calls(row).value;
-	entry->calls.estimated |= region_calls(row).estimated;
-	entry->calls.at_least |= region_calls(row).at_least;
+	figure_add(&entry->calls, region_calls(row));
 	return set_label(entry, text_format("%s%s%s%s", row->name, key ? " " : "", key ?: "",
 					    row->too_short ? " (!)" : ""))
 		       ?: region_add_latency(&entry->latency, row);

@@ -59,8 +59,7 @@ static bool cell(struct record *record, const char *prefix, const char *name)
 	record->begun = true;
 	if (!record->is_header)
 		return true;
-	if (asprintf(&title, "%s%s", prefix, name) < 0)
-		title = nullptr;
+	title = text_format("%s%s", prefix, name);
 	record->status |= title ? csv_write_text(record->stream, title) : -ENOMEM;
 	return false;
 }

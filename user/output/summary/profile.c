@@ -18,11 +18,6 @@ enum {
 typedef size_t row_finder(struct name_tree *tree, size_t node, const struct profile *profile,
 			  const struct profile_sample *sample);
 
-static const char *base_name(const char *path)
-{
-	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 static size_t by_function(struct name_tree *tree, size_t node, const struct profile *profile,
 			  const struct profile_sample *sample)
 {
@@ -34,7 +29,7 @@ static size_t by_function(struct name_tree *tree, size_t node, const struct prof
 	location = profile_location_of(profile, sample->frame);
 	node = name_tree_child(tree, node, "%s", location->function);
 	return location->source ? name_tree_child(tree, node, "%s:%" PRIu32,
-						  base_name(location->source), location->line)
+						  basename(location->source), location->line)
 				: node;
 }
 

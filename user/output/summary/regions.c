@@ -51,12 +51,8 @@ struct rest {
 
 static void rest_add(struct rest *rest, const struct region_row *row)
 {
-	struct figure calls = region_calls(row);
-
 	rest->count++;
-	rest->calls.value += calls.value;
-	rest->calls.estimated |= calls.estimated;
-	rest->calls.at_least |= calls.at_least;
+	figure_add(&rest->calls, region_calls(row));
 }
 
 static void say_rest(struct summary *summary, const struct rest *rest, const char *noun)
