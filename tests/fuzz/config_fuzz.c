@@ -37,7 +37,7 @@ static void check_labels(char *value)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(config_free) struct config config = {};
-	CLEANUP(agenda_free) struct agenda agenda = {};
+	CLEANUP(server_plan_free) struct server_plan plan = {};
 	AUTO_FREE char *input = malloc(size + 1);
 	AUTO_FCLOSE FILE *stream = nullptr;
 	struct error error = {};
@@ -45,12 +45,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < size; i++)
 		input[i] = data[i] == '|' ? '\n' : (char)data[i];
 	stream = fmemopen(input, size, "r");
-	if (config_read(stream, "f", &config, &error) ||
-	    settings_make_agenda(&config, &agenda, &error))
+	if (config_read(stream, "f", &config, &error) || settings_make_plan(&config, &plan, &error))
 		require(strncmp(error.text, "f:", 2) == 0 &&
 			strtol(error.text + 2, nullptr, 10) > 0);
 	else
-		require(agenda.jobs.count && agenda.address.port[0]);
+		require(plan.jobs.count && plan.address.port[0]);
 	ARRAY_EACH(setting, &config.top.settings)
 		check_labels(setting->value);
 	return 0;

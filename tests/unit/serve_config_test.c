@@ -3,23 +3,22 @@
 
 #include <string.h>
 
-/* The agenda as lines of text, or the error. */
+/* The plan as lines of text, or the error. */
 static char *read_text(const char *text)
 {
 	AUTO_FCLOSE FILE *stream = fmemopen((char *)text, strlen(text), "r");
 	CLEANUP(config_free) struct config config = {};
-	CLEANUP(agenda_free) struct agenda agenda = {};
+	CLEANUP(server_plan_free) struct server_plan plan = {};
 	struct error error = {};
 	char *result;
 	size_t size;
 	FILE *to;
 
-	if (config_read(stream, "f", &config, &error) ||
-	    settings_make_agenda(&config, &agenda, &error))
+	if (config_read(stream, "f", &config, &error) || settings_make_plan(&config, &plan, &error))
 		return strdup(error.text);
 	to = open_memstream(&result, &size);
-	fprintf(to, "%s %s\n", agenda.address.host, agenda.address.port);
-	ARRAY_EACH(job, &agenda.jobs) {
+	fprintf(to, "%s %s\n", plan.address.host, plan.address.port);
+	ARRAY_EACH(job, &plan.jobs) {
 		fprintf(to, "%s %zu", job->name, job->limits.most);
 		for (size_t i = 3; job->arguments.items[i]; i++)
 			fprintf(to, " %s", job->arguments.items[i]);

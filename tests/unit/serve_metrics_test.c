@@ -1,4 +1,4 @@
-/* Snapshots -> records -> a ledger -> the text of a scrape. */
+/* Snapshots -> records -> a counter set -> the text of a scrape. */
 #include "base/clock.h"
 #include "sample.h"
 #include "serve/exposition.h"
@@ -29,8 +29,8 @@ static char *report(struct watch *watch, const struct snapshot *snapshot, uint64
 	fclose(to);
 	for (summary = (void *)records; summary->kind != RECORD_SUMMARY;)
 		summary = record_next(summary);
-	assert_int_equal(ledger_add(&watch->ledger, (void *)records, summary, &watch->job.limits,
-				    at_s * NS_PER_S),
+	assert_int_equal(counters_add(&watch->counters, (void *)records, summary,
+				      &watch->job.limits, at_s * NS_PER_S),
 			 0);
 	to = open_memstream(&text, &size);
 	assert_int_equal(exposition_write(to, &(struct watches){{watch, 1, 1}}, true, 0), 0);
@@ -118,7 +118,7 @@ static void a_quiet_region_lasts_as_long_as_its_process_and_its_settings(void **
 	assert_has(later, "seldom");
 	assert_lacks(later, "keyed");
 	assert_lacks(later, "gone");
-	ledger_note_change(&watch.ledger);
+	counters_note_change(&watch.counters);
 	changed = report(&watch, &quiet, 200);
 	assert_lacks(changed, "seldom");
 }

@@ -209,11 +209,12 @@ static void fits_any_width_and_gives_long_names_in_full(void **state)
 
 static void shortens_templates_first(void **state)
 {
-	AUTO_FREE char *roomy = text_shorten(LONG_NAME, 60), *tight = text_shorten(LONG_NAME, 30);
+	AUTO_FREE char *expanded = text_shorten(LONG_NAME, 60),
+		       *tight = text_shorten(LONG_NAME, 30);
 	AUTO_FREE char *tiny = text_shorten("operator<<_and_so_on", 10);
 
 	(void)state;
-	assert_string_equal(roomy, "store::Table<..>::insert(std::string const&, int)");
+	assert_string_equal(expanded, "store::Table<..>::insert(std::string const&, int)");
 	assert_string_equal(tight, "store::Table<..>::insert(..)");
 	assert_string_equal(tiny, "oper..o_on");
 }

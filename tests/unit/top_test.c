@@ -4,20 +4,20 @@
 #include <math.h>
 #include <string.h>
 
-#define AUTO_BOARD CLEANUP(board_free) struct board
+#define AUTO_BOARD CLEANUP(table_model_free) struct table_model
 #define AUTO_VIEW CLEANUP(view_free) struct view
 
-static void update(struct board *board, struct view *view, struct snapshot *snapshot)
+static void update(struct table_model *model, struct view *view, struct snapshot *snapshot)
 {
-	assert_int_equal(board_update(board, snapshot), 0);
-	assert_int_equal(view_arrange(view, board), 0);
+	assert_int_equal(table_model_update(model, snapshot), 0);
+	assert_int_equal(view_arrange(view, model), 0);
 }
 
-static void press(struct board *board, struct view *view, const char *keys)
+static void press(struct table_model *model, struct view *view, const char *keys)
 {
 	for (; *keys; keys++) {
-		keys_press(view, board, *keys, 10);
-		assert_int_equal(view_arrange(view, board), 0);
+		keys_press(view, model, *keys, 10);
+		assert_int_equal(view_arrange(view, model), 0);
 	}
 }
 
@@ -30,10 +30,10 @@ static void assert_lines(const struct view *view, const char *expected)
 	assert_string_equal(text, expected);
 }
 
-static struct figure figure_at(const struct board *board, const struct entry *entry,
+static struct figure figure_at(const struct table_model *model, const struct table_entry *entry,
 			       const char *name)
 {
-	return entry->tracks[measures_find(&board->measures, name)].now.figure;
+	return entry->cells[measures_find(&model->measures, name)].now.figure;
 }
 
 static struct snapshot two_processes(void)
@@ -51,46 +51,46 @@ static struct snapshot two_processes(void)
 static void regions_stay_under_their_process_in_every_order(void **state)
 {
 	struct snapshot snapshot = two_processes();
-	AUTO_BOARD board = {.has_regions = true};
+	AUTO_BOARD model = {.has_regions = true};
 	AUTO_VIEW view = {};
 
 	(void)state;
-	update(&board, &view, &snapshot);
-	press(&board, &view, "M");
+	update(&model, &view, &snapshot);
+	press(&model, &view, "M");
 	assert_lines(&view, "b 2,often,a 1,slow,often,");
-	assert_float_equal(figure_at(&board, view_selected(&view), "minor-faults").value, 150, 0);
-	press(&board, &view, "C");
+	assert_float_equal(figure_at(&model, view_selected(&view), "minor-faults").value, 150, 0);
+	press(&model, &view, "C");
 	assert_lines(&view, "a 1,often,slow,b 2,often,");
-	press(&board, &view, "/SLO\n");
+	press(&model, &view, "/SLO\n");
 	assert_lines(&view, "a 1,slow,");
-	press(&board, &view, "\x1b*");
+	press(&model, &view, "\x1b*");
 	assert_lines(&view, "a 1,b 2,");
-	press(&board, &view, "tT");
+	press(&model, &view, "tT");
 	assert_lines(&view, "slow,often,often,");
 }
 
 static void an_idle_region_is_zero_only_if_it_was_watched(void **state)
 {
 	struct snapshot snapshot = two_processes();
-	AUTO_BOARD board = {.has_regions = true};
+	AUTO_BOARD model = {.has_regions = true};
 	AUTO_VIEW view = {.sort = SORT_BY_NAME};
 
 	(void)state;
 	snapshot.regions.items[0].coverage = (struct coverage){.observed_work_ns = 1, .work_ns = 4};
-	update(&board, &view, &snapshot);
-	assert_float_equal(figure_at(&board, view.lines.items[1], "calls").value, 100, 0);
+	update(&model, &view, &snapshot);
+	assert_float_equal(figure_at(&model, view.lines.items[1], "calls").value, 100, 0);
 	snapshot = sample_empty();
 	sample_process(&snapshot, 1, "a", 0);
-	update(&board, &view, &snapshot);
+	update(&model, &view, &snapshot);
 	assert_lines(&view, "a 1,often,slow,");
-	assert_true(isnan(figure_at(&board, view.lines.items[1], "calls").value));
-	assert_true(figure_at(&board, view.lines.items[2], "calls").value == 0);
+	assert_true(isnan(figure_at(&model, view.lines.items[1], "calls").value));
+	assert_true(figure_at(&model, view.lines.items[2], "calls").value == 0);
 	assert_int_equal(histogram_calls(&view.lines.items[1]->latency), 200);
 }
 
 static void the_cursor_follows_its_line_and_the_dead_are_forgotten(void **state)
 {
-	AUTO_BOARD board = {.has_regions = true};
+	AUTO_BOARD model = {.has_regions = true};
 	AUTO_VIEW view = {};
 
 	(void)state;
@@ -103,12 +103,12 @@ static void the_cursor_follows_its_line_and_the_dead_are_forgotten(void **state)
 		sample_process(&snapshot, 1, "stays", 0);
 		if (pid == 2)
 			sample_region(&snapshot, 1, "once", 1, 1, 0);
-		update(&board, &view, &snapshot);
+		update(&model, &view, &snapshot);
 		view_move(&view, 0);
 		assert_string_equal(view_selected(&view)->label, "stays 1");
 	}
 	assert_lines(&view, "brief 399,f,stays 1,");
-	assert_int_equal(board.entries.count, 3);
+	assert_int_equal(model.entries.count, 3);
 }
 
 int main(void)

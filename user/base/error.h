@@ -1,11 +1,11 @@
-/* Functions return 0 or a negative errno, and word the cause where it is known. */
+/* Functions return 0 or a negative errno, and describe the cause where it is known. */
 #pragma once
 
 struct error {
 	char text[1024]; /* no program name, no final newline; advice goes on indented lines */
 };
 
-/* Words the cause and returns `code`, a negative errno. */
+/* Sets the message and returns `code`, a negative errno. */
 int error_set(struct error *error, int code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
@@ -13,5 +13,5 @@ int error_set(struct error *error, int code, const char *format, ...)
 int error_system(struct error *error, int code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* The worded cause, or the system's text for `code` if nobody worded one. */
+/* The message, or the system's text for `code` if none was set. */
 const char *error_text(const struct error *error, int code);

@@ -44,20 +44,20 @@ static unsigned distance_to(const char *wanted, const char *candidate)
 void near_offer(struct near_names *near, const char *candidate)
 {
 	unsigned distance = distance_to(near->wanted, candidate);
-	size_t place = 0;
+	size_t rank = 0;
 
 	if (distance == UINT_MAX)
 		return;
-	for (; place < near->count && near->best[place].distance <= distance; place++)
-		if (strcmp(near->best[place].text, candidate) == 0)
+	for (; rank < near->count && near->best[rank].distance <= distance; rank++)
+		if (strcmp(near->best[rank].text, candidate) == 0)
 			return;
-	if (place == NEAR_LIMIT)
+	if (rank == NEAR_LIMIT)
 		return;
 	near->count = MIN(near->count + 1, NEAR_LIMIT);
-	memmove(&near->best[place + 1], &near->best[place],
-		(near->count - 1 - place) * sizeof(near->best[0]));
-	snprintf(near->best[place].text, sizeof(near->best[place].text), "%s", candidate);
-	near->best[place].distance = distance;
+	memmove(&near->best[rank + 1], &near->best[rank],
+		(near->count - 1 - rank) * sizeof(near->best[0]));
+	snprintf(near->best[rank].text, sizeof(near->best[rank].text), "%s", candidate);
+	near->best[rank].distance = distance;
 }
 
 const char *near_advice(const struct near_names *near, char *buffer, size_t size)

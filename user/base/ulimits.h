@@ -1,6 +1,6 @@
 /*
- * ulimit -n and -v. Near either limit a failure can pass for a missing file or an absent symbol,
- * also inside a library, so the tool keeps a margin to both and stops when that is used up.
+ * Checks against ulimit -n and -v. Near either limit a failure, also one inside a library, can look
+ * like a missing file or symbol. So the tool keeps a margin, and stops when that is used up.
  */
 #pragma once
 

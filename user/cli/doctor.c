@@ -18,35 +18,35 @@ enum grade {
 	GRADE_FAIL, /* `stat` cannot run */
 };
 
-/* What is said when a check finds something missing. */
-struct lack {
+/* What is printed when a check fails. */
+struct advice {
 	enum grade grade;
 	const char *effect, *fix;
 };
 
-struct trial {
+struct test_load {
 	struct event_set *events;
 	struct kernel *kernel; /* null unless the programs loaded */
 };
 
-/* Prints one finding. `lack` is said too, unless the check passed. */
-__attribute__((format(printf, 4, 5))) static bool report(const char *topic, bool passed,
-							 struct lack lack, const char *format, ...)
+/* Prints one finding, and the advice if the check failed. */
+__attribute__((format(printf, 4, 5))) static bool
+report(const char *topic, bool passed, struct advice advice, const char *format, ...)
 {
 	static const char *const grades[] = {"ok", "note", "FAIL"};
 	va_list arguments;
 
-	printf("%-5s %-20s ", grades[passed ? GRADE_OK : lack.grade], topic);
+	printf("%-5s %-20s ", grades[passed ? GRADE_OK : advice.grade], topic);
 	va_start(arguments, format);
 	vprintf(format, arguments);
 	va_end(arguments);
 	putchar('\n');
 	if (!passed)
-		printf("        so:  %s\n        fix: %s\n", lack.effect, lack.fix);
+		printf("        so:  %s\n        fix: %s\n", advice.effect, advice.fix);
 	return passed;
 }
 
-/* Without the advice, which a finding gives in its own form. */
+/* The error's first line only: a finding prints its own advice. */
 static const char *cause_of(struct error *error, int code)
 {
 	error->text[strcspn(error->text, "\n")] = '\0';
@@ -80,34 +80,34 @@ static int find_events(const char *list, struct error *error)
 }
 
 /* Loads the programs of a default run. */
-static int load_programs(const struct features *features, struct trial *trial, struct error *error)
+static int load_programs(const struct features *features, struct test_load *load,
+			 struct error *error)
 {
-	int code = event_set_parse(&(struct event_options){}, &trial->events, error);
+	int code = event_set_parse(&(struct event_options){}, &load->events, error);
 
 	if (code)
 		return code;
 
-	struct settings settings = {.layout = *event_set_layout(trial->events),
-				    .has_regions = true};
+	struct settings settings = {.layout = *event_set_layout(load->events), .has_regions = true};
 
-	return kernel_open(&settings, features, &trial->kernel, error);
+	return kernel_open(&settings, features, &load->kernel, error);
 }
 
 /* The version is only shown: distributions add new features to kernels with old numbers. */
-static void check_kernel(const struct features *features, struct trial *trial)
+static void check_kernel(const struct features *features, struct test_load *load)
 {
-	static const struct lack untried = {GRADE_NOTE, "it may lack something too",
-					    "mend what fails below, and run this again"};
-	static const struct lack refused = {
+	static const struct advice untried = {GRADE_NOTE, "it may lack something too",
+					      "mend what fails below, and run this again"};
+	static const struct advice refused = {
 		GRADE_FAIL, "nothing can be measured",
 		"mend what fails below, or run a kernel with the BPF features of Linux 6.1; "
 		"REGIONSTAT_DEBUG=1 shows the kernel's own words"};
 	struct utsname system = {};
 	struct error error = {};
-	int code = features ? load_programs(features, trial, &error) : 0;
+	int code = features ? load_programs(features, load, &error) : 0;
 
 	uname(&system);
-	report("kernel", trial->kernel, features ? refused : untried, "Linux %s on %s; %s",
+	report("kernel", load->kernel, features ? refused : untried, "Linux %s on %s; %s",
 	       system.release, system.machine,
 	       code	  ? cause_of(&error, code)
 	       : features ? "it loads the BPF programs"
@@ -119,8 +119,8 @@ static void check_btf(void)
 	bool has_btf = !access("/sys/kernel/btf/vmlinux", R_OK);
 
 	report("BTF", has_btf,
-	       (struct lack){GRADE_FAIL, "nothing can be measured",
-			     "mount /sys, and run a kernel built with CONFIG_DEBUG_INFO_BTF"},
+	       (struct advice){GRADE_FAIL, "nothing can be measured",
+			       "mount /sys, and run a kernel built with CONFIG_DEBUG_INFO_BTF"},
 	       "/sys/kernel/btf/vmlinux%s", has_btf ? "" : " is missing");
 }
 
@@ -131,10 +131,10 @@ static void check_privileges(void)
 	int code = features_check_privilege(true, &error);
 
 	report("privileges", !code,
-	       (struct lack){can_load ? GRADE_NOTE : GRADE_FAIL,
-			     can_load ? "processes can be measured, but not regions"
-				      : "nothing can be measured",
-			     "run it as root, as with sudo"},
+	       (struct advice){can_load ? GRADE_NOTE : GRADE_FAIL,
+			       can_load ? "processes can be measured, but not regions"
+					: "nothing can be measured",
+			       "run it as root, as with sudo"},
 	       "%s", code ? cause_of(&error, code) : "may load BPF programs and probe any process");
 }
 
@@ -149,8 +149,9 @@ static void check_lockdown(void)
 	const char *mode = strsep(&rest, "]") ?: "not shown by this kernel, or no securityfs";
 
 	report("lockdown", strcmp(mode, "confidentiality") != 0,
-	       (struct lack){GRADE_FAIL, "BPF may not read the kernel, so nothing can be measured",
-			     "boot with lockdown=integrity"},
+	       (struct advice){GRADE_FAIL,
+			       "BPF may not read the kernel, so nothing can be measured",
+			       "boot with lockdown=integrity"},
 	       "%s", mode);
 }
 
@@ -163,9 +164,10 @@ static void check_paranoia(void)
 
 	read_line("/proc/sys/kernel/perf_event_paranoid", level, sizeof(level));
 	report("perf_event_paranoid", !code,
-	       (struct lack){GRADE_NOTE,
-			     "no perf counters, and on arm64 or without uprobe_multi no regions",
-			     "run it as root; with capabilities alone, set the level to 2 or less"},
+	       (struct advice){
+		       GRADE_NOTE,
+		       "no perf counters, and on arm64 or without uprobe_multi no regions",
+		       "run it as root; with capabilities alone, set the level to 2 or less"},
 	       "%s; this process may%s open perf events", level, code ? " not" : "");
 }
 
@@ -175,73 +177,74 @@ static void check_pmu(void)
 	int code = find_events("cycles,instructions", &error);
 
 	if (!report("PMU", !code,
-		    (struct lack){GRADE_NOTE, "hardware events are null; all others still count",
-				  "use bare metal, or a virtual machine that is given a PMU"},
+		    (struct advice){GRADE_NOTE, "hardware events are null; all others still count",
+				    "use bare metal, or a virtual machine that is given a PMU"},
 		    "%s", code ? cause_of(&error, code) : "counts cycles and instructions"))
 		return;
 	code = find_events("cache", &error);
 	report("caches", !code,
-	       (struct lack){GRADE_NOTE, "some of -e cache is null",
-			     "pick other events from: regionstat list events"},
+	       (struct advice){GRADE_NOTE, "some of -e cache is null",
+			       "pick other events from: regionstat list events"},
 	       "%s", code ? cause_of(&error, code) : "counts L1D, L2 and L3");
 }
 
 static void check_features(const struct features *features)
 {
 	report("attach method", features->uprobe_multi,
-	       (struct lack){GRADE_NOTE, "many probes are slow to remove, and each takes a file",
-			     "run a kernel with the uprobe_multi of Linux 6.10"},
+	       (struct advice){GRADE_NOTE, "many probes are slow to remove, and each takes a file",
+			       "run a kernel with the uprobe_multi of Linux 6.10"},
 	       features->uprobe_multi ? "uprobe_multi" : "a perf event for each probe");
-	report("page faults", true, (struct lack){},
+	report("page faults", true, (struct advice){},
 	       features->fault_tracepoints ? "from the tracepoints"
 					   : "from the software perf event");
 	report("multiplexing", features->counter_times,
-	       (struct lack){GRADE_NOTE, "events that find no free counter are null",
-			     "ask for fewer at once, or run a kernel that has the helper"},
+	       (struct advice){GRADE_NOTE, "events that find no free counter are null",
+			       "ask for fewer at once, or run a kernel that has the helper"},
 	       features->counter_times ? "events can take turns on the counters"
 				       : "BPF has no bpf_perf_event_read_value");
 	report("seccomp", !features->uretprobe_trips_seccomp,
-	       (struct lack){GRADE_NOTE,
-			     "confined processes get probes on their exits, which cost more",
-			     "run a kernel with the fix of Linux 6.12.14 and 6.13.3"},
+	       (struct advice){GRADE_NOTE,
+			       "confined processes get probes on their exits, which cost more",
+			       "run a kernel with the fix of Linux 6.12.14 and 6.13.3"},
 	       "return probes are %ssafe under a filter",
 	       features->uretprobe_trips_seccomp ? "not " : "");
 }
 
 /* Probes empty functions in this process. */
-static int measure_probes(const struct trial *trial, struct probe_costs *costs, struct error *error)
+static int measure_probes(const struct test_load *load, struct probe_costs *costs,
+			  struct error *error)
 {
-	struct cpus cpus = {.kernel = trial->kernel,
-			    .events = trial->events,
-			    .pins_counters = !kernel_features(trial->kernel)->counter_times};
-	int code = cpus_open(&cpus, error) ?: calibrate(trial->kernel, false, costs, error);
+	struct cpus cpus = {.kernel = load->kernel,
+			    .events = load->events,
+			    .pins_counters = !kernel_features(load->kernel)->counter_times};
+	int code = cpus_open(&cpus, error) ?: calibrate(load->kernel, false, costs, error);
 
 	cpus_close(&cpus);
 	return code;
 }
 
-static void check_probes(const struct trial *trial)
+static void check_probes(const struct test_load *load)
 {
-	static const struct lack lack = {
+	static const struct advice advice = {
 		GRADE_FAIL, "regions cannot be measured",
 		"mend what is noted above; the kernel needs CONFIG_UPROBE_EVENTS and "
 		"CONFIG_BPF_EVENTS, and REGIONSTAT_DEBUG=1 shows its own words"};
 	struct probe_costs costs = {};
 	struct error error = {};
-	int code = measure_probes(trial, &costs, &error);
+	int code = measure_probes(load, &costs, &error);
 
 	if (code) {
-		report("probes", false, lack, "%s", cause_of(&error, code));
+		report("probes", false, advice, "%s", cause_of(&error, code));
 		return;
 	}
-	report("probe cost", true, lack,
+	report("probe cost", true, advice,
 	       "%u ns a call, with an entry and an exit that the kernel emulates",
 	       costs.entry[false] + costs.exit[false]);
-	report("", true, lack, "%u ns with two that it single-steps",
+	report("", true, advice, "%u ns with two that it single-steps",
 	       costs.entry[true] + costs.exit[true]);
 }
 
-static constexpr unsigned TRIAL_FDS = 80;
+static constexpr unsigned DOCTOR_FDS = 80;
 
 int doctor_command(int argc, char **argv)
 {
@@ -250,33 +253,33 @@ int doctor_command(int argc, char **argv)
 		       "A line begins with ok, with note if something is limited, or with FAIL if "
 		       "stat cannot run. The exit status is 0 whatever is found."};
 	struct features features;
-	struct trial trial = {};
+	struct test_load load = {};
 	struct error error = {};
 
 	if (argp_parse(&parser, argc, argv, 0, nullptr, nullptr))
 		return EXIT_ERROR;
 
-	if (ulimits_check(TRIAL_FDS, &error)) {
+	if (ulimits_check(DOCTOR_FDS, &error)) {
 		printf("FAIL  %-20s %s\n", "limits", error.text);
 		return EXIT_SUCCESS;
 	}
 
 	bool can_try = !features_find(&features, &error);
 
-	check_kernel(can_try ? &features : nullptr, &trial);
+	check_kernel(can_try ? &features : nullptr, &load);
 	check_btf();
 	check_privileges();
 	check_lockdown();
 	check_paranoia();
 	check_pmu();
-	if (trial.kernel) {
+	if (load.kernel) {
 		check_features(&features);
-		check_probes(&trial);
+		check_probes(&load);
 	} else {
 		puts("\nThe attach method and the cost of a probe are found once nothing above fails.");
 	}
-	kernel_close(trial.kernel, false);
-	event_set_free(trial.events);
+	kernel_close(load.kernel, false);
+	event_set_free(load.events);
 	if (!fflush(stdout))
 		return EXIT_SUCCESS;
 	text_complain("cannot write the findings: %s", strerror(errno));

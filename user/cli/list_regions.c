@@ -25,7 +25,7 @@ static constexpr unsigned FEWEST_FDS = 24;
 struct listing {
 	const char *pattern;
 	bool has_headings;
-	size_t printed, linked; /* names; files of a program that were gone through */
+	size_t printed, linked; /* names printed; files of the program visited */
 	int status;
 	struct near_names near;
 	char obstacle[512]; /* why the first file may hide what was asked for */
@@ -160,7 +160,9 @@ static int list_process(struct listing *listing, pid_t pid, struct error *error)
 		bool is_first = mapping == mappings.files.items;
 		int fd;
 
-		/* A listing loads no BPF, and tells files apart as its reader does. */
+		/*
+		 * Skip a path that was listed already. Without BPF, files are told apart by path.
+		 */
 		if (mappings_find_path(&mappings, mapping->path) != mapping)
 			continue;
 		fd = mappings_open_file(&mappings, mapping);
@@ -178,7 +180,7 @@ static int list_process(struct listing *listing, pid_t pid, struct error *error)
 	return 0;
 }
 
-static int conclude(const struct listing *listing, const char *subject, struct error *error)
+static int conclude(const struct listing *listing, const char *searched, struct error *error)
 {
 	char advice[sizeof(listing->near.best)];
 
@@ -187,7 +189,7 @@ static int conclude(const struct listing *listing, const char *subject, struct e
 	if (!listing->printed)
 		return error_set(
 			error, -ENOENT, "no function or probe matches '%.200s' in %s%s%s%s%s",
-			listing->pattern, subject, listing->linked > 1 ? " or its libraries" : "",
+			listing->pattern, searched, listing->linked > 1 ? " or its libraries" : "",
 			near_advice(&listing->near, advice, sizeof(advice)),
 			listing->obstacle[0] ? "\n  " : "", listing->obstacle);
 	if (listing->obstacle[0] && strcmp(listing->pattern, "*") == 0)

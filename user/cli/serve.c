@@ -62,22 +62,22 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	}
 }
 
-static int read_agenda(void *context, struct agenda *agenda, struct error *error)
+static int read_plan(void *context, struct server_plan *plan, struct error *error)
 {
 	const struct serve_options *options = context;
 	CLEANUP(config_free) struct config config = {};
 	int status;
 
 	if (!options->config_path)
-		return settings_make_agenda(&options->typed, agenda, error);
+		return settings_make_plan(&options->typed, plan, error);
 	status = config_load(options->config_path, &config, error);
-	status = status ?: settings_make_agenda(&config, agenda, error);
+	status = status ?: settings_make_plan(&config, plan, error);
 	ARRAY_EACH(setting, &options->typed.top.settings) {
 		if (strcmp(setting->key, "listen") != 0)
 			return error_set(error, -EINVAL,
 					 "with --config, --%s belongs in the file, as %s = %s",
 					 setting->key, setting->key, setting->value);
-		status = status ?: address_parse(setting->value, &agenda->address, error);
+		status = status ?: address_parse(setting->value, &plan->address, error);
 	}
 	return status;
 }
@@ -85,18 +85,18 @@ static int read_agenda(void *context, struct agenda *agenda, struct error *error
 /* A mistake in the settings is reported before a lack of privilege. */
 static int serve(struct serve_options *options, struct error *error)
 {
-	CLEANUP(agenda_free) struct agenda agenda = {};
-	int status = read_agenda(options, &agenda, error);
+	CLEANUP(server_plan_free) struct server_plan plan = {};
+	int status = read_plan(options, &plan, error);
 
 	if (!status && options->only_checks)
-		printf("valid: %zu target%s\n", agenda.jobs.count, plural(agenda.jobs.count));
+		printf("valid: %zu target%s\n", plan.jobs.count, plural(plan.jobs.count));
 	if (status || options->only_checks)
 		return status;
 	return features_check_privilege(false, error)
-		       ?: server_run(&agenda, read_agenda, options, error);
+		       ?: server_run(&plan, read_plan, options, error);
 }
 
-/* The server words the failures of its workers. */
+/* Prints no error: the server reports its workers' failures. */
 static int work(const struct config *typed)
 {
 	struct target_options target = {};

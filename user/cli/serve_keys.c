@@ -27,7 +27,7 @@ enum {
 };
 
 /* The groups of --help also say what kind of key each is. */
-enum group {
+enum help_group {
 	GROUP_TARGETS = 1,
 	GROUP_LISTS,
 	GROUP_MEASURING,

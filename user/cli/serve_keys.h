@@ -16,7 +16,7 @@ enum key_trait {
 /* Its traits. Fails on an unknown key, with the near ones. */
 int key_traits(const char *key, unsigned *traits, struct error *error);
 
-/* For any key but the server's. Words a failure in options->measured.error. */
+/* For any key without KEY_FOR_SERVER. The error goes to options->measured.error. */
 int key_apply(const struct setting *setting, struct target_options *options);
 
 /* PORT, HOST:PORT, [IPV6]:PORT, or :PORT for every interface. */

@@ -11,20 +11,20 @@
 static constexpr double DEFAULT_BUDGET = 0.01;
 static const struct series_limits DEFAULT_LIMITS = {20000, 3600 * NS_PER_S};
 /* How often a worker reports while nobody scrapes. */
-static constexpr uint64_t UNASKED_INTERVAL_NS = 90 * NS_PER_S;
+static constexpr uint64_t IDLE_REPORT_INTERVAL_NS = 90 * NS_PER_S;
 
 /* One target's settings: those at the top that it does not replace, and then its own. */
-struct choice {
+struct target_settings {
 	ARRAY(const struct setting *) settings;
 	const struct setting *selector; /* the first that names processes */
 };
 
-static void free_choice(struct choice *choice)
+static void free_target_settings(struct target_settings *merged)
 {
-	ARRAY_FREE(&choice->settings);
+	ARRAY_FREE(&merged->settings);
 }
 
-static const struct setting *find_setting(const struct section *section, const char *key)
+static const struct setting *find_setting(const struct config_section *section, const char *key)
 {
 	ARRAY_EACH(setting, &section->settings)
 		if (strcmp(setting->key, key) == 0)
@@ -41,9 +41,9 @@ static bool has_trait(const struct setting *setting, enum key_trait trait)
 	return traits & trait;
 }
 
-/* On the command line the last one wins, as is usual there. */
-static int check_place(const struct config *config, const struct section *section,
-		       const struct setting *setting, struct error *error)
+/* A repeated key is an error only in a file. On the command line the last one wins. */
+static int check_setting(const struct config *config, const struct config_section *section,
+			 const struct setting *setting, struct error *error)
 {
 	const struct setting *first = find_setting(section, setting->key);
 	bool is_top = section == &config->top;
@@ -65,32 +65,33 @@ static int check_place(const struct config *config, const struct section *sectio
 	return 0;
 }
 
-static int check_places(const struct config *config, const struct section *section,
-			struct error *error)
+static int check_section(const struct config *config, const struct config_section *section,
+			 struct error *error)
 {
 	int status = 0;
 
 	ARRAY_EACH(setting, &section->settings)
 		status = status
-				 ?: config_blame(config, setting->line,
-						 check_place(config, section, setting, error),
-						 error);
+				 ?: config_error_at(config, setting->line,
+						    check_setting(config, section, setting, error),
+						    error);
 	return status;
 }
 
-static int choose(const struct config *config, const struct section *section, struct choice *choice)
+static int merge_settings(const struct config *config, const struct config_section *section,
+			  struct target_settings *merged)
 {
 	int status = 0;
 
 	ARRAY_EACH(setting, &config->top.settings)
 		if (!status && !has_trait(setting, KEY_FOR_SERVER) &&
 		    !find_setting(section, setting->key))
-			status = ARRAY_ADD(&choice->settings, setting);
+			status = ARRAY_ADD(&merged->settings, setting);
 	ARRAY_EACH(setting, &section->settings) {
 		if (!status && !has_trait(setting, KEY_FOR_SERVER))
-			status = ARRAY_ADD(&choice->settings, setting);
-		if (!choice->selector && has_trait(setting, KEY_SELECTS))
-			choice->selector = setting;
+			status = ARRAY_ADD(&merged->settings, setting);
+		if (!merged->selector && has_trait(setting, KEY_SELECTS))
+			merged->selector = setting;
 	}
 	return status;
 }
@@ -107,13 +108,15 @@ static bool parses_alone(const struct setting *events)
 	return !status;
 }
 
-/* Events are read all at once, and splits and markers are judged last. This finds the line for
- * their errors. */
-static unsigned line_at_fault(const struct choice *choice)
+/*
+ * Finds the line to report for an error of request_options_finish, which checks events, --split and
+ * --markers only after all settings are read.
+ */
+static unsigned line_at_fault(const struct target_settings *merged)
 {
-	unsigned line = choice->selector->line;
+	unsigned line = merged->selector->line;
 
-	ARRAY_EACH(each, &choice->settings) {
+	ARRAY_EACH(each, &merged->settings) {
 		bool lists_events = strcmp((*each)->key, "event") == 0;
 
 		if (lists_events && !parses_alone(*each))
@@ -125,7 +128,7 @@ static unsigned line_at_fault(const struct choice *choice)
 	return line;
 }
 
-static int apply(const struct config *config, const struct choice *choice,
+static int apply(const struct config *config, const struct target_settings *merged,
 		 struct target_options *options, struct error *error)
 {
 	struct request_options *measured = &options->measured;
@@ -136,27 +139,27 @@ static int apply(const struct config *config, const struct choice *choice,
 	request_options_init(measured);
 	measured->has_budget = true;
 	measured->request.budget = DEFAULT_BUDGET;
-	measured->request.interval_ns = UNASKED_INTERVAL_NS;
+	measured->request.interval_ns = IDLE_REPORT_INTERVAL_NS;
 	measured->request.is_service = true;
 	measured->request.markers = MARKERS_OFF;
-	for (size_t i = 0; !status && i < choice->settings.count; i++) {
-		line = choice->settings.items[i]->line;
-		status = key_apply(choice->settings.items[i], options);
+	for (size_t i = 0; !status && i < merged->settings.count; i++) {
+		line = merged->settings.items[i]->line;
+		status = key_apply(merged->settings.items[i], options);
 	}
-	if (!status && choice->selector && (status = request_options_finish(measured)))
-		line = line_at_fault(choice);
+	if (!status && merged->selector && (status = request_options_finish(measured)))
+		line = line_at_fault(merged);
 	if (status)
 		*error = measured->error;
-	return config_blame(config, line, status, error);
+	return config_error_at(config, line, status, error);
 }
 
 int settings_read_target(const struct config *config, struct target_options *options,
 			 struct error *error)
 {
-	CLEANUP(free_choice) struct choice choice = {};
-	int status = choose(config, &config->top, &choice);
+	CLEANUP(free_target_settings) struct target_settings merged = {};
+	int status = merge_settings(config, &config->top, &merged);
 
-	return status ?: choice.selector ? apply(config, &choice, options, error) : -EINVAL;
+	return status ?: merged.selector ? apply(config, &merged, options, error) : -EINVAL;
 }
 
 static __attribute__((format(printf, 2, 3))) int add_argument(struct job *job, const char *format,
@@ -172,12 +175,12 @@ static __attribute__((format(printf, 2, 3))) int add_argument(struct job *job, c
 	return argument && *argument ? 0 : -ENOMEM;
 }
 
-static int add_arguments(struct job *job, const struct choice *choice)
+static int add_arguments(struct job *job, const struct target_settings *merged)
 {
 	int status = add_argument(job, "regionstat");
 
 	status = status ?: add_argument(job, "serve") ?: add_argument(job, "--worker");
-	ARRAY_EACH(each, &choice->settings) {
+	ARRAY_EACH(each, &merged->settings) {
 		const struct setting *setting = *each;
 
 		job->names_pids |= strcmp(setting->key, "pid") == 0;
@@ -189,7 +192,7 @@ static int add_arguments(struct job *job, const struct choice *choice)
 	return status ?: ARRAY_ADD(&job->arguments, nullptr);
 }
 
-static int complain_of_no_target(const struct config *config, const struct section *section,
+static int complain_of_no_target(const struct config *config, const struct config_section *section,
 				 struct error *error)
 {
 	if (!config->path)
@@ -198,29 +201,29 @@ static int complain_of_no_target(const struct config *config, const struct secti
 			"nothing to measure: give --config FILE, --unit, --comm, --cgroup, --container, -p PID or -a");
 	error_set(error, -EINVAL,
 		  "nothing to measure: a target needs unit, comm, cgroup, container, pid or all");
-	return config_blame(config, section->line ?: 1, -EINVAL, error);
+	return config_error_at(config, section->line ?: 1, -EINVAL, error);
 }
 
-/* A target outside any section goes by what selects it. */
-static int add_job(const struct config *config, const struct section *section,
-		   struct agenda *agenda, struct error *error)
+/* A target outside any section is named after the setting that selects its processes. */
+static int add_job(const struct config *config, const struct config_section *section,
+		   struct server_plan *plan, struct error *error)
 {
-	CLEANUP(free_choice) struct choice choice = {};
-	struct job *job = ARRAY_PUSH(&agenda->jobs);
-	int status = job ? choose(config, section, &choice) : -ENOMEM;
-	const struct setting *selector = choice.selector;
+	CLEANUP(free_target_settings) struct target_settings merged = {};
+	struct job *job = ARRAY_PUSH(&plan->jobs);
+	int status = job ? merge_settings(config, section, &merged) : -ENOMEM;
+	const struct setting *selector = merged.selector;
 	struct target_options options;
 
 	if (status || !selector)
 		return status ?: complain_of_no_target(config, section, error);
-	status = apply(config, &choice, &options, error);
+	status = apply(config, &merged, &options, error);
 	request_options_free(&options.measured);
 	job->limits = options.limits;
 	job->is_required = !config->path;
 	job->name = strdup(section->name
 				   ?: strcmp(selector->key, "all") == 0 ? "all"
 									: selector->value);
-	return status ?: job->name ? add_arguments(job, &choice) : -ENOMEM;
+	return status ?: job->name ? add_arguments(job, &merged) : -ENOMEM;
 }
 
 static int read_address(const struct config *config, struct address *address, struct error *error)
@@ -229,34 +232,35 @@ static int read_address(const struct config *config, struct address *address, st
 
 	ARRAY_EACH(setting, &config->top.settings)
 		if (!status && has_trait(setting, KEY_FOR_SERVER))
-			status = config_blame(config, setting->line,
-					      address_parse(setting->value, address, error), error);
+			status = config_error_at(config, setting->line,
+						 address_parse(setting->value, address, error),
+						 error);
 	return status;
 }
 
-/* A default that every target replaces must still be sound. */
+/* Top-level settings are validated even if every target overrides them. */
 static int check_defaults(const struct config *config, struct error *error)
 {
-	CLEANUP(free_choice) struct choice choice = {};
+	CLEANUP(free_target_settings) struct target_settings merged = {};
 	struct target_options options = {};
-	int status =
-		choose(config, &config->top, &choice) ?: apply(config, &choice, &options, error);
+	int status = merge_settings(config, &config->top, &merged)
+			     ?: apply(config, &merged, &options, error);
 
 	request_options_free(&options.measured);
 	return status;
 }
 
-int settings_make_agenda(const struct config *config, struct agenda *agenda, struct error *error)
+int settings_make_plan(const struct config *config, struct server_plan *plan, struct error *error)
 {
-	int status = check_places(config, &config->top, error);
+	int status = check_section(config, &config->top, error);
 
-	status = status ?: read_address(config, &agenda->address, error);
+	status = status ?: read_address(config, &plan->address, error);
 	if (status || !config->sections.count)
-		return status ?: add_job(config, &config->top, agenda, error);
+		return status ?: add_job(config, &config->top, plan, error);
 	status = check_defaults(config, error);
 	ARRAY_EACH(section, &config->sections) {
-		status = status ?: check_places(config, section, error);
-		status = status ?: add_job(config, section, agenda, error);
+		status = status ?: check_section(config, section, error);
+		status = status ?: add_job(config, section, plan, error);
 	}
 	return status;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/options.h"
-#include "serve/agenda.h"
 #include "serve/config.h"
+#include "serve/server_plan.h"
 
 /* One target's settings, read. It points into the config. */
 struct target_options {
@@ -15,8 +15,8 @@ struct target_options {
 /* A child parser, which only collects. Its input is a section. */
 extern const struct argp SETTINGS_PARSER;
 
-/* Checks every setting, and fills a zeroed agenda. Looks for no process, cgroup or file. */
-int settings_make_agenda(const struct config *config, struct agenda *agenda, struct error *error);
+/* Checks every setting, and fills a zeroed plan. Looks for no process, cgroup or file. */
+int settings_make_plan(const struct config *config, struct server_plan *plan, struct error *error);
 
 /* For a config with no sections. Free options->measured even after a failure. */
 int settings_read_target(const struct config *config, struct target_options *options,

@@ -43,7 +43,7 @@ struct compared {
 	enum presence presence;
 	ARRAY(struct change) changes;
 	bool crossed;
-	double moved_ns; /* how much wall-time the change is worth */
+	double moved_ns; /* the change in wall-time per call, times the calls */
 };
 
 /* Points into the runs and the limits that it was made from. */

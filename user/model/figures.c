@@ -38,7 +38,7 @@ struct figure figure_divide(struct figure numerator, struct figure denominator)
 	};
 }
 
-/* Where the coverage is unknown, its parts may still hold a guess. 1 if they do not. */
+/* The coverage, even if it is marked as too uncertain to show. 1 if there is not even a guess. */
 static double best_guess_share(const struct coverage *coverage)
 {
 	return coverage->observed_work_ns && coverage->observed_work_ns < coverage->work_ns
@@ -75,7 +75,7 @@ static uint64_t scale(const struct region_row *row, uint64_t observed)
 
 double region_coverage(const struct region_row *row)
 {
-	/* The parts are finer than a ratio of calls, so they hold if they give the estimate. */
+	/* For a merged row, use the stored fraction only if it reproduces the estimated calls. */
 	if (region_is_sampled(row) && row->merged.total &&
 	    row->merged.calls != scale(row, row->calls) && row->calls &&
 	    row->calls < row->merged.calls)
@@ -146,7 +146,7 @@ const struct count *region_ratio_counts(const struct region_row *row)
 	return is_weighted(row) ? row->merged.total : row->total;
 }
 
-/* A row that is sampled and not weighted is a lone one, and its coverage scales it. */
+/* A sampled row without weighted latencies was never merged, so its own coverage scales it. */
 int region_add_latency(struct histogram *into, const struct region_row *row)
 {
 	if (is_weighted(row) || best_guess_share(&row->coverage) == 1)

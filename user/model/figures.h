@@ -33,8 +33,8 @@ bool region_is_sampled(const struct region_row *row);
 bool region_is_partial(const struct region_row *row);
 
 /*
- * What the row weighs in a merge: its stored numbers, scaled up by the best guess at its coverage
- * even if that is too rough to show.
+ * The row's weight in a merge: its observed counts, scaled up by its coverage even if that is too
+ * uncertain to show.
  */
 uint64_t region_weight_calls(const struct region_row *row);
 struct count region_weight(const struct region_row *row, bool of_self, size_t event);
@@ -50,8 +50,8 @@ struct figure region_figure(const struct region_row *row, struct count count);
 struct figure region_calls(const struct region_row *row);
 
 /*
- * What percentiles and ratios are taken from. Where rows of different coverage have merged, each
- * weighs as much as all of its calls would have, and not just those that were observed.
+ * The input for percentiles and ratios. When rows of different coverage were merged, each is
+ * weighted by its estimated calls and not by its observed ones.
  */
 const struct histogram *region_latency(const struct region_row *row);
 const struct count *region_ratio_counts(const struct region_row *row);

@@ -56,7 +56,7 @@ int histogram_merge(struct histogram *into, const struct histogram *from)
 	return status;
 }
 
-/* Rounds the running sum, since rounding each bucket would bend a tail of single calls. */
+/* Rounds the running sum: rounding each bucket would bias a tail of buckets with one call each. */
 int histogram_merge_scaled(struct histogram *into, const struct histogram *from, double share)
 {
 	double seen = 0, added = 0;
@@ -86,7 +86,7 @@ uint64_t histogram_calls(const struct histogram *histogram)
 uint64_t histogram_quantile(const struct histogram *histogram, double share)
 {
 	double calls = (double)histogram_calls(histogram), seen = 0;
-	/* The nudge keeps 0.07 * 100, which is a hair over 7, from rounding up to 8. */
+	/* In floating point 0.07 * 100 is slightly over 7, and must not round up to 8. */
 	double rank = ceil(share * calls * (1 - 1e-12));
 
 	if (rank >= calls)

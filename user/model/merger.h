@@ -30,12 +30,12 @@ int merger_add(struct merger *merger, const struct snapshot *from);
 /* Adds only the process and region rows. */
 int merger_add_rows(struct merger *merger, const struct snapshot *from);
 
-/* Says whose rows come next. An event that only one side has is unknown on the other. */
+/* Call before adding rows of `from`. An event that only one side has is unknown in the sum. */
 int merger_begin(struct merger *merger, const struct snapshot *from);
 int merger_add_process(struct merger *merger, const struct process_row *from);
 int merger_add_region(struct merger *merger, const struct region_row *from);
 
-/* Returns the status of one of the above, and words its cause. */
+/* Returns `status`, from one of the functions above, and describes it in `error`. */
 int merger_explain(int status, struct error *error);
 
 void merger_free(struct merger *merger);

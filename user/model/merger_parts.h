@@ -6,7 +6,7 @@
 /* Adds the counts of what is being added, NULL for unknown. A NULL `*into` starts at zero. */
 int merger_add_counts(struct merger *merger, struct count **into, const struct count *from);
 
-/* What tells one item from another. */
+/* Items with equal keys are merged. */
 struct merge_key {
 	uint64_t numbers[4];
 	const char *texts[4];

@@ -13,7 +13,7 @@ int merger_find(struct lookup *lookup, const struct merge_key *key, size_t *inde
 			     LENGTH(key->texts), index);
 }
 
-/* A sum is no surer than its least sure part. */
+/* A sum takes the lowest counter share of its parts. */
 static void add_count(struct count *into, struct count from)
 {
 	sum_add(&into->value, from.value);
@@ -45,7 +45,7 @@ static struct merge_key merge_key_of(enum grouping by, const struct task_info *t
 
 static int add_task(enum grouping by, struct task_info *into, const struct task_info *from)
 {
-	/* A process goes by its leader's name, and by the latest if it ran several programs. */
+	/* A process is named after its leader thread; after an exec, the latest name wins. */
 	bool names = by == BY_THREAD || !from->tid || from->tid == from->pid || !into->comm;
 
 	if (by == BY_REGION)
@@ -80,7 +80,7 @@ int merger_add_process(struct merger *merger, const struct process_row *from)
 		?: merger_add_counts(merger, &into->outside, from->outside);
 }
 
-/* Comes before the observed numbers are added: until now, they were their own estimate. */
+/* Call before the observed counts are added: they are the estimate of a row that had none. */
 static int add_estimate(struct merger *merger, struct region_row *into,
 			const struct region_row *from)
 {
@@ -164,7 +164,7 @@ static int add_numbers(struct merger *merger, struct region_row *into,
 		?: histogram_merge(&into->latency, &from->latency);
 }
 
-/* A region that only workers ran must not give their name to the process. */
+/* When threads merge, take the process's name from its process row, not from a worker thread. */
 static int add_region_task(struct merger *merger, struct task_info *into, struct task_info from)
 {
 	struct merge_key merge_key = merge_key_of(merger->by, &from);

@@ -35,9 +35,9 @@ void name_tree_count(struct name_tree *tree, size_t node, const struct profile_s
 int name_tree_sort(struct name_tree *tree, enum name_order order);
 
 /*
- * Each sample's stack by function, sorted by name. Below the functions come the process's name,
- * then in brackets the region if there are several, and a cut; above them in brackets, what the
- * kernel was doing, and with `kinds` the kind.
+ * Builds the call tree by function name, sorted by name. From the root, a path has: the process
+ * name; "[region NAME]" if there are several regions; "[cut: WHY]" if the stack is truncated; the
+ * functions; the kernel mode or system call; and with `kinds`, the sample's kind.
  */
 int name_tree_of_stacks(struct name_tree *tree, const struct profile *profile, bool kinds);
 

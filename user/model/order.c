@@ -100,7 +100,7 @@ void order_apply(const struct order *order, struct snapshot *snapshot)
 {
 	struct order of_regions = *order, of_processes = *order;
 
-	/* A process's wall-time says only how many threads it has. */
+	/* Processes sort by cpu-time: their wall-time mostly reflects the number of threads. */
 	if (order->by != ORDER_EVENT)
 		snapshot_find_event(snapshot, "cpu-time", &of_processes.event);
 	if (snapshot->processes.count)

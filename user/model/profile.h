@@ -23,7 +23,7 @@ struct profile_location {
 	bool inlined; /* into the frame that calls it */
 };
 
-/* Frame 0 is the root, and its place means nothing. Every other comes after its caller. */
+/* Frame 0 is the root, and has no location. Every other frame comes after its caller. */
 struct profile_frame {
 	uint32_t caller, location;
 };
@@ -35,7 +35,7 @@ enum profile_tag {
 	TAG_ACCESS,
 	TAG_MEMORY,
 	TAG_MODE,      /* "user", "kernel", or a system call */
-	TAG_TRUNCATED, /* why the stack does not reach its start */
+	TAG_TRUNCATED, /* why the stack is truncated */
 	TAG_COUNT
 };
 
@@ -48,7 +48,7 @@ struct profile_sample {
 	char *tags[TAG_COUNT];	 /* each optional */
 	uint32_t frame;		 /* the innermost */
 	uint64_t observed;	 /* how many stacks were taken; 0 for what has none */
-	uint64_t value, time_ns; /* all that they stand for, and for faults how long those took */
+	uint64_t value, time_ns; /* scaled to all events; time_ns is for faults */
 	bool estimated, at_least;
 };
 
@@ -67,7 +67,7 @@ int profile_add_location(struct profile *profile, const struct profile_location 
 			 uint32_t *index);
 int profile_add_sample(struct profile *profile, const struct profile_sample *sample);
 
-/* Moves `*frame` to its callee at a place. */
+/* Moves `*frame` to its callee at a location, which is added if it is new. */
 int profile_descend(struct profile *profile, uint32_t *frame, uint32_t location);
 
 /* Adds all of `from`. Gives -EDOM unless both are of one event, or neither is a profile. */

@@ -1,4 +1,4 @@
-/* Repeated runs, apart and together, with a row for each region's name. */
+/* Repeated runs, each by itself and all summed, with one row for each region name. */
 #pragma once
 
 #include "model/figures.h"

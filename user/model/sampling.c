@@ -10,13 +10,13 @@ enum {
 	BYTES_OF_A_READ = 4096
 };
 
-/* The relative standard error of a count. None at all is taken as a few that were missed. */
+/* The relative standard error of a Poisson count. Counts below 4 are treated as 4. */
 static double error_of_count(double count)
 {
 	return 1 / sqrt(fmax(count, 4));
 }
 
-/* The same for the sum of the shortest calls that come to `ns`. */
+/* The relative standard error of the summed latency of the shortest calls that add up to `ns`. */
 static double error_of_time(const struct histogram *latency, double ns)
 {
 	double calls = 0, sum = 0, squares = 0;
@@ -35,7 +35,7 @@ static double error_of_time(const struct histogram *latency, double ns)
 	return sum > 0 ? sqrt(fmax(squares - sum * sum / calls, 0)) / sum : error_of_count(0);
 }
 
-/* A time that is neither wall-time nor cpu-time comes in pieces: a fault or a switch each. */
+/* How many faults or context switches a time such as fault-time or off-cpu-time is made of. */
 static double occurrences_of(const struct snapshot *snapshot, const struct count *counts,
 			     const char *event)
 {

@@ -1,4 +1,7 @@
-/* Coverage vouches for a row's calls. Whether it may scale an event too depends on the sample. */
+/*
+ * Whether a sampled row's events can be scaled up. Its coverage is enough to scale its calls, but a
+ * rare or uneven event also needs a large enough sample.
+ */
 #pragma once
 
 #include "model/figures.h"

@@ -31,7 +31,7 @@ enum unit {
 	UNIT_BYTES
 };
 
-/* What a derived column needs to know of an event, however the user spelt it. */
+/* What an event counts, however it was spelt. Derived columns such as IPC depend on this. */
 enum meaning {
 	MEANING_OTHER,
 	MEANING_CYCLES,
@@ -60,7 +60,7 @@ enum grouping {
 
 extern const char *const grouping_words[]; /* as --by spells them; ends with NULL */
 
-/* Whose row it is. What a grouping merges away is 0 or NULL. */
+/* A row's aggregation key: its thread, process or cgroup. Fields that --by merges are 0 or NULL. */
 struct task_info {
 	pid_t pid, tid;
 	uint64_t started_ns; /* since boot; tells apart two processes with one PID */
@@ -75,11 +75,14 @@ struct process_row {
 	struct count *total, *outside;
 };
 
-/* Both parts of the fraction, so that rows can be merged. Equal parts, even 0, mean 1. */
+/*
+ * The share of a region's calls that was observed, as numerator and denominator so that rows can be
+ * merged. Equal values, even 0, mean that all were.
+ */
 struct coverage {
 	uint64_t observed_work_ns, work_ns;
 	bool unknown; /* some calls were not observed, and their share is not known within 15% */
-	bool skewed; /* the calls scale, but those observed are unlike the rest, so no total does */
+	bool skewed;  /* the observed calls are unlike the rest: only `calls` can be scaled up */
 	bool bursty_faults; /* faults came in bursts, so their totals do not scale */
 };
 
@@ -120,7 +123,7 @@ struct region_row {
 	uint64_t unmatched_ends; /* of a pair; an unmatched begin is `abandoned` */
 	struct coverage coverage;
 	struct count *total, *self;
-	/* Set only by merging sampled rows, whose sum no one coverage scales. See figures.h. */
+	/* The sum of the estimates of merged sampled rows, since each had its own coverage. */
 	struct estimate merged;
 	struct count *unfinished; /* optional: the part of `total` that open calls had used */
 	uint64_t subtracted_ns;	  /* the probes' cost, already taken out of total's times */
@@ -201,8 +204,8 @@ int snapshot_set_signal(struct snapshot *snapshot, int signal);
 int region_row_add_caller(struct region_row *row, const char *name, uint64_t calls);
 
 /*
- * Merges rows into those that `by` asks for, in linear time. Rows with one owner, name, file
- * and key always merge, whatever `by` is. BY_REGION leaves one process row, for all.
+ * Merges rows into those that `by` asks for, in linear time. Rows with the same task, name, file
+ * and key always merge. BY_REGION leaves a single process row.
  */
 int snapshot_group(struct snapshot *snapshot, enum grouping by);
 

@@ -1,4 +1,4 @@
-/* Sums that stop at the top instead of wrapping. For a count, the top is COUNT_UNKNOWN. */
+/* Saturating addition. A count that saturates becomes COUNT_UNKNOWN. */
 #pragma once
 
 #include <stdckdint.h>

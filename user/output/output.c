@@ -16,7 +16,7 @@ struct output {
 	bool sums;
 	struct write_context context;
 	struct order order;
-	struct lookup said;
+	struct lookup shown_notes;
 
 	struct collection parts;
 };
@@ -25,10 +25,10 @@ static int write_summary(struct output *output, const struct snapshot *snapshot)
 {
 	const struct summary_options options = {
 		.order = output->order,
-		.roomy = output->format->is_page,
+		.expanded = output->format->is_page,
 		.timeline = &output->parts.timeline,
 		.runs = &output->parts.runs,
-		.said = &output->said,
+		.shown_notes = &output->shown_notes,
 	};
 	CLEANUP(document_free) struct document document = {};
 	FILE *stream = output->destination.stream;
@@ -44,7 +44,7 @@ void output_discard(struct output *output)
 	if (!output)
 		return;
 	destination_free(&output->destination);
-	lookup_free(&output->said);
+	lookup_free(&output->shown_notes);
 	ratios_free(&output->context.ratios);
 	collection_free(&output->parts);
 	free(output->sort);
@@ -104,7 +104,7 @@ static int write_in_format(struct output *output, const struct snapshot *snapsho
 
 static int write_now(struct output *output, struct snapshot *snapshot, struct error *error)
 {
-	/* A mistake in the order is no reason to lose the result. */
+	/* A bad --sort is reported only after the result is written. */
 	int misordered = order_parse(snapshot, output->sort, &output->order, error);
 
 	order_apply(&output->order, snapshot);

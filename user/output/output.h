@@ -26,8 +26,8 @@ int output_open(const struct output_options *options, struct output **output, st
 
 /*
  * May reorder the snapshot's rows, or take it over and leave it zeroed. The first write puts the
- * file in place, atomically. A sum waits for output_close: HTML makes one of intervals, and every
- * format that a person reads makes one of repeats.
+ * file in place, atomically. Snapshots that are summed are written only by output_close: intervals
+ * in HTML, and repeats in every format for people.
  */
 int output_write(struct output *output, struct snapshot *snapshot, struct error *error);
 

@@ -8,7 +8,7 @@
 
 static const char BOM[] = "\xef\xbb\xbf", SPACES[] = " \t\r\n\v\f";
 
-struct reader {
+struct config_reader {
 	FILE *stream;
 	struct config *config;
 	struct error *error;
@@ -17,14 +17,14 @@ struct reader {
 	int status;
 };
 
-int config_blame(const struct config *config, unsigned line, int status, struct error *error)
+int config_error_at(const struct config *config, unsigned line, int status, struct error *error)
 {
 	if (!status || !config->path)
 		return status;
 	return error_set(error, status, "%s:%u: %s", config->path, line, error_text(error, status));
 }
 
-int section_add(struct section *section, const char *key, const char *value, unsigned line)
+int section_add(struct config_section *section, const char *key, const char *value, unsigned line)
 {
 	struct setting *setting = ARRAY_PUSH(&section->settings);
 
@@ -36,13 +36,16 @@ int section_add(struct section *section, const char *key, const char *value, uns
 	return setting->key && setting->value ? 0 : -ENOMEM;
 }
 
-/* inih says nothing of a section that is empty or repeated, so headings are taken here. */
-static int add_section(struct reader *reader, const char *heading)
+/*
+ * Headings are parsed here: inih reports neither empty nor repeated sections, and silently
+ * truncates a name to 49 bytes.
+ */
+static int add_section(struct config_reader *reader, const char *heading)
 {
 	struct config *config = reader->config;
 	const char *name = heading + 1 + strspn(heading + 1, SPACES), *end = strchr(name, ']');
 	const char *rest = end ? end + 1 + strspn(end + 1, SPACES) : "";
-	struct section *section;
+	struct config_section *section;
 
 	if (!end || !strchr(";#", *rest))
 		return error_set(reader->error, -EINVAL,
@@ -59,7 +62,7 @@ static int add_section(struct reader *reader, const char *heading)
 	if (!section || !(section->name = strndup(name, end - name)))
 		return -ENOMEM;
 	section->line = reader->line;
-	for (const struct section *other = config->sections.items; other < section; other++)
+	for (const struct config_section *other = config->sections.items; other < section; other++)
 		if (strcmp(other->name, section->name) == 0)
 			return error_set(reader->error, -EINVAL, "[%s] is on line %u already",
 					 other->name, other->line);
@@ -67,7 +70,7 @@ static int add_section(struct reader *reader, const char *heading)
 }
 
 /* Leaves an empty line at the end of the file. A line ends at LF, CRLF or CR. */
-static int read_line(struct reader *reader, char *line)
+static int read_line(struct config_reader *reader, char *line)
 {
 	size_t length = 0;
 	int byte = 0;
@@ -94,7 +97,7 @@ static int read_line(struct reader *reader, char *line)
 
 static char *next_line(char *line, int size, void *context)
 {
-	struct reader *reader = context;
+	struct config_reader *reader = context;
 	const char *start = line;
 
 	if (reader->status || size <= CONFIG_LINE_LIMIT)
@@ -115,12 +118,13 @@ static char *next_line(char *line, int size, void *context)
 
 static int take_setting(void *context, const char *heading, const char *key, const char *value)
 {
-	struct reader *reader = context;
+	struct config_reader *reader = context;
 	struct config *config = reader->config;
 	size_t length = strlen(value), sections = config->sections.count;
 	bool is_quoted = length >= 2 && strchr("'\"", value[0]) && value[length - 1] == value[0];
 	AUTO_FREE char *bare = is_quoted ? strndup(value + 1, length - 2) : strdup(value);
-	struct section *section = sections ? &config->sections.items[sections - 1] : &config->top;
+	struct config_section *section =
+		sections ? &config->sections.items[sections - 1] : &config->top;
 
 	(void)heading;
 	if (section->settings.count == CONFIG_SETTING_LIMIT)
@@ -134,7 +138,7 @@ static int take_setting(void *context, const char *heading, const char *key, con
 
 int config_read(FILE *stream, const char *path, struct config *config, struct error *error)
 {
-	struct reader reader = {.stream = stream, .config = config, .error = error};
+	struct config_reader reader = {.stream = stream, .config = config, .error = error};
 	int bad_line;
 
 	config->path = path;
@@ -143,10 +147,10 @@ int config_read(FILE *stream, const char *path, struct config *config, struct er
 	ini_inline_comment_prefixes = ";#";
 	bad_line = ini_parse_stream(next_line, &reader, take_setting, &reader);
 	if (bad_line > 0)
-		return config_blame(
+		return config_error_at(
 			config, bad_line,
 			error_set(error, -EINVAL, "this is neither KEY = VALUE nor [NAME]"), error);
-	return config_blame(config, reader.line, bad_line ? -ENOMEM : reader.status, error);
+	return config_error_at(config, reader.line, bad_line ? -ENOMEM : reader.status, error);
 }
 
 int config_load(const char *path, struct config *config, struct error *error)
@@ -157,7 +161,7 @@ int config_load(const char *path, struct config *config, struct error *error)
 		      : error_system(error, -errno, "cannot open %s", path);
 }
 
-static void free_section(struct section *section)
+static void free_section(struct config_section *section)
 {
 	ARRAY_EACH(setting, &section->settings) {
 		free(setting->key);

@@ -20,16 +20,16 @@ struct setting {
 	unsigned line;
 };
 
-struct section {
+struct config_section {
 	char *name;
 	unsigned line;
 	ARRAY(struct setting) settings;
 };
 
 struct config {
-	const char *path;   /* for errors; NULL if the settings come from the command line */
-	struct section top; /* what stands before the first section */
-	ARRAY(struct section) sections;
+	const char *path;	   /* for errors; NULL if the settings come from the command line */
+	struct config_section top; /* what stands before the first section */
+	ARRAY(struct config_section) sections;
 };
 
 /* Each fills a zeroed config, which must be freed even after a failure. */
@@ -38,7 +38,7 @@ int config_read(FILE *stream, const char *path, struct config *config, struct er
 void config_free(struct config *config);
 
 /* Puts "PATH:LINE: " before the cause, if there is a file. Returns `status`, which may be 0. */
-int config_blame(const struct config *config, unsigned line, int status, struct error *error);
+int config_error_at(const struct config *config, unsigned line, int status, struct error *error);
 
 /* Copies the key and the value. */
-int section_add(struct section *section, const char *key, const char *value, unsigned line);
+int section_add(struct config_section *section, const char *key, const char *value, unsigned line);

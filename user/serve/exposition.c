@@ -1,4 +1,4 @@
-#include "serve/page.h"
+#include "serve/metrics_writer.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define FIELD(name) offsetof(struct entry, name)
+#define FIELD(name) offsetof(struct series_group, name)
 
 /* A figure that every entry of a kind has. */
 static const struct entry_family {
@@ -39,57 +39,63 @@ static const struct event_family {
 	 "%s within all calls, with an estimate for those that the overhead budget left out."},
 };
 
-static void write_entries(struct page *page, const struct entry_family *family)
+static void write_entries(struct metrics_writer *writer, const struct entry_family *family)
 {
-	page_begin(page, family->name, "counter", family->help, nullptr);
-	ARRAY_EACH(watch, &page->watches->all)
-		ARRAY_EACH(entry, &watch->ledger.entries)
+	metrics_begin_family(writer, family->name, "counter", family->help, nullptr);
+	ARRAY_EACH(watch, &writer->watches->all)
+		ARRAY_EACH(entry, &watch->counters.entries)
 			if (entry->kind == family->kind)
-				page_count(page,
-					   (struct series){.watch = watch, .labels = entry->labels},
-					   *(const uint64_t *)((const char *)entry + family->field),
-					   family->unit);
+				metrics_write_count(
+					writer,
+					(struct series_id){.watch = watch, .labels = entry->labels},
+					*(const uint64_t *)((const char *)entry + family->field),
+					family->unit);
 }
 
-/* NULL if the ledger does not count that event now. */
-static const struct column *find_column(const struct ledger *ledger, const char *metric)
+/* NULL if the target does not count that event now. */
+static const struct event_column *find_column(const struct target_counters *counters,
+					      const char *metric)
 {
-	ARRAY_EACH(column, &ledger->columns)
-		if (ledger_counts(ledger, column) && strcmp(column->metric, metric) == 0)
+	ARRAY_EACH(column, &counters->columns)
+		if (counters_has_event(counters, column) && strcmp(column->metric, metric) == 0)
 			return column;
 	return nullptr;
 }
 
-static void write_cells(struct page *page, const struct event_family *family,
-			const struct watch *watch, const struct column *column)
+static void write_cells(struct metrics_writer *writer, const struct event_family *family,
+			const struct watch *watch, const struct event_column *column)
 {
-	size_t index = column - watch->ledger.columns.items;
+	size_t index = column - watch->counters.columns.items;
 
-	ARRAY_EACH(entry, &watch->ledger.entries) {
-		const struct cell *cell =
+	ARRAY_EACH(entry, &watch->counters.entries) {
+		const struct event_cell *cell =
 			index < entry->cells.count ? &entry->cells.items[index] : nullptr;
 
 		if (entry->kind == family->kind && cell && cell->is_known)
-			page_count(page, (struct series){.watch = watch, .labels = entry->labels},
-				   family->is_estimate ? cell->counts.estimated
-						       : cell->counts.observed,
-				   column->facts.unit);
+			metrics_write_count(
+				writer, (struct series_id){.watch = watch, .labels = entry->labels},
+				family->is_estimate ? cell->counts.estimated
+						    : cell->counts.observed,
+				column->facts.unit);
 	}
 }
 
-/* A family's samples must stand together, so the first target with the event writes all. */
-static void write_event(struct page *page, const struct watch *first, const struct column *event)
+/* Prometheus needs a family's samples adjacent, so the first target with the event writes all. */
+static void write_event(struct metrics_writer *writer, const struct watch *first,
+			const struct event_column *event)
 {
-	for (const struct watch *watch = page->watches->all.items; watch < first; watch++)
-		if (find_column(&watch->ledger, event->metric))
+	for (const struct watch *watch = writer->watches->all.items; watch < first; watch++)
+		if (find_column(&watch->counters, event->metric))
 			return;
 	for (size_t i = 0; i < LENGTH(EVENT_FAMILIES); i++) {
-		page_begin(page, EVENT_FAMILIES[i].name, "counter", EVENT_FAMILIES[i].help, event);
-		ARRAY_EACH(watch, &page->watches->all) {
-			const struct column *column = find_column(&watch->ledger, event->metric);
+		metrics_begin_family(writer, EVENT_FAMILIES[i].name, "counter",
+				     EVENT_FAMILIES[i].help, event);
+		ARRAY_EACH(watch, &writer->watches->all) {
+			const struct event_column *column =
+				find_column(&watch->counters, event->metric);
 
 			if (column)
-				write_cells(page, &EVENT_FAMILIES[i], watch, column);
+				write_cells(writer, &EVENT_FAMILIES[i], watch, column);
 		}
 	}
 }
@@ -98,53 +104,54 @@ struct bounds {
 	char labels[DURATION_BUCKETS][32];
 };
 
-static void write_histogram(struct page *page, const struct bounds *bounds,
-			    const struct watch *watch, const struct entry *entry)
+static void write_histogram(struct metrics_writer *writer, const struct bounds *bounds,
+			    const struct watch *watch, const struct series_group *entry)
 {
 	uint64_t calls = 0;
 
 	for (size_t i = 0; i < DURATION_BUCKETS; i++) {
 		calls += entry->counts.durations[i];
-		page_count(page,
-			   (struct series){watch, entry->labels, bounds->labels[i], "_bucket"},
-			   calls, UNIT_COUNT);
+		metrics_write_count(
+			writer,
+			(struct series_id){watch, entry->labels, bounds->labels[i], "_bucket"},
+			calls, UNIT_COUNT);
 	}
-	page_count(page, (struct series){watch, entry->labels, nullptr, "_sum"},
-		   entry->counts.duration_ns, UNIT_NS);
-	page_count(page, (struct series){watch, entry->labels, nullptr, "_count"}, calls,
-		   UNIT_COUNT);
+	metrics_write_count(writer, (struct series_id){watch, entry->labels, nullptr, "_sum"},
+			    entry->counts.duration_ns, UNIT_NS);
+	metrics_write_count(writer, (struct series_id){watch, entry->labels, nullptr, "_count"},
+			    calls, UNIT_COUNT);
 }
 
-static void write_durations(struct page *page)
+static void write_durations(struct metrics_writer *writer)
 {
 	struct bounds bounds = {.labels[DURATION_BUCKETS - 1] = ",le=\"+Inf\""};
 
 	for (size_t i = 0; i < DURATION_BUCKETS - 1; i++)
 		snprintf(bounds.labels[i], sizeof(bounds.labels[i]), ",le=\"%.12g\"",
 			 (double)(UINT64_C(1) << (DURATION_FIRST_BIT + i)) / (double)NS_PER_S);
-	page_begin(page, "region_duration_seconds", "histogram",
-		   "Wall time of each observed outermost call that returned.", nullptr);
-	ARRAY_EACH(watch, &page->watches->all)
-		ARRAY_EACH(entry, &watch->ledger.entries)
+	metrics_begin_family(writer, "region_duration_seconds", "histogram",
+			     "Wall time of each observed outermost call that returned.", nullptr);
+	ARRAY_EACH(watch, &writer->watches->all)
+		ARRAY_EACH(entry, &watch->counters.entries)
 			if (entry->kind == RECORD_REGION)
-				write_histogram(page, &bounds, watch, entry);
+				write_histogram(writer, &bounds, watch, entry);
 }
 
-static void write_counters(struct page *page)
+static void write_counters(struct metrics_writer *writer)
 {
 	for (size_t i = 0; i < LENGTH(ENTRY_FAMILIES); i++)
-		write_entries(page, &ENTRY_FAMILIES[i]);
-	ARRAY_EACH(watch, &page->watches->all)
-		ARRAY_EACH(column, &watch->ledger.columns)
-			if (ledger_counts(&watch->ledger, column))
-				write_event(page, watch, column);
-	write_durations(page);
+		write_entries(writer, &ENTRY_FAMILIES[i]);
+	ARRAY_EACH(watch, &writer->watches->all)
+		ARRAY_EACH(column, &watch->counters.columns)
+			if (counters_has_event(&watch->counters, column))
+				write_event(writer, watch, column);
+	write_durations(writer);
 }
 
 int exposition_write(FILE *to, const struct watches *watches, bool is_current, uint64_t now_ns)
 {
 	AUTO_FREE char **targets = calloc(watches->all.count + 1, sizeof(*targets));
-	struct page page = {.to = to, .watches = watches, .targets = targets};
+	struct metrics_writer writer = {.to = to, .watches = watches, .targets = targets};
 	int status = targets ? 0 : -ENOMEM;
 
 	for (size_t i = 0; !status && i < watches->all.count; i++) {
@@ -152,8 +159,8 @@ int exposition_write(FILE *to, const struct watches *watches, bool is_current, u
 		status = targets[i] ? 0 : -ENOMEM;
 	}
 	if (!status) {
-		write_counters(&page);
-		status = page_write_self(&page, is_current, now_ns);
+		write_counters(&writer);
+		status = metrics_write_self(&writer, is_current, now_ns);
 	}
 	for (size_t i = 0; targets && i < watches->all.count; i++)
 		free(targets[i]);

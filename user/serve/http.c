@@ -8,22 +8,22 @@
 #include <string.h>
 
 enum {
-	/* One more ends the one that asked longest ago, so stuck scrapers lock nobody out. */
+	/* One more evicts the longest idle client, so stuck scrapers lock nobody out. */
 	CLIENT_LIMIT = 32,
 	IDLE_SECONDS = 120,
 };
 
 struct client {
-	struct MHD_Connection *connection; /* NULL if the place is free */
+	struct MHD_Connection *connection; /* NULL if the slot is free */
 	uint64_t asked_ns;
-	bool is_waiting, is_dismissed;
+	bool is_waiting, is_evicted;
 };
 
 struct http {
 	struct MHD_Daemon *daemon;
 	char address[NI_MAXHOST + NI_MAXSERV + sizeof("[]:")];
-	const char *illness;
-	struct client clients[2 * CLIENT_LIMIT]; /* the dismissed ones take a moment to go */
+	const char *health_error;
+	struct client clients[2 * CLIENT_LIMIT]; /* evicted ones take a moment to close */
 };
 
 static struct client *find_client(struct http *http, const struct MHD_Connection *connection)
@@ -34,7 +34,7 @@ static struct client *find_client(struct http *http, const struct MHD_Connection
 	return nullptr;
 }
 
-static void dismiss_excess(struct http *http)
+static void evict_oldest_client(struct http *http)
 {
 	struct client *oldest = nullptr;
 	size_t count = 0;
@@ -42,14 +42,14 @@ static void dismiss_excess(struct http *http)
 	for (size_t i = 0; i < LENGTH(http->clients); i++) {
 		struct client *client = &http->clients[i];
 
-		if (!client->connection || client->is_dismissed)
+		if (!client->connection || client->is_evicted)
 			continue;
 		count++;
 		oldest = !oldest || client->asked_ns < oldest->asked_ns ? client : oldest;
 	}
 	if (count <= CLIENT_LIMIT)
 		return;
-	oldest->is_dismissed = true;
+	oldest->is_evicted = true;
 	shutdown(MHD_get_connection_info(oldest->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 			 ->connect_fd,
 		 SHUT_RDWR);
@@ -65,7 +65,7 @@ static void track(void *http, struct MHD_Connection *connection, void **unused,
 	if (client)
 		*client = (struct client){.connection = is_new ? connection : nullptr,
 					  .asked_ns = clock_ns(CLOCK_MONOTONIC)};
-	dismiss_excess(http);
+	evict_oldest_client(http);
 }
 
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status, const char *text)
@@ -100,8 +100,9 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 		return MHD_YES;
 	client->asked_ns = clock_ns(CLOCK_MONOTONIC);
 	if (strcmp(url, "/healthz") == 0)
-		return reply(connection, http->illness ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK,
-			     http->illness ?: "ok\n");
+		return reply(connection,
+			     http->health_error ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK,
+			     http->health_error ?: "ok\n");
 	if (strcmp(url, "/metrics") != 0)
 		return reply(connection, strcmp(url, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
 			     "regionstat serves /metrics and /healthz\n");
@@ -110,35 +111,37 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 	return MHD_YES;
 }
 
-static int listen_at(const struct addrinfo *place)
+static int listen_at(const struct addrinfo *candidate)
 {
-	AUTO_CLOSE int fd = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	AUTO_CLOSE int fd =
+		socket(candidate->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	if (fd >= 0 && place->ai_family == AF_INET6)
+	if (fd >= 0 && candidate->ai_family == AF_INET6)
 		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){false}, sizeof(int));
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){true}, sizeof(int)) ||
-	    bind(fd, place->ai_addr, place->ai_addrlen) || listen(fd, SOMAXCONN))
+	    bind(fd, candidate->ai_addr, candidate->ai_addrlen) || listen(fd, SOMAXCONN))
 		return -errno;
 	return TAKE_FD(fd);
 }
 
-/* Every interface is best had through IPv6, and a name such as localhost through IPv4. */
+/* Prefers IPv6 for the wildcard address, which covers IPv4 too, and IPv4 for a host name. */
 static int open_socket(const struct address *address, struct error *error)
 {
 	const char *host = address->host[0] ? address->host : nullptr;
 	const struct addrinfo hints = {.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
-	struct addrinfo *places;
-	int problem = getaddrinfo(host, address->port, &hints, &places), fd = -EAFNOSUPPORT;
+	struct addrinfo *candidates;
+	int problem = getaddrinfo(host, address->port, &hints, &candidates), fd = -EAFNOSUPPORT;
 
 	if (problem)
 		return error_set(error, -EINVAL, "cannot listen on %s: %s", address->host,
 				 gai_strerror(problem));
 	for (int round = 0; round < 2; round++)
-		for (const struct addrinfo *place = places; place; place = place->ai_next)
+		for (const struct addrinfo *candidate = candidates; candidate;
+		     candidate = candidate->ai_next)
 			if ((fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL) &&
-			    (place->ai_family == (host ? AF_INET : AF_INET6)) == !round)
-				fd = listen_at(place);
-	freeaddrinfo(places);
+			    (candidate->ai_family == (host ? AF_INET : AF_INET6)) == !round)
+				fd = listen_at(candidate);
+	freeaddrinfo(candidates);
 	if (fd < 0)
 		error_system(error, fd, "cannot listen on %s:%s", address->host, address->port);
 	return fd;
@@ -202,9 +205,9 @@ uint64_t http_wake_ns(const struct http *http, uint64_t now_ns)
 	return MHD_get_timeout(http->daemon, &wait_ms) ? now_ns + wait_ms * NS_PER_MS : UINT64_MAX;
 }
 
-void http_step(struct http *http, const char *illness)
+void http_step(struct http *http, const char *health_error)
 {
-	http->illness = illness;
+	http->health_error = health_error;
 	MHD_run(http->daemon);
 }
 

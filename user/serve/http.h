@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "serve/agenda.h"
+#include "serve/server_plan.h"
 
 struct http;
 
@@ -16,8 +16,8 @@ const char *http_address(const struct http *http);
 int http_fd(const struct http *http);
 uint64_t http_wake_ns(const struct http *http, uint64_t now_ns);
 
-/* `illness` is why /healthz is to fail, as a line of text; or NULL. */
-void http_step(struct http *http, const char *illness);
+/* `health_error` is why /healthz is to fail, as a line of text; or NULL. */
+void http_step(struct http *http, const char *health_error);
 
 /* Scrapes wait until http_answer, which takes over the malloc'd body. NULL fails them. */
 bool http_has_scrapes(const struct http *http);

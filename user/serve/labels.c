@@ -76,7 +76,7 @@ int labels_write(FILE *to, const char *name, const char *value)
 }
 
 /* Ends the name before its last dot, if `suffix` starts there. */
-static bool cut_suffix(char *name, const char *suffix)
+static bool strip_extension(char *name, const char *suffix)
 {
 	char *dot = strrchr(name, '.');
 
@@ -93,7 +93,7 @@ static const char *container_in(char *name)
 
 	if (container_id_in(name, &id) != CONTAINER_ID_LENGTH)
 		return nullptr;
-	cut_suffix(name, ".scope");
+	strip_extension(name, ".scope");
 	return id;
 }
 
@@ -108,7 +108,7 @@ static const char *pod_in(char *name)
 	uid = start + strlen("pod");
 	length = strspn(uid, "0123456789abcdef-_");
 	if ((length != POD_UID_LENGTH && length != STATIC_POD_UID_LENGTH) ||
-	    (uid[length] && !cut_suffix(name, ".slice")))
+	    (uid[length] && !strip_extension(name, ".slice")))
 		return nullptr;
 	for (char *mark = uid; (mark = strchr(mark, '_'));)
 		*mark = '-';
@@ -122,8 +122,7 @@ static bool is_unit(const char *name)
 	return type && (strcmp(type, ".service") == 0 || strcmp(type, ".scope") == 0);
 }
 
-/* The innermost unit and pod count. What lies below a container is for it to name, so it does not.
- */
+/* Takes the innermost unit and pod. Cgroups below a container are its own, and are ignored. */
 static void read_cgroup(char *path, const char *values[LABEL_COUNT])
 {
 	for (char *name; !values[LABEL_CONTAINER] && (name = strsep(&path, "/"));) {

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* The labels that may say whose a series is. A set has a bit for each. */
+/* The labels that identify a series' processes. A set has a bit for each. */
 enum task_label {
 	LABEL_COMM,
 	LABEL_UNIT,

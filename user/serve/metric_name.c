@@ -10,29 +10,29 @@
 static void simplify(char *name)
 {
 	char *end = name;
-	bool has_gap = false;
+	bool needs_separator = false;
 
 	for (const char *next = name; *next; next++) {
 		int letter = (unsigned char)*next;
 
 		if (!isascii(letter) || !isalnum(letter)) {
-			has_gap = end > name;
+			needs_separator = end > name;
 			continue;
 		}
-		if (TAKE_OR(has_gap, false))
+		if (TAKE_OR(needs_separator, false))
 			*end++ = '_';
 		*end++ = (char)tolower(letter);
 	}
 	*end = '\0';
 }
 
-static bool cut_ending(char *name, const char *ending)
+static bool strip_suffix(char *name, const char *ending)
 {
-	size_t length = strlen(name), cut = strlen(ending);
+	size_t length = strlen(name), suffix_length = strlen(ending);
 
-	if (length <= cut || strcasecmp(name + length - cut, ending) != 0)
+	if (length <= suffix_length || strcasecmp(name + length - suffix_length, ending) != 0)
 		return false;
-	name[length - cut] = '\0';
+	name[length - suffix_length] = '\0';
 	return true;
 }
 
@@ -47,9 +47,9 @@ char *metric_name_of(const char *event, enum unit unit)
 	if (!stem)
 		return nullptr;
 	for (size_t i = 0; !mode[0] && i < LENGTH(MODES); i++)
-		mode = cut_ending(stem, MODES[i].modifier) ? MODES[i].word : "";
+		mode = strip_suffix(stem, MODES[i].modifier) ? MODES[i].word : "";
 	simplify(stem);
 	if (unit == UNIT_NS)
-		cut_ending(stem, "_time");
+		strip_suffix(stem, "_time");
 	return text_format("%s%s%s", stem, mode, unit == UNIT_NS ? "_seconds" : "");
 }

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-struct writer {
+struct record_writer {
 	FILE *to;
 	const struct snapshot *snapshot;
 	unsigned label_set;
@@ -39,7 +39,7 @@ void records_write_text(FILE *to, enum record_kind kind, const char *text)
 }
 
 /* Leaves the row and its labels empty for the next. */
-static int end_row(struct writer *writer, enum record_kind kind)
+static int end_row(struct record_writer *writer, enum record_kind kind)
 {
 	if (fflush(writer->labels))
 		return -ENOMEM;
@@ -49,7 +49,7 @@ static int end_row(struct writer *writer, enum record_kind kind)
 	return fseek(writer->labels, 0, SEEK_SET) ? -errno : 0;
 }
 
-static void write_event(const struct writer *writer, size_t index)
+static void write_event(const struct record_writer *writer, size_t index)
 {
 	const struct event_info *event = &writer->snapshot->events.items[index];
 	struct event_record record;
@@ -64,7 +64,7 @@ static void write_event(const struct writer *writer, size_t index)
 		     strlen(event->name));
 }
 
-static int write_process(struct writer *writer, const struct process_row *process)
+static int write_process(struct record_writer *writer, const struct process_row *process)
 {
 	for (size_t i = 0; i < writer->snapshot->events.count; i++)
 		writer->row->events[i] =
@@ -80,7 +80,7 @@ static void count_calls(const struct region_row *region, struct row_counts *coun
 	counts->calls = region->calls;
 	counts->estimated_calls = region_estimated_calls(region);
 	counts->abandoned = region->abandoned;
-	/* As in a sampled recursion. */
+	/* Wall-time is unknown for a recursive region that is sampled. */
 	if (wall_ns == COUNT_UNKNOWN)
 		return;
 	counts->duration_ns =
@@ -96,7 +96,7 @@ static void count_calls(const struct region_row *region, struct row_counts *coun
 	}
 }
 
-static int write_region(struct writer *writer, const struct region_row *region)
+static int write_region(struct record_writer *writer, const struct region_row *region)
 {
 	struct row_record *row = writer->row;
 	int status = labels_write_task(writer->labels, &region->task, writer->label_set);
@@ -114,13 +114,13 @@ static int write_region(struct writer *writer, const struct region_row *region)
 	return status ?: end_row(writer, RECORD_REGION);
 }
 
-static int write_loss(struct writer *writer, const struct loss *loss)
+static int write_loss(struct record_writer *writer, const struct loss *loss)
 {
 	writer->row->counts.calls = loss->count;
 	return labels_write(writer->labels, "reason", loss->reason) ?: end_row(writer, RECORD_LOSS);
 }
 
-static int write_refusal(struct writer *writer, const struct remark *remark)
+static int write_refusal(struct record_writer *writer, const struct remark *remark)
 {
 	int status = labels_write(writer->labels, "region", remark->name)
 			     ?: labels_write(writer->labels, "reason", remark->reason);
@@ -128,7 +128,7 @@ static int write_refusal(struct writer *writer, const struct remark *remark)
 	return status ?: end_row(writer, RECORD_REFUSAL);
 }
 
-static void write_summary(const struct writer *writer)
+static void write_summary(const struct record_writer *writer)
 {
 	const struct snapshot *snapshot = writer->snapshot;
 	struct summary_record summary;
@@ -143,7 +143,7 @@ static void write_summary(const struct writer *writer)
 	write_record(writer->to, RECORD_SUMMARY, &summary, sizeof(summary), "", 0);
 }
 
-static int write_rows(struct writer *writer)
+static int write_rows(struct record_writer *writer)
 {
 	const struct snapshot *snapshot = writer->snapshot;
 	int status = 0;
@@ -165,7 +165,7 @@ int records_write_report(FILE *to, const struct snapshot *snapshot, unsigned lab
 	size_t row_size =
 		sizeof(struct row_record) + snapshot->events.count * sizeof(struct event_counts);
 	AUTO_FREE struct row_record *row = calloc(1, row_size);
-	struct writer writer = {to, snapshot, labels, .row = row, .row_size = row_size};
+	struct record_writer writer = {to, snapshot, labels, .row = row, .row_size = row_size};
 	int status;
 
 	writer.labels = row ? open_memstream(&writer.text, &writer.text_length) : nullptr;

@@ -1,5 +1,5 @@
 /* How the targets and the server are doing, and what they cost. */
-#include "serve/page.h"
+#include "serve/metrics_writer.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -14,9 +14,9 @@ static const struct {
 	enum unit unit;
 	const char *help;
 } TARGET_FIGURES[] = {
-	{"target_regions", "gauge", nullptr, FIELD(ledger.last.regions), UNIT_COUNT,
+	{"target_regions", "gauge", nullptr, FIELD(counters.last.regions), UNIT_COUNT,
 	 "Regions that are measured, whether or not they were called."},
-	{"target_series", "gauge", nullptr, FIELD(ledger.series), UNIT_COUNT,
+	{"target_series", "gauge", nullptr, FIELD(counters.series), UNIT_COUNT,
 	 "Series that count against max-series."},
 	{"target_max_series", "gauge", nullptr, FIELD(job.limits.most), UNIT_COUNT,
 	 "New series past this number are added to the overflow series."},
@@ -24,76 +24,81 @@ static const struct {
 	 "Starts of the target's worker."},
 	{"target_unwatched_seconds_total", "counter", nullptr, FIELD(unwatched_ns), UNIT_NS,
 	 "Time for which nothing was counted, because no worker was measuring."},
-	{"target_lost_total", "counter", nullptr, FIELD(ledger.lost), UNIT_COUNT,
+	{"target_lost_total", "counter", nullptr, FIELD(counters.lost), UNIT_COUNT,
 	 "Measurements that were dropped, for all reasons."},
-	{"overhead_base_seconds_total", "counter", nullptr, FIELD(ledger.overhead.base_ns), UNIT_NS,
-	 "What the budget is a share of: the target's CPU time, or the elapsed time if that is more."},
-	{"overhead_seconds_total", "counter", ",part=\"probes\"", FIELD(ledger.overhead.probes_ns),
+	{"overhead_base_seconds_total", "counter", nullptr, FIELD(counters.overhead.base_ns),
 	 UNIT_NS,
+	 "What the budget is a share of: the target's CPU time, or the elapsed time if that is more."},
+	{"overhead_seconds_total", "counter", ",part=\"probes\"",
+	 FIELD(counters.overhead.probes_ns), UNIT_NS,
 	 "CPU time spent on measuring. Probes and hooks are their hits times a cost for each."},
-	{nullptr, nullptr, ",part=\"hooks\"", FIELD(ledger.overhead.hooks_ns), UNIT_NS, nullptr},
-	{nullptr, nullptr, ",part=\"worker\"", FIELD(ledger.overhead.tool_ns), UNIT_NS, nullptr},
+	{nullptr, nullptr, ",part=\"hooks\"", FIELD(counters.overhead.hooks_ns), UNIT_NS, nullptr},
+	{nullptr, nullptr, ",part=\"worker\"", FIELD(counters.overhead.tool_ns), UNIT_NS, nullptr},
 };
 
-static void write_figures(struct page *page)
+static void write_figures(struct metrics_writer *writer)
 {
 	for (size_t i = 0; i < LENGTH(TARGET_FIGURES); i++) {
 		if (TARGET_FIGURES[i].help)
-			page_begin(page, TARGET_FIGURES[i].name, TARGET_FIGURES[i].type,
-				   TARGET_FIGURES[i].help, nullptr);
-		ARRAY_EACH(watch, &page->watches->all)
-			page_count(
-				page,
-				(struct series){.watch = watch, .labels = TARGET_FIGURES[i].label},
+			metrics_begin_family(writer, TARGET_FIGURES[i].name, TARGET_FIGURES[i].type,
+					     TARGET_FIGURES[i].help, nullptr);
+		ARRAY_EACH(watch, &writer->watches->all)
+			metrics_write_count(
+				writer,
+				(struct series_id){.watch = watch,
+						   .labels = TARGET_FIGURES[i].label},
 				*(const uint64_t *)((const char *)watch + TARGET_FIGURES[i].field),
 				TARGET_FIGURES[i].unit);
 	}
 }
 
-static void write_states(struct page *page, uint64_t now_ns)
+static void write_states(struct metrics_writer *writer, uint64_t now_ns)
 {
-	page_begin(page, "target_up", "gauge", "Whether the target's worker is measuring.",
-		   nullptr);
-	ARRAY_EACH(watch, &page->watches->all)
-		page_count(page, (struct series){.watch = watch}, watch->is_up, UNIT_COUNT);
-	page_begin(page, "target_age_seconds", "gauge", "How old the target's figures are.",
-		   nullptr);
-	ARRAY_EACH(watch, &page->watches->all)
-		if (watch->ledger.reports)
-			page_count(page, (struct series){.watch = watch},
-				   now_ns - watch->reported_ns, UNIT_NS);
-	page_begin(page, "overhead_budget_ratio", "gauge", "The overhead budget, unless it is off.",
-		   nullptr);
-	ARRAY_EACH(watch, &page->watches->all)
-		if (watch->ledger.last.overhead.budget > 0)
-			page_real(page, (struct series){.watch = watch},
-				  watch->ledger.last.overhead.budget);
-	page_begin(page, "region_refused", "gauge", "A region that is not measured, and why.",
-		   nullptr);
-	ARRAY_EACH(watch, &page->watches->all)
-		ARRAY_EACH(entry, &watch->ledger.entries)
+	metrics_begin_family(writer, "target_up", "gauge",
+			     "Whether the target's worker is measuring.", nullptr);
+	ARRAY_EACH(watch, &writer->watches->all)
+		metrics_write_count(writer, (struct series_id){.watch = watch}, watch->is_up,
+				    UNIT_COUNT);
+	metrics_begin_family(writer, "target_age_seconds", "gauge",
+			     "How old the target's figures are.", nullptr);
+	ARRAY_EACH(watch, &writer->watches->all)
+		if (watch->counters.reports)
+			metrics_write_count(writer, (struct series_id){.watch = watch},
+					    now_ns - watch->reported_ns, UNIT_NS);
+	metrics_begin_family(writer, "overhead_budget_ratio", "gauge",
+			     "The overhead budget, unless it is off.", nullptr);
+	ARRAY_EACH(watch, &writer->watches->all)
+		if (watch->counters.last.overhead.budget > 0)
+			metrics_write_real(writer, (struct series_id){.watch = watch},
+					   watch->counters.last.overhead.budget);
+	metrics_begin_family(writer, "region_refused", "gauge",
+			     "A region that is not measured, and why.", nullptr);
+	ARRAY_EACH(watch, &writer->watches->all)
+		ARRAY_EACH(entry, &watch->counters.entries)
 			if (entry->kind == RECORD_REFUSAL)
-				page_count(page,
-					   (struct series){.watch = watch, .labels = entry->labels},
-					   1, UNIT_COUNT);
+				metrics_write_count(
+					writer,
+					(struct series_id){.watch = watch, .labels = entry->labels},
+					1, UNIT_COUNT);
 }
 
-static int write_events(struct page *page, const struct watch *watch)
+static int write_events(struct metrics_writer *writer, const struct watch *watch)
 {
-	ARRAY_EACH(column, &watch->ledger.columns) {
+	ARRAY_EACH(column, &watch->counters.columns) {
 		AUTO_FREE char *label = labels_one("event", column->event);
 
 		if (!label)
 			return -ENOMEM;
-		if (column->report == watch->ledger.reports)
-			page_real(page, (struct series){.watch = watch, .labels = label},
-				  column->facts.is_available ? column->facts.running : 0);
+		if (column->report == watch->counters.reports)
+			metrics_write_real(writer,
+					   (struct series_id){.watch = watch, .labels = label},
+					   column->facts.is_available ? column->facts.running : 0);
 	}
 	return 0;
 }
 
 /* Writes nothing if the process has gone. */
-static void write_memory(struct page *page, const struct watch *watch)
+static void write_memory(struct metrics_writer *writer, const struct watch *watch)
 {
 	AUTO_FCLOSE FILE *pages = nullptr;
 	char path[32] = "/proc/self/statm";
@@ -104,37 +109,41 @@ static void write_memory(struct page *page, const struct watch *watch)
 	pages = fopen(path, "re");
 	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
 	if (pages && fscanf(pages, "%*u %zu", &resident) == 1)
-		page_count(page, (struct series){.watch = watch}, resident * getpagesize(),
-			   UNIT_BYTES);
+		metrics_write_count(writer, (struct series_id){.watch = watch},
+				    resident * getpagesize(), UNIT_BYTES);
 }
 
-int page_write_self(struct page *page, bool is_current, uint64_t now_ns)
+int metrics_write_self(struct metrics_writer *writer, bool is_current, uint64_t now_ns)
 {
 	int status = 0;
 
-	write_states(page, now_ns);
-	write_figures(page);
-	page_begin(
-		page, "event_counted_ratio", "gauge",
+	write_states(writer, now_ns);
+	write_figures(writer);
+	metrics_begin_family(
+		writer, "event_counted_ratio", "gauge",
 		"1 if the event is exact, 0 if unavailable, else the share of time it is scaled up from.",
 		nullptr);
-	ARRAY_EACH(watch, &page->watches->all)
-		status = status ?: write_events(page, watch);
-	page_begin(page, "target_resident_bytes", "gauge",
-		   "Resident memory of the target's worker, without its BPF maps.", nullptr);
-	ARRAY_EACH(watch, &page->watches->all)
-		write_memory(page, watch);
-	page_begin(page, "server_resident_bytes", "gauge", "Resident memory of the server.",
-		   nullptr);
-	write_memory(page, nullptr);
-	page_begin(page, "server_cpu_seconds_total", "counter",
-		   "CPU time of the server, without its workers.", nullptr);
-	page_count(page, (struct series){}, clock_ns(CLOCK_PROCESS_CPUTIME_ID), UNIT_NS);
-	page_begin(page, "config_last_reload_successful", "gauge",
-		   "0 if the last reload was refused, and the earlier configuration runs on.",
-		   nullptr);
-	page_count(page, (struct series){}, is_current, UNIT_COUNT);
-	page_begin(page, "build_info", "gauge", "The version of regionstat.", nullptr);
-	page_count(page, (struct series){.labels = ",version=\"" VERSION "\""}, 1, UNIT_COUNT);
+	ARRAY_EACH(watch, &writer->watches->all)
+		status = status ?: write_events(writer, watch);
+	metrics_begin_family(writer, "target_resident_bytes", "gauge",
+			     "Resident memory of the target's worker, without its BPF maps.",
+			     nullptr);
+	ARRAY_EACH(watch, &writer->watches->all)
+		write_memory(writer, watch);
+	metrics_begin_family(writer, "server_resident_bytes", "gauge",
+			     "Resident memory of the server.", nullptr);
+	write_memory(writer, nullptr);
+	metrics_begin_family(writer, "server_cpu_seconds_total", "counter",
+			     "CPU time of the server, without its workers.", nullptr);
+	metrics_write_count(writer, (struct series_id){}, clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+			    UNIT_NS);
+	metrics_begin_family(
+		writer, "config_last_reload_successful", "gauge",
+		"0 if the last reload was refused, and the earlier configuration runs on.",
+		nullptr);
+	metrics_write_count(writer, (struct series_id){}, is_current, UNIT_COUNT);
+	metrics_begin_family(writer, "build_info", "gauge", "The version of regionstat.", nullptr);
+	metrics_write_count(writer, (struct series_id){.labels = ",version=\"" VERSION "\""}, 1,
+			    UNIT_COUNT);
 	return status;
 }

@@ -5,4 +5,4 @@ BENCH_PACKAGES += prometheus-node-exporter
 
 $(BUILD)/fuzz/config_fuzz: $(patsubst %.c,$(BUILD)/fuzz/%.o,$(wildcard user/events/*.c user/model/*.c) \
 	$(addprefix user/,cli/options.c cli/serve_keys.c cli/serve_settings.c output/text.c \
-	serve/agenda.c serve/config.c serve/labels.c))
+	serve/server_plan.c serve/config.c serve/labels.c))

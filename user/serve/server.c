@@ -20,7 +20,7 @@ enum {
 };
 
 struct server {
-	agenda_reader *read_agenda;
+	plan_reader *read_plan;
 	void *context;
 	struct address address;
 	struct http *http;
@@ -39,23 +39,23 @@ static struct watch *find_watch(const struct server *server, const char *name)
 	return nullptr;
 }
 
-static bool has_job(const struct agenda *agenda, const char *name)
+static bool has_job(const struct server_plan *plan, const char *name)
 {
-	ARRAY_EACH(job, &agenda->jobs)
+	ARRAY_EACH(job, &plan->jobs)
 		if (strcmp(job->name, name) == 0)
 			return true;
 	return false;
 }
 
 /* Takes over the jobs. */
-static int follow_agenda(struct server *server, struct agenda *agenda)
+static int apply_plan(struct server *server, struct server_plan *plan)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	ARRAY_EACH(watch, &server->watches.all)
-		if (!has_job(agenda, watch->job.name))
+		if (!has_job(plan, watch->job.name))
 			watch_remove(watch, now_ns);
-	ARRAY_EACH(job, &agenda->jobs) {
+	ARRAY_EACH(job, &plan->jobs) {
 		struct watch *watch =
 			find_watch(server, job->name) ?: ARRAY_PUSH(&server->watches.all);
 
@@ -68,9 +68,9 @@ static int follow_agenda(struct server *server, struct agenda *agenda)
 
 static int reload(struct server *server)
 {
-	CLEANUP(agenda_free) struct agenda agenda = {};
+	CLEANUP(server_plan_free) struct server_plan plan = {};
 	struct error error = {};
-	int status = server->read_agenda(server->context, &agenda, &error);
+	int status = server->read_plan(server->context, &plan, &error);
 
 	server->is_current = !status;
 	if (status) {
@@ -78,12 +78,12 @@ static int reload(struct server *server)
 			      error_text(&error, status));
 		return 0;
 	}
-	if (strcmp(agenda.address.host, server->address.host) != 0 ||
-	    strcmp(agenda.address.port, server->address.port) != 0)
+	if (strcmp(plan.address.host, server->address.host) != 0 ||
+	    strcmp(plan.address.port, server->address.port) != 0)
 		text_complain("a change of `listen` needs a restart; still on %s",
 			      http_address(server->http));
 	text_complain("reloaded");
-	return follow_agenda(server, &agenda);
+	return apply_plan(server, &plan);
 }
 
 static int take_signals(struct server *server)
@@ -93,7 +93,7 @@ static int take_signals(struct server *server)
 
 	while (!status && read(server->signal_fd, &signal, sizeof(signal)) > 0) {
 		server->is_ending |= signal.ssi_signo != SIGHUP;
-		status = server->is_ending ? follow_agenda(server, &(struct agenda){})
+		status = server->is_ending ? apply_plan(server, &(struct server_plan){})
 					   : reload(server);
 	}
 	return status;
@@ -123,7 +123,7 @@ static uint64_t step_watches(struct server *server, uint64_t now_ns)
 	return wake_ns;
 }
 
-static const char *find_illness(const struct server *server)
+static const char *find_health_error(const struct server *server)
 {
 	if (!server->has_started)
 		return "starting\n";
@@ -199,7 +199,7 @@ static int serve(struct server *server, struct error *error)
 
 		if (server->is_ending && !server->watches.all.count)
 			break;
-		http_step(server->http, find_illness(server));
+		http_step(server->http, find_health_error(server));
 		scrapes_ns = step_scrapes(server, now_ns);
 		status = await(server, MIN(watches_ns, scrapes_ns), error);
 	}
@@ -224,17 +224,16 @@ static int open_signals(void)
 	return fd;
 }
 
-int server_run(struct agenda *agenda, agenda_reader *read_agenda, void *context,
-	       struct error *error)
+int server_run(struct server_plan *plan, plan_reader *read_plan, void *context, struct error *error)
 {
 	AUTO_CLOSE int signal_fd = open_signals();
-	struct server server = {read_agenda, context, agenda->address, .signal_fd = signal_fd,
+	struct server server = {read_plan, context, plan->address, .signal_fd = signal_fd,
 				.is_current = true};
 	int status = signal_fd < 0 ? signal_fd : http_open(&server.address, &server.http, error);
 
-	/* Left to itself, malloc raises this and then keeps the memory of large bodies. */
+	/* Keep the threshold fixed, or malloc raises it and then retains large response bodies. */
 	mallopt(M_MMAP_THRESHOLD, 1 << 18);
-	status = status ?: follow_agenda(&server, agenda) ?: serve(&server, error);
+	status = status ?: apply_plan(&server, plan) ?: serve(&server, error);
 	http_close(server.http);
 	ARRAY_EACH(watch, &server.watches.all)
 		watch_free(watch);

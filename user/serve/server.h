@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/error.h"
-#include "serve/agenda.h"
+#include "serve/server_plan.h"
 
-/* Fills a zeroed agenda, which is freed even after a failure. */
-typedef int agenda_reader(void *context, struct agenda *agenda, struct error *error);
+/* Fills a zeroed plan, which is freed even after a failure. */
+typedef int plan_reader(void *context, struct server_plan *plan, struct error *error);
 
-/* Serves until SIGINT or SIGTERM. Takes over the agenda's jobs. SIGHUP calls `read_agenda`. */
-int server_run(struct agenda *agenda, agenda_reader *read_agenda, void *context,
+/* Serves until SIGINT or SIGTERM. Takes over the plan's jobs. SIGHUP calls `read_plan`. */
+int server_run(struct server_plan *plan, plan_reader *read_plan, void *context,
 	       struct error *error);

@@ -56,7 +56,7 @@ void watch_free(struct watch *watch)
 		kill(watch->worker.pid, SIGKILL);
 		worker_reap(&watch->worker);
 	}
-	ledger_free(&watch->ledger);
+	counters_free(&watch->counters);
 	job_free(&watch->job);
 }
 
@@ -64,10 +64,10 @@ static void retry_later(struct watch *watch, uint64_t now_ns)
 {
 	bool retries = !watch->job.names_pids;
 
-	if (strcmp(watch->failure.text, watch->said.text) != 0)
+	if (strcmp(watch->failure.text, watch->logged_failure.text) != 0)
 		text_complain("%s: %s%s", watch->job.name, watch->failure.text,
 			      retries ? "\n  it will be tried again" : "");
-	watch->said = watch->failure;
+	watch->logged_failure = watch->failure;
 	watch->was_tried = true;
 	watch->pause_ns = MIN(MAX(2 * watch->pause_ns, PAUSE_LEAST_NS), PAUSE_MOST_NS);
 	watch->start_ns = retries ? now_ns + watch->pause_ns : 0;
@@ -81,7 +81,7 @@ static void start(struct watch *watch, uint64_t now_ns)
 	watch->starts++;
 	watch->failure.text[0] = '\0';
 	if (TAKE_OR(watch->has_changed, false))
-		ledger_note_change(&watch->ledger);
+		counters_note_change(&watch->counters);
 	if (status) {
 		error_system(&watch->failure, status, "cannot start a worker");
 		retry_later(watch, now_ns);
@@ -103,20 +103,21 @@ uint64_t watch_step(struct watch *watch, uint64_t now_ns)
 	return (watch->worker.pid ? watch->kill_ns : watch->start_ns) ?: UINT64_MAX;
 }
 
-static int take_report(struct watch *watch, const struct worker_parcel *parcel, uint64_t now_ns)
+static int take_report(struct watch *watch, const struct worker_message *message, uint64_t now_ns)
 {
 	if (!watch->is_up)
 		watch->unwatched_ns += now_ns - watch->accounted_ns;
-	if (!watch->is_up && watch->said.text[0])
+	if (!watch->is_up && watch->logged_failure.text[0])
 		text_complain("%s: measuring", watch->job.name);
-	/* One that fails as soon as it measures is tried less and less often, too. */
+	/* Reset the backoff only once the worker has stayed up for a while. */
 	if (watch->is_up && now_ns - watch->reported_ns >= PAUSE_LEAST_NS)
 		watch->pause_ns = 0;
-	watch->said.text[0] = '\0';
+	watch->logged_failure.text[0] = '\0';
 	watch->is_up = watch->was_tried = true;
 	watch->reported_ns = watch->accounted_ns = now_ns;
 	watch->asked_ns = 0;
-	return ledger_add(&watch->ledger, parcel->first, parcel->last, &watch->job.limits, now_ns);
+	return counters_add(&watch->counters, message->first, message->last, &watch->job.limits,
+			    now_ns);
 }
 
 static int take_end(struct watch *watch, uint64_t now_ns, struct error *error)
@@ -146,17 +147,17 @@ static int take_end(struct watch *watch, uint64_t now_ns, struct error *error)
 int watch_read(struct watch *watch, uint64_t now_ns, struct error *error)
 {
 	int status = worker_read(&watch->worker);
-	struct worker_parcel parcel;
+	struct worker_message message;
 
 	if (status == -EPIPE)
 		return take_end(watch, now_ns, error);
-	while (!status && worker_next(&watch->worker, &parcel)) {
-		if (parcel.last->kind == RECORD_SUMMARY)
-			status = take_report(watch, &parcel, now_ns);
-		else if (parcel.last->kind == RECORD_FAILURE)
-			error_set(&watch->failure, 0, "%s", record_text(parcel.last));
+	while (!status && worker_next(&watch->worker, &message)) {
+		if (message.last->kind == RECORD_SUMMARY)
+			status = take_report(watch, &message, now_ns);
+		else if (message.last->kind == RECORD_FAILURE)
+			error_set(&watch->failure, 0, "%s", record_text(message.last));
 		else
-			text_complain("%s: %s", watch->job.name, record_text(parcel.last));
+			text_complain("%s: %s", watch->job.name, record_text(message.last));
 	}
 	return status;
 }
@@ -164,7 +165,7 @@ int watch_read(struct watch *watch, uint64_t now_ns, struct error *error)
 void watch_ask(struct watch *watch, uint64_t now_ns)
 {
 	if (!watch->is_up || watch->asked_ns || watch->kill_ns ||
-	    (watch->ledger.last.is_sampled && now_ns - watch->reported_ns < SAMPLED_INTERVAL_NS))
+	    (watch->counters.last.is_sampled && now_ns - watch->reported_ns < SAMPLED_INTERVAL_NS))
 		return;
 	worker_ask(&watch->worker);
 	watch->asked_ns = now_ns;

@@ -1,23 +1,23 @@
 /* One target of the server: keeps its worker running, and its counters across workers. */
 #pragma once
 
-#include "serve/ledger.h"
+#include "serve/counters.h"
 #include "serve/worker.h"
 
 struct watch {
 	struct job job;
-	struct ledger ledger;
+	struct target_counters counters;
 	struct worker worker;
 	bool is_up;	 /* the worker has reported */
 	bool was_tried;	 /* some worker has reported, or has failed */
 	bool is_removed; /* it is to end with its worker */
 	bool has_changed;
-	/* Each is 0 if there is no such thing under way. */
+	/* When to start the worker, when to kill it, when it was asked to report; 0 for none. */
 	uint64_t start_ns, kill_ns, asked_ns;
 	uint64_t pause_ns; /* before the next try, after a failure */
 	uint64_t reported_ns, accounted_ns, unwatched_ns, starts;
-	struct error failure; /* of this worker */
-	struct error said;    /* of an earlier one, so that each try does not repeat it */
+	struct error failure;	     /* of this worker */
+	struct error logged_failure; /* of an earlier one, so that each try does not repeat it */
 };
 
 /* Takes over the job. A watch may be zeroed; one that measures the same goes on undisturbed. */

@@ -15,8 +15,8 @@ enum {
 };
 
 /*
- * Signals wait for the engine to take them. The worker has a process group of its own, so that
- * Ctrl-Z does not stop it with its probes in.
+ * SIGUSR1 and SIGHUP start blocked, so that they stay pending until the engine handles them. The
+ * worker has its own process group, so that Ctrl-Z does not stop it with probes attached.
  */
 static int spawn(pid_t *pid, char *const *arguments, int output)
 {
@@ -129,7 +129,7 @@ int worker_read(struct worker *worker)
 	return 0;
 }
 
-bool worker_next(struct worker *worker, struct worker_parcel *parcel)
+bool worker_next(struct worker *worker, struct worker_message *message)
 {
 	while (worker->filled - worker->scanned >= sizeof(struct record)) {
 		const struct record *record = (const void *)(worker->buffer + worker->scanned);
@@ -139,8 +139,8 @@ bool worker_next(struct worker *worker, struct worker_parcel *parcel)
 		worker->scanned += record_size(record);
 		if (record->kind < RECORD_SUMMARY)
 			continue;
-		*parcel = (struct worker_parcel){(const void *)(worker->buffer + worker->taken),
-						 record};
+		*message = (struct worker_message){(const void *)(worker->buffer + worker->taken),
+						   record};
 		worker->taken = worker->scanned;
 		return true;
 	}

@@ -14,11 +14,11 @@ struct worker {
 	bool is_exiting;
 	char *buffer;
 	size_t capacity, filled;
-	size_t taken, scanned; /* where the next parcel starts, and how far it is known to go on */
+	size_t taken, scanned; /* where the next message starts, and how far it is known to go on */
 };
 
 /* A message or a failure, which is one record; or a report, whose last is its summary. */
-struct worker_parcel {
+struct worker_message {
 	const struct record *first, *last;
 };
 
@@ -26,9 +26,9 @@ struct worker_parcel {
 int worker_start(struct worker *worker, char *const *arguments);
 void worker_ask(const struct worker *worker);
 
-/* Reads what has come, which voids earlier parcels. Gives -EPIPE once it has exited. */
+/* Reads what has come, which voids earlier messages. Gives -EPIPE once it has exited. */
 int worker_read(struct worker *worker);
-bool worker_next(struct worker *worker, struct worker_parcel *parcel);
+bool worker_next(struct worker *worker, struct worker_message *message);
 
 /* Returns its wait status. */
 int worker_reap(struct worker *worker);

@@ -14,7 +14,7 @@
 
 struct reporter {
 	unsigned labels;
-	struct lookup said;
+	struct lookup logged;
 };
 
 static void say(void *context, const char *message)
@@ -35,8 +35,8 @@ static __attribute__((format(printf, 2, 3))) void say_once(struct reporter *repo
 	va_start(arguments, format);
 	message = text_vformat(format, arguments);
 	va_end(arguments);
-	if (message && !lookup_find(&reporter->said, message, strlen(message), &unused) &&
-	    lookup_set(&reporter->said, message, strlen(message), 0) == 0)
+	if (message && !lookup_find(&reporter->logged, message, strlen(message), &unused) &&
+	    lookup_set(&reporter->logged, message, strlen(message), 0) == 0)
 		say(reporter, message);
 }
 
@@ -80,6 +80,6 @@ int worker_run(const struct request *request, unsigned labels)
 			    &exit_status, &error);
 	if (status)
 		records_write_text(stdout, RECORD_FAILURE, error_text(&error, status));
-	lookup_free(&reporter.said);
+	lookup_free(&reporter.logged);
 	return status;
 }

@@ -16,7 +16,7 @@ enum {
 
 static const struct {
 	attr_t without_color, with_color;
-	short ink, paper;
+	short foreground, background;
 } STYLES[STYLE_COUNT] = {
 	[STYLE_PLAIN] = {A_NORMAL, A_NORMAL, OWN_COLOR, OWN_COLOR},
 	[STYLE_STRONG] = {A_BOLD, A_BOLD, OWN_COLOR, OWN_COLOR},
@@ -35,8 +35,8 @@ static void choose_styles(struct canvas *canvas)
 
 	for (int style = 0; style < STYLE_COUNT; style++) {
 		canvas->styles[style] = STYLES[style].without_color;
-		if (colored &&
-		    init_pair((short)(style + 1), STYLES[style].ink, STYLES[style].paper) == OK)
+		if (colored && init_pair((short)(style + 1), STYLES[style].foreground,
+					 STYLES[style].background) == OK)
 			canvas->styles[style] = STYLES[style].with_color | COLOR_PAIR(style + 1);
 	}
 }

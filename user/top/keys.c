@@ -83,29 +83,29 @@ static void type(struct view *view, int key)
 static void sort_by(struct view *view, size_t sort)
 {
 	view->sort = sort;
-	view->reveals_sort = true;
+	view->scrolls_to_sort = true;
 	view->cursor = view->followed = 0;
 }
 
-static void sort_by_name_of(struct view *view, const struct board *board, const char *name)
+static void sort_by_name_of(struct view *view, const struct table_model *model, const char *name)
 {
-	size_t measure = measures_find(&board->measures, name);
+	size_t measure = measures_find(&model->measures, name);
 
 	if (measure != SIZE_MAX)
 		sort_by(view, measure);
 }
 
 /* The name is the column before the first: SORT_BY_NAME + 1 is 0. */
-static void step_sort(struct view *view, const struct board *board, bool forwards)
+static void step_sort(struct view *view, const struct table_model *model, bool forwards)
 {
-	size_t columns = board->measures.list.count + 1;
+	size_t columns = model->measures.list.count + 1;
 
 	sort_by(view, (view->sort + 1 + (forwards ? 1 : columns - 1)) % columns - 1);
 }
 
-static void fold(struct view *view, struct board *board, int key)
+static void fold(struct view *view, struct table_model *model, int key)
 {
-	struct entry *selected = view_selected(view), *process;
+	struct table_entry *selected = view_selected(view), *process;
 
 	if (!selected || view->is_flat)
 		return;
@@ -114,7 +114,7 @@ static void fold(struct view *view, struct board *board, int key)
 	if (process->is_folded)
 		view->followed = process->id;
 	if (key == '*')
-		ARRAY_EACH(entry, &board->entries)
+		ARRAY_EACH(entry, &model->entries)
 			(*entry)->is_folded = process->is_folded;
 }
 
@@ -124,17 +124,17 @@ static void open_page(struct view *view, enum page page)
 	view->first_page_line = 0;
 }
 
-static void press_in_table(struct view *view, struct board *board, int key)
+static void press_in_table(struct view *view, struct table_model *model, int key)
 {
 	static const char *const SORTS[] = {
 		['P'] = "cpu-time", ['M'] = "minor-faults", ['T'] = "wall-time", ['C'] = "calls"};
 
 	if (key < (int)LENGTH(SORTS) && SORTS[key])
-		sort_by_name_of(view, board, SORTS[key]);
+		sort_by_name_of(view, model, SORTS[key]);
 	else if (key == 'N')
 		sort_by(view, SORT_BY_NAME);
 	else if (key == '>' || key == '.' || key == KEY_F(6) || key == '<' || key == ',')
-		step_sort(view, board, key != '<' && key != ',');
+		step_sort(view, model, key != '<' && key != ',');
 	else if (key == 'I')
 		view->is_inverted = !view->is_inverted;
 	else if (key == KEY_RIGHT)
@@ -142,9 +142,9 @@ static void press_in_table(struct view *view, struct board *board, int key)
 	else if (key == KEY_LEFT)
 		view->first_measure -= view->first_measure > 0;
 	else if (key == ' ' || key == '+' || key == '-' || key == '*')
-		fold(view, board, key);
+		fold(view, model, key);
 	else if (key == 't' || key == KEY_F(5))
-		view->is_flat = !view->is_flat && board->has_regions;
+		view->is_flat = !view->is_flat && model->has_regions;
 	else if (key == '/' || key == '\\' || key == KEY_F(3) || key == KEY_F(4))
 		view->is_typing = true;
 	else if (key == ESCAPE)
@@ -155,7 +155,7 @@ static void press_in_table(struct view *view, struct board *board, int key)
 	}
 }
 
-enum key_effect keys_press(struct view *view, struct board *board, int key, long page_lines)
+enum key_effect keys_press(struct view *view, struct table_model *model, int key, long page_lines)
 {
 	long motion = motion_of(key, page_lines), page_line = (long)view->first_page_line + motion;
 	bool quits = key == 'q' || key == KEY_F(10);
@@ -174,13 +174,13 @@ enum key_effect keys_press(struct view *view, struct board *board, int key, long
 		view->is_paused = !view->is_paused;
 	else if (key == 'h' || key == '?' || key == KEY_F(1))
 		open_page(view, PAGE_HELP);
-	else if ((key == 'r' || key == KEY_F(2)) && board->intervals)
+	else if ((key == 'r' || key == KEY_F(2)) && model->intervals)
 		open_page(view, PAGE_REPORT);
 	else if (view->page != PAGE_TABLE && (quits || key == ESCAPE || is_enter(key)))
 		view->page = PAGE_TABLE;
 	else if (quits)
 		return EFFECT_QUIT;
 	else if (view->page == PAGE_TABLE)
-		press_in_table(view, board, key);
+		press_in_table(view, model, key);
 	return EFFECT_REDRAW;
 }

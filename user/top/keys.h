@@ -11,6 +11,6 @@ enum key_effect {
 };
 
 /* `key` is as ncurses gives it. `page_lines` is how far a page key moves. */
-enum key_effect keys_press(struct view *view, struct board *board, int key, long page_lines);
+enum key_effect keys_press(struct view *view, struct table_model *model, int key, long page_lines);
 
 extern const char KEYS_HELP[];

@@ -38,7 +38,7 @@ static int deliver(void *context, struct snapshot *snapshot, struct error *error
 	return status;
 }
 
-static void say(void *context, const char *message)
+static void post_message(void *context, const char *message)
 {
 	static const char READY[] = "measuring"; /* the screen itself shows that */
 	struct mailbox *mailbox = context;
@@ -53,7 +53,7 @@ static void say(void *context, const char *message)
 
 struct sink mailbox_sink(struct mailbox *mailbox)
 {
-	return (struct sink){.deliver = deliver, .say = say, .context = mailbox};
+	return (struct sink){.deliver = deliver, .say = post_message, .context = mailbox};
 }
 
 void mailbox_close(struct mailbox *mailbox)

@@ -55,7 +55,7 @@ static int add_ratios(struct measures *measures, const struct snapshot *snapshot
 enum rank {
 	RANK_ASKED,
 	RANK_COUNT,
-	RANK_TIME, /* a process's time off the CPU says only how many threads it has */
+	RANK_TIME, /* no rate: a process's off-CPU time only reflects its thread count */
 };
 
 static int add_rank(struct measures *measures, const struct snapshot *snapshot, enum rank rank,
@@ -103,57 +103,59 @@ size_t measures_find(const struct measures *measures, const char *name)
 	return SIZE_MAX;
 }
 
-static struct reading rate(const struct measure *measure, struct figure amount, uint64_t elapsed_ns)
+static struct measure_value rate(const struct measure *measure, struct figure amount,
+				 uint64_t elapsed_ns)
 {
 	amount.value *= measure->unit == UNIT_NS ? 1 : (double)NS_PER_S;
 	amount.value = elapsed_ns ? amount.value / (double)elapsed_ns : NAN;
-	return (struct reading){amount, true};
+	return (struct measure_value){amount, true};
 }
 
-struct reading measure_process(const struct measure *measure, const struct process_row *row,
-			       const struct snapshot *snapshot)
+struct measure_value measure_process(const struct measure *measure, const struct process_row *row,
+				     const struct snapshot *snapshot)
 {
 	if (measure->kind == MEASURE_RATE)
 		return rate(measure, figure_of(count_at(row->total, measure->event)),
 			    snapshot->elapsed_ns);
 	if (measure->kind == MEASURE_RATIO)
-		return (struct reading){ratio_of(&measure->ratio, row->total), true};
-	return (struct reading){{.value = NAN}, false};
+		return (struct measure_value){ratio_of(&measure->ratio, row->total), true};
+	return (struct measure_value){{.value = NAN}, false};
 }
 
-struct reading measure_region(const struct measure *measure, const struct region_row *row,
-			      const struct snapshot *snapshot)
+struct measure_value measure_region(const struct measure *measure, const struct region_row *row,
+				    const struct snapshot *snapshot)
 {
 	switch (measure->kind) {
 	case MEASURE_RATE:
 		return rate(measure, region_total(snapshot, row, measure->event),
 			    snapshot->elapsed_ns);
 	case MEASURE_RATIO:
-		return (struct reading){ratio_of(&measure->ratio, region_ratio_counts(row)), true};
+		return (struct measure_value){ratio_of(&measure->ratio, region_ratio_counts(row)),
+					      true};
 	case MEASURE_PER_CALL:
-		return (struct reading){region_per_call(row, measure->event), row->completed};
+		return (struct measure_value){region_per_call(row, measure->event), row->completed};
 	case MEASURE_CALLS:
 		return rate(measure, region_calls(row), snapshot->elapsed_ns);
 	case MEASURE_P99:
-		return (struct reading){region_quantile(row, 0.99), row->completed};
+		return (struct measure_value){region_quantile(row, 0.99), row->completed};
 	case MEASURE_COVERAGE:
 		break;
 	}
-	return (struct reading){{.value = region_coverage(row)}, true};
+	return (struct measure_value){{.value = region_coverage(row)}, true};
 }
 
-struct reading measure_idle_region(const struct measure *measure, bool was_sampled)
+struct measure_value measure_idle_region(const struct measure *measure, bool was_sampled)
 {
 	if (measure->kind != MEASURE_RATE && measure->kind != MEASURE_CALLS)
-		return (struct reading){{.value = NAN}, false};
-	return (struct reading){{.value = was_sampled ? NAN : 0}, true};
+		return (struct measure_value){{.value = NAN}, false};
+	return (struct measure_value){{.value = was_sampled ? NAN : 0}, true};
 }
 
-struct short_text measure_text(const struct measure *measure, struct reading reading)
+struct short_text measure_text(const struct measure *measure, struct measure_value value)
 {
-	struct figure figure = reading.figure;
+	struct figure figure = value.figure;
 
-	if (!reading.applies)
+	if (!value.applies)
 		return (struct short_text){""};
 	if (measure->kind == MEASURE_RATIO)
 		return units_ratio(figure, measure->ratio.kind);

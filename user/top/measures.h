@@ -31,17 +31,17 @@ int measures_choose(const struct snapshot *snapshot, bool has_regions, struct me
 /* The first column of an event, or of "calls"; SIZE_MAX if there is none. */
 size_t measures_find(const struct measures *measures, const char *name);
 
-struct reading {
+struct measure_value {
 	struct figure figure;
 	bool applies; /* a mean does not when no call completed */
 };
 
-struct reading measure_process(const struct measure *measure, const struct process_row *row,
-			       const struct snapshot *snapshot);
-struct reading measure_region(const struct measure *measure, const struct region_row *row,
-			      const struct snapshot *snapshot);
+struct measure_value measure_process(const struct measure *measure, const struct process_row *row,
+				     const struct snapshot *snapshot);
+struct measure_value measure_region(const struct measure *measure, const struct region_row *row,
+				    const struct snapshot *snapshot);
 
 /* Of a region that was not hit. That is 0 only if it was watched all the time. */
-struct reading measure_idle_region(const struct measure *measure, bool was_sampled);
+struct measure_value measure_idle_region(const struct measure *measure, bool was_sampled);
 
-struct short_text measure_text(const struct measure *measure, struct reading reading);
+struct short_text measure_text(const struct measure *measure, struct measure_value value);

@@ -13,7 +13,7 @@ enum {
 	BAR_MARGIN = 34, /* the bounds and the count before a bar */
 };
 
-static void write_histogram(FILE *stream, const struct entry *entry, unsigned width,
+static void write_histogram(FILE *stream, const struct table_entry *entry, unsigned width,
 			    const char *block)
 {
 	const struct histogram *latency = &entry->latency;
@@ -40,19 +40,19 @@ static void write_histogram(FILE *stream, const struct entry *entry, unsigned wi
 	putc('\n', stream);
 }
 
-static void write_details(FILE *stream, const struct board *board, const struct entry *entry,
-			  unsigned width, bool has_unicode)
+static void write_details(FILE *stream, const struct table_model *model,
+			  const struct table_entry *entry, unsigned width, bool has_unicode)
 {
 	fprintf(stream, "%s%s%s\n", entry->label, entry->process ? " in " : "",
 		entry->process ? entry->process->label : "");
 	if (entry->latency.buckets.count)
 		write_histogram(stream, entry, width, has_unicode ? "\u2587" : "#");
 	fputs("In the last interval:\n", stream);
-	ARRAY_EACH(measure, &board->measures.list) {
-		struct reading reading = entry->tracks[measure - board->measures.list.items].now;
+	ARRAY_EACH(measure, &model->measures.list) {
+		struct measure_value value = entry->cells[measure - model->measures.list.items].now;
 
-		if (reading.applies)
-			fprintf(stream, "%10s  %s %s\n", measure_text(measure, reading).text,
+		if (value.applies)
+			fprintf(stream, "%10s  %s %s\n", measure_text(measure, value).text,
 				measure->group, strcmp(measure->title, "%") ? measure->title : "");
 	}
 }
@@ -67,7 +67,8 @@ static int write_report(FILE *stream, struct snapshot *latest, unsigned width)
 		       ?: terminal_write(stream, &document, width);
 }
 
-char *page_text(const struct view *view, struct board *board, unsigned width, bool has_unicode)
+char *page_text(const struct view *view, struct table_model *model, unsigned width,
+		bool has_unicode)
 {
 	AUTO_FREE char *text = nullptr;
 	size_t size;
@@ -79,9 +80,9 @@ char *page_text(const struct view *view, struct board *board, unsigned width, bo
 	if (view->page == PAGE_HELP)
 		fputs(KEYS_HELP, stream);
 	else if (view->page == PAGE_DETAILS)
-		write_details(stream, board, view_selected(view), width, has_unicode);
+		write_details(stream, model, view_selected(view), width, has_unicode);
 	else
-		status = write_report(stream, &board->latest,
+		status = write_report(stream, &model->latest,
 				      width < TERMINAL_NARROWEST ? TERMINAL_NARROWEST : width);
 	return fclose(stream) || status ? nullptr : TAKE(text);
 }

@@ -4,4 +4,5 @@
 #include "top/view.h"
 
 /* A malloc'd text of printable lines for the view's page. NULL without memory. */
-char *page_text(const struct view *view, struct board *board, unsigned width, bool has_unicode);
+char *page_text(const struct view *view, struct table_model *model, unsigned width,
+		bool has_unicode);

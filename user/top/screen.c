@@ -15,14 +15,14 @@ enum {
 };
 
 /* A line that is drawn from left to right. */
-struct pen {
+struct line_cursor {
 	const struct canvas *canvas;
 	int y, x;
 	bool failed;
 };
 
-__attribute__((format(printf, 3, 4))) static void write_on(struct pen *pen, enum style style,
-							   const char *format, ...)
+__attribute__((format(printf, 3, 4))) static void
+write_text(struct line_cursor *cursor, enum style style, const char *format, ...)
 {
 	AUTO_FREE char *text = nullptr;
 	va_list arguments;
@@ -30,71 +30,74 @@ __attribute__((format(printf, 3, 4))) static void write_on(struct pen *pen, enum
 	va_start(arguments, format);
 	text = text_vprintable(format, arguments);
 	va_end(arguments);
-	pen->failed |= !text;
+	cursor->failed |= !text;
 	if (text)
-		pen->x = canvas_put(pen->canvas, pen->y, pen->x, style, text);
+		cursor->x = canvas_put(cursor->canvas, cursor->y, cursor->x, style, text);
 }
 
-static void next_line(struct pen *pen)
+static void next_line(struct line_cursor *cursor)
 {
-	pen->y++;
-	pen->x = 0;
+	cursor->y++;
+	cursor->x = 0;
 }
 
-static void write_title(struct pen *pen, const struct view *view, const struct board *board)
+static void write_title(struct line_cursor *cursor, const struct view *view,
+			const struct table_model *model)
 {
-	const struct snapshot *latest = &board->latest;
+	const struct snapshot *latest = &model->latest;
 
-	write_on(pen, STYLE_STRONG, "regionstat top  ");
+	write_text(cursor, STYLE_STRONG, "regionstat top  ");
 	if (view->is_paused)
-		write_on(pen, STYLE_ALARM, "PAUSED  ");
-	if (!board->intervals)
+		write_text(cursor, STYLE_ALARM, "PAUSED  ");
+	if (!model->intervals)
 		return;
-	write_on(pen, STYLE_PLAIN, "%s to %.8s", units_ns(latest->elapsed_ns).text,
-		 units_time_of_day(latest->started_unix_ns + latest->elapsed_ns).text);
+	write_text(cursor, STYLE_PLAIN, "%s to %.8s", units_ns(latest->elapsed_ns).text,
+		   units_time_of_day(latest->started_unix_ns + latest->elapsed_ns).text);
 	if (latest->by != BY_REGION)
-		write_on(pen, STYLE_PLAIN, ", %zu %s", latest->processes.count,
-			 task_noun(latest->by, latest->processes.count));
-	if (board->has_regions)
-		write_on(pen, STYLE_PLAIN, ", %" PRIu64 " region%s probed", latest->regions_probed,
-			 plural(latest->regions_probed));
-	write_on(pen, STYLE_PLAIN, " on %s", latest->host ?: "this host");
+		write_text(cursor, STYLE_PLAIN, ", %zu %s", latest->processes.count,
+			   task_noun(latest->by, latest->processes.count));
+	if (model->has_regions)
+		write_text(cursor, STYLE_PLAIN, ", %" PRIu64 " region%s probed",
+			   latest->regions_probed, plural(latest->regions_probed));
+	write_text(cursor, STYLE_PLAIN, " on %s", latest->host ?: "this host");
 }
 
-static void write_overhead(struct pen *pen, const struct overhead *overhead)
+static void write_overhead(struct line_cursor *cursor, const struct overhead *overhead)
 {
 	double base_ns = (double)overhead->base_ns, spent = overhead_share(overhead);
 
 	if (!overhead->base_ns)
 		return;
-	write_on(pen, overhead->budget && spent > overhead->budget ? STYLE_ALARM : STYLE_STRONG,
-		 "Overhead %s", units_percent((struct figure){.value = spent}).text);
+	write_text(cursor,
+		   overhead->budget && spent > overhead->budget ? STYLE_ALARM : STYLE_STRONG,
+		   "Overhead %s", units_percent((struct figure){.value = spent}).text);
 	if (overhead->budget)
-		write_on(pen, STYLE_PLAIN, ", budget %g%%", overhead->budget * 100);
+		write_text(cursor, STYLE_PLAIN, ", budget %g%%", overhead->budget * 100);
 	else
-		write_on(pen, STYLE_PLAIN, ", no budget");
-	write_on(
-		pen, STYLE_PLAIN, " (probes %s, hooks %s, tool %s)",
+		write_text(cursor, STYLE_PLAIN, ", no budget");
+	write_text(
+		cursor, STYLE_PLAIN, " (probes %s, hooks %s, tool %s)",
 		units_percent((struct figure){.value = (double)overhead->probes_ns / base_ns}).text,
 		units_percent((struct figure){.value = (double)overhead->hooks_ns / base_ns}).text,
 		units_percent((struct figure){.value = (double)overhead->tool_ns / base_ns}).text);
 }
 
-static void write_news(struct pen *pen, const struct board *board, const char *message)
+static void write_warnings(struct line_cursor *cursor, const struct table_model *model,
+			   const char *message)
 {
-	size_t notes = board->latest.notes.count + board->latest.remarks.count;
+	size_t notes = model->latest.notes.count + model->latest.remarks.count;
 
-	ARRAY_EACH(event, &board->latest.events)
+	ARRAY_EACH(event, &model->latest.events)
 		notes += event->asked && event->reason;
-	if (board->lost)
-		write_on(pen, STYLE_ALARM, "LOST %" PRIu64 " so far  ", board->lost);
+	if (model->lost)
+		write_text(cursor, STYLE_ALARM, "LOST %" PRIu64 " so far  ", model->lost);
 	if (notes)
-		write_on(pen, STYLE_PLAIN, "%zu note%s: press r  ", notes, plural(notes));
+		write_text(cursor, STYLE_PLAIN, "%zu note%s: press r  ", notes, plural(notes));
 	if (message)
-		write_on(pen, STYLE_PLAIN, "%.*s", (int)strcspn(message, "\n"), message);
+		write_text(cursor, STYLE_PLAIN, "%.*s", (int)strcspn(message, "\n"), message);
 }
 
-static void write_keys(struct pen *pen, const struct view *view)
+static void write_keys(struct line_cursor *cursor, const struct view *view)
 {
 	const char *const in_table[][2] = {
 		{"F1", "Help"},
@@ -113,18 +116,18 @@ static void write_keys(struct pen *pen, const struct view *view)
 				     : view->page == PAGE_TABLE ? in_table
 								: in_page;
 
-	canvas_fill(pen->canvas, pen->y, 0, COLS, STYLE_SELECTED);
+	canvas_fill(cursor->canvas, cursor->y, 0, COLS, STYLE_SELECTED);
 	for (; (*key)[0]; key++) {
-		write_on(pen, STYLE_PLAIN, "%s", (*key)[0]);
-		write_on(pen, STYLE_SELECTED, " %s ", (*key)[1]);
+		write_text(cursor, STYLE_PLAIN, "%s", (*key)[0]);
+		write_text(cursor, STYLE_SELECTED, " %s ", (*key)[1]);
 	}
 	if (view->is_typing)
-		write_on(pen, STYLE_PLAIN, " Filter: %s_", view->filter);
+		write_text(cursor, STYLE_PLAIN, " Filter: %s_", view->filter);
 }
 
-static int draw_page(const struct canvas *canvas, struct view *view, struct board *board)
+static int draw_page(const struct canvas *canvas, struct view *view, struct table_model *model)
 {
-	AUTO_FREE char *text = page_text(view, board, COLS, canvas->has_unicode);
+	AUTO_FREE char *text = page_text(view, model, COLS, canvas->has_unicode);
 	size_t room = MAX(LINES - STATUS_LINES - 1, 0), count = 0;
 	char *rest = text;
 
@@ -143,9 +146,9 @@ static int draw_page(const struct canvas *canvas, struct view *view, struct boar
 	return 0;
 }
 
-static const char *why_empty(const struct view *view, const struct board *board)
+static const char *why_empty(const struct view *view, const struct table_model *model)
 {
-	if (!board->intervals)
+	if (!model->intervals)
 		return "Measuring...";
 	if (view->filter[0])
 		return "Nothing matches the filter. Esc clears it.";
@@ -153,30 +156,30 @@ static const char *why_empty(const struct view *view, const struct board *board)
 			     : "No process of the target is running.";
 }
 
-int screen_draw(const struct canvas *canvas, struct view *view, struct board *board,
+int screen_draw(const struct canvas *canvas, struct view *view, struct table_model *model,
 		const char *message)
 {
-	struct pen pen = {.canvas = canvas};
+	struct line_cursor cursor = {.canvas = canvas};
 	int status = 0;
 
 	erase();
-	write_title(&pen, view, board);
-	next_line(&pen);
-	write_overhead(&pen, &board->latest.overhead);
-	next_line(&pen);
-	write_news(&pen, board, message);
+	write_title(&cursor, view, model);
+	next_line(&cursor);
+	write_overhead(&cursor, &model->latest.overhead);
+	next_line(&cursor);
+	write_warnings(&cursor, model, message);
 	if (view->page != PAGE_TABLE)
-		status = draw_page(canvas, view, board);
-	else if (board->intervals)
-		status = table_draw(canvas, view, board, STATUS_LINES, LINES - 1);
+		status = draw_page(canvas, view, model);
+	else if (model->intervals)
+		status = table_draw(canvas, view, model, STATUS_LINES, LINES - 1);
 	if (view->page == PAGE_TABLE && !view->lines.count)
 		canvas_put(canvas, STATUS_LINES + TABLE_HEADER_LINES, 2, STYLE_PLAIN,
-			   why_empty(view, board));
-	pen.y = LINES - 1;
-	pen.x = 0;
-	write_keys(&pen, view);
+			   why_empty(view, model));
+	cursor.y = LINES - 1;
+	cursor.x = 0;
+	write_keys(&cursor, view);
 	refresh();
-	return pen.failed ? -ENOMEM : status;
+	return cursor.failed ? -ENOMEM : status;
 }
 
 long screen_page_lines(void)

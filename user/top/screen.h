@@ -5,7 +5,7 @@
 #include "top/view.h"
 
 /* `message` is the engine's latest, printable, or NULL. Returns 0 or -ENOMEM. */
-int screen_draw(const struct canvas *canvas, struct view *view, struct board *board,
+int screen_draw(const struct canvas *canvas, struct view *view, struct table_model *model,
 		const char *message);
 
 /* How many lines of the table fit. */

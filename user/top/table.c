@@ -16,7 +16,7 @@ enum {
 	LEAST_HISTORY = 8,
 };
 
-struct table {
+struct table_view {
 	const struct canvas *canvas;
 	const struct view *view;
 	const struct measure *measures;
@@ -25,7 +25,7 @@ struct table {
 	int label_width, history;
 };
 
-static int width_of(const struct table *table, size_t measure)
+static int width_of(const struct table_view *table, size_t measure)
 {
 	return (int)table_layout_span(&table->layout, measure, measure + 1);
 }
@@ -44,7 +44,7 @@ static int longest_label(const struct view *view)
 	return (int)MIN(longest, INT16_MAX);
 }
 
-static void lay_out(struct table *table, struct view *view)
+static void lay_out(struct table_view *table, struct view *view)
 {
 	const struct table_layout *layout = &table->layout;
 	size_t room;
@@ -53,13 +53,13 @@ static void lay_out(struct table *table, struct view *view)
 	table->label_width =
 		MIN(MAX(LEAST_LABEL_WIDTH, MIN(longest_label(view), COLS / 3 - 3)), COLS / 2);
 	room = MAX(COLS - table->label_width - table->history - 1, 0);
-	if (view->reveals_sort && view->sort != SORT_BY_NAME) {
+	if (view->scrolls_to_sort && view->sort != SORT_BY_NAME) {
 		view->first_measure = MIN(view->first_measure, view->sort);
 		while (view->first_measure < view->sort &&
 		       table_layout_fit(layout, view->first_measure, room) <= view->sort)
 			view->first_measure++;
 	}
-	view->reveals_sort = false;
+	view->scrolls_to_sort = false;
 	while (view->first_measure &&
 	       table_layout_fit(layout, view->first_measure - 1, room) == table->count)
 		view->first_measure--;
@@ -67,12 +67,13 @@ static void lay_out(struct table *table, struct view *view)
 	table->end = table_layout_fit(layout, table->first, room);
 }
 
-static void put_right(const struct table *table, int y, int end, enum style style, const char *text)
+static void put_right(const struct table_view *table, int y, int end, enum style style,
+		      const char *text)
 {
 	canvas_put(table->canvas, y, MAX(end - (int)text_width(text), 0), style, text);
 }
 
-static void draw_title(const struct table *table, int y, size_t measure, int x, int width,
+static void draw_title(const struct table_view *table, int y, size_t measure, int x, int width,
 		       const char *title)
 {
 	const struct view *view = table->view;
@@ -91,7 +92,7 @@ static void draw_title(const struct table *table, int y, size_t measure, int x, 
 	put_right(table, y, x + (is_name ? (int)text_width(text) : width), style, text);
 }
 
-static int draw_header(const struct table *table, int y, const char *labels)
+static int draw_header(const struct table_view *table, int y, const char *labels)
 {
 	int x = table->label_width, group_x = x;
 
@@ -120,13 +121,13 @@ static int draw_header(const struct table *table, int y, const char *labels)
 	return 0;
 }
 
-static void draw_history(const struct table *table, int y, int x, enum style style,
-			 const struct track *track)
+static void draw_history(const struct table_view *table, int y, int x, enum style style,
+			 const struct cell_history *cell)
 {
 	static const char *const BLOCKS[] = {"\u2581", "\u2582", "\u2583", "\u2584",
 					     "\u2585", "\u2586", "\u2587"};
 	static const char *const SIGNS[LENGTH(BLOCKS)] = {"_", ".", ":", "-", "=", "*", "#"};
-	const float *history = track->history + HISTORY_LENGTH - table->history;
+	const float *history = cell->history + HISTORY_LENGTH - table->history;
 	const int levels = LENGTH(BLOCKS);
 	float peak = 0;
 
@@ -139,7 +140,8 @@ static void draw_history(const struct table *table, int y, int x, enum style sty
 					   history[i] / peak * (float)(levels - 1))]);
 }
 
-static int draw_label(const struct table *table, int y, enum style style, const struct entry *entry)
+static int draw_label(const struct table_view *table, int y, enum style style,
+		      const struct table_entry *entry)
 {
 	bool is_flat = table->view->is_flat;
 	const char *lead = is_flat		  ? ""
@@ -159,7 +161,8 @@ static int draw_label(const struct table *table, int y, enum style style, const 
 	return 0;
 }
 
-static int draw_line(const struct table *table, int y, const struct entry *entry, bool is_selected)
+static int draw_line(const struct table_view *table, int y, const struct table_entry *entry,
+		     bool is_selected)
 {
 	enum style style = is_selected		 ? STYLE_SELECTED
 			   : entry->region_count ? STYLE_STRONG
@@ -170,38 +173,38 @@ static int draw_line(const struct table *table, int y, const struct entry *entry
 	canvas_fill(table->canvas, y, 0, COLS, style);
 	status = draw_label(table, y, style, entry);
 	for (size_t i = table->first; i < table->end; i++) {
-		struct reading reading = entry->tracks[i].now;
+		struct measure_value value = entry->cells[i].now;
 
 		x += width_of(table, i);
-		put_right(table, y, x, is_selected || reading.figure.value ? style : STYLE_FAINT,
-			  measure_text(&table->measures[i], reading).text);
+		put_right(table, y, x, is_selected || value.figure.value ? style : STYLE_FAINT,
+			  measure_text(&table->measures[i], value).text);
 	}
 	draw_history(table, y, x + 1, is_selected ? style : STYLE_HISTORY,
-		     &entry->tracks[sort == SORT_BY_NAME ? 0 : sort]);
+		     &entry->cells[sort == SORT_BY_NAME ? 0 : sort]);
 	return status;
 }
 
-int table_draw(const struct canvas *canvas, struct view *view, const struct board *board, int top,
-	       int bottom)
+int table_draw(const struct canvas *canvas, struct view *view, const struct table_model *model,
+	       int top, int bottom)
 {
-	struct table table = {.canvas = canvas,
-			      .view = view,
-			      .measures = board->measures.list.items,
-			      .count = board->measures.list.count};
+	struct table_view table = {.canvas = canvas,
+				   .view = view,
+				   .measures = model->measures.list.items,
+				   .count = model->measures.list.count};
 	size_t room = MAX(bottom - top - TABLE_HEADER_LINES, 1), count = view->lines.count;
 	CLEANUP(document_free) struct document titles = {};
 	int status;
 
 	/* Only the titles are measured, so that columns do not move as the figures change. */
 	document_table(&titles);
-	ARRAY_EACH(measure, &board->measures.list)
+	ARRAY_EACH(measure, &model->measures.list)
 		document_column(&titles, measure->group, measure->title);
 	if (titles.failed ||
 	    table_layout_measure(&table.layout, titles.blocks.items, GAP, LEAST_CELL_WIDTH))
 		return -ENOMEM;
 	lay_out(&table, view);
 	status = draw_header(&table, top,
-			     view->is_flat ? "region" : grouping_words[board->latest.by]);
+			     view->is_flat ? "region" : grouping_words[model->latest.by]);
 	view->first_line =
 		MIN(view->first_line, MIN(view->cursor, count > room ? count - room : 0));
 	if (view->cursor >= view->first_line + room)

@@ -9,5 +9,5 @@ enum {
 };
 
 /* Fills the screen's lines from `top` to before `bottom`. Returns 0 or -ENOMEM. */
-int table_draw(const struct canvas *canvas, struct view *view, const struct board *board, int top,
-	       int bottom);
+int table_draw(const struct canvas *canvas, struct view *view, const struct table_model *model,
+	       int top, int bottom);

@@ -1,6 +1,6 @@
 /*
- * The engine keeps the calling thread and its signals. The screen has a thread of its own, and
- * reaches the engine as anyone would: with SIGTERM to end it, and SIGTSTP to suspend it.
+ * The engine runs on the calling thread and handles its signals. The screen has a thread of its
+ * own, and controls the engine only by signals: SIGTERM to end it, SIGTSTP to suspend it.
  */
 #include "top/top.h"
 
@@ -22,7 +22,7 @@ enum {
 struct top {
 	struct mailbox mailbox;
 	struct canvas canvas;
-	struct board board;
+	struct table_model model;
 	struct view view;
 	const char *sort;
 	char *message;
@@ -48,7 +48,7 @@ static void take_signals(struct top *top)
 
 	while (read(top->signal_fd, &signal, sizeof(signal)) > 0) {
 		if (signal.ssi_signo == SIGCONT && top->state != QUITTING) {
-			if (!isendwin()) /* another stopped us, and the shell has reset the terminal
+			if (!isendwin()) /* stopped from outside; the shell has reset the terminal
 					  */
 				endwin();
 			top->state = IN_BACKGROUND;
@@ -68,9 +68,9 @@ static bool take_keys(struct top *top)
 
 	for (int key; top->state == SHOWN && !top->status && (key = getch()) != ERR; any = true) {
 		enum key_effect effect =
-			keys_press(&top->view, &top->board, key, screen_page_lines());
+			keys_press(&top->view, &top->model, key, screen_page_lines());
 
-		top->status = view_arrange(&top->view, &top->board);
+		top->status = view_arrange(&top->view, &top->model);
 		if (effect == EFFECT_QUIT)
 			quit(top);
 		if (effect == EFFECT_REPAINT)
@@ -86,18 +86,18 @@ static bool take_keys(struct top *top)
 
 static int take_snapshot(struct top *top, struct snapshot *snapshot)
 {
-	int status = board_update(&top->board, snapshot);
+	int status = table_model_update(&top->model, snapshot);
 
 	if (!status && top->sort) {
-		size_t measure = measures_find(&top->board.measures, top->sort);
+		size_t measure = measures_find(&top->model.measures, top->sort);
 
 		top->view.sort = measure != SIZE_MAX	     ? measure
 				 : strcmp(top->sort, "name") ? 0
 							     : SORT_BY_NAME;
-		top->view.reveals_sort = true;
+		top->view.scrolls_to_sort = true;
 		top->sort = nullptr;
 	}
-	return status ?: view_arrange(&top->view, &top->board);
+	return status ?: view_arrange(&top->view, &top->model);
 }
 
 /* Returns false once the engine has ended. */
@@ -118,11 +118,11 @@ static bool take_mail(struct top *top)
 static void *run_screen(void *context)
 {
 	struct top *top = context;
-	bool is_deaf = false; /* a terminal that is readable and gives no key would make us spin */
+	bool stdin_stalled = false; /* readable but gave no key; polling it again would spin */
 
 	while (take_mail(top)) {
 		struct pollfd sources[] = {
-			{.fd = top->state == SHOWN && !is_deaf ? STDIN_FILENO : -1,
+			{.fd = top->state == SHOWN && !stdin_stalled ? STDIN_FILENO : -1,
 			 .events = POLLIN},
 			{.fd = top->signal_fd, .events = POLLIN},
 			{.fd = top->mailbox.wake_fd, .events = POLLIN},
@@ -130,15 +130,15 @@ static void *run_screen(void *context)
 
 		if (top->state == SHOWN && !top->status)
 			top->status =
-				screen_draw(&top->canvas, &top->view, &top->board, top->message);
+				screen_draw(&top->canvas, &top->view, &top->model, top->message);
 		if (top->status && top->state != QUITTING)
 			quit(top);
 		poll(sources, LENGTH(sources),
-		     top->state == IN_BACKGROUND || is_deaf ? BACKGROUND_CHECK_MS : -1);
+		     top->state == IN_BACKGROUND || stdin_stalled ? BACKGROUND_CHECK_MS : -1);
 		take_signals(top);
 		if (sources[0].revents & (POLLHUP | POLLERR | POLLNVAL))
 			quit(top);
-		is_deaf = sources[0].revents && !take_keys(top);
+		stdin_stalled = sources[0].revents && !take_keys(top);
 	}
 	return nullptr;
 }
@@ -146,7 +146,7 @@ static void *run_screen(void *context)
 /* From here on, no signal may end or stop the process before the terminal is put back. */
 static int block_signals(void)
 {
-	static const int ENGINES[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP};
+	static const int ENGINE_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP};
 	sigset_t signals;
 	int fd;
 
@@ -154,8 +154,8 @@ static int block_signals(void)
 	sigaddset(&signals, SIGWINCH);
 	sigaddset(&signals, SIGCONT);
 	fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	for (size_t i = 0; i < LENGTH(ENGINES); i++)
-		sigaddset(&signals, ENGINES[i]);
+	for (size_t i = 0; i < LENGTH(ENGINE_SIGNALS); i++)
+		sigaddset(&signals, ENGINE_SIGNALS[i]);
 	return fd < 0 || sigprocmask(SIG_BLOCK, &signals, nullptr) ? -errno : fd;
 }
 
@@ -174,7 +174,7 @@ static int start_screen(struct top *top, pthread_t *thread)
 
 int top_run(const struct request *request, const char *sort, struct error *error)
 {
-	struct top top = {.board.has_regions = request->regions.count,
+	struct top top = {.model.has_regions = request->regions.count,
 			  .sort = sort,
 			  .signal_fd = block_signals()};
 	const struct sink sink = mailbox_sink(&top.mailbox);
@@ -192,7 +192,7 @@ int top_run(const struct request *request, const char *sort, struct error *error
 	if (!status && top.state != QUITTING && !request->duration_ns)
 		text_complain("the target has ended, or a signal has stopped the measurement");
 	view_free(&top.view);
-	board_free(&top.board);
+	table_model_free(&top.model);
 	mailbox_free(&top.mailbox);
 	free(top.message);
 	cleanup_fd(&top.signal_fd);

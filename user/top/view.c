@@ -3,23 +3,24 @@
 #include <math.h>
 #include <string.h>
 
-static bool matches(const struct view *view, const struct entry *entry)
+static bool matches(const struct view *view, const struct table_entry *entry)
 {
 	return strcasestr(entry->label, view->filter);
 }
 
 /* What has no figure comes last. */
-static double weight_of(const struct view *view, const struct entry *entry)
+static double sort_value_of(const struct view *view, const struct table_entry *entry)
 {
-	const struct reading *reading =
-		view->sort == SORT_BY_NAME ? nullptr : &entry->tracks[view->sort].now;
+	const struct measure_value *value =
+		view->sort == SORT_BY_NAME ? nullptr : &entry->cells[view->sort].now;
 
-	if (!reading || !reading->applies || isnan(reading->figure.value))
+	if (!value || !value->applies || isnan(value->figure.value))
 		return -INFINITY;
-	return view->is_inverted ? -reading->figure.value : reading->figure.value;
+	return view->is_inverted ? -value->figure.value : value->figure.value;
 }
 
-static int compare_entries(const struct view *view, const struct entry *a, const struct entry *b)
+static int compare_entries(const struct view *view, const struct table_entry *a,
+			   const struct table_entry *b)
 {
 	int order = strverscmp(a->label, b->label) ?: COMPARE(a->id, b->id);
 
@@ -28,33 +29,37 @@ static int compare_entries(const struct view *view, const struct entry *a, const
 
 static int compare_lines(const void *left, const void *right, void *context)
 {
-	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
-	const struct entry *a_process = a->process ?: a;
-	const struct entry *b_process = b->process ?: b;
+	const struct table_entry *a = *(struct table_entry *const *)left,
+				 *b = *(struct table_entry *const *)right;
+	const struct table_entry *a_process = a->process ?: a;
+	const struct table_entry *b_process = b->process ?: b;
 	const struct view *view = context;
 
 	if (!view->is_flat && a_process != b_process)
-		return COMPARE(b_process->weight, a_process->weight)
+		return COMPARE(b_process->sort_value, a_process->sort_value)
 			?: COMPARE(!a_process->region_count, !b_process->region_count)
 			?: compare_entries(view, a_process, b_process);
 	return COMPARE(a != a_process, b != b_process)
-		?: COMPARE(b->weight, a->weight)
+		?: COMPARE(b->sort_value, a->sort_value)
 		?: compare_entries(view, a, b);
 }
 
-/* A process stands for its regions: it shows if one of them does, and may sort by their best. */
-static void weigh_processes(const struct view *view, const struct board *board)
+/*
+ * A process passes the filter if one of its regions does. If it has no value in the sorted column,
+ * it takes the highest of its regions'.
+ */
+static void filter_and_rank(const struct view *view, const struct table_model *model)
 {
-	ARRAY_EACH(each, &board->entries) {
-		struct entry *entry = *each, *process = entry->process;
+	ARRAY_EACH(each, &model->entries) {
+		struct table_entry *entry = *each, *process = entry->process;
 
-		entry->is_wanted = matches(view, entry) || (process && matches(view, process));
-		entry->weight = weight_of(view, entry);
-		if (!process || !entry->is_wanted)
+		entry->passes_filter = matches(view, entry) || (process && matches(view, process));
+		entry->sort_value = sort_value_of(view, entry);
+		if (!process || !entry->passes_filter)
 			continue;
-		process->is_wanted = true;
-		if (weight_of(view, process) == -INFINITY)
-			process->weight = fmax(process->weight, entry->weight);
+		process->passes_filter = true;
+		if (sort_value_of(view, process) == -INFINITY)
+			process->sort_value = fmax(process->sort_value, entry->sort_value);
 	}
 }
 
@@ -72,25 +77,25 @@ static void place_cursor(struct view *view)
 		view->cursor = view->lines.count ? view->lines.count - 1 : 0;
 }
 
-int view_arrange(struct view *view, const struct board *board)
+int view_arrange(struct view *view, const struct table_model *model)
 {
 	view->lines.count = 0;
-	weigh_processes(view, board);
-	ARRAY_EACH(each, &board->entries) {
-		struct entry *entry = *each, *process = entry->process;
+	filter_and_rank(view, model);
+	ARRAY_EACH(each, &model->entries) {
+		struct table_entry *entry = *each, *process = entry->process;
 		bool is_hidden = view->is_flat ? !process : process && process->is_folded;
 
-		if (entry->is_wanted && !is_hidden && ARRAY_ADD(&view->lines, entry))
+		if (entry->passes_filter && !is_hidden && ARRAY_ADD(&view->lines, entry))
 			return -ENOMEM;
 	}
 	if (view->lines.count)
-		qsort_r(view->lines.items, view->lines.count, sizeof(struct entry *), compare_lines,
-			view);
+		qsort_r(view->lines.items, view->lines.count, sizeof(struct table_entry *),
+			compare_lines, view);
 	place_cursor(view);
 	return 0;
 }
 
-struct entry *view_selected(const struct view *view)
+struct table_entry *view_selected(const struct view *view)
 {
 	return view->lines.count ? view->lines.items[view->cursor] : nullptr;
 }

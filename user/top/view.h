@@ -1,7 +1,7 @@
-/* What the user has chosen to see of the board, and the lines that come of it. */
+/* The user's sort order, filter and position, and the lines of the table model that they select. */
 #pragma once
 
-#include "top/board.h"
+#include "top/table_model.h"
 
 #define SORT_BY_NAME SIZE_MAX
 
@@ -20,19 +20,19 @@ struct view {
 	bool is_typing; /* into the filter */
 	char filter[64];
 
-	ARRAY(struct entry *) lines;
+	ARRAY(struct table_entry *) lines;
 	size_t cursor;
 	uint64_t followed; /* the entry that the cursor stays on; 0 until the user moves it */
 
 	/* Scrolling. Drawing keeps these within bounds. */
 	size_t first_line, first_measure, first_page_line;
-	bool reveals_sort; /* its column is to be scrolled into sight */
+	bool scrolls_to_sort; /* its column is to be scrolled into sight */
 };
 
-/* Makes the lines anew. Needed after any change to the board or the view. */
-int view_arrange(struct view *view, const struct board *board);
+/* Rebuilds the lines. Needed after any change to the table model or the view. */
+int view_arrange(struct view *view, const struct table_model *model);
 
 /* NULL if there are no lines. */
-struct entry *view_selected(const struct view *view);
+struct table_entry *view_selected(const struct view *view);
 void view_move(struct view *view, long lines);
 void view_free(struct view *view);

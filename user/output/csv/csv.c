@@ -9,14 +9,14 @@
 #include <string.h>
 
 /* The header is written by the code that writes a record, so that the two cannot disagree. */
-struct record {
+struct csv_writer {
 	FILE *stream;
 	bool is_header, begun;
 	int status;
 };
 
 /* What a record is about: one of the four, or none for the header. */
-struct line {
+struct csv_line {
 	const char *kind;
 	const struct region_row *row;
 	const struct process_row *process;
@@ -50,44 +50,44 @@ int csv_write_text(FILE *stream, const char *text)
 }
 
 /* Starts a cell, and says whether its value is wanted. */
-static bool cell(struct record *record, const char *prefix, const char *name)
+static bool cell(struct csv_writer *writer, const char *prefix, const char *name)
 {
 	AUTO_FREE char *title = nullptr;
 
-	if (record->begun)
-		putc(',', record->stream);
-	record->begun = true;
-	if (!record->is_header)
+	if (writer->begun)
+		putc(',', writer->stream);
+	writer->begun = true;
+	if (!writer->is_header)
 		return true;
 	title = text_format("%s%s", prefix, name);
-	record->status |= title ? csv_write_text(record->stream, title) : -ENOMEM;
+	writer->status |= title ? csv_write_text(writer->stream, title) : -ENOMEM;
 	return false;
 }
 
-static void text_cell(struct record *record, const char *name, const char *text)
+static void text_cell(struct csv_writer *writer, const char *name, const char *text)
 {
-	if (cell(record, "", name) && text)
-		record->status |= csv_write_text(record->stream, text);
+	if (cell(writer, "", name) && text)
+		writer->status |= csv_write_text(writer->stream, text);
 }
 
-static void number_cell(struct record *record, const char *prefix, const char *name, bool known,
+static void number_cell(struct csv_writer *writer, const char *prefix, const char *name, bool known,
 			uint64_t number)
 {
-	if (cell(record, prefix, name) && known && number != COUNT_UNKNOWN)
-		fprintf(record->stream, "%" PRIu64, number);
+	if (cell(writer, prefix, name) && known && number != COUNT_UNKNOWN)
+		fprintf(writer->stream, "%" PRIu64, number);
 }
 
-static void real_cell(struct record *record, const char *name, double number)
+static void real_cell(struct csv_writer *writer, const char *name, double number)
 {
-	if (cell(record, "", name) && isfinite(number))
-		fprintf(record->stream, "%.9g", number);
+	if (cell(writer, "", name) && isfinite(number))
+		fprintf(writer->stream, "%.9g", number);
 }
 
-static void count_cells(struct record *record, const struct snapshot *snapshot, const char *prefix,
-			const struct count *counts)
+static void count_cells(struct csv_writer *writer, const struct snapshot *snapshot,
+			const char *prefix, const struct count *counts)
 {
 	for (size_t i = 0; i < snapshot->events.count; i++)
-		number_cell(record, prefix, snapshot->events.items[i].name, true,
+		number_cell(writer, prefix, snapshot->events.items[i].name, true,
 			    count_at(counts, i).value);
 }
 
@@ -101,83 +101,83 @@ static double least_share(const struct snapshot *snapshot, const struct count *c
 	return share;
 }
 
-static void identity_cells(struct record *record, const struct line *line,
+static void identity_cells(struct csv_writer *writer, const struct csv_line *line,
 			   const struct region_row *row)
 {
 	const struct task_info *task = line->process ? &line->process->task : &row->task;
 
-	text_cell(record, "kind", line->kind);
-	text_cell(record, "name", line->loss ? line->loss->reason : line->signal ?: row->name);
-	text_cell(record, "file", row->file);
-	text_cell(record, "key", key_word(&row->key));
-	text_cell(record, "key_kind", row->key.kind ? key_kind_words[row->key.kind] : nullptr);
-	number_cell(record, "", "pid", task->pid > 0, task->pid);
-	number_cell(record, "", "tid", task->tid > 0, task->tid);
-	text_cell(record, "comm", task->comm);
-	text_cell(record, "cgroup", task->cgroup);
+	text_cell(writer, "kind", line->kind);
+	text_cell(writer, "name", line->loss ? line->loss->reason : line->signal ?: row->name);
+	text_cell(writer, "file", row->file);
+	text_cell(writer, "key", key_word(&row->key));
+	text_cell(writer, "key_kind", row->key.kind ? key_kind_words[row->key.kind] : nullptr);
+	number_cell(writer, "", "pid", task->pid > 0, task->pid);
+	number_cell(writer, "", "tid", task->tid > 0, task->tid);
+	text_cell(writer, "comm", task->comm);
+	text_cell(writer, "cgroup", task->cgroup);
 }
 
-static void call_cells(struct record *record, const struct region_row *row, bool known)
+static void call_cells(struct csv_writer *writer, const struct region_row *row, bool known)
 {
-	number_cell(record, "", "calls", known, row->calls);
-	number_cell(record, "", "completed", known, row->completed);
-	number_cell(record, "", "abandoned", known, row->abandoned);
-	number_cell(record, "", "open", known, row->open);
-	number_cell(record, "", "untimed", known, row->untimed);
-	number_cell(record, "", "unmatched_ends", known, row->unmatched_ends);
-	real_cell(record, "coverage", known ? region_coverage(row) : NAN);
-	number_cell(record, "", "too_short", known, row->too_short);
+	number_cell(writer, "", "calls", known, row->calls);
+	number_cell(writer, "", "completed", known, row->completed);
+	number_cell(writer, "", "abandoned", known, row->abandoned);
+	number_cell(writer, "", "open", known, row->open);
+	number_cell(writer, "", "untimed", known, row->untimed);
+	number_cell(writer, "", "unmatched_ends", known, row->unmatched_ends);
+	real_cell(writer, "coverage", known ? region_coverage(row) : NAN);
+	number_cell(writer, "", "too_short", known, row->too_short);
 	for (const struct percentile *percentile = percentiles; percentile->name; percentile++)
-		number_cell(record, "latency_ns.", percentile->name, row->latency.buckets.count,
+		number_cell(writer, "latency_ns.", percentile->name, row->latency.buckets.count,
 			    histogram_quantile(region_latency(row), percentile->share));
 }
 
 static int write_line(FILE *stream, const struct snapshot *snapshot, const struct ratios *ratios,
-		      struct line line)
+		      struct csv_line line)
 {
 	static const struct region_row no_region;
-	struct record record = {.stream = stream, .is_header = !line.kind};
+	struct csv_writer writer = {.stream = stream, .is_header = !line.kind};
 	const struct region_row *row = line.row ?: &no_region;
 	const struct count *total = line.process ? line.process->total : row->total;
 
-	identity_cells(&record, &line, row);
-	number_cell(&record, "", "interval", snapshot->interval, snapshot->interval);
-	number_cell(&record, "", "started_unix_ns", snapshot->started_unix_ns,
+	identity_cells(&writer, &line, row);
+	number_cell(&writer, "", "interval", snapshot->interval, snapshot->interval);
+	number_cell(&writer, "", "started_unix_ns", snapshot->started_unix_ns,
 		    snapshot->started_unix_ns);
-	number_cell(&record, "", "elapsed_ns", true,
+	number_cell(&writer, "", "elapsed_ns", true,
 		    line.process ? line.process->elapsed_ns : snapshot->elapsed_ns);
-	call_cells(&record, row, line.row);
-	count_cells(&record, snapshot, "", total);
-	count_cells(&record, snapshot, "self.", row->self);
-	count_cells(&record, snapshot, "outside.", line.process ? line.process->outside : nullptr);
+	call_cells(&writer, row, line.row);
+	count_cells(&writer, snapshot, "", total);
+	count_cells(&writer, snapshot, "self.", row->self);
+	count_cells(&writer, snapshot, "outside.", line.process ? line.process->outside : nullptr);
 	ARRAY_EACH(ratio, &ratios->list)
-		real_cell(&record, ratio->name,
+		real_cell(&writer, ratio->name,
 			  ratio_of(ratio, line.row ? region_ratio_counts(row) : total).value);
-	real_cell(&record, "counter_share", least_share(snapshot, total));
-	number_cell(&record, "", "lost", line.loss, line.loss ? line.loss->count : 0);
+	real_cell(&writer, "counter_share", least_share(snapshot, total));
+	number_cell(&writer, "", "lost", line.loss, line.loss ? line.loss->count : 0);
 	fputs("\r\n", stream);
-	return record.status;
+	return writer.status;
 }
 
 int csv_write(FILE *stream, const struct snapshot *snapshot, const struct ratios *ratios,
 	      bool with_header)
 {
-	int status = with_header ? write_line(stream, snapshot, ratios, (struct line){}) : 0;
+	int status = with_header ? write_line(stream, snapshot, ratios, (struct csv_line){}) : 0;
 
 	ARRAY_EACH(row, &snapshot->processes)
 		status = status
 				 ?: write_line(stream, snapshot, ratios,
-					       (struct line){"process", .process = row});
+					       (struct csv_line){"process", .process = row});
 	ARRAY_EACH(row, &snapshot->regions)
 		status = status
 				 ?: write_line(stream, snapshot, ratios,
-					       (struct line){"region", .row = row});
+					       (struct csv_line){"region", .row = row});
 	ARRAY_EACH(loss, &snapshot->lost)
 		status = status
 				 ?: write_line(stream, snapshot, ratios,
-					       (struct line){"lost", .loss = loss});
+					       (struct csv_line){"lost", .loss = loss});
 	if (!status && snapshot->killed_by)
 		status = write_line(stream, snapshot, ratios,
-				    (struct line){"killed_by", .signal = snapshot->killed_by});
+				    (struct csv_line){"killed_by", .signal = snapshot->killed_by});
 	return status;
 }

@@ -11,16 +11,16 @@ enum {
 	MANY_ROWS = 500
 };
 
-struct line {
+struct change_line {
 	const struct compared *row;
 	const struct change *change;
 };
 
 struct lines {
-	ARRAY(struct line) list;
+	ARRAY(struct change_line) list;
 };
 
-/* Such as page-faults:u often does minor-faults. */
+/* Whether an earlier event has the same values, as minor-faults and page-faults:u often do. */
 static bool repeats_an_event(const struct compared *row, const struct change *change)
 {
 	for (const struct change *other = row->changes.items; other < change; other++)
@@ -114,7 +114,7 @@ static void add_table(struct document *document, const struct lines *lines, bool
 			      significance_text(line->change).text);
 }
 
-/* What crossed a limit is never folded away. */
+/* Rows that crossed a limit are always shown. */
 static void add_changes(struct document *document, const struct comparison *comparison,
 			bool of_regions, size_t room)
 {
@@ -130,7 +130,7 @@ static void add_changes(struct document *document, const struct comparison *comp
 		}
 		ARRAY_EACH(change, &row->changes)
 			if (is_worth_a_line(row, change) &&
-			    ARRAY_ADD(&lines.list, (struct line){row, change}))
+			    ARRAY_ADD(&lines.list, (struct change_line){row, change}))
 				document->failed = true;
 	}
 	if (lines.list.count) {
@@ -146,8 +146,8 @@ static void add_changes(struct document *document, const struct comparison *comp
 	ARRAY_FREE(&lines.list);
 }
 
-static void add_lone_regions(struct document *document, const struct comparison *comparison,
-			     enum presence presence, size_t room)
+static void add_one_sided_regions(struct document *document, const struct comparison *comparison,
+				  enum presence presence, size_t room)
 {
 	const struct runs *side =
 		presence == PRESENT_AFTER ? comparison->after : comparison->before;
@@ -200,16 +200,16 @@ static void add_side(struct document *document, const char *title, const struct 
 	}
 }
 
-int changes_build(struct document *document, const struct comparison *comparison, bool roomy)
+int changes_build(struct document *document, const struct comparison *comparison, bool expanded)
 {
-	size_t room = roomy ? MANY_ROWS : FEW_ROWS;
+	size_t room = expanded ? MANY_ROWS : FEW_ROWS;
 
 	document_add(document, BLOCK_TITLE, "regionstat diff");
 	add_side(document, "Before", comparison->before, comparison->after);
 	add_side(document, "After", comparison->after, comparison->before);
 	add_changes(document, comparison, true, room);
-	add_lone_regions(document, comparison, PRESENT_AFTER, room);
-	add_lone_regions(document, comparison, PRESENT_BEFORE, room);
+	add_one_sided_regions(document, comparison, PRESENT_AFTER, room);
+	add_one_sided_regions(document, comparison, PRESENT_BEFORE, room);
 	add_changes(document, comparison, false, room);
 	document_add(
 		document, BLOCK_FOOTER,

@@ -6,8 +6,8 @@
 
 #include <stdio.h>
 
-/* Adds to `document`. With `roomy`, it takes many more rows. */
-int changes_build(struct document *document, const struct comparison *comparison, bool roomy);
+/* Adds to `document`. With `expanded`, it takes many more rows. */
+int changes_build(struct document *document, const struct comparison *comparison, bool expanded);
 
 /* Write errors stay in the stream. */
 int changes_write_json(FILE *stream, const struct comparison *comparison);

@@ -14,7 +14,7 @@ static const char *const titles[] = {
 	"change", "estimated", "verdict", "limit", "crossed",
 };
 
-struct record {
+struct change_record {
 	struct value {
 		enum {
 			VALUE_TEXT,
@@ -31,14 +31,14 @@ static struct value exact(struct figure figure)
 	return (struct value){VALUE_REAL, .real = figure.at_least ? NAN : figure.value};
 }
 
-static struct record record_of(const struct compared *row, const struct change *change)
+static struct change_record record_of(const struct compared *row, const struct change *change)
 {
 	static const char *const statuses[] = {
 		[PRESENT_IN_BOTH] = "both", [PRESENT_AFTER] = "new", [PRESENT_BEFORE] = "vanished"};
 	static const char *const significances[] = {[SIGNIFICANCE_NOISE] = "noise",
 						    [SIGNIFICANCE_REAL] = "real"};
 
-	return (struct record){{
+	return (struct change_record){{
 		{.text = row->name},
 		{.text = statuses[row->presence]},
 		{.text = change->measure},
@@ -77,7 +77,7 @@ static int put_value(json_object *object, const char *title, const struct value 
 	return -ENOMEM;
 }
 
-static int write_json_record(FILE *stream, const char *before, struct record record)
+static int write_json_record(FILE *stream, const char *before, struct change_record record)
 {
 	json_object *object = json_object_new_object();
 	int status = object ? 0 : -ENOMEM;
@@ -112,7 +112,7 @@ int changes_write_json(FILE *stream, const struct comparison *comparison)
 	return 0;
 }
 
-static int write_csv_record(FILE *stream, struct record record)
+static int write_csv_record(FILE *stream, struct change_record record)
 {
 	for (size_t i = 0; i < LENGTH(titles); i++) {
 		const struct value *value = &record.values[i];
@@ -128,7 +128,7 @@ static int write_csv_record(FILE *stream, struct record record)
 
 int changes_write_csv(FILE *stream, const struct comparison *comparison)
 {
-	struct record header = {};
+	struct change_record header = {};
 	int status;
 
 	for (size_t i = 0; i < LENGTH(titles); i++)

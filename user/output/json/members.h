@@ -58,7 +58,10 @@ struct any_array {
 	size_t count, capacity;
 } __attribute__((may_alias));
 
-/* A sample that is too thin to scale gives no estimate, but many of them may, once merged. */
+/*
+ * A row's estimate as stored. `reliable` has null for an event whose sample is too small to scale.
+ * The rough counts keep that value, since it may become reliable when rows are merged.
+ */
 struct stored_estimate {
 	struct estimate reliable;
 	struct count *rough_total, *rough_self; /* every event, if `reliable` leaves one out */

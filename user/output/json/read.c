@@ -17,7 +17,7 @@
 
 static constexpr size_t RUN_LIMIT = 1024; /* so that a short value does not scan the buffer */
 
-struct reader {
+struct json_reader {
 	FILE *stream;
 	struct error *error;
 	json_tokener *tokener;
@@ -33,7 +33,7 @@ static void cleanup_json(json_object **value)
 	json_object_put(*value);
 }
 
-static bool has_more(struct reader *reader)
+static bool has_more(struct json_reader *reader)
 {
 	if (reader->at == reader->size) {
 		reader->passed += reader->size;
@@ -44,7 +44,7 @@ static bool has_more(struct reader *reader)
 }
 
 /* The next character that is not white space, or EOF. */
-static int peek(struct reader *reader)
+static int peek(struct json_reader *reader)
 {
 	for (; has_more(reader); reader->at++) {
 		unsigned char next = reader->buffer[reader->at];
@@ -55,7 +55,7 @@ static int peek(struct reader *reader)
 	return EOF;
 }
 
-static bool take(struct reader *reader, int wanted)
+static bool take(struct json_reader *reader, int wanted)
 {
 	bool found = peek(reader) == wanted;
 
@@ -63,7 +63,7 @@ static bool take(struct reader *reader, int wanted)
 	return found;
 }
 
-static int fail_syntax(struct reader *reader, const char *cause)
+static int fail_syntax(struct json_reader *reader, const char *cause)
 {
 	if (ferror(reader->stream))
 		return error_system(reader->error, errno ? -errno : -EIO, "cannot be read");
@@ -84,7 +84,7 @@ static int fail_syntax(struct reader *reader, const char *cause)
  * In strict mode json-c 0.18 takes any byte outside ASCII for a control character. So it gets runs
  * of such bytes apart, and is strict only for the rest. Returns the length of the next run.
  */
-static int start_run(struct reader *reader)
+static int start_run(struct json_reader *reader)
 {
 	const char *run = reader->buffer + reader->at;
 	size_t limit = MIN(reader->size - reader->at, RUN_LIMIT), length = 1;
@@ -97,7 +97,7 @@ static int start_run(struct reader *reader)
 	return (int)length;
 }
 
-static int read_value(struct reader *reader, json_object **value)
+static int read_value(struct json_reader *reader, json_object **value)
 {
 	enum json_tokener_error state = json_tokener_continue;
 
@@ -145,7 +145,8 @@ static int read_events(struct unpacker *unpacker, json_object *head)
 	return json_unpack_events(unpacker, head) ?: mark_read(head, "events");
 }
 
-static int read_rows(struct reader *reader, struct unpacker *unpacker, const struct member *member)
+static int read_rows(struct json_reader *reader, struct unpacker *unpacker,
+		     const struct member *member)
 {
 	if (take(reader, ']'))
 		return 0;
@@ -161,7 +162,7 @@ static int read_rows(struct reader *reader, struct unpacker *unpacker, const str
 }
 
 /* Rows that come before the schema or the events, as after `jq -S`, must wait in `head`. */
-static int read_member(struct reader *reader, struct unpacker *unpacker, json_object *head)
+static int read_member(struct json_reader *reader, struct unpacker *unpacker, json_object *head)
 {
 	const struct member *member = snapshot_members;
 	AUTO_JSON *key = nullptr, *value = nullptr;
@@ -206,7 +207,7 @@ static int sort_callers(struct snapshot *snapshot)
 	return 0;
 }
 
-static int read_document(struct reader *reader, struct snapshot *snapshot)
+static int read_document(struct json_reader *reader, struct snapshot *snapshot)
 {
 	struct unpacker unpacker = {.snapshot = snapshot, .error = reader->error};
 	AUTO_JSON *head = json_object_new_object();
@@ -230,7 +231,7 @@ static int read_document(struct reader *reader, struct snapshot *snapshot)
 }
 
 /* Editors put a byte order mark first, and `cat` then puts it between documents. */
-static bool has_document(struct reader *reader)
+static bool has_document(struct json_reader *reader)
 {
 	if (take(reader, 0xef) && take(reader, 0xbb))
 		take(reader, 0xbf);
@@ -238,7 +239,7 @@ static bool has_document(struct reader *reader)
 }
 
 /* A run with -I that was killed, or is still going, leaves half a line. */
-static int read_documents(struct reader *reader, const char *name, json_receiver *receive,
+static int read_documents(struct json_reader *reader, const char *name, json_receiver *receive,
 			  void *context, size_t *number)
 {
 	CLEANUP(snapshot_free) struct snapshot last = {};
@@ -271,13 +272,17 @@ static int read_documents(struct reader *reader, const char *name, json_receiver
 int json_read(FILE *stream, const char *name, json_receiver *receive, void *context,
 	      struct error *error)
 {
-	struct reader reader = {.stream = stream, .error = error, .tokener = json_tokener_new()};
+	struct json_reader reader = {
+		.stream = stream, .error = error, .tokener = json_tokener_new()};
 	size_t number = 1;
 	int status;
 
 	if (!reader.tokener)
 		return -ENOMEM;
-	/* Rows that stay, between json-c's objects that go, make glibc's fast bins ever slower. */
+	/*
+	 * Long-lived rows allocated between json-c's short-lived objects make glibc's fast bins
+	 * slow.
+	 */
 	mallopt(M_MXFAST, 0);
 	status = read_documents(&reader, name, receive, context, &number);
 	json_tokener_free(reader.tokener);

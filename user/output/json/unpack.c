@@ -14,7 +14,7 @@ enum {
 
 static int fail(struct unpacker *unpacker, const char *name, const char *fault)
 {
-	return error_set(unpacker->error, -EBADMSG, "damaged: %s%.100s %s", unpacker->place, name,
+	return error_set(unpacker->error, -EBADMSG, "damaged: %s%.100s %s", unpacker->path, name,
 			 fault);
 }
 
@@ -197,7 +197,7 @@ int json_unpack_item(struct unpacker *unpacker, const struct member *member, jso
 		     void *base)
 {
 	struct any_array *array = (struct any_array *)((char *)base + member->offset);
-	size_t length = strlen(unpacker->place);
+	size_t length = strlen(unpacker->path);
 	void *slot = array_push(&array->items, &array->count, &array->capacity,
 				member->type == MEMBER_TEXTS ? sizeof(char *) : member->item_size);
 	int status;
@@ -208,10 +208,10 @@ int json_unpack_item(struct unpacker *unpacker, const struct member *member, jso
 		return unpack_text(unpacker, member->name, item, slot);
 	if (!json_object_is_type(item, json_type_object))
 		return fail(unpacker, member->name, "is not a list of objects");
-	snprintf(unpacker->place + length, sizeof(unpacker->place) - length, "%s[%zu].",
-		 member->name, array->count - 1);
+	snprintf(unpacker->path + length, sizeof(unpacker->path) - length, "%s[%zu].", member->name,
+		 array->count - 1);
 	status = json_unpack_object(unpacker, member->members, item, slot);
-	unpacker->place[length] = '\0';
+	unpacker->path[length] = '\0';
 	return status;
 }
 

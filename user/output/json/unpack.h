@@ -11,7 +11,7 @@
 struct unpacker {
 	struct snapshot *snapshot;
 	struct error *error;
-	char place[128]; /* where in the document it is, for messages */
+	char path[128]; /* where in the document it is, for messages */
 };
 
 /* Comes first, and once: counts are laid out by the events. */

@@ -12,7 +12,7 @@
 #include <math.h>
 #include <string.h>
 
-struct writer {
+struct json_writer {
 	FILE *stream;
 	const struct snapshot *snapshot;
 	struct ratios ratios;
@@ -21,19 +21,19 @@ struct writer {
 	bool failed; /* json-c gives NULL both for null and for want of memory */
 };
 
-static json_object *made(struct writer *writer, json_object *value)
+static json_object *made(struct json_writer *writer, json_object *value)
 {
 	writer->failed |= !value;
 	return value;
 }
 
-static json_object *new_number(struct writer *writer, uint64_t number)
+static json_object *new_number(struct json_writer *writer, uint64_t number)
 {
 	return made(writer, json_object_new_uint64(number));
 }
 
 /* Unlike printf, json-c writes a point whatever the locale of the program that links this. */
-static json_object *new_real(struct writer *writer, double number)
+static json_object *new_real(struct json_writer *writer, double number)
 {
 	json_object *value =
 		isfinite(number) ? made(writer, json_object_new_double(number)) : nullptr;
@@ -46,7 +46,7 @@ static json_object *new_real(struct writer *writer, double number)
 	return value;
 }
 
-static json_object *new_text(struct writer *writer, const char *text)
+static json_object *new_text(struct json_writer *writer, const char *text)
 {
 	AUTO_FREE char *valid = text ? text_valid(text) : nullptr;
 
@@ -55,7 +55,8 @@ static json_object *new_text(struct writer *writer, const char *text)
 
 /* `name` is valid UTF-8, new to the object, and outlives it: rows are many, so nothing is copied.
  */
-static void put(struct writer *writer, json_object *object, const char *name, json_object *value)
+static void put(struct json_writer *writer, json_object *object, const char *name,
+		json_object *value)
 {
 	if (!object || json_object_object_add_ex(object, name, value,
 						 JSON_C_OBJECT_ADD_KEY_IS_NEW |
@@ -65,7 +66,7 @@ static void put(struct writer *writer, json_object *object, const char *name, js
 	}
 }
 
-static void put_any_name(struct writer *writer, json_object *object, const char *name,
+static void put_any_name(struct json_writer *writer, json_object *object, const char *name,
 			 json_object *value)
 {
 	AUTO_FREE char *valid = text_valid(name);
@@ -76,7 +77,7 @@ static void put_any_name(struct writer *writer, json_object *object, const char 
 	}
 }
 
-static void append(struct writer *writer, json_object *array, json_object *value)
+static void append(struct json_writer *writer, json_object *array, json_object *value)
 {
 	if (!array || json_object_array_add(array, value)) {
 		json_object_put(value);
@@ -84,7 +85,7 @@ static void append(struct writer *writer, json_object *array, json_object *value
 	}
 }
 
-static void put_counts(struct writer *writer, json_object *object, const char *name,
+static void put_counts(struct json_writer *writer, json_object *object, const char *name,
 		       const struct count *counts)
 {
 	json_object *values = made(writer, json_object_new_object()), *shares = nullptr;
@@ -109,7 +110,7 @@ static void put_counts(struct writer *writer, json_object *object, const char *n
 	}
 }
 
-static json_object *new_latency(struct writer *writer, const struct histogram *latency,
+static json_object *new_latency(struct json_writer *writer, const struct histogram *latency,
 				const struct histogram *weighted)
 {
 	json_object *object = made(writer, json_object_new_object());
@@ -131,14 +132,14 @@ static json_object *new_latency(struct writer *writer, const struct histogram *l
 	return object;
 }
 
-static json_object *new_object(struct writer *writer, const struct member *members,
+static json_object *new_object(struct json_writer *writer, const struct member *members,
 			       const void *base);
 
 /* Returns whether `reliable` leaves an event out. */
 static bool fill_estimate(const struct snapshot *snapshot, const struct region_row *row,
 			  bool of_self, struct count *reliable, struct count *rough)
 {
-	bool is_thin = false;
+	bool has_unreliable = false;
 
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		reliable[i] = rough[i] =
@@ -146,13 +147,13 @@ static bool fill_estimate(const struct snapshot *snapshot, const struct region_r
 		if (rough[i].value != COUNT_UNKNOWN &&
 		    !sampling_suffices(snapshot, row, of_self ? row->self : row->total, i)) {
 			reliable[i] = count_at(nullptr, i);
-			is_thin = true;
+			has_unreliable = true;
 		}
 	}
-	return is_thin;
+	return has_unreliable;
 }
 
-static json_object *new_estimate(struct writer *writer, const struct region_row *row)
+static json_object *new_estimate(struct json_writer *writer, const struct region_row *row)
 {
 	const struct snapshot *snapshot = writer->snapshot;
 	size_t count = snapshot->events.count;
@@ -172,7 +173,7 @@ static json_object *new_estimate(struct writer *writer, const struct region_row 
 	return new_object(writer, estimate_members, &stored);
 }
 
-static json_object *new_list(struct writer *writer, const struct member *member,
+static json_object *new_list(struct json_writer *writer, const struct member *member,
 			     const struct any_array *array)
 {
 	json_object *list = made(writer, json_object_new_array());
@@ -186,7 +187,7 @@ static json_object *new_list(struct writer *writer, const struct member *member,
 	return list;
 }
 
-static json_object *new_derived(struct writer *writer, const struct count *counts)
+static json_object *new_derived(struct json_writer *writer, const struct count *counts)
 {
 	json_object *object = made(writer, json_object_new_object());
 
@@ -196,7 +197,7 @@ static json_object *new_derived(struct writer *writer, const struct count *count
 	return object;
 }
 
-static json_object *new_losses(struct writer *writer)
+static json_object *new_losses(struct json_writer *writer)
 {
 	json_object *object = made(writer, json_object_new_object());
 
@@ -205,7 +206,8 @@ static json_object *new_losses(struct writer *writer)
 	return object;
 }
 
-static json_object *new_value(struct writer *writer, const struct member *member, const void *field)
+static json_object *new_value(struct json_writer *writer, const struct member *member,
+			      const void *field)
 {
 	switch (member->type) {
 	case MEMBER_U64:
@@ -257,7 +259,8 @@ static json_object *new_value(struct writer *writer, const struct member *member
 	return nullptr;
 }
 
-static bool is_left_out(const struct writer *writer, const struct member *member, const void *field)
+static bool is_left_out(const struct json_writer *writer, const struct member *member,
+			const void *field)
 {
 	bool optional = member->presence == MEMBER_IF_SET;
 
@@ -286,7 +289,7 @@ static bool is_left_out(const struct writer *writer, const struct member *member
 	}
 }
 
-static json_object *new_object(struct writer *writer, const struct member *members,
+static json_object *new_object(struct json_writer *writer, const struct member *members,
 			       const void *base)
 {
 	json_object *object = made(writer, json_object_new_object());
@@ -308,7 +311,7 @@ static json_object *new_object(struct writer *writer, const struct member *membe
 }
 
 /* Prints a value and lets go of it. */
-static void print(struct writer *writer, json_object *value)
+static void print(struct json_writer *writer, json_object *value)
 {
 	const char *text = json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
 
@@ -318,7 +321,7 @@ static void print(struct writer *writer, json_object *value)
 	json_object_put(value);
 }
 
-static void print_break(const struct writer *writer, const char *before, int indent)
+static void print_break(const struct json_writer *writer, const char *before, int indent)
 {
 	fputs(before, writer->stream);
 	if (!writer->one_line)
@@ -326,7 +329,7 @@ static void print_break(const struct writer *writer, const char *before, int ind
 }
 
 /* Each row is an object only while it is printed. */
-static void print_rows(struct writer *writer, const struct member *member,
+static void print_rows(struct json_writer *writer, const struct member *member,
 		       const struct any_array *rows)
 {
 	for (size_t i = 0; i < rows->count && !writer->failed && !ferror(writer->stream); i++) {
@@ -341,7 +344,7 @@ static void print_rows(struct writer *writer, const struct member *member,
 
 int json_write(FILE *stream, const struct snapshot *snapshot, bool one_line)
 {
-	struct writer writer = {.stream = stream, .snapshot = snapshot, .one_line = one_line};
+	struct json_writer writer = {.stream = stream, .snapshot = snapshot, .one_line = one_line};
 
 	writer.failed = ratios_find(snapshot, &writer.ratios);
 	ARRAY_EACH(event, &snapshot->events) {

@@ -114,7 +114,7 @@ static void write_amount(struct drawing *drawing, const struct name_node *node)
 	write_text(drawing, drawing->profile->event);
 }
 
-/* Code is warm, and what is in brackets is cool. A name has the same colour everywhere. */
+/* Functions get warm colours and bracketed tags cool ones, chosen by a hash of the name. */
 static void write_colour(FILE *stream, const char *name, size_t depth)
 {
 	uint32_t hash = 0;

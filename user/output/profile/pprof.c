@@ -85,7 +85,7 @@ static uint64_t mapping_of(struct encoder *encoder, const struct profile_locatio
 			 string_of(encoder, location->build_id)};
 	size_t id;
 
-	/* It claims every kind of name, or pprof would open the file to look for more. */
+	/* Claim to have all symbol information, or pprof opens the file to look for more. */
 	if (number(encoder, &encoder->mappings, key, sizeof(key), &id)) {
 		Pprof__Mapping mapping =
 			MESSAGE(mapping, .id = id, .memory_limit = INT64_MAX, .file = key[0],
@@ -112,7 +112,7 @@ static uint64_t function_of(struct encoder *encoder, const struct profile_locati
 	return id;
 }
 
-/* A location is a place, and those that it was inlined into. */
+/* A pprof location is one address: its function, and those that it was inlined into. */
 static uint64_t location_of(struct encoder *encoder, const struct profile_location *const *chain,
 			    size_t count)
 {
@@ -135,8 +135,10 @@ static uint64_t location_of(struct encoder *encoder, const struct profile_locati
 	return location.id;
 }
 
-/* What has no code, such as a cut, stands as a function in brackets. */
-static uint64_t location_of_remark(struct encoder *encoder, const char *prefix, const char *text)
+/*
+ * A tag with no address, such as the reason for a truncated stack, becomes a function in brackets.
+ */
+static uint64_t location_of_tag(struct encoder *encoder, const char *prefix, const char *text)
 {
 	char name[128];
 	size_t id;
@@ -181,13 +183,13 @@ static void write_sample(struct encoder *encoder, const struct profile_sample *f
 			.values = values, .labels = list);
 
 	if (!from->frame)
-		ids[sample.n_location_ids++] = location_of_remark(
+		ids[sample.n_location_ids++] = location_of_tag(
 			encoder, "", from->tags[TAG_MODE] ?: from->tags[TAG_KIND] ?: "unknown");
 	for (uint32_t frame = from->frame; frame;)
 		ids[sample.n_location_ids++] = take_location(encoder, &frame);
 	if (from->tags[TAG_TRUNCATED])
 		ids[sample.n_location_ids++] =
-			location_of_remark(encoder, "cut: ", from->tags[TAG_TRUNCATED]);
+			location_of_tag(encoder, "cut: ", from->tags[TAG_TRUNCATED]);
 	for (int i = 0; i < TAG_COUNT; i++) {
 		if (!from->tags[i])
 			continue;

@@ -5,12 +5,12 @@
 #include <string.h>
 
 enum {
-	ROOMY_FACTOR = 40
+	EXPANDED_FACTOR = 40
 };
 
-size_t summary_room(const struct summary *summary, size_t count, size_t few)
+size_t summary_row_limit(const struct summary *summary, size_t count, size_t few)
 {
-	size_t room = summary->options->roomy ? few * ROOMY_FACTOR : few;
+	size_t room = summary->options->expanded ? few * EXPANDED_FACTOR : few;
 
 	/* Folding away a row or two would save nothing. */
 	return count <= room + room / 4 + 1 ? count : room;
@@ -23,14 +23,14 @@ size_t summary_event(const struct summary *summary, size_t nth)
 	return !nth ? first : nth <= first ? nth - 1 : nth;
 }
 
-void census_add(struct event_census *census, struct count count)
+void column_stats_add(struct column_stats *stats, struct count count)
 {
 	if (count.value == COUNT_UNKNOWN)
-		census->unknown++;
+		stats->unknown++;
 	else if (count.value)
-		census->other++;
+		stats->other++;
 	else
-		census->zero++;
+		stats->zero++;
 }
 
 bool summary_wants(const struct summary *summary, size_t event)
@@ -39,14 +39,13 @@ bool summary_wants(const struct summary *summary, size_t event)
 	       event == summary->options->order.event;
 }
 
-bool summary_shows(const struct summary *summary, size_t event, const struct event_census *census)
+bool summary_shows(const struct summary *summary, size_t event, const struct column_stats *stats)
 {
 	return !summary->snapshot->events.items[event].reason &&
-	       (summary_wants(summary, event) || census->other ||
-		(census->zero && census->unknown));
+	       (summary_wants(summary, event) || stats->other || (stats->zero && stats->unknown));
 }
 
-static void say_omitted(struct summary *summary, const struct event_census *censuses, bool zero,
+static void say_omitted(struct summary *summary, const struct column_stats *stats, bool zero,
 			bool partial)
 {
 	const char *of_zeros =
@@ -56,8 +55,8 @@ static void say_omitted(struct summary *summary, const struct event_census *cens
 	ARRAY_EACH(info, &summary->snapshot->events) {
 		size_t event = info - summary->snapshot->events.items;
 
-		if (info->reason || summary_shows(summary, event, &censuses[event]) ||
-		    zero != (censuses[event].zero > 0))
+		if (info->reason || summary_shows(summary, event, &stats[event]) ||
+		    zero != (stats[event].zero > 0))
 			continue;
 		if (!any)
 			document_add(summary->document, BLOCK_LINE,
@@ -67,17 +66,17 @@ static void say_omitted(struct summary *summary, const struct event_census *cens
 	}
 }
 
-void summary_say_omitted(struct summary *summary, const struct event_census *censuses, bool partial)
+void summary_say_omitted(struct summary *summary, const struct column_stats *stats, bool partial)
 {
-	say_omitted(summary, censuses, true, partial);
-	say_omitted(summary, censuses, false, partial);
+	say_omitted(summary, stats, true, partial);
+	say_omitted(summary, stats, false, partial);
 }
 
-bool summary_aside_column(struct summary *summary, size_t event)
+bool summary_narrow_column(struct summary *summary, size_t event)
 {
 	static const struct {
 		const char *event, *group, *title;
-	} asides[] = {
+	} narrow_events[] = {
 		{"off-cpu-time", "off-cpu", "time"},
 		{"page-faults:u", "page-faults", ":u"},
 		{"page-faults:k", "page-faults", ":k"},
@@ -85,11 +84,12 @@ bool summary_aside_column(struct summary *summary, size_t event)
 		{"involuntary-switches", "switches", "invol"},
 	};
 
-	if (summary->options->roomy || summary_wants(summary, event))
+	if (summary->options->expanded || summary_wants(summary, event))
 		return false;
-	for (size_t i = 0; i < LENGTH(asides); i++) {
-		if (!strcmp(asides[i].event, summary->snapshot->events.items[event].name)) {
-			document_column(summary->document, asides[i].group, asides[i].title);
+	for (size_t i = 0; i < LENGTH(narrow_events); i++) {
+		if (!strcmp(narrow_events[i].event, summary->snapshot->events.items[event].name)) {
+			document_column(summary->document, narrow_events[i].group,
+					narrow_events[i].title);
 			return true;
 		}
 	}

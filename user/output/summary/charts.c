@@ -86,7 +86,7 @@ static void add_timeline(struct summary *summary)
 	document_add(summary->document, BLOCK_HEADING, "Over time");
 	ARRAY_EACH(event, &summary->snapshot->events) {
 		series = timeline_find(timeline, &timeline->events, event->name);
-		/* A process's wall-time and time off the CPU say only how many threads it has. */
+		/* A process's wall-time and off-CPU time mostly reflect its number of threads. */
 		if (!event->asked && event->unit == UNIT_NS && strcmp(event->name, "cpu-time") != 0)
 			continue;
 		if (series && has_any(series))

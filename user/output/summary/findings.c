@@ -5,42 +5,44 @@
 #include <stdio.h>
 #include <string.h>
 
-/* What a rule weighs most. */
-struct heaviest {
-	double weight;
+/* The row that a rule scores highest. */
+struct worst_row {
+	double score;
 	struct region_row row; /* borrowed */
 };
 
 static void offer(const struct summary *summary, const struct finding_rule *rule,
-		  const struct region_row *row, struct heaviest *heaviest)
+		  const struct region_row *row, struct worst_row *worst)
 {
-	struct subject subject = {.snapshot = summary->snapshot, .row = row};
-	double weight = subject_matters(&subject) ? rule->weigh(&subject) : 0;
+	struct finding_scope scope = {.snapshot = summary->snapshot, .row = row};
+	double score = finding_scope_matters(&scope) ? rule->score(&scope) : 0;
 
-	if (weight > heaviest->weight)
-		*heaviest = (struct heaviest){weight, *row};
+	if (score > worst->score)
+		*worst = (struct worst_row){score, *row};
 }
 
-/* The processes of a command do one job, and are judged together. Of others, those count that
- * stayed for long enough to be looked at again. */
-static struct heaviest find_heaviest(const struct summary *summary, const struct finding_rule *rule)
+/*
+ * A launched command's processes are judged together. Other processes are judged one by one, and
+ * only if they lived for half of the measurement or more.
+ */
+static struct worst_row find_worst(const struct summary *summary, const struct finding_rule *rule)
 {
 	const struct snapshot *overall = summary->overall;
 	const struct snapshot *tasks =
 		summary->snapshot->command.count ? overall : summary->snapshot;
-	struct heaviest heaviest = {};
+	struct worst_row worst = {};
 
 	ARRAY_EACH(row, &overall->regions)
-		offer(summary, rule, row, &heaviest);
+		offer(summary, rule, row, &worst);
 	if (overall->regions.count)
-		return heaviest;
+		return worst;
 	ARRAY_EACH(row, &tasks->processes)
 		if (tasks == overall || row->elapsed_ns >= tasks->elapsed_ns / 2)
 			offer(summary, rule,
 			      &(struct region_row){
 				      .task = row->task, .total = row->total, .self = row->total},
-			      &heaviest);
-	return heaviest;
+			      &worst);
+	return worst;
 }
 
 /* A region's rows are in order, so the first is of the process that matters most. */
@@ -89,12 +91,12 @@ void summary_add_findings(struct summary *summary)
 {
 	bool any = false;
 
-	for (const struct finding_rule *rule = finding_rules; rule->weigh; rule++) {
-		const struct heaviest heaviest = find_heaviest(summary, rule);
-		const struct region_row *row = &heaviest.row;
+	for (const struct finding_rule *rule = finding_rules; rule->score; rule++) {
+		const struct worst_row worst = find_worst(summary, rule);
+		const struct region_row *row = &worst.row;
 		char process[96] = "the target";
 
-		if (!heaviest.weight)
+		if (!worst.score)
 			continue;
 		if (!any)
 			document_add(summary->document, BLOCK_HEADING, "Findings");
@@ -103,7 +105,7 @@ void summary_add_findings(struct summary *summary)
 			snprintf(process, sizeof(process), "%.64s %d", row->task.comm ?: "process",
 				 row->task.tid ?: row->task.pid);
 		rule->say(summary->document,
-			  &(struct subject){summary->snapshot, row, row->name ?: process});
+			  &(struct finding_scope){summary->snapshot, row, row->name ?: process});
 		add_command(summary, rule, row);
 	}
 }

@@ -111,7 +111,7 @@ static void add_remarks(struct summary *summary, const char *heading)
 		if (reason->count++ < FEW_NAMES)
 			reason->first[reason->count - 1] = remark;
 	}
-	shown = summary_room(summary, reasons.count, FEW_REASONS);
+	shown = summary_row_limit(summary, reasons.count, FEW_REASONS);
 	ARRAY_EACH(reason, &reasons) {
 		if (reason < reasons.items + shown)
 			add_reason(summary->document, reason);
@@ -126,18 +126,18 @@ static void add_remarks(struct summary *summary, const char *heading)
 }
 
 /* Drops the blocks from `first` on that an earlier interval had. */
-static void drop_said(struct document *document, size_t first, struct lookup *said)
+static void drop_shown_notes(struct document *document, size_t first, struct lookup *shown_notes)
 {
 	size_t kept = first, unused;
 
 	for (size_t i = first; i < document->blocks.count; i++) {
 		struct block block = document->blocks.items[i];
 
-		if (lookup_find(said, block.text, strlen(block.text), &unused)) {
+		if (lookup_find(shown_notes, block.text, strlen(block.text), &unused)) {
 			free(block.text);
 			continue;
 		}
-		document->failed |= lookup_set(said, block.text, strlen(block.text), 0) != 0;
+		document->failed |= lookup_set(shown_notes, block.text, strlen(block.text), 0) != 0;
 		document->blocks.items[kept++] = block;
 	}
 	document->blocks.count = kept;
@@ -163,8 +163,8 @@ void summary_add_notes(struct summary *summary)
 			document_add(document, kind, "%s", line + strspn(line, " "));
 	}
 	add_events(summary);
-	if (!document->failed && summary->options->said)
-		drop_said(document, first, summary->options->said);
+	if (!document->failed && summary->options->shown_notes)
+		drop_shown_notes(document, first, summary->options->shown_notes);
 	if (!document->failed && document->blocks.count == first)
 		free(document->blocks.items[--document->blocks.count].text);
 }

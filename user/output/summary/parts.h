@@ -33,7 +33,7 @@ void summary_extend_command(struct document *document, const struct snapshot *sn
 			    const char *instead);
 
 /* How many of `count` rows to show, where a terminal should get about `few`. */
-size_t summary_room(const struct summary *summary, size_t count, size_t few);
+size_t summary_row_limit(const struct summary *summary, size_t count, size_t few);
 
 /* The event for the nth group of columns: the one that is sorted by comes first. */
 size_t summary_event(const struct summary *summary, size_t nth);
@@ -42,19 +42,20 @@ size_t summary_event(const struct summary *summary, size_t nth);
 bool summary_wants(const struct summary *summary, size_t event);
 
 /* What an event's column would hold. One that says nothing is left out, unless it was asked for. */
-struct event_census {
+struct column_stats {
 	size_t zero, unknown, other;
 };
-void census_add(struct event_census *census, struct count count);
-bool summary_shows(const struct summary *summary, size_t event, const struct event_census *census);
+void column_stats_add(struct column_stats *stats, struct count count);
+bool summary_shows(const struct summary *summary, size_t event, const struct column_stats *stats);
 
-/* Says which events `summary_shows` left out, given a census for each event.
- * `partial` rows have calls that were not observed. */
-void summary_say_omitted(struct summary *summary, const struct event_census *censuses,
-			 bool partial);
+/*
+ * Names the events that summary_shows left out, given the stats of each event. `partial` rows have
+ * calls that were not observed.
+ */
+void summary_say_omitted(struct summary *summary, const struct column_stats *stats, bool partial);
 
-/* Where room is short, a default event that only explains others gets one narrow column. */
-bool summary_aside_column(struct summary *summary, size_t event);
+/* Starts a single narrow column for a secondary default event, if it is one and space is short. */
+bool summary_narrow_column(struct summary *summary, size_t event);
 
 void summary_amount(struct summary *summary, struct figure figure, size_t event);
 void summary_ratio(struct summary *summary, const struct ratio *ratio, const struct count *counts);

@@ -22,7 +22,7 @@ static struct figure rate_of(const struct count *counts, size_t event, uint64_t 
 			     (struct figure){.value = (double)elapsed_ns});
 }
 
-/* Threads wait side by side, so a time other than cpu-time comes to a number of threads. */
+/* Times add up over threads, so the rate of any but cpu-time is an average number of threads. */
 static void add_rate(struct summary *summary, const struct process_row *row, size_t event)
 {
 	const struct event_info *info = &summary->snapshot->events.items[event];
@@ -88,18 +88,18 @@ static void add_list(struct summary *summary, const struct process_row *row)
 		add_list_column(summary, "outside regions", row->outside);
 }
 
-struct rows {
+struct process_rows {
 	ARRAY(struct process_row) list; /* they borrow their counts */
 	bool failed;
 };
 
-static void add_row(struct rows *rows, struct count *counts, uint64_t elapsed_ns)
+static void add_row(struct process_rows *rows, struct count *counts, uint64_t elapsed_ns)
 {
 	rows->failed |= ARRAY_ADD(&rows->list, (struct process_row){.total = counts,
 								    .elapsed_ns = elapsed_ns}) != 0;
 }
 
-static void add_cpu_share(struct summary *summary, const struct rows *rows, size_t event)
+static void add_cpu_share(struct summary *summary, const struct process_rows *rows, size_t event)
 {
 	document_column(summary->document, nullptr, "CPU");
 	ARRAY_EACH(row, &rows->list) {
@@ -109,24 +109,24 @@ static void add_cpu_share(struct summary *summary, const struct rows *rows, size
 	}
 }
 
-static void add_columns(struct summary *summary, const struct rows *rows)
+static void add_columns(struct summary *summary, const struct process_rows *rows)
 {
 	const struct snapshot *snapshot = summary->snapshot;
-	AUTO_FREE struct event_census *censuses = calloc(snapshot->events.count, sizeof(*censuses));
+	AUTO_FREE struct column_stats *stats = calloc(snapshot->events.count, sizeof(*stats));
 	size_t cpu = SIZE_MAX;
 
-	summary->document->failed |= rows->failed || !censuses;
-	if (!censuses)
+	summary->document->failed |= rows->failed || !stats;
+	if (!stats)
 		return;
 	snapshot_find_event(snapshot, "cpu-time", &cpu);
 	for (size_t nth = 0; nth < snapshot->events.count; nth++) {
 		size_t event = summary_event(summary, nth);
 
 		ARRAY_EACH(row, &rows->list)
-			census_add(&censuses[event], count_at(row->total, event));
-		if (!summary_shows(summary, event, &censuses[event]))
+			column_stats_add(&stats[event], count_at(row->total, event));
+		if (!summary_shows(summary, event, &stats[event]))
 			continue;
-		if (!summary_aside_column(summary, event))
+		if (!summary_narrow_column(summary, event))
 			document_column(summary->document, nullptr,
 					snapshot->events.items[event].name);
 		ARRAY_EACH(row, &rows->list)
@@ -139,7 +139,7 @@ static void add_columns(struct summary *summary, const struct rows *rows)
 		ARRAY_EACH(row, &rows->list)
 			summary_ratio(summary, ratio, row->total);
 	}
-	summary_say_omitted(summary, censuses, false);
+	summary_say_omitted(summary, stats, false);
 }
 
 /* A sum's share of a CPU is over the whole measurement; a process's is over its own part of it. */
@@ -148,10 +148,10 @@ static void add_table(struct summary *summary)
 	const struct snapshot *snapshot = summary->snapshot;
 	const struct process_row *all = summary->overall->processes.items;
 	size_t count = snapshot->processes.count,
-	       shown = summary_room(summary, count, FEW_PROCESSES);
+	       shown = summary_row_limit(summary, count, FEW_PROCESSES);
 	CLEANUP(merger_free) struct merger rest = {.by = BY_REGION};
 	struct document *document = summary->document;
-	struct rows rows = {.failed = merger_begin(&rest, snapshot)};
+	struct process_rows rows = {.failed = merger_begin(&rest, snapshot)};
 
 	document_table(document);
 	document_label_column(document, task_noun(summary->snapshot->by, 1));

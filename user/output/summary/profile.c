@@ -86,19 +86,19 @@ static const struct breakdown {
 	{"memory", by_memory, 6},
 };
 
-struct rows {
+struct breakdown_rows {
 	ARRAY(const struct name_node *) all;
 	size_t left_out;
 };
 
 static void choose_rows(struct summary *summary, const struct name_tree *tree,
-			const struct name_node *parent, size_t few, struct rows *rows)
+			const struct name_node *parent, size_t few, struct breakdown_rows *rows)
 {
 	size_t count = 0, room;
 
 	for (size_t i = parent->first_child; i; i = tree->nodes.items[i].next)
 		count++;
-	room = summary_room(summary, count, few);
+	room = summary_row_limit(summary, count, few);
 	rows->left_out = count - room;
 	for (size_t i = parent->first_child; room--; i = tree->nodes.items[i].next) {
 		const struct name_node *row = &tree->nodes.items[i];
@@ -124,7 +124,7 @@ static struct figure time_of(const struct name_node *row)
 	return row->time_ns ? name_node_figure(row, row->time_ns) : (struct figure){.value = NAN};
 }
 
-static void add_columns(struct summary *summary, const struct rows *rows,
+static void add_columns(struct summary *summary, const struct breakdown_rows *rows,
 			const struct name_node *whole)
 {
 	const struct profile *profile = &summary->snapshot->profile;
@@ -162,7 +162,7 @@ static void add_breakdown(struct summary *summary, const struct name_tree *tree,
 			  const struct name_node *region, const struct breakdown *breakdown)
 {
 	struct document *document = summary->document;
-	struct rows rows = {};
+	struct breakdown_rows rows = {};
 
 	choose_rows(summary, tree, region, breakdown->few, &rows);
 	if (rows.all.count) {
@@ -188,7 +188,7 @@ static void add_regions(struct summary *summary, const struct name_tree *trees)
 		at[i] = trees[i].nodes.items->first_child;
 	for (size_t i = at[0]; i; i = trees->nodes.items[i].next)
 		count++;
-	room = summary_room(summary, count, FEW_REGIONS);
+	room = summary_row_limit(summary, count, FEW_REGIONS);
 	for (size_t shown = 0; shown < room; shown++) {
 		const struct name_node *region = &trees->nodes.items[at[0]];
 
@@ -244,7 +244,7 @@ void summary_add_profile(struct summary *summary)
 		}
 		summary->document->failed |= name_tree_sort(&trees[i], VALUES_DESCENDING) != 0;
 	}
-	if (summary->options->roomy)
+	if (summary->options->expanded)
 		add_flame_graph(summary);
 	if (!summary->document->failed)
 		add_regions(summary, trees);

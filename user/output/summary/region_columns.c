@@ -5,55 +5,56 @@
 
 #include <math.h>
 
-struct rows {
+struct region_rows {
 	struct summary *summary;
 	const struct call_node *items;
 	size_t count;
 };
 
-enum tally {
-	TALLY_RECURSIVE,
-	TALLY_ABANDONED,
-	TALLY_OPEN,
-	TALLY_UNTIMED,
-	TALLY_UNMATCHED,
+enum call_outcome {
+	OUTCOME_RECURSIVE,
+	OUTCOME_ABANDONED,
+	OUTCOME_OPEN,
+	OUTCOME_UNTIMED,
+	OUTCOME_UNMATCHED,
 };
 
-static uint64_t tally_of(const struct region_row *row, enum tally tally)
+static uint64_t count_of_outcome(const struct region_row *row, enum call_outcome outcome)
 {
 	uint64_t outermost = row->completed + row->abandoned + row->open + row->untimed;
-	const uint64_t tallies[] = {
-		[TALLY_RECURSIVE] = row->calls > outermost ? row->calls - outermost : 0,
-		[TALLY_ABANDONED] = row->abandoned,
-		[TALLY_OPEN] = row->open,
-		[TALLY_UNTIMED] = row->untimed,
-		[TALLY_UNMATCHED] = row->unmatched_ends,
+	const uint64_t counts[] = {
+		[OUTCOME_RECURSIVE] = row->calls > outermost ? row->calls - outermost : 0,
+		[OUTCOME_ABANDONED] = row->abandoned,
+		[OUTCOME_OPEN] = row->open,
+		[OUTCOME_UNTIMED] = row->untimed,
+		[OUTCOME_UNMATCHED] = row->unmatched_ends,
 	};
 
-	return tallies[tally];
+	return counts[outcome];
 }
 
 /* These are never scaled, so where calls were missed they are lower bounds. */
-static void add_tally(const struct rows *rows, const char *title, enum tally tally)
+static void add_outcome(const struct region_rows *rows, const char *title,
+			enum call_outcome outcome)
 {
 	struct document *document = rows->summary->document;
 	bool any = false;
 
 	ARRAY_EACH(node, rows)
-		any |= tally_of(node->row, tally) != 0;
+		any |= count_of_outcome(node->row, outcome) != 0;
 	if (!any)
 		return;
-	rows->summary->has_recursion |= tally == TALLY_RECURSIVE;
+	rows->summary->has_recursion |= outcome == OUTCOME_RECURSIVE;
 	document_column(document, nullptr, title);
 	ARRAY_EACH(node, rows) {
-		struct figure figure = {.value = (double)tally_of(node->row, tally),
+		struct figure figure = {.value = (double)count_of_outcome(node->row, outcome),
 					.at_least = region_coverage(node->row) != 1};
 
 		document_cell(document, figure.value, units_exact(figure).text);
 	}
 }
 
-static bool is_partial(const struct rows *rows)
+static bool is_partial(const struct region_rows *rows)
 {
 	ARRAY_EACH(node, rows)
 		if (region_coverage(node->row) != 1)
@@ -61,7 +62,7 @@ static bool is_partial(const struct rows *rows)
 	return false;
 }
 
-static void add_calls(const struct rows *rows)
+static void add_calls(const struct region_rows *rows)
 {
 	struct document *document = rows->summary->document;
 
@@ -81,8 +82,8 @@ static void add_calls(const struct rows *rows)
 	}
 }
 
-/* A self that is unknown is said once, under the first event, and not under each. */
-static bool needs_self(const struct rows *rows, size_t event)
+/* An unknown `self` gets a column only under the first event. */
+static bool needs_self(const struct region_rows *rows, size_t event)
 {
 	ARRAY_EACH(node, rows) {
 		uint64_t self = count_at(node->row->self, event).value;
@@ -94,7 +95,7 @@ static bool needs_self(const struct rows *rows, size_t event)
 	return false;
 }
 
-static void add_latency(const struct rows *rows, const char *title, double share)
+static void add_latency(const struct region_rows *rows, const char *title, double share)
 {
 	document_column(rows->summary->document, "latency", title);
 	ARRAY_EACH(node, rows) {
@@ -105,17 +106,17 @@ static void add_latency(const struct rows *rows, const char *title, double share
 	}
 }
 
-static void add_event(const struct rows *rows, size_t event)
+static void add_event(const struct region_rows *rows, size_t event)
 {
 	struct summary *summary = rows->summary;
 	const char *name = summary->snapshot->events.items[event].name;
-	bool is_aside = summary_aside_column(summary, event);
+	bool is_narrow = summary_narrow_column(summary, event);
 
-	if (!is_aside)
+	if (!is_narrow)
 		document_column(summary->document, name, "total");
 	ARRAY_EACH(node, rows)
 		summary_amount(summary, region_total(summary->snapshot, node->row, event), event);
-	if (is_aside)
+	if (is_narrow)
 		return;
 	if (needs_self(rows, event)) {
 		document_column(summary->document, name, "self");
@@ -137,7 +138,7 @@ static void add_event(const struct rows *rows, size_t event)
 	add_latency(rows, "max", 1);
 }
 
-static bool are_twins(const struct rows *rows, size_t a, size_t b)
+static bool have_equal_values(const struct region_rows *rows, size_t a, size_t b)
 {
 	ARRAY_EACH(node, rows) {
 		const struct region_row *row = node->row;
@@ -150,30 +151,31 @@ static bool are_twins(const struct rows *rows, size_t a, size_t b)
 }
 
 /* The event whose columns a default event would only repeat, as page-faults:u often does. */
-static const struct event_info *twin_of(const struct rows *rows, size_t event)
+static const struct event_info *equal_event(const struct region_rows *rows, size_t event)
 {
 	const struct event_info *events = rows->summary->snapshot->events.items;
 
 	for (size_t other = 0; other < event && !summary_wants(rows->summary, event); other++)
-		if (events[other].unit == events[event].unit && are_twins(rows, other, event))
+		if (events[other].unit == events[event].unit &&
+		    have_equal_values(rows, other, event))
 			return &events[other];
 	return nullptr;
 }
 
-static void say_twins(const struct rows *rows, const struct event_census *censuses)
+static void say_equal_events(const struct region_rows *rows, const struct column_stats *stats)
 {
 	struct summary *summary = rows->summary;
 	bool any = false;
 
 	for (size_t event = 0; event < summary->snapshot->events.count; event++) {
-		const struct event_info *twin = twin_of(rows, event);
+		const struct event_info *equal = equal_event(rows, event);
 
-		if (!twin || !summary_shows(summary, event, &censuses[event]))
+		if (!equal || !summary_shows(summary, event, &stats[event]))
 			continue;
 		if (!any)
 			document_add(summary->document, BLOCK_LINE, "In every row: ");
 		document_extend(summary->document, "%s%s = %s", any ? ", " : "",
-				summary->snapshot->events.items[event].name, twin->name);
+				summary->snapshot->events.items[event].name, equal->name);
 		any = true;
 	}
 }
@@ -182,32 +184,32 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 			    enum detail detail)
 {
 	size_t events = summary->snapshot->events.count;
-	AUTO_FREE struct event_census *censuses = calloc(events, sizeof(*censuses));
-	const struct rows rows = {summary, nodes, count};
+	AUTO_FREE struct column_stats *stats = calloc(events, sizeof(*stats));
+	const struct region_rows rows = {summary, nodes, count};
 
-	if (!censuses) {
+	if (!stats) {
 		summary->document->failed = true;
 		return;
 	}
 	add_calls(&rows);
-	add_tally(&rows, "recursive", TALLY_RECURSIVE);
-	add_tally(&rows, "abandoned", TALLY_ABANDONED);
-	add_tally(&rows, "open", TALLY_OPEN);
-	add_tally(&rows, "untimed", TALLY_UNTIMED);
-	add_tally(&rows, "unmatched", TALLY_UNMATCHED);
+	add_outcome(&rows, "recursive", OUTCOME_RECURSIVE);
+	add_outcome(&rows, "abandoned", OUTCOME_ABANDONED);
+	add_outcome(&rows, "open", OUTCOME_OPEN);
+	add_outcome(&rows, "untimed", OUTCOME_UNTIMED);
+	add_outcome(&rows, "unmatched", OUTCOME_UNMATCHED);
 	for (size_t nth = 0; nth < events; nth++) {
 		size_t event = summary_event(summary, nth);
 
 		ARRAY_EACH(node, &rows) {
 			struct count total = count_at(node->row->total, event);
 
-			census_add(&censuses[event], total.value == COUNT_UNKNOWN
-							     ? count_at(node->row->self, event)
-							     : total);
+			column_stats_add(&stats[event], total.value == COUNT_UNKNOWN
+								? count_at(node->row->self, event)
+								: total);
 		}
-		if (summary_shows(summary, event, &censuses[event]) &&
+		if (summary_shows(summary, event, &stats[event]) &&
 		    (detail == DETAIL_BRIEF ? summary_wants(summary, event)
-					    : !twin_of(&rows, event)))
+					    : !equal_event(&rows, event)))
 			add_event(&rows, event);
 	}
 	ARRAY_EACH(ratio, &summary->ratios.list) {
@@ -217,6 +219,6 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 	}
 	if (detail != DETAIL_EXPLAINED)
 		return;
-	summary_say_omitted(summary, censuses, is_partial(&rows));
-	say_twins(&rows, censuses);
+	summary_say_omitted(summary, stats, is_partial(&rows));
+	say_equal_events(&rows, stats);
 }

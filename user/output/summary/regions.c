@@ -1,4 +1,4 @@
-/* The tables of regions: as a tree, then by key and by owner. */
+/* The tables of regions: as a tree, then by key and by task. */
 #include "base/cleanup.h"
 #include "output/summary/region_columns.h"
 
@@ -19,7 +19,7 @@ static void add_name(struct summary *summary, const struct call_node *nodes, siz
 	const struct region_row *row = node->row;
 	const char *file = nullptr;
 
-	/* A name that two files have needs its file; a base name that two have, its path. */
+	/* Add the file if two have this name, and its full path if their base names are equal. */
 	for (size_t i = 0; row->file && i < count; i++) {
 		const struct region_row *other = nodes[i].row;
 
@@ -67,7 +67,7 @@ static void say_rest(struct summary *summary, const struct rest *rest, const cha
 static void add_tree(struct summary *summary)
 {
 	const struct snapshot *overall = summary->overall;
-	size_t count = summary_room(summary, overall->regions.count, FEW_REGIONS);
+	size_t count = summary_row_limit(summary, overall->regions.count, FEW_REGIONS);
 	AUTO_FREE struct call_node *nodes = calloc(count, sizeof(*nodes));
 	struct rest rest = {};
 
@@ -107,14 +107,16 @@ static size_t pick_rows(struct summary *summary, const struct snapshot *rows, si
 	return count;
 }
 
-/* `rows` are split either by key or by owner. */
+/* `rows` are split either by key or by task. */
 static void add_split(struct summary *summary, const struct snapshot *rows, bool by_key)
 {
-	size_t count = summary_room(summary, rows->regions.count, by_key ? FEW_KEYS : FEW_TASKS);
+	size_t count =
+		summary_row_limit(summary, rows->regions.count, by_key ? FEW_KEYS : FEW_TASKS);
 	const char *noun = by_key ? "key" : task_noun(summary->snapshot->by, 1);
 	AUTO_FREE struct call_node *nodes = calloc(count, sizeof(*nodes));
 	bool one_region = summary->overall->regions.count == 1;
-	bool asked_for = by_key || summary->snapshot->by != BY_PROCESS || summary->options->roomy;
+	bool asked_for =
+		by_key || summary->snapshot->by != BY_PROCESS || summary->options->expanded;
 	struct rest rest = {};
 
 	if (!nodes) {
@@ -138,7 +140,7 @@ static void add_split(struct summary *summary, const struct snapshot *rows, bool
 	say_rest(summary, &rest, "row");
 }
 
-/* Merges away either the owners or the keys, and shows the other. */
+/* Merges away either the tasks or the keys, and shows the other. */
 static void add_merged_split(struct summary *summary, bool by_key)
 {
 	CLEANUP(merger_free)

@@ -46,13 +46,13 @@ static void add_columns(struct summary *summary, size_t regions, const char *eve
 static bool is_shown(const struct summary *summary, size_t regions, size_t event)
 {
 	const struct snapshot *overall = summary->overall;
-	struct event_census census = {};
+	struct column_stats stats = {};
 
 	for (size_t i = 0; i < regions; i++)
-		census_add(&census, count_at(overall->regions.items[i].total, event));
+		column_stats_add(&stats, count_at(overall->regions.items[i].total, event));
 	ARRAY_EACH(all, &overall->processes)
-		census_add(&census, count_at(all->total, event));
-	return summary_shows(summary, event, &census);
+		column_stats_add(&stats, count_at(all->total, event));
+	return summary_shows(summary, event, &stats);
 }
 
 static void say_elapsed(struct document *document, const struct runs *runs)
@@ -76,7 +76,7 @@ static void say_elapsed(struct document *document, const struct runs *runs)
 void summary_add_runs(struct summary *summary)
 {
 	const struct runs *runs = summary->options->runs;
-	size_t regions = summary_room(summary, summary->overall->regions.count, FEW_RUN_ROWS);
+	size_t regions = summary_row_limit(summary, summary->overall->regions.count, FEW_RUN_ROWS);
 	struct document *document = summary->document;
 
 	if (!runs || !runs->each.count)

@@ -41,11 +41,11 @@ static void add_calls(struct summary *summary, const struct slow_region *region,
 		document_cell(document, calls[i].task.tid, thread.text);
 	}
 	for (size_t event = 0; event < snapshot->events.count; event++) {
-		struct event_census census = {};
+		struct column_stats stats = {};
 
 		for (size_t i = 0; i < count; i++)
-			census_add(&census, count_at(calls[i].counts, event));
-		if (!summary_shows(summary, event, &census))
+			column_stats_add(&stats, count_at(calls[i].counts, event));
+		if (!summary_shows(summary, event, &stats))
 			continue;
 		document_column(document, nullptr, snapshot->events.items[event].name);
 		for (size_t i = 0; i < count; i++)
@@ -56,11 +56,11 @@ static void add_calls(struct summary *summary, const struct slow_region *region,
 static bool is_contrasted(const struct summary *summary, const struct slow_region *region,
 			  size_t event)
 {
-	struct event_census census = {};
+	struct column_stats stats = {};
 
-	census_add(&census, count_at(region->tail, event));
-	census_add(&census, count_at(region->typical, event));
-	return summary_shows(summary, event, &census);
+	column_stats_add(&stats, count_at(region->tail, event));
+	column_stats_add(&stats, count_at(region->typical, event));
+	return summary_shows(summary, event, &stats);
 }
 
 static void add_means(struct summary *summary, const struct slow_region *region, bool of_tail)
@@ -106,7 +106,7 @@ static void add_contrast(struct summary *summary, const struct slow_region *regi
 void summary_add_slowest(struct summary *summary)
 {
 	const struct snapshot *snapshot = summary->snapshot;
-	size_t shown = summary_room(summary, snapshot->slowest.count, FEW_SLOW_REGIONS);
+	size_t shown = summary_row_limit(summary, snapshot->slowest.count, FEW_SLOW_REGIONS);
 
 	for (size_t i = 0; i < shown; i++) {
 		const struct slow_region *region = &snapshot->slowest.items[i];

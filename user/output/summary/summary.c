@@ -83,7 +83,7 @@ int summary_build(struct document *document, const struct snapshot *snapshot,
 		add_title(document, snapshot);
 		summary_add_runs(&summary);
 		summary_add_regions(&summary);
-		if (options->roomy && !snapshot->profile.event)
+		if (options->expanded && !snapshot->profile.event)
 			summary_add_charts(&summary);
 		summary_add_slowest(&summary);
 		if (!snapshot->profile.event || !snapshot->regions.count)

@@ -9,10 +9,11 @@
 
 struct summary_options {
 	struct order order; /* the snapshot's rows are in it already */
-	bool roomy;	    /* a page that scrolls and sorts takes charts, and many more rows */
+	bool expanded;	    /* a page that scrolls and sorts takes charts, and many more rows */
 	const struct timeline *timeline; /* optional: the intervals that the snapshot sums */
 	const struct runs *runs;	 /* optional: the runs that it sums */
-	struct lookup *said; /* optional: the notes of earlier intervals, which are not repeated */
+	struct lookup
+		*shown_notes; /* optional: the notes of earlier intervals, which are not repeated */
 };
 
 /* Adds to `document`. Returns 0 or -ENOMEM. */

@@ -16,7 +16,10 @@ enum {
 	NARROWEST_LABEL = 12,
 };
 
-/* Labels get what the figures leave. If those must wrap anyway, one long name must not rule. */
+/*
+ * Narrows the label columns to the width that the figures leave. If the figures must wrap anyway,
+ * labels get a fixed share, so that one long name does not take most of each block.
+ */
 static void narrow_labels(struct table_layout *layout, size_t width)
 {
 	size_t figures = table_layout_span(layout, layout->labels, layout->table->columns.count);

@@ -4,7 +4,7 @@
 #include "serve/exposition.h"
 
 /* A family's heading is written with its first sample, so that an empty family has none. */
-struct page {
+struct metrics_writer {
 	FILE *to;
 	const struct watches *watches;
 	char *const *targets; /* for each watch, its `target` label */
@@ -13,17 +13,18 @@ struct page {
 };
 
 /* "%s" in the name and the help stands for those of the column, which is optional. */
-void page_begin(struct page *page, const char *name, const char *type, const char *help,
-		const struct column *column);
+void metrics_begin_family(struct metrics_writer *writer, const char *name, const char *type,
+			  const char *help, const struct event_column *column);
 
 /* Where one sample goes: the family's name with `suffix`, and the labels in this order. */
-struct series {
+struct series_id {
 	const struct watch *watch; /* NULL for the server's own */
 	const char *labels, *last_label, *suffix;
 };
 
-void page_count(struct page *page, struct series series, uint64_t value, enum unit unit);
-void page_real(struct page *page, struct series series, double value);
+void metrics_write_count(struct metrics_writer *writer, struct series_id series, uint64_t value,
+			 enum unit unit);
+void metrics_write_real(struct metrics_writer *writer, struct series_id series, double value);
 
 /* self_metrics.c: how the targets and the server are doing. */
-int page_write_self(struct page *page, bool is_current, uint64_t now_ns);
+int metrics_write_self(struct metrics_writer *writer, bool is_current, uint64_t now_ns);

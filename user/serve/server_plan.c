@@ -1,4 +1,4 @@
-#include "serve/agenda.h"
+#include "serve/server_plan.h"
 
 #include "base/optional.h"
 
@@ -19,9 +19,9 @@ void job_free(struct job *job)
 	free(job->name);
 }
 
-void agenda_free(struct agenda *agenda)
+void server_plan_free(struct server_plan *plan)
 {
-	ARRAY_EACH(job, &agenda->jobs)
+	ARRAY_EACH(job, &plan->jobs)
 		job_free(job);
-	ARRAY_FREE(&agenda->jobs);
+	ARRAY_FREE(&plan->jobs);
 }

@@ -24,12 +24,12 @@ struct address {
 	char port[6];
 };
 
-struct agenda {
+struct server_plan {
 	struct address address;
 	ARRAY(struct job) jobs;
 };
 
-/* Whether one's worker would do for the other. */
+/* Whether both would start a worker with the same arguments. */
 bool job_measures_alike(const struct job *a, const struct job *b);
 void job_free(struct job *job);
-void agenda_free(struct agenda *agenda);
+void server_plan_free(struct server_plan *plan);
