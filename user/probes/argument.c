@@ -22,8 +22,7 @@ uint32_t argument_registers(const struct planner *planner)
 	int first = planner->options->split_argument;
 	uint32_t registers = 0;
 
-	/* The next ones may be a string's length, or the argument after a pointer for the result.
-	 */
+	/* The next two may be a string's length, or the argument after a hidden result pointer. */
 	for (int i = first; i >= 0 && i < convention->count && i <= first + 2; i++)
 		registers |= register_bit(convention->numbers[i]);
 	return registers;
@@ -63,7 +62,7 @@ void argument_of_function(struct planner *planner, uint64_t function, struct sit
 	}
 }
 
-/* Copies one operand without its spaces. They part operands, but not inside arm64's brackets. */
+/* Copies one operand without spaces. Spaces separate operands, except in arm64's brackets. */
 static bool copy_operand(const char *text, int index, char operand[LONGEST_OPERAND])
 {
 	bool is_bracketed = false;

@@ -109,7 +109,10 @@ static bool try_uretprobe(struct body *body, struct choice *choice, bool has_alt
 	return true;
 }
 
-/* Unknown callers get their sites later, and either kind may then be needed. */
+/*
+ * Callers that are not known yet get their sites at run time, and those may be emulated or
+ * single-stepped.
+ */
 static struct call_cost cost_of_return(struct return_sites sites, bool has_unknown)
 {
 	return (struct call_cost){
@@ -121,7 +124,7 @@ static bool beats_exits(const struct body *body, struct return_sites sites, stru
 {
 	size_t weight = hits_weight((struct hits){sites.count - sites.stepped, sites.stepped});
 
-	/* Sites that other paths lead to are hit at a rate that nothing bounds. */
+	/* A return site that other paths also reach could be hit at any rate. */
 	return sites.count && !sites.joined &&
 	       mean_weight(body->entry_cost) * sites.count + 2 * weight <
 		       mean_weight(exits.cost) * sites.count;
@@ -139,9 +142,9 @@ static void drop_exits(const struct body *body, size_t first_return_site)
 }
 
 /*
- * Return sites take the place of exits if they see every call, and go beside them if they are
- * needed and may not. Only the function's own file decides which, so that it has the same entry in
- * every process.
+ * Return sites replace the exits if they see every call. If they are needed but may miss some, they
+ * are added beside the exits. Only the function's own file decides this, so that its entry site is
+ * the same in every process.
  */
 static void try_return_sites(struct body *body, struct exits exits, struct choice *choice)
 {

@@ -1,4 +1,5 @@
-/* One body of a function: where its calls are seen to start, and the cheapest way to see them end.
+/*
+ * Chooses the sites for one body of a function: its entry, and the cheapest way to see it return.
  */
 #pragma once
 

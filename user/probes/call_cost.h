@@ -12,15 +12,15 @@ static inline unsigned hits_weight(struct hits hits)
 /* One hit of a site. */
 struct call_cost call_cost_of_site(const struct site *site);
 
-/* One after the other. */
+/* The cost of both, in sequence. */
 struct call_cost call_cost_add(struct call_cost one, struct call_cost other);
 
-/* One or the other. A cost of no hits stands for no path at all. */
+/* The range of costs of two alternative paths. A cost of no hits stands for no path at all. */
 struct call_cost call_cost_either(struct call_cost one, struct call_cost other);
 
 /*
- * From the flow's start to its ways out, with the plan's sites from `first` on. `tails` is
- * optional, and has what follows each tail jump.
+ * The cost from the flow's entry to its returns and tail jumps, counting the plan's sites from
+ * index `first` on. `tails` is optional, and has the cost after each tail jump.
  */
 struct call_cost call_cost_of_flow(struct planner *planner, const struct flow *flow, size_t first,
 				   const struct call_cost *tails);

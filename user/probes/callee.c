@@ -21,7 +21,7 @@ struct callee callee_in_slot(struct code_file *file, uint64_t slot)
 	bool is_lazy = elf_file_section(file->elf, ".got.plt", &lazy_slots) &&
 		       range_contains(lazy_slots, slot);
 
-	/* Any other pointer is a variable, whatever it holds at first. */
+	/* A pointer outside the GOT is a variable, so its initial value proves nothing. */
 	if (!is_lazy && !range_contains(file->got, slot))
 		return (struct callee){};
 	symbol = elf_file_symbol_of_slot(file->elf, slot);

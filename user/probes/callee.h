@@ -16,7 +16,7 @@ struct callee {
 	const char *symbol; /* NULL if it has no name */
 };
 
-/* These see through the PLT and the GOT. */
+/* These follow PLT stubs and GOT slots to the function behind them. */
 struct callee callee_of(struct code_file *file, const struct instruction *instruction);
 struct callee callee_at(struct code_file *file, uint64_t address);
 struct callee callee_in_slot(struct code_file *file, uint64_t slot);

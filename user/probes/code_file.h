@@ -1,4 +1,4 @@
-/* The inside of a code_file: what the analyses of one file share. */
+/* The state that the analyses of one file share. */
 #pragma once
 
 #include "base/lookup.h"

@@ -7,7 +7,10 @@
 /* The branch that leads back to the first instruction within one call, or null. */
 const struct instruction *entry_loop_branch(const struct planner *planner, const struct flow *flow);
 
-/* The spot that each call passes once. If there is none, refuses the region and returns false. */
+/*
+ * Finds the instruction to probe, which each call runs exactly once. If there is none, refuses the
+ * region and returns false.
+ */
 bool entry_find(struct planner *planner, const struct flow *flow, struct slide_limits limits,
 		struct spot *spot);
 

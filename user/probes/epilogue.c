@@ -13,7 +13,7 @@ struct search {
 	struct epilogue_spots *spots;
 	int effort;
 	uint32_t entry;
-	bool is_tail; /* its probe reads no totals, so it may pass what can fault */
+	bool is_tail; /* such a site reads no counters, so it may move across a fault */
 };
 
 /* It cannot fault: it touches only registers, or reads the function's own frame. */
@@ -65,7 +65,9 @@ static bool cover_ways_in(struct search *search, uint32_t step, int distance)
 {
 	size_t count = search->spots->count;
 
-	/* A call's start, or a landing pad, is a way in that no edge shows. */
+	/*
+	 * The entry and landing pads are reached without any edge, so no earlier spot covers them.
+	 */
 	if (!step || distance > EPILOGUE_LIMIT ||
 	    search->flow->steps.items[step].found_from == NO_STEP)
 		return false;

@@ -13,13 +13,13 @@ struct epilogue_spots {
 };
 
 struct epilogue_limits {
-	bool slides;	/* else only where the way out itself takes no probe */
+	bool slides;	/* if false, move it only if the exit itself cannot be probed */
 	uint32_t entry; /* the step that has the entry's probe, or NO_STEP */
 };
 
 /*
- * Every path to the way out passes exactly one of the spots, and none is in a loop. False if no
- * such spots take a probe.
+ * Finds spots such that every path to the exit `way_out` passes exactly one, and none is in a loop.
+ * False if there are none that can be probed.
  */
 bool epilogue_cover(const struct flow *flow, struct spot way_out, struct epilogue_limits limits,
 		    struct epilogue_spots *spots);

@@ -33,7 +33,10 @@ static size_t index_in(const struct chain *chain, struct callee callee)
 	return i;
 }
 
-/* Probes in a function that has other users would cost them too, at a rate that nothing bounds. */
+/*
+ * Whether only the chain leads to `callee`. Otherwise its probes would also be hit by other
+ * callers, at any rate.
+ */
 static bool is_private(const struct chain *chain, const struct flow *callee)
 {
 	CLEANUP(callers_free) struct callers callers;
@@ -138,7 +141,7 @@ struct exits exits_add(struct planner *planner, const struct flow *flow, size_t 
 	size_t site_count = planner->plan->sites.count;
 	struct exits slid = add_chain(planner, flow, first, true), plain;
 
-	/* A call may pass a long row of probed branches, where one single step would do. */
+	/* A long series of emulated probes on branches can cost more than one single step. */
 	if (slid.cost.most.emulated <= hits_weight((struct hits){1, 1}))
 		return slid;
 	planner->plan->sites.count = site_count;

@@ -1,6 +1,7 @@
 /*
- * A function's control flow, with its cold parts. A step is reached only if decoding from the
- * start of its part and following the branches agree that an instruction starts there.
+ * A flow is the control-flow graph of a function and its cold parts, and a step is one instruction
+ * in it. The function is disassembled twice, linearly and along its branches; a step counts as
+ * reached only if both passes find it.
  */
 #pragma once
 
@@ -12,7 +13,7 @@
 #define NO_EDGE UINT32_MAX
 #define UNKNOWN_DEPTH INT32_MIN
 
-/* How far below the call's stack position a register points. */
+/* Stack depths: how many bytes below the stack pointer at entry each register points. */
 struct depths {
 	int32_t stack, frame;
 };
@@ -21,7 +22,7 @@ struct step {
 	struct instruction instruction;
 	struct depths depths; /* before the instruction */
 	uint32_t last_edge;   /* into it; see edge.previous */
-	uint32_t found_from;  /* these lead back along one real path from the entry */
+	uint32_t found_from;  /* its predecessor on one real path from the entry */
 	uint32_t pad;	      /* 1 + the index of its landing pad, or 0; only while building */
 	bool is_reached;
 	bool is_followed; /* its edges are known */
@@ -60,7 +61,7 @@ struct flow {
 	ARRAY(struct part) parts;
 	ARRAY(struct outgoing_call) calls, tails;
 	ARRAY(uint32_t) returns;
-	const char *flaw; /* why nothing above can be relied on, or NULL */
+	const char *flaw; /* why the analysis failed, or NULL */
 	uint64_t flaw_address;
 	int32_t return_slot;	     /* as in site_action */
 	bool has_hidden_edges;	     /* a computed jump may lead to any step */

@@ -70,9 +70,8 @@ struct instruction {
 	int32_t constant;
 	int32_t stack_change; /* of a push, a pop or their like */
 	uint32_t writes;      /* a bit for each register; not for stack_change */
-	uint32_t
-		reads; /* x86-64: registers whose values it uses, but not as an address to access */
-	uint32_t traits; /* enum trait */
+	uint32_t reads;	      /* x86-64: registers that it uses other than as an address */
+	uint32_t traits;      /* enum trait */
 	uint8_t length;
 	uint8_t transfer;  /* enum transfer */
 	uint8_t condition; /* of a branch, if a site can test it; else CONDITION_ALWAYS */

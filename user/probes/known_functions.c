@@ -30,7 +30,9 @@ static bool is_listed(const char *list, const char *symbol)
 	return false;
 }
 
-/* Also matches glibc's internal aliases. For the lists on which a false match is only cautious. */
+/*
+ * Also matches glibc's internal aliases. Only for lists where a false match errs on the safe side.
+ */
 static bool is_alias_listed(const char *list, const char *symbol)
 {
 	if (symbol && !strncmp(symbol, "__GI_", strlen("__GI_")))

@@ -8,7 +8,9 @@ bool known_never_returns(const char *symbol);
 
 bool known_returns_twice(const char *symbol);
 
-/* By this function of the C library, a program can get a call interrupted, or load code that can.
+/*
+ * Whether calling this libc function lets a program interrupt a running call, as with a signal
+ * handler or by cancelling a thread, or load code that could.
  */
 bool known_interrupter(const char *symbol);
 

@@ -1,9 +1,12 @@
-/* Loops and other paths through a function. Where one cannot be ruled out, it is there. */
+/* Finds loops and other paths in a function. If the search gives up, the answer is true. */
 #pragma once
 
 #include "probes/flow.h"
 
-/* Whether the step is in a loop. With `sides`, only a loop that stays on its side counts. */
+/*
+ * Whether the step is in a loop. With `sides` (see range_steps.h), only a loop that lies wholly on
+ * the same side as the step counts.
+ */
 bool loop_contains(const struct flow *flow, uint32_t step, const uint8_t *sides);
 
 /* Whether a loop starts at the step, so that it can run many times for each way in. */

@@ -23,8 +23,8 @@ void code_file_forget_flows(struct code_file *file);
 /* A uretprobe replaces a return address, which harms a program that relies on it. */
 enum uretprobe_policy {
 	URETPROBES_NEVER,
-	URETPROBES_ON_LEAVES, /* for a process that is inert */
-	URETPROBES_ASKED,     /* wherever the program is not sure to die of it */
+	URETPROBES_ON_LEAVES, /* see process_is_safe_for_uretprobes */
+	URETPROBES_ASKED,     /* wherever it is not certain to crash the program */
 };
 
 /*
@@ -36,7 +36,9 @@ bool process_is_safe_for_uretprobes(struct elf_file *const *files, size_t count)
 
 struct plan_options {
 	enum uretprobe_policy uretprobes;
-	/* The most return sites that a function may get, and the most that are worth a single step.
+	/*
+	 * The most return sites for a function: if it needs them, and if they only save a single
+	 * step.
 	 */
 	size_t caller_limit, cheap_caller_limit;
 	int split_argument; /* N of --split argN, or negative */
@@ -76,7 +78,7 @@ struct plan {
 	char *extra;		  /* optional: which other calls they will see */
 	const char *why;	  /* for --dry-run: why its returns are probed this way */
 	struct call_cost cost;
-	bool asks_for_return_sites; /* while it runs: for unknown callers, or for idle sites */
+	bool asks_for_return_sites; /* at run time: to add unknown callers, or drop idle sites */
 	bool is_leaf;		    /* it runs no other function */
 };
 

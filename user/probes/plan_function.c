@@ -65,7 +65,8 @@ void plan_function(struct planner *planner)
 	ARRAY_EACH(body, &match->begins) {
 		const struct flow *flow;
 
-		/* A part runs within a call that its head, or an inlined copy of that, has begun.
+		/*
+		 * A .part runs inside a call that the function's head, or an inlined copy, began.
 		 */
 		if (body->is_part && (has_head || match->instances.count))
 			continue;

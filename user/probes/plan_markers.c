@@ -46,7 +46,10 @@ static void move_to_cheapest(struct planner *planner, struct site *site)
 	}
 }
 
-/* In light mode a marker's own probe is never hit. It only raises the second semaphore. */
+/*
+ * In light mode the probe goes on a nop that never runs. It is attached only so that the kernel
+ * raises the marker's second semaphore.
+ */
 static void move_aside(struct planner *planner, struct site *site)
 {
 	unsigned bytes = STUBS[elf_file_facts(planner->file->elf)->machine].never_run;

@@ -1,10 +1,10 @@
-/* A plan in the making. Once it has run out of memory, adding to it does nothing. */
+/* The state while one region is planned. After an allocation fails, additions do nothing. */
 #pragma once
 
 #include "base/error.h"
 #include "probes/flow_cache.h"
 
-/* An instruction of a flow, and when a site on it acts. */
+/* A place for a probe: an instruction of a flow, and the branch condition under which it counts. */
 struct spot {
 	uint32_t step;
 	uint8_t condition;
@@ -36,11 +36,11 @@ struct site *planner_add(struct planner *planner, const struct flow *flow, struc
 /* Makes a begin SITE_ANCHORED, if its call has saved its return address by then. */
 void planner_anchor(const struct flow *flow, struct site *site);
 
-/* The first refusal stands. */
+/* Only the first refusal is kept. */
 void planner_refuse(struct planner *planner, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* The first note on extra calls stands. */
+/* Only the first note on extra calls is kept. */
 void planner_note_extra(struct planner *planner, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

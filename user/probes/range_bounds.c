@@ -51,7 +51,7 @@ static void add(struct search *search, struct spot spot, enum side side)
 		search->status = -ENOMEM;
 }
 
-/* Slides to a cheaper instruction, but not across the bounds. */
+/* Moves the probe forward to an emulated instruction, but not across a boundary. */
 static struct spot slide(const struct search *search, uint32_t step)
 {
 	uint32_t cheaper = slide_forward(search->flow, step, (struct slide_limits){});
@@ -71,8 +71,9 @@ static bool makes_calls(const struct search *search)
 }
 
 /*
- * A probe on a loop's branch would trap in every round. An end can go where other paths join
- * instead, since it does nothing for them, unless they belong to a recursive call.
+ * A probe on a loop's branch would trap in every iteration. So the end goes after the loop, even if
+ * other paths join there: an end does nothing for a thread that is not in the region. That is
+ * unsafe only if the region makes calls, which could recurse.
  */
 static void add_past_loop(struct search *search, const struct edge *edge)
 {
@@ -89,7 +90,9 @@ static void add_on_edge(struct search *search, const struct edge *edge)
 	const struct instruction *from = flow_instruction(search->flow, edge->from);
 	enum side side = search->sides[edge->to];
 
-	/* A site acts before its instruction, which so changes sides. */
+	/*
+	 * A probe fires before its instruction, so that instruction is counted on the other side.
+	 */
 	if (loop_contains(search->flow, edge->from, search->sides))
 		add_past_loop(search, edge);
 	else if (from->transfer == TRANSFER_JUMP || from->condition != CONDITION_ALWAYS ||
@@ -121,7 +124,7 @@ static void add_crossings(struct search *search, uint32_t step)
 			add_on_edge(search, edge);
 }
 
-/* At one address an end acts before a begin, which is wrong if they belong to one pass. */
+/* At one address the end fires before the begin, which is wrong if both belong to one pass. */
 static void check_order(struct search *search, uint32_t start)
 {
 	struct spot *begin = search->bounds->begins.items;
@@ -176,7 +179,7 @@ int range_bounds_find(const struct flow *flow, const struct address_ranges *inst
 		return 0;
 	}
 	range_steps_mark(flow, instance, sides);
-	/* An inlined call may be no more than such a stray, so all of its code has to fit. */
+	/* An inlined call may consist of nothing but such moved instructions, so they are kept. */
 	if (!is_inlined && range_steps_drop_strays(flow, sides))
 		return -ENOMEM;
 	find_bounds(&search, is_inlined);

@@ -76,7 +76,7 @@ static void include_filler(const struct flow *flow, uint8_t *sides, uint32_t fir
 	if (!sides[end] && flow_instruction(flow, end)->transfer == TRANSFER_JUMP &&
 	    (end == first || flow_has_one_way_in(flow, end)))
 		next = flow_step_at(flow, flow_instruction(flow, end++)->target);
-	/* Filler that leads back to the start parts two passes, and is not inside either. */
+	/* Filler that leads back to the start lies between two passes, and belongs to neither. */
 	if (next != NO_STEP && sides[next] && !is_start(flow, sides, next))
 		set_side(sides, first, end, INSIDE);
 }
@@ -138,7 +138,10 @@ int range_steps_drop_strays(const struct flow *flow, uint8_t *sides)
 		else
 			start = step;
 	}
-	/* Any other stray may be all that some pass runs. */
+	/*
+	 * Drop only a stray that always runs before or after the rest. Any other could be the only
+	 * code that some pass runs.
+	 */
 	for (size_t i = 0; start != NO_STEP && i < count; i++) {
 		int is_moved =
 			dominates(flow, strays[i], start) ?: dominates(flow, start, strays[i]);

@@ -1,4 +1,7 @@
-/* Which steps of a function count as an instance's, given that compilers interleave lines. */
+/*
+ * Decides which instructions of a function count as inside a set of address ranges. Compilers
+ * interleave source lines, so the ranges in DWARF have holes and outliers.
+ */
 #pragma once
 
 #include "probes/flow.h"
@@ -8,12 +11,12 @@ enum side {
 	INSIDE
 };
 
-/* Whether the step does too little for it to matter which side it is counted on. */
+/* Filler is an instruction that is too cheap for it to matter on which side it is counted. */
 bool range_steps_is_filler(const struct flow *flow, uint32_t step);
 
-/* Sets a side for each step: the instance's own, and the short stretches of filler between them. */
+/* Sets the side of each step. Inside are the ranges, and short runs of filler between them. */
 void range_steps_mark(const struct flow *flow, const struct address_ranges *instance,
 		      uint8_t *sides);
 
-/* Gives up filler that was hoisted before the rest of the instance, or sunk after it. */
+/* Moves outside the strays: filler that the compiler hoisted before the rest, or sank after it. */
 int range_steps_drop_strays(const struct flow *flow, uint8_t *sides);

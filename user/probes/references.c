@@ -100,7 +100,7 @@ static void add_indirect_branches(struct search *search, struct code_file *file,
 	}
 }
 
-/* The index leaves out x86-64's short jumps, which any other byte would pass for. */
+/* The index leaves out x86-64's two-byte jumps, since too many other bytes look like one. */
 static void add_near_branches(struct search *search)
 {
 	struct code_file *file = search->function->file;

@@ -1,4 +1,4 @@
-/* Who uses a function. Every answer errs towards "somebody". */
+/* Finds the callers of a function. When in doubt, the answer is that there are more. */
 #pragma once
 
 #include "probes/planner.h"
@@ -25,7 +25,7 @@ void callers_add_importers(struct planner *planner, const struct flow *function,
 			   struct callers *callers);
 void callers_free(struct callers *callers);
 
-/* Whether they are all that its own file tells of, and no other file is meant to have any. */
+/* Whether the list is complete: the file has no others, and is a program or does not export it. */
 bool callers_are_known(const struct callers *callers, const struct flow *function);
 
 /* Whether anything in the file calls the function or holds its address, or other files may. */

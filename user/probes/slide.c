@@ -11,7 +11,10 @@ enum {
 
 static_assert(SLIDE_LIMIT * LONGEST_INSTRUCTION < RETURN_SITE_REACH);
 
-/* On x86-64 both ends of a frame have just been written, by the calls of and from its function. */
+/*
+ * Whether the access cannot fault because it is in the function's frame. On x86-64, calls have just
+ * written return addresses at both ends of the frame.
+ */
 static bool is_in_used_frame(const struct flow *flow, const struct step *call,
 			     const struct step *step)
 {
@@ -24,7 +27,10 @@ static bool is_in_used_frame(const struct flow *flow, const struct step *call,
 		 call->depths.stack < PAGE));
 }
 
-/* Whether the way to the call has used the same page of static data, in the same manner. */
+/*
+ * Whether the access cannot fault because code before the call has already used that page of static
+ * data in the same way.
+ */
 static bool is_in_used_page(const struct flow *flow, uint32_t call, const struct instruction *later)
 {
 	uint32_t manner = TRAIT_STORES | (later->traits & TRAIT_RESTORES);

@@ -1,13 +1,16 @@
-/* Moves a probe forward, to an instruction that the kernel emulates. */
+/*
+ * Sliding moves a probe forward to an instruction that the kernel emulates, to save a single step.
+ */
 #pragma once
 
 #include "probes/flow.h"
 
 struct slide_limits {
 	uint32_t registers;	   /* that must stay as they are */
-	bool keeps_return_address; /* unsigned, and under an unmoved stack pointer */
-	bool may_share_return; /* a single-stepped `ret` is as good as any, if it is probed too */
-	bool follows_call;     /* it starts at a return address */
+	bool keeps_return_address; /* it is not yet signed (arm64), and the stack pointer has not
+				      moved */
+	bool may_share_return;	   /* a `ret` will do, since the exit probes it anyway */
+	bool follows_call;	   /* it starts at a return address */
 };
 
 /*

@@ -160,7 +160,7 @@ void stack_review(struct flow *flow)
 			flow->switches_stacks ? "it moves to another stack" : flaw_of(flow, step);
 		flow->flaw_address = step->instruction.address;
 	}
-	/* The saved copy is signed, or gives way to the frame of the function that is jumped to. */
+	/* The saved return address is signed, or is overwritten by the frame of a tail callee. */
 	if (architecture->link != NO_REGISTER && (signs || flow->tails.count))
 		flow->return_slot = RETURN_SLOT_UNKNOWN;
 }

@@ -61,7 +61,7 @@ const char *uretprobe_allowed_because(struct planner *planner, const struct flow
 		       : nullptr;
 }
 
-/* The C library has the means for everything, and uses none of them unasked. */
+/* The C library can install handlers and load code, but does so only when a program asks. */
 static bool is_c_library(struct elf_file *file)
 {
 	static const char *const PREFIXES[] = {"libc.so.", "libm.so.", "ld-linux"};

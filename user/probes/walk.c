@@ -20,7 +20,7 @@ static void fall_through(struct walk *walk, uint32_t from)
 	}
 	while (last && step_of(walk, last)->instruction.traits & TRAIT_NOP)
 		last--;
-	/* Assembly may run on into the next function; compiled code that would, never gets here. */
+	/* Assembly may fall through into the next function. Compiled code never does at depth 0. */
 	if (step->depths.stack == 0 && !instruction_is_call(&step_of(walk, last)->instruction)) {
 		struct instruction padding;
 		struct callee callee;

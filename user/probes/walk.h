@@ -5,8 +5,9 @@
 #include "probes/landing_pads.h"
 
 /*
- * What follows a call that never returns is unrelated code, with a depth of its own. So the edges
- * out of calls wait until nothing surer is left, and are dropped if they disagree with it.
+ * The code after a call that never returns is unrelated, and has another stack depth. So the edges
+ * out of calls are followed last, in this order, and an edge is dropped if its depth conflicts with
+ * what is already known.
  */
 enum edge_priority {
 	AFTER_CALL,
@@ -82,8 +83,11 @@ void walk_add_tail(struct walk *walk, uint32_t from, struct callee callee);
 /* walk_indirect.c */
 void walk_jump_indirectly(struct walk *walk, uint32_t from);
 
-/* Reaches one more step that no known edge leads to, if anything may. */
+/*
+ * Marks one more step as reached though no known edge leads to it: a landing pad, or a possible
+ * target of an unresolved jump. False if there is none.
+ */
 bool walk_reach_unreached(struct walk *walk);
 
-/* What was reached only by a guess might be a table, if the function reads it. */
+/* Fails the walk if code that was only presumed to be reached is read as data. */
 void walk_check_for_data(struct walk *walk);

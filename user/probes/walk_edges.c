@@ -67,7 +67,10 @@ bool walk_starts_function(struct walk *walk, uint64_t address)
 		bounds.range.address == address && !known_cold_part(bounds.symbol));
 }
 
-/* Where a compiler sends what cannot happen. Other code there is a function without a size. */
+/*
+ * Compilers point unreachable cases at padding. Any other code there is a function whose symbol has
+ * no size.
+ */
 static bool is_padding(struct walk *walk, uint64_t address)
 {
 	struct instruction instruction;

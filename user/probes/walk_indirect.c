@@ -102,7 +102,9 @@ bool walk_reach_unreached(struct walk *walk)
 		ARRAY_EACH(jump, &walk->unresolved) {
 			const struct step *source = step_of(walk, jump->step);
 
-			/* After an epilogue it is a tail call, and the orphan is dead code. */
+			/*
+			 * A jump after an epilogue is a tail call, so it cannot lead to this step.
+			 */
 			if (!code_file_spend(walk->file, 1))
 				return false;
 			if (jump->may_be_tail && walk->call_depth != INT32_MAX &&

@@ -76,7 +76,7 @@ static bool claim_bytes(struct code_step *step, struct code_byte *bytes, uint8_t
 	return true;
 }
 
-/* As an interpreter's handlers do, which run in its frame and are no functions. */
+/* Whether it uses a frame pointer that it did not set, as an interpreter's opcode handlers do. */
 static bool uses_foreign_frame(const struct convention *convention, const struct frame_state *state,
 			       const struct instruction *instruction)
 {
@@ -146,7 +146,10 @@ static void follow(struct code_walk *walk, uint32_t index)
 	}
 }
 
-/* A call may never return. So this comes last, and gives way to whatever else is known. */
+/*
+ * Follows the path after a call. The callee may never return, so this is done last, and is skipped
+ * if it conflicts with what is known.
+ */
 static void return_from(struct code_walk *walk, uint32_t index)
 {
 	struct code_step *step = step_of(walk, index);
@@ -174,8 +177,7 @@ static void return_from(struct code_walk *walk, uint32_t index)
 	    stack_depth(walk, &state) != NO_DEPTH &&
 	    stack_depth(walk, &step_of(walk, after->index - 1)->state) != stack_depth(walk, &state))
 		return;
-	/* That may be the next function's prologue, or pass an argument. Later guesses will tell.
-	 */
+	/* A push here may start the next function, or pass an argument. A later guess decides. */
 	step->leads_on = !after->index &&
 			 undescribed_decode(walk->code, range, landing, &instruction) &&
 			 convention_grows_stack(walk->code->convention, &instruction);
@@ -200,8 +202,9 @@ static void forget(struct code_walk *walk)
 }
 
 /*
- * A path that runs from a call into the next function returns with the first one's frame left
- * over. Gives the byte after the last call that had just that frame, or else after the last call.
+ * If a call never returns, the path after it runs into the next function, and fails at that one's
+ * return with the first frame still on the stack. This finds the likely call: the last at that
+ * depth, or else the last of all. Gives the byte after it.
  */
 static struct code_byte *find_false_return(const struct code_walk *walk)
 {

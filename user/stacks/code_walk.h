@@ -6,16 +6,15 @@
 struct code_step {
 	uint64_t address;
 	struct frame_state state; /* before the instruction */
-	uint32_t parent;	  /* these lead back along one path to the first step */
+	uint32_t parent;	  /* its predecessor on one path from the first step */
 	uint8_t length;
-	bool leads_on; /* to code that was not followed: a computed jump, or a doubtful return */
+	bool leads_on; /* to code not followed: a computed jump, or an unsure return */
 	bool is_call, is_pending;
 };
 
 enum evidence {
 	EVIDENCE_NONE,
-	EVIDENCE_FOR, /* some path leaves with its frame removed, or joins known code in its state
-		       */
+	EVIDENCE_FOR, /* a path returns with no frame left, or agrees with known code */
 	EVIDENCE_AGAINST,
 };
 

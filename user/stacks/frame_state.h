@@ -17,7 +17,7 @@ struct convention {
 	int32_t entry_depth;	  /* the size of what a call pushes */
 };
 
-/* A depth is how far below the frame's address something points. */
+/* A depth is how many bytes below the canonical frame address (CFA) a register points. */
 struct frame_state {
 	int32_t depths[REGISTER_COUNT];
 	/* Code that aligns its stack may store a pointer of known depth, at `spill_at` above it. */

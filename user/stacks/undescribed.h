@@ -35,13 +35,15 @@ struct undescribed_code {
 	uint64_t effort_left;	     /* in instructions; keeps the work linear */
 };
 
-/* Opens the rows of `table` that are plainly wrong, and finds where functions start in all open
- * ones. */
+/*
+ * Marks as undescribed the rows of `table` that are plainly wrong, and finds where functions start
+ * in all undescribed code.
+ */
 int undescribed_read(struct undescribed_code *code, struct elf_file *file,
 		     struct unwind_table *table);
 void undescribed_free(struct undescribed_code *code);
 
-/* Both give NULL outside the open code. */
+/* Both give NULL outside the undescribed code. */
 const struct undescribed_range *undescribed_range(const struct undescribed_code *code,
 						  uint64_t address);
 struct code_byte *undescribed_byte(const struct undescribed_code *code, uint64_t address);

@@ -89,7 +89,7 @@ static int guess_at(struct derivation *derivation, enum pass pass, uint64_t addr
 	}
 }
 
-/* Guesses wherever code begins that nothing runs on into. */
+/* Makes a guess at each address that the code before it does not fall through to. */
 static int scan_range(struct derivation *derivation, const struct undescribed_range *range,
 		      enum pass pass)
 {
@@ -207,7 +207,10 @@ int unwind_rules_make(struct elf_file *file, struct unwind_table *table)
 	ARRAY_EACH(range, &code->ranges)
 		status = status ?: add_signal_returns(code, range, &signals);
 	status = status ?: derive(&derivation, described.entry);
-	/* What is left is trusted to keep a frame pointer only among code that does, as V8's. */
+	/*
+	 * Code that no guess explains is unwound by frame pointers only if most of the file's
+	 * derived code keeps them, as V8's does.
+	 */
 	ARRAY_EACH(range, &code->ranges) {
 		struct unwind_row *row =
 			(struct unwind_row *)unwind_table_find(&described, range->range.address);

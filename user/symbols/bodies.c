@@ -152,7 +152,10 @@ static void drop_aliases(struct bodies *bodies)
 	bodies->all.count = kept;
 }
 
-/* C has aliases by design. Other functions share code because a tool found them identical. */
+/*
+ * Aliases are normal in C. Two mangled names share an address because the linker folded identical
+ * functions, and two IFUNCs because they chose the same implementation.
+ */
 static bool is_other_function(const struct search *search, const struct body *body,
 			      const struct symbol *alias)
 {
@@ -165,7 +168,7 @@ static bool is_other_function(const struct search *search, const struct body *bo
 		      body->row) != 0;
 }
 
-/* Learns every name of the bodies found: a clone is named after only one of them. */
+/* Collects every alias of the bodies found, since a clone's name is based on only one of them. */
 static int learn_aliases(struct search *search)
 {
 	struct body *bodies = search->bodies->all.items;

@@ -1,5 +1,4 @@
-/* The code that a name stands for in a file's symbols: functions, their clones and their aliases.
- */
+/* The bodies of the functions that a name matches: the function itself, its clones, its aliases. */
 #pragma once
 
 #include "symbols/elf_private.h"
@@ -12,7 +11,7 @@ struct body {
 	uint64_t address; /* the symbol's; for an IFUNC, that of its implementation */
 	enum clone_kind kind;
 	bool is_unresolved;	 /* an IFUNC whose implementation is not known */
-	bool is_found_by_stem;	 /* a clone, found through a name of its function */
+	bool is_found_by_stem;	 /* a clone, found by the name of the function it was made from */
 	const char *shared_with; /* optional: the symbol of another function with the same code */
 };
 

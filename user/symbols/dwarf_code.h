@@ -17,7 +17,9 @@ enum {
 
 typedef int dwarf_visitor(void *context, const struct dwarf_scope *scope);
 
-/* Visits each scope of a unit before those inside it. Stops at a negative result, and returns it.
+/*
+ * Visits each scope of a unit before the scopes inside it. Stops at a negative result, and returns
+ * it.
  */
 int dwarf_code_walk(struct elf_file *file, Dwarf_Die *root, dwarf_visitor *visit, void *context);
 

@@ -25,7 +25,7 @@ static uint64_t size_with_slack(const struct dwarf_part *part)
 	return part->size + (has_strings ? DWARF_COPY_SLACK : 0);
 }
 
-/* One zero more ends a string in a damaged unit. */
+/* One more zero byte terminates an inline string that runs to the end of a damaged unit. */
 static uint64_t room_for(const struct dwarf_part *part)
 {
 	return roundup(size_with_slack(part) + 1, sizeof(uint64_t));

@@ -1,6 +1,7 @@
 /*
- * What libdw reads: an ELF file in memory that holds inflated copies of some sections. So libdw
- * sees no compression, no file that can change, and no directory in which to look for others.
+ * The DWARF that libdw is given: an ELF file built in memory from decompressed copies of the
+ * sections. So libdw meets no compression, no file that changes under it, and no directory in which
+ * it would look for other files.
  */
 #pragma once
 

@@ -66,7 +66,9 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
  */
 bool elf_file_pointer(struct elf_file *file, uint64_t address, uint64_t *value);
 
-/* Whether the file or its debug file has DWARF, readable or not. If so, never advise -g. */
+/*
+ * Whether the file or its debug file has DWARF, readable or not. If so, advice to use -g is wrong.
+ */
 bool elf_file_has_dwarf(struct elf_file *file);
 
 /* Why some or all of its DWARF cannot be read, or NULL. */

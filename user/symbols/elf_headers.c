@@ -28,7 +28,7 @@ static int report_truncated(const struct elf_file *file, struct error *error)
 			 file->path);
 }
 
-/* libelf takes a file whose tables are cut off for one that has none, so look first. */
+/* libelf treats truncated header tables as absent, so their bounds are checked here first. */
 static int check_header(struct elf_file *file, Elf64_Ehdr *header, struct error *error)
 {
 	ssize_t got = pread(file->cache.fd, header, sizeof(*header), 0);
@@ -83,7 +83,7 @@ static int read_segments(struct elf_file *file, const Elf64_Ehdr *header, struct
 			return -ENOMEM;
 	}
 	status = dynamic_read(file, &dynamic);
-	/* libc can be run too, and has an interpreter; its soname gives it away. */
+	/* libc is runnable and has an interpreter too, but only a library has a soname. */
 	file->facts.is_program = header->e_type == ET_EXEC ||
 				 (dynamic_value(file, DT_FLAGS_1) & DF_1_PIE) ||
 				 (has_interpreter && !file->facts.soname);

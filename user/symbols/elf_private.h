@@ -53,7 +53,7 @@ struct dwarf_roots {
 struct elf_file {
 	struct file_cache cache;
 	int root_fd;
-	bool is_debug; /* its segments and its type mean nothing */
+	bool is_debug; /* a separate debug file, whose segments are ignored */
 	Elf *elf;
 	struct elf_facts facts;
 	char *path;
@@ -82,7 +82,7 @@ struct elf_file {
 	} go;
 
 	struct range_index by_symbol, by_frame, ifuncs;
-	struct lookup by_name, imports, exports, defines; /* the answers given so far */
+	struct lookup by_name, imports, exports, defines; /* caches of look-ups by name */
 	struct name_index function_names, export_names;
 
 	struct {

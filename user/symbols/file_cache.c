@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 static constexpr uint64_t CHUNK = 16 << 10;
-/* A sparse file can claim tables of any size at no cost to its author. */
+/* A sparse file can declare huge tables without using any disk space. */
 static constexpr uint64_t LARGEST_READ = 1 << 30;
 
 static bool reserve(struct file_cache *cache)
@@ -28,7 +28,7 @@ static bool load(struct file_cache *cache, uint64_t first_chunk, uint64_t end_ch
 {
 	uint64_t at = first_chunk * CHUNK, end = MIN(end_chunk * CHUNK, cache->size);
 
-	/* Only an economy: one call in place of a fault for each page. */
+	/* An optimisation: one system call in place of a fault for each page. */
 	madvise(cache->bytes + at, end - at, MADV_POPULATE_WRITE);
 	while (at < end) {
 		ssize_t got = pread(cache->fd, cache->bytes + at, end - at, at);

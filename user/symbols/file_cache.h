@@ -1,6 +1,6 @@
 /*
- * A private copy of a file, read instance by instance as it is asked for. Unlike a mapping, it
- * neither faults nor changes when the file is cut short or rewritten.
+ * A private copy of a file, filled on demand. Unlike an mmap of the file, it neither raises SIGBUS
+ * nor changes when the file is truncated or rewritten.
  */
 #pragma once
 

@@ -54,7 +54,7 @@ static uint64_t x86_target(struct elf_file *file, uint64_t address, const uint8_
 		return x86_through_stub(file, address + 5 + word_at(code + 1));
 	if (left >= 6 && code[0] == 0xff && (code[1] == 0x15 || code[1] == 0x25))
 		return function_of_slot(file, address + 6 + word_at(code + 2));
-	/* A short jump is too easily spelt by chance, except as the last instruction. */
+	/* Two bytes too easily look like a short jump, so only the last instruction counts. */
 	return left == 2 && code[0] == 0xeb ? address + 2 + (int8_t)code[1] : 0;
 }
 

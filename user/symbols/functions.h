@@ -3,7 +3,7 @@
 
 #include "symbols/elf_private.h"
 
-/* Drops the indexes; the next question builds them anew. */
+/* Frees the indexes; the next look-up builds them again. */
 void functions_free_indexes(struct elf_file *file);
 
 /* The best known name of the IFUNC that has this resolver, or NULL. */

@@ -16,7 +16,7 @@ enum role {
 	ROLE_OUTERMOST,
 	ROLE_UNDESCRIBED, /* the table does not follow what it does to the stack pointer */
 	ROLE_SWITCHING,	  /* the same, and it may move to the thread's own stack */
-	ROLE_INJECTED,	  /* a signal handler makes up the calls to it */
+	ROLE_INJECTED,	  /* a signal handler fakes the call to it */
 };
 
 /* The functions of which the flags do not tell enough. */
@@ -60,7 +60,7 @@ static struct unwind_rule rule_of(enum machine machine, enum role role, uint32_t
 
 	if (role == ROLE_OUTERMOST)
 		return (struct unwind_rule){.kind = RULE_OUTERMOST};
-	/* On arm64 a made-up call also has a frame that the table does not show. */
+	/* On arm64 such a faked call also has a frame that the table does not show. */
 	if (frame_size > INT32_MAX - WORD || (role == ROLE_INJECTED && machine == MACHINE_ARM64))
 		return (struct unwind_rule){.kind = RULE_UNKNOWN};
 	/* Go saves no register for its caller, and no frame beyond its own would need one. */

@@ -39,7 +39,9 @@ static int learn_rows(struct search *search)
 			if (lookup_set(&search->by_address, &begin->address, sizeof(uint64_t), row))
 				return -ENOMEM;
 	}
-	/* This ties copies to an alias, and to a function that DWARF gives no symbol for. */
+	/*
+	 * Matching by address also covers aliases, and functions whose DWARF has no linkage name.
+	 */
 	ARRAY_EACH(body, &search->index->bodies)
 		if (lookup_find(&search->by_address, &body->function, sizeof(uint64_t), &row) &&
 		    !search->matches->all.items[row].extra)

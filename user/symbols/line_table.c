@@ -74,8 +74,8 @@ static bool read_row(Dwarf_Lines *lines, size_t index, struct row *row)
 int line_table_read(Dwarf_Die *root, const struct region_spec *spec, struct line_code *code)
 {
 	uint32_t lowest = UINT32_MAX;
-	uint64_t open_from =
-		0; /* the end of the last row in range, while only line 0 has followed */
+	/* The end of the last row in the range, while only line 0 has followed. */
+	uint64_t open_from = 0;
 	Dwarf_Lines *lines;
 	struct row row;
 	size_t count;
@@ -99,7 +99,9 @@ int line_table_read(Dwarf_Die *root, const struct region_spec *spec, struct line
 			code->first.all.count = 0;
 			code->path = row.path;
 		}
-		/* Code of no line belongs to the range if the range is on both sides of it. */
+		/*
+		 * Instructions with line 0 belong to the range if they lie between two rows of it.
+		 */
 		if (range_set_add(&code->all, open_from ?: row.start, row.end) ||
 		    (line == lowest && range_set_add(&code->first, row.start, row.end)))
 			return -ENOMEM;

@@ -24,8 +24,8 @@ void match_free(struct region_match *match);
 int match_set_text(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /*
- * Adds an instance, and empties `ranges`. Units that each compiled one inline function all describe
- * the copy that the linker kept, so an instance that is in `seen` is left out.
+ * Adds an instance, and empties `ranges`. Every unit that compiled an inline function describes the
+ * one copy that the linker kept, so ranges that are already in `seen` are skipped.
  */
 int match_add_instance(struct region_match *match, struct lookup *seen, uint64_t function,
 		       struct range_set *ranges, const char *where);

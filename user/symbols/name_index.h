@@ -1,6 +1,6 @@
 /*
- * Symbols sorted by name. A scan of a table takes microseconds, so the first questions are
- * answered by scans, and an index is built only for a caller that keeps asking.
+ * Symbols sorted by name. A linear scan of a symbol table takes microseconds, so the index is built
+ * only after many look-ups.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct name_index {
 	bool is_built;
 };
 
-/* Counts a question. True once, when the caller should fill `all` and finish it. */
+/* Counts a look-up. Returns true once, when the caller should fill `all` and finish it. */
 bool name_index_is_due(struct name_index *index);
 
 /* With `status` set, the index is given up, and scans go on. */

@@ -134,7 +134,7 @@ static bool is_match(const struct name_pattern *pattern, const char *text)
 	       (pattern->glob && fnmatch(pattern->glob, text, 0) == 0);
 }
 
-/* Tries the form in the scratch buffer, and then with less and less of it. */
+/* Tries the name in the scratch buffer, then without ABI tags, then without a final const. */
 static bool form_matches(const struct name_pattern *pattern)
 {
 	char *text = pattern->scratch->text, *parenthesis;
@@ -195,7 +195,7 @@ bool name_pattern_matches(const struct name_pattern *pattern, const char *symbol
 		return true;
 	if (!symbol_is_mangled(symbol) || symbol_is_mangled(pattern->text))
 		return stem_matches(pattern, symbol);
-	/* Without a signature of its own, a glob is not held against parameter types. */
+	/* A glob with no parameter list of its own is not matched against parameter types. */
 	if (strchr(pattern->text, '(') &&
 	    (has_matching_form(pattern, symbol, false, FORM_FULL) ||
 	     has_matching_form(pattern, symbol, false, FORM_NO_RETURN)))

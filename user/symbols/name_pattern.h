@@ -1,4 +1,4 @@
-/* A function's name or a glob, as the user wrote it, to be held against symbols. */
+/* A function's name or a glob, as the user wrote it, to be matched against symbols. */
 #pragma once
 
 #include "symbols/symbol_name.h"
@@ -6,7 +6,7 @@
 struct name_pattern {
 	char *text;	     /* without the version and the spaces that mean nothing */
 	char *glob;	     /* for fnmatch; NULL if the text is a plain name */
-	char *needle;	     /* every symbol that matches holds this; it may be empty */
+	char *needle;	     /* a substring of every symbol that matches; may be empty */
 	const char *version; /* optional: V of name@V, borrowed from the caller's text */
 	struct name *scratch;
 };

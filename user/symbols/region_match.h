@@ -20,7 +20,10 @@ struct code_point {
 
 typedef ARRAY(struct code_point) code_points;
 
-/* Source lines or one inlined copy, inside the function that starts at `function`. */
+/*
+ * The address ranges of one instance of a region: one inlined copy of a function, or one compiled
+ * copy of some source lines. It lies in the function that starts at `function`.
+ */
 struct address_ranges {
 	uint64_t function;
 	ARRAY(struct code_range) ranges; /* the instructions that belong to it */
@@ -70,5 +73,8 @@ void region_matches_free(struct region_matches *matches);
 int region_match_suggest(struct elf_file *file, const struct region_spec *spec,
 			 struct near_names *near);
 
-/* Why the file may hide a region of this kind, to follow its name: "is stripped, ...". Or NULL. */
+/*
+ * Why a region of this kind may not be found in the file, worded to follow its name: "is stripped,
+ * ...". Or NULL.
+ */
 const char *region_match_obstacle(struct elf_file *file, enum region_kind kind);

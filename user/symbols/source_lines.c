@@ -24,7 +24,7 @@ struct search {
 	struct region_match match;
 	bool names_source;
 	struct lookup seen;
-	/* Of the first instance, which the others must agree with. */
+	/* From the first instance. All others must come from the same file and function. */
 	char path[PATH_MAX];
 	uint64_t declared_at;
 	const char *function_name;

@@ -53,7 +53,7 @@ static bool is_match(const struct name_pattern *pattern, const struct origin *or
 			     : strcasecmp(pattern->text, text) == 0;
 }
 
-/* Finding a function's scopes takes a walk through its unit, so few may get that far. */
+/* A cheap filter, since finding a function's enclosing scopes takes a walk through its unit. */
 static bool could_match(const struct name_pattern *pattern, const struct origin *origin)
 {
 	size_t length = strcspn(origin->name, "<");

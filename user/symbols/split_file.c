@@ -103,7 +103,7 @@ int split_file_read(struct split_file *file, int fd, const char *path, uint64_t 
 	return status;
 }
 
-/* Narrows each section to the unit's share of it. */
+/* Narrows each section of a package to the part that belongs to one unit. */
 static int find_shares(const struct split_file *file, uint64_t id, struct split_bytes *shares)
 {
 	const struct index_header *header = (const void *)file->sections[SPLIT_INDEX].bytes;
@@ -132,8 +132,9 @@ static int find_shares(const struct split_file *file, uint64_t id, struct split_
 }
 
 /*
- * The units of a package share their strings, and a copy of all for each would take quadratic
- * room. Returns the size of this unit's, and with `parts` copies and renumbers them.
+ * The units of a package share one string table, and to copy all of it for each unit would take
+ * quadratic memory. Returns the size of this unit's strings. With `parts`, also copies them and
+ * rewrites their offsets.
  */
 static uint64_t gather_strings(const struct split_file *file, const struct split_bytes *offsets,
 			       const struct dwarf_part *parts, uint64_t room)

@@ -22,7 +22,7 @@ struct split_file {
 	struct lookup rows; /* a unit's ID -> its row in the index */
 };
 
-/* Takes over `fd`. Both functions take the memory that they use from *room. */
+/* Takes over `fd`. Both functions subtract the memory that they use from the allowance *room. */
 int split_file_read(struct split_file *file, int fd, const char *path, uint64_t *room,
 		    struct error *error);
 

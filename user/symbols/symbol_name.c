@@ -61,7 +61,8 @@ bool symbol_is_mangled(const char *symbol)
 
 int symbol_variant(const char *symbol)
 {
-	/* These two keep arrays on the stack that grow with the symbol, with no limit of their own.
+	/*
+	 * These libiberty functions use stack in proportion to the symbol's length, with no limit.
 	 */
 	if (strncmp(symbol, "_Z", 2) != 0 || strlen(symbol) > DEMANGLE_RECURSION_LIMIT / 2)
 		return 0;
@@ -73,7 +74,10 @@ struct printer {
 	jmp_buf too_long;
 };
 
-/* A short symbol can stand for an exponentially long name, and only a jump stops the printing. */
+/*
+ * A short symbol can demangle to an exponentially long name. The demangler has no way to be
+ * stopped, so this leaves it by longjmp.
+ */
 static void print(const char *text, size_t length, void *context)
 {
 	struct printer *printer = context;

@@ -62,7 +62,6 @@ static bool next_of_table(struct symbol_walk *walk, struct symbol *symbol)
 		*symbol = (struct symbol){
 			.name = name,
 			.range = {entry->st_value, entry->st_size},
-
 			.is_ifunc = type == STT_GNU_IFUNC,
 			.is_global = ELF64_ST_BIND(entry->st_info) != STB_LOCAL,
 		};

@@ -10,7 +10,7 @@ struct unwind_row {
 	struct unwind_rule rule;
 	/* No table describes the code. `rule` applies if none is derived from the instructions. */
 	bool is_undescribed;
-	/* A whole function with one rule. Assembly may have left its frame out of the table. */
+	/* One rule covers the whole function, as when assembly has no CFI for its pushes. */
 	bool may_omit_frame;
 };
 

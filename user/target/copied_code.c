@@ -119,7 +119,10 @@ static int scan_area(struct scan *scan, const struct mapped_area *area)
 	bool is_loaded = area->file.inode && (uses_of(scan, area->file) & AS_DATA);
 	int status = 0;
 
-	/* Compiled code is much alike, and has its own breakpoints and a debugger's. */
+	/*
+	 * In a loaded file a short match proves nothing: code repeats, and the breakpoint may be
+	 * its own or a debugger's.
+	 */
 	scan->loose_trap = is_loaded ? 0 : scan->search->trap;
 	for (uint64_t at = area->start; !status && at < area->end; at += BLOCK_SIZE)
 		status = ++scan->blocks > BLOCK_LIMIT ? -E2BIG : scan_block(scan, area, at);

@@ -1,5 +1,4 @@
-/* Finds the copies that a process has made of probed code, and takes the breakpoints out of them.
- */
+/* Finds the copies that a process has made of probed code, and removes their breakpoints. */
 #pragma once
 
 #include "target/code_patterns.h"

@@ -14,7 +14,10 @@ struct file_watch {
 
 void file_watch_start(struct file_watch *watch, int fd);
 
-/* Until the release a writer waits in open(), and the tool gets SIGURG. False if that fails. */
+/*
+ * Takes a read lease: until it is released, a writer blocks in open() and the tool gets SIGURG.
+ * False if that fails.
+ */
 bool file_watch_guard(struct file_watch *watch);
 void file_watch_release(struct file_watch *watch);
 

@@ -94,7 +94,7 @@ static bool from_importers(const struct question *question, uint64_t *address)
 	return false;
 }
 
-/* glibc chooses by the processor and by this variable alone. */
+/* glibc's choice of implementation depends only on the CPU and on this variable. */
 static bool has_our_tunables(pid_t task)
 {
 	static const char PREFIX[] = "GLIBC_TUNABLES=";

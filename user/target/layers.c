@@ -20,7 +20,7 @@ static void unescape(char *text)
 		}
 }
 
-/* Where the overlay's top is in the path depends on who looks, so each ending is tried. */
+/* The path may start above the overlay's mount point, so each suffix of it is tried. */
 static int open_in_layer(const char *layer, const char *path,
 			 bool (*is_wanted)(void *context, int fd), void *context)
 {

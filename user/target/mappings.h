@@ -29,7 +29,7 @@ void mappings_free(struct mappings *mappings);
 /* The first of `files` with that path, or NULL. Deleted files and memfds can share one. */
 const struct mapping *mappings_find_path(const struct mappings *mappings, const char *path);
 
-/* Whether it is a kernel thread. */
+/* By the flags in /proc/PID/stat. */
 bool process_is_kernel_thread(pid_t pid);
 
 /* Fails if /proc was mounted for another PID namespace, and so shows other processes. */

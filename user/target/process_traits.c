@@ -8,6 +8,7 @@ enum {
 	SPAWNS = PROCESS_FORKS | PROCESS_LOADS_CODE
 };
 
+/* A process may have these traits if one of its files uses the symbol. */
 static const struct {
 	const char *symbol;
 	unsigned traits;

@@ -1,6 +1,6 @@
 /*
- * Holds the command's new processes and libraries with ptrace until they are probed. A parent does
- * not see these stops, and the kernel ends them if the tool dies.
+ * Stops the command with ptrace when it starts a process or loads a library, until that is probed.
+ * A parent does not see these stops, and the kernel ends them if the tool dies.
  */
 #pragma once
 
@@ -33,7 +33,7 @@ int ptrace_stop_seize_process(pid_t pid);
 /* Takes the next change of a child or a traced thread. False if there is none. */
 bool ptrace_stop_next_event(struct child_event *event);
 
-/* Whether the signal came from the kernel, as the one does that asks for a hold. */
+/* Whether the signal came from the kernel, as does the one that BPF sends to ask for a stop. */
 bool ptrace_stop_signal_is_from_kernel(const struct child_event *event);
 
 enum resumption {
@@ -53,5 +53,5 @@ enum interruption {
 /* Makes one thread stop before it next runs in user mode. */
 enum interruption ptrace_stop_interrupt(pid_t tid);
 
-/* Lets an INTERRUPTED_UNTRACED thread go on. If it has ended instead, `reaps` it. */
+/* Resumes an INTERRUPTED_UNTRACED thread. If it has exited instead and `reaps` is set, reaps it. */
 void ptrace_stop_release(pid_t tid, bool reaps);
