@@ -3,7 +3,7 @@
  * The programs of `regionstat profile`. This object is given the maps of regionstat.bpf.c, from
  * which it learns which threads are targets, and in which regions they are.
  */
-#include "bpf/profile_faults.h"
+#include "bpf/stacks/faults.h"
 
 /* The wait that a thread last began. */
 struct wait {
@@ -44,7 +44,7 @@ int on_leaving_cpu(const __u64 *arguments)
 		return 0;
 	}
 	end_wait(wait, thread);
-	if (thread->held || !counted_thread(task))
+	if (thread->in_ptrace_stop || !counted_thread(task))
 		return 0;
 	recording = start_recording(thread, false);
 	REQUIRE(recording);

@@ -68,7 +68,7 @@ enum {
 	CODE_FIRST_FILE
 };
 
-struct code_place {
+struct code_location {
 	__u32 file, offset; /* in the file; of a caller, within its call instruction */
 };
 
@@ -92,14 +92,14 @@ struct rule_block {
 	} rows[RULE_BLOCK_ROWS];
 };
 
-enum cut {
-	CUT_NOT,
-	CUT_DEPTH,
-	CUT_NO_TABLE,
-	CUT_RULE,
-	CUT_UNREADABLE,
-	CUT_NO_CODE,
-	CUT_COUNT
+enum truncation {
+	TRUNCATED_NOT,
+	TRUNCATED_DEPTH,
+	TRUNCATED_NO_TABLE,
+	TRUNCATED_RULE,
+	TRUNCATED_UNREADABLE,
+	TRUNCATED_NO_CODE,
+	TRUNCATED_COUNT
 };
 
 enum cause {
@@ -144,12 +144,12 @@ enum {
 
 struct tally_key {
 	__u64 callers; /* a hash of them; 0 if there are none */
-	struct code_place leaf;
+	struct code_location leaf;
 	char comm[16];
 	__u32 memory_file;
 	__s32 doing;
 	__u16 region;
-	__u8 cut, cause, access, memory;
+	__u8 truncation, cause, access, memory;
 	bool has_leaf, is_thinned;
 };
 
@@ -159,7 +159,7 @@ struct profile_tally {
 
 struct callers {
 	__u64 count;
-	struct code_place places[STACK_DEPTH_LIMIT]; /* the innermost first */
+	struct code_location locations[STACK_DEPTH_LIMIT]; /* the innermost first */
 };
 
 _Static_assert(sizeof(struct tally_key) == 48, "no padding in a hashed key");

@@ -1,4 +1,4 @@
-/* The contract between the BPF programs and user space: settings, maps and notices. */
+/* The contract between the BPF programs and user space: settings, maps and events. */
 #pragma once
 
 #include "bpf/buckets.h"
@@ -14,14 +14,14 @@ enum {
 	COMPACT_SITE_LIMIT = 1 << 13,
 	REGION_LIMIT = 1 << 14,
 	ROW_LIMIT = 1 << 16,
-	OWNER_LIMIT = 1 << 16,
+	AGGREGATE_LIMIT = 1 << 16,
 	KEY_LIMIT = 10000, /* values of --split, over all regions */
 	KEY_TEXT_SIZE = 256,
 	SLOWEST_LIMIT = 100,
 	AWAITED_RETURNS_COUNT = 251,
 	CACHE_LINE_MOST = 128,
 	CALL_STACK_SIZE_MOST = 8000, /* to fit an 8 KiB allocation */
-	DRAIN_BATCH = 512,	     /* user space is woken after this many owners have ended */
+	DRAIN_BATCH = 512,	     /* user space is woken after this many aggregates have ended */
 };
 
 enum selector_kind {
@@ -49,14 +49,14 @@ struct settings {
 	bool has_regions, budgeted, by_thread, has_counter_times;
 	bool split, split_string;
 	bool has_markers, light_markers;
-	bool holds_threads; /* the targets are launched, so a thread can wait for a probe */
+	bool can_stop_threads; /* the targets are launched, so a thread can wait for a probe */
 	bool is_compact;    /* the largest maps are smaller, for an agent that always runs */
 };
 
 enum drop {
 	DROP_THREAD,
 	DROP_SKIPPED_THREAD,
-	DROP_OWNER,
+	DROP_AGGREGATE,
 	DROP_TOTALS,
 	DROP_ROW,
 	DROP_STACK,
@@ -71,11 +71,11 @@ enum drop {
 	DROP_COUNT,
 };
 
-enum sweep {
-	SWEEP_IDENTIFY, /* learn the tool's own PID and namespace */
-	SWEEP_ADOPT,	/* start to watch the threads that are selected */
-	SWEEP_FLUSH,	/* add what each thread has used to its owner */
-	SWEEP_FINISH,	/* the same for the last time, with its open calls */
+enum iteration {
+	ITERATE_IDENTIFY, /* learn the tool's own PID and namespace */
+	ITERATE_ADOPT,	/* start to watch the threads that are selected */
+	ITERATE_FLUSH,	/* add what each thread has used to its aggregate */
+	ITERATE_FINISH,	/* the same for the last time, with its open calls */
 };
 
 /*
@@ -84,7 +84,7 @@ enum sweep {
  */
 struct work_totals {
 	__u64 slots[SLOT_LIMIT];
-	__u64 input_bytes, crowding_ns; /* see `struct work` */
+	__u64 input_bytes, skew_ns; /* see `struct work` */
 	__u64 all_cpu_ns;		/* of every target */
 };
 
@@ -93,33 +93,33 @@ struct work_totals {
 /* Shared memory that both sides change while the programs run. */
 struct control {
 	__u32 tool_tgid, tool_level, tool_namespace;
-	__u32 sweep;	  /* enum sweep: what the task iterator does */
-	__u32 sweep_busy; /* threads that it found in mid-probe and left for another pass */
+	__u32 iteration;	  /* enum iteration: what the task iterator does */
+	__u32 busy_threads; /* threads that it found in mid-probe and left for another pass */
 	__u32 adopt_next; /* the tool's next thread or child is a target */
 	__u32 watches_switches;
 	__u32 paused;	     /* no region takes new calls */
 	__u32 finishing;     /* no more threads are adopted */
-	__u32 stranger_seen; /* set with NOTICE_STRANGER, so that it is sent once */
-	__u32 notices_dropped;
+	__u32 has_untraced_hit; /* set with RING_UNTRACED_HIT, so that it is sent once */
+	__u32 events_dropped;
 	__u32 has_too_many_callers; /* some get no answer, so no thread stops for one */
 	__u32 markers_trap, has_adopted_no_tsc;
 	__u64 no_tsc_flag; /* among a thread's flags */
 	/* Odd while some region's calls are not accepted; grows with each change. */
-	__u32 darkness;
+	__u32 sampling_generation;
 	__u32 key_count, has_goroutines;
-	__u32 is_adopting;     /* a target may have threads that no sweep has found yet */
-	__u32 skips_threads;   /* new threads cost too much, and wait for a sweep */
-	__u32 batches_notices; /* notices of processes do not wake user space */
+	__u32 is_adopting;     /* a target may have threads that no task iteration has found yet */
+	__u32 skips_threads;   /* new threads cost too much, and wait for a task iteration */
+	__u32 batches_events; /* events of processes do not wake user space */
 	__u32 new_thread_ns, new_process_ns; /* what the first hit in each costs more */
-	__u64 shared_programs; /* the PROGRAM_BIT of each program that maps system-wide probes */
+	__u64 system_wide_programs; /* the PROGRAM_BIT of each program that maps system-wide probes */
 	__u32 nested_entry_ns, nested_exit_ns; /* what a hit costs more inside another region */
 	__u64 scheduler_clock_ns; /* add it to the scheduler's clock to get ours; 0 until known */
 	__s64 row_copy_room, band_copy_room; /* see contention.h */
 
 	/* Every hit reads the fields above, so those that change often keep off their lines. */
 	char padding[CACHE_LINE_MOST];
-	__u64 owners_ended, stacks_made;
-	__u64 spent_ns, alarm_ns; /* about all hits' cost; NOTICE_ALARM is sent at `alarm_ns` */
+	__u64 aggregates_ended, stacks_made;
+	__u64 spent_ns, alarm_ns; /* about all hits' cost; RING_ALARM is sent at `alarm_ns` */
 	__u64 drops[DROP_COUNT];
 	struct work_totals work;
 };
@@ -188,7 +188,7 @@ static inline __u32 region_counts_index(__u32 per_cpu_regions, __u32 cpu_count, 
 }
 
 /* A process, or a thread with --by thread. Its key is made of its ID and start time. */
-struct owner_totals {
+struct aggregate {
 	__u32 pid, tid; /* in the tool's namespace */
 	__u64 started_ns, cgroup_id;
 	__u64 watched_from_ns, ended_ns;
@@ -221,7 +221,7 @@ enum {
 };
 
 struct row_key {
-	__u64 owner;
+	__u64 aggregate;
 	__u16 region, caller, key;
 	__u8 outcome : 7;
 	bool is_sampled : 1; /* each of its calls stands for many */
@@ -241,7 +241,7 @@ struct row {
 	struct contention contention;
 	__u64 calls;		      /* but completed ones are counted by `buckets` alone */
 	__u64 inverse_min_ns, max_ns; /* the least latency, with its bits flipped */
-	__u64 shaded_ns; /* wall time of calls during which some region was not observed */
+	__u64 partly_sampled_ns; /* wall time of calls during which some region was not observed */
 	struct row_slot {
 		__u64 self, children;
 	} slots[SLOT_LIMIT];
@@ -265,7 +265,7 @@ struct key_value {
 };
 
 struct slow_key {
-	__u32 region, place;
+	__u32 region, index;
 	__u64 wall_ns;
 };
 
@@ -309,25 +309,25 @@ struct cpu_totals {
 	__u64 arrived_pid, arrived_ns; /* the last switch, until the scheduler's clock is known */
 };
 
-enum notice_kind {
-	NOTICE_FORK,
-	NOTICE_EXEC,
-	NOTICE_UNTRACED_EXEC, /* of what may be one of the `shared_programs`; it has no `pid` */
-	NOTICE_MAPPED,	      /* its executable memory changed */
-	NOTICE_LEADER_EXIT,
-	NOTICE_EXIT,
-	NOTICE_SELECTED, /* a running process became a target; a sweep adopts it */
+enum ring_event_kind {
+	RING_FORK,
+	RING_EXEC,
+	RING_UNTRACED_EXEC, /* of what may be one of the `system_wide_programs`; it has no `pid` */
+	RING_MAPPED,	      /* its executable memory changed */
+	RING_LEADER_EXIT,
+	RING_EXIT,
+	RING_SELECTED, /* a running process became a target; a task iteration adopts it */
 	/* The kinds above are of processes. Those below are never batched. */
-	NOTICE_STRANGER, /* a process that is no target hit the site `detail` */
-	NOTICE_NO_TSC, /* it forbids itself the time-stamp counter; `detail` if SIGSTOP has stopped
+	RING_UNTRACED_HIT, /* a process that is no target hit the site `detail` */
+	RING_NO_TSC, /* it forbids itself the time-stamp counter; `detail` if SIGSTOP has stopped
 			  it */
-	NOTICE_CALLER, /* a call needs a return site */
-	NOTICE_IDLE_SITE, /* the return site `detail` is hit often by code that made no call */
-	NOTICE_ALARM,
-	NOTICE_DRAIN,
+	RING_CALLER, /* a call needs a return site */
+	RING_IDLE_SITE, /* the return site `detail` is hit often by code that made no call */
+	RING_ALARM,
+	RING_DRAIN,
 };
 
-struct notice {
+struct ring_event {
 	__u64 time_ns;
 	__u32 kind, pid, tid; /* FORK and EXEC have a `tid` only if the tool holds the thread */
 	/* FORK: the parent. LEADER_EXIT: whether by an exec. MAPPED, CALLER: the signal that makes

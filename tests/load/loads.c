@@ -4,7 +4,7 @@
  */
 #include "base/array.h"
 #include "events/events.h"
-#include "kernel/recorder.h"
+#include "kernel/stack_sampler.h"
 
 #include <stdio.h>
 #include <string.h>

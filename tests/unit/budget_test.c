@@ -120,7 +120,7 @@ static void periodic_work_is_estimated_within_15_percent_or_not_at_all(void **st
 	assert_true(given >= 10);
 }
 
-static void work_that_drowns_in_its_probes_needs_another_gauge(void **state)
+static void work_that_drowns_in_its_probes_needs_another_proxy(void **state)
 {
 	FREED struct world bare = WORLD(.excess = 0.6, .regions = {{.every_ns = 600}});
 	FREED struct world counted = bare, paced = bare, clocked = bare;
@@ -145,7 +145,7 @@ static bool is_known_with_probes_in(int threads)
 	struct stretch window = {
 		.work = {.amounts = {1.5e6, 1.5e6},
 			 .probes_ns = 5e5,
-			 .crowding_ns = threads * probes_ns * probes_ns / (1e6 - probes_ns)},
+			 .skew_ns = threads * probes_ns * probes_ns / (1e6 - probes_ns)},
 		.calls = 500,
 	};
 	struct sampling sampling = {};
@@ -166,9 +166,9 @@ static void threads_that_are_slowed_unevenly_give_no_estimate(void **state)
 
 static void a_mostly_idle_target_is_estimated_by_the_clock(void **state)
 {
-	struct stretch gap = {.work.amounts = {[GAUGE_CPU_TIME] = 1e6, [GAUGE_CLOCK] = 1e8}};
+	struct stretch gap = {.work.amounts = {[PROXY_CPU_TIME] = 1e6, [PROXY_CLOCK] = 1e8}};
 	struct stretch window = {
-		.work = {.amounts = {[GAUGE_CPU_TIME] = 5e5, [GAUGE_CLOCK] = 5e7},
+		.work = {.amounts = {[PROXY_CPU_TIME] = 5e5, [PROXY_CLOCK] = 5e7},
 			 .probes_ns = 1e6,
 			 .emulated_ns = 1e6},
 		.calls = 900,
@@ -210,19 +210,19 @@ static void a_call_in_flight_keeps_its_exits_while_that_is_cheap(void **state)
 {
 	FREED struct world cheap =
 		WORLD(.regions = {{.every_ns = 1000, .busy_until_ns = NS_PER_S}});
-	FREED struct world dear = cheap;
+	FREED struct world expensive = cheap;
 
 	(void)state;
 	while (cheap.regions[0].probing != PROBING_DRAIN)
 		world_run(&cheap, cheap.reading.now_ns + 1);
 	cheap.regions[0].until_ns = cheap.work_ns;
 	world_run(&cheap, REACTION_NS);
-	world_run(&dear, REACTION_NS);
+	world_run(&expensive, REACTION_NS);
 	assert_int_equal(cheap.regions[0].probing, PROBING_DRAIN);
-	assert_int_equal(dear.regions[0].probing, PROBING_OUT);
+	assert_int_equal(expensive.regions[0].probing, PROBING_OUT);
 }
 
-static void hooks_are_charged_first_and_reported_if_they_alone_are_too_dear(void **state)
+static void hooks_are_charged_first_and_reported_if_they_alone_are_too_expensive(void **state)
 {
 	FREED struct world light = WORLD(.hook_share = 0.015, .regions = {{.every_ns = 1000}});
 	FREED struct world heavy = light;
@@ -231,9 +231,9 @@ static void hooks_are_charged_first_and_reported_if_they_alone_are_too_dear(void
 	heavy.hook_share = 0.05;
 	world_run(&light, 10 * NS_PER_S);
 	world_run(&heavy, 3 * NS_PER_S);
-	assert_false(light.hooks_were_too_dear);
+	assert_false(light.hooks_were_too_expensive);
 	assert_true(spent_share(&light) <= 0.02);
-	assert_true(heavy.hooks_were_too_dear);
+	assert_true(heavy.hooks_were_too_expensive);
 }
 
 static void no_window_opens_while_removal_is_backed_up(void **state)
@@ -275,7 +275,7 @@ static void suspending_takes_every_region_out(void **state)
 	world_run(&world, NS_PER_S);
 	budget_suspend(&world.budget);
 	ARRAY_EACH(region, &world.budget.regions)
-		assert_false(probing_is_in(region->probing));
+		assert_false(probing_is_attached(region->probing));
 	world_run(&world, 3 * NS_PER_S);
 	assert_int_equal(world.regions[0].probing, PROBING_EXACT);
 }
@@ -396,12 +396,12 @@ int main(void)
 		cmocka_unit_test(a_region_that_cools_is_exact_again),
 		cmocka_unit_test(calls_of_a_10_us_function_are_estimated_within_5_percent),
 		cmocka_unit_test(periodic_work_is_estimated_within_15_percent_or_not_at_all),
-		cmocka_unit_test(work_that_drowns_in_its_probes_needs_another_gauge),
+		cmocka_unit_test(work_that_drowns_in_its_probes_needs_another_proxy),
 		cmocka_unit_test(threads_that_are_slowed_unevenly_give_no_estimate),
 		cmocka_unit_test(a_mostly_idle_target_is_estimated_by_the_clock),
 		cmocka_unit_test(faults_in_bursts_are_not_scaled),
 		cmocka_unit_test(a_call_in_flight_keeps_its_exits_while_that_is_cheap),
-		cmocka_unit_test(hooks_are_charged_first_and_reported_if_they_alone_are_too_dear),
+		cmocka_unit_test(hooks_are_charged_first_and_reported_if_they_alone_are_too_expensive),
 		cmocka_unit_test(no_window_opens_while_removal_is_backed_up),
 		cmocka_unit_test(slow_removal_lets_regions_in_a_few_at_a_time),
 		cmocka_unit_test(suspending_takes_every_region_out),

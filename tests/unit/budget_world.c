@@ -24,9 +24,9 @@ static void end_stretch(struct world *world)
 	struct work *work = &world->work;
 
 	work->emulated_ns = work->probes_ns;
-	work->crowding_ns = pow(work->probes_ns, 2) / fmax(work->amounts[GAUGE_CPU_TIME], 1);
+	work->skew_ns = pow(work->probes_ns, 2) / fmax(work->amounts[PROXY_CPU_TIME], 1);
 	if (!world->instructions_by_work)
-		work->amounts[GAUGE_INSTRUCTIONS] = NAN;
+		work->amounts[PROXY_INSTRUCTIONS] = NAN;
 	for (size_t i = 0; i < world->count; i++) {
 		struct world_region *region = &world->regions[i];
 
@@ -62,7 +62,7 @@ static void step(struct world *world)
 	}
 	world->reading.tool_ns += moved ? MOVE_COST_NS : STEP_COST_NS;
 	world->alarm_ns = (double)budget->alarm_ns;
-	world->hooks_were_too_dear |= budget->hooks_too_dear;
+	world->hooks_were_too_expensive |= budget->hooks_too_expensive;
 }
 
 static void exec(struct world *world)
@@ -72,7 +72,7 @@ static void exec(struct world *world)
 
 	for (size_t i = 0; i < world->count; i++) {
 		struct world_region *region = &world->regions[i];
-		double paid_ns = probing_is_in(region->probing) ? each_ns : 0;
+		double paid_ns = probing_is_attached(region->probing) ? each_ns : 0;
 
 		region->setup_ns += each_ns;
 		region->spent_ns += paid_ns;
@@ -119,15 +119,15 @@ static void tick(struct world *world)
 	double *amounts = world->work.amounts;
 
 	for (size_t i = 0; i < world->count; i++)
-		if (probing_is_in(world->regions[i].probing))
+		if (probing_is_attached(world->regions[i].probing))
 			slowdown += call_rate(&world->regions[i], world->work_ns) * hit_ns;
 	work_ns = left_ns / slowdown;
-	amounts[GAUGE_CPU_TIME] += left_ns;
-	amounts[GAUGE_CLOCK] += TICK_NS;
+	amounts[PROXY_CPU_TIME] += left_ns;
+	amounts[PROXY_CLOCK] += TICK_NS;
 	for (size_t i = 0; i < world->count; i++) {
 		struct world_region *region = &world->regions[i];
 		double calls = call_rate(region, world->work_ns) * work_ns;
-		double hits = probing_is_in(region->probing) ? calls : 0;
+		double hits = probing_is_attached(region->probing) ? calls : 0;
 		double seen = probing_accepts(region->probing) ? calls : 0;
 
 		region->calls += calls;
@@ -137,10 +137,10 @@ static void tick(struct world *world)
 		region->spent_ns += hits * hit_ns;
 		world->alarm_ns -= hits * hit_ns;
 		world->work.probes_ns += hits * world->probe_ns;
-		amounts[GAUGE_CPU_TIME] -= hits * world->probe_ns;
+		amounts[PROXY_CPU_TIME] -= hits * world->probe_ns;
 	}
-	amounts[GAUGE_INSTRUCTIONS] += work_ns * world->instructions_by_work;
-	amounts[GAUGE_INPUT] += work_ns * world->input_by_work + TICK_NS * world->input_by_clock;
+	amounts[PROXY_INSTRUCTIONS] += work_ns * world->instructions_by_work;
+	amounts[PROXY_INPUT] += work_ns * world->input_by_work + TICK_NS * world->input_by_clock;
 	world->work_ns += work_ns;
 	world->lost_ns += TICK_NS - work_ns;
 	world->reading.hooks_ns += (uint64_t)(TICK_NS * world->hook_share);

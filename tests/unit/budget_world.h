@@ -44,7 +44,7 @@ struct world {
 	double work_ns, lost_ns, alarm_ns;
 	double next_exec_ns, stall_ns; /* of work; what is left of the last exec's breakpoints */
 	unsigned execs, batched_execs, unread_execs;
-	bool hooks_were_too_dear;
+	bool hooks_were_too_expensive;
 };
 
 /* Runs it on, until this time. Fill in the fields above `budget` before the first call. */

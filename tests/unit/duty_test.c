@@ -23,7 +23,7 @@ static struct outcome simulate(double cost)
 
 	duty_start(&duty, now_ns);
 	while ((double)now_ns < MINUTE_NS) {
-		double in_ns = duty.is_in ? (double)(duty.wake_ns - now_ns) : 0;
+		double in_ns = duty.is_attached ? (double)(duty.wake_ns - now_ns) : 0;
 
 		spent_ns += cost * in_ns;
 		seen_ns += (double)duty.weight * in_ns;

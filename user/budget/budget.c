@@ -142,7 +142,7 @@ static double settle(struct budget *budget, const struct budget_reading *reading
 	budget->hook_debt_ns =
 		MAX(budget->hook_debt_ns + (double)hooks_ns - whole_rate * elapsed, 0);
 	if (budget->hook_debt_ns > whole_rate * HOOK_GRACE_NS) {
-		budget->hooks_too_dear = true;
+		budget->hooks_too_expensive = true;
 		budget->hook_debt_ns = budget->hook_rate = 0;
 		budget->next_window_ns = reading->now_ns;
 	}
@@ -152,7 +152,7 @@ static double settle(struct budget *budget, const struct budget_reading *reading
 	return probes;
 }
 
-/* Samples the dearest exact regions, until the others fit their part of the budget. */
+/* Samples the most expensive exact regions, until the others fit their part of the budget. */
 static void demote(struct budget *budget)
 {
 	double room = allowed_rate(budget) * FOR_EXACT, low = 0,
@@ -215,7 +215,7 @@ static void admit(struct budget *budget)
 }
 
 /*
- * A window's length and the gap after it follow the peak rate, and not what this window finds.
+ * A window's length and the off period after it follow the peak rate, and not what this window finds.
  * Otherwise the windows would dwell in a program's cheap phases, and undercount.
  */
 static void open_window(struct budget *budget)
@@ -255,7 +255,7 @@ static void close_window(struct budget *budget)
 	uint64_t now_ns = budget->last.now_ns;
 	double length = (double)MAX(now_ns - budget->window_from_ns, 1);
 	double room = allowed_rate(budget) * TO_RETURN - exact_rate(budget, INFINITY);
-	/* The dear regions slow the target, which makes the others look cheaper than they are. */
+	/* The expensive regions slow the target, which makes the others look cheaper than they are. */
 	double speed = MAX(1 - budget->window_cost_ns / length / budget->last.cpus, 0.001);
 
 	ARRAY_EACH(region, &budget->regions) {
@@ -327,7 +327,7 @@ static void sample(struct budget *budget, double probes_ns)
 
 static void plan_wake(struct budget *budget, bool began_to_drain)
 {
-	/* Hooks raise no alarm, so they are looked at sooner while they are new or too dear. */
+	/* Hooks raise no alarm, so they are looked at sooner while they are new or too expensive. */
 	bool watches_hooks =
 		budget->hook_debt_ns > 0 || budget->last.now_ns < budget->started_ns + IDLE_NS;
 	uint64_t now_ns = budget->last.now_ns,

@@ -1,7 +1,7 @@
 /*
  * Hit rates -> which regions stay probed. Pure logic: no clock, no kernel.
  *
- * Regions are exact until their probes cost too much. The dearest ones are then sampled: they go
+ * Regions are exact until their probes cost too much. The most expensive ones are then sampled: they go
  * in together for short windows at random times. After a window a region drains, which means that
  * it takes no new calls but keeps its exits, so that long calls end in view.
  */
@@ -31,7 +31,7 @@ struct budget_region {
 	uint64_t stepped_setup_ns;
 	double setup_rate;     /* over the last second or so */
 	double peak_rate;      /* cost for each ns, in recent windows */
-	uint64_t hot_until_ns; /* when it last looked too dear to be exact */
+	uint64_t hot_until_ns; /* when it last looked too expensive to be exact */
 };
 
 /* Running totals, and the target's state. */
@@ -51,7 +51,7 @@ struct budget {
 	/* Each step's results, with the regions' `probing`. */
 	uint64_t wake_ns;    /* step again at this time, */
 	uint64_t alarm_ns;   /* or when the probes have cost this much more */
-	bool hooks_too_dear; /* until the caller has dropped some, and clears it */
+	bool hooks_too_expensive; /* until the caller has dropped some, and clears it */
 	bool is_pressed;     /* hot probes are in, and the next step is soon */
 
 	/* Private. */
@@ -90,7 +90,7 @@ static inline bool probing_accepts(enum probing probing)
 	return probing == PROBING_EXACT || probing == PROBING_WINDOW;
 }
 
-static inline bool probing_is_in(enum probing probing)
+static inline bool probing_is_attached(enum probing probing)
 {
 	return probing_accepts(probing) || probing == PROBING_DRAIN;
 }

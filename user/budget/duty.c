@@ -11,7 +11,7 @@ static constexpr double WEIGHT_LIMIT = 250;
 
 void duty_start(struct duty *duty, uint64_t now_ns)
 {
-	*duty = (struct duty){.is_in = true,
+	*duty = (struct duty){.is_attached = true,
 			      .weight = 1,
 			      .wake_ns = now_ns + CALM_NS,
 			      .last_ns = now_ns,
@@ -26,16 +26,16 @@ void duty_step(struct duty *duty, uint64_t now_ns, double spent_ns, double rate)
 	duty->balance_ns = fmin(duty->balance_ns + rate * elapsed_ns, rate * SAVINGS_NS) - cost_ns;
 	duty->last_ns = now_ns;
 	duty->spent_ns = spent_ns;
-	if (!duty->is_in) {
-		duty->is_in = true;
+	if (!duty->is_attached) {
+		duty->is_attached = true;
 		duty->wake_ns = now_ns + SLICE_NS;
 		return;
 	}
-	/* The next slice stands for the gap before it too, which this slice's rate has set. */
+	/* The next slice stands for the off period before it too, which this slice's rate has set. */
 	duty->weight =
 		duty->balance_ns < 0
 			? (uint64_t)fmin(fmax(ceil(cost_ns / elapsed_ns / rate), 1), WEIGHT_LIMIT)
 			: 1;
-	duty->is_in = duty->weight == 1;
-	duty->wake_ns = now_ns + (duty->is_in ? CALM_NS : (duty->weight - 1) * SLICE_NS);
+	duty->is_attached = duty->weight == 1;
+	duty->wake_ns = now_ns + (duty->is_attached ? CALM_NS : (duty->weight - 1) * SLICE_NS);
 }

@@ -8,7 +8,7 @@
 
 struct duty {
 	/* Each step's results. */
-	bool is_in;
+	bool is_attached;
 	uint64_t weight; /* how many slices the one that begins stands for */
 	uint64_t wake_ns;
 

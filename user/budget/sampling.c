@@ -26,15 +26,15 @@ enum {
 	WINDOWS_LEAST = 3
 };
 
-static double amount_of(const struct work *work, enum gauge gauge)
+static double amount_of(const struct work *work, enum work_proxy proxy)
 {
 	/* A target that is never idle loses all that the probes cost, and one with time to spare
 	 * none. */
-	if (gauge == GAUGE_CLOCK)
-		return work->amounts[gauge] - CLOCK_LOSS * work->probes_ns;
-	if (gauge != GAUGE_CPU_TIME)
-		return work->amounts[gauge];
-	return work->amounts[gauge] - EMULATED_EXCESS * work->emulated_ns -
+	if (proxy == PROXY_CLOCK)
+		return work->amounts[proxy] - CLOCK_LOSS * work->probes_ns;
+	if (proxy != PROXY_CPU_TIME)
+		return work->amounts[proxy];
+	return work->amounts[proxy] - EMULATED_EXCESS * work->emulated_ns -
 	       STEPPED_EXCESS * (work->probes_ns - work->emulated_ns);
 }
 
@@ -63,8 +63,8 @@ static void fill_series(struct series *series, const struct filling *filling)
 
 	series->step = filling->has_rate ? rate - series->rate : 0;
 	series->rate = rate;
-	series->filled += filling->gap * rate;
-	series->variance += pow(filling->gap * series->step, 2) / 2;
+	series->filled += filling->off_work * rate;
+	series->variance += pow(filling->off_work * series->step, 2) / 2;
 	series->seen = 0;
 }
 
@@ -78,11 +78,11 @@ static void fill_gap(struct filling *filling, double usual_work)
 	fill_series(&filling->calls, filling);
 	fill_series(&filling->wall_ns, filling);
 	fill_series(&filling->faults, filling);
-	period->filled_calls += filling->gap * filling->calls.rate;
+	period->filled_calls += filling->off_work * filling->calls.rate;
 	filling->has_rate = true;
 	filling->windows++;
-	filling->gaps_squared += pow(filling->gap, 2);
-	filling->gap = filling->seen_work = 0;
+	filling->off_work_squared += pow(filling->off_work, 2);
+	filling->off_work = filling->seen_work = 0;
 }
 
 /*
@@ -91,11 +91,11 @@ static void fill_gap(struct filling *filling, double usual_work)
  */
 static void add_skew(struct sampling *sampling, const struct work *work)
 {
-	double work_ns = work->amounts[GAUGE_CPU_TIME];
-	double pooled_ns = work_ns > 0 ? fmin(pow(work->probes_ns, 2) / work_ns, work->crowding_ns)
-				       : work->crowding_ns;
+	double work_ns = work->amounts[PROXY_CPU_TIME];
+	double pooled_ns = work_ns > 0 ? fmin(pow(work->probes_ns, 2) / work_ns, work->skew_ns)
+				       : work->skew_ns;
 
-	sampling->skew_ns += work->crowding_ns - pooled_ns;
+	sampling->skew_ns += work->skew_ns - pooled_ns;
 	sampling->unslowed_ns += work->probes_ns + pooled_ns;
 }
 
@@ -109,19 +109,19 @@ void sampling_add(struct sampling *sampling, enum probing probing, const struct 
 	enum stretch_kind kind = KINDS[probing];
 	struct stretch *sum = &sampling->sums[kind];
 
-	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
-		struct filling *filling = &sampling->fillings[gauge];
+	for (enum work_proxy proxy = 0; proxy < PROXY_COUNT; proxy++) {
+		struct filling *filling = &sampling->fillings[proxy];
 
 		if (kind == STRETCH_UNSEEN)
-			filling->gap += amount_of(&stretch->work, gauge);
+			filling->off_work += amount_of(&stretch->work, proxy);
 		if (kind == STRETCH_WINDOW) {
-			filling->seen_work += amount_of(&stretch->work, gauge);
+			filling->seen_work += amount_of(&stretch->work, proxy);
 			filling->calls.seen += stretch->calls;
 			filling->wall_ns.seen += stretch->wall_ns;
 			filling->faults.seen += stretch->faults;
-			fill_gap(filling, amount_of(&sum->work, gauge) / fmax(filling->windows, 1));
+			fill_gap(filling, amount_of(&sum->work, proxy) / fmax(filling->windows, 1));
 		}
-		sum->work.amounts[gauge] += stretch->work.amounts[gauge];
+		sum->work.amounts[proxy] += stretch->work.amounts[proxy];
 	}
 	sum->work.probes_ns += stretch->work.probes_ns;
 	sum->work.setup_ns += stretch->work.setup_ns;
@@ -140,52 +140,52 @@ void sampling_add(struct sampling *sampling, enum probing probing, const struct 
  */
 static bool input_paces_work(const struct work *seen, const struct work *unseen)
 {
-	double work_ns = seen->amounts[GAUGE_INPUT] * unseen->amounts[GAUGE_CPU_TIME] /
-			 unseen->amounts[GAUGE_INPUT];
-	double cost = 1 + (seen->amounts[GAUGE_CPU_TIME] - work_ns) / seen->probes_ns;
+	double work_ns = seen->amounts[PROXY_INPUT] * unseen->amounts[PROXY_CPU_TIME] /
+			 unseen->amounts[PROXY_INPUT];
+	double cost = 1 + (seen->amounts[PROXY_CPU_TIME] - work_ns) / seen->probes_ns;
 
 	return cost >= COST_LEAST && cost <= COST_MOST;
 }
 
-static double bias_of(const struct sampling *sampling, enum gauge gauge)
+static double bias_of(const struct sampling *sampling, enum work_proxy proxy)
 {
 	const struct work *seen = &sampling->sums[STRETCH_WINDOW].work;
 	const struct work *unseen = &sampling->sums[STRETCH_UNSEEN].work;
 
-	if (!(amount_of(seen, gauge) > 0 && amount_of(unseen, gauge) > 0))
+	if (!(amount_of(seen, proxy) > 0 && amount_of(unseen, proxy) > 0))
 		return INFINITY;
-	if (gauge == GAUGE_CPU_TIME)
+	if (proxy == PROXY_CPU_TIME)
 		return hypot(EMULATED_DOUBT * seen->emulated_ns,
 			     STEPPED_DOUBT * (seen->probes_ns - seen->emulated_ns)) /
-		       amount_of(seen, gauge);
-	if (gauge == GAUGE_CLOCK)
-		return CLOCK_LOSS * seen->probes_ns / amount_of(seen, gauge);
-	if (gauge == GAUGE_INPUT)
+		       amount_of(seen, proxy);
+	if (proxy == PROXY_CLOCK)
+		return CLOCK_LOSS * seen->probes_ns / amount_of(seen, proxy);
+	if (proxy == PROXY_INPUT)
 		return input_paces_work(seen, unseen) ? INPUT_DOUBT : INFINITY;
 	return 0;
 }
 
-/* With the last gap, which no window has followed yet. */
+/* With the last off period, which no window has followed yet. */
 static double in_gaps(const struct filling *filling, const struct series *series)
 {
-	return series->filled + filling->gap * series->rate;
+	return series->filled + filling->off_work * series->rate;
 }
 
 /* The standard error of that, as a share of it. */
 static double scatter_of(const struct filling *filling, const struct series *series)
 {
-	return sqrt(series->variance + pow(filling->gap * series->step, 2) / 2) /
+	return sqrt(series->variance + pow(filling->off_work * series->step, 2) / 2) /
 	       in_gaps(filling, series);
 }
 
-/* The relative error of the calls in the gaps: at 95%, and with its bias. */
-static double error_of(const struct sampling *sampling, enum gauge gauge)
+/* The relative error of the calls in the off periods: at 95%, and with its bias. */
+static double error_of(const struct sampling *sampling, enum work_proxy proxy)
 {
-	const struct filling *filling = &sampling->fillings[gauge];
+	const struct filling *filling = &sampling->fillings[proxy];
 	const struct work *seen = &sampling->sums[STRETCH_WINDOW].work;
-	/* One long gap rests on one window, however many others there are. */
-	double weight = pow(amount_of(&sampling->sums[STRETCH_UNSEEN].work, gauge), 2) /
-			(filling->gaps_squared + pow(filling->gap, 2));
+	/* One long off period rests on one window, however many others there are. */
+	double weight = pow(amount_of(&sampling->sums[STRETCH_UNSEEN].work, proxy), 2) /
+			(filling->off_work_squared + pow(filling->off_work, 2));
 	double student = 1.96 + 5 / (fmin(filling->windows, weight) - 1);
 	double scatter = scatter_of(filling, &filling->calls), dwelling, error;
 
@@ -194,27 +194,27 @@ static double error_of(const struct sampling *sampling, enum gauge gauge)
 		return INFINITY;
 	/* Phases as short as a window make it dwell in the slowed ones, and show as large steps. */
 	dwelling = fmin(scatter * scatter * filling->windows, 1) / 2 * seen->probes_ns /
-		   fmax(seen->probes_ns + seen->amounts[GAUGE_CPU_TIME], 1);
-	error = hypot(student * scatter, bias_of(sampling, gauge));
+		   fmax(seen->probes_ns + seen->amounts[PROXY_CPU_TIME], 1);
+	error = hypot(student * scatter, bias_of(sampling, proxy));
 	/* Breakpoints hold up new processes by a time that is only roughly known. */
 	error += seen->setup_ns /
-		 fmax(amount_of(seen, gauge == GAUGE_CLOCK ? gauge : GAUGE_CPU_TIME), 1);
+		 fmax(amount_of(seen, proxy == PROXY_CLOCK ? proxy : PROXY_CPU_TIME), 1);
 	/* The clock's bias already allows for any slowdown. */
-	return gauge == GAUGE_CLOCK
+	return proxy == PROXY_CLOCK
 		       ? error
 		       : error + dwelling + sampling->skew_ns / fmax(sampling->unslowed_ns, 1);
 }
 
-/* A short wait before its probes went in is the only gap that needs no windows. */
+/* A short wait before its probes went in is the only off period that needs no windows. */
 struct observed sampling_exact_coverage(const struct sampling *sampling)
 {
-	double waited_ns = sampling->sums[STRETCH_WAITED].work.amounts[GAUGE_CPU_TIME], all_ns = 0,
+	double waited_ns = sampling->sums[STRETCH_WAITED].work.amounts[PROXY_CPU_TIME], all_ns = 0,
 	       share;
 
 	if (!sampling->has_waited)
 		return (struct observed){.share = 1, .is_known = true};
 	for (int kind = 0; kind < STRETCH_KIND_COUNT; kind++)
-		all_ns += sampling->sums[kind].work.amounts[GAUGE_CPU_TIME];
+		all_ns += sampling->sums[kind].work.amounts[PROXY_CPU_TIME];
 	share = 1 - waited_ns / all_ns;
 	return (struct observed){.share = fmin(share, 1 - DBL_EPSILON),
 				 .is_known = share >= 1 - TOLERANCE};
@@ -234,9 +234,9 @@ static double drift_of(const struct filling *filling, double seen_calls)
 /* Good enough to weigh the windows' calls against exact ones, and no more. */
 static double rough_share(const struct sampling *sampling)
 {
-	double seen_ns = sampling->sums[STRETCH_WINDOW].work.amounts[GAUGE_CPU_TIME];
+	double seen_ns = sampling->sums[STRETCH_WINDOW].work.amounts[PROXY_CPU_TIME];
 	double share =
-		seen_ns / (seen_ns + sampling->sums[STRETCH_UNSEEN].work.amounts[GAUGE_CPU_TIME]);
+		seen_ns / (seen_ns + sampling->sums[STRETCH_UNSEEN].work.amounts[PROXY_CPU_TIME]);
 
 	return share > 0 && share < 1 ? share : 1;
 }
@@ -247,14 +247,14 @@ struct observed sampling_coverage(const struct sampling *sampling)
 	const struct stretch *unseen = &sampling->sums[STRETCH_UNSEEN];
 	struct observed waited = sampling_exact_coverage(sampling);
 	double calls = seen->calls + unseen->calls, share, error;
-	enum gauge best = GAUGE_CPU_TIME;
+	enum work_proxy best = PROXY_CPU_TIME;
 	const struct filling *filling;
 
 	if (!sampling->was_hot)
 		return waited;
-	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
-		if (error_of(sampling, gauge) < error_of(sampling, best))
-			best = gauge;
+	for (enum work_proxy proxy = 0; proxy < PROXY_COUNT; proxy++)
+		if (error_of(sampling, proxy) < error_of(sampling, best))
+			best = proxy;
 	if (isinf(error_of(sampling, best)))
 		return (struct observed){.share = rough_share(sampling)};
 	filling = &sampling->fillings[best];
@@ -278,10 +278,10 @@ void sampling_restart(struct sampling *sampling)
 {
 	struct sampling next = {};
 
-	for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
-		next.fillings[gauge].has_rate = sampling->fillings[gauge].windows > 0;
-		next.fillings[gauge].calls.rate = sampling->fillings[gauge].calls.rate;
-		next.fillings[gauge].faults.rate = sampling->fillings[gauge].faults.rate;
+	for (enum work_proxy proxy = 0; proxy < PROXY_COUNT; proxy++) {
+		next.fillings[proxy].has_rate = sampling->fillings[proxy].windows > 0;
+		next.fillings[proxy].calls.rate = sampling->fillings[proxy].calls.rate;
+		next.fillings[proxy].faults.rate = sampling->fillings[proxy].faults.rate;
 	}
 	*sampling = next;
 }

@@ -1,6 +1,6 @@
 /*
  * What share of a region's calls was observed. Each window gives calls for each unit of the
- * target's work, and the gap before it is filled at that rate. Time would undercount, since the
+ * target's work, and the off period before it is filled at that rate. Time would undercount, since the
  * target is slow exactly while it is observed.
  */
 #pragma once
@@ -8,21 +8,21 @@
 #include "budget/budget.h"
 
 /* The ways to measure work. The one with the least error is used. */
-enum gauge {
-	GAUGE_CPU_TIME,	    /* less `probes_ns`, so poor where that is most of it */
-	GAUGE_INSTRUCTIONS, /* in user mode */
-	GAUGE_INPUT,	    /* bytes read; a guide only where the probes slow it down too */
-	GAUGE_CLOCK,	    /* time itself, where the probes take too little of it to matter */
-	GAUGE_COUNT
+enum work_proxy {
+	PROXY_CPU_TIME,	    /* less `probes_ns`, so poor where that is most of it */
+	PROXY_INSTRUCTIONS, /* in user mode */
+	PROXY_INPUT,	    /* bytes read; a guide only where the probes slow it down too */
+	PROXY_CLOCK,	    /* time itself, where the probes take too little of it to matter */
+	PROXY_COUNT
 };
 
 /* What the target did between two changes of some region's probing. */
 struct work {
-	double amounts[GAUGE_COUNT]; /* NAN if unknown */
+	double amounts[PROXY_COUNT]; /* NAN if unknown */
 	double probes_ns;	     /* as calibrated */
 	double setup_ns; /* what their breakpoints cost new processes, which is no CPU time here */
 	double emulated_ns; /* the part of that which they would cost with no single steps */
-	double crowding_ns; /* the sum over threads of their probes' cost, squared, over their work
+	double skew_ns; /* the sum over threads of their probes' cost, squared, over their work
 			     */
 };
 
@@ -35,7 +35,7 @@ enum stretch_kind {
 	STRETCH_EXACT,
 	STRETCH_WINDOW,
 	STRETCH_UNSEEN, /* but for a few calls at its edges */
-	STRETCH_WAITED, /* not because it was dear */
+	STRETCH_WAITED, /* not because it was expensive */
 	STRETCH_KIND_COUNT
 };
 
@@ -43,27 +43,27 @@ enum {
 	PERIOD_COUNT = 8
 };
 
-/* Some windows in a row: their calls, and those of the gaps that they fill. */
+/* Some windows in a row: their calls, and those of the off periods that they fill. */
 struct period {
 	double seen_calls, filled_calls;
 };
 
 /* One thing that the windows count. */
 struct series {
-	double seen; /* since the last gap was filled */
+	double seen; /* since the last off period was filled */
 	double rate,
 		step; /* for each unit of work in the last window; its change from the one before */
 	double filled, variance;
 };
 
-/* The gaps, filled by one gauge. */
+/* The off periods, filled by one proxy. */
 struct filling {
 	unsigned windows, period_shift; /* a period is 1 << period_shift windows */
 	struct period periods[PERIOD_COUNT];
 	struct series calls, wall_ns, faults;
 	bool has_rate;
-	double gap, seen_work; /* since the last gap was filled */
-	double gaps_squared;
+	double off_work, seen_work; /* since the last off period was filled */
+	double off_work_squared;
 };
 
 /* A zeroed one has seen everything. */
@@ -73,7 +73,7 @@ struct sampling {
 	double cut_calls;	  /* began in view, and outlasted their probes */
 	double skew_ns,
 		unslowed_ns; /* over the windows: how unevenly the probes slowed the threads */
-	struct filling fillings[GAUGE_COUNT];
+	struct filling fillings[PROXY_COUNT];
 };
 
 struct observed {

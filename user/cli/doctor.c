@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 
 #include "base/cleanup.h"
-#include "engine/calibrate.h"
+#include "costs/calibrate.h"
 #include "engine/cpus.h"
 #include "output/text.h"
 

@@ -21,17 +21,17 @@ const char *cgroup_names_find(struct cgroup_names *names, uint64_t id)
 	return names->paths.items[index];
 }
 
-static int learn_owner(void *names, const void *key, const void *value)
+static int learn_aggregate(void *names, const void *key, const void *value)
 {
-	const struct owner_totals *owner = value;
+	const struct aggregate *aggregate = value;
 
 	(void)key;
-	return !owner->pid || cgroup_names_find(names, owner->cgroup_id) ? VISIT_KEEP : -ENOMEM;
+	return !aggregate->pid || cgroup_names_find(names, aggregate->cgroup_id) ? VISIT_KEEP : -ENOMEM;
 }
 
 int cgroup_names_learn(struct cgroup_names *names, struct kernel *kernel)
 {
-	return table_scan(kernel, TABLE_OWNERS, learn_owner, names);
+	return table_scan(kernel, TABLE_AGGREGATES, learn_aggregate, names);
 }
 
 void cgroup_names_free(struct cgroup_names *names)

@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "engine/verdict.h"
+#include "binaries/diagnostics.h"
 #include "kernel/tables.h"
 
 #include <string.h>
@@ -14,7 +14,7 @@ static constexpr size_t CGROUP_LIMIT = 8192;
 static const char *const DROP_REASONS[DROP_COUNT] = {
 	[DROP_THREAD] = "threads that the kernel had no memory to follow",
 	[DROP_SKIPPED_THREAD] = "threads that started too fast to be followed within the budget",
-	[DROP_OWNER] = "threads that did not fit in the table of processes",
+	[DROP_AGGREGATE] = "threads that did not fit in the table of processes",
 	[DROP_TOTALS] = "threads whose last counts could not be read",
 	[DROP_ROW] = "calls that did not fit in the table of regions",
 	[DROP_STACK] = "probe hits whose thread or goroutine could not be followed",
@@ -62,7 +62,7 @@ int collector_start(struct collector *collector)
 	int status = 0;
 
 	if (!collector->request->command)
-		status = kernel_sweep(collector->kernel, SWEEP_FLUSH, 0);
+		status = kernel_iterate(collector->kernel, ITERATE_FLUSH, 0);
 	collector->from_ns = clock_ns(CLOCK_MONOTONIC);
 	kernel_control(collector->kernel)->paused = false;
 	if (!status && !collector->request->command)
@@ -94,18 +94,18 @@ static int collect(struct collector *collector, enum harvest_kind kind)
 		       ?: collector_add_rows(collector, &harvest);
 }
 
-static int add_probes_ns(void *sum, const void *key, const void *owner)
+static int add_probes_ns(void *sum, const void *key, const void *aggregate)
 {
 	(void)key;
-	*(uint64_t *)sum += ((const struct owner_totals *)owner)->total[SLOT_PROBE];
+	*(uint64_t *)sum += ((const struct aggregate *)aggregate)->total[SLOT_PROBE];
 	return VISIT_KEEP;
 }
 
 int collector_probes_ns(struct collector *collector, uint64_t *ns)
 {
 	*ns = 0;
-	return kernel_sweep(collector->kernel, SWEEP_FLUSH, 0)
-		       ?: table_scan(collector->kernel, TABLE_OWNERS, add_probes_ns, ns);
+	return kernel_iterate(collector->kernel, ITERATE_FLUSH, 0)
+		       ?: table_scan(collector->kernel, TABLE_AGGREGATES, add_probes_ns, ns);
 }
 
 int collector_drain(struct collector *collector)
@@ -121,7 +121,7 @@ struct count *collector_counts(const struct collector *collector, const struct r
 	if (!counts)
 		return nullptr;
 	event_set_counts(collector->request->events, slots,
-			 &collector->placement->catalog->costs.rates, counts);
+			 &collector->placement->binaries->costs.rates, counts);
 	for (size_t i = 1; region && region->is_go && i < collector->snapshot.events.count; i++)
 		counts[i].value = COUNT_UNKNOWN;
 	return counts;
@@ -208,13 +208,13 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 	struct snapshot *next = &collector->snapshot;
 	int status =
 		governor_end_stretch(collector->governor)
-			?: kernel_sweep(collector->kernel, is_last ? SWEEP_FINISH : SWEEP_FLUSH, 0);
+			?: kernel_iterate(collector->kernel, is_last ? ITERATE_FINISH : ITERATE_FLUSH, 0);
 
 	collector->until_ns = clock_ns(CLOCK_MONOTONIC);
 	next->elapsed_ns = collector->until_ns - collector->from_ns;
 	status = status ?: update_events(collector) ?: collect(collector, is_last ? HARVEST_LAST : HARVEST_ALL) ?:
 		collector_add_slowest(collector) ?: add_losses(collector) ?:
-		verdict_describe(collector->placement->catalog, next) ?: governor_describe(collector->governor, next);
+		diagnose_regions(collector->placement->binaries, next) ?: governor_describe(collector->governor, next);
 	placement_forget_gaps(collector->placement);
 	if (collector->cgroups.paths.count > CGROUP_LIMIT)
 		cgroup_names_free(&collector->cgroups);

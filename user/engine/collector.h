@@ -2,15 +2,15 @@
 #pragma once
 
 #include "engine/cgroup_names.h"
-#include "engine/governor.h"
-#include "engine/harvest.h"
+#include "governor/governor.h"
+#include "results/deltas.h"
 
 struct collector {
 	const struct request *request;
 	struct kernel *kernel;
 	struct placement *placement;
 	struct governor *governor;
-	struct snapshot snapshot;   /* the next one, with the owners that have ended so far */
+	struct snapshot snapshot;   /* the next one, with the aggregates that have ended so far */
 	uint64_t from_ns, until_ns; /* its span; it has no end until it is taken */
 	uint32_t intervals;
 	uint64_t drops[DROP_COUNT], skipped_hooks; /* as last reported */
@@ -29,7 +29,7 @@ void collector_delay_start(struct collector *collector, uint64_t ns);
 /* What the probes have cost the processes that are running, since they were first watched. */
 int collector_probes_ns(struct collector *collector, uint64_t *ns);
 
-/* Moves the owners that have ended out of the maps. */
+/* Moves the aggregates that have ended out of the maps. */
 int collector_drain(struct collector *collector);
 
 /* Gives all since the last snapshot. The last one ends the measurement. */

@@ -34,8 +34,7 @@ int command_start(struct run *run)
 		struct process *process =
 			placement_touch(&run->placement, launch->pid, clock_ns(CLOCK_MONOTONIC));
 
-		status = process ? sleeps_watch(run->kernel) ?: ptrace_stop_seize(launch->pid)
-				 : -ENOMEM;
+		status = process ? sleeps_watch(run->kernel) ?: ptrace_stop_seize(launch->pid) : -ENOMEM;
 		if (status) {
 			command_cancel(run);
 			return error_system(run->error, status,
@@ -65,7 +64,7 @@ void command_hold_again(struct run *run)
 	ARRAY_EACH(each, &run->placement.processes) {
 		struct process *process = *each;
 
-		if (run->request->command && process->image && !process->is_traced &&
+		if (run->request->command && process->file_set && !process->is_traced &&
 		    placement_needs_hold(process))
 			process->is_traced = ptrace_stop_seize_process(process->pid) == 0;
 	}
@@ -98,8 +97,7 @@ int command_check(struct run *run, const struct process *process)
 		return 0;
 	run->command.is_checked = true;
 	status = ulimits_check(SPARE_FDS, run->error)
-			 ?: follow_check_regions(run, 0,
-						 process->image->traits & PROCESS_LOADS_CODE);
+			 ?: follow_check_regions(run, 0, process->file_set->traits & PROCESS_LOADS_CODE);
 	if (!status && run->request->dry_run)
 		status = follow_show_sites(run);
 	if (status || run->request->dry_run)
@@ -124,21 +122,21 @@ static int probe_held(struct run *run, struct process *process)
 
 	/* The loader goes on. Its next library is a hold again, and nothing else runs till then. */
 	if (status == -EAGAIN)
-		process->awaits_hold = false;
+		process->will_stop = false;
 	if (is_start && (status == -EMFILE || status == -ENOMEM))
 		command_cancel(run);
 	if (is_start && status == -EMFILE)
 		return status;
 	if (status)
 		return status == -ENOMEM ? status : 0;
-	status = follow_probe(run, process, process->awaits_hold);
+	status = follow_probe(run, process, process->will_stop);
 	if (status || !run->is_measuring)
 		return status;
 	if (is_start)
 		delay_start(run, clock_ns(CLOCK_MONOTONIC) - began_ns);
 	process->is_traced = placement_needs_hold(process);
 	/* It must not go on under a uretprobe that is no longer safe. */
-	if (was_inert && !process->image->is_inert)
+	if (was_inert && !process->file_set->is_inert)
 		scope_await_dropped(run->kernel);
 	return 0;
 }
@@ -174,10 +172,10 @@ static void resume(struct run *run, const struct child_event *event, const struc
 
 static int find_live_command(void *context, const void *key, const void *value)
 {
-	const struct owner_totals *owner = value;
+	const struct aggregate *aggregate = value;
 
 	(void)key;
-	return (pid_t)owner->pid == *(pid_t *)context && owner->live_threads ? -EBUSY : VISIT_KEEP;
+	return (pid_t)aggregate->pid == *(pid_t *)context && aggregate->live_threads ? -EBUSY : VISIT_KEEP;
 }
 
 /* Its parent learns of a process's end just before its last counts are in. */
@@ -187,7 +185,7 @@ static void end_command(struct run *run, const struct child_event *event)
 	run->command.signal = WIFSIGNALED(event->wait_status) ? WTERMSIG(event->wait_status) : 0;
 	for (int try = 0;
 	     run->is_measuring && try < LAST_SWITCH_TRIES &&
-	     table_scan(run->kernel, TABLE_OWNERS, find_live_command, &run->command.launch.pid);
+	     table_scan(run->kernel, TABLE_AGGREGATES, find_live_command, &run->command.launch.pid);
 	     try++)
 		usleep(LAST_SWITCH_PAUSE_US);
 	run->end_ns = 0;
@@ -198,8 +196,8 @@ int command_follow(struct run *run)
 	struct child_event event;
 	int status = 0, events = 0;
 
-	for (; !status && events < EVENT_BATCH && run->command.launch.pid &&
-	       ptrace_stop_next_event(&event);
+	for (;
+	     !status && events < EVENT_BATCH && run->command.launch.pid && ptrace_stop_next_event(&event);
 	     events++) {
 		bool is_command = event.tid == run->command.launch.pid;
 		struct process *process;
@@ -215,8 +213,8 @@ int command_follow(struct run *run)
 			restarts_take_event(&run->command.restarts, &event, nullptr);
 		if (event.change == CHILD_ENDED || event.change == CHILD_STOPPED)
 			continue;
-		/* A stop's notice was sent before it. */
-		status = run->is_measuring ? follow_notices(run) : 0;
+		/* A stop's event was sent before it. */
+		status = run->is_measuring ? follow_events(run) : 0;
 		process = claim_stop(run, &event);
 		if (!status && run->is_measuring && process && process->changed_ns &&
 		    !process->is_before_exec)

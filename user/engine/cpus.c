@@ -88,8 +88,8 @@ int cpus_update(struct cpus *cpus)
 {
 	int added = cpus->stays ? watch_new_cpus(cpus, (int[COUNTER_LIMIT]){}) : 0;
 
-	/* Any sweep has the threads that are running take their bases from the new counters. */
-	return added > 0 ? kernel_sweep(cpus->kernel, SWEEP_FLUSH, getpid()) ?: added : added;
+	/* Any task iteration has the threads that are running take their bases from the new counters. */
+	return added > 0 ? kernel_iterate(cpus->kernel, ITERATE_FLUSH, getpid()) ?: added : added;
 }
 
 void cpus_close(struct cpus *cpus)

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/ulimits.h"
-#include "engine/light.h"
+#include "costs/light.h"
 #include "engine/markers.h"
 #include "kernel/tsc.h"
 
@@ -32,7 +32,7 @@ static int open_kernel(struct run *run)
 		.split = request->split_argument >= 0,
 		.split_string = request->split_string,
 		.has_markers = markers_are_requested(request),
-		.holds_threads = request->command,
+		.can_stop_threads = request->command,
 		.is_compact = request->is_service,
 		.light_markers = request->markers == MARKERS_LIGHT,
 	};
@@ -42,7 +42,7 @@ static int open_kernel(struct run *run)
 		return status;
 	run->cpus =
 		(struct cpus){run->kernel, request->events, !run->features.counter_times, nullptr};
-	run->catalog.kernel = run->kernel;
+	run->binaries.kernel = run->kernel;
 	run->governor = (struct governor){
 		.request = request, .placement = &run->placement, .kernel = run->kernel};
 	run->collector = (struct collector){.request = request,
@@ -56,8 +56,8 @@ static int open_kernel(struct run *run)
 	if (!status && request->regions.count)
 		status = copies_open(&run->placement.copies, run->kernel)
 				 ?: calibrate(run->kernel,
-					      run->catalog.uretprobes != URETPROBES_NEVER,
-					      &run->catalog.costs, run->error);
+					      run->binaries.uretprobes != URETPROBES_NEVER,
+					      &run->binaries.costs, run->error);
 	kernel_control(run->kernel)->paused = true;
 	ARRAY_EACH(selector, &run->selection.selectors)
 		status = status ?: kernel_select(run->kernel, selector);
@@ -80,17 +80,17 @@ static int prepare(struct run *run)
 	int status = selection_make(request, &run->selection, run->error) ?:
 		features_check_privilege(request->regions.count || request->profile, run->error) ?: features_find(&run->features, run->error);
 
-	run->catalog = (struct catalog){
+	run->binaries = (struct binaries){
 		.request = request,
 		.uretprobes = uretprobe_policy(run),
 		.admits_at_once = run->features.uprobe_multi || !request->budget,
 	};
 	run->placement = (struct placement){
-		.catalog = &run->catalog,
+		.binaries = &run->binaries,
 		.shares_all = selection_is_everything(&run->selection),
 		.expects_newcomers = run->selection.kinds & ~(1U << SELECT_PID),
 	};
-	return status ?: catalog_open(&run->catalog, run->error) ?:
+	return status ?: binaries_open(&run->binaries, run->error) ?:
 	       delivery_start(&run->delivery, run->sink, request->by) ?: open_kernel(run);
 }
 
@@ -123,7 +123,7 @@ static int await(struct run *run, uint64_t wake_ns)
 	const struct selection *selection = &run->selection;
 	struct pollfd sources[] = {
 		{.fd = run->signal_fd, .events = POLLIN},
-		{.fd = run->is_measuring ? kernel_notice_fd(run->kernel) : -1, .events = POLLIN},
+		{.fd = run->is_measuring ? kernel_event_fd(run->kernel) : -1, .events = POLLIN},
 		{.fd = selection->pid_fds.count
 			       ? selection->pid_fds.items[selection->pid_fds.count - 1]
 			       : -1,
@@ -167,7 +167,7 @@ static int tick(struct run *run)
 	int new_cpus = cpus_update(&run->cpus);
 
 	if (!run->placement.shares_all)
-		kernel_control(run->kernel)->stranger_seen = false;
+		kernel_control(run->kernel)->has_untraced_hit = false;
 	/* Without the fault hook, nothing tells of a new library. */
 	ARRAY_EACH(process, &run->placement.processes) {
 		if (run->governor.dropped[HOOKS_FAULT])
@@ -188,12 +188,12 @@ static int tick(struct run *run)
 static int do_chores(struct run *run, bool is_tick)
 {
 	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	size_t regions = run->catalog.regions.count;
+	size_t regions = run->binaries.regions.count;
 	int status = is_tick ? tick(run) : follow_changes(run, false);
 
 	/* Planning a new program is a start, like the run's own. It would shut the windows for
 	 * long. */
-	if (run->catalog.regions.count != regions)
+	if (run->binaries.regions.count != regions)
 		run->governor.excused_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 	return status;
 }
@@ -206,7 +206,7 @@ static int send_snapshot(struct run *run, bool is_last)
 	placement_search_all_copies(&run->placement, is_last ? COPIES_AT_END : COPIES_IF_DUE);
 	status = ulimits_check(0, run->error) ?: placement_note_open_gaps(&run->placement)
 			     ?: collector_take(&run->collector, is_last, &snapshot);
-	if (!status && run->catalog.markers_trap)
+	if (!status && run->binaries.markers_trap)
 		status = snapshot_add_note(
 			&snapshot,
 			"A target may not read the time-stamp counter, so light markers take a probe each, like exact ones.");
@@ -238,7 +238,7 @@ static int measure(struct run *run)
 					    governor_wake_ns(&run->governor))));
 		if (status || !run->is_measuring)
 			break;
-		status = follow_notices(run) ?: profiler_step(&run->profiler);
+		status = follow_events(run) ?: profiler_step(&run->profiler);
 		now_ns = clock_ns(CLOCK_MONOTONIC);
 		if (status || now_ns >= run->end_ns)
 			break;
@@ -247,7 +247,7 @@ static int measure(struct run *run)
 		/* Planning or a snapshot can take long, and hot probes must not wait for them. */
 		is_pressed = governor_is_pressed(&run->governor);
 		status = status ?: is_pressed ? 0 : do_chores(run, now_ns >= tick_ns);
-		governor_charge_following(&run->governor, TAKE_OR(run->process_notices, 0));
+		governor_charge_following(&run->governor, TAKE_OR(run->process_events, 0));
 		if (is_pressed)
 			continue;
 		tick_ns = now_ns >= tick_ns ? now_ns + TICK_NS : tick_ns;
@@ -289,7 +289,7 @@ static int run_once(struct run run, int *exit_status)
 	else if (!status && run.is_measuring)
 		status = finish(&run);
 	if (status && !never_ran)
-		ulimits_explain(run.catalog.is_short_of_fds ? -EMFILE : status, error);
+		ulimits_explain(run.binaries.is_short_of_fds ? -EMFILE : status, error);
 	run.is_measuring = false;
 	placement_close(&run.placement);
 	profiler_close(&run.profiler);
@@ -303,7 +303,7 @@ static int run_once(struct run run, int *exit_status)
 	*exit_status = !status || never_ran ? run.command.exit_status : -1;
 	collector_close(&run.collector);
 	governor_close(&run.governor);
-	catalog_close(&run.catalog);
+	binaries_close(&run.binaries);
 	selection_free(&run.selection);
 	launch_close(&run.command.launch);
 	ARRAY_FREE(&run.command.holds);

@@ -1,4 +1,4 @@
-/* Keeps up with the target processes: notices from BPF -> probes in the right places. */
+/* Keeps up with the target processes: events from BPF -> probes in the right places. */
 #include "engine/run.h"
 
 #include "base/clock.h"
@@ -13,60 +13,60 @@ enum {
 	VAIN_LOOK_LIMIT = 32
 };
 
-static int touch_owner(void *context, const void *key, const void *value)
+static int touch_aggregate(void *context, const void *key, const void *value)
 {
-	const struct owner_totals *owner = value;
+	const struct aggregate *aggregate = value;
 	struct placement *placement = context;
-	pid_t pid = (pid_t)owner->pid;
+	pid_t pid = (pid_t)aggregate->pid;
 
 	(void)key;
-	if (!owner->live_threads || !pid || pid == getpid() || placement_find(placement, pid))
+	if (!aggregate->live_threads || !pid || pid == getpid() || placement_find(placement, pid))
 		return VISIT_KEEP;
-	return placement_touch(placement, pid, owner->watched_from_ns) ? VISIT_KEEP : -ENOMEM;
+	return placement_touch(placement, pid, aggregate->watched_from_ns) ? VISIT_KEEP : -ENOMEM;
 }
 
 int follow_adopt(struct run *run)
 {
-	int status = kernel_sweep(run->kernel, SWEEP_ADOPT, 0) ?: no_tsc_check_adopted(run);
+	int status = kernel_iterate(run->kernel, ITERATE_ADOPT, 0) ?: no_tsc_check_adopted(run);
 
 	if (status || !(run->request->regions.count || run->placement.see_files))
 		return status;
-	return table_scan(run->kernel, TABLE_OWNERS, touch_owner, &run->placement);
+	return table_scan(run->kernel, TABLE_AGGREGATES, touch_aggregate, &run->placement);
 }
 
-static int take_notice(struct run *run, const struct notice *notice)
+static int take_event(struct run *run, const struct ring_event *event)
 {
 	int status;
 
-	switch (notice->kind) {
-	case NOTICE_UNTRACED_EXEC:
+	switch (event->kind) {
+	case RING_UNTRACED_EXEC:
 		return 0;
-	case NOTICE_STRANGER:
+	case RING_UNTRACED_HIT:
 		/* It may be a target's thread. Either way, its hits are charged. */
 		if (run->governor.dropped[HOOKS_THREAD])
 			return 0;
-		status = placement_unshare(&run->placement, notice->detail);
+		status = placement_unshare(&run->placement, event->detail);
 		if (status <= 0)
 			return status;
 		command_hold_again(run);
-		kernel_control(run->kernel)->stranger_seen = false;
+		kernel_control(run->kernel)->has_untraced_hit = false;
 		return placement_apply_unshared(&run->placement);
-	case NOTICE_NO_TSC:
-		return no_tsc_take_notice(run, notice);
-	case NOTICE_IDLE_SITE:
-		return placement_drop_idle_site(&run->placement, notice->detail);
-	case NOTICE_MAPPED:
-	case NOTICE_CALLER:
-		if (notice->detail &&
+	case RING_NO_TSC:
+		return no_tsc_take_event(run, event);
+	case RING_IDLE_SITE:
+		return placement_drop_idle_site(&run->placement, event->detail);
+	case RING_MAPPED:
+	case RING_CALLER:
+		if (event->detail &&
 		    ARRAY_ADD(&run->command.holds,
-			      (struct hold_request){(pid_t)notice->pid, (pid_t)notice->tid,
-						    (int)notice->detail}))
+			      (struct hold_request){(pid_t)event->pid, (pid_t)event->tid,
+						    (int)event->detail}))
 			return -ENOMEM;
-		return notice->kind == NOTICE_CALLER
-			       ? placement_learn_caller(&run->placement, notice->caller)
-			       : placement_notice(&run->placement, notice);
+		return event->kind == RING_CALLER
+			       ? placement_learn_caller(&run->placement, event->caller)
+			       : placement_event(&run->placement, event);
 	default:
-		return placement_notice(&run->placement, notice);
+		return placement_event(&run->placement, event);
 	}
 }
 
@@ -76,48 +76,48 @@ static void touch_all(struct placement *placement)
 		placement_touch(placement, (*process)->pid, clock_ns(CLOCK_MONOTONIC));
 }
 
-/* After lost notices, any process may have changed, and any may be new. */
+/* After lost events, any process may have changed, and any may be new. */
 static int recover(struct run *run)
 {
-	uint32_t dropped = kernel_control(run->kernel)->notices_dropped;
-	uint32_t lost = dropped - run->notices_dropped;
+	uint32_t dropped = kernel_control(run->kernel)->events_dropped;
+	uint32_t lost = dropped - run->events_dropped;
 
 	if (!lost)
 		return 0;
-	run->notices_dropped = dropped;
+	run->events_dropped = dropped;
 	touch_all(&run->placement);
 	return follow_adopt(run) ?: collector_drain(&run->collector) ?: governor_step(&run->governor) ?:
 	       snapshot_add_loss(&run->collector.snapshot, "forks, execs and exits that came too fast to follow", lost);
 }
 
-int follow_notices(struct run *run)
+int follow_events(struct run *run)
 {
-	bool wants[NOTICE_DRAIN + 1] = {};
-	struct notice notice;
+	bool wants[RING_DRAIN + 1] = {};
+	struct ring_event event;
 	int status = 0;
 
-	while (!status && kernel_next_notice(run->kernel, &notice)) {
-		run->process_notices += notice.kind < NOTICE_STRANGER;
-		if (notice.kind == NOTICE_ALARM)
+	while (!status && kernel_next_event(run->kernel, &event)) {
+		run->process_events += event.kind < RING_UNTRACED_HIT;
+		if (event.kind == RING_ALARM)
 			status =
 				governor_is_due(&run->governor) ? governor_step(&run->governor) : 0;
-		else if (notice.kind == NOTICE_SELECTED || notice.kind == NOTICE_DRAIN)
-			wants[notice.kind] = true;
+		else if (event.kind == RING_SELECTED || event.kind == RING_DRAIN)
+			wants[event.kind] = true;
 		else
-			status = charges_notice(&run->governor.charges, &notice)
-					 ?: take_notice(run, &notice);
+			status = charges_event(&run->governor.charges, &event)
+					 ?: take_event(run, &event);
 	}
-	if (!status && wants[NOTICE_SELECTED])
+	if (!status && wants[RING_SELECTED])
 		status = follow_adopt(run);
-	if (!status && wants[NOTICE_DRAIN])
+	if (!status && wants[RING_DRAIN])
 		status = collector_drain(&run->collector);
 	return status ?: governor_settle(&run->governor) ?: recover(run);
 }
 
-static bool runs_known_program(const struct catalog *catalog, const struct process *process)
+static bool runs_known_program(const struct binaries *binaries, const struct process *process)
 {
-	ARRAY_EACH(image, &catalog->images)
-		if (file_id_equal((*image)->files.items[0]->id, process->program))
+	ARRAY_EACH(file_set, &binaries->file_sets)
+		if (file_id_equal((*file_set)->files.items[0]->id, process->program))
 			return true;
 	return false;
 }
@@ -130,17 +130,17 @@ static int follow_process(struct run *run, struct process *process, bool at_tick
 	if (at_tick && !process->changed_ns)
 		process->vain_looks = 0;
 	if (!process->changed_ns || process->is_before_exec ||
-	    (process->awaits_hold && !is_overdue) ||
+	    (process->will_stop && !is_overdue) ||
 	    (!at_tick && (process->is_stalled || process->vain_looks >= VAIN_LOOK_LIMIT)))
 		return 0;
 	/* Most will have ended by the time that they are overdue. What they miss is recorded. */
 	if (run->governor.batching.is_on && !is_overdue &&
-	    runs_known_program(&run->catalog, process))
+	    runs_known_program(&run->binaries, process))
 		return 0;
 	status = placement_look(&run->placement, process, is_overdue);
 	if (status == -ENOEXEC)
 		placement_remove(&run->placement, process);
-	/* The notice of its end was lost. */
+	/* The event of its end was lost. */
 	if (status == -ESRCH && is_overdue)
 		return placement_end(&run->placement, process);
 	if (status)
@@ -148,7 +148,7 @@ static int follow_process(struct run *run, struct process *process, bool at_tick
 	return follow_probe(run, process, false);
 }
 
-int follow_probe(struct run *run, struct process *process, bool was_held)
+int follow_probe(struct run *run, struct process *process, bool was_stopped)
 {
 	int status = command_check(run, process);
 
@@ -156,7 +156,7 @@ int follow_probe(struct run *run, struct process *process, bool was_held)
 		return status;
 	charges_find_plugins(process);
 	status = placement_drop_retired(&run->placement)
-			 ?: placement_update(&run->placement, process, was_held);
+			 ?: placement_update(&run->placement, process, was_stopped);
 	/* Planning can take long, and probes that are in must not wait for it. */
 	return status ?: governor_is_due(&run->governor) ? governor_step(&run->governor) : 0;
 }
@@ -187,7 +187,7 @@ int follow_changes(struct run *run, bool at_tick)
 	struct placement *placement = &run->placement;
 	int status;
 
-	run->catalog.has_writer |= at_tick;
+	run->binaries.has_writer |= at_tick;
 	status = (at_tick ? follow_cgroups(run) ?: follow_skipped_threads(run) : 0)
 			 ?: placement_drop_retired(placement);
 	/* Backwards, since a process may be removed. */

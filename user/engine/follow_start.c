@@ -2,7 +2,7 @@
 #include "engine/run.h"
 
 #include "base/ulimits.h"
-#include "engine/verdict.h"
+#include "binaries/diagnostics.h"
 #include "kernel/tables.h"
 
 #include <unistd.h>
@@ -11,9 +11,9 @@ int follow_check_regions(struct run *run, pid_t pid, bool may_come)
 {
 	for (size_t i = 0; i < run->request->regions.count; i++) {
 		bool awaits_file =
-			run->catalog.specs[i].may_be_loaded && !run->catalog.specs[i].has_file;
+			run->binaries.specs[i].may_be_loaded && !run->binaries.specs[i].has_file;
 		struct error verdict = {};
-		int status = verdict_on_spec(&run->catalog, i, pid, &verdict);
+		int status = diagnose_spec(&run->binaries, i, pid, &verdict);
 
 		if (status == -ENOTSUP &&
 		    (run->request->dry_run || (run->request->is_service && may_come)))
@@ -36,7 +36,7 @@ int follow_show_sites(struct run *run)
 {
 	struct site_list sites = {};
 	int status = placement_list_sites(&run->placement, &sites)
-			     ?: verdict_show_sites(&run->catalog, &sites, run->sink);
+			     ?: verdict_show_sites(&run->binaries, &sites, run->sink);
 
 	ARRAY_FREE(&sites.all);
 	run->is_measuring = false;
@@ -46,15 +46,15 @@ int follow_show_sites(struct run *run)
 static int find_target(void *context, const void *key, const void *value)
 {
 	(void)context, (void)key;
-	return (pid_t)((const struct owner_totals *)value)->pid == getpid() ? VISIT_KEEP : -EEXIST;
+	return (pid_t)((const struct aggregate *)value)->pid == getpid() ? VISIT_KEEP : -EEXIST;
 }
 
 /* A name or cgroup may select nothing yet. */
 static bool has_had_targets(struct run *run)
 {
 	return run->request->command ||
-	       kernel_control(run->kernel)->owners_ended > run->selection.owners_ended_before ||
-	       table_scan(run->kernel, TABLE_OWNERS, find_target, nullptr);
+	       kernel_control(run->kernel)->aggregates_ended > run->selection.aggregates_ended_before ||
+	       table_scan(run->kernel, TABLE_AGGREGATES, find_target, nullptr);
 }
 
 int follow_finish(struct run *run)
@@ -62,13 +62,13 @@ int follow_finish(struct run *run)
 	char targets[256];
 	int status = 0;
 
-	if (run->catalog.is_short_of_fds && (run->request->command || !run->catalog.has_attached))
+	if (run->binaries.is_short_of_fds && (run->request->command || !run->binaries.has_attached))
 		return -EMFILE;
 	if (!run->request->is_service && !has_had_targets(run))
 		return error_set(run->error, -ESRCH, "no process has matched %s",
 				 selection_describe(run->request, targets, sizeof(targets)));
 	for (size_t i = 0; !status && i < run->request->regions.count; i++)
-		status = verdict_on_spec(&run->catalog, i, 0, run->error);
+		status = diagnose_spec(&run->binaries, i, 0, run->error);
 	return status;
 }
 
@@ -96,15 +96,15 @@ static int prepare_named_files(struct run *run, bool probes)
 
 	for (size_t i = 0; run->placement.expects_newcomers && i < run->request->regions.count;
 	     i++) {
-		struct spec_state *state = &run->catalog.specs[i];
-		struct image *image = nullptr;
+		struct spec_state *state = &run->binaries.specs[i];
+		struct file_set *file_set = nullptr;
 
 		if (!probes)
 			state->is_ahead = state->real_path && !state->has_file;
 		if (!status && state->is_ahead)
-			status = catalog_find_lone_image(&run->catalog, state->real_path, &image);
-		if (!status && image && probes)
-			status = placement_share_ahead(&run->placement, image);
+			status = binaries_find_lone_file_set(&run->binaries, state->real_path, &file_set);
+		if (!status && file_set && probes)
+			status = placement_share_ahead(&run->placement, file_set);
 	}
 	return status;
 }
@@ -115,7 +115,7 @@ int follow_start(struct run *run)
 	bool only_pids = run->selection.kinds == 1U << SELECT_PID;
 	int status;
 
-	run->selection.owners_ended_before = kernel_control(run->kernel)->owners_ended;
+	run->selection.aggregates_ended_before = kernel_control(run->kernel)->aggregates_ended;
 	status = follow_adopt(run);
 	/* All are planned before any is probed: an error then leaves every target untouched. */
 	ARRAY_EACH(process, &run->placement.processes) {
@@ -131,10 +131,10 @@ int follow_start(struct run *run)
 	if (status || request->dry_run)
 		return status ?: follow_show_sites(run);
 	ARRAY_EACH(process, &run->placement.processes)
-		if (!status && (*process)->image)
+		if (!status && (*process)->file_set)
 			status = placement_update(&run->placement, *process, true);
 	status = status ?: prepare_named_files(run, true);
-	if (!status && run->catalog.is_short_of_fds && !run->catalog.has_attached)
+	if (!status && run->binaries.is_short_of_fds && !run->binaries.has_attached)
 		return -EMFILE;
 	placement_forget_gaps(&run->placement);
 	run->placement.started_ns = run->placement.gaps_from_ns;

@@ -1,7 +1,7 @@
 #include "engine/markers.h"
 
 #include "base/cleanup.h"
-#include "engine/identity.h"
+#include "binaries/identity.h"
 #include "kernel/tables.h"
 #include "symbols/markers.h"
 #include "target/linked.h"
@@ -73,14 +73,14 @@ struct search {
 	struct lookup files;
 };
 
-static int look_in_owner(void *context, const void *key, const void *value)
+static int look_in_aggregate(void *context, const void *key, const void *value)
 {
 	CLEANUP(mappings_free) struct mappings mappings = {};
-	const struct owner_totals *owner = value;
+	const struct aggregate *aggregate = value;
 	struct search *search = context;
 
 	(void)key;
-	if (identity_read_mappings(search->kernel, (pid_t)owner->pid, &mappings))
+	if (identity_read_mappings(search->kernel, (pid_t)aggregate->pid, &mappings))
 		return VISIT_KEEP;
 	ARRAY_EACH(mapping, &mappings.files)
 		if (is_new(&search->files, mapping->id) && is_marked(&mappings, mapping))
@@ -94,7 +94,7 @@ int markers_look_in_targets(struct run *run)
 	int status = 0;
 
 	if (may_imply(run->request) && !run->placement.shares_all)
-		status = table_scan(run->kernel, TABLE_OWNERS, look_in_owner, &search);
+		status = table_scan(run->kernel, TABLE_AGGREGATES, look_in_aggregate, &search);
 	lookup_free(&search.files);
 	return status;
 }

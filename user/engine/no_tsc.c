@@ -2,19 +2,19 @@
  * them. */
 #include "engine/run.h"
 
-#include "engine/light.h"
+#include "costs/light.h"
 #include "kernel/stray_traps.h"
 
-static int lay_out_again(struct catalog *catalog, struct image *image)
+static int lay_out_again(struct binaries *binaries, struct file_set *file_set)
 {
 	int status = 0;
 
-	ARRAY_EACH(layout, &image->layouts) {
-		struct file *file = layout->file;
+	ARRAY_EACH(file_plan, &file_set->plans) {
+		struct file *file = file_plan->file;
 
-		status = status ?: catalog_lay_out(catalog, image, file, layout);
-		if (!status && file->shared.file)
-			status = catalog_lay_out(catalog, image, file, &file->shared);
+		status = status ?: binaries_plan_file(binaries, file_set, file, file_plan);
+		if (!status && file->system_wide.file)
+			status = binaries_plan_file(binaries, file_set, file, &file->system_wide);
 	}
 	return status;
 }
@@ -23,22 +23,22 @@ static int make_markers_trap(struct run *run)
 {
 	int status = 0;
 
-	if (run->catalog.markers_trap)
+	if (run->binaries.markers_trap)
 		return 0;
-	run->catalog.markers_trap = true;
-	run->catalog.costs = light_trap_costs(run->catalog.costs.has_fast_nop);
-	ARRAY_EACH(image, &run->catalog.images)
-		status = status ?: lay_out_again(&run->catalog, *image);
+	run->binaries.markers_trap = true;
+	run->binaries.costs = light_trap_costs(run->binaries.costs.has_fast_nop);
+	ARRAY_EACH(file_set, &run->binaries.file_sets)
+		status = status ?: lay_out_again(&run->binaries, *file_set);
 	status = status ?: placement_apply(&run->placement);
 	scope_await_dropped(run->kernel);
 	kernel_control(run->kernel)->markers_trap = true;
 	return status;
 }
 
-int no_tsc_take_notice(struct run *run, const struct notice *notice)
+int no_tsc_take_event(struct run *run, const struct ring_event *event)
 {
-	pid_t tid = (pid_t)notice->tid;
-	enum interruption stop = notice->detail ? NOT_INTERRUPTED : ptrace_stop_interrupt(tid);
+	pid_t tid = (pid_t)event->tid;
+	enum interruption stop = event->detail ? NOT_INTERRUPTED : ptrace_stop_interrupt(tid);
 	int status;
 
 	if (stop != NOT_INTERRUPTED)
@@ -51,8 +51,8 @@ int no_tsc_take_notice(struct run *run, const struct notice *notice)
 	}
 	if (stop == INTERRUPTED_UNTRACED)
 		ptrace_stop_release(tid, tid != run->command.launch.pid);
-	if (notice->detail)
-		kill((pid_t)notice->pid, SIGCONT);
+	if (event->detail)
+		kill((pid_t)event->pid, SIGCONT);
 	return status;
 }
 

@@ -4,8 +4,8 @@
 #include "engine/collector.h"
 #include "engine/cpus.h"
 #include "engine/delivery.h"
-#include "engine/profiler.h"
-#include "engine/selection.h"
+#include "profiler/profiler.h"
+#include "tracker/selection.h"
 #include "target/launch.h"
 #include "target/restarts.h"
 
@@ -35,7 +35,7 @@ struct run {
 	struct selection selection;
 	struct kernel *kernel;
 	struct cpus cpus;
-	struct catalog catalog;
+	struct binaries binaries;
 	struct placement placement;
 	struct governor governor;
 	struct collector collector;
@@ -47,8 +47,8 @@ struct run {
 	bool is_measuring, has_warned;
 	bool is_last; /* a signal or the end of the targets rules out a further run */
 	bool wants_suspend, forwarded_suspend, wants_snapshot;
-	uint32_t notices_dropped, ticks;
-	uint64_t process_notices; /* in this turn of the loop */
+	uint32_t events_dropped, ticks;
+	uint64_t process_events; /* in this turn of the loop */
 };
 
 /* signals.c */
@@ -67,14 +67,14 @@ bool signals_interrupt(void);
 /* Adopts the processes that are selected, and marks those that are new. */
 int follow_adopt(struct run *run);
 
-/* Takes in all notices. Cheap, but for an alarm or a drain. */
-int follow_notices(struct run *run);
+/* Takes in all events. Cheap, but for an alarm or a drain. */
+int follow_events(struct run *run);
 
 /* Probes the processes that have changed and that no hold will stop. */
 int follow_changes(struct run *run, bool at_tick);
 
 /* Probes a process that has just been looked at. */
-int follow_probe(struct run *run, struct process *process, bool was_held);
+int follow_probe(struct run *run, struct process *process, bool was_stopped);
 
 /* Probes the running targets, unless a region is of no use or this is a dry run. */
 int follow_start(struct run *run);
@@ -88,7 +88,7 @@ int follow_show_sites(struct run *run);
 
 /* no_tsc.c: light markers in a thread that may not read the time-stamp counter. */
 
-int no_tsc_take_notice(struct run *run, const struct notice *notice);
+int no_tsc_take_event(struct run *run, const struct ring_event *event);
 
 /* Call it between adopting threads and probing them. */
 int no_tsc_check_adopted(struct run *run);

@@ -48,7 +48,7 @@ static void take_signal(struct run *run, const struct signalfd_siginfo *signal)
 	bool forwards =
 		command && signal->ssi_code != SI_KERNEL && (pid_t)signal->ssi_pid != command;
 
-	run->catalog.has_writer |= number == SIGURG;
+	run->binaries.has_writer |= number == SIGURG;
 	if (number == SIGCHLD || number == SIGURG)
 		return;
 	if (forwards)

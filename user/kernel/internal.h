@@ -18,8 +18,8 @@ struct kernel {
 	struct region_counts *region_counts;
 	struct closer *closer;
 	struct ring_buffer *ring;
-	ARRAY(struct notice) notices;
-	size_t notices_taken;
+	ARRAY(struct ring_event) events;
+	size_t events_taken;
 	ARRAY(int) hooks[HOOK_GROUP_COUNT];
 	ARRAY(int) counter_fds;
 	uint32_t link_serial;

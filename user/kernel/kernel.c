@@ -43,12 +43,12 @@ static int print_if_debugging(enum libbpf_print_level level, const char *format,
 		       : 0;
 }
 
-static int queue_notice(void *context, void *notice, size_t size)
+static int queue_event(void *context, void *event, size_t size)
 {
 	struct kernel *kernel = context;
 
-	if (size != sizeof(struct notice) || ARRAY_ADD(&kernel->notices, *(struct notice *)notice))
-		kernel_control(kernel)->notices_dropped++;
+	if (size != sizeof(struct ring_event) || ARRAY_ADD(&kernel->events, *(struct ring_event *)event))
+		kernel_control(kernel)->events_dropped++;
 	return 0;
 }
 
@@ -73,9 +73,9 @@ static int start(struct kernel *kernel, struct error *error)
 	kernel_control(kernel)->row_copy_room =
 		kernel->settings.is_compact ? COMPACT_ROW_COPY_LIMIT : ROW_COPY_LIMIT;
 	kernel_control(kernel)->band_copy_room = BAND_COPY_LIMIT;
-	kernel->ring = ring_buffer__new(bpf_map__fd(kernel->bpf->maps.notices), queue_notice,
+	kernel->ring = ring_buffer__new(bpf_map__fd(kernel->bpf->maps.event_ring), queue_event,
 					kernel, nullptr);
-	status = kernel->ring ? kernel_sweep(kernel, SWEEP_IDENTIFY, getpid()) : -errno;
+	status = kernel->ring ? kernel_iterate(kernel, ITERATE_IDENTIFY, getpid()) : -errno;
 	if (status)
 		return error_system(error, status, "cannot start the BPF programs");
 	early_exit_attach(kernel);
@@ -116,7 +116,7 @@ void kernel_close(struct kernel *kernel, bool wait)
 	ARRAY_EACH(fd, &kernel->counter_fds)
 		close(*fd);
 	ARRAY_FREE(&kernel->counter_fds);
-	ARRAY_FREE(&kernel->notices);
+	ARRAY_FREE(&kernel->events);
 	ring_buffer__free(kernel->ring);
 	if (kernel->gates)
 		munmap(kernel->gates, size_of(kernel->bpf->maps.gates));
@@ -173,19 +173,19 @@ void kernel_unselect(struct kernel *kernel, const struct selector *selector)
 	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.selectors), selector);
 }
 
-int kernel_notice_fd(const struct kernel *kernel)
+int kernel_event_fd(const struct kernel *kernel)
 {
-	return bpf_map__fd(kernel->bpf->maps.notices);
+	return bpf_map__fd(kernel->bpf->maps.event_ring);
 }
 
-bool kernel_next_notice(struct kernel *kernel, struct notice *notice)
+bool kernel_next_event(struct kernel *kernel, struct ring_event *event)
 {
-	if (kernel->notices_taken == kernel->notices.count) {
-		kernel->notices.count = kernel->notices_taken = 0;
+	if (kernel->events_taken == kernel->events.count) {
+		kernel->events.count = kernel->events_taken = 0;
 		ring_buffer__consume(kernel->ring);
 	}
-	if (kernel->notices_taken == kernel->notices.count)
+	if (kernel->events_taken == kernel->events.count)
 		return false;
-	*notice = kernel->notices.items[kernel->notices_taken++];
+	*event = kernel->events.items[kernel->events_taken++];
 	return true;
 }

@@ -30,7 +30,7 @@ int kernel_select(struct kernel *kernel, const struct selector *selector);
 void kernel_unselect(struct kernel *kernel, const struct selector *selector);
 
 /* Visits the threads of one process, or all threads if `pid` is 0. */
-int kernel_sweep(struct kernel *kernel, enum sweep sweep, pid_t pid);
+int kernel_iterate(struct kernel *kernel, enum iteration iteration, pid_t pid);
 
 /* Takes over `fd`, a perf event on `cpu`, as the layout's counter `counter`. */
 int kernel_set_counter(struct kernel *kernel, unsigned counter, unsigned cpu, int fd);
@@ -48,8 +48,8 @@ int kernel_attach_empty_hook(struct kernel *kernel);
 uint64_t kernel_skipped_hooks(struct kernel *kernel);
 void kernel_drop_hooks(struct kernel *kernel, enum hook_group group);
 
-/* Readable when there are notices. */
-int kernel_notice_fd(const struct kernel *kernel);
+/* Readable when there are events. */
+int kernel_event_fd(const struct kernel *kernel);
 
-/* Takes the oldest notice. False if there is none. */
-bool kernel_next_notice(struct kernel *kernel, struct notice *notice);
+/* Takes the oldest event. False if there is none. */
+bool kernel_next_event(struct kernel *kernel, struct ring_event *event);

@@ -106,7 +106,7 @@ static void size_maps(struct kernel *kernel)
 	} compact[] = {
 		{bpf->maps.sites, COMPACT_SITE_LIMIT},
 		{bpf->maps.rows, 1 << 14},
-		{bpf->maps.owners, 1 << 15},
+		{bpf->maps.aggregates, 1 << 15},
 		{bpf->maps.deep_frames, 1 << 14},
 	};
 	struct bpf_map *const ready_made[] = {bpf->maps.deep_frames, bpf->maps.slow_walls,

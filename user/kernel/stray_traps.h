@@ -15,5 +15,5 @@ void stray_traps_close(struct stray_traps *traps);
 /* A breakpoint in a probed file is no stray one. */
 int stray_traps_add_file(struct kernel *kernel, struct file_id file);
 
-/* Ends the wait of bpf/waiting.h. False if the thread has given up. */
+/* Ends the wait of bpf/process/waiting.h. False if the thread has given up. */
 bool kernel_answer(struct kernel *kernel, pid_t tid);

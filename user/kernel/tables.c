@@ -10,7 +10,7 @@ enum {
 static const struct bpf_map *map_of(const struct kernel *kernel, enum table table)
 {
 	const struct bpf_map *maps[] = {
-		[TABLE_OWNERS] = kernel->bpf->maps.owners,
+		[TABLE_AGGREGATES] = kernel->bpf->maps.aggregates,
 		[TABLE_ROWS] = kernel->bpf->maps.rows,
 		[TABLE_KEYS] = kernel->bpf->maps.keys,
 		[TABLE_SLOW_WALLS] = kernel->bpf->maps.slow_walls,
@@ -53,7 +53,7 @@ int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *conte
 {
 	size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
 	AUTO_FREE char *keys = malloc(BATCH * key_size), *values = malloc(BATCH * value_size);
-	uint32_t place = 0;
+	uint32_t cursor = 0;
 	int more = 0;
 
 	if (!keys || !values)
@@ -61,7 +61,7 @@ int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *conte
 	while (more != -ENOENT) {
 		uint32_t count = BATCH;
 
-		more = bpf_map_lookup_batch(bpf_map__fd(map), &place, &place, keys, values, &count,
+		more = bpf_map_lookup_batch(bpf_map__fd(map), &cursor, &cursor, keys, values, &count,
 					    nullptr);
 		if (more && more != -ENOENT)
 			return more;

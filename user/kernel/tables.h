@@ -4,7 +4,7 @@
 #include "kernel/kernel.h"
 
 enum table {
-	TABLE_OWNERS,	  /* __u64 -> owner_totals */
+	TABLE_AGGREGATES,	  /* __u64 -> aggregate */
 	TABLE_ROWS,	  /* row_key -> row */
 	TABLE_KEYS,	  /* key_value -> __u32 */
 	TABLE_SLOW_WALLS, /* __u32 -> private */

@@ -1,4 +1,4 @@
-/* Learns of threads that may not read the time-stamp counter. See bpf/tsc.h. */
+/* Learns of threads that may not read the time-stamp counter. See bpf/markers/tsc.h. */
 #pragma once
 
 #include "kernel/kernel.h"

@@ -1,0 +1,411 @@
+/* Walks the running thread's user stack, by the rules that user space made for each file. */
+#pragma once
+
+#include "bpf/stacks/areas.h"
+#include "bpf/stacks/registers.h"
+#include "bpf/calls/matching.h"
+
+enum {
+	HAS_LINK_REGISTER = !RETURN_POPS,
+	RULE_PAGE_SIZE = 1 << RULE_PAGE_BITS,
+	RULE_PARTS_LIMIT = RULE_PAGE_SIZE / (RULE_BLOCK_ROWS - 1) + 1,
+	PLT_ENTRY_SIZE = 16,
+	WINDOW_WORDS = 128,
+	KNOWN_RULE_BITS = 8,
+};
+
+/* Offsets in Go's runtime.g and runtime.m. A field before m.curg is gone from Go 1.25 on. */
+enum {
+	GO_G_M = 48,
+	GO_G_SCHED_SP = 56,
+	GO_G_SCHED_PC = 64,
+	GO_M_CURG = 184,
+	GO_M_CURG_BEFORE_1_25 = 192,
+};
+
+/* Few frames need the registers that their callees saved, so those are read only on demand. */
+struct saved_register {
+	__u64 value, address; /* `value` holds while there is no `address` */
+};
+
+struct stack_walk {
+	struct areas areas;
+	__u64 pc, sp, trampoline, next_return;
+	struct saved_register kept[KEPT_COUNT];
+	/* The other registers are in pt_regs, or in the last signal's frame if there is one. */
+	__u64 registers, signal_frame;
+	bool has_registers; /* they still hold what they did in this frame */
+	bool is_whole;
+	bool is_interrupted; /* `pc` is an instruction that has not run, and no return address */
+	bool lacks_sp;	     /* on arm64, a frame pointer does not tell where its frame ends */
+	bool is_unreadable;
+	/* A piece of the stack, since a read of user memory costs the same for one word. */
+	__u64 window_start, window_size, window[WINDOW_WORDS];
+	struct known_rule {
+		struct code_location location;
+		struct unwind_rule rule;
+	} known[1 << KNOWN_RULE_BITS];
+	struct tally_key key;
+	struct callers callers;
+};
+
+MAP(rules, BPF_MAP_TYPE_ARRAY, __u32, struct unwind_rule, RULE_LIMIT, 0);
+HASH(rule_blocks, struct rule_block_key, struct rule_block, RULE_BLOCK_LIMIT);
+
+/* The next page may be absent, so the window ends with this one. */
+GLOBAL_OF(__u64) move_window(struct stack_walk *walk, __u64 address)
+{
+	__u64 size = PAGE_SIZE_LEAST - address % PAGE_SIZE_LEAST;
+
+	REQUIRE(walk);
+	if (!BELOW(size, sizeof(walk->window)))
+		size = sizeof(walk->window);
+	if (address % sizeof(__u64) || bpf_probe_read_user(walk->window, size, (void *)address)) {
+		walk->is_unreadable = true;
+		return walk->window_size = 0;
+	}
+	walk->window_start = address;
+	walk->window_size = size;
+	return walk->window[0];
+}
+
+static __always_inline __u64 read_word(struct stack_walk *walk, __u64 address)
+{
+	__u64 distance = address - walk->window_start;
+
+	return distance < walk->window_size ? walk->window[distance / sizeof(__u64) % WINDOW_WORDS]
+					    : move_window(walk, address);
+}
+
+static __always_inline __u64 kept_value(struct stack_walk *walk, enum kept_register kept)
+{
+	const struct saved_register *saved = &walk->kept[kept];
+
+	return saved->address ? read_word(walk, saved->address) : saved->value;
+}
+
+/* By DWARF's number. */
+GLOBAL_OF(__u64) register_value(struct stack_walk *walk, __u32 number)
+{
+	__u64 value = 0;
+
+	REQUIRE(walk);
+	if (number == SP_NUMBER)
+		return walk->sp;
+#pragma unroll
+	for (int kept = 0; kept < KEPT_COUNT; kept++)
+		if (number == kept_number(kept))
+			return kept_value(walk, kept);
+	walk->is_unreadable |= !walk->has_registers;
+	if (walk->signal_frame)
+		return read_word(walk, walk->signal_frame + offset_in_signal(number));
+	bpf_probe_read_kernel(&value, sizeof(value),
+			      (void *)walk->registers + offset_in_registers(number));
+	return value;
+}
+
+/* Without branches, which would make the verifier follow each way through the search. */
+GLOBAL search_block(const struct rule_block *block, __u32 wanted)
+{
+	__u32 at = 0, left = RULE_BLOCK_ROWS;
+
+	REQUIRE(block);
+#pragma unroll
+	while (left > 1) {
+		__u32 half = left / 2;
+		__s32 beyond = (__s32)block->rows[at + half].start - (__s32)wanted - 1;
+
+		asm volatile("" : "+r"(beyond));
+		beyond = (__s32)((__u32)beyond >> 31);
+		asm volatile("" : "+r"(beyond));
+		at += (__u32)beyond * half;
+		left -= half;
+	}
+	return block->rows[at].rule;
+}
+
+/* Looks up the rule for known->location. */
+GLOBAL find_rule(struct known_rule *known)
+{
+	struct rule_block_key key = {0};
+	const struct unwind_rule *rule;
+	__u32 offset, index = 0;
+
+	REQUIRE(known);
+	key.file = known->location.file;
+	key.page = known->location.offset >> RULE_PAGE_BITS;
+	offset = known->location.offset % RULE_PAGE_SIZE;
+	for (int part = 0; part < RULE_PARTS_LIMIT; part++, key.part++) {
+		const struct rule_block *block = bpf_map_lookup_elem(&rule_blocks, &key);
+
+		if (!block)
+			break;
+		if (offset < block->end) {
+			index = search_block(block, offset);
+			break;
+		}
+	}
+	rule = bpf_map_lookup_elem(&rules, &index);
+	known->rule = rule ? *rule : (struct unwind_rule){.kind = RULE_UNKNOWN};
+	return 0;
+}
+
+static __always_inline const struct unwind_rule *rule_at(struct stack_walk *walk,
+							 struct code_location location)
+{
+	struct known_rule *known =
+		&walk->known[(location.offset + location.file) * 0x9e3779b1U >> (32 - KNOWN_RULE_BITS)];
+
+	if (known->location.offset != location.offset || known->location.file != location.file) {
+		known->location = location;
+		find_rule(known);
+	}
+	return &known->rule;
+}
+
+/* A uretprobe has put its trampoline in place of a return address, which the kernel keeps. */
+GLOBAL restore_return(struct stack_walk *walk)
+{
+	REQUIRE(walk);
+	for (int depth = 0; depth < MAX_URETPROBE_DEPTH && walk->next_return; depth++) {
+		const struct return_instance *instance = (void *)walk->next_return;
+
+		walk->next_return = (__u64)BPF_CORE_READ(instance, next);
+		if (BPF_CORE_READ(instance, stack) + RETURN_POPS >= walk->sp) {
+			walk->pc = BPF_CORE_READ(instance, orig_ret_vaddr);
+			break;
+		}
+	}
+	return 0;
+}
+
+static __always_inline void leave_signal(struct stack_walk *walk)
+{
+	walk->signal_frame = walk->sp;
+#pragma unroll
+	for (int kept = 0; kept < KEPT_COUNT; kept++)
+		walk->kept[kept].address = walk->sp + offset_in_signal(kept_number(kept));
+	walk->pc = read_word(walk, walk->sp + SIGNAL_PC_AT);
+	walk->sp = read_word(walk, walk->sp + offset_in_signal(SP_NUMBER));
+	walk->lacks_sp = false;
+}
+
+/* Goes on where the thread's goroutine was left, as Go's own tracebacks do. */
+GLOBAL leave_for_goroutine(struct stack_walk *walk)
+{
+	__u64 thread, goroutine;
+
+	REQUIRE(walk);
+	thread = read_word(walk, kept_value(walk, KEPT_GOROUTINE) + GO_G_M);
+	goroutine = read_word(walk, thread + GO_M_CURG_BEFORE_1_25)
+			    ?: read_word(walk, thread + GO_M_CURG);
+	walk->is_unreadable |= read_word(walk, goroutine + GO_G_M) != thread;
+	walk->sp = read_word(walk, goroutine + GO_G_SCHED_SP);
+	walk->pc = read_word(walk, goroutine + GO_G_SCHED_PC);
+	walk->lacks_sp = false;
+	walk->kept[KEPT_FRAME_POINTER].address = walk->kept[KEPT_BASE].address = SAVED_LOST;
+	return 0;
+}
+
+GLOBAL leave_by_frame_pointer(struct stack_walk *walk)
+{
+	__u64 fp, link;
+
+	REQUIRE(walk);
+	fp = kept_value(walk, KEPT_FRAME_POINTER);
+	walk->pc = fp ? read_word(walk, fp + sizeof(fp)) : 0;
+	walk->lacks_sp = HAS_LINK_REGISTER;
+	/* Code that was called from another file, and has made no frame. */
+	if (HAS_LINK_REGISTER && walk->is_interrupted) {
+		link = register_value(walk, ARM64_LINK);
+		if (!same_address(walk->pc, link) && !area_holds(&walk->areas.found, link)) {
+			walk->pc = link;
+			return 0;
+		}
+	}
+	walk->is_unreadable |= fp && fp < walk->sp;
+	walk->sp = fp + 2 * sizeof(fp);
+	walk->kept[KEPT_FRAME_POINTER].address = fp;
+	walk->kept[KEPT_BASE].address = walk->kept[KEPT_GOROUTINE].address = SAVED_LOST;
+	return 0;
+}
+
+static __always_inline __u64 frame_address(struct stack_walk *walk, const struct unwind_rule *rule)
+{
+	__u64 address;
+
+	if (rule->kind == RULE_PLT)
+		return walk->sp + ((int)(walk->pc % PLT_ENTRY_SIZE) < rule->offset ? 8 : 16);
+	if (rule->base != SP_NUMBER)
+		address = register_value(walk, rule->base) + rule->offset;
+	else if (HAS_LINK_REGISTER && walk->lacks_sp && rule->kept_at[KEPT_FRAME_POINTER] < 0)
+		return kept_value(walk, KEPT_FRAME_POINTER) - rule->kept_at[KEPT_FRAME_POINTER];
+	else
+		address = walk->sp + rule->offset;
+	if (rule->kind == RULE_OFFSET)
+		return address;
+	if (rule->flags & RULE_IS_INDEXED)
+		address += register_value(walk, rule->index) * sizeof(__u64);
+	return read_word(walk, address) + rule->addend;
+}
+
+/* The frame pointer comes last, since another may be saved at it. SAVED_LOST cannot be read. */
+GLOBAL restore_kept(struct stack_walk *walk, const struct unwind_rule *rule)
+{
+	REQUIRE(walk);
+	REQUIRE(rule);
+#pragma unroll
+	for (int kept = KEPT_COUNT - 1; kept >= 0; kept--) {
+		int at = rule->kept_at[kept];
+
+		if (at == SAVED_AT_FP)
+			walk->kept[kept].address = kept_value(walk, KEPT_FRAME_POINTER);
+		else if (at != SAVED_NOT)
+			walk->kept[kept].address = at == SAVED_LOST ? SAVED_LOST : walk->sp + at;
+	}
+	return 0;
+}
+
+static __always_inline void leave_by_rule(struct stack_walk *walk, const struct unwind_rule *rule)
+{
+	__u64 frame = frame_address(walk, rule);
+
+	walk->pc = rule->return_at == SAVED_NOT ? register_value(walk, rule->link)
+						: read_word(walk, frame + rule->return_at);
+	/* Assembly keeps its frame's address in any register while it calls frameless helpers. */
+	walk->has_registers &= frame == walk->sp + RETURN_POPS;
+	walk->sp = frame;
+	walk->lacks_sp = false;
+	restore_kept(walk, rule);
+}
+
+/* Moves to the caller, unless the stack is whole. */
+static __always_inline enum truncation leave_frame(struct stack_walk *walk, const struct unwind_rule *rule)
+{
+	if (rule->kind == RULE_OUTERMOST || (rule->flags & RULE_MAY_START && walk->is_interrupted &&
+					     !register_value(walk, RESULT_NUMBER))) {
+		walk->is_whole = true;
+		return TRUNCATED_NOT;
+	}
+	if (rule->kind == RULE_UNKNOWN)
+		return TRUNCATED_RULE;
+	if (rule->kind == RULE_SIGNAL) {
+		leave_signal(walk);
+		walk->has_registers = true;
+	} else if (rule->kind == RULE_GOROUTINE) {
+		leave_for_goroutine(walk);
+		walk->has_registers = false;
+	} else if (rule->kind == RULE_FRAME_POINTER) {
+		leave_by_frame_pointer(walk);
+		walk->has_registers = false;
+	} else if (rule->return_at == SAVED_NOT && !walk->is_interrupted) {
+		return TRUNCATED_RULE;
+	} else {
+		leave_by_rule(walk, rule);
+	}
+	walk->is_interrupted = rule->kind == RULE_SIGNAL || rule->kind == RULE_GOROUTINE ||
+			       rule->flags & RULE_INTERRUPTS;
+	if (HAS_LINK_REGISTER)
+		walk->pc &= (1ULL << ADDRESS_BITS) - 1;
+	return walk->is_unreadable ? TRUNCATED_UNREADABLE : TRUNCATED_NOT;
+}
+
+/*
+ * A process is at its entry before the loader has a table. And an entry may jump on with a return
+ * address of 0, as musl's does on arm64.
+ */
+static __always_inline bool is_at_process_start(const struct stack_walk *walk, enum truncation truncation)
+{
+	const struct mm_struct___layout *memory = (void *)walk->areas.age.memory;
+
+	return (truncation == TRUNCATED_NO_TABLE || (truncation == TRUNCATED_NO_CODE && !walk->pc)) &&
+	       walk->sp == BPF_CORE_READ(memory, start_stack);
+}
+
+static __always_inline void add_location(struct stack_walk *walk, struct code_location location)
+{
+	__u64 count = walk->callers.count, hash = walk->key.callers;
+
+	if (!walk->key.has_leaf) {
+		walk->key.has_leaf = true;
+		walk->key.leaf = location;
+	} else if (BELOW(count, STACK_DEPTH_LIMIT)) {
+		walk->callers.locations[count] = location;
+		walk->callers.count++;
+		hash = (hash + 1 + ((__u64)location.file << 32 | location.offset)) * 0x9e3779b97f4a7c15;
+		hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+		walk->key.callers = hash ^ hash >> 32;
+	}
+}
+
+/* Adds one frame, and moves on. Returns an enum truncation. */
+GLOBAL take_frame(struct stack_walk *walk)
+{
+	const struct area *area;
+	struct code_location location = {0};
+	const struct unwind_rule *rule;
+	__u64 address;
+
+	REQUIRE(walk);
+	if (walk->pc == walk->trampoline)
+		restore_return(walk);
+	area = &walk->areas.found;
+	address = walk->pc - !walk->is_interrupted;
+	if (!(area_holds(area, address) || find_area(&walk->areas, address)) || !area->is_code)
+		return TRUNCATED_NO_CODE;
+	if (area->file != CODE_GENERATED)
+		location = (struct code_location){area->file, address - area->start + area->offset};
+	if (!area->has_table) {
+		add_location(walk, location);
+		return TRUNCATED_NO_TABLE;
+	}
+	rule = rule_at(walk, location);
+	add_location(walk, rule->kind == RULE_SIGNAL ? (struct code_location){CODE_SIGNAL, 0} : location);
+	return leave_frame(walk, rule);
+}
+
+/* Returns an enum truncation. */
+GLOBAL take_frames(struct stack_walk *walk)
+{
+	REQUIRE(walk);
+#pragma nounroll
+	for (int depth = 0; depth <= STACK_DEPTH_LIMIT; depth++) {
+		int truncation = take_frame(walk);
+
+		if (truncation || walk->is_whole)
+			return is_at_process_start(walk, truncation) ? TRUNCATED_NOT : truncation;
+	}
+	return TRUNCATED_DEPTH;
+}
+
+/* Fills in the key's leaf, callers and cut. The areas must be fresh. */
+static __always_inline void walk_stack(struct stack_walk *walk, __u64 trampoline)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
+	const struct uprobe_task___steps *probing;
+
+	walk->pc = registers->ip;
+	walk->sp = registers->sp;
+#pragma unroll
+	for (int kept = 0; kept < KEPT_COUNT; kept++)
+		walk->kept[kept] = (struct saved_register){
+			.value = *(__u64 *)((void *)registers +
+					    offset_in_registers(kept_number(kept)))};
+	walk->registers = (__u64)registers;
+	walk->is_interrupted = walk->has_registers = true;
+	walk->lacks_sp = walk->is_unreadable = walk->is_whole = false;
+	walk->signal_frame = 0;
+	walk->callers.count = walk->next_return = walk->window_size = 0;
+	walk->areas.found.end = walk->areas.found.start;
+	walk->trampoline = trampoline;
+	if (trampoline) {
+		probing = (void *)BPF_CORE_READ(task, utask);
+		walk->next_return = (__u64)BPF_CORE_READ(probing, return_instances);
+		/* The kernel steps a copy of a probed instruction, in the trampoline's page. */
+		if (walk->pc - trampoline < PAGE_SIZE_LEAST &&
+		    BPF_CORE_READ(probing, active_uprobe))
+			walk->pc = BPF_CORE_READ(probing, vaddr);
+	}
+	walk->key.truncation = take_frames(walk);
+}

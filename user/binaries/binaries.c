@@ -1,0 +1,225 @@
+/* Finds the regions in each file, and plans them for each set of files that a process maps. */
+#include "binaries/internal.h"
+
+#include "base/cleanup.h"
+#include "target/process_traits.h"
+#include "target/ifunc.h"
+#include "target/shadow_stacks.h"
+
+#include <string.h>
+
+int binaries_open(struct binaries *binaries, struct error *error)
+{
+	size_t count = binaries->request->regions.count;
+	int status = 0;
+
+	binaries->specs = calloc(count + 1, sizeof(*binaries->specs));
+	if (!binaries->specs)
+		return -ENOMEM;
+	for (size_t i = 0; !status && i < count; i++)
+		status = binaries_check_path(&binaries->request->regions.items[i], &binaries->specs[i],
+					    error);
+	return status;
+}
+
+void binaries_free_file_set(struct file_set **file_set)
+{
+	if (!*file_set)
+		return;
+	ARRAY_EACH(file_plan, &(*file_set)->plans)
+		file_plan_free(file_plan);
+	ARRAY_FREE(&(*file_set)->plans);
+	ARRAY_FREE(&(*file_set)->files);
+	free(*file_set);
+}
+
+void binaries_close(struct binaries *binaries)
+{
+	for (size_t i = 0; binaries->specs && i < binaries->request->regions.count; i++)
+		free(binaries->specs[i].real_path);
+	free(binaries->specs);
+	ARRAY_EACH(file_set, &binaries->file_sets)
+		binaries_free_file_set(file_set);
+	ARRAY_EACH(file, &binaries->files)
+		binaries_free_file(*file);
+	ARRAY_EACH(region, &binaries->regions)
+		binaries_free_region(region);
+	ARRAY_FREE(&binaries->spare_regions);
+	ARRAY_FREE(&binaries->spare_sites);
+	ARRAY_FREE(&binaries->file_sets);
+	ARRAY_FREE(&binaries->files);
+	ARRAY_FREE(&binaries->regions);
+	ARRAY_FREE(&binaries->sites);
+	lookup_free(&binaries->file_index);
+	lookup_free(&binaries->region_index);
+	lookup_free(&binaries->site_index);
+}
+
+bool file_set_has_file(const struct file_set *file_set, const struct file *file)
+{
+	ARRAY_EACH(each, &file_set->files)
+		if (*each == file)
+			return true;
+	return false;
+}
+
+bool file_set_is_retired(const struct file_set *file_set)
+{
+	ARRAY_EACH(file, &file_set->files)
+		if ((*file)->is_retired)
+			return true;
+	return false;
+}
+
+static int search(struct binaries *binaries, struct file *file, size_t index,
+		  const struct ifunc_resolver *ifuncs, bool thoroughly)
+{
+	const struct region_spec *spec = &binaries->request->regions.items[index];
+	struct spec_state *state = &binaries->specs[index];
+	int status;
+
+	if (!binaries_spec_applies(binaries, index, file))
+		return 0;
+	state->has_file = true;
+	status = (thoroughly ? region_match_find_thorough
+			     : region_match_find)(file->elf, spec, ifuncs, &file->matches);
+	while (!status && file->regions.count < file->matches.all.count) {
+		const struct region_match *match = &file->matches.all.items[file->regions.count];
+		uint32_t region;
+
+		state->needs_debug_file |= thoroughly;
+		state->has_begin |=
+			match->shape != SHAPE_PAIR || match->begins.count || match->refusal;
+		state->has_end |= match->shape != SHAPE_PAIR || match->ends.count || match->refusal;
+		status = binaries_find_region(binaries, file, index, match, &region)
+				 ?: ARRAY_ADD(&file->regions, region);
+	}
+	return status;
+}
+
+/* If a debug file has given the match, the next version of that library needs its own read. */
+static bool has_match(const struct binaries *binaries, const struct file_set *file_set, size_t spec)
+{
+	const struct spec_state *state = &binaries->specs[spec];
+
+	if (!state->needs_debug_file)
+		return state->has_begin || state->has_end;
+	ARRAY_EACH(file, &file_set->files)
+		ARRAY_EACH(region, &(*file)->regions)
+			if (*region < USER_REGION_LIMIT &&
+			    binaries->regions.items[*region].spec == spec)
+				return true;
+	return false;
+}
+
+/* Debug files are slow to read, so they wait until a region has matched nowhere else. */
+static int search_file_set(struct binaries *binaries, const struct file_set *file_set,
+			const struct ifunc_resolver *ifuncs)
+{
+	size_t specs = binaries->request->regions.count;
+	int status = 0;
+
+	ARRAY_EACH(file, &file_set->files) {
+		for (size_t i = 0; !status && (*file)->elf && !(*file)->is_searched && i < specs;
+		     i++)
+			status = search(binaries, *file, i, ifuncs, false);
+		(*file)->is_searched = true;
+	}
+	ARRAY_EACH(file, &file_set->files) {
+		for (size_t i = 0;
+		     !status && (*file)->elf && !(*file)->is_searched_thoroughly && i < specs; i++)
+			if (!has_match(binaries, file_set, i))
+				status = search(binaries, *file, i, ifuncs, true);
+		(*file)->is_searched_thoroughly = true;
+	}
+	return status;
+}
+
+static int plan_file_set(struct binaries *binaries, struct file_set *file_set, const struct mappings *mappings,
+		      struct elf_file *const *mapped)
+{
+	struct ifunc_resolver ifuncs;
+	int status = ifunc_open(mappings, mapped, &ifuncs);
+
+	if (status)
+		return status;
+	status = search_file_set(binaries, file_set, &ifuncs);
+	ifunc_close(&ifuncs);
+	binaries->avoids_calls |= shadow_stacks_are_possible(mappings->task);
+	ARRAY_EACH(file, &file_set->files)
+		if (binaries->avoids_calls && (*file)->code)
+			code_file_avoid_calls((*file)->code);
+	ARRAY_EACH(file, &file_set->files) {
+		struct file_plan *file_plan;
+
+		if (status || !(*file)->regions.count)
+			continue;
+		file_plan = ARRAY_PUSH(&file_set->plans);
+		status = file_plan ? binaries_plan_file(binaries, file_set, *file, file_plan) : -ENOMEM;
+	}
+	return status;
+}
+
+/* One with the same files, that is inert only if `file_set` may be. */
+static struct file_set *find_equal(const struct binaries *binaries, const struct file_set *file_set)
+{
+	ARRAY_EACH(each, &binaries->file_sets)
+		if ((*each)->files.count == file_set->files.count &&
+		    (file_set->is_inert || !(*each)->is_inert) &&
+		    memcmp((*each)->files.items, file_set->files.items,
+			   file_set->files.count * sizeof(struct file *)) == 0)
+			return *each;
+	return nullptr;
+}
+
+int binaries_find_file_set(struct binaries *binaries, const struct mappings *mappings, bool forced,
+		       bool may_be_inert, struct file_set **found)
+{
+	CLEANUP(binaries_free_file_set) struct file_set *file_set = calloc(1, sizeof(*file_set));
+	AUTO_FREE struct elf_file **elves = calloc(mappings->files.count + 1, sizeof(*elves));
+	AUTO_FREE struct elf_file **mapped = calloc(mappings->files.count + 1, sizeof(*mapped));
+	int status = file_set && elves && mapped ? 0 : -ENOMEM;
+	size_t elf_count = 0;
+	bool is_complete;
+
+	*found = nullptr;
+	for (size_t i = 0; !status && i < mappings->files.count; i++) {
+		struct file *file;
+
+		status = binaries_find_file(binaries, mappings, &mappings->files.items[i], &file);
+		if (status || file_set_has_file(file_set, file))
+			continue;
+		status = ARRAY_ADD(&file_set->files, file);
+		mapped[i] = file->elf;
+		if (file->elf)
+			elves[elf_count++] = file->elf;
+	}
+	if (status || !file_set->files.count)
+		return status;
+	is_complete = needed_libraries_are_mapped(elves, elf_count, mappings);
+	if (!is_complete && !forced)
+		return 0;
+	file_set->is_inert = may_be_inert && binaries->uretprobes == URETPROBES_ON_LEAVES &&
+			  is_complete && elf_count == file_set->files.count &&
+			  !mappings->has_generated_code;
+	*found = find_equal(binaries, file_set);
+	if (*found)
+		return 0;
+	file_set->is_inert = file_set->is_inert && process_is_safe_for_uretprobes(elves, elf_count);
+	file_set->traits = process_traits_of_files(elves, elf_count) | (is_complete ? 0 : PROCESS_LOADS_CODE);
+	status = plan_file_set(binaries, file_set, mappings, mapped) ?: ARRAY_ADD(&binaries->file_sets, file_set);
+	if (!status)
+		*found = TAKE(file_set);
+	return status;
+}
+
+int binaries_find_lone_file_set(struct binaries *binaries, const char *path, struct file_set **file_set)
+{
+	struct mapping mapping = {.path = (char *)path};
+	const struct mappings mappings = {.files = {.items = &mapping, .count = 1}};
+	int status = binaries_find_file_at(binaries, &mapping);
+
+	*file_set = nullptr;
+	status = status ?: binaries_find_file_set(binaries, &mappings, true, false, file_set);
+	return status == -ENOMEM ? status : 0;
+}

@@ -1,0 +1,89 @@
+/* The sites and refusals that --dry-run shows. */
+#include "binaries/diagnostics.h"
+
+#include "base/cleanup.h"
+
+#include <string.h>
+
+static const char *const ROLES[] = {
+	[SITE_END] = "end",
+	[SITE_ENTRY] = "entry",
+	[SITE_BEGIN] = "begin",
+	[SITE_TAIL] = "tail jump",
+	[SITE_CALL] = "call site",
+	[SITE_EXIT] = "exit",
+	[SITE_RETURNED] = "return site",
+	[SITE_URETPROBE] = "uretprobe",
+	[SITE_HAND_OVER] = "hand-over",
+};
+
+static int compare_reports(const void *left, const void *right)
+{
+	const struct site_report *a = left, *b = right;
+
+	return COMPARE(!a->role, !b->role) ?: strcmp(a->region, b->region) ?: strcmp(a->file, b->file) ?:
+	       COMPARE(a->address, b->address) ?: optional_compare(a->role, b->role);
+}
+
+/* Why a region is probed as it is, and what its count will leave out or take in. */
+static char *explain(const struct region *region, const char *why)
+{
+	char *text;
+
+	return asprintf(&text, "%s%s%s%s%s", why ?: "",
+			region->missing ? "; calls will be missing: " : "", region->missing ?: "",
+			region->extra ? "; " : "", region->extra ?: "") < 0
+		       ? nullptr
+		       : text;
+}
+
+/* Calibration can only time an entry and an exit together. */
+static uint64_t cost_of(const struct probe_costs *costs, struct hits hits)
+{
+	return ((uint64_t)hits.emulated * (costs->entry[0] + costs->exit[0]) +
+		(uint64_t)hits.stepped * (costs->entry[1] + costs->exit[1])) /
+	       2;
+}
+
+int verdict_show_sites(const struct binaries *binaries, const struct site_list *sites,
+		       const struct sink *sink)
+{
+	AUTO_FREE struct site_report *reports =
+		calloc(sites->all.count + binaries->regions.count + 1, sizeof(*reports));
+	AUTO_FREE char **reasons = calloc(binaries->regions.count + 1, sizeof(*reasons));
+	int status = 0;
+	size_t count = 0;
+
+	if (!reports || !reasons)
+		return -ENOMEM;
+	ARRAY_EACH(index, &sites->all) {
+		const struct known_site *known = &binaries->sites.items[*index];
+		const struct call_cost *cost = &binaries->regions.items[known->region].cost;
+		char **reason = &reasons[known->region];
+
+		*reason = *reason ?: explain(&binaries->regions.items[known->region], known->why);
+		status = *reason ? status : -ENOMEM;
+		reports[count++] = (struct site_report){
+			.region = binaries->regions.items[known->region].name,
+			.file = known->file->path,
+			.role = ROLES[known->site.action.role],
+			.instruction = known->site.instruction,
+			.why = *reason,
+			.address = known->site.address,
+			.cost_ns = known->cost_ns,
+			.least_call_ns = cost_of(&binaries->costs, cost->least),
+			.most_call_ns = cost_of(&binaries->costs, cost->most),
+			.stepped = known->site.action.flags & SITE_STEPPED,
+		};
+	}
+	ARRAY_EACH(region, &binaries->regions)
+		if (!region_is_measured(region))
+			reports[count++] = (struct site_report){.region = region->name,
+								.file = region->file->path,
+								.why = region->refusal};
+	qsort(reports, count, sizeof(*reports), compare_reports);
+	status = status ?: sink->show_sites(sink->context, reports, count);
+	for (size_t i = 0; i < binaries->regions.count; i++)
+		free(reasons[i]);
+	return status;
+}

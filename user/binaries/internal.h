@@ -1,0 +1,30 @@
+/* What the binaries's own files share. */
+#pragma once
+
+#include "binaries/binaries.h"
+
+/* files.c */
+int binaries_check_path(const struct region_spec *spec, struct spec_state *state,
+		       struct error *error);
+
+/* Gives -EAGAIN if the process no longer maps it. */
+int binaries_find_file(struct binaries *binaries, const struct mappings *mappings,
+		      const struct mapping *mapping, struct file **found);
+
+/* Reads the file at the mapping's path, which no process need map, and fills in the ID. */
+int binaries_find_file_at(struct binaries *binaries, struct mapping *mapping);
+void binaries_free_file(struct file *file);
+
+/* numbering.c */
+
+/* Gives USER_REGION_LIMIT if there is no room. */
+int binaries_find_region(struct binaries *binaries, struct file *file, size_t spec,
+			const struct region_match *match, uint32_t *number);
+void binaries_free_region(struct region *region);
+
+/* Their numbers can then be given out again. */
+int binaries_release_region(struct binaries *binaries, uint32_t number);
+int binaries_release_site(struct binaries *binaries, uint32_t number);
+
+/* binaries.c */
+void binaries_free_file_set(struct file_set **file_set);

@@ -1,0 +1,307 @@
+/* The tallies in the maps -> a profile's samples, with names for their code and tags. */
+#include "profiler/profiler.h"
+
+#include "base/cleanup.h"
+#include "stacks/unwind_rules.h"
+#include "symbols/source_points.h"
+#include "symbols/symbol_name.h"
+#include "target/system_calls.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *const CAUSES[CAUSE_COUNT] = {
+	[CAUSE_FIRST_TOUCH] = "first touch",
+	[CAUSE_COPY] = "copy-on-write",
+	[CAUSE_FILE_CACHED] = "file cached",
+	[CAUSE_FILE_READ] = "file read from disk",
+	[CAUSE_SWAP] = "swap",
+	[CAUSE_OTHER] = "other",
+	[CAUSE_BLOCKED] = "blocked",
+	[CAUSE_PREEMPTED] = "preempted",
+};
+static const char *const ACCESSES[ACCESS_COUNT] = {[ACCESS_READ] = "read",
+						   [ACCESS_WRITE] = "write",
+						   [ACCESS_EXECUTE] = "execute",
+						   [ACCESS_OTHER] = "other"};
+static const char *const MEMORIES[MEMORY_COUNT] = {
+	[MEMORY_HEAP] = "heap",	    [MEMORY_STACK] = "stack",	   [MEMORY_ANONYMOUS] = "anonymous",
+	[MEMORY_SHARED] = "shared", [MEMORY_FILE] = "other files", [MEMORY_OTHER] = "other",
+};
+static const char *const TRUNCATIONS[TRUNCATED_COUNT] = {
+	[TRUNCATED_DEPTH] = "too deep",
+	[TRUNCATED_NO_TABLE] = "no table yet",
+	[TRUNCATED_RULE] = "unknown rule",
+	[TRUNCATED_UNREADABLE] = "unreadable stack",
+	[TRUNCATED_NO_CODE] = "return to no code",
+};
+
+struct tally_entry {
+	struct tally_key key;
+	struct profile_tally sums;
+};
+
+/* A point of code, and the profile's locations for it, from the outermost. */
+struct named_code {
+	struct code_location code;
+	ARRAY(uint32_t) locations;
+	bool is_no_call; /* so it cannot be a caller, unless a signal interrupted it */
+};
+
+struct naming {
+	struct profiler *profiler;
+	struct snapshot *snapshot;
+	struct profile *profile;
+	ARRAY(struct tally_entry) entries;
+	ARRAY(struct named_code) codes; /* sorted before they are named */
+	struct lookup noted;
+	struct name name;
+};
+
+static int compare_codes(const void *left, const void *right)
+{
+	const struct code_location *a = left, *b = right;
+
+	return COMPARE(a->file, b->file) ?: COMPARE(a->offset, b->offset);
+}
+
+static int note_code(struct naming *naming, const struct code_location *code)
+{
+	size_t unused;
+
+	if (lookup_find(&naming->noted, code, sizeof(*code), &unused))
+		return 0;
+	return lookup_set(&naming->noted, code, sizeof(*code), 0)
+		       ?: ARRAY_ADD(&naming->codes, (struct named_code){.code = *code});
+}
+
+/* False if they did not fit in their table. */
+static bool read_callers(const struct naming *naming, const struct tally_key *key,
+			 struct callers *callers)
+{
+	callers->count = 0;
+	return !key->callers || stack_sampler_callers(naming->profiler->stack_sampler, key->callers, callers);
+}
+
+static int take_tally(void *context, const void *key, const void *value)
+{
+	struct tally_entry entry = {*(const struct tally_key *)key,
+				    *(const struct profile_tally *)value};
+	struct naming *naming = context;
+	struct callers callers;
+	int status = entry.key.has_leaf ? note_code(naming, &entry.key.leaf) : 0;
+
+	read_callers(naming, &entry.key, &callers);
+	for (size_t i = 0; !status && i < callers.count; i++)
+		status = note_code(naming, &callers.locations[i]);
+	return status ?: ARRAY_ADD(&naming->entries, entry);
+}
+
+static bool is_in_plt(struct elf_file *elf, uint64_t address)
+{
+	static const char *const SECTIONS[] = {".plt", ".plt.got", ".plt.sec"};
+	struct code_range range;
+
+	for (size_t i = 0; i < LENGTH(SECTIONS); i++)
+		if (elf_file_section(elf, SECTIONS[i], &range) &&
+		    address - range.address < range.size)
+			return true;
+	return false;
+}
+
+/* Code without a name is called by its file, and by where its function starts. */
+static int name_point(struct naming *naming, const struct profile_file *file,
+		      const struct source_point *point, struct named_code *code)
+{
+	const struct elf_facts *facts = file->elf ? elf_file_facts(file->elf) : nullptr;
+	int status = 0;
+
+	ARRAY_EACH(level, &point->levels) {
+		struct profile_location location = {
+			.function = naming->name.text,
+			.file = file->path,
+			.build_id = facts ? (char *)facts->build_id : nullptr,
+			.source = (char *)level->source,
+			.address = point->address,
+			.line = level->line,
+			.inlined = level > point->levels.items,
+		};
+		uint32_t index;
+
+		if (level->symbol && facts)
+			symbol_name(level->symbol, facts->is_go, FORM_FULL, &naming->name);
+		else if (code->code.file == CODE_GENERATED)
+			location.function = "[generated code]";
+		else if (code->code.file == CODE_SIGNAL)
+			location.function = "[signal]";
+		else if (code->code.file == CODE_PROBE)
+			location.function = "[probe]";
+		else if (facts && is_in_plt(file->elf, point->address))
+			location.function = "[PLT]";
+		else
+			snprintf(naming->name.text, sizeof(naming->name.text), "%s+0x%" PRIx64,
+				 basename(file->path ?: "[unknown]"), point->function);
+		status = status ?: profile_add_location(naming->profile, &location, &index) ?: ARRAY_ADD(&code->locations, index);
+	}
+	return status;
+}
+
+/* A file's segments lie in it in the order of their addresses, so the points stay sorted. */
+static int name_file(struct naming *naming, struct named_code *codes, size_t count)
+{
+	const struct profile_file *file =
+		profile_files_find(&naming->profiler->files, codes->code.file);
+	AUTO_FREE struct source_point *points = calloc(count, sizeof(*points));
+	int status = 0;
+
+	if (!points)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		points[i].address = points[i].function = codes[i].code.offset;
+		if (file->elf)
+			elf_file_address(file->elf, codes[i].code.offset, &points[i].address);
+		else if (!ARRAY_PUSH(&points[i].levels))
+			status = -ENOMEM;
+	}
+	if (file->elf)
+		status = source_points_describe(file->elf, points, count);
+	if (!status && file->elf && elf_file_unread_dwarf(file->elf))
+		status = snapshot_add_note(
+			naming->snapshot,
+			"Lines and inlined functions may be missing from %s, since "
+			"DWARF cannot be read: %s",
+			basename(file->path), elf_file_unread_dwarf(file->elf));
+	for (size_t i = 0; i < count; i++) {
+		/* Go makes up the calls that start and interrupt its goroutines. */
+		codes[i].is_no_call = file->elf && !elf_file_facts(file->elf)->is_go &&
+				      !unwind_follows_call(file->elf, points[i].address + 1);
+		status = status ?: name_point(naming, file, &points[i], &codes[i]);
+		ARRAY_FREE(&points[i].levels);
+	}
+	return status;
+}
+
+static int name_codes(struct naming *naming)
+{
+	struct named_code *codes = naming->codes.items;
+	int status = 0;
+
+	ARRAY_SORT(&naming->codes, compare_codes);
+	for (size_t first = 0, end = 0; !status && first < naming->codes.count; first = end) {
+		while (end < naming->codes.count && codes[end].code.file == codes[first].code.file)
+			end++;
+		status = name_file(naming, codes + first, end - first);
+	}
+	return status;
+}
+
+static const struct named_code *find_code(const struct naming *naming,
+					  const struct code_location *wanted)
+{
+	return bsearch(wanted, naming->codes.items, naming->codes.count,
+		       sizeof(*naming->codes.items), compare_codes);
+}
+
+/*
+ * A wrong unwind table leads to words that only look like return addresses. Drops the callers from
+ * the first that follows no call, and returns whether there was one.
+ */
+static bool drop_false_callers(const struct naming *naming, const struct tally_key *key,
+			       struct callers *callers)
+{
+	for (size_t i = 0; i < callers->count; i++) {
+		const struct code_location *callee = i ? &callers->locations[i - 1] : &key->leaf;
+		const struct named_code *code = find_code(naming, &callers->locations[i]);
+
+		if (code && code->is_no_call && callee->file != CODE_SIGNAL) {
+			callers->count = i;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* With `room` for so many more frames; inlined ones give way first. */
+static int descend(struct naming *naming, uint32_t *frame, const struct code_location *wanted,
+		   size_t *room)
+{
+	const struct named_code *code = find_code(naming, wanted);
+	int status = 0;
+
+	for (size_t i = 0; code && !status && i < code->locations.count && (!i || *room); i++) {
+		*room -= i > 0;
+		status = profile_descend(naming->profile, frame, code->locations.items[i]);
+	}
+	return status;
+}
+
+static const char *mode_of(int doing, char *buffer, size_t size)
+{
+	if (doing == DOING_LAUNCH)
+		return "launch";
+	if (doing < 0)
+		return doing == DOING_USER ? PROFILE_USER_MODE : "kernel";
+	if (system_call_name(doing))
+		snprintf(buffer, size, "%s()", system_call_name(doing));
+	else
+		snprintf(buffer, size, "system call %d", doing);
+	return buffer;
+}
+
+static int add_sample(struct naming *naming, const struct tally_entry *entry)
+{
+	const struct binaries *binaries = naming->profiler->governor->placement->binaries;
+	const struct tally_key *key = &entry->key;
+	char *path = key->memory_file
+			     ? profile_files_find(&naming->profiler->files, key->memory_file)->path
+			     : nullptr;
+	char comm[sizeof(key->comm) + 1] = "", mode[48];
+	size_t room = PROFILE_DEPTH_LIMIT - STACK_DEPTH_LIMIT - 1;
+	struct callers callers;
+	const char *truncation = !read_callers(naming, key, &callers)	      ? "too many stacks"
+			  : drop_false_callers(naming, key, &callers) ? "return to no call"
+								      : TRUNCATIONS[key->truncation];
+	struct profile_sample sample = {
+		.tags =
+			{
+				[TAG_REGION] = key->region < binaries->regions.count
+						       ? binaries->regions.items[key->region].name
+						       : nullptr,
+				[TAG_COMM] = memcpy(comm, key->comm, sizeof(key->comm)),
+				[TAG_KIND] = (char *)CAUSES[key->cause],
+				[TAG_ACCESS] = (char *)ACCESSES[key->access],
+				[TAG_MEMORY] = path ?: (char *)MEMORIES[key->memory],
+				[TAG_MODE] = (char *)mode_of(key->doing, mode, sizeof(mode)),
+				[TAG_TRUNCATED] = (char *)truncation,
+			},
+		.observed = entry->sums.observed,
+		.value = entry->sums.value,
+		.time_ns = entry->sums.time_ns,
+		.estimated = key->is_thinned ||
+			     naming->profiler->request->profile->kind == SAMPLER_COUNTER,
+	};
+	int status = 0;
+
+	for (size_t i = callers.count; !status && i--;)
+		status = descend(naming, &sample.frame, &callers.locations[i], &room);
+	if (!status && key->has_leaf)
+		status = descend(naming, &sample.frame, &key->leaf, &room);
+	return status ?: profile_add_sample(naming->profile, &sample);
+}
+
+int profiler_add_samples(struct profiler *profiler, struct snapshot *snapshot)
+{
+	struct naming naming = {
+		.profiler = profiler, .snapshot = snapshot, .profile = &snapshot->profile};
+	int status = stack_sampler_scan_tallies(profiler->stack_sampler, take_tally, &naming)
+			     ?: name_codes(&naming);
+
+	ARRAY_EACH(entry, &naming.entries)
+		status = status ?: add_sample(&naming, entry);
+	ARRAY_EACH(code, &naming.codes)
+		ARRAY_FREE(&code->locations);
+	ARRAY_FREE(&naming.codes);
+	ARRAY_FREE(&naming.entries);
+	lookup_free(&naming.noted);
+	return status;
+}

@@ -1,0 +1,186 @@
+/*
+ * Squares a profile with the counts of the same run: scales what the budget sampled, and adds
+ * what was counted and has no stack.
+ */
+#include "profiler/profiler.h"
+
+#include "base/cleanup.h"
+#include "model/figures.h"
+#include "model/sum.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* One region in all processes; without regions, those processes. */
+struct group {
+	char *region, *comm;
+	double recorded, counted; /* by the profile, and by `stat`; the latter may be NAN */
+	double calls, estimated_calls;
+	bool is_thinned, at_least;
+};
+
+struct groups {
+	ARRAY(struct group) all;
+	struct lookup index;
+};
+
+static bool is_hardware(const struct sampler *sampler)
+{
+	return sampler->kind == SAMPLER_COUNTER && sampler->unit != UNIT_NS;
+}
+
+static void free_groups(struct groups *groups)
+{
+	ARRAY_FREE(&groups->all);
+	lookup_free(&groups->index);
+}
+
+/* Keeps `comm` only while all members agree on it. */
+static struct group *find_group(struct groups *groups, char *region, char *comm)
+{
+	const char *key = region ?: "";
+	size_t index = groups->all.count;
+
+	if (!lookup_find(&groups->index, key, strlen(key), &index) &&
+	    (lookup_set(&groups->index, key, strlen(key), index) ||
+	     ARRAY_ADD(&groups->all, (struct group){.region = region, .comm = comm})))
+		return nullptr;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): what is found was added. */
+	if (optional_compare(groups->all.items[index].comm, comm))
+		groups->all.items[index].comm = nullptr;
+	return &groups->all.items[index];
+}
+
+/* The profile's event, from a row's counts. NAN if it is not among them. */
+static double counted(const struct snapshot *snapshot, const struct sampler *sampler,
+		      const struct count *counts)
+{
+	if (sampler->counter.mode != MODE_ALL && !is_hardware(sampler))
+		return NAN;
+	if (sampler->kind != SAMPLER_FAULTS)
+		return count_named(snapshot, counts, sampler->totals);
+	return (sampler->minor ? count_named(snapshot, counts, "minor-faults") : 0) +
+	       (sampler->major ? count_named(snapshot, counts, "major-faults") : 0);
+}
+
+static int gather(const struct profiler *profiler, const struct snapshot *snapshot,
+		  struct groups *groups)
+{
+	const struct sampler *sampler = profiler->request->profile;
+	struct group *group;
+
+	ARRAY_EACH(row, &snapshot->processes) {
+		if (profiler->request->regions.count)
+			break;
+		if (!(group = find_group(groups, nullptr, row->task.comm)))
+			return -ENOMEM;
+		group->counted += counted(snapshot, sampler, row->total);
+	}
+	ARRAY_EACH(row, &snapshot->regions) {
+		if (!(group = find_group(groups, row->name, row->task.comm)))
+			return -ENOMEM;
+		/* `stat` gives what an abandoned call used to its caller. */
+		group->counted += row->abandoned ? NAN : counted(snapshot, sampler, row->self);
+		group->calls += (double)row->calls;
+		group->estimated_calls += region_calls(row).value;
+		group->at_least |= region_calls(row).at_least;
+	}
+	ARRAY_EACH(sample, &snapshot->profile.samples) {
+		if (!(group = find_group(groups, sample->tags[TAG_REGION], sample->tags[TAG_COMM])))
+			return -ENOMEM;
+		group->recorded += (double)sample->value;
+		group->is_thinned |= sample->estimated || profiler->has_paused;
+	}
+	return 0;
+}
+
+/* What was counted and has no stack. */
+static char *remainder_kind(const struct profiler *profiler, const struct group *group)
+{
+	const volatile struct profile_control *control = stack_sampler_control(profiler->stack_sampler);
+	enum sampler_kind kind = profiler->request->profile->kind;
+	bool saw_all = !profiler->has_paused && !control->skipped &&
+		       !control->drops[PROFILE_DROP_TALLY] && !control->drops[PROFILE_DROP_THREAD];
+
+	if (saw_all && kind == SAMPLER_FAULTS)
+		return "no trap";
+	/* A region is entered on a CPU. It may wait unseen only within a probe at its edge. */
+	return saw_all && kind == SAMPLER_WAITS && !group->region ? "waiting from the start"
+								  : "not recorded";
+}
+
+static int add_remainder(const struct profiler *profiler, const struct group *group,
+			 struct profile *profile)
+{
+	struct profile_sample rest = {.tags = {[TAG_REGION] = group->region,
+					       [TAG_COMM] = group->comm,
+					       [TAG_KIND] = remainder_kind(profiler, group)}};
+
+	if (!(group->counted > group->recorded) || group->is_thinned)
+		return 0;
+	rest.value = (uint64_t)(group->counted - group->recorded);
+	return profile_add_sample(profile, &rest);
+}
+
+static uint64_t scaled(uint64_t value, double factor)
+{
+	return (uint64_t)fmin(round((double)value * factor), 0x1p63);
+}
+
+static void scale(const struct profiler *profiler, const struct group *group,
+		  struct profile_sample *sample)
+{
+	double factor = group->calls ? group->estimated_calls / group->calls : 1;
+
+	/*
+	 * A few slices of time are too few to give the total, and a PMU loses samples whenever the
+	 * kernel throttles it. But the total has been counted.
+	 */
+	if ((profiler->has_paused || is_hardware(profiler->request->profile)) &&
+	    group->is_thinned && group->counted > 0 && group->recorded > 0)
+		factor *= group->counted / group->recorded;
+	sample->value = scaled(sample->value, factor);
+	sample->time_ns = scaled(sample->time_ns, factor);
+	sample->estimated |= factor != 1 || group->is_thinned;
+	sample->at_least = group->at_least || (profiler->request->profile->kind == SAMPLER_WAITS &&
+					       profiler->governor->dropped[HOOKS_SWITCH]);
+}
+
+static int add_notes(const struct profiler *profiler, struct snapshot *snapshot)
+{
+	uint64_t stacks = 0, cut = 0;
+	int status = 0;
+
+	ARRAY_EACH(sample, &snapshot->profile.samples) {
+		sum_add(&stacks, sample->observed);
+		sum_add(&cut, sample->tags[TAG_TRUNCATED] ? sample->observed : 0);
+	}
+	if (cut)
+		status = snapshot_add_note(snapshot,
+					   "%" PRIu64 " of %" PRIu64 " stacks are cut short. They "
+					   "start with [cut: REASON] in the flame graph.",
+					   cut, stacks);
+	if (!status && (profiler->has_paused || stack_sampler_control(profiler->stack_sampler)->over_budget))
+		status = snapshot_add_note(
+			snapshot, "To hold the overhead budget, stacks were taken for only "
+				  "some events. --overhead off takes them all.");
+	return status;
+}
+
+int profiler_reconcile(const struct profiler *profiler, struct snapshot *snapshot)
+{
+	CLEANUP(free_groups) struct groups groups = {};
+	int status = gather(profiler, snapshot, &groups);
+
+	ARRAY_EACH(group, &groups.all)
+		status = status ?: add_remainder(profiler, group, &snapshot->profile);
+	ARRAY_EACH(sample, &snapshot->profile.samples) {
+		const struct group *group =
+			find_group(&groups, sample->tags[TAG_REGION], sample->tags[TAG_COMM]);
+
+		if (group)
+			scale(profiler, group, sample);
+	}
+	return status ?: add_notes(profiler, snapshot);
+}
