@@ -171,6 +171,9 @@ static int name_file(struct naming *naming, struct named_code *codes, size_t cou
 			"Lines and inlined functions may be missing from %s, since "
 			"DWARF cannot be read: %s",
 			basename(file->path), elf_file_unread_dwarf(file->elf));
+	if (!status && file->elf && elf_file_unread_frames(file->elf))
+		status = snapshot_add_note(naming->snapshot, "Stacks may be truncated in %s: %s",
+					   basename(file->path), elf_file_unread_frames(file->elf));
 	for (size_t i = 0; i < count; i++) {
 		/* Go makes up the calls that start and interrupt its goroutines. */
 		codes[i].is_no_call = file->elf && !elf_file_facts(file->elf)->is_go &&

@@ -83,6 +83,8 @@ struct coverage coverage_find(const struct collector *collector, const struct su
 
 	/* With no call timed there are no totals, and the calls are exact. */
 	is_known &= untimed_share(tally) <= TOLERANCE || !tally->calls[OUTCOME_COMPLETED];
+	/* Nothing tells how many calls the sites cannot see, as of inlined copies. */
+	is_known &= !region->missing;
 	if (coverage_gap_hides(subject->gap, region)) {
 		/* It cannot have worked for longer than the gap lasted, on one CPU. */
 		double missed = (double)subject->gap->ns / (double)work_ns;
