@@ -44,8 +44,8 @@ line_of() { grep -n "/\* $1 \*/" "$BATS_TEST_DIRNAME/../programs/lines.c" | cut 
 # whole_or_said NAME CALLS FAULTS
 whole_or_said() {
 	measure -r "$1" -r stages -- bin/lines
-	holds "[(rows(\"$1\") | sum(.calls), sum(.total[\"minor-faults\"])), remarks(\"$1\")]" \
-		".[:2] == [$2, $3] or (.[0] < $2 and (.[2] | any(.reason | test(\"inliner\"))))"
+	holds "[(row(\"$1\") | .calls, .total[\"minor-faults\"]), remarks(\"$1\"), row(\"$1\").coverage]" \
+		".[:2] == [$2, $3] or (.[0] < $2 and .[3] == null and (.[2] | any(.reason | test(\"inliner\"))))"
 }
 
 @test "inlined copies are measured, or the result says where calls are missing" {
@@ -66,8 +66,14 @@ whole_or_said() {
 
 @test "compiler clones belong to their function, and no call counts twice" {
 	contains "$(nm bin/symbols | xargs)" 'constprop.*\.part.*isra'
-	exact_both_ways -r 'with_*' -- bin/symbols clones
-	is '.regions | length' 3
+	for returns in auto exits; do
+		measure --returns "$returns" -r 'with_*' -- bin/symbols clones
+		# shellcheck disable=SC2016
+		wrong=$(query 'contradictions($truth), imbalances' --rawfile truth truth)
+		[[ ! $wrong ]] || fail "$wrong"
+		# Only with_guard may have a copy that cannot be probed, in a function that never runs.
+		is '[.lost, (.regions | length), row("with_constant", "with_struct").coverage]' '[{},3,1,1]'
+	done
 }
 
 @test "static functions of one name" {

@@ -54,4 +54,16 @@ for _ in range(1500):
 	holds .notes 'any(test("missing from app, since DWARF cannot be read: .*dwo is missing"))'
 	run -0 regionstat stat -r main -- ./app
 	contains "$output" 'DWARF cannot be read: .*dwo is missing'
+	contains "$output" '^ *main +>=1 '
+	measure -r main -- ./app
+	is '.regions | map([.calls, .coverage])' '[[1,null]]'
+}
+
+@test "a .debug_frame that cannot be read is said" {
+	echo 'int main(void) { return 0; }' >app.c
+	gcc -g -fno-asynchronous-unwind-tables app.c -o app
+	echo damaged >bytes
+	objcopy --update-section .debug_frame=bytes app
+	profile -- ./app
+	holds .notes 'any(test("Stacks may be truncated in app: .debug_frame of .*app is damaged"))'
 }
