@@ -1,7 +1,6 @@
 #include "symbols/markers.h"
 
 #include "base/cleanup.h"
-#include "symbols/match_parts.h"
 #include "symbols/usdt.h"
 
 #define REGIONSTAT_DISABLE
@@ -9,6 +8,17 @@
 
 #include <fnmatch.h>
 #include <string.h>
+
+struct marker_site {
+	char *name;
+	uint64_t address, mark; /* of its nop, and of its struct regionstat_mark_v1 */
+	bool is_end;
+};
+
+struct marker_sites {
+	ARRAY(struct marker_site) all; /* by name */
+	struct code_point hand_over;   /* its semaphore is the file's anchor */
+};
 
 static size_t length_before(const char *name, const char *suffix)
 {
@@ -43,7 +53,14 @@ static int compare_sites(const void *left, const void *right)
 	return strcmp(a->name, b->name) ?: COMPARE(a->address, b->address);
 }
 
-int markers_read(struct elf_file *file, struct marker_sites *sites)
+static void marker_sites_free(struct marker_sites *sites)
+{
+	ARRAY_EACH(site, &sites->all)
+		free(site->name);
+	ARRAY_FREE(&sites->all);
+}
+
+static int markers_read(struct elf_file *file, struct marker_sites *sites)
 {
 	struct usdt_sites notes = {};
 	int status = usdt_read(file, &notes);
@@ -56,13 +73,6 @@ int markers_read(struct elf_file *file, struct marker_sites *sites)
 		marker_sites_free(sites);
 	ARRAY_SORT(&sites->all, compare_sites);
 	return status;
-}
-
-void marker_sites_free(struct marker_sites *sites)
-{
-	ARRAY_EACH(site, &sites->all)
-		free(site->name);
-	ARRAY_FREE(&sites->all);
 }
 
 static bool marker_name_matches(const char *pattern, const char *name)

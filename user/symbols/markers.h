@@ -1,21 +1,8 @@
 /* The markers of regionstat.h, from a file's USDT notes. */
 #pragma once
 
-#include "symbols/region_match.h"
+#include "symbols/match_parts.h"
 
-struct marker_site {
-	char *name;
-	uint64_t address, mark; /* of its nop, and of its struct regionstat_mark_v1 */
-	bool is_end;
-};
-
-struct marker_sites {
-	ARRAY(struct marker_site) all; /* by name */
-	struct code_point hand_over;   /* its semaphore is the file's anchor */
-};
-
-int markers_read(struct elf_file *file, struct marker_sites *sites);
-void marker_sites_free(struct marker_sites *sites);
 bool markers_exist(struct elf_file *file);
 
 /* See region_kinds.h. */
