@@ -10,27 +10,32 @@ spin_for() {
 	eventually has_spun $((REPLY + $1))
 }
 
+# is_scaled_to NAME CALLS: under half were seen, and they are scaled up or left as a lower bound.
+# How near an estimate comes, and when one is given, is tested on a simulation in budget_test.c.
+is_scaled_to() {
+	holds "row(\"$1\")" ".calls > 0 and .calls < $2 / 2 and .abandoned == 0 and
+		if .coverage == null then .estimated == null
+		else (.estimated.calls * .coverage / .calls - 1 | fabs) < 0.01
+			and .estimated.calls > $2 / 2 and .estimated.calls < $2 * 2 end"
+}
+
 @test "a hot function is sampled and estimated, and a quiet one beside it stays exact" {
-	export BATS_TEST_RETRIES=2 # an estimate is a matter of chance
 	gated app bin/costs mixed 300000 10000
 	attach -p "${PID[app]}" -r busy -r quiet -o result.json
 	release app
 	finish app
 	finish tool
 	is 'row("quiet") | [.calls, .coverage]' "[$(awk '$1 == "quiet" { print $3 }' app.out),1]"
-	holds 'row("busy")' '.calls < 30000 and .abandoned == 0 and .coverage != null
-		and (.estimated.calls / 300000 - 1 | fabs) <= 0.15'
+	is_scaled_to busy 300000
 }
 
-@test "a function that drowns in its probes is estimated by the input that paces it" {
-	export BATS_TEST_RETRIES=2
+@test "a function that drowns in its probes is sampled, and gets no wild estimate" {
 	needs redis-server
 	start_redis
 	attach -p "${PID[redis]}" -r setCommand -o result.json
 	redis-benchmark -s redis.sock -P 32 -t set -n 3200000 >/dev/null
 	stop tool
-	holds 'row("setCommand")' '.calls < 320000 and .coverage != null
-		and (.estimated.calls / 3200000 - 1 | fabs) <= 0.15'
+	is_scaled_to setCommand 3200000
 }
 
 @test "calls from before a region turned hot are not scaled" {

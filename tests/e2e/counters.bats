@@ -3,17 +3,15 @@
 
 load helpers
 
-# Yields the reason if the event is unavailable.
-lack_of() {
-	regionstat stat -e "$1" -o probe.json -- true
-	jq -r '.events[1].reason // empty' probe.json
+# Asks the kernel, since a tool that wrongly lacks an event must fail these tests, not skip them.
+host_counts() {
+	case $1 in
+	tsc) [[ -e /sys/bus/event_source/devices/msr/events/tsc ]] ;;
+	*) bin/can_count "$1" ;;
+	esac
 }
 
-needs_event() {
-	local reason
-	reason=$(lack_of "$1")
-	[[ ! $reason ]] || skip "$1: $reason"
-}
+needs_event() { host_counts "$1" || skip "this host does not count $1"; }
 
 tsc_follows_cpu_time() {
 	needs_event tsc
@@ -60,13 +58,13 @@ tsc_follows_cpu_time() {
 }
 
 @test "where the cache's misses cannot be counted, the example says why" {
-	[[ $(lack_of L1-dcache-load-misses) ]] || skip "this host counts them"
+	! host_counts L1-dcache-load-misses || skip "this host counts them"
 	run -1 env BUILD="$BUILD" "$BATS_TEST_DIRNAME/../examples/cache_line.sh"
 	contains "$output" '^L1-dcache-load-misses: this'
 }
 
 @test "with no PMU, the default run is clean, and cycles is null with the reason" {
-	[[ $(lack_of cycles) == *PMU ]] || skip "this host has a PMU"
+	! host_counts cycles || skip "this host has a PMU"
 	run -0 regionstat stat -r touch -- bin/touch
 	lacks "$output" '^regionstat: [^b]|\?|IPC'
 	exact -e +cycles,cache -r touch -- bin/touch
@@ -87,7 +85,7 @@ tsc_follows_cpu_time() {
 	run -0 regionstat list events
 	contains "$output" 'minor-faults +kernel +yes +Page faults'
 	contains "$output" 'PAPI_L1_TCM +preset +(yes|no) +All L1 misses'
-	contains "$output" "^cycles +generic +$([[ $(lack_of cycles) ]] && echo no || echo yes)"
+	contains "$output" "^cycles +generic +$(host_counts cycles && echo yes || echo no)"
 }
 
 @test "list events takes part of a name, or a glob" {

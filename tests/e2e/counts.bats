@@ -32,7 +32,6 @@ load helpers
 }
 
 @test "time on and off the CPU, beside a rival" {
-	export BATS_TEST_RETRIES=2 # a hypervisor's stolen time is in one clock and not the other
 	exact -r sleepy -r short_spin -e +runqueue-time -- bin/sleepy
 	holds 'row("sleepy").total' '.["involuntary-switches"] > 0 and .["runqueue-time"] > 0
 		and .["runqueue-time"] <= .["off-cpu-time"] - 190e6'

@@ -65,24 +65,30 @@ has_data() { [[ $(promql "$1") ]]; }
 	done
 }
 
-@test "a sampled region's estimate is right, and one that cannot be is marked as uncertain" {
-	export BATS_TEST_RETRIES=2 # an estimate is a matter of chance
-	for function in busy empty_push; do
-		[[ $function == busy ]] && calls=250000 || calls=1000000000
-		gated app bin/costs "$function" "$calls" 10000
-		serve agent -p "${PID[app]}" -r "$function" --overhead 5%
-		release app
-		finish app
-		scrape
-		awk -v truth="$calls" -v seen="$(metric region_calls_total)" -v name="$function" \
-			-v estimate="$(metric region_estimated_calls_total)" \
-			-v uncertain="$(metric region_uncertain_seconds_total)" 'BEGIN {
-			print truth, seen, estimate, uncertain
-			right = !uncertain && estimate > 0.85 * truth && estimate < 1.15 * truth
-			exit !(seen > 0 && seen < truth / 2 && (name == "busy" ? right : uncertain > 0))
-		}'
-		stop agent
-	done
+is_scaled_up() {
+	scrape && awk -v seen="$(metric region_calls_total)" \
+		-v estimate="$(metric region_estimated_calls_total)" \
+		'BEGIN { exit !(seen + 0 > 0 && estimate + 0 > 2 * seen) }'
+}
+
+is_uncertain() {
+	scrape && awk -v seconds="$(metric region_uncertain_seconds_total)" \
+		'BEGIN { exit !(seconds + 0 > 0) }'
+}
+
+# How near an estimate comes is tested on a simulation, in budget_test.c.
+@test "a sampled region's calls are scaled up" {
+	gated app bin/costs busy 1000000000 10000
+	serve agent -p "${PID[app]}" -r busy --overhead 5%
+	release app
+	eventually is_scaled_up
+}
+
+@test "a region that cannot be estimated is marked as uncertain" {
+	gated app bin/costs empty_push 1000000000000
+	serve agent -p "${PID[app]}" -r empty_push --overhead 5%
+	release app
+	eventually is_uncertain
 }
 
 @test "promtool passes the rules, and each alert fires when it should" {

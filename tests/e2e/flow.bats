@@ -46,8 +46,11 @@ load helpers
 }
 
 @test "data among the code gets no breakpoint, and the rest of the glob goes on" {
-	exact_or_refused -r 'case_*' -- bin/undecodable
-	is 'calls("case_plain")' 10
+	for returns in auto exits; do
+		measure --returns "$returns" -r 'case_*' -- bin/undecodable
+		agrees_with <(grep ^case_plain truth)
+		is '[refused("case_opaque"), rows("case_opaque")]' '[true,[]]'
+	done
 }
 
 @test "recursion 10, 500 and 3,000 deep" {
@@ -83,7 +86,7 @@ load helpers
 
 @test "cancellation inside the C library still runs its cleanups" {
 	copy_libc
-	exact_or_refused -r "$PWD/lib/libc.so.6:_IO_file_underflow" -- \
+	exact_both_ways -r "$PWD/lib/libc.so.6:_IO_file_underflow" -- \
 		env LD_LIBRARY_PATH=lib bin/thread_ends cancelled_in_libc
 }
 
@@ -146,11 +149,19 @@ load helpers
 	exact_both_ways -r vforks -- bin/inspects shares_stack
 }
 
-@test "libc's own dlsym, setjmp and vfork" {
+@test "libc's own dlsym is measured" {
 	copy_libc
-	for name in dlsym _setjmp vfork; do
-		exact_or_refused -r "$PWD/lib/libc.so.6:$name" -- \
+	exact_both_ways -r "$PWD/lib/libc.so.6:dlsym" -- env LD_LIBRARY_PATH=lib bin/inspects libc_dlsym
+}
+
+@test "libc's own setjmp and vfork are refused, and the command runs to its end" {
+	copy_libc
+	for name in _setjmp vfork; do
+		run -125 measure -r "$PWD/lib/libc.so.6:$name" -- \
 			env LD_LIBRARY_PATH=lib bin/inspects "libc_${name#_}"
+		contains "$output" "refused to measure $name in libc.so.6: it returns twice"
+		contains "$(<truth)" "^$name"
+		is .regions '[]'
 	done
 }
 

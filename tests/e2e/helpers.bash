@@ -78,8 +78,7 @@ lacks() { ! grep -qE -e "$2" <<<"$1" || fail "'$2' in: $1"; }
 agrees_with() {
 	local wrong
 	# shellcheck disable=SC2016
-	wrong=$(query 'contradictions($truth; $may_refuse), gaps, imbalances' \
-		--rawfile truth "$1" --argjson may_refuse "${MAY_REFUSE:-false}")
+	wrong=$(query 'contradictions($truth), gaps, imbalances' --rawfile truth "$1")
 	[[ ! $wrong ]] || fail "$(head -n 12 <<<"$wrong")"
 }
 
@@ -96,17 +95,6 @@ exact() {
 exact_both_ways() {
 	exact --returns auto "$@"
 	exact --returns exits "$@"
-}
-
-# For what may be beyond measuring. If the command is run, it must behave as it would unprobed.
-exact_or_refused() {
-	local returns
-	for returns in auto exits; do
-		rm -f result.json
-		measure --returns "$returns" "$@" 2>tool.err ||
-			contains "$? $(tr -d '\n' <tool.err)" '^125 .*refused to measure.*: .'
-		[[ ! -e result.json ]] || MAY_REFUSE=true agrees_with truth
-	done
 }
 
 # rejects STATUS PATTERN OPTION...: one message says why, and nothing is run or written.

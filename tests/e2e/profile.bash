@@ -38,10 +38,10 @@ has_all_kinds() {
 	holds '[samples | select(.observed > 0) | .time_ns]' 'all(. > 0)'
 }
 
-# has_ratio_of_loops PERCENT: three to one, within so much, and nothing from outside the region.
+# has_ratio_of_loops PERCENT [RATIO]: 3 by default, and nothing from outside the region.
 has_ratio_of_loops() {
 	holds 'stacks("loops") | (.["...;three_parts;count_down"] / .["...;one_part;count_down"])' \
-		". / 3 - 1 | fabs * 100 <= $1"
+		". / ${2:-3} - 1 | fabs * 100 <= $1"
 	holds '[samples.stack]' 'all(contains("elsewhere") | not)'
 }
 

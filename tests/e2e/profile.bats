@@ -93,10 +93,9 @@ reach_main() { holds "total(samples | select(.stack | test(\"(^|;)$1(;|\$)\"))) 
 	has_two_naps
 }
 
-@test "cpu-clock splits between two loops in their ratio" {
-	export BATS_TEST_RETRIES=2 # a neighbour on the core changes the loops' speed
+@test "cpu-clock splits between two loops as their CPU time does" {
 	profile -r loops -e cpu-clock -F 4999 -- bin/paths spins
-	has_ratio_of_loops 50
+	has_ratio_of_loops 25 "$(<truth)"
 	holds '[samples.estimated]' all
 }
 

@@ -14,13 +14,12 @@ def refused($name): remarks($name) | any(.refused and .reason != "");
 
 # Each of these yields a line for everything that is wrong.
 
-def contradictions($truth; $may_refuse):
+def contradictions($truth):
   . as $result
   | [$truth | split("\n")[] | split("\t") | select(length == 4 and .[0] != "(each)")]
   | if length == 0 then "the program stated no facts" else
       .[] as [$name, $field, $low, $high]
       | $result
-      | select($may_refuse and refused($name) and rows($name) == [] | not)
       | rows($name) + [.processes[] | select("pid \(.pid)" == $name)]
       | sum(getpath($field | split("+")[] | split(".")))
       | select(. == null or . < ($low | tonumber) or . > ($high | tonumber))

@@ -240,14 +240,27 @@ static long length;
 PASSES(STEP, one_part, count_down(length))
 PASSES(STEP, three_parts, count_down(3 * length))
 PASSES(STEP, elsewhere, count_down(length / 4))
-PASSES(REGION, loops, (one_part(), three_parts()))
+
+/* A neighbour on the core changes the loops' speed, so their ratio in time is not always 3. */
+static double ratio_of_times;
+
+REGION void loops(void)
+{
+	long start = now_ns(CLOCK_THREAD_CPUTIME_ID), middle;
+
+	one_part();
+	middle = now_ns(CLOCK_THREAD_CPUTIME_ID);
+	three_parts();
+	ratio_of_times =
+		(double)(now_ns(CLOCK_THREAD_CPUTIME_ID) - middle) / (double)(middle - start);
+}
 
 STEP void spins(void)
 {
 	length = setting("LENGTH", 200000000);
 	loops();
 	elsewhere();
-	NO_TAIL_CALL();
+	printf("%f\n", ratio_of_times);
 }
 
 /* Faults as fast as it can, by two paths in the ratio of 3 to 5. Prints the CPU ns for each. */
