@@ -12,7 +12,7 @@ enum {
 	WAYS_OUT_LIMIT = 2048,
 };
 
-static_assert(CHAIN_LIMIT <= (int)FLOW_LIST_SIZE);
+static_assert(CHAIN_LIMIT <= FLOW_LIST_SIZE);
 
 /* The function, and those that only its tail jumps lead to. */
 struct chain {

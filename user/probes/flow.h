@@ -111,9 +111,7 @@ static inline uint64_t flow_address(const struct flow *flow)
 	return flow_instruction(flow, 0)->address;
 }
 
-enum {
-	FLOW_LIST_SIZE = 64
-};
+static constexpr int FLOW_LIST_SIZE = 64;
 
 /* Distinct flows, as in a search along tail jumps. */
 struct flow_list {
