@@ -15,6 +15,5 @@ int ulimits_check(unsigned fds, struct error *error);
 /* Makes `error` name the limit if one has caused `status`, or may have. Returns `status`. */
 int ulimits_explain(int status, struct error *error);
 
-/* Call it first: under ulimit -v, keeps threads from reserving address space that they won't use.
- */
+/* Call first. Under ulimit -v, keeps threads from reserving address space that they won't use. */
 void ulimits_spare_memory(void);

@@ -169,15 +169,16 @@ static int parse_split(const char *text, struct request *request, struct error *
 	return 0;
 }
 
-static int parse_slowest(const char *text, struct request *request, struct error *error)
+int options_parse_count(const char *option, const char *text, unsigned most, unsigned *count,
+			struct error *error)
 {
 	const char *rest = text;
-	long count;
+	long number;
 
-	if (!take_number(&rest, 1, SLOWEST_LIMIT, &count) || *rest)
-		return error_set(error, -EINVAL, "--slowest takes a number from 1 to %d, not '%s'",
-				 SLOWEST_LIMIT, text);
-	request->slowest = count;
+	if (!take_number(&rest, 1, most, &number) || *rest)
+		return error_set(error, -EINVAL, "%s takes a number from 1 to %u, not '%s'", option,
+				 most, text);
+	*count = number;
 	return 0;
 }
 
@@ -237,7 +238,8 @@ static int take_option(int key, const char *text, struct request_options *option
 	case OPTION_SPLIT:
 		return parse_split(text, request, error);
 	case OPTION_SLOWEST:
-		return parse_slowest(text, request, error);
+		return options_parse_count("--slowest", text, SLOWEST_LIMIT, &request->slowest,
+					   error);
 	case 'd':
 		return options_parse_time("-d", text, NS_PER_S, &request->duration_ns, error);
 	case 'I':

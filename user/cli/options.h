@@ -24,10 +24,13 @@ int request_options_set(struct request_options *options, const char *name, const
 int request_options_finish(struct request_options *options);
 void request_options_free(struct request_options *options);
 
-/* Reads 500ms, 10s, 5m, 1h or 2d. A bare number is in `bare_ns`: as in perf, that differs by
- * option. */
+/* Reads 500ms, 10s, 5m, 1h or 2d. A bare number is in units of `bare_ns`, as in perf. */
 int options_parse_time(const char *option, const char *text, uint64_t bare_ns, uint64_t *ns,
 		       struct error *error);
+
+/* Reads a whole number from 1 to `most`. */
+int options_parse_count(const char *option, const char *text, unsigned most, unsigned *count,
+			struct error *error);
 
 /* Finds an option in an argp table by its long name; NULL if there is none. */
 const struct argp_option *option_find(const struct argp_option *option, const char *name);

@@ -107,10 +107,10 @@ int key_traits(const char *key, unsigned *traits, struct error *error)
 			 key, near_advice(&near, advice, sizeof(advice)));
 }
 
-static bool read_number(const char *text, size_t most, size_t *number)
+static bool read_port(const char *text, size_t *port)
 {
-	*number = strtoul(text, nullptr, 10);
-	return text[0] && !text[strspn(text, "0123456789")] && *number <= most;
+	*port = strtoul(text, nullptr, 10);
+	return text[0] && !text[strspn(text, "0123456789")] && *port <= PORT_LIMIT;
 }
 
 static bool is_yes(const char *text)
@@ -127,6 +127,8 @@ int key_apply(const struct setting *setting, struct target_options *options)
 {
 
 	struct error *error = &options->measured.error;
+	unsigned count = 0;
+	int status;
 
 	switch (option_find(OPTIONS, setting->key)->key) {
 	case OPTION_LABELS:
@@ -135,12 +137,10 @@ int key_apply(const struct setting *setting, struct target_options *options)
 		return options_parse_time("--expire", setting->value, NS_PER_S,
 					  &options->limits.idle_ns, error);
 	case OPTION_MAX_SERIES:
-		if (read_number(setting->value, SERIES_LIMIT, &options->limits.most) &&
-		    options->limits.most)
-			return 0;
-		return error_set(error, -EINVAL,
-				 "--max-series takes a number from 1 to %d, not '%s'", SERIES_LIMIT,
-				 setting->value);
+		status = options_parse_count("--max-series", setting->value, SERIES_LIMIT, &count,
+					     error);
+		options->limits.most = count;
+		return status;
 	case 'a':
 		if (!is_yes(setting->value))
 			return error_set(error, -EINVAL, "all takes only yes, not '%s'",
@@ -160,8 +160,7 @@ int address_parse(const char *text, struct address *address, struct error *error
 
 	host += has_brackets;
 	length -= has_brackets ? 2 : 0;
-	if (!read_number(colon ? colon + 1 : text, PORT_LIMIT, &port) ||
-	    length >= sizeof(address->host) ||
+	if (!read_port(colon ? colon + 1 : text, &port) || length >= sizeof(address->host) ||
 	    strcspn(host, has_brackets ? "[] \t/" : "[] \t/:") < length)
 		return error_set(error, -EINVAL,
 				 "--listen takes HOST:PORT, such as " DEFAULT_LISTEN

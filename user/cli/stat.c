@@ -37,15 +37,11 @@ static const char DESCRIPTION[] =
 
 static error_t parse_repeat(const char *text, struct request_options *measured)
 {
-	char *rest;
-	long runs = strtol(text, &rest, 10);
+	unsigned runs = 1;
+	int status = options_parse_count("--repeat", text, REPEAT_LIMIT, &runs, &measured->error);
 
-	if (*rest || runs < 1 || runs > REPEAT_LIMIT)
-		return -error_set(&measured->error, -EINVAL,
-				  "--repeat takes a number from 1 to %d, not '%s'", REPEAT_LIMIT,
-				  text);
 	measured->request.repeats = runs - 1;
-	return 0;
+	return -status;
 }
 
 error_t stat_parse_option(int key, char *text, struct argp_state *state)

@@ -44,8 +44,7 @@ uint64_t region_estimated_calls(const struct region_row *row);
 struct count region_estimated_total(const struct region_row *row, size_t event);
 struct count region_estimated_self(const struct region_row *row, size_t event);
 
-/* One of those counts as a figure: an estimate if the row is sampled, a bound if its coverage is
- * unknown. */
+/* Marks one of those counts as an estimate, or as a bound if the coverage is unknown. */
 struct figure region_figure(const struct region_row *row, struct count count);
 struct figure region_calls(const struct region_row *row);
 

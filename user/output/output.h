@@ -38,8 +38,7 @@ struct comparison;
 int output_write_comparison(struct output *output, const struct comparison *comparison,
 			    struct error *error);
 
-/* Finishes the file and frees `output`, which may be NULL. With nothing written, no file changes.
- */
+/* Finishes the file and frees `output`, which may be NULL. If unwritten, no file changes. */
 int output_close(struct output *output, struct error *error);
 
 /* Frees `output`, which may be NULL, without writing a sum that waits. */

@@ -188,9 +188,7 @@ int table_model_update(struct table_model *model, struct snapshot *snapshot)
 	ARRAY_EACH(each, &model->entries) {
 		struct table_entry *entry = *each;
 
-		/*
-		 * NOLINTNEXTLINE(clang-analyzer-core.NullDereference): nulls were compacted away.
-		 */
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no null is left. */
 		entry->region_count = 0;
 		if (!entry->process)
 			continue;

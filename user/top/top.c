@@ -48,8 +48,7 @@ static void take_signals(struct top *top)
 
 	while (read(top->signal_fd, &signal, sizeof(signal)) > 0) {
 		if (signal.ssi_signo == SIGCONT && top->state != QUITTING) {
-			if (!isendwin()) /* stopped from outside; the shell has reset the terminal
-					  */
+			if (!isendwin()) /* after SIGSTOP the shell has reset the terminal */
 				endwin();
 			top->state = IN_BACKGROUND;
 		}

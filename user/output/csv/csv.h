@@ -5,8 +5,10 @@
 
 #include <stdio.h>
 
-/* Returns 0 or -ENOMEM; write errors stay in the stream. All snapshots under one header need the
- * same events and `ratios`. */
+/*
+ * Returns 0 or -ENOMEM; write errors stay in the stream. All snapshots under one header need the
+ * same events and `ratios`.
+ */
 int csv_write(FILE *stream, const struct snapshot *snapshot, const struct ratios *ratios,
 	      bool with_header);
 

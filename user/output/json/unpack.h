@@ -1,5 +1,4 @@
-/* json-c objects into a snapshot's fields, with every value checked. Unknown members are skipped.
- */
+/* json-c objects -> the fields of a snapshot. Values are checked; unknown members are skipped. */
 #pragma once
 
 #include "base/error.h"

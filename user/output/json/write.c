@@ -53,8 +53,7 @@ static json_object *new_text(struct json_writer *writer, const char *text)
 	return text ? made(writer, valid ? json_object_new_string(valid) : nullptr) : nullptr;
 }
 
-/* `name` is valid UTF-8, new to the object, and outlives it: rows are many, so nothing is copied.
- */
+/* `name` is not copied. It must be valid UTF-8, new to the object, and outlive it. */
 static void put(struct json_writer *writer, json_object *object, const char *name,
 		json_object *value)
 {
