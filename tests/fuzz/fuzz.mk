@@ -6,7 +6,8 @@ FUZZ_SEED ?= 1
 FUZZ_FLAGS = -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(wildcard $(patsubst %,user/%/*.c,base symbols probes stacks)))
 
-.PHONY: fuzz fuzz-seeds
+.PHONY: fuzz fuzzers fuzz-seeds
+fuzzers: $(FUZZ_NAMES:%=$(FUZZ)/%_fuzz)
 fuzz: $(addprefix fuzz/,$(FUZZ_NAMES)) ## fuzz the readers of untrusted input, briefly
 
 # A target starts from the lines of NAME.seeds if there is such a file, and else from ELF files.

@@ -2,8 +2,12 @@
 .PHONY: test-vm guests guest-programs guest-amd64 guest-arm64 fetch-amd64 fetch-arm64
 
 VM := $(BUILD)/vm
-GUESTS ?= arm64-6.1 arm64-6.12 amd64-6.1 amd64-6.12
+GUESTS ?= arm64-6.12 amd64-6.1 arm64-6.1 amd64-6.12
 CASES ?= $(filter-out settings,$(basename $(notdir $(wildcard tests/vm/cases/*.sh))))
+# Emulation is slow, so by default these guests leave out the longest cases. The other two still run
+# those on both machines and on both kernels. SHORT_GUESTS= runs all on all.
+SHORT_GUESTS ?= $(if $(filter file,$(origin CASES)),arm64-6.1 amd64-6.12)
+cases_of = $(filter-out $(if $(filter $(1),$(SHORT_GUESTS)),flow profile regions),$(CASES))
 HOST_ARCH := $(shell dpkg --print-architecture 2>/dev/null)
 FOREIGN_ARCH := $(filter-out $(HOST_ARCH),amd64 arm64)
 FOREIGN_TRIPLE := $(if $(filter arm64,$(FOREIGN_ARCH)),aarch64,x86_64)-linux-gnu
@@ -41,12 +45,12 @@ guest-$(FOREIGN_ARCH): fetch-$(FOREIGN_ARCH)
 		CFLAGS=-O2 CPPFLAGS='--sysroot=$(FOREIGN_ROOT)' \
 		LDFLAGS='--sysroot=$(FOREIGN_ROOT) $(foreach path,$(FOREIGN_LIBRARIES),-L$(path) -Wl,-rpath-link,$(path))'
 
-# Each guest boots once and runs every case. The assertions then read its files on the host.
+# Each guest boots once and runs its cases. The assertions then read its files on the host.
 $(VM)/results/%: guests
 	@rm -rf $@
-	BUILD=$(BUILD) tests/vm/run.sh $* tests/vm/job.sh $@ $(CASES:%=tests/vm/cases/%.sh)
+	BUILD=$(BUILD) tests/vm/run.sh $* tests/vm/job.sh $@ $(patsubst %,tests/vm/cases/%.sh,$(call cases_of,$*))
 
 test-vm: $(addprefix $(VM)/results/,$(GUESTS)) ## run the tests in QEMU guests; GUESTS=NAMES, CASES=NAMES
-	@status=0; for guest in $(GUESTS); do echo "$$guest"; \
-		GUEST=$$guest BUILD=$(abspath $(BUILD)) prove --failures --comments --directives \
-			--exec 'bats --tap' $(CASES:%=tests/vm/cases/%.bats) || status=1; done; exit $$status
+	@status=0; $(foreach guest,$(GUESTS),echo $(guest); \
+		GUEST=$(guest) BUILD=$(abspath $(BUILD)) prove --failures --comments --directives --exec 'bats --tap' \
+			$(patsubst %,tests/vm/cases/%.bats,$(call cases_of,$(guest))) || status=1;) exit $$status
