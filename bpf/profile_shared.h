@@ -52,7 +52,7 @@ struct profile_control {
 	__u64 from_ns; /* a thread counts once its totals have been flushed after this */
 	/* Under a budget, each ns of recording moves `paid_ns` on by `price`. */
 	__u64 price, paid_ns;
-	__u64 weight;	    /* of each event, while the hooks are in for only a part of the time */
+	__u64 weight; /* of each event, while the hooks are attached for only a part of the time */
 	__u64 tool_program; /* see program_of */
 	__u32 files_seen, tables_loaded;
 	bool skipped, over_budget; /* some event was not recorded; and the budget was the cause */

@@ -1,4 +1,4 @@
-/* The contract between the BPF programs and user space: settings, maps and events. */
+/* The contract between the BPF programs and user space: settings, maps and ring buffer events. */
 #pragma once
 
 #include "bpf/buckets.h"
@@ -15,7 +15,7 @@ enum {
 	REGION_LIMIT = 1 << 14,
 	ROW_LIMIT = 1 << 16,
 	AGGREGATE_LIMIT = 1 << 16,
-	KEY_LIMIT = 10000, /* values of --split, over all regions */
+	KEY_LIMIT = 10000, /* values of --split that are in use, over all regions */
 	KEY_TEXT_SIZE = 256,
 	SLOWEST_LIMIT = 100,
 	AWAITED_RETURNS_COUNT = 251,
@@ -50,7 +50,7 @@ struct settings {
 	bool split, split_string;
 	bool has_markers, light_markers;
 	bool can_stop_threads; /* the targets are launched, so a thread can wait for a probe */
-	bool is_compact;    /* the largest maps are smaller, for an agent that always runs */
+	bool is_compact;       /* the largest maps are smaller, for an agent that always runs */
 };
 
 enum drop {
@@ -63,9 +63,11 @@ enum drop {
 	DROP_FRAME,
 	DROP_RETURN_DEPTH,
 	DROP_RETURN_SITE,
+	DROP_HOOK_RETURN,
 	DROP_SWITCH,
 	DROP_READING,
 	DROP_SLOW_CALL,
+	DROP_KEY,
 	DROP_LOG,
 	DROP_RECORDS,
 	DROP_COUNT,
@@ -73,9 +75,10 @@ enum drop {
 
 enum iteration {
 	ITERATE_IDENTIFY, /* learn the tool's own PID and namespace */
-	ITERATE_ADOPT,	/* start to watch the threads that are selected */
-	ITERATE_FLUSH,	/* add what each thread has used to its aggregate */
-	ITERATE_FINISH,	/* the same for the last time, with its open calls */
+	ITERATE_ADOPT,	  /* start to watch the threads that are selected */
+	ITERATE_FLUSH,	  /* add what each thread has used to its aggregate */
+	ITERATE_RESYNC,	  /* the same, and repair what was missed without the switch hook */
+	ITERATE_FINISH,	  /* flush for the last time, with its open calls */
 };
 
 /*
@@ -85,7 +88,8 @@ enum iteration {
 struct work_totals {
 	__u64 slots[SLOT_LIMIT];
 	__u64 input_bytes, skew_ns; /* see `struct work` */
-	__u64 all_cpu_ns;		/* of every target */
+	/* Of every target, and counted even while hooks are dropped. */
+	__u64 all_cpu_ns, switches, faults;
 };
 
 #define PROGRAM_BIT(inode) (1ULL << (inode) % 64)
@@ -93,12 +97,12 @@ struct work_totals {
 /* Shared memory that both sides change while the programs run. */
 struct control {
 	__u32 tool_tgid, tool_level, tool_namespace;
-	__u32 iteration;	  /* enum iteration: what the task iterator does */
+	__u32 iteration;    /* enum iteration: what the task iterator does */
 	__u32 busy_threads; /* threads that it found in mid-probe and left for another pass */
-	__u32 adopt_next; /* the tool's next thread or child is a target */
+	__u32 adopt_next;   /* the tool's next thread or child is a target */
 	__u32 watches_switches;
-	__u32 paused;	     /* no region takes new calls */
-	__u32 finishing;     /* no more threads are adopted */
+	__u32 paused;		/* no region takes new calls */
+	__u32 finishing;	/* no more threads are adopted */
 	__u32 has_untraced_hit; /* set with RING_UNTRACED_HIT, so that it is sent once */
 	__u32 events_dropped;
 	__u32 has_too_many_callers; /* some get no answer, so no thread stops for one */
@@ -106,23 +110,36 @@ struct control {
 	__u64 no_tsc_flag; /* among a thread's flags */
 	/* Odd while some region's calls are not accepted; grows with each change. */
 	__u32 sampling_generation;
-	__u32 key_count, has_goroutines;
-	__u32 is_adopting;     /* a target may have threads that no task iteration has found yet */
-	__u32 skips_threads;   /* new threads cost too much, and wait for a task iteration */
+	__u32 hook_generation; /* grows when hooks that were dropped return */
+	__u32 has_goroutines;
+	__u32 is_adopting;    /* a target may have threads that no task iteration has found yet */
+	__u32 skips_threads;  /* new threads cost too much, and wait for a task iteration */
 	__u32 batches_events; /* events of processes do not wake user space */
 	__u32 new_thread_ns, new_process_ns; /* what the first hit in each costs more */
-	__u64 system_wide_programs; /* the PROGRAM_BIT of each program that maps system-wide probes */
+	__u64 system_wide_programs; /* the PROGRAM_BIT of each program that maps system-wide probes
+				     */
 	__u32 nested_entry_ns, nested_exit_ns; /* what a hit costs more inside another region */
+	__u64 switch_hook_ns;		       /* when that hook was last attached again */
 	__u64 scheduler_clock_ns; /* add it to the scheduler's clock to get ours; 0 until known */
 	__s64 row_copy_room, band_copy_room; /* see contention.h */
 
 	/* Every hit reads the fields above, so those that change often keep off their lines. */
 	char padding[CACHE_LINE_MOST];
 	__u64 aggregates_ended, stacks_made;
-	__u64 spent_ns, alarm_ns; /* about all hits' cost; RING_ALARM is sent at `alarm_ns` */
+	__u32 key_count, keys_made; /* those in the map, and all that ever were */
+	__u64 spent_ns, alarm_ns; /* about all hits' cost; passing `alarm_ns` wakes the governor */
 	__u64 drops[DROP_COUNT];
 	struct work_totals work;
 };
+
+/*
+ * A region's index is reused once its file is gone, and a call may outlive that. So the programs
+ * know a region by an ID, which adds a generation to the index.
+ */
+static inline __u32 region_index_of(__u32 id)
+{
+	return id % REGION_LIMIT;
+}
 
 /* A probe's cookie. Later links have higher serials. */
 #define COOKIE(site, link_serial) ((__u64)(link_serial) << 32 | (site))
@@ -132,9 +149,10 @@ struct control {
 
 struct probe_site {
 	struct site_action action;
-	__u64 address;		    /* ELF */
-	__u16 region, return_group; /* see `struct return_key` */
-	__u32 cost_ns;		    /* of a hit, from its reading to the next one's */
+	__u64 address; /* ELF */
+	__u32 region;
+	__u32 return_group; /* see `struct return_key` */
+	__u32 cost_ns;	    /* of a hit, from its reading to the next one's */
 };
 
 /*
@@ -151,7 +169,7 @@ struct return_answer {
 	struct return_site site;
 	__u32 site_number;
 	bool is_probed; /* else it cannot be */
-	bool is_idle;	/* it is being taken out, or is out: a new call must ask for it again */
+	bool is_idle;	/* it is detached, or about to be: a new call must ask for it again */
 };
 
 /* Calls that have awaited a return site, on one CPU. Return addresses share these by a hash. */
@@ -169,7 +187,7 @@ static inline __u32 awaited_returns_index(__u64 return_address)
 struct gate {
 	bool closed; /* new calls are ignored */
 	bool is_sampled;
-	__u32 epoch;	/* grows when the exits are taken out, which voids the calls in flight */
+	__u32 epoch;	/* grows when the exits are detached, which voids the calls in flight */
 	__u64 links_ns; /* what each hit costs beyond its site's calibrated cost */
 	__u64 slow_floor_ns; /* the least of the slowest calls */
 };
@@ -206,12 +224,12 @@ enum outcome {
 	OUTCOME_OPEN_INNER,
 	OUTCOME_ABANDONED,
 	OUTCOME_UNSEEN,	 /* its end could not be observed */
-	OUTCOME_UNTIMED, /* only a return site could have seen it end, and it had none */
+	OUTCOME_UNTIMED, /* it had no return site, or a hook was missing for a part of it */
 	OUTCOME_UNMATCHED_END,
 };
 
 enum {
-	NO_CALLER = 0xffff
+	NO_CALLER = REGION_LIMIT - 1 /* no region has this index */
 };
 enum {
 	KEY_ID_NONE,
@@ -222,10 +240,10 @@ enum {
 
 struct row_key {
 	__u64 aggregate;
-	__u16 region, caller, key;
-	__u8 outcome : 7;
-	bool is_sampled : 1; /* each of its calls stands for many */
-	__u8 copy;	     /* 0, or which CPU's copy of the row it is */
+	__u32 region, caller, key;
+	__u16 outcome;
+	bool is_sampled; /* each of its calls stands for many */
+	__u8 copy;	 /* 0, or which CPU's copy of the row it is */
 };
 
 /* How often a map entry passes from one CPU to another. */
@@ -289,14 +307,6 @@ struct band {
 	__u64 slots[SLOT_LIMIT];
 };
 
-enum hook_group {
-	HOOKS_SWITCH,
-	HOOKS_FAULT,
-	HOOKS_THREAD, /* the part of the lifetime hooks that is for threads; it has no links */
-	HOOKS_LIFETIME,
-	HOOK_GROUP_COUNT
-};
-
 /* Of the hits that were for a target. */
 struct hook_totals {
 	__u64 hits, ns;
@@ -313,25 +323,24 @@ enum ring_event_kind {
 	RING_FORK,
 	RING_EXEC,
 	RING_UNTRACED_EXEC, /* of what may be one of the `system_wide_programs`; it has no `pid` */
-	RING_MAPPED,	      /* its executable memory changed */
+	RING_MAPPED,	    /* its executable memory changed */
 	RING_LEADER_EXIT,
 	RING_EXIT,
 	RING_SELECTED, /* a running process became a target; a task iteration adopts it */
 	/* The kinds above are of processes. Those below are never batched. */
 	RING_UNTRACED_HIT, /* a process that is no target hit the site `detail` */
-	RING_NO_TSC, /* it forbids itself the time-stamp counter; `detail` if SIGSTOP has stopped
-			  it */
-	RING_CALLER, /* a call needs a return site */
+	RING_NO_TSC,	/* it forbids itself the time-stamp counter; `detail` if SIGSTOP has stopped
+			     it */
+	RING_CALLER,	/* a call needs a return site */
 	RING_IDLE_SITE, /* the return site `detail` is hit often by code that made no call */
-	RING_ALARM,
 	RING_DRAIN,
 };
 
 struct ring_event {
 	__u64 time_ns;
-	__u32 kind, pid, tid; /* FORK and EXEC have a `tid` only if the tool holds the thread */
+	__u32 kind, pid, tid; /* FORK and EXEC have a `tid` only if the thread is ptraced */
 	/* FORK: the parent. LEADER_EXIT: whether by an exec. MAPPED, CALLER: the signal that makes
-	 * a held thread stop, or 0. */
+	 * a ptraced thread stop, or 0. */
 	__u32 detail;
 	union {
 		struct file_id program; /* of an EXEC */
@@ -340,6 +349,6 @@ struct ring_event {
 	};
 };
 
-_Static_assert(sizeof(struct row_key) == 16, "no padding in a hashed key");
+_Static_assert(sizeof(struct row_key) == 24, "no padding in a hashed key");
 _Static_assert(sizeof(struct selector) == 128, "no padding in a hashed key");
 _Static_assert(sizeof(struct row) <= 8000, "a row fits an 8 KiB allocation");

@@ -30,6 +30,17 @@ enum {
 	SLOT_PROBE = SOURCE_PROBE
 };
 
+/* What the budget can drop when it costs too much, one group at a time. */
+enum hook_group {
+	HOOKS_NONE,
+	HOOKS_COUNTERS, /* reading, at each switch, the perf counters that nobody asked for */
+	HOOKS_SWITCH,
+	HOOKS_FAULT,
+	HOOKS_THREAD,	/* following new threads, which is a part of the next group's work */
+	HOOKS_LIFETIME, /* never dropped */
+	HOOK_GROUP_COUNT
+};
+
 struct counter_slots {
 	unsigned char value;
 	/*

@@ -1,4 +1,4 @@
-.PHONY: demo e2e lint lint-format lint-tidy lint-shell lint-includes
+.PHONY: demo e2e lint lint-format lint-tidy lint-shell lint-includes lint-cycles
 
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
@@ -52,7 +52,7 @@ CODE = $(shell find user bpf tests -name '*.[ch]' -o -name '*.cpp')
 SCRIPTS = $(shell find .ci tests -type f \( -name '*.bats' -o -name '*.bash' -o -name '*.sh' \
 	-o -perm -u+x \))
 
-lint: lint-format lint-tidy lint-shell lint-includes ## check format, includes and static analysis
+lint: lint-format lint-tidy lint-shell lint-includes lint-cycles ## check format, includes and static analysis
 
 lint-format: | $(AFTER_DEPS)
 	@$(CLANG_FORMAT) --dry-run --Werror $(CODE)
@@ -62,6 +62,9 @@ lint-shell: | $(AFTER_DEPS)
 
 lint-includes:
 	@awk -f tests/lint/includes.awk tests/lint/includes.txt $(filter user/% bpf/%,$(CODE))
+
+lint-cycles: $(BUILD)/regionstat library
+	@tests/lint/cycles.sh $(OBJECTS) $(LIBRARY_OBJECTS)
 
 # `make tidy/FILE` checks one file.
 lint-tidy: $(addprefix tidy/,$(filter-out %.h,$(CODE)))

@@ -83,7 +83,7 @@ struct signal_struct {
 };
 
 struct sched_entity {
-	__u64 nr_migrations;
+	__u64 sum_exec_runtime, nr_migrations;
 };
 
 struct sched_info {

@@ -38,7 +38,7 @@ struct thread {
 	__u32 pid, tid;
 	__u64 probe_ns, off_cpu_ns, off_since_ns, arrived_ns;
 	__u64 user_traps, kernel_traps, fault_ns, fault_began_ns;
-	/* What the tool caused: faults in the kernel's trampoline, and holds under ptrace. */
+	/* What the tool caused: faults in the kernel's trampoline, and ptrace stops. */
 	__u64 own_faults, own_fault_number, own_switches, own_preemptions, ptrace_stop_ns;
 	/* Since when it has been on a CPU only to stop for the tool, which may preempt it first. */
 	__u64 stopping_ns;
@@ -49,7 +49,7 @@ struct thread {
 	__u32 stopped;	/* its probes and hooks count no more */
 	bool finished;	/* and all that it counted is flushed */
 	bool in_ptrace_stop, probing, folding, hit_since_stop;
-	__u64 flushed_input;
+	__u64 flushed_input, flushed_cpu_ns, flushed_switches, flushed_faults;
 	__u64 counted_ns; /* when the counters were last folded, or the thread adopted */
 	struct counter_total counters[COUNTER_LIMIT];
 	__u64 flushed[SLOT_LIMIT], scratch[SLOT_LIMIT];
@@ -77,8 +77,9 @@ struct frame {
 	__u64 position, return_address;
 	__u64 return_key, preserved; /* see return_sites.h */
 	__s32 return_slot;
-	__u32 below, epoch, sampling_generation;
-	__u16 region, caller, key, flags, return_group;
+	__u32 below, epoch, sampling_generation, hook_generation;
+	__u32 region, caller, key;
+	__u16 flags, return_group;
 	__u8 open_index;
 	struct {
 		__u64 start, self;
@@ -93,7 +94,8 @@ struct hit {
 	__u64 load_bias, preserved;
 	__u64 returned_position; /* of the call that this hit has seen come back, or 0 */
 	__s32 return_slot;
-	__u16 region, key, flags, return_group;
+	__u32 region, key;
+	__u16 flags, return_group;
 	__u8 role;
 	bool has_jumped; /* a tail jump has found the call that makes it */
 	bool same_trap;	 /* another site at this address has just acted */
@@ -123,7 +125,7 @@ struct call_stack {
 	struct retry retry;
 	struct hit hit;
 	__u32 open_count;
-	__u32 open[OPEN_REGION_LIMIT]; /* region and key of each outermost frame; 0 if free */
+	__u64 open[OPEN_REGION_LIMIT]; /* region and key of each outermost frame; 0 if free */
 	__u64 now[SLOT_LIMIT], last[SLOT_LIMIT];
 	__u64 outside[SLOT_LIMIT]; /* `last` less what frames have used */
 	__u64 flushed_inside[SLOT_LIMIT];
@@ -183,6 +185,11 @@ struct {
 	__uint(max_entries, 1 << 19);
 } event_ring SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 12);
+} alarms SEC(".maps");
+
 static __always_inline void count_drop(enum drop drop)
 {
 	ADD(control.drops[drop], 1);
@@ -202,7 +209,7 @@ static __always_inline void send_event(struct ring_event *event)
 {
 	__u64 wakeup = 0;
 
-	/* By default, the kernel wakes the reader only for a event that finds the buffer empty. */
+	/* By default, the kernel wakes the reader only for an event that finds the buffer empty. */
 	if (control.batches_events)
 		wakeup = event->kind >= RING_UNTRACED_HIT ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 	event->time_ns = bpf_ktime_get_ns();
@@ -239,7 +246,7 @@ static __always_inline struct thread *thread_of(struct task_struct *task)
 
 static __always_inline struct gate *gate_of(__u32 region)
 {
-	return bpf_map_lookup_elem(&gates, &region);
+	return bpf_map_lookup_elem(&gates, &(__u32){region_index_of(region)});
 }
 
 /* Whether the tool is the thread's ptracer. */

@@ -1,8 +1,8 @@
 /* Counts the calls that are still open when a thread execs or ends, or the measurement does. */
 #pragma once
 
-#include "bpf/totals/threads.h"
 #include "bpf/calls/matching.h"
+#include "bpf/totals/threads.h"
 
 /* How to find out whether a call that never returned was still running. */
 enum evidence {

@@ -70,9 +70,15 @@ GLOBAL advance(struct call_stack *stack)
 	return 0;
 }
 
+static __always_inline __u64 open_entry(__u32 region, __u32 key)
+{
+	return (region + 1ULL) << 32 | key;
+}
+
 struct open_search {
 	const struct call_stack *stack;
-	__u32 wanted, free_index;
+	__u64 wanted;
+	__u32 free_index;
 	bool found;
 };
 
@@ -92,7 +98,7 @@ static __always_inline bool claim_region(struct call_stack *stack, struct frame 
 {
 	struct open_search search = {
 		.stack = stack,
-		.wanted = (frame->region + 1U) << 16 | frame->key,
+		.wanted = open_entry(frame->region, frame->key),
 		.free_index = stack->open_count,
 	};
 	__u64 index;
@@ -143,8 +149,9 @@ static __always_inline void count_hit(struct call_stack *stack, enum outcome out
 	const struct frame *top = frame_at(stack, stack->top);
 	const struct gate *gate = settings.budgeted ? gate_of(stack->hit.region) : NULL;
 
-	count_bare(&(struct row_key){stack->aggregate, stack->hit.region, top ? top->region : NO_CALLER,
-				     stack->hit.key, outcome, gate && gate->is_sampled, 0});
+	count_bare(&(struct row_key){stack->aggregate, stack->hit.region,
+				     top ? top->region : NO_CALLER, stack->hit.key, outcome,
+				     gate && gate->is_sampled, 0});
 }
 
 /* Opens a call of the hit's region. */
@@ -194,6 +201,7 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 		frame->flags |= gate->is_sampled ? FRAME_SAMPLED : 0;
 		frame->epoch = gate->epoch;
 		frame->sampling_generation = control.sampling_generation;
+		frame->hook_generation = control.hook_generation;
 		ADD(counts->begun, 1);
 	}
 	return 0;
@@ -256,6 +264,11 @@ GLOBAL pop_frame(struct call_stack *stack, struct frame *frame, __u32 outcome)
 	     (frame->flags & FRAME_AWAITS_RETURN && !return_site_of(stack, frame)))) {
 		outcome = OUTCOME_UNTIMED;
 		count_drop(DROP_RETURN_SITE);
+	}
+	if (settings.budgeted && (outcome == OUTCOME_COMPLETED || outcome == OUTCOME_OPEN) &&
+	    frame->hook_generation != control.hook_generation) {
+		outcome = OUTCOME_UNTIMED;
+		count_drop(DROP_HOOK_RETURN);
 	}
 	gate = settings.budgeted ? gate_of(frame->region) : NULL;
 	if (gate && gate->epoch != frame->epoch)

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "bpf/calls/frames.h"
-#include "bpf/nesting.h"
 #include "bpf/calls/slowest.h"
+#include "bpf/nesting.h"
 
 enum {
 	SPAN_SLACK = 128, /* a span may begin while arguments are on the stack */

@@ -1,10 +1,10 @@
 /* The program behind every uprobe and uretprobe. */
 #pragma once
 
-#include "bpf/totals/reading.h"
+#include "bpf/calls/matching.h"
 #include "bpf/calls/retry.h"
 #include "bpf/calls/split.h"
-#include "bpf/calls/matching.h"
+#include "bpf/totals/reading.h"
 
 enum {
 	GOROUTINE_STACK_TOP = 8
@@ -253,7 +253,8 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	if (!is_free) {
 		charge(stack, thread, cost_ns);
 		spend(site->region, cost_ns);
-		if (settings.can_stop_threads && site->action.role == SITE_RETURNED && !stack->matched)
+		if (settings.can_stop_threads && site->action.role == SITE_RETURNED &&
+		    !stack->matched)
 			note_idle_site(cookie, cost_ns);
 	}
 	if (stack->is_goroutine && !stack->top) {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "bpf/totals/spending.h"
 #include "bpf/process/stop_signal.h"
+#include "bpf/totals/spending.h"
 
 #define ASK_AGAIN_NS 100000000ULL
 /* About what it costs to take a site out and to put it back. */
@@ -54,7 +54,8 @@ static __always_inline bool ask_for_return_site(const struct call_stack *stack,
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct return_key key = {frame->return_key, frame->return_group, stack->pid};
 	const __u64 *asked_ns = bpf_map_lookup_elem(&return_requests, &key);
-	__u32 signal = is_ptraced(task) && !control.has_too_many_callers ? stop_signal_for(task) : 0;
+	__u32 signal =
+		is_ptraced(task) && !control.has_too_many_callers ? stop_signal_for(task) : 0;
 	struct thread *thread = thread_of(task);
 	__u64 now_ns = bpf_ktime_get_ns();
 
@@ -66,10 +67,10 @@ static __always_inline bool ask_for_return_site(const struct call_stack *stack,
 	if (thread)
 		thread->stopping_ns = signal ? now_ns : 0;
 	send_event(&(struct ring_event){.kind = RING_CALLER,
-				     .pid = stack->pid,
-				     .tid = stack->tid,
-				     .detail = signal,
-				     .caller = key});
+					.pid = stack->pid,
+					.tid = stack->tid,
+					.detail = signal,
+					.caller = key});
 	return signal;
 }
 

@@ -14,7 +14,7 @@ __u64 spares_made, spares_taken;
 
 static __always_inline struct row_key spare_key(__u64 number)
 {
-	return (struct row_key){.region = number, .caller = number >> 16};
+	return (struct row_key){.region = number};
 }
 
 static __always_inline bool free_spare_row(void)

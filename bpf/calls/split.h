@@ -1,4 +1,4 @@
-/* --split: gives each value of an argument a small number. */
+/* --split: gives each value of an argument an ID. User space deletes idle ones; no ID is reused. */
 #pragma once
 
 #include "bpf/base/state.h"
@@ -53,7 +53,7 @@ static __always_inline bool read_string(struct key_value *key, __u64 address, __
 }
 
 /* Returns the key's ID. `key` is scratch space. Not GLOBAL, or Linux 6.1 would not look it up. */
-static __noinline int number_key(struct key_value *key, __u64 value, __s64 length, __u32 form)
+static __noinline __u32 number_key(struct key_value *key, __u64 value, __s64 length, __u32 form)
 {
 	__u32 *known, id;
 
@@ -66,14 +66,17 @@ static __noinline int number_key(struct key_value *key, __u64 value, __s64 lengt
 	}
 	known = bpf_map_lookup_elem(&keys, key);
 	if (!known && control.key_count < KEY_LIMIT) {
-		id = KEY_ID_FIRST + __sync_fetch_and_add(&control.key_count, 1);
-		bpf_map_update_elem(&keys, key, &id, BPF_NOEXIST);
+		id = KEY_ID_FIRST + __sync_fetch_and_add(&control.keys_made, 1);
+		if (!bpf_map_update_elem(&keys, key, &id, BPF_NOEXIST))
+			ADD(control.key_count, 1);
 		known = bpf_map_lookup_elem(&keys, key);
 	}
+	if (!known)
+		count_drop(DROP_KEY);
 	return known ? *known : KEY_ID_OTHER;
 }
 
-static __always_inline __u16 key_of(const struct pt_regs *registers,
+static __always_inline __u32 key_of(const struct pt_regs *registers,
 				    const struct site_argument *argument, struct key_value *scratch)
 {
 	__s64 length = argument->length_at < 0 ? -1 : read_register(registers, argument->length_at);

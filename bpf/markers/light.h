@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "bpf/totals/faults.h"
 #include "bpf/markers/light_replay.h"
+#include "bpf/totals/faults.h"
 
 enum {
 	CLONE_VM = 0x100
@@ -230,7 +230,8 @@ int before_map_lock(void *context __attribute__((unused)))
 	return replay_running();
 }
 
-/* Run on each CPU in turn before a task iteration. A thread that is on none was replayed when it left. */
+/* Run on each CPU in turn before a task iteration. A thread that is on none was replayed when it
+ * left. */
 SEC("raw_tp")
 int replay_running_thread(void *context __attribute__((unused)))
 {

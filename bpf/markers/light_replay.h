@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "bpf/markers/light_logs.h"
 #include "bpf/calls/probes.h"
+#include "bpf/markers/light_logs.h"
 #include "vmlinux/time.h"
 
 enum {
@@ -91,7 +91,7 @@ LOOP_BODY(count_some_leaves, __u32 step __attribute__((unused)), const struct le
 /* Only as far as a few tests can tell. */
 static __always_inline bool is_surely_closed(const struct call_stack *stack, __u32 region)
 {
-	__u32 wanted = (region + 1) << 16;
+	__u64 wanted = open_entry(region, KEY_ID_NONE);
 
 	return !stack->open_count ||
 	       (stack->open_count <= 4 && stack->open[0] != wanted && stack->open[1] != wanted &&
@@ -131,9 +131,9 @@ GLOBAL count_leaves(struct light *light, struct call_stack *stack, const struct 
 	if (!end->is_end || end->region != region || !gate || !takes_calls(gate) ||
 	    (top && is_void(top)))
 		return 0;
-	leaves.row =
-		row_for_cpu(&(struct row_key){stack->aggregate, region, top ? top->region : NO_CALLER,
-					      KEY_ID_NONE, OUTCOME_COMPLETED, gate->is_sampled, 0});
+	leaves.row = row_for_cpu(&(struct row_key){stack->aggregate, region,
+						   top ? top->region : NO_CALLER, KEY_ID_NONE,
+						   OUTCOME_COMPLETED, gate->is_sampled, 0});
 	REQUIRE(leaves.row);
 	LOOP(REGIONSTAT_LOG_SIZE / 2, count_some_leaves, &leaves);
 	ADD(leaves.row->slots[SLOT_WALL].self, run->wall_ns);

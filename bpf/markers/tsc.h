@@ -54,7 +54,9 @@ int on_system_call(const __u64 *arguments)
 		forbids_tsc(call, first_call_argument(registers), second_call_argument(registers));
 	/* The kernel's flag has no fixed number, so the tool sets and clears its own to show it. */
 	if ((__u32)task->tgid == control.tool_tgid) {
-		control.no_tsc_flag &= forbids ? ~thread_flags_of(task) : thread_flags_of(task);
+		if (call == CALL_PRCTL && (__u32)first_call_argument(registers) == PR_SET_TSC)
+			control.no_tsc_flag &=
+				forbids ? ~thread_flags_of(task) : thread_flags_of(task);
 		return 0;
 	}
 	pid = visible_id(BPF_CORE_READ(task, group_leader));

@@ -1,8 +1,8 @@
 /* Tells user space which files a process maps. */
 #pragma once
 
-#include "bpf/totals/selection.h"
 #include "bpf/base/vma.h"
+#include "bpf/totals/selection.h"
 
 /* The mapping that holds the address, or 0. */
 GLOBAL_OF(__u64) vma_at(__u64 mm, __u64 address)

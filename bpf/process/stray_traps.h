@@ -7,14 +7,14 @@
 #pragma once
 
 #include "bpf/process/mapped_files.h"
-#include "bpf/stray_shared.h"
 #include "bpf/process/waiting.h"
+#include "bpf/stray_shared.h"
 #include "vmlinux/entry.h"
 
 #define STRAY_PATIENCE_NS 2000000000ULL
 
 struct trap_location {
-	__u64 aggregate, offset; /* a file's inode and the offset in it, or an mm and the address */
+	__u64 object, offset; /* a file's inode and the offset in it, or an mm and the address */
 };
 
 MAP(probed_files, BPF_MAP_TYPE_LRU_HASH, struct file_id, __u8, 1 << 12, 0);
@@ -40,7 +40,7 @@ GLOBAL check_trap(__u64 address)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct trap_location location = {(__u64)BPF_CORE_READ(task, mm), address};
-	const struct vm_area_struct *vma = (void *)vma_at(location.aggregate, address);
+	const struct vm_area_struct *vma = (void *)vma_at(location.object, address);
 	struct file_id file = file_id_of(BPF_CORE_READ(vma, vm_file));
 	struct stray_trap trap = {.address = address};
 
@@ -50,7 +50,7 @@ GLOBAL check_trap(__u64 address)
 	if (!file.inode && BPF_CORE_READ(vma, vm_ops))
 		return 0;
 	if (file.inode) {
-		location.aggregate = file.inode;
+		location.object = file.inode;
 		location.offset += BPF_CORE_READ(vma, vm_pgoff) * PAGE_SIZE_LEAST -
 				   BPF_CORE_READ(vma, vm_start);
 	}

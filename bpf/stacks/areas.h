@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "bpf/profile_shared.h"
 #include "bpf/base/state.h"
 #include "bpf/base/vma.h"
+#include "bpf/profile_shared.h"
 
 enum {
 	AREAS_KEPT = 8,

@@ -89,7 +89,7 @@ GLOBAL innermost_region(struct call_stack *stack, struct hit *hit)
 			break;
 		/* A goroutine's stack moves, and the runtime works for it on another. */
 		if (stack->is_goroutine ? !is_void(frame) : is_running(hit, frame))
-			return frame->region;
+			return region_index_of(frame->region);
 		number = frame->below;
 	}
 	return NO_REGION;

@@ -1,9 +1,9 @@
 /* Walks the running thread's user stack, by the rules that user space made for each file. */
 #pragma once
 
+#include "bpf/calls/matching.h"
 #include "bpf/stacks/areas.h"
 #include "bpf/stacks/registers.h"
-#include "bpf/calls/matching.h"
 
 enum {
 	HAS_LINK_REGISTER = !RETURN_POPS,
@@ -153,8 +153,8 @@ GLOBAL find_rule(struct known_rule *known)
 static __always_inline const struct unwind_rule *rule_at(struct stack_walk *walk,
 							 struct code_location location)
 {
-	struct known_rule *known =
-		&walk->known[(location.offset + location.file) * 0x9e3779b1U >> (32 - KNOWN_RULE_BITS)];
+	struct known_rule *known = &walk->known[(location.offset + location.file) * 0x9e3779b1U >>
+						(32 - KNOWN_RULE_BITS)];
 
 	if (known->location.offset != location.offset || known->location.file != location.file) {
 		known->location = location;
@@ -280,7 +280,8 @@ static __always_inline void leave_by_rule(struct stack_walk *walk, const struct 
 }
 
 /* Moves to the caller, unless the stack is whole. */
-static __always_inline enum truncation leave_frame(struct stack_walk *walk, const struct unwind_rule *rule)
+static __always_inline enum truncation leave_frame(struct stack_walk *walk,
+						   const struct unwind_rule *rule)
 {
 	if (rule->kind == RULE_OUTERMOST || (rule->flags & RULE_MAY_START && walk->is_interrupted &&
 					     !register_value(walk, RESULT_NUMBER))) {
@@ -314,11 +315,13 @@ static __always_inline enum truncation leave_frame(struct stack_walk *walk, cons
  * A process is at its entry before the loader has a table. And an entry may jump on with a return
  * address of 0, as musl's does on arm64.
  */
-static __always_inline bool is_at_process_start(const struct stack_walk *walk, enum truncation truncation)
+static __always_inline bool is_at_process_start(const struct stack_walk *walk,
+						enum truncation truncation)
 {
 	const struct mm_struct___layout *memory = (void *)walk->areas.age.memory;
 
-	return (truncation == TRUNCATED_NO_TABLE || (truncation == TRUNCATED_NO_CODE && !walk->pc)) &&
+	return (truncation == TRUNCATED_NO_TABLE ||
+		(truncation == TRUNCATED_NO_CODE && !walk->pc)) &&
 	       walk->sp == BPF_CORE_READ(memory, start_stack);
 }
 
@@ -332,7 +335,8 @@ static __always_inline void add_location(struct stack_walk *walk, struct code_lo
 	} else if (BELOW(count, STACK_DEPTH_LIMIT)) {
 		walk->callers.locations[count] = location;
 		walk->callers.count++;
-		hash = (hash + 1 + ((__u64)location.file << 32 | location.offset)) * 0x9e3779b97f4a7c15;
+		hash = (hash + 1 + ((__u64)location.file << 32 | location.offset)) *
+		       0x9e3779b97f4a7c15;
 		hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
 		walk->key.callers = hash ^ hash >> 32;
 	}
@@ -360,7 +364,8 @@ GLOBAL take_frame(struct stack_walk *walk)
 		return TRUNCATED_NO_TABLE;
 	}
 	rule = rule_at(walk, location);
-	add_location(walk, rule->kind == RULE_SIGNAL ? (struct code_location){CODE_SIGNAL, 0} : location);
+	add_location(walk,
+		     rule->kind == RULE_SIGNAL ? (struct code_location){CODE_SIGNAL, 0} : location);
 	return leave_frame(walk, rule);
 }
 

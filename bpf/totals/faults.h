@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/markers/fast_nop.h"
-#include "bpf/totals/hook_costs.h"
 #include "bpf/process/stop_signal.h"
+#include "bpf/totals/hook_costs.h"
 #include "bpf/totals/threads.h"
 
 static __always_inline void watch_code(struct task_struct *task, struct thread *thread)
@@ -21,10 +21,10 @@ static __always_inline void watch_code(struct task_struct *task, struct thread *
 		return;
 	signal = is_ptraced(task) ? stop_signal_for(task) : 0;
 	send_event(&(struct ring_event){.kind = RING_MAPPED,
-				     .pid = thread->pid,
-				     .tid = thread->tid,
-				     .detail = signal,
-				     .has_unloaded = !pages || thread->code_pages < pages});
+					.pid = thread->pid,
+					.tid = thread->tid,
+					.detail = signal,
+					.has_unloaded = !pages || thread->code_pages < pages});
 	if (signal)
 		bpf_send_signal_thread(signal);
 }

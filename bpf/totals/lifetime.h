@@ -3,8 +3,8 @@
 
 #include "bpf/calls/closing.h"
 #include "bpf/calls/goroutines.h"
-#include "bpf/totals/hook_costs.h"
 #include "bpf/process/mapped_files.h"
+#include "bpf/totals/hook_costs.h"
 #include "vmlinux/exec.h"
 
 static __always_inline bool is_ended_by_exec(struct task_struct *task)
@@ -14,7 +14,7 @@ static __always_inline bool is_ended_by_exec(struct task_struct *task)
 	return BPF_CORE_READ(signal, group_exec_task);
 }
 
-/* A event's `tid`: that of a thread which will stop for the tool, else 0. */
+/* An event's `tid`: that of a thread which will stop for the tool, else 0. */
 static __always_inline __u32 tid_if_ptraced(struct task_struct *task, const struct thread *thread)
 {
 	return is_ptraced(task) ? thread->tid : 0;
@@ -36,7 +36,8 @@ static __always_inline bool may_be_selected_alone(const struct task_struct *chil
 /* `creator` is NULL if it was skipped itself. */
 static __always_inline int skip_thread(const struct thread *creator)
 {
-	struct aggregate *aggregate = creator ? bpf_map_lookup_elem(&aggregates, &creator->aggregate) : NULL;
+	struct aggregate *aggregate =
+		creator ? bpf_map_lookup_elem(&aggregates, &creator->aggregate) : NULL;
 
 	if (aggregate && !aggregate->has_skipped_threads)
 		aggregate->has_skipped_threads = true;
@@ -83,7 +84,8 @@ static __always_inline bool is_alone(struct task_struct *task)
 	       BPF_CORE_READ(task, children.next) == &task->children;
 }
 
-/* A running process may become a target. This thread counts at once; a task iteration finds its others. */
+/* A running process may become a target. This thread counts at once; a task iteration finds its
+ * others. */
 static __always_inline void select_late(struct task_struct *task)
 {
 	struct thread *thread = adopt(task, false);
@@ -154,9 +156,9 @@ int on_exec(void *context __attribute__((unused)))
 		thread->tid = thread->pid;
 		note_memory(thread, task);
 		send_event(&(struct ring_event){.kind = RING_EXEC,
-					     .pid = thread->pid,
-					     .tid = tid_if_ptraced(task, thread),
-					     .program = program_of(task)});
+						.pid = thread->pid,
+						.tid = tid_if_ptraced(task, thread),
+						.program = program_of(task)});
 	}
 	return 0;
 }
@@ -218,6 +220,24 @@ int on_exit(void *context __attribute__((unused)))
 	return 0;
 }
 
+/* After a flush: whether the thread is on a CPU, if the switch hook has not seen it since its
+ * return. */
+static __always_inline void resync_thread(struct task_struct *task, struct thread *thread)
+{
+	__u64 slot = settings.layout.of_source[SOURCE_OFF_CPU];
+	__u64 off_since_ns = FRESH(thread->off_since_ns);
+
+	if (!BELOW(slot, SLOT_LIMIT) || off_since_ns > control.switch_hook_ns ||
+	    thread->arrived_ns > control.switch_hook_ns)
+		return;
+	if (__sync_val_compare_and_swap(&thread->off_since_ns, off_since_ns,
+					task->on_cpu ? 0 : bpf_ktime_get_ns()) != off_since_ns)
+		return;
+	thread->off_cpu_ns = thread->flushed[slot];
+	thread->arrived_ns = 0;
+	thread->changes++;
+}
+
 /* Does control.iteration to every thread, or to those of one process. */
 SEC("iter.s/task")
 int visit_task(struct bpf_iter__task *iteration)
@@ -253,5 +273,7 @@ int visit_task(struct bpf_iter__task *iteration)
 		control.busy_threads++;
 	else if (finishes)
 		thread->finished = true;
+	if (settings.budgeted && control.iteration == ITERATE_RESYNC)
+		resync_thread(task, thread);
 	return 0;
 }

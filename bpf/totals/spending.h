@@ -19,8 +19,8 @@ static __always_inline struct region_counts *counts_of(__u32 region)
 
 	if (!settings.budgeted)
 		return NULL;
-	index = region_counts_index(settings.per_cpu_regions, settings.cpu_count, region,
-				    bpf_get_smp_processor_id());
+	index = region_counts_index(settings.per_cpu_regions, settings.cpu_count,
+				    region_index_of(region), bpf_get_smp_processor_id());
 	return bpf_map_lookup_elem(&region_counts, &index);
 }
 
@@ -34,7 +34,7 @@ GLOBAL spend_batch(__u64 cost_ns)
 	__u64 before_ns = __sync_fetch_and_add(&control.spent_ns, cost_ns);
 
 	if (control.alarm_ns - before_ns - 1 < cost_ns)
-		notify(RING_ALARM, 0, 0, 0);
+		bpf_ringbuf_output(&alarms, &before_ns, sizeof(before_ns), BPF_RB_FORCE_WAKEUP);
 	return 0;
 }
 

@@ -71,8 +71,8 @@ static __always_inline void switch_out(struct task_struct *task, struct thread *
 	thread->off_since_ns = now_ns;
 	/* A stop for job control is the program's own, even under ptrace. */
 	thread->in_ptrace_stop = (state & TASK_TRACED) && is_ptraced(task) &&
-		       !BPF_CORE_READ(task, signal, group_stop_count) &&
-		       !(BPF_CORE_READ(task, signal, flags) & SIGNAL_STOP_STOPPED);
+				 !BPF_CORE_READ(task, signal, group_stop_count) &&
+				 !(BPF_CORE_READ(task, signal, flags) & SIGNAL_STOP_STOPPED);
 	thread->own_switches += thread->in_ptrace_stop;
 	if (thread->stopping_ns)
 		leave_to_stop(task, thread, state, now_ns);
@@ -83,7 +83,7 @@ static __always_inline void switch_in(struct thread *thread, __u64 now_ns)
 {
 	if (thread->off_since_ns)
 		end_absence(thread, now_ns);
-	else if (thread->arrived_ns)
+	else if (thread->arrived_ns > control.switch_hook_ns)
 		count_drop(DROP_SWITCH);
 	thread->arrived_ns = now_ns;
 	counters_fold(thread, now_ns, 0);

@@ -21,7 +21,8 @@ static __always_inline void note_memory(struct thread *thread, struct task_struc
 	thread->trampoline = trampoline_of(task);
 }
 
-static __always_inline void describe_aggregate(struct aggregate *aggregate, struct task_struct *task)
+static __always_inline void describe_aggregate(struct aggregate *aggregate,
+					       struct task_struct *task)
 {
 	struct task_struct *named = settings.by_thread ? task : BPF_CORE_READ(task, group_leader);
 
@@ -32,6 +33,16 @@ static __always_inline void describe_aggregate(struct aggregate *aggregate, stru
 static __always_inline __u64 aggregate_key(struct task_struct *first)
 {
 	return BPF_CORE_READ(first, start_boottime) << PID_BITS | BPF_CORE_READ(first, pid);
+}
+
+static __always_inline __u64 switches_of(struct task_struct *task)
+{
+	return task->nvcsw + task->nivcsw;
+}
+
+static __always_inline __u64 faults_of(struct task_struct *task)
+{
+	return task->min_flt + task->maj_flt;
 }
 
 /* Starts to watch a thread: from its birth if `is_new`, else from now. NULL if it cannot. */
@@ -76,6 +87,11 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 		thread->off_since_ns = now_ns;
 	thread->flushed[SLOT_WALL] = thread->counted_ns = now_ns;
 	thread->flushed_input = input_of(task);
+	if (settings.budgeted) {
+		thread->flushed_cpu_ns = task->se.sum_exec_runtime;
+		thread->flushed_switches = switches_of(task);
+		thread->flushed_faults = faults_of(task);
+	}
 	if (!is_new)
 		read_task(task, thread, thread->flushed);
 	return thread;
@@ -158,7 +174,6 @@ GLOBAL flush_work(struct thread *thread, const struct aggregate *aggregate, __u6
 		return 0;
 	cpu_ns = unflushed(thread, SLOT_WALL) - unflushed(thread, off_cpu);
 	probes_ns = unflushed(thread, SLOT_PROBE);
-	ADD(control.work.all_cpu_ns, cpu_ns);
 	input -= thread->flushed_input;
 	thread->flushed_input += input;
 	if (!probes_ns && !aggregate->total[SLOT_PROBE] &&
@@ -174,6 +189,12 @@ GLOBAL flush_work(struct thread *thread, const struct aggregate *aggregate, __u6
 	return 0;
 }
 
+static __always_inline void flush_count(__u64 *total, __u64 *flushed, __u64 count)
+{
+	ADD(*total, count - *flushed);
+	*flushed = count;
+}
+
 /* Needs the lock, and a reading in `scratch`. */
 static __always_inline void flush(struct task_struct *task, struct thread *thread,
 				  struct call_stack *stack)
@@ -184,8 +205,13 @@ static __always_inline void flush(struct task_struct *task, struct thread *threa
 		count_drop(DROP_TOTALS);
 		return;
 	}
-	if (settings.budgeted)
+	if (settings.budgeted) {
 		flush_work(thread, aggregate, input_of(task));
+		flush_count(&control.work.all_cpu_ns, &thread->flushed_cpu_ns,
+			    task->se.sum_exec_runtime);
+		flush_count(&control.work.switches, &thread->flushed_switches, switches_of(task));
+		flush_count(&control.work.faults, &thread->flushed_faults, faults_of(task));
+	}
 	/* A dead thread has left its cgroup, and its leader may be gone. */
 	if (!(task->flags & PF_EXITING))
 		describe_aggregate(aggregate, task);

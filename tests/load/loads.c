@@ -87,10 +87,10 @@ static int load_profiles(struct kernel *kernel, unsigned options, struct error *
 	int status = 0;
 
 	for (size_t i = 0; !status && i < LENGTH(sources); i++) {
-		struct recorder *recorder = nullptr;
+		struct stack_sampler *stack_sampler = nullptr;
 
-		status = recorder_open(kernel, sources[i], &settings, &recorder, error);
-		recorder_close(recorder);
+		status = stack_sampler_open(kernel, sources[i], &settings, &stack_sampler, error);
+		stack_sampler_close(stack_sampler);
 	}
 	return status;
 }

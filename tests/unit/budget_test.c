@@ -184,7 +184,7 @@ static void a_mostly_idle_target_is_estimated_by_the_clock(void **state)
 	assert_true(fabs(sampling_coverage(&sampling).share * 3 - 1) < 0.02);
 }
 
-static bool is_clumped(int one_window_in)
+static bool has_bursty_faults(int one_window_in)
 {
 	struct stretch gap = {.work.amounts = {1e8}},
 		       window = {.work.amounts = {1e6}, .calls = 500};
@@ -196,14 +196,14 @@ static bool is_clumped(int one_window_in)
 		sampling_add(&sampling, PROBING_WINDOW, &window);
 	}
 	assert_true(sampling_coverage(&sampling).is_known);
-	return sampling_coverage(&sampling).is_clumped;
+	return sampling_coverage(&sampling).has_bursty_faults;
 }
 
 static void faults_in_bursts_are_not_scaled(void **state)
 {
 	(void)state;
-	assert_false(is_clumped(1));
-	assert_true(is_clumped(5));
+	assert_false(has_bursty_faults(1));
+	assert_true(has_bursty_faults(5));
 }
 
 static void a_call_in_flight_keeps_its_exits_while_that_is_cheap(void **state)
@@ -401,7 +401,8 @@ int main(void)
 		cmocka_unit_test(a_mostly_idle_target_is_estimated_by_the_clock),
 		cmocka_unit_test(faults_in_bursts_are_not_scaled),
 		cmocka_unit_test(a_call_in_flight_keeps_its_exits_while_that_is_cheap),
-		cmocka_unit_test(hooks_are_charged_first_and_reported_if_they_alone_are_too_expensive),
+		cmocka_unit_test(
+			hooks_are_charged_first_and_reported_if_they_alone_are_too_expensive),
 		cmocka_unit_test(no_window_opens_while_removal_is_backed_up),
 		cmocka_unit_test(slow_removal_lets_regions_in_a_few_at_a_time),
 		cmocka_unit_test(suspending_takes_every_region_out),

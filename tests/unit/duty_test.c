@@ -21,7 +21,7 @@ static struct outcome simulate(double cost)
 	uint64_t now_ns = 0;
 	struct duty duty;
 
-	duty_start(&duty, now_ns);
+	duty_start(&duty, now_ns, RATE);
 	while ((double)now_ns < MINUTE_NS) {
 		double in_ns = duty.is_attached ? (double)(duty.wake_ns - now_ns) : 0;
 
@@ -42,7 +42,7 @@ static void a_cheap_hook_stays_in(void **state)
 	assert_float_equal(outcome.seen, 1, 1e-6);
 }
 
-static void a_dear_hook_is_held_to_its_rate_and_weights_cover_the_gaps(void **state)
+static void an_expensive_hook_keeps_its_rate_and_weights_cover_the_off_periods(void **state)
 {
 	static const double COSTS[] = {0.015, 0.05, 0.3, 1};
 
@@ -59,7 +59,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_cheap_hook_stays_in),
-		cmocka_unit_test(a_dear_hook_is_held_to_its_rate_and_weights_cover_the_gaps),
+		cmocka_unit_test(
+			an_expensive_hook_keeps_its_rate_and_weights_cover_the_off_periods),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

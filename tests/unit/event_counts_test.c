@@ -8,12 +8,22 @@ enum {
 	MISSED
 };
 
+static void fill_counts(const struct event_set *set, const uint64_t slots[SLOT_LIMIT],
+			const struct probe_rates *rates, struct count *counts)
+{
+	struct count *made = event_counts((struct counting){set, .rates = rates}, slots);
+
+	assert_non_null(made);
+	memcpy(counts, made, set->events.count * sizeof(*made));
+	free(made);
+}
+
 static struct count first_count(struct fake_pmu *fake, const uint64_t slots[SLOT_LIMIT],
 				const struct probe_rates *rates)
 {
 	struct count counts[EVENT_LIMIT];
 
-	event_set_counts(fake->set, slots, rates, counts);
+	fill_counts(fake->set, slots, rates, counts);
 	return counts[1];
 }
 
@@ -25,7 +35,7 @@ static void times_leave_out_the_probes(void **state)
 	struct count counts[4];
 
 	fake_pmu_parse(fake, "cpu-time,off-cpu-time,page-faults");
-	event_set_counts(fake->set, SLOTS(1000, 100, 300, 5, 2), nullptr, counts);
+	fill_counts(fake->set, SLOTS(1000, 100, 300, 5, 2), nullptr, counts);
 	assert_int_equal(counts[0].value, 900);
 	assert_int_equal(counts[1].value, 600);
 	assert_int_equal(counts[2].value, 300);
@@ -71,7 +81,7 @@ static void members_use_their_own_leaders_times(void **state)
 	fake_pmu_core(fake, "cpu", "4", nullptr);
 	fake_pmu_write(fake, "counters", "2");
 	fake_pmu_parse(fake, "cycles,instructions,PAPI_BR_PRC");
-	event_set_counts(fake->set, SLOTS(0, 0, 10, 20, 50, 50, 9, 2, 25, 75), nullptr, counts);
+	fill_counts(fake->set, SLOTS(0, 0, 10, 20, 50, 50, 9, 2, 25, 75), nullptr, counts);
 	assert_int_equal(counts[1].value, 20);
 	assert_int_equal(counts[2].value, 40);
 	assert_int_equal(counts[3].value, 28);
@@ -103,9 +113,10 @@ static void what_is_dropped_is_unknown_not_zero(void **state)
 
 	const struct event *events = fake_pmu_parse(fake, "page-faults,page-faults:u,r1,r2");
 
-	event_set_drop_source(fake->set, SOURCE_KERNEL_TRAPS, "no hook");
-	event_set_drop_counter(fake->set, 1, "no room");
-	event_set_counts(fake->set, SLOTS(0, 0, 1, 2, 3, 4), nullptr, counts);
+	event_set_drop(fake->set, (struct totals_mask){.sources = SOURCE_BIT(SOURCE_KERNEL_TRAPS)},
+		       "no hook");
+	event_set_drop(fake->set, (struct totals_mask){.counters = 1U << 1}, "no room");
+	fill_counts(fake->set, SLOTS(0, 0, 1, 2, 3, 4), nullptr, counts);
 	assert_int_equal(counts[1].value, COUNT_UNKNOWN);
 	assert_int_equal(counts[2].value, 1);
 	assert_int_equal(counts[3].value, 3);
@@ -114,9 +125,28 @@ static void what_is_dropped_is_unknown_not_zero(void **state)
 	assert_string_equal(events[3].reason, "no room");
 }
 
+static unsigned spare_counters(struct fake_pmu *fake, const char *list)
+{
+	fake_pmu_parse(fake, list);
+	return event_set_needing_hooks(fake->set, HOOKS_COUNTERS).counters;
+}
+
+static void only_counters_that_nobody_asked_for_are_spare(void **state)
+{
+	struct fake_pmu *fake = *state;
+
+	fake_pmu_core(fake, "cpu", "4", nullptr);
+	assert_int_equal(spare_counters(fake, "cycles,instructions"), 0);
+	assert_int_equal(spare_counters(fake, "+fault-time"), 0b111);
+	assert_int_equal(spare_counters(fake, "+cycles"), 0b110);
+	/* The group's leader must count for its member to. */
+	assert_int_equal(spare_counters(fake, "+instructions"), 0b100);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		FAKE_PMU_TEST(only_counters_that_nobody_asked_for_are_spare),
 		FAKE_PMU_TEST(times_leave_out_the_probes),
 		FAKE_PMU_TEST(a_multiplexed_counter_is_scaled_and_marked),
 		FAKE_PMU_TEST(members_use_their_own_leaders_times),

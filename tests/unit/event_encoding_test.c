@@ -184,7 +184,7 @@ static void papi_presets(void **state)
 	fake_pmu_x86(fake, 0, 6, 0x55);
 	assert_encodings(fake, list, 0, "0:1 0:4-0:5 3:10003+3:10103 3:10000+3:10001 0:2 0:3");
 	assert_int_equal(fake_pmu_parse(fake, "PAPI_L2_TCM")->meaning, MEANING_MISSES);
-	assert_string_equal(fake_pmu_parse(fake, "PAPI_L2_TCM")->subject, "L2_TC");
+	assert_string_equal(fake_pmu_parse(fake, "PAPI_L2_TCM")->resource, "L2_TC");
 	fake_pmu_x86(fake, 2, 0x19, 0x11);
 	assert_encodings(fake, list, 0, "0:1 0:4-0:5 3:10003 4:df43+3:10001 0:3 none");
 }

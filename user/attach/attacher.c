@@ -1,211 +1,429 @@
 #include "attach/attacher.h"
 
-#include "base/cleanup.h"
-#include "base/ulimits.h"
-#include "binaries/identity.h"
+#include "attach/links.h"
+#include "base/lock.h"
+#include "base/lookup.h"
+#include "base/numbers.h"
+#include "kernel/control.h"
 #include "kernel/uprobes.h"
 
-#include <string.h>
+#include <sys/param.h>
 
+/*
+ * Under a budget, about so many sites are attached at a time, which takes a few milliseconds. To
+ * detach one region, the rest of its link is attached again, so that is quick too.
+ */
 enum {
-	DROP_TRIES = 500,
-	DROP_PAUSE_US = 1000
+	BATCH_SITES = 256,
+	PERF_EVENT_BATCH_SITES = 16
 };
 
-static int compare_indexes(const void *a, const void *b)
+struct region_state {
+	uint32_t id;
+	_Atomic bool has_probes;
+	_Atomic bool will_be_allowed; /* from the next attacher_apply on */
+	bool is_allowed, is_newly_allowed;
+	bool is_rejected, is_closed;
+};
+
+struct attacher {
+	struct kernel *kernel;
+	size_t batch_sites;
+	bool allows_new_regions;
+	pthread_mutex_t turnstile, lock;
+	pthread_mutex_t gate_lock; /* for `is_closed` and the gates, and to change `is_rejected` */
+	uint64_t changes;	   /* of which regions may be attached */
+	struct linker linker;
+	size_t rejections_taken;
+	ARRAY(struct scope) scopes; /* the system-wide one is first */
+	struct lookup scope_index;
+	struct link_state history;
+	_Atomic size_t region_count;
+	struct region_state regions[REGION_LIMIT];
+};
+
+/* A thread that waits does so in the turnstile, so the other cannot take the lock twice in a row.
+ */
+static pthread_mutex_t *take_turn(struct attacher *attacher)
 {
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+	LOCKED(&attacher->turnstile);
+
+	return lock_take(&attacher->lock);
 }
 
-void site_list_normalize(struct site_list *sites)
-{
-	size_t kept = 0;
+#define IN_TURN(attacher)                                                                          \
+	[[maybe_unused]] CLEANUP(lock_release) pthread_mutex_t *const turn_ = take_turn(attacher)
 
-	ARRAY_SORT(&sites->all, compare_indexes);
-	ARRAY_EACH(site, &sites->all)
-		if (!kept || sites->all.items[kept - 1] != *site)
-			sites->all.items[kept++] = *site;
-	sites->all.count = kept;
+static struct scope *find_scope(const struct attacher *attacher, pid_t pid)
+{
+	size_t index;
+
+	return lookup_find(&attacher->scope_index, &pid, sizeof(pid), &index)
+		       ? &attacher->scopes.items[index]
+		       : nullptr;
 }
 
-/* Ends before beginnings, so that no call starts that could not end. They act in reverse. */
-static int compare_for_attach(const void *left, const void *right, void *context)
+/* NULL without memory. */
+static struct scope *add_scope(struct attacher *attacher, pid_t pid)
 {
-	const struct binaries *binaries = context;
-	const struct known_site *a = &binaries->sites.items[*(const uint32_t *)left];
-	const struct known_site *b = &binaries->sites.items[*(const uint32_t *)right];
-	bool a_is_home = a->file == binaries->regions.items[a->region].file;
-	bool b_is_home = b->file == binaries->regions.items[b->region].file;
-
-	return COMPARE(b->site.action.role == SITE_URETPROBE, a->site.action.role == SITE_URETPROBE) ?:
-	       COMPARE(a_is_home, b_is_home) ?: COMPARE(a->file, b->file) ?:
-	       COMPARE(b->site.action.role, a->site.action.role) ?: COMPARE(a->region, b->region);
+	if (ARRAY_ADD(&attacher->scopes, (struct scope){.pid = pid}) ||
+	    lookup_set(&attacher->scope_index, &pid, sizeof(pid), attacher->scopes.count - 1))
+		return nullptr;
+	return find_scope(attacher, pid);
 }
 
-static int reject(struct binaries *binaries, const struct known_site *known, int code)
+struct attacher *attacher_new(struct kernel *kernel)
 {
-	struct region *region = &binaries->regions.items[known->region];
+	bool is_slow = uprobes_batch_limit(kernel) == 1,
+	     has_budget = kernel_settings(kernel)->budgeted;
+	struct attacher *attacher = calloc(1, sizeof(*attacher));
 
-	region->is_rejected = true;
-	kernel_gates(binaries->kernel)[known->region].closed = true;
-	free(region->refusal);
-	if (asprintf(&region->refusal, "the kernel would not probe the %s at %#jx: %s",
-		     known->site.instruction, (uintmax_t)known->site.address, strerror(-code)) >= 0)
-		return 0;
-	region->refusal = nullptr;
-	return -ENOMEM;
+	if (!attacher)
+		return nullptr;
+	attacher->kernel = attacher->linker.kernel = kernel;
+	attacher->batch_sites = !has_budget ? SIZE_MAX
+				: is_slow   ? PERF_EVENT_BATCH_SITES
+					    : BATCH_SITES;
+	attacher->allows_new_regions = !has_budget || !is_slow;
+	attacher->turnstile = attacher->lock = attacher->gate_lock =
+		(pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	if (!add_scope(attacher, EVERY_PROCESS))
+		attacher_free(TAKE(attacher));
+	return attacher;
 }
 
-/* One bad site fails a whole link, so a link that fails is halved until that site is found. */
-static int attach(struct scope *scope, struct binaries *binaries, const uint32_t *sites, size_t count)
+static void empty_scope(const struct attacher *attacher, struct scope *scope, bool is_over)
 {
-	AUTO_FREE struct uprobe_point *points = calloc(count + 1, sizeof(*points));
-	const struct known_site *first = &binaries->sites.items[sites[0]];
-	struct link link = {};
-	int status = points ? 0 : -ENOMEM;
+	ARRAY_EACH(link, &scope->links)
+		link_close(&attacher->linker, link, is_over);
+	ARRAY_FREE(&scope->links);
+	site_list_free(&scope->wanted);
+}
 
-	if (!ulimits_have_fds(SPARE_FDS))
-		return -EMFILE;
-	for (size_t i = 0; !status && i < count; i++) {
-		const struct site *site = &binaries->sites.items[sites[i]].site;
+void attacher_free(struct attacher *attacher)
+{
+	if (!attacher)
+		return;
+	ARRAY_EACH(scope, &attacher->scopes)
+		empty_scope(attacher, scope, false);
+	ARRAY_FREE(&attacher->scopes);
+	lookup_free(&attacher->scope_index);
+	ARRAY_FREE(&attacher->linker.probes);
+	ARRAY_FREE(&attacher->linker.rejections);
+	free(attacher);
+}
 
-		points[i] = (struct uprobe_point){site->offset, site->semaphore_offset, sites[i]};
-		status = ARRAY_ADD(&link.sites.all, sites[i]);
+void attacher_clear(struct attacher *attacher, pid_t pid, bool is_over)
+{
+	IN_TURN(attacher);
+	struct scope *scope = find_scope(attacher, pid);
+
+	if (scope)
+		empty_scope(attacher, scope, is_over);
+	if (!scope || pid == EVERY_PROCESS)
+		return;
+	*scope = attacher->scopes.items[--attacher->scopes.count];
+	lookup_set(&attacher->scope_index, &scope->pid, sizeof(pid),
+		   scope - attacher->scopes.items);
+	lookup_remove(&attacher->scope_index, &pid, sizeof(pid));
+}
+
+static size_t region_of(const struct attacher *attacher, uint32_t site)
+{
+	return region_index_of(attacher->linker.probes.items[site].region);
+}
+
+static void update_gate(struct attacher *attacher, size_t index)
+{
+	const struct region_state *region = &attacher->regions[index];
+
+	kernel_gates(attacher->kernel)[index].closed = region->is_closed || region->is_rejected;
+}
+
+static void set_rejected(struct attacher *attacher, size_t region, bool is_rejected)
+{
+	LOCKED(&attacher->gate_lock);
+
+	attacher->regions[region].is_rejected = is_rejected;
+	attacher->changes++;
+	update_gate(attacher, region);
+}
+
+/* An index that is reused stays allowed or not, since the budget goes on governing it. */
+static int define_probe(struct attacher *attacher, const struct probe *probe)
+{
+	size_t index = region_index_of(probe->region);
+	struct region_state *region = &attacher->regions[index];
+
+	while (attacher->linker.probes.count <= probe->site)
+		if (!ARRAY_PUSH(&attacher->linker.probes))
+			return -ENOMEM;
+	attacher->linker.probes.items[probe->site] = *probe;
+	for (size_t added = attacher->region_count; added <= index; added++) {
+		attacher->regions[added].is_allowed = attacher->allows_new_regions;
+		attacher->regions[added].will_be_allowed = attacher->allows_new_regions;
+		attacher->regions[added].is_closed = !attacher->allows_new_regions;
+		attacher->region_count++;
 	}
-	file_watch_guard(&first->file->watch);
-	/* After overlayfs has copied the file up, a probe would go into the copy. */
-	if (!status &&
-	    !identity_leads_to(binaries->kernel, elf_file_fd(first->file->elf), first->file->id)) {
-		for (size_t i = 0; !status && i < count; i++)
-			status = reject(binaries, &binaries->sites.items[sites[i]], -ESTALE);
-		ARRAY_FREE(&link.sites.all);
-		return status;
-	}
-	link.fd = status
-			  ?: uprobes_attach(binaries->kernel,
-					    &(struct uprobe_batch){
-						    elf_file_fd(first->file->elf), scope->pid,
-						    first->site.action.role == SITE_URETPROBE,
-						    points, count});
-	if (link.fd >= 0 && ARRAY_ADD(&scope->links, link) == 0)
+	if (region->has_probes && region->id == probe->region)
 		return 0;
-	ARRAY_FREE(&link.sites.all);
-	cleanup_fd(&link.fd);
-	if (link.fd >= 0 || status)
-		return -ENOMEM;
-	if (link.fd == -ESRCH || link.fd == -EMFILE || link.fd == -ENFILE)
-		return link.fd == -ESRCH ? -ESRCH : -EMFILE;
-	if (count == 1)
-		return reject(binaries, first, link.fd);
-	return attach(scope, binaries, sites, count / 2)
-		       ?: attach(scope, binaries, sites + count / 2, count - count / 2);
+	region->id = probe->region;
+	region->has_probes = true;
+	set_rejected(attacher, index, false);
+	return 0;
 }
 
-static bool can_share_link(const struct known_site *a, const struct known_site *b)
+static int define_scope(struct attacher *attacher, pid_t pid, pid_t tid,
+			const struct probe_list *wanted)
 {
-	return a->file == b->file &&
-	       (a->site.action.role == SITE_URETPROBE) == (b->site.action.role == SITE_URETPROBE);
-}
-
-static int attach_all(struct scope *scope, struct binaries *binaries, uint32_t *sites, size_t count)
-{
-	size_t limit = uprobes_batch_limit(binaries->kernel);
-	const struct known_site *known = binaries->sites.items;
+	IN_TURN(attacher);
+	struct scope *scope = find_scope(attacher, pid) ?: add_scope(attacher, pid);
 	int status = 0;
 
-	qsort_r(sites, count, sizeof(*sites), compare_for_attach, binaries);
-	for (size_t first = 0, end = 0; !status && first < count; first = end) {
-		while (end < count && end - first < limit &&
-		       can_share_link(&known[sites[first]], &known[sites[end]]))
-			end++;
-		status = attach(scope, binaries, sites + first, end - first);
-	}
+	if (!scope)
+		return -ENOMEM;
+	scope->tid = tid;
+	scope->wanted.all.count = 0;
+	ARRAY_EACH(probe, &wanted->all)
+		status = status ?: define_probe(attacher, probe) ?: ARRAY_ADD(&scope->wanted.all, probe->site);
+	site_list_normalize(&scope->wanted);
 	return status;
 }
 
-static void drop_link(struct link *link, struct kernel *kernel, bool is_over)
+/* Light markers hand their logs over at one site for all regions, so the budget leaves that in. */
+static bool may_attach(const struct attacher *attacher, uint32_t site)
 {
-	(is_over ? uprobes_detach_at_end : uprobes_detach)(kernel, link->fd);
-	ARRAY_FREE(&link->sites.all);
+	const struct region_state *region = &attacher->regions[region_of(attacher, site)];
+
+	return !region->is_rejected &&
+	       (region->is_allowed || attacher->linker.probes.items[site].role == SITE_HAND_OVER);
 }
 
-static const uint32_t *find(const struct site_list *sorted, uint32_t site)
-{
-	return sorted->all.count ? bsearch(&site, sorted->all.items, sorted->all.count,
-					   sizeof(site), compare_indexes)
-				 : nullptr;
-}
-
-static bool is_kept(const struct link *link, const struct site_list *wanted)
+static bool is_kept(const struct attacher *attacher, const struct scope *scope,
+		    const struct probe_link *link)
 {
 	ARRAY_EACH(site, &link->sites.all)
-		if (!find(wanted, *site))
+		if (!site_list_find(&scope->wanted, *site) || !may_attach(attacher, *site))
 			return false;
 	return true;
 }
 
-static void keep_regions_that_are_in(struct site_list *sites, const struct binaries *binaries)
+static int compare_regions(const void *a, const void *b, void *attacher)
 {
-	size_t kept = 0;
-
-	ARRAY_EACH(site, &sites->all) {
-		const struct known_site *known = &binaries->sites.items[*site];
-		const struct region *region = &binaries->regions.items[known->region];
-
-		if ((region->is_attached || known->site.action.role == SITE_HAND_OVER) &&
-		    !known->is_idle && !region->is_rejected && !region->file->is_retired &&
-		    !known->file->is_retired)
-			sites->all.items[kept++] = *site;
-	}
-	sites->all.count = kept;
+	return COMPARE(region_of(attacher, *(const uint32_t *)b),
+		       region_of(attacher, *(const uint32_t *)a));
 }
 
-int scope_apply(struct scope *scope, struct binaries *binaries, struct site_list *wanted)
-{
-	AUTO_FREE bool *is_attached = calloc(wanted->all.count + 1, sizeof(*is_attached));
-	AUTO_FREE uint32_t *absent = calloc(wanted->all.count + 1, sizeof(*absent));
-	size_t absent_count = 0, kept = 0;
-	int status;
+enum presence : unsigned char {
+	NOT_LINKED,
+	IN_OLD_LINK,
+	IN_KEPT_LINK
+};
 
-	if (!is_attached || !absent)
+/*
+ * Lists them by region, from the last. `for_budget` leaves out what attacher_set, on the other
+ * thread, has yet to attach.
+ */
+static int find_missing(struct attacher *attacher, const struct scope *scope, bool for_budget,
+			struct site_list *missing)
+{
+	const uint32_t *wanted = scope->wanted.all.items;
+	AUTO_FREE enum presence *presence = calloc(scope->wanted.all.count + 1, sizeof(*presence));
+	int status = 0;
+
+	if (!presence)
 		return -ENOMEM;
-	keep_regions_that_are_in(wanted, binaries);
-	site_list_normalize(wanted);
-	ARRAY_EACH(link, &scope->links)
-		if (is_kept(link, wanted))
-			ARRAY_EACH(site, &link->sites.all)
-				is_attached[find(wanted, *site) - wanted->all.items] = true;
-	for (size_t i = 0; i < wanted->all.count; i++)
-		if (!is_attached[i])
-			absent[absent_count++] = wanted->all.items[i];
-	status = attach_all(scope, binaries, absent, absent_count);
-	binaries->has_attached |= scope->links.count;
-	binaries->is_short_of_fds |= status == -EMFILE;
-	ARRAY_EACH(link, &scope->links)
-		if (is_kept(link, wanted))
-			scope->links.items[kept++] = *link;
-		else
-			drop_link(link, binaries->kernel, false);
-	scope->links.count = kept;
+	missing->all.count = 0;
+	ARRAY_EACH(link, &scope->links) {
+		enum presence in_link = is_kept(attacher, scope, link) ? IN_KEPT_LINK : IN_OLD_LINK;
+
+		ARRAY_EACH(site, &link->sites.all) {
+			const uint32_t *found = site_list_find(&scope->wanted, *site);
+
+			if (found)
+				presence[found - wanted] = MAX(presence[found - wanted], in_link);
+		}
+	}
+	for (size_t i = 0; !status && i < scope->wanted.all.count; i++)
+		if (presence[i] != IN_KEPT_LINK && may_attach(attacher, wanted[i]) &&
+		    (!for_budget || presence[i] == IN_OLD_LINK ||
+		     attacher->regions[region_of(attacher, wanted[i])].is_newly_allowed))
+			status = ARRAY_ADD(&missing->all, wanted[i]);
+	if (missing->all.count > attacher->batch_sites)
+		qsort_r(missing->all.items, missing->all.count, sizeof(*wanted), compare_regions,
+			attacher);
 	return status;
 }
 
-void scope_clear(struct scope *scope, struct kernel *kernel, bool is_over)
+/* Where the last batch of whole regions starts. */
+static size_t find_batch(const struct attacher *attacher, const struct site_list *missing)
 {
-	ARRAY_EACH(link, &scope->links)
-		drop_link(link, kernel, is_over);
-	ARRAY_FREE(&scope->links);
-	scope->is_short = false;
+	const uint32_t *sites = missing->all.items;
+	size_t first = excess(missing->all.count, attacher->batch_sites);
+
+	while (first && region_of(attacher, sites[first]) == region_of(attacher, sites[first - 1]))
+		first--;
+	return first;
 }
 
-/*
- * Links are closed side by side, and each takes its breakpoints out first. The grace period after
- * that is the whole host's, and can last for minutes. Perf events go one after another.
- */
-void scope_await_dropped(struct kernel *kernel)
+static void close_old_links(const struct attacher *attacher, struct scope *scope)
 {
-	if (uprobes_batch_limit(kernel) == 1)
-		uprobes_await_detached(kernel);
-	for (int try = 0; try < DROP_TRIES && uprobes_are_detaching(kernel); try++)
-		usleep(DROP_PAUSE_US);
+	size_t kept = 0;
+
+	ARRAY_EACH(link, &scope->links)
+		if (is_kept(attacher, scope, link))
+			scope->links.items[kept++] = *link;
+		else
+			link_close(&attacher->linker, link, false);
+	scope->links.count = kept;
+}
+
+/* How far one scope has come towards the probes that it wants. */
+struct progress {
+	bool for_budget, has_list;
+	uint64_t changes; /* the attacher's, when the list was made */
+	struct site_list missing;
+};
+
+static void progress_free(struct progress *progress)
+{
+	site_list_free(&progress->missing);
+}
+
+static int attach_batch(struct attacher *attacher, struct scope *scope, struct site_list *missing)
+{
+	struct linker *linker = &attacher->linker;
+	size_t first = find_batch(attacher, missing), rejections = linker->rejections.count;
+	size_t count = TAKE_OR(missing->all.count, first) - first;
+	int status = count ? links_add(linker, scope, missing->all.items + first, count) : 0;
+
+	for (size_t i = rejections; i < linker->rejections.count; i++)
+		set_rejected(attacher, region_of(attacher, linker->rejections.items[i].site), true);
+	scope->lacked_fds |= status == -EMFILE;
+	attacher->history.lacked_fds |= scope->lacked_fds;
+	attacher->history.has_links |= scope->links.count;
+	return status;
+}
+
+/* Attaches one batch. Returns 1 if there is more to do; else it has closed the old links. */
+static int advance(struct attacher *attacher, struct scope *scope, struct progress *progress)
+{
+	int status = 0;
+
+	if (!progress->has_list || progress->changes != attacher->changes)
+		status = find_missing(attacher, scope, progress->for_budget, &progress->missing);
+	progress->has_list = true;
+	progress->changes = attacher->changes;
+	status = status ?: attach_batch(attacher, scope, &progress->missing);
+	if (!status && (progress->missing.all.count || progress->changes != attacher->changes))
+		return 1;
+	close_old_links(attacher, scope);
+	return status;
+}
+
+static int advance_in_turn(struct attacher *attacher, pid_t pid, struct progress *progress)
+{
+	IN_TURN(attacher);
+
+	return advance(attacher, find_scope(attacher, pid), progress);
+}
+
+int attacher_set(struct attacher *attacher, pid_t pid, pid_t tid, const struct probe_list *wanted)
+{
+	CLEANUP(progress_free) struct progress progress = {};
+	int status = define_scope(attacher, pid, tid, wanted) ?: 1;
+
+	while (status > 0)
+		status = advance_in_turn(attacher, pid, &progress);
+	return status;
+}
+
+int attacher_apply(struct attacher *attacher)
+{
+	IN_TURN(attacher);
+
+	for (size_t i = 0; i < attacher->region_count; i++) {
+		struct region_state *region = &attacher->regions[i];
+
+		region->is_newly_allowed = region->will_be_allowed && !region->is_allowed;
+		region->is_allowed = region->will_be_allowed;
+	}
+	attacher->changes++;
+	ARRAY_EACH(scope, &attacher->scopes) {
+		CLEANUP(progress_free) struct progress progress = {.for_budget = true};
+		int status = 1;
+
+		while (status > 0)
+			status = advance(attacher, scope, &progress);
+		if (status && (scope->pid == EVERY_PROCESS || status == -ENOMEM))
+			return status;
+	}
+	return 0;
+}
+
+struct link_state attacher_state_of(struct attacher *attacher, pid_t pid)
+{
+	IN_TURN(attacher);
+	const struct scope *scope = find_scope(attacher, pid);
+
+	return scope ? (struct link_state){scope->links.count, scope->lacked_fds}
+		     : (struct link_state){};
+}
+
+struct link_state attacher_history(struct attacher *attacher)
+{
+	IN_TURN(attacher);
+
+	return attacher->history;
+}
+
+bool attacher_next_rejection(struct attacher *attacher, struct rejection *rejection)
+{
+	IN_TURN(attacher);
+
+	if (attacher->rejections_taken == attacher->linker.rejections.count) {
+		attacher->rejections_taken = attacher->linker.rejections.count = 0;
+		return false;
+	}
+	*rejection = attacher->linker.rejections.items[attacher->rejections_taken++];
+	return true;
+}
+
+size_t attacher_region_count(const struct attacher *attacher)
+{
+	return attacher->region_count;
+}
+
+bool attacher_has_probes(const struct attacher *attacher, size_t region)
+{
+	return attacher->regions[region].has_probes;
+}
+
+bool attacher_allows(const struct attacher *attacher, size_t region)
+{
+	return attacher->regions[region].will_be_allowed;
+}
+
+void attacher_allow(struct attacher *attacher, size_t region, bool allows)
+{
+	attacher->regions[region].will_be_allowed = allows;
+	if (!allows)
+		kernel_gates(attacher->kernel)[region].epoch++;
+}
+
+void attacher_open_gate(struct attacher *attacher, size_t region, bool is_sampled)
+{
+	LOCKED(&attacher->gate_lock);
+
+	kernel_gates(attacher->kernel)[region].is_sampled = is_sampled;
+	attacher->regions[region].is_closed = false;
+	update_gate(attacher, region);
+}
+
+void attacher_close_gate(struct attacher *attacher, size_t region)
+{
+	LOCKED(&attacher->gate_lock);
+
+	attacher->regions[region].is_closed = true;
+	update_gate(attacher, region);
 }

@@ -1,31 +1,82 @@
-/* The probes that are in one process, or in all. */
+/*
+ * Owns the targets' probe links, and opens and closes the regions' gates. A probe is attached while
+ * its process wants it and the budget allows its region. Two threads say so, and the first never
+ * keeps the second waiting for more than one small link.
+ */
 #pragma once
 
-#include "binaries/binaries.h"
+#include "base/array.h"
+#include "kernel/kernel.h"
 
-struct link {
-	int fd;
-	struct site_list sites;
+enum {
+	EVERY_PROCESS = 0 /* as a PID: the system-wide probes */
 };
 
-struct scope {
-	pid_t pid; /* 0 for every process */
-	ARRAY(struct link) links;
-	bool is_short; /* some probes that it should have are not in, or may not stay */
+struct probe {
+	uint32_t site, region; /* the site's number, and its region's ID */
+	int fd;		       /* borrowed for as long as any process wants the probe */
+	struct file_id file;
+	uint64_t offset, semaphore_offset;
+	enum site_role role;
+	bool is_in_region_file;
 };
 
-/* Sorts the list, and leaves each site in it once. */
-void site_list_normalize(struct site_list *sites);
+struct probe_list {
+	ARRAY(struct probe) all;
+};
+
+/* The kernel would not attach a site. Its region is not probed from then on. */
+struct rejection {
+	uint32_t site;
+	int code;
+};
+
+struct attacher;
+
+/* NULL without memory. */
+struct attacher *attacher_new(struct kernel *kernel);
+
+/* Detaches whatever is left. */
+void attacher_free(struct attacher *attacher);
+
+/* For the thread that follows the processes. */
 
 /*
- * Puts in those of the `wanted` sites whose regions are in, and that the scope lacks. Then takes
- * out the others, so a site that stays misses no hit. A region that the kernel rejects is
- * marked in the binaries.
+ * Attaches the probes that the process lacks, and only then detaches the others, so a site that
+ * stays misses no hit. `tid` is a live thread. Gives -ESRCH if it has ended, and -EMFILE if some
+ * are left out for lack of descriptors.
  */
-int scope_apply(struct scope *scope, struct binaries *binaries, struct site_list *wanted);
+int attacher_set(struct attacher *attacher, pid_t pid, pid_t tid, const struct probe_list *wanted);
 
 /* With `is_over`, nothing will run the sites again, and nobody need wait for them to go. */
-void scope_clear(struct scope *scope, struct kernel *kernel, bool is_over);
+void attacher_clear(struct attacher *attacher, pid_t pid, bool is_over);
 
-/* Waits until the probes that have been dropped are out, while a target or a writer waits too. */
-void scope_await_dropped(struct kernel *kernel);
+struct link_state {
+	bool has_links;
+	bool lacked_fds; /* so some probes were left out */
+};
+
+struct link_state attacher_state_of(struct attacher *attacher, pid_t pid);
+
+/* Whether each was ever so, of any process. */
+struct link_state attacher_history(struct attacher *attacher);
+
+/* Takes the oldest. False if there is none. */
+bool attacher_next_rejection(struct attacher *attacher, struct rejection *rejection);
+
+/* For the budget. Regions are named by index. */
+
+/* One more than the highest index that a wanted probe has had. */
+size_t attacher_region_count(const struct attacher *attacher);
+bool attacher_has_probes(const struct attacher *attacher, size_t region);
+
+/* A new region is allowed, unless there is a budget and probes are slow to remove. */
+bool attacher_allows(const struct attacher *attacher, size_t region);
+
+/* Takes effect at attacher_apply. To disallow a region voids its calls that are in flight. */
+void attacher_allow(struct attacher *attacher, size_t region, bool allows);
+int attacher_apply(struct attacher *attacher);
+
+/* Calls that begin while a gate is closed are ignored. */
+void attacher_open_gate(struct attacher *attacher, size_t region, bool is_sampled);
+void attacher_close_gate(struct attacher *attacher, size_t region);

@@ -15,3 +15,12 @@ static inline uint64_t clock_ns(clockid_t clock)
 	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
+
+/* How long it is until a moment of CLOCK_MONOTONIC; zero if that has passed. */
+static inline struct timespec clock_until(uint64_t moment_ns)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC),
+		 ns = moment_ns > now_ns ? moment_ns - now_ns : 0;
+
+	return (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
+}

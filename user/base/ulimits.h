@@ -6,6 +6,10 @@
 
 #include "base/error.h"
 
+enum {
+	SPARE_FDS = 24 /* that files and links leave for reading and for writing the result */
+};
+
 /* Whether `count` more descriptors can be opened. */
 bool ulimits_have_fds(unsigned count);
 

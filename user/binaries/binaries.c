@@ -2,35 +2,33 @@
 #include "binaries/internal.h"
 
 #include "base/cleanup.h"
-#include "target/process_traits.h"
 #include "target/ifunc.h"
+#include "target/process_traits.h"
 #include "target/shadow_stacks.h"
 
 #include <string.h>
 
-int binaries_open(struct binaries *binaries, struct error *error)
+int binaries_open(struct binaries *binaries, const struct request *request,
+		  enum uretprobe_policy uretprobes, struct error *error)
 {
-	size_t count = binaries->request->regions.count;
+	size_t count = request->regions.count;
 	int status = 0;
 
+	*binaries = (struct binaries){.request = request, .uretprobes = uretprobes};
 	binaries->specs = calloc(count + 1, sizeof(*binaries->specs));
 	if (!binaries->specs)
 		return -ENOMEM;
 	for (size_t i = 0; !status && i < count; i++)
-		status = binaries_check_path(&binaries->request->regions.items[i], &binaries->specs[i],
-					    error);
+		status = binaries_check_path(&binaries->request->regions.items[i],
+					     &binaries->specs[i], error);
 	return status;
 }
 
-void binaries_free_file_set(struct file_set **file_set)
+void binaries_start(struct binaries *binaries, struct kernel *kernel,
+		    const struct probe_costs *costs)
 {
-	if (!*file_set)
-		return;
-	ARRAY_EACH(file_plan, &(*file_set)->plans)
-		file_plan_free(file_plan);
-	ARRAY_FREE(&(*file_set)->plans);
-	ARRAY_FREE(&(*file_set)->files);
-	free(*file_set);
+	binaries->kernel = kernel;
+	binaries->costs = *costs;
 }
 
 void binaries_close(struct binaries *binaries)
@@ -42,33 +40,17 @@ void binaries_close(struct binaries *binaries)
 		binaries_free_file_set(file_set);
 	ARRAY_EACH(file, &binaries->files)
 		binaries_free_file(*file);
-	ARRAY_EACH(region, &binaries->regions)
+	ARRAY_EACH(region, &binaries->regions.all)
 		binaries_free_region(region);
 	ARRAY_FREE(&binaries->spare_regions);
 	ARRAY_FREE(&binaries->spare_sites);
 	ARRAY_FREE(&binaries->file_sets);
 	ARRAY_FREE(&binaries->files);
-	ARRAY_FREE(&binaries->regions);
+	ARRAY_FREE(&binaries->regions.all);
 	ARRAY_FREE(&binaries->sites);
 	lookup_free(&binaries->file_index);
 	lookup_free(&binaries->region_index);
 	lookup_free(&binaries->site_index);
-}
-
-bool file_set_has_file(const struct file_set *file_set, const struct file *file)
-{
-	ARRAY_EACH(each, &file_set->files)
-		if (*each == file)
-			return true;
-	return false;
-}
-
-bool file_set_is_retired(const struct file_set *file_set)
-{
-	ARRAY_EACH(file, &file_set->files)
-		if ((*file)->is_retired)
-			return true;
-	return false;
 }
 
 static int search(struct binaries *binaries, struct file *file, size_t index,
@@ -107,14 +89,14 @@ static bool has_match(const struct binaries *binaries, const struct file_set *fi
 	ARRAY_EACH(file, &file_set->files)
 		ARRAY_EACH(region, &(*file)->regions)
 			if (*region < USER_REGION_LIMIT &&
-			    binaries->regions.items[*region].spec == spec)
+			    binaries->regions.all.items[*region].spec == spec)
 				return true;
 	return false;
 }
 
 /* Debug files are slow to read, so they wait until a region has matched nowhere else. */
 static int search_file_set(struct binaries *binaries, const struct file_set *file_set,
-			const struct ifunc_resolver *ifuncs)
+			   const struct ifunc_resolver *ifuncs)
 {
 	size_t specs = binaries->request->regions.count;
 	int status = 0;
@@ -135,8 +117,8 @@ static int search_file_set(struct binaries *binaries, const struct file_set *fil
 	return status;
 }
 
-static int plan_file_set(struct binaries *binaries, struct file_set *file_set, const struct mappings *mappings,
-		      struct elf_file *const *mapped)
+static int plan_file_set(struct binaries *binaries, struct file_set *file_set,
+			 const struct mappings *mappings, struct elf_file *const *mapped)
 {
 	struct ifunc_resolver ifuncs;
 	int status = ifunc_open(mappings, mapped, &ifuncs);
@@ -155,17 +137,18 @@ static int plan_file_set(struct binaries *binaries, struct file_set *file_set, c
 		if (status || !(*file)->regions.count)
 			continue;
 		file_plan = ARRAY_PUSH(&file_set->plans);
-		status = file_plan ? binaries_plan_file(binaries, file_set, *file, file_plan) : -ENOMEM;
+		status = file_plan ? binaries_plan_file(binaries, file_set, *file, file_plan)
+				   : -ENOMEM;
 	}
 	return status;
 }
 
-/* One with the same files, that is inert only if `file_set` may be. */
+/* One with the same files, that allows uretprobes only if `file_set` may. */
 static struct file_set *find_equal(const struct binaries *binaries, const struct file_set *file_set)
 {
 	ARRAY_EACH(each, &binaries->file_sets)
 		if ((*each)->files.count == file_set->files.count &&
-		    (file_set->is_inert || !(*each)->is_inert) &&
+		    (file_set->allows_uretprobes || !(*each)->allows_uretprobes) &&
 		    memcmp((*each)->files.items, file_set->files.items,
 			   file_set->files.count * sizeof(struct file *)) == 0)
 			return *each;
@@ -173,7 +156,7 @@ static struct file_set *find_equal(const struct binaries *binaries, const struct
 }
 
 int binaries_find_file_set(struct binaries *binaries, const struct mappings *mappings, bool forced,
-		       bool may_be_inert, struct file_set **found)
+			   const struct file_set *before, struct file_set **found)
 {
 	CLEANUP(binaries_free_file_set) struct file_set *file_set = calloc(1, sizeof(*file_set));
 	AUTO_FREE struct elf_file **elves = calloc(mappings->files.count + 1, sizeof(*elves));
@@ -199,27 +182,33 @@ int binaries_find_file_set(struct binaries *binaries, const struct mappings *map
 	is_complete = needed_libraries_are_mapped(elves, elf_count, mappings);
 	if (!is_complete && !forced)
 		return 0;
-	file_set->is_inert = may_be_inert && binaries->uretprobes == URETPROBES_ON_LEAVES &&
-			  is_complete && elf_count == file_set->files.count &&
-			  !mappings->has_generated_code;
+	file_set->allows_uretprobes = (!before || before->allows_uretprobes) &&
+				      binaries->uretprobes == URETPROBES_ON_LEAVES && is_complete &&
+				      elf_count == file_set->files.count &&
+				      !mappings->has_generated_code;
 	*found = find_equal(binaries, file_set);
 	if (*found)
 		return 0;
-	file_set->is_inert = file_set->is_inert && process_is_safe_for_uretprobes(elves, elf_count);
-	file_set->traits = process_traits_of_files(elves, elf_count) | (is_complete ? 0 : PROCESS_LOADS_CODE);
-	status = plan_file_set(binaries, file_set, mappings, mapped) ?: ARRAY_ADD(&binaries->file_sets, file_set);
+	file_set->allows_uretprobes =
+		file_set->allows_uretprobes && process_is_safe_for_uretprobes(elves, elf_count);
+	file_set->traits =
+		process_traits_of_files(elves, elf_count) | (is_complete ? 0 : PROCESS_LOADS_CODE);
+	status = plan_file_set(binaries, file_set, mappings, mapped)
+			 ?: ARRAY_ADD(&binaries->file_sets, file_set);
 	if (!status)
 		*found = TAKE(file_set);
 	return status;
 }
 
-int binaries_find_lone_file_set(struct binaries *binaries, const char *path, struct file_set **file_set)
+int binaries_find_lone_file(struct binaries *binaries, const char *path, struct file_set **found)
 {
 	struct mapping mapping = {.path = (char *)path};
 	const struct mappings mappings = {.files = {.items = &mapping, .count = 1}};
 	int status = binaries_find_file_at(binaries, &mapping);
 
-	*file_set = nullptr;
-	status = status ?: binaries_find_file_set(binaries, &mappings, true, false, file_set);
+	*found = nullptr;
+	status = status
+			 ?: binaries_find_file_set(binaries, &mappings, true, &(struct file_set){},
+						   found);
 	return status == -ENOMEM ? status : 0;
 }

@@ -1,16 +1,13 @@
 #include "binaries/diagnostics.h"
 
 #include "base/cleanup.h"
+#include "binaries/internal.h"
 #include "target/process_traits.h"
 
 #include <string.h>
 
-static const char *const NOUNS[] = {
-	[REGION_FUNCTION] = "function", [REGION_ADDRESS] = "function", [REGION_PAIR] = "function",
-	[REGION_USDT] = "USDT pair",	[REGION_LINES] = "code",       [REGION_MARKER] = "marker",
-};
-
-static void describe_search(const struct file_set *file_set, pid_t pid, size_t programs, FILE *message)
+static void describe_search(const struct file_set *file_set, pid_t pid, size_t programs,
+			    FILE *message)
 {
 	size_t libraries = file_set->files.count - 1;
 
@@ -27,9 +24,8 @@ static void describe_miss(const struct binaries *binaries, size_t index, pid_t p
 {
 	const struct region_spec *spec = &binaries->request->regions.items[index];
 	const struct spec_state *state = &binaries->specs[index];
-	bool is_pair = spec->kind == REGION_PAIR,
-	     by_name = is_pair || spec->kind == REGION_FUNCTION;
-	struct near_names near = {.wanted = is_pair && state->has_begin ? spec->end : spec->begin ?: spec->what};
+	const struct region_kind_info *kind = &REGION_KINDS[spec->kind];
+	struct near_names near = {.wanted = kind->shape == SHAPE_PAIR && state->has_begin ? spec->end : spec->begin ?: spec->what};
 	const struct file_set *file_set = nullptr;
 	char advice[sizeof(near.best) + 32];
 
@@ -40,16 +36,17 @@ static void describe_miss(const struct binaries *binaries, size_t index, pid_t p
 			spec->file ? "loaded " : "started", spec->file ?: "", spec->what);
 		return;
 	}
-	fprintf(message, "no %s matches '%s'", NOUNS[spec->kind],
-		by_name ? near.wanted : spec->what);
+	fprintf(message, "no %s matches '%s'", kind->noun,
+		kind->quotes_name ? near.wanted : spec->what);
 	if (spec->file)
 		fprintf(message, " in %s", spec->file);
 	else
 		describe_search(file_set, pid, binaries->file_sets.count, message);
 	ARRAY_EACH(each, &binaries->files) {
 		const struct file *file = *each;
-		bool is_main = spec->file ? file->elf && binaries_spec_applies(binaries, index, file)
-					  : file == file_set->files.items[0];
+		bool is_main = spec->file
+				       ? file->elf && binaries_spec_applies(binaries, index, file)
+				       : file == file_set->files.items[0];
 		const char *obstacle = is_main && file->elf
 					       ? region_match_obstacle(file->elf, spec->kind)
 					       : nullptr;
@@ -88,7 +85,7 @@ int diagnose_spec(const struct binaries *binaries, size_t spec, pid_t pid, struc
 			describe_miss(binaries, spec, pid, message);
 		return -ENOENT;
 	}
-	ARRAY_EACH(region, &binaries->regions) {
+	ARRAY_EACH(region, &binaries->regions.all) {
 		if (region->spec != spec)
 			continue;
 		if (region_is_measured(region))
@@ -147,7 +144,7 @@ static int note_silent_pair(const struct binaries *binaries, const struct region
 			    struct snapshot *snapshot)
 {
 	if (!region_is_measured(region) || region->missing ||
-	    binaries->request->regions.items[region->spec].kind != REGION_PAIR)
+	    REGION_KINDS[binaries->request->regions.items[region->spec].kind].shape != SHAPE_PAIR)
 		return 0;
 	ARRAY_EACH(row, &snapshot->regions)
 		if (strcmp(row->name, region->name) == 0)
@@ -176,7 +173,7 @@ int diagnose_regions(const struct binaries *binaries, struct snapshot *snapshot)
 	int status = snapshot_add_loss(snapshot, "regions past the limit on their number",
 				       binaries->past_limit);
 
-	ARRAY_EACH(region, &binaries->regions) {
+	ARRAY_EACH(region, &binaries->regions.all) {
 		snapshot->regions_probed += region_is_measured(region);
 		if (!status && region->refusal)
 			status = add_remark(snapshot, region,

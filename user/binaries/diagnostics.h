@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binaries/binaries.h"
+#include "binaries/site_report.h"
 
 static inline bool region_is_measured(const struct region *region)
 {
@@ -17,6 +18,5 @@ int diagnose_spec(const struct binaries *binaries, size_t spec, pid_t pid, struc
 /* Adds the refusals and caveats, and the number of regions that were probed. */
 int diagnose_regions(const struct binaries *binaries, struct snapshot *snapshot);
 
-/* Shows the sites, and then the refusals, for --dry-run. */
-int verdict_show_sites(const struct binaries *binaries, const struct site_list *sites,
-		       const struct sink *sink);
+/* Shows every site that has been planned, and then the refusals, for --dry-run. */
+int dry_run_show(const struct binaries *binaries, site_viewer *show, void *context);

@@ -45,12 +45,12 @@ static uint64_t cost_of(const struct probe_costs *costs, struct hits hits)
 	       2;
 }
 
-int verdict_show_sites(const struct binaries *binaries, const struct site_list *sites,
-		       const struct sink *sink)
+static int show_sites(const struct binaries *binaries, const struct site_list *sites,
+		      site_viewer *show, void *context)
 {
 	AUTO_FREE struct site_report *reports =
-		calloc(sites->all.count + binaries->regions.count + 1, sizeof(*reports));
-	AUTO_FREE char **reasons = calloc(binaries->regions.count + 1, sizeof(*reasons));
+		calloc(sites->all.count + binaries->regions.all.count + 1, sizeof(*reports));
+	AUTO_FREE char **reasons = calloc(binaries->regions.all.count + 1, sizeof(*reasons));
 	int status = 0;
 	size_t count = 0;
 
@@ -58,13 +58,14 @@ int verdict_show_sites(const struct binaries *binaries, const struct site_list *
 		return -ENOMEM;
 	ARRAY_EACH(index, &sites->all) {
 		const struct known_site *known = &binaries->sites.items[*index];
-		const struct call_cost *cost = &binaries->regions.items[known->region].cost;
+		const struct call_cost *cost = &binaries->regions.all.items[known->region].cost;
 		char **reason = &reasons[known->region];
 
-		*reason = *reason ?: explain(&binaries->regions.items[known->region], known->why);
+		*reason =
+			*reason ?: explain(&binaries->regions.all.items[known->region], known->why);
 		status = *reason ? status : -ENOMEM;
 		reports[count++] = (struct site_report){
-			.region = binaries->regions.items[known->region].name,
+			.region = binaries->regions.all.items[known->region].name,
 			.file = known->file->path,
 			.role = ROLES[known->site.action.role],
 			.instruction = known->site.instruction,
@@ -76,14 +77,27 @@ int verdict_show_sites(const struct binaries *binaries, const struct site_list *
 			.stepped = known->site.action.flags & SITE_STEPPED,
 		};
 	}
-	ARRAY_EACH(region, &binaries->regions)
+	ARRAY_EACH(region, &binaries->regions.all)
 		if (!region_is_measured(region))
 			reports[count++] = (struct site_report){.region = region->name,
 								.file = region->file->path,
 								.why = region->refusal};
 	qsort(reports, count, sizeof(*reports), compare_reports);
-	status = status ?: sink->show_sites(sink->context, reports, count);
-	for (size_t i = 0; i < binaries->regions.count; i++)
+	status = status ?: show(context, reports, count);
+	for (size_t i = 0; i < binaries->regions.all.count; i++)
 		free(reasons[i]);
 	return status;
+}
+
+int dry_run_show(const struct binaries *binaries, site_viewer *show, void *context)
+{
+	CLEANUP(site_list_free) struct site_list sites = {};
+
+	ARRAY_EACH(file_set, &binaries->file_sets)
+		ARRAY_EACH(plan, &(*file_set)->plans)
+			if (site_list_add(&sites, &plan->sites) ||
+			    site_list_add(&sites, &plan->foreign_sites))
+				return -ENOMEM;
+	site_list_normalize(&sites);
+	return show_sites(binaries, &sites, show, context);
 }

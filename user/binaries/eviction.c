@@ -23,12 +23,26 @@ static uint64_t patience_ns(const struct binaries *binaries)
 	return binaries->files.count > FEW_FILES ? SETTLE_NS : IDLE_NS;
 }
 
-bool binaries_is_stale(const struct binaries *binaries, const struct file *file, uint64_t now_ns)
+static bool is_stale(const struct binaries *binaries, const struct file *file, uint64_t now_ns)
 {
 	uint64_t idle_ns = now_ns - MIN(file->used_ns, now_ns);
 
 	return idle_ns >= SETTLE_NS &&
 	       (is_obsolete(file) || (!file->is_pinned && idle_ns >= patience_ns(binaries)));
+}
+
+/* Such a file may have users that are not known yet, so its probes go a round before it does. */
+bool binaries_end_stale_system_wide(struct binaries *binaries, uint64_t now_ns)
+{
+	bool has_ended = false;
+
+	ARRAY_EACH(file, &binaries->files)
+		if (is_system_wide(*file) && is_stale(binaries, *file, now_ns)) {
+			(*file)->system_wide.file = nullptr;
+			(*file)->used_ns = now_ns;
+			has_ended = true;
+		}
+	return has_ended;
 }
 
 /* The files that hold the halves of a pair stay as long as the region. A caller's need not. */
@@ -39,15 +53,16 @@ static void keep_what_regions_need(struct binaries *binaries)
 		ARRAY_EACH(site, &binaries->sites)
 			if (site->file && site->file->is_evicted &&
 			    site->site.action.role != SITE_RETURNED &&
-			    !binaries->regions.items[site->region].file->is_evicted) {
+			    !binaries->regions.all.items[site->region].file->is_evicted) {
 				site->file->is_evicted = false;
 				kept_more = true;
 			}
 		ARRAY_EACH(file, &binaries->files)
 			ARRAY_EACH(number, &(*file)->regions)
 				if (!(*file)->is_evicted && *number < USER_REGION_LIMIT &&
-				    binaries->regions.items[*number].file->is_evicted) {
-					binaries->regions.items[*number].file->is_evicted = false;
+				    binaries->regions.all.items[*number].file->is_evicted) {
+					binaries->regions.all.items[*number].file->is_evicted =
+						false;
 					kept_more = true;
 				}
 	}
@@ -77,12 +92,13 @@ static int release_numbers(struct binaries *binaries)
 	for (size_t i = 0; !status && i < binaries->sites.count; i++) {
 		const struct known_site *site = &binaries->sites.items[i];
 
-		if (site->file &&
-		    (site->file->is_evicted || binaries->regions.items[site->region].file->is_evicted))
+		if (site->file && (site->file->is_evicted ||
+				   binaries->regions.all.items[site->region].file->is_evicted))
 			status = binaries_release_site(binaries, i);
 	}
-	for (size_t i = 0; !status && i < binaries->regions.count; i++)
-		if (binaries->regions.items[i].file && binaries->regions.items[i].file->is_evicted)
+	for (size_t i = 0; !status && i < binaries->regions.all.count; i++)
+		if (binaries->regions.all.items[i].file &&
+		    binaries->regions.all.items[i].file->is_evicted)
 			status = binaries_release_region(binaries, i);
 	return status;
 }
@@ -101,8 +117,8 @@ static int evict_files(struct binaries *binaries)
 			continue;
 		}
 		if (!status && !file->is_retired)
-			status =
-				lookup_set(&binaries->file_index, &file->id, sizeof(file->id), kept);
+			status = lookup_set(&binaries->file_index, &file->id, sizeof(file->id),
+					    kept);
 		binaries->files.items[kept++] = file;
 	}
 	binaries->files.count = kept;
@@ -116,8 +132,9 @@ int binaries_evict(struct binaries *binaries, uint64_t now_ns, bool rows_are_tak
 	ARRAY_EACH(each, &binaries->files) {
 		struct file *file = *each;
 
-		file->is_evicted = !file->system_wide.file && (rows_are_taken || !file->regions.count) &&
-				  binaries_is_stale(binaries, file, now_ns);
+		file->is_evicted = !file->system_wide.file &&
+				   (rows_are_taken || !file->regions.count) &&
+				   is_stale(binaries, file, now_ns);
 		any |= file->is_evicted;
 		if (file->code)
 			code_file_forget_flows(file->code);

@@ -1,9 +1,12 @@
 /* Plans a file's regions. */
-#include "binaries/binaries.h"
+#include "binaries/internal.h"
 
 #include "base/cleanup.h"
-#include "costs/light.h"
+#include "base/clock.h"
 #include "kernel/uprobes.h"
+
+#define REGIONSTAT_DISABLE
+#include "lib/regionstat.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -16,24 +19,12 @@ enum {
 	SLOW_CHEAP_CALLER_LIMIT = 2,
 };
 
-void file_plan_free(struct file_plan *file_plan)
-{
-	ARRAY_FREE(&file_plan->sites.all);
-	ARRAY_FREE(&file_plan->foreign_sites.all);
-}
-
 static struct file *file_of(const struct file_set *file_set, const struct code_file *code)
 {
 	ARRAY_EACH(file, &file_set->files)
 		if ((*file)->code == code)
 			return *file;
 	return nullptr;
-}
-
-static size_t spare_sites(const struct binaries *binaries)
-{
-	return user_site_limit(binaries->kernel) -
-	       (binaries->sites.count - binaries->spare_sites.count);
 }
 
 static int add_site(struct binaries *binaries, struct known_site known, struct file_plan *file_plan)
@@ -57,12 +48,12 @@ static int keep_first(char **kept, const char *text)
 }
 
 /*
- * With no budget a site is never taken out, so a caller that one region has met is ready for the
+ * With no budget no region is ever detached, so a caller that one region has met is ready for the
  * others. Go's sites find calls by their goroutine, so they serve no other code.
  */
 static uint32_t return_group_of(const struct binaries *binaries, uint32_t index)
 {
-	const struct region *region = &binaries->regions.items[index];
+	const struct region *region = &binaries->regions.all.items[index];
 	struct file *file = region->file;
 
 	if (binaries->request->budget > 0 || region->is_go)
@@ -71,12 +62,13 @@ static uint32_t return_group_of(const struct binaries *binaries, uint32_t index)
 	return file->return_group - 1;
 }
 
-static int lay_out_match(struct binaries *binaries, const struct file_set *file_set, size_t match_index,
-			 const struct plan_options *options, struct file_plan *file_plan)
+static int plan_match(struct binaries *binaries, const struct file_set *file_set,
+		      size_t match_index, const struct plan_options *options,
+		      struct file_plan *file_plan)
 {
 	const struct region_match *match = &file_plan->file->matches.all.items[match_index];
 	uint32_t index = file_plan->file->regions.items[match_index];
-	struct region *region = &binaries->regions.items[index];
+	struct region *region = &binaries->regions.all.items[index];
 	CLEANUP(plan_free) struct plan plan = {};
 	int status;
 
@@ -102,11 +94,36 @@ static int lay_out_match(struct binaries *binaries, const struct file_set *file_
 	return status ?: keep_first(&region->missing, plan.missing) ?: keep_first(&region->extra, plan.extra);
 }
 
-int binaries_plan_file(struct binaries *binaries, const struct file_set *file_set, struct file *file,
-		    struct file_plan *file_plan)
+/* Tells the BPF programs which site each light marker in the plan's file stands for. */
+static int define_marks(const struct binaries *binaries, const struct file_plan *file_plan)
 {
-	/* A shared file_plan serves processes that have not been examined. */
-	bool is_proven = file_set->is_inert && file_plan != &file->system_wide;
+	const struct known_site *known = binaries->sites.items;
+	uint32_t hand_over = 0;
+	int status = 0;
+
+	ARRAY_EACH(index, &file_plan->sites.all)
+		if (known[*index].site.action.role == SITE_HAND_OVER)
+			hand_over = *index;
+	ARRAY_EACH(index, &file_plan->sites.all) {
+		uint64_t distance = known[*index].site.semaphore_offset -
+				    known[hand_over].site.semaphore_offset;
+		uint64_t mark = (distance >> REGIONSTAT_PLACE_SHIFT) % (1 << REGIONSTAT_MARK_BITS);
+
+		/* A marker that traps is the only one of its own log. */
+		if (!status && binaries->markers_trap)
+			status = uprobes_define_mark(binaries->kernel, MARK_KEY(*index, 0), *index);
+		else if (!status && *index != hand_over)
+			status = uprobes_define_mark(binaries->kernel, MARK_KEY(hand_over, mark),
+						     *index);
+	}
+	return status;
+}
+
+int binaries_plan_file(struct binaries *binaries, const struct file_set *file_set,
+		       struct file *file, struct file_plan *file_plan)
+{
+	/* A system-wide plan serves processes that have not been examined. */
+	bool is_proven = file_set->allows_uretprobes && file_plan != &file->system_wide;
 	bool is_slow = uprobes_batch_limit(binaries->kernel) == 1;
 	size_t fair_share = user_site_limit(binaries->kernel) / (file->regions.count + 1);
 	AUTO_FREE struct code_file **codes = calloc(file_set->files.count, sizeof(*codes));
@@ -133,35 +150,50 @@ int binaries_plan_file(struct binaries *binaries, const struct file_set *file_se
 			codes[options.file_count++] = (*mapped)->code;
 	for (size_t i = 0; !status && i < file->regions.count; i++)
 		if (file->regions.items[i] < USER_REGION_LIMIT)
-			status = lay_out_match(binaries, file_set, i, &options, file_plan);
+			status = plan_match(binaries, file_set, i, &options, file_plan);
 	return status
 		       ?: binaries->request->markers == MARKERS_LIGHT
-			  ? light_define_marks(binaries, file_plan)
+			  ? define_marks(binaries, file_plan)
 			  : 0;
 }
 
-int binaries_plan_return_site(struct binaries *binaries, uint32_t region, struct file *file,
-			     uint64_t address, uint32_t *site)
+int binaries_make_system_wide(struct binaries *binaries, const struct file_set *file_set,
+			      struct file *file, bool pins)
 {
-	CLEANUP(plan_free) struct plan plan = {};
-	int status =
-		plan_return_site(file->code, address, binaries->regions.items[region].is_go, &plan);
+	int status = binaries_plan_file(binaries, file_set, file, &file->system_wide);
 
-	if (status || !plan.sites.count || !spare_sites(binaries))
-		return status;
-	return binaries_find_site(
-		binaries, (struct known_site){file, region, .site = plan.sites.items[0]}, site);
+	file->system_wide_ns = clock_ns(CLOCK_MONOTONIC);
+	file->is_pinned |= pins;
+	return status;
 }
 
-int binaries_add_return_site(struct binaries *binaries, uint32_t site)
+void binaries_note_untraced_user(struct file *file)
 {
-	const struct known_site *known = &binaries->sites.items[site];
-	int status = ARRAY_ADD(&binaries->regions.items[known->region].return_sites.all, site)
-			     ?: ARRAY_ADD(&known->file->system_wide.sites.all, site);
+	file->has_untraced_users = true;
+	file->system_wide.file = nullptr;
+}
 
+static int plan_again(struct binaries *binaries, struct file_set *file_set)
+{
+	int status = 0;
+
+	ARRAY_EACH(plan, &file_set->plans) {
+		struct file *file = plan->file;
+
+		status = status ?: binaries_plan_file(binaries, file_set, file, plan);
+		if (!status && is_system_wide(file))
+			status = binaries_plan_file(binaries, file_set, file, &file->system_wide);
+	}
+	return status;
+}
+
+int binaries_make_markers_trap(struct binaries *binaries)
+{
+	int status = 0;
+
+	binaries->markers_trap = true;
+	binaries->costs = light_trap_costs(binaries->costs.has_fast_nop);
 	ARRAY_EACH(file_set, &binaries->file_sets)
-		ARRAY_EACH(file_plan, &(*file_set)->plans)
-			if (!status && file_plan->file == known->file)
-				status = ARRAY_ADD(&file_plan->sites.all, site);
+		status = status ?: plan_again(binaries, *file_set);
 	return status;
 }

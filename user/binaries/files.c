@@ -1,4 +1,4 @@
-/* The binaries's files: opens each once, and knows which -r names it. */
+/* Opens each file once, and knows which -r names it. */
 #include "binaries/internal.h"
 
 #include "base/cleanup.h"
@@ -18,7 +18,7 @@ static bool is_path(const struct region_spec *spec)
 
 /* A path that the tool cannot see may still be right in a target's own root, or come later. */
 int binaries_check_path(const struct region_spec *spec, struct spec_state *state,
-		       struct error *error)
+			struct error *error)
 {
 	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
 	struct elf_file *elf = nullptr;
@@ -120,19 +120,44 @@ static int read_file(struct binaries *binaries, struct file *file, int fd, int r
 	return code_file_open(file->elf, &file->code) ?: find_naming_specs(binaries, file, root);
 }
 
-void binaries_retire(struct binaries *binaries, struct file *file)
+static void retire(struct binaries *binaries, struct file *file)
 {
 	if (file->is_retired)
 		return;
 	lookup_remove(&binaries->file_index, &file->id, sizeof(file->id));
 	file->is_retired = true;
-	binaries->has_retired |= file->watch.has_asked || file->system_wide.file;
+	binaries->has_retired |= file->watch.has_asked || is_system_wide(file);
+}
+
+bool binaries_retire_rewritten(struct binaries *binaries, bool may_have_writer)
+{
+	ARRAY_EACH(file, &binaries->files)
+		if (may_have_writer && file_watch_has_writer(&(*file)->watch))
+			retire(binaries, *file);
+	if (!TAKE_OR(binaries->has_retired, false))
+		return false;
+	ARRAY_EACH(file, &binaries->files)
+		if ((*file)->is_retired)
+			(*file)->system_wide.file = nullptr;
+	return true;
+}
+
+bool binaries_guard(struct file *file)
+{
+	return file_watch_guard(&file->watch);
+}
+
+void binaries_release_writers(struct binaries *binaries, bool only_retired)
+{
+	ARRAY_EACH(file, &binaries->files)
+		if ((*file)->is_retired || !only_retired)
+			file_watch_release(&(*file)->watch);
 }
 
 static bool is_current(struct binaries *binaries, struct file *file)
 {
 	if (file->elf && !file->is_retired && file_watch_has_changed(&file->watch))
-		binaries_retire(binaries, file);
+		retire(binaries, file);
 	return !file->is_retired;
 }
 
@@ -169,7 +194,7 @@ static int add_file(struct binaries *binaries, const struct mapping *mapping, in
 }
 
 int binaries_find_file(struct binaries *binaries, const struct mappings *mappings,
-		      const struct mapping *mapping, struct file **found)
+		       const struct mapping *mapping, struct file **found)
 {
 	AUTO_CLOSE int root = -1;
 	int fd;
@@ -179,10 +204,10 @@ int binaries_find_file(struct binaries *binaries, const struct mappings *mapping
 		return 0;
 	/* Nothing holds a file that could not be read, so its ID may have gone to another. */
 	if (*found)
-		binaries_retire(binaries, *found);
+		retire(binaries, *found);
 	/* Whatever then failed to open, such as a debug file, would seem not to be there. */
 	if (!ulimits_have_fds(SPARE_FDS)) {
-		binaries->is_short_of_fds = true;
+		binaries->lacked_fds = true;
 		return -EMFILE;
 	}
 	root = mappings_open_root(mappings);

@@ -21,18 +21,17 @@ void binaries_free_region(struct region *region)
 	ARRAY_FREE(&region->return_sites.all);
 }
 
-/* The budget goes on governing a number, so one that is reused stays in or out. */
 static int add_region(struct binaries *binaries, struct region added, size_t *number)
 {
 	struct region *region;
 
 	if (binaries->spare_regions.count) {
 		*number = binaries->spare_regions.items[--binaries->spare_regions.count];
-		region = &binaries->regions.items[*number];
-		added.is_attached = region->is_attached;
+		region = &binaries->regions.all.items[*number];
+		added.id = region->id + REGION_LIMIT;
 	} else {
-		*number = binaries->regions.count;
-		region = ARRAY_PUSH(&binaries->regions);
+		*number = added.id = binaries->regions.all.count;
+		region = ARRAY_PUSH(&binaries->regions.all);
 	}
 	if (!region || !added.name) {
 		binaries_free_region(&added);
@@ -44,7 +43,7 @@ static int add_region(struct binaries *binaries, struct region added, size_t *nu
 
 /* A function belongs to its file. The two halves of a pair may lie in different ones. */
 int binaries_find_region(struct binaries *binaries, struct file *file, size_t spec,
-			const struct region_match *match, uint32_t *number)
+			 const struct region_match *match, uint32_t *number)
 {
 	bool is_half = match->shape == SHAPE_PAIR && (!match->begins.count || !match->ends.count);
 	size_t index = USER_REGION_LIMIT;
@@ -54,14 +53,16 @@ int binaries_find_region(struct binaries *binaries, struct file *file, size_t sp
 	if (asprintf(&key, "%p %s", is_half ? nullptr : (const void *)file, match->name) < 0)
 		return -ENOMEM;
 	if (!lookup_find(&binaries->region_index, key, strlen(key), &index) &&
-	    binaries->regions.count - binaries->spare_regions.count < USER_REGION_LIMIT)
+	    binaries->regions.all.count - binaries->spare_regions.count < USER_REGION_LIMIT)
 		status = add_region(binaries,
 				    (struct region){.name = strdup(match->name),
 						    .key = TAKE(key),
 						    .file = file,
 						    .spec = spec,
 						    .is_go = match->is_go,
-						    .is_attached = binaries->admits_at_once},
+						    .path = file->path,
+						    .build_id = elf_file_facts(file->elf)->build_id,
+						    .is_marker = match->shape == SHAPE_MARKER},
 				    &index);
 	binaries->past_limit += index == USER_REGION_LIMIT;
 	*number = index;
@@ -70,14 +71,31 @@ int binaries_find_region(struct binaries *binaries, struct file *file, size_t sp
 
 int binaries_release_region(struct binaries *binaries, uint32_t number)
 {
-	struct region *region = &binaries->regions.items[number];
+	struct region *region = &binaries->regions.all.items[number];
 
-	if (region->is_rejected && region->is_attached)
-		kernel_gates(binaries->kernel)[number].closed = false;
 	lookup_remove(&binaries->region_index, region->key, strlen(region->key));
 	binaries_free_region(region);
-	*region = (struct region){.spec = SIZE_MAX, .is_attached = region->is_attached};
+	*region = (struct region){.id = region->id, .spec = SIZE_MAX};
 	return ARRAY_ADD(&binaries->spare_regions, number);
+}
+
+int binaries_reject_site(struct binaries *binaries, uint32_t site, int code)
+{
+	const struct known_site *known = &binaries->sites.items[site];
+	struct region *region = &binaries->regions.all.items[known->region];
+
+	region->is_rejected = true;
+	free(region->refusal);
+	if (asprintf(&region->refusal, "the kernel would not probe the %s at %#jx: %s",
+		     known->site.instruction, (uintmax_t)known->site.address, strerror(-code)) >= 0)
+		return 0;
+	region->refusal = nullptr;
+	return -ENOMEM;
+}
+
+void binaries_note_copy(struct binaries *binaries, uint32_t region)
+{
+	binaries->regions.all.items[region].is_copied = true;
 }
 
 static struct site_key key_of(const struct known_site *known)
@@ -91,8 +109,9 @@ static struct site_key key_of(const struct known_site *known)
 
 int binaries_find_site(struct binaries *binaries, struct known_site known, uint32_t *number)
 {
-	struct probe_site site = {known.site.action, known.site.address, known.region,
-				  binaries->regions.items[known.region].return_group,
+	const struct region *region = region_of_site(binaries, &known);
+	struct probe_site site = {known.site.action, known.site.address, region->id,
+				  region->return_group,
 				  probe_cost_of(&binaries->costs, &known.site.action)};
 	struct site_key key = key_of(&known);
 	size_t index;
@@ -119,21 +138,10 @@ int binaries_release_site(struct binaries *binaries, uint32_t number)
 	struct site_key key = key_of(known);
 
 	if (known->site.action.role == SITE_RETURNED &&
-	    known->file == binaries->regions.items[known->region].file)
+	    known->file == binaries->regions.all.items[known->region].file)
 		uprobes_forget_return(binaries->kernel, return_key_of(binaries, known));
 	lookup_remove(&binaries->site_index, &key, sizeof(key));
 	binaries->sites.items[number] = (struct known_site){};
 	binaries->site_changes++;
 	return ARRAY_ADD(&binaries->spare_sites, number);
-}
-
-int binaries_answer_return(const struct binaries *binaries, struct return_key key, uint32_t site)
-{
-	struct return_answer answer = {.site_number = site, .is_probed = site != NO_SITE};
-
-	if (answer.is_probed) {
-		answer.site = binaries->sites.items[site].site.returned;
-		answer.is_idle = binaries->sites.items[site].is_idle;
-	}
-	return uprobes_answer_return(binaries->kernel, key, answer);
 }

@@ -1,6 +1,7 @@
 #include "budget/batching.h"
 
 #include "base/clock.h"
+#include "budget/bucket.h"
 
 #include <math.h>
 
@@ -14,7 +15,7 @@ void batching_step(struct batching *batching, uint64_t now_ns, double events, do
 		   double rate)
 {
 	double limit_ns = rate * SHARE * BURST_NS;
-	double repaid_ns = rate * SHARE * (double)(now_ns - batching->last_ns);
+	double elapsed_ns = (double)(now_ns - batching->last_ns);
 
 	if (batching->is_on) {
 		cost_ns = events * batching->prompt_ns / fmax(batching->prompt_events, 1);
@@ -24,7 +25,9 @@ void batching_step(struct batching *batching, uint64_t now_ns, double events, do
 		batching->prompt_ns = batching->prompt_ns * kept + cost_ns;
 		batching->prompt_events = batching->prompt_events * kept + events;
 	}
-	batching->debt_ns = fmin(fmax(batching->debt_ns - repaid_ns, 0) + cost_ns, limit_ns);
+	batching->debt_ns =
+		fmin(-bucket_balance(-batching->debt_ns, rate * SHARE, 0, elapsed_ns, cost_ns),
+		     limit_ns);
 	batching->is_on = batching->debt_ns >= (batching->is_on ? limit_ns / 2 : limit_ns);
 	batching->last_ns = now_ns;
 	batching->wake_ns = now_ns + BATCH_NS;

@@ -7,6 +7,9 @@
 #include <math.h>
 #include <stddef.h>
 
+/* In a real program, the kernel's work costs up to half again what it does in a tight loop. */
+static constexpr double COLD_FACTOR = 1.5;
+
 struct breakpoint_prices {
 	double write_ns, page_ns;
 };

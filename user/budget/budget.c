@@ -1,6 +1,7 @@
 #include "budget/budget.h"
 
 #include "base/clock.h"
+#include "budget/bucket.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -108,9 +109,7 @@ static double exact_rate(const struct budget *budget, double ceiling)
 static double rebalance(const struct budget *budget, double balance_ns, double elapsed_ns,
 			double cost_ns)
 {
-	double rate = allowed_rate(budget);
-
-	return MIN(balance_ns + rate * elapsed_ns - cost_ns, rate * SAVINGS_NS);
+	return bucket_balance(balance_ns, allowed_rate(budget), SAVINGS_NS, elapsed_ns, cost_ns);
 }
 
 /* Moves an average over about a second. */
@@ -140,7 +139,7 @@ static double settle(struct budget *budget, const struct budget_reading *reading
 	update_rate(&budget->follow_rate, reading->follow_ns - budget->last.follow_ns, elapsed);
 	budget->last = *reading;
 	budget->hook_debt_ns =
-		MAX(budget->hook_debt_ns + (double)hooks_ns - whole_rate * elapsed, 0);
+		-bucket_balance(-budget->hook_debt_ns, whole_rate, 0, elapsed, (double)hooks_ns);
 	if (budget->hook_debt_ns > whole_rate * HOOK_GRACE_NS) {
 		budget->hooks_too_expensive = true;
 		budget->hook_debt_ns = budget->hook_rate = 0;
@@ -197,7 +196,7 @@ static void watch_exact(struct budget *budget, double step_rate)
 	}
 }
 
-/* Where removal is slow, few regions go in at a time, so that few can be hot at a time. */
+/* Where removal is slow, few regions are attached at a time, so that few can be hot at a time. */
 static void admit(struct budget *budget)
 {
 	size_t room = budget->slow_removal ? ADMITTED_AT_ONCE : SIZE_MAX;
@@ -215,8 +214,8 @@ static void admit(struct budget *budget)
 }
 
 /*
- * A window's length and the off period after it follow the peak rate, and not what this window finds.
- * Otherwise the windows would dwell in a program's cheap phases, and undercount.
+ * A window's length and the off period after it follow the peak rate, and not what this window
+ * finds. Otherwise the windows would dwell in a program's cheap phases, and undercount.
  */
 static void open_window(struct budget *budget)
 {
@@ -255,7 +254,8 @@ static void close_window(struct budget *budget)
 	uint64_t now_ns = budget->last.now_ns;
 	double length = (double)MAX(now_ns - budget->window_from_ns, 1);
 	double room = allowed_rate(budget) * TO_RETURN - exact_rate(budget, INFINITY);
-	/* The expensive regions slow the target, which makes the others look cheaper than they are. */
+	/* The expensive regions slow the target, which makes the others look cheaper than they are.
+	 */
 	double speed = MAX(1 - budget->window_cost_ns / length / budget->last.cpus, 0.001);
 
 	ARRAY_EACH(region, &budget->regions) {
@@ -327,7 +327,8 @@ static void sample(struct budget *budget, double probes_ns)
 
 static void plan_wake(struct budget *budget, bool began_to_drain)
 {
-	/* Hooks raise no alarm, so they are looked at sooner while they are new or too expensive. */
+	/* Hooks raise no alarm, so they are looked at sooner while they are new or too expensive.
+	 */
 	bool watches_hooks =
 		budget->hook_debt_ns > 0 || budget->last.now_ns < budget->started_ns + IDLE_NS;
 	uint64_t now_ns = budget->last.now_ns,
@@ -401,6 +402,11 @@ bool budget_is_tight(const struct budget *budget)
 {
 	return budget->hook_rate + budget->follow_rate + exact_rate(budget, INFINITY) >
 	       budget->share / 4;
+}
+
+bool budget_affords_hooks(const struct budget *budget)
+{
+	return budget->hook_debt_ns <= 0 && !budget->hooks_too_expensive;
 }
 
 void budget_suspend(struct budget *budget)

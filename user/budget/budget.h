@@ -1,9 +1,9 @@
 /*
  * Hit rates -> which regions stay probed. Pure logic: no clock, no kernel.
  *
- * Regions are exact until their probes cost too much. The most expensive ones are then sampled: they go
- * in together for short windows at random times. After a window a region drains, which means that
- * it takes no new calls but keeps its exits, so that long calls end in view.
+ * Regions are exact until their probes cost too much. The most expensive ones are then sampled:
+ * they are attached together for short windows at random times. After a window a region drains,
+ * which means that it takes no new calls but keeps its exits, so that long calls end in view.
  */
 #pragma once
 
@@ -40,7 +40,7 @@ struct budget_reading {
 	double cpus; /* how many the target uses; at least 1 */
 	uint64_t hooks_ns;
 	uint64_t follow_ns, tool_ns; /* the tool's: for following processes, and for all else */
-	bool is_backed_up;	     /* probes that went in now could not be taken out at once */
+	bool is_backed_up;	     /* probes attached now could not be detached at once */
 };
 
 struct budget {
@@ -49,10 +49,10 @@ struct budget {
 	ARRAY(struct budget_region) regions;
 
 	/* Each step's results, with the regions' `probing`. */
-	uint64_t wake_ns;    /* step again at this time, */
-	uint64_t alarm_ns;   /* or when the probes have cost this much more */
+	uint64_t wake_ns;	  /* step again at this time, */
+	uint64_t alarm_ns;	  /* or when the probes have cost this much more */
 	bool hooks_too_expensive; /* until the caller has dropped some, and clears it */
-	bool is_pressed;     /* hot probes are in, and the next step is soon */
+	bool is_pressed;	  /* hot probes are attached, and the next step is soon */
 
 	/* Private. */
 	struct budget_reading last;
@@ -74,11 +74,15 @@ int budget_add_region(struct budget *budget);
 
 void budget_step(struct budget *budget, const struct budget_reading *reading);
 
-/* Call it when the probes of a window that a step has asked for are in. The window starts then. */
+/* Call it when the probes of a window that a step has asked for are attached. The window starts
+ * then. */
 void budget_window_opened(struct budget *budget, const struct budget_reading *reading);
 
 /* Whether enough is being spent for the number of CPUs that the target uses to matter. */
 bool budget_is_tight(const struct budget *budget);
+
+/* Whether the hooks have lately cost no more than the whole budget. */
+bool budget_affords_hooks(const struct budget *budget);
 
 /* Takes every region out, as before a pause in which nobody watches. Steps let them in again. */
 void budget_suspend(struct budget *budget);

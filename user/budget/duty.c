@@ -1,6 +1,7 @@
 #include "budget/duty.h"
 
 #include "base/clock.h"
+#include "budget/bucket.h"
 
 #include <math.h>
 
@@ -9,13 +10,13 @@ static constexpr uint64_t CALM_NS = 50 * NS_PER_MS;
 static constexpr double SAVINGS_NS = 5e8; /* the balance holds this much time's budget */
 static constexpr double WEIGHT_LIMIT = 250;
 
-void duty_start(struct duty *duty, uint64_t now_ns)
+void duty_start(struct duty *duty, uint64_t now_ns, double rate)
 {
 	*duty = (struct duty){.is_attached = true,
 			      .weight = 1,
 			      .wake_ns = now_ns + CALM_NS,
 			      .last_ns = now_ns,
-			      .balance_ns = INFINITY};
+			      .balance_ns = rate * SAVINGS_NS};
 }
 
 void duty_step(struct duty *duty, uint64_t now_ns, double spent_ns, double rate)
@@ -23,7 +24,7 @@ void duty_step(struct duty *duty, uint64_t now_ns, double spent_ns, double rate)
 	double elapsed_ns = fmax((double)(now_ns - duty->last_ns), 1);
 	double cost_ns = spent_ns - duty->spent_ns;
 
-	duty->balance_ns = fmin(duty->balance_ns + rate * elapsed_ns, rate * SAVINGS_NS) - cost_ns;
+	duty->balance_ns = bucket_balance(duty->balance_ns, rate, SAVINGS_NS, elapsed_ns, cost_ns);
 	duty->last_ns = now_ns;
 	duty->spent_ns = spent_ns;
 	if (!duty->is_attached) {
@@ -31,7 +32,8 @@ void duty_step(struct duty *duty, uint64_t now_ns, double spent_ns, double rate)
 		duty->wake_ns = now_ns + SLICE_NS;
 		return;
 	}
-	/* The next slice stands for the off period before it too, which this slice's rate has set. */
+	/* The next slice stands for the off period before it too, which this slice's rate has set.
+	 */
 	duty->weight =
 		duty->balance_ns < 0
 			? (uint64_t)fmin(fmax(ceil(cost_ns / elapsed_ns / rate), 1), WEIGHT_LIMIT)

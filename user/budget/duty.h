@@ -17,7 +17,7 @@ struct duty {
 	double balance_ns, spent_ns;
 };
 
-void duty_start(struct duty *duty, uint64_t now_ns);
+void duty_start(struct duty *duty, uint64_t now_ns, double rate);
 
 /* Call it at `wake_ns`. `spent_ns` is a running total, and `rate` what each ns may cost. */
 void duty_step(struct duty *duty, uint64_t now_ns, double spent_ns, double rate);

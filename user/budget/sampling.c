@@ -263,12 +263,13 @@ struct observed sampling_coverage(const struct sampling *sampling)
 	return (struct observed){
 		.share = share * waited.share,
 		.is_known = waited.is_known && error <= TOLERANCE,
-		.is_uneven = sampling->cut_calls ||
+		.is_skewed = sampling->truncated_calls ||
 			     hypot(error, seen->wall_ns / seen->calls /
 							  (filling->wall_ns.filled /
 							   filling->calls.filled) -
 						  1) > TOLERANCE,
-		.is_clumped = 2 * (1 - share) * scatter_of(filling, &filling->faults) > TOLERANCE,
+		.has_bursty_faults =
+			2 * (1 - share) * scatter_of(filling, &filling->faults) > TOLERANCE,
 		.drifts = drift_of(filling, seen->calls) > DRIFT_MOST,
 		.calls = calls,
 	};

@@ -1,7 +1,7 @@
 /*
  * What share of a region's calls was observed. Each window gives calls for each unit of the
- * target's work, and the off period before it is filled at that rate. Time would undercount, since the
- * target is slow exactly while it is observed.
+ * target's work, and the off period before it is filled at that rate. Time would undercount, since
+ * the target is slow exactly while it is observed.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct work {
 	double probes_ns;	     /* as calibrated */
 	double setup_ns; /* what their breakpoints cost new processes, which is no CPU time here */
 	double emulated_ns; /* the part of that which they would cost with no single steps */
-	double skew_ns; /* the sum over threads of their probes' cost, squared, over their work
+	double skew_ns;	    /* the sum over threads of their probes' cost, squared, over their work
 			     */
 };
 
@@ -70,7 +70,7 @@ struct filling {
 struct sampling {
 	struct stretch sums[STRETCH_KIND_COUNT];
 	bool has_waited, was_hot; /* it has such stretches, or unseen ones */
-	double cut_calls;	  /* began in view, and outlasted their probes */
+	double truncated_calls;	  /* began in view, and outlasted their probes */
 	double skew_ns,
 		unslowed_ns; /* over the windows: how unevenly the probes slowed the threads */
 	struct filling fillings[PROXY_COUNT];
@@ -78,11 +78,11 @@ struct sampling {
 
 struct observed {
 	double share;
-	bool is_known;	 /* within 15% */
-	bool is_uneven;	 /* one factor does not do for the calls' times too */
-	bool is_clumped; /* its faults come in bursts, which so few windows cannot weigh */
-	bool drifts;	 /* the share changed during the run, so it does not hold for a part of the
-			    calls */
+	bool is_known;		/* within 15% */
+	bool is_skewed;		/* one factor does not do for the calls' times too */
+	bool has_bursty_faults; /* its faults come in bursts, which so few windows cannot weigh */
+	bool drifts; /* the share changed during the run, so it does not hold for a part of the
+			calls */
 	double calls;
 };
 

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 
 #include "base/cleanup.h"
-#include "events/catalog.h"
+#include "events/listing.h"
 #include "output/table/smartcols.h"
 #include "output/text.h"
 
@@ -31,7 +31,7 @@ static const struct argp parser = {
 	       "  regionstat list events 'L1-*-misses'",
 };
 
-static int add_line(void *table, const struct catalog_entry *entry)
+static int add_line(void *table, const struct event_list_entry *entry)
 {
 	struct libscols_line *line = scols_table_new_line(table, nullptr);
 	AUTO_FREE char *description =
@@ -55,7 +55,7 @@ static int print_events(const char *pattern)
 	    !scols_table_new_column(table, "DESCRIPTION", 0, SCOLS_FL_WRAP | SCOLS_FL_NOEXTREMES))
 		return -ENOMEM;
 
-	int code = catalog_walk(pattern, add_line, table) ?: scols_print_table(table);
+	int code = event_list_walk(pattern, add_line, table) ?: scols_print_table(table);
 
 	if (!code && fflush(stdout))
 		code = -errno;

@@ -299,6 +299,7 @@ int request_options_finish(struct request_options *options)
 				   : request->split_argument >= 0 ? "--split"
 				   : request->dry_run		  ? "--dry-run"
 								  : nullptr;
+	int status;
 
 	if (!request->command && !request->targets.count)
 		return error_set(
@@ -326,10 +327,12 @@ int request_options_finish(struct request_options *options)
 		return error_set(error, -EINVAL, "%s needs a region: add -r", needs_region);
 	if (!options->has_budget && !request->command)
 		request->budget = DEFAULT_BUDGET;
-	return event_set_parse(&(struct event_options){.lists = options->event_lists.items,
-						       .list_count = options->event_lists.count,
-						       .need_cpu_time = request->regions.count},
-			       &request->events, error);
+	status = event_set_parse(&(struct event_options){.lists = options->event_lists.items,
+							 .list_count = options->event_lists.count,
+							 .need_cpu_time = request->regions.count},
+				 &options->events, error);
+	request->events = options->events;
+	return status;
 }
 
 void request_options_free(struct request_options *options)
@@ -339,6 +342,5 @@ void request_options_free(struct request_options *options)
 	ARRAY_FREE(&options->request.regions);
 	ARRAY_FREE(&options->request.targets);
 	ARRAY_FREE(&options->event_lists);
-	if (options->request.events)
-		event_set_free(options->request.events);
+	event_set_free(options->events);
 }

@@ -8,6 +8,7 @@
 struct request_options {
 	struct request request;
 	ARRAY(const char *) event_lists;
+	struct event_set *events; /* the request borrows it */
 	bool has_budget, wants_markers;
 	struct error error; /* why a parse failed; empty if argp has said so already */
 };

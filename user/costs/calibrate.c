@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/self.h"
-#include "costs/light.h"
+#include "kernel/control.h"
 #include "kernel/tables.h"
 #include "kernel/uprobes.h"
 
@@ -235,7 +235,6 @@ static void derive(struct trial *trial, const struct slot_layout *layout, struct
 int calibrate(struct kernel *kernel, bool may_hook, struct probe_costs *costs, struct error *error)
 {
 	const struct settings *settings = kernel_settings(kernel);
-	volatile struct control *control = kernel_control(kernel);
 	bool has_fast_nop = settings->has_markers && attach_fast_sample(kernel);
 	struct trial trial = {.end = FAST + has_fast_nop};
 	pthread_t thread;
@@ -250,9 +249,9 @@ int calibrate(struct kernel *kernel, bool may_hook, struct probe_costs *costs, s
 		return error_system(error, status, "cannot attach a uprobe%s",
 				    status == -EACCES || status == -EPERM ? " without CAP_SYS_ADMIN"
 									  : "");
-	control->adopt_next = true;
+	control_adopt_next(kernel, true);
 	status = -pthread_create(&thread, nullptr, run_samples, &trial);
-	control->adopt_next = false;
+	control_adopt_next(kernel, false);
 	if (status)
 		return error_system(error, status, "cannot start a thread");
 	pthread_join(thread, nullptr);
@@ -263,22 +262,6 @@ int calibrate(struct kernel *kernel, bool may_hook, struct probe_costs *costs, s
 				error, -EIO,
 				"probes attach on this host, but do not fire as they should");
 	derive(&trial, kernel_layout(kernel), costs);
-	control->nested_entry_ns = costs->nested_entry;
-	control->nested_exit_ns = costs->nested_exit;
+	control_set_nesting_costs(kernel, costs->nested_entry, costs->nested_exit);
 	return status;
-}
-
-uint32_t probe_cost_of(const struct probe_costs *costs, const struct site_action *action)
-{
-	bool is_stepped = action->flags & SITE_STEPPED;
-	bool is_start = action->role == SITE_ENTRY || action->role == SITE_BEGIN ||
-			action->role == SITE_CALL;
-
-	if (action->flags & SITE_FAST)
-		return is_start ? costs->fast_entry : costs->fast_exit;
-	if (action->role == SITE_URETPROBE)
-		return costs->returned;
-	if (action->flags & SITE_HOOKED)
-		return costs->hooked_entry[is_stepped];
-	return (is_start ? costs->entry : costs->exit)[is_stepped];
 }

@@ -184,7 +184,7 @@ struct breakpoint_prices prices_of_breakpoints(struct prices *prices)
 }
 
 /* Taking one's own name again is the quickest way to a tracepoint that is quiet on any host. */
-static double measure_dispatch(struct kernel *kernel)
+double prices_dispatch_ns(struct kernel *kernel)
 {
 	char name[16] = {};
 	struct trial bare = {rename_self, QUICK_REPEATS, .name = name}, hooked = bare;
@@ -194,12 +194,6 @@ static double measure_dispatch(struct kernel *kernel)
 	kernel_attach_empty_hook(kernel);
 	time_trials(&hooked, 1);
 	return more_for_each(&hooked, &bare, 1);
-}
-
-double prices_dispatch_ns(struct prices *prices)
-{
-	prices->dispatch_ns = prices->dispatch_ns ?: measure_dispatch(prices->kernel);
-	return prices->dispatch_ns;
 }
 
 /* 0 if the links could not be made, as when `other` has just ended. */

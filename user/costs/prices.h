@@ -14,7 +14,7 @@ struct memory_prices {
 struct prices {
 	struct kernel *kernel;
 	struct memory_prices memory;
-	double write_ns, dispatch_ns, link_ns;
+	double write_ns, link_ns;
 };
 
 struct memory_prices prices_of_memory(struct prices *prices);
@@ -23,7 +23,7 @@ struct memory_prices prices_of_memory(struct prices *prices);
 struct breakpoint_prices prices_of_breakpoints(struct prices *prices);
 
 /* Getting from a tracepoint into a hook and back, which the hook cannot time by itself. */
-double prices_dispatch_ns(struct prices *prices);
+double prices_dispatch_ns(struct kernel *kernel);
 
 /* Passing another process's link at a hit. `other` is any process but the tool. */
 double prices_link_ns(struct prices *prices, pid_t other);

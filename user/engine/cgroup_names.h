@@ -1,8 +1,8 @@
 /* The paths of cgroups, remembered because a cgroup may be gone before its last rows are made. */
 #pragma once
 
+#include "base/array.h"
 #include "base/lookup.h"
-#include "engine/engine.h"
 #include "kernel/kernel.h"
 
 /* A zeroed one is empty. */
@@ -10,11 +10,6 @@ struct cgroup_names {
 	ARRAY(char *) paths;
 	struct lookup index;
 };
-
-static inline bool names_cgroups(const struct request *request)
-{
-	return request->by == BY_CGROUP || request->is_service;
-}
 
 /* NULL without memory. */
 const char *cgroup_names_find(struct cgroup_names *names, uint64_t id);

@@ -3,33 +3,18 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "binaries/diagnostics.h"
+#include "kernel/control.h"
 #include "kernel/tables.h"
+#include "results/notes.h"
+#include "results/slowest.h"
 
 #include <string.h>
-#include <sys/param.h>
 #include <sys/utsname.h>
 
 static constexpr size_t CGROUP_LIMIT = 8192;
-
-static const char *const DROP_REASONS[DROP_COUNT] = {
-	[DROP_THREAD] = "threads that the kernel had no memory to follow",
-	[DROP_SKIPPED_THREAD] = "threads that started too fast to be followed within the budget",
-	[DROP_AGGREGATE] = "threads that did not fit in the table of processes",
-	[DROP_TOTALS] = "threads whose last counts could not be read",
-	[DROP_ROW] = "calls that did not fit in the table of regions",
-	[DROP_STACK] = "probe hits whose thread or goroutine could not be followed",
-	[DROP_FRAME] = "calls nested too deeply to be followed",
-	[DROP_RETURN_DEPTH] =
-		"calls past the kernel's 64 nested uretprobes (--returns exits has no limit)",
-	[DROP_RETURN_SITE] =
-		"calls that were counted but not timed, since their caller had no probe",
-	[DROP_SWITCH] = "context switches that were not seen",
-	[DROP_READING] = "readings that context switches kept interrupting",
-	[DROP_SLOW_CALL] = "calls left out of --slowest",
-	[DROP_LOG] = "logs of light markers that could not be read",
-	[DROP_RECORDS] =
-		"stretches of light markers' calls that were overwritten before they were read",
-};
+static constexpr size_t ENDED_LIMIT = 2048;
+/* From this many values of --split on, those that are idle are deleted. */
+static constexpr uint32_t MANY_KEYS = KEY_LIMIT / 4;
 
 static int begin_snapshot(struct collector *collector)
 {
@@ -52,22 +37,34 @@ static int begin_snapshot(struct collector *collector)
 		if (!copy || !(*copy = strdup(*word)))
 			return -ENOMEM;
 	}
-	return snapshot->host && snapshot->kernel ? event_set_describe(request->events, snapshot)
-						  : -ENOMEM;
+	event_set_free(collector->interval_events);
+	collector->interval_events = event_set_copy(collector->events);
+	if (!snapshot->host || !snapshot->kernel || !collector->interval_events)
+		return -ENOMEM;
+	return event_set_describe(collector->events, snapshot);
+}
+
+static struct deltas new_deltas(struct collector *collector, enum delta_scope scope)
+{
+	return (struct deltas){scope, &collector->memory, &collector->binaries->regions,
+			       .own_pid = getpid()};
 }
 
 int collector_start(struct collector *collector)
 {
-	CLEANUP(harvest_free) struct harvest before = {};
-	int status = 0;
+	CLEANUP(deltas_free) struct deltas before = new_deltas(collector, DELTAS_OF_ALL);
+	bool has_running_targets = !collector->request->command;
+	int status = governor_begin(collector->governor);
 
-	if (!collector->request->command)
+	if (!status && has_running_targets)
 		status = kernel_iterate(collector->kernel, ITERATE_FLUSH, 0);
 	collector->from_ns = clock_ns(CLOCK_MONOTONIC);
-	kernel_control(collector->kernel)->paused = false;
-	if (!status && !collector->request->command)
-		status = harvest_take(collector->kernel, &collector->memory, HARVEST_BASELINE,
-				      &before);
+	control_pause(collector->kernel, false);
+	collector->tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	if (!status && has_running_targets)
+		status = table_scan(collector->kernel, TABLE_AGGREGATES, deltas_visit_aggregate,
+				    &before);
+	deltas_finish(&before);
 	return status ?: begin_snapshot(collector);
 }
 
@@ -75,158 +72,184 @@ void collector_delay_start(struct collector *collector, uint64_t ns)
 {
 	collector->from_ns += ns;
 	collector->snapshot.started_unix_ns += ns;
-	collector->governor->reported.tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	collector->tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 void collector_close(struct collector *collector)
 {
 	snapshot_free(&collector->snapshot);
-	harvest_memory_free(&collector->memory);
-	ARRAY_FREE(&collector->keys);
+	event_set_free(collector->interval_events);
+	map_memory_free(&collector->memory);
+	split_keys_free(&collector->keys);
 	cgroup_names_free(&collector->cgroups);
 }
 
-static int collect(struct collector *collector, enum harvest_kind kind)
+int collector_tick(struct collector *collector)
 {
-	CLEANUP(harvest_free) struct harvest harvest = {};
-
-	return harvest_take(collector->kernel, &collector->memory, kind, &harvest)
-		       ?: collector_add_rows(collector, &harvest);
+	return request_names_cgroups(collector->request)
+		       ? cgroup_names_learn(&collector->cgroups, collector->kernel)
+		       : 0;
 }
 
-static int add_probes_ns(void *sum, const void *key, const void *aggregate)
+int collector_add_loss(struct collector *collector, const char *reason, uint64_t count)
 {
-	(void)key;
-	*(uint64_t *)sum += ((const struct aggregate *)aggregate)->total[SLOT_PROBE];
-	return VISIT_KEEP;
+	return snapshot_add_loss(&collector->snapshot, reason, count);
 }
 
-int collector_probes_ns(struct collector *collector, uint64_t *ns)
+bool collector_is_full(const struct collector *collector)
 {
-	*ns = 0;
-	return kernel_iterate(collector->kernel, ITERATE_FLUSH, 0)
-		       ?: table_scan(collector->kernel, TABLE_AGGREGATES, add_probes_ns, ns);
+	return collector->snapshot.processes.count >= ENDED_LIMIT;
+}
+
+static const char *cgroup_path(void *context, uint64_t id)
+{
+	struct collector *collector = context;
+
+	return cgroup_names_find(&collector->cgroups, id);
+}
+
+static bool maps_file(void *context, pid_t pid, const struct file *file)
+{
+	const struct collector *collector = context;
+	const struct process *process = placement_find(collector->placement, pid);
+
+	return process && process->file_set && file_set_has_file(process->file_set, file);
+}
+
+static struct result_inputs inputs_of(struct collector *collector,
+				      const struct budget_report *report)
+{
+	return (struct result_inputs){
+		.request = collector->request,
+		.events = collector->interval_events,
+		.rates = &collector->binaries->costs.rates,
+		.regions = &collector->binaries->regions,
+		.budget = report,
+		.unprobed = placement_unprobed(collector->placement),
+		.keys = &collector->keys,
+		.from_ns = collector->from_ns,
+		.cgroup_path = cgroup_path,
+		.maps_file = maps_file,
+		.context = collector,
+	};
+}
+
+struct row_scan {
+	const struct collector *collector;
+	struct deltas *deltas;
+};
+
+static bool is_obsolete(const struct collector *collector, const struct row_key *key)
+{
+	const struct region_table *regions = &collector->binaries->regions;
+
+	return !region_with_id(regions, key->region) ||
+	       (key->caller != NO_CALLER && !region_with_id(regions, key->caller)) ||
+	       split_keys_is_deleted(&collector->keys, key->key);
+}
+
+/* A row of a live process goes too, once its region, its caller or its key has. */
+static int visit_row(void *context, const void *key, const void *value)
+{
+	const struct row_scan *scan = context;
+	struct row last;
+
+	if (deltas_cover(scan->deltas, key) && is_obsolete(scan->collector, key) &&
+	    table_take(scan->collector->kernel, TABLE_ROWS, key, &last) == 0)
+		return deltas_add_row(scan->deltas, key, &last);
+	return deltas_visit_row(scan->deltas, key, value);
+}
+
+static int learn_keys(struct collector *collector)
+{
+	return table_scan(collector->kernel, TABLE_KEYS, split_keys_learn, &collector->keys);
+}
+
+static int add_rows(struct collector *collector, const struct result_inputs *inputs,
+		    enum delta_scope scope)
+{
+	CLEANUP(deltas_free) struct deltas deltas = new_deltas(collector, scope);
+	struct kernel *kernel = collector->kernel;
+	int status = notes_drop_events(inputs->budget->dropped_hooks, collector->interval_events,
+				       &collector->snapshot);
+
+	if (!status && scope == DELTAS_OF_ALL && kernel_control(kernel)->key_count >= MANY_KEYS)
+		status = table_scan(kernel, TABLE_KEYS, split_keys_expire, &collector->keys);
+	status = status ?: table_scan(kernel, TABLE_AGGREGATES, deltas_visit_aggregate, &deltas) ?:
+		table_scan(kernel, TABLE_ROWS, visit_row, &(struct row_scan){collector, &deltas});
+	deltas_finish(&deltas);
+	if (scope != DELTAS_OF_ENDED)
+		governor_end_report(collector->governor);
+	return status ?: learn_keys(collector) ?: results_add_rows(inputs, &deltas, &collector->snapshot);
 }
 
 int collector_drain(struct collector *collector)
 {
-	return governor_end_stretch(collector->governor) ?: collect(collector, HARVEST_ENDED);
+	CLEANUP(budget_report_free) struct budget_report report = {};
+	struct result_inputs inputs = inputs_of(collector, &report);
+
+	return governor_report(collector->governor, REPORT_SO_FAR, &report)
+		       ?: add_rows(collector, &inputs, DELTAS_OF_ENDED);
 }
 
-struct count *collector_counts(const struct collector *collector, const struct region *region,
-			       const void *slots)
+static int add_slowest(struct collector *collector, const struct result_inputs *inputs)
 {
-	struct count *counts = snapshot_new_counts(&collector->snapshot);
+	CLEANUP(slowest_free) struct slowest slowest = {inputs, .snapshot = &collector->snapshot};
+	struct kernel *kernel = collector->kernel;
+	int status;
 
-	if (!counts)
-		return nullptr;
-	event_set_counts(collector->request->events, slots,
-			 &collector->placement->binaries->costs.rates, counts);
-	for (size_t i = 1; region && region->is_go && i < collector->snapshot.events.count; i++)
-		counts[i].value = COUNT_UNKNOWN;
-	return counts;
-}
-
-static int remember_key(void *context, const void *value, const void *id)
-{
-	struct collector *collector = context;
-
-	while (collector->keys.count <= *(const uint32_t *)id)
-		if (ARRAY_ADD(&collector->keys, (struct key_value){.form = KEY_FORM_COUNT}))
-			return -ENOMEM;
-	collector->keys.items[*(const uint32_t *)id] = *(const struct key_value *)value;
-	return VISIT_KEEP;
-}
-
-int collector_name_key(struct collector *collector, uint32_t id, struct key *key)
-{
-	static const enum key_kind FIXED[] = {[KEY_ID_NONE] = KEY_NONE,
-					      [KEY_ID_UNREADABLE] = KEY_UNREADABLE,
-					      [KEY_ID_OTHER] = KEY_OTHER};
-	const struct key_value *value;
-	int status = 0;
-
-	if (id < KEY_ID_FIRST) {
-		key->kind = FIXED[id];
+	if (!collector->request->slowest)
 		return 0;
-	}
-	if (id >= collector->keys.count || collector->keys.items[id].form == KEY_FORM_COUNT)
-		status = table_scan(collector->kernel, TABLE_KEYS, remember_key, collector);
-	if (status || id >= collector->keys.count)
-		return status ?: -ENOENT;
-	value = &collector->keys.items[id];
-	key->kind = value->form == KEY_STRING_START ? KEY_TRUNCATED : KEY_VALUE;
-	if (value->form == KEY_STRING || value->form == KEY_STRING_START)
-		key->text = strndup(value->text, sizeof(value->text));
-	else if (asprintf(&key->text, value->form == KEY_SIGNED ? "%lld" : "%llu", value->number) <
-		 0)
-		key->text = nullptr;
-	return key->text ? 0 : -ENOMEM;
+	status = table_scan(kernel, TABLE_SLOW_WALLS, nullptr, nullptr);
+	for (size_t i = 0; i < inputs->regions->all.count; i++)
+		kernel_gates(kernel)[i].slow_floor_ns = 0;
+	return status ?: learn_keys(collector) ?: table_scan(kernel, TABLE_SLOW_CALLS, slowest_visit_call, &slowest) ?:
+		table_scan(kernel, TABLE_BANDS, slowest_visit_band, &slowest) ?: slowest_finish(&slowest);
 }
 
-static int add_losses(struct collector *collector)
+static uint64_t since_reported(uint64_t *reported, uint64_t total)
 {
-	struct snapshot *snapshot = &collector->snapshot;
-	volatile struct control *control = kernel_control(collector->kernel);
-	uint64_t skipped = kernel_skipped_hooks(collector->kernel);
-	int status = snapshot_add_loss(snapshot, "hooks that the kernel skipped",
-				       skipped - collector->skipped_hooks)
-			     ?: placement_describe_gaps(collector->placement, snapshot);
-
-	collector->skipped_hooks = skipped;
-	for (int drop = 0; !status && drop < DROP_COUNT; drop++) {
-		uint64_t drops = control->drops[drop];
-
-		status = snapshot_add_loss(snapshot, DROP_REASONS[drop],
-					   drops - collector->drops[drop]);
-		collector->drops[drop] = drops;
-	}
-	return status;
+	return total - TAKE_OR(*reported, total);
 }
 
-/* An event may have been dropped since the first rows were made. */
-static int update_events(struct collector *collector)
+static int add_notes(struct collector *collector, const struct result_inputs *inputs)
 {
-	CLEANUP(snapshot_free) struct snapshot latest = {};
-	struct snapshot *snapshot = &collector->snapshot;
-	int status = event_set_describe(collector->request->events, &latest);
+	struct kernel *kernel = collector->kernel;
+	struct interval_facts facts = {
+		.skipped_hooks =
+			since_reported(&collector->skipped_hooks, kernel_skipped_hooks(kernel)),
+		.tool_ns = since_reported(&collector->tool_ns, clock_ns(CLOCK_PROCESS_CPUTIME_ID)),
+		.lacked_fds = placement_lacked_fds(collector->placement),
+		.markers_trap = collector->binaries->markers_trap,
+	};
 
-	for (size_t i = 0; !status && i < snapshot->events.count; i++) {
-		if (snapshot->events.items[i].reason || !latest.events.items[i].reason)
-			continue;
-		snapshot->events.items[i].reason = TAKE(latest.events.items[i].reason);
-		ARRAY_EACH(process, &snapshot->processes)
-			process->total[i].value = process->outside[i].value = COUNT_UNKNOWN;
-		ARRAY_EACH(region, &snapshot->regions)
-			region->total[i].value = region->self[i].value = COUNT_UNKNOWN;
-	}
-	return status;
+	for (enum drop drop = 0; drop < DROP_COUNT; drop++)
+		facts.drops[drop] = since_reported(&collector->drops[drop],
+						   kernel_control(kernel)->drops[drop]);
+	return diagnose_regions(collector->binaries, &collector->snapshot)
+		       ?: notes_add(inputs, &facts, &collector->snapshot);
 }
 
 int collector_take(struct collector *collector, bool is_last, struct snapshot *snapshot)
 {
-	struct snapshot *next = &collector->snapshot;
-	int status =
-		governor_end_stretch(collector->governor)
-			?: kernel_iterate(collector->kernel, is_last ? ITERATE_FINISH : ITERATE_FLUSH, 0);
+	CLEANUP(budget_report_free) struct budget_report report = {};
+	struct result_inputs inputs = inputs_of(collector, &report);
+	int status = placement_note_unprobed(collector->placement, is_last)
+			     ?: governor_report(collector->governor,
+						is_last ? REPORT_LAST : REPORT_INTERVAL, &report);
 
-	collector->until_ns = clock_ns(CLOCK_MONOTONIC);
-	next->elapsed_ns = collector->until_ns - collector->from_ns;
-	status = status ?: update_events(collector) ?: collect(collector, is_last ? HARVEST_LAST : HARVEST_ALL) ?:
-		collector_add_slowest(collector) ?: add_losses(collector) ?:
-		diagnose_regions(collector->placement->binaries, next) ?: governor_describe(collector->governor, next);
-	placement_forget_gaps(collector->placement);
+	if (status)
+		return status;
+	/* Reading and formatting a large result take a while, so the probes go first. */
+	if (is_last)
+		placement_detach(collector->placement);
+	collector->snapshot.elapsed_ns = report.until_ns - collector->from_ns;
+	status = add_rows(collector, &inputs, is_last ? DELTAS_LAST : DELTAS_OF_ALL) ?:
+		add_slowest(collector, &inputs) ?: add_notes(collector, &inputs) ?: split_keys_end_interval(&collector->keys);
+	placement_end_interval(collector->placement);
 	if (collector->cgroups.paths.count > CGROUP_LIMIT)
 		cgroup_names_free(&collector->cgroups);
-
-	if (!status && !collector->request->budget && next->overhead.base_ns &&
-	    next->overhead.probes_ns > next->overhead.base_ns / 2)
-		status = snapshot_add_note(
-			next,
-			"The probes took most of the CPU time, so the times that are left are rough. The counts hold. Name fewer regions, or sample them with --overhead 10%%.");
-	next->overhead.base_ns = MAX(next->overhead.base_ns, next->elapsed_ns);
-	*snapshot = *next;
-	*next = (struct snapshot){};
-	collector->from_ns = TAKE_OR(collector->until_ns, 0);
+	*snapshot = TAKE_OR(collector->snapshot, (struct snapshot){});
+	collector->from_ns = report.until_ns;
 	return status ?: is_last ? 0 : begin_snapshot(collector);
 }

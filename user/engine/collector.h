@@ -1,45 +1,47 @@
-/* Builds snapshots from the maps. */
+/* Reads the maps, and has user/results turn them into snapshots. */
 #pragma once
 
 #include "engine/cgroup_names.h"
-#include "governor/governor.h"
-#include "results/deltas.h"
+#include "placement/placement.h"
+#include "results/results.h"
 
+/* Fill in the fields above `snapshot`. */
 struct collector {
 	const struct request *request;
+	const struct event_set *events;
+	const struct binaries *binaries;
 	struct kernel *kernel;
 	struct placement *placement;
 	struct governor *governor;
-	struct snapshot snapshot;   /* the next one, with the aggregates that have ended so far */
-	uint64_t from_ns, until_ns; /* its span; it has no end until it is taken */
+
+	struct snapshot snapshot;	   /* the next one, with the processes that have ended */
+	struct event_set *interval_events; /* without those that the budget has dropped in it */
+	uint64_t from_ns;
 	uint32_t intervals;
-	uint64_t drops[DROP_COUNT], skipped_hooks; /* as last reported */
-	struct harvest_memory memory;
-	ARRAY(struct key_value) keys; /* by ID */
+	uint64_t drops[DROP_COUNT], skipped_hooks, tool_ns; /* as last reported */
+	struct map_memory memory;
+	struct split_keys keys;
 	struct cgroup_names cgroups;
 };
 
-/* Fill in the fields above `snapshot` first. Whatever the targets have used so far is left out. */
+/* Starts the measurement. Whatever the targets have used so far is left out. */
 int collector_start(struct collector *collector);
 void collector_close(struct collector *collector);
 
 /* Leaves this much time, and the tool's CPU time so far, out of the first snapshot. */
 void collector_delay_start(struct collector *collector, uint64_t ns);
 
-/* What the probes have cost the processes that are running, since they were first watched. */
-int collector_probes_ns(struct collector *collector, uint64_t *ns);
+/* Call it each second. A cgroup may be gone before its last rows are made. */
+int collector_tick(struct collector *collector);
 
-/* Moves the aggregates that have ended out of the maps. */
+/* Adds to the next snapshot. */
+int collector_add_loss(struct collector *collector, const char *reason, uint64_t count);
+
+/* Moves the processes that have ended out of the maps. */
 int collector_drain(struct collector *collector);
 
-/* Gives all since the last snapshot. The last one ends the measurement. */
+/* Whether so many have been moved that an interval should end, to keep memory flat. */
+bool collector_is_full(const struct collector *collector);
+
+/* Gives all since the last snapshot. The last one ends the measurement, and detaches the probes. */
 int collector_take(struct collector *collector, bool is_last, struct snapshot *snapshot);
-
-/* For the files that fill in the next snapshot. */
-int collector_add_rows(struct collector *collector, struct harvest *harvest);
-int collector_add_slowest(struct collector *collector);
-int collector_name_key(struct collector *collector, uint32_t id, struct key *key);
-
-/* A malloc'd figure for each event. Of a Go `region` only wall-time is known; it may be NULL. */
-struct count *collector_counts(const struct collector *collector, const struct region *region,
-			       const void *slots);

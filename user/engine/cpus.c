@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 
 /*
- * Tells one stay online from the next, however short the gap, since the kernel makes this
- * directory anew each time. 0 while the CPU is offline.
+ * Changes each time that the CPU comes online, however briefly it was gone, since the kernel makes
+ * this directory anew each time. 0 while the CPU is offline.
  */
-static ino_t stay_of(unsigned cpu)
+static ino_t online_id_of(unsigned cpu)
 {
 	struct stat topology;
 	char path[64];
@@ -36,10 +36,10 @@ static int watch_new_cpus(struct cpus *cpus, int failures[COUNTER_LIMIT])
 	int added = 0;
 
 	for (unsigned cpu = 0; cpu < kernel_cpu_count(cpus->kernel); cpu++) {
-		ino_t stay = stay_of(cpu);
+		ino_t online_id = online_id_of(cpu);
 		int status;
 
-		if (!stay || stay == cpus->stays[cpu])
+		if (!online_id || online_id == cpus->online_ids[cpu])
 			continue;
 		status = kernel_watch_cpu(cpus->kernel, cpu);
 		if (status == -ENODEV) /* it is on its way in or out */
@@ -47,13 +47,13 @@ static int watch_new_cpus(struct cpus *cpus, int failures[COUNTER_LIMIT])
 		if (status)
 			return status;
 		open_counters(cpus, cpu, failures);
-		cpus->stays[cpu] = stay;
+		cpus->online_ids[cpu] = online_id;
 		added++;
 	}
 	return added;
 }
 
-static int drop_counter(struct cpus *cpus, unsigned counter, int failure)
+static void drop_counter(struct cpus *cpus, unsigned counter, int failure)
 {
 	struct error reason;
 
@@ -62,37 +62,39 @@ static int drop_counter(struct cpus *cpus, unsigned counter, int failure)
 			  "no hardware counter is free, and BPF cannot share one on this kernel");
 	else
 		error_system(&reason, failure, "the kernel would not count it");
-	return event_set_drop_counter(cpus->events, counter, reason.text);
+	event_set_drop(cpus->events, (struct totals_mask){.counters = 1U << counter}, reason.text);
 }
 
 int cpus_open(struct cpus *cpus, struct error *error)
 {
-	int failures[COUNTER_LIMIT], added, status = 0;
+	int failures[COUNTER_LIMIT], added;
 
 	if (!kernel_uses_cpus(cpus->kernel))
 		return 0;
 	for (int i = 0; i < COUNTER_LIMIT; i++)
 		failures[i] = -ENODEV;
-	cpus->stays = calloc(kernel_cpu_count(cpus->kernel), sizeof(*cpus->stays));
-	added = cpus->stays ? watch_new_cpus(cpus, failures) : -ENOMEM;
+	cpus->online_ids = calloc(kernel_cpu_count(cpus->kernel), sizeof(*cpus->online_ids));
+	added = cpus->online_ids ? watch_new_cpus(cpus, failures) : -ENOMEM;
 	if (added < 0)
 		return error_system(error, added, "cannot open the page-fault perf events");
 	if (!added)
 		return error_set(error, -ENODEV, "/sys/devices/system/cpu shows no CPU as online");
-	for (unsigned i = 0; !status && i < event_set_layout(cpus->events)->counter_count; i++)
-		status = failures[i] ? drop_counter(cpus, i, failures[i]) : 0;
-	return status;
+	for (unsigned i = 0; i < event_set_layout(cpus->events)->counter_count; i++)
+		if (failures[i])
+			drop_counter(cpus, i, failures[i]);
+	return 0;
 }
 
 int cpus_update(struct cpus *cpus)
 {
-	int added = cpus->stays ? watch_new_cpus(cpus, (int[COUNTER_LIMIT]){}) : 0;
+	int added = cpus->online_ids ? watch_new_cpus(cpus, (int[COUNTER_LIMIT]){}) : 0;
 
-	/* Any task iteration has the threads that are running take their bases from the new counters. */
+	/* Any task iteration has the threads that are running take their bases from the new
+	 * counters. */
 	return added > 0 ? kernel_iterate(cpus->kernel, ITERATE_FLUSH, getpid()) ?: added : added;
 }
 
 void cpus_close(struct cpus *cpus)
 {
-	free(cpus->stays);
+	free(cpus->online_ids);
 }

@@ -8,10 +8,10 @@ struct cpus {
 	struct kernel *kernel;
 	struct event_set *events;
 	bool pins_counters;
-	ino_t *stays; /* for each CPU, the stay online that is watched */
+	ino_t *online_ids; /* for each CPU, as it was when its events were opened */
 };
 
-/* Fill in the fields above `stays` first. Events that open on no CPU become unavailable. */
+/* Fill in the fields above `online_ids` first. Events that open on no CPU become unavailable. */
 int cpus_open(struct cpus *cpus, struct error *error);
 
 /* Opens them on the CPUs that have come online. Returns how many those are. */

@@ -7,10 +7,10 @@ enum {
 	BACKLOG_LIMIT = 16
 };
 
-static void free_parcel(struct parcel *parcel)
+static void free_item(struct delivery_item *item)
 {
-	free(parcel->message);
-	snapshot_free(&parcel->snapshot);
+	free(item->message);
+	snapshot_free(&item->snapshot);
 }
 
 static void *deliver(void *context)
@@ -21,22 +21,22 @@ static void *deliver(void *context)
 
 	pthread_mutex_lock(&delivery->lock);
 	while (delivery->taken < delivery->queue.count || !delivery->is_ending) {
-		struct parcel parcel;
+		struct delivery_item item;
 
 		if (delivery->taken == delivery->queue.count) {
 			delivery->taken = delivery->queue.count = 0;
 			pthread_cond_wait(&delivery->arrived, &delivery->lock);
 			continue;
 		}
-		parcel = delivery->queue.items[delivery->taken++];
+		item = delivery->queue.items[delivery->taken++];
 		pthread_mutex_unlock(&delivery->lock);
-		if (parcel.message)
-			sink->say(sink->context, parcel.message);
+		if (item.message)
+			sink->say(sink->context, item.message);
 		else if (!status)
-			status = snapshot_group(&parcel.snapshot, delivery->by)
-					 ?: sink->deliver(sink->context, &parcel.snapshot,
+			status = snapshot_group(&item.snapshot, delivery->by)
+					 ?: sink->deliver(sink->context, &item.snapshot,
 							  &delivery->error);
-		free_parcel(&parcel);
+		free_item(&item);
 		pthread_mutex_lock(&delivery->lock);
 		delivery->status = status;
 	}
@@ -57,38 +57,38 @@ int delivery_start(struct delivery *delivery, const struct sink *sink, enum grou
 	return status;
 }
 
-static int post(struct delivery *delivery, struct parcel *parcel)
+static int post(struct delivery *delivery, struct delivery_item *item)
 {
 	int status, earlier;
 
 	pthread_mutex_lock(&delivery->lock);
-	status = ARRAY_ADD(&delivery->queue, *parcel);
+	status = ARRAY_ADD(&delivery->queue, *item);
 	earlier = delivery->status;
 	pthread_cond_signal(&delivery->arrived);
 	pthread_mutex_unlock(&delivery->lock);
 	if (status)
-		free_parcel(parcel);
+		free_item(item);
 	return status ?: earlier;
 }
 
 int delivery_send(struct delivery *delivery, struct snapshot *snapshot)
 {
-	struct parcel parcel = {.snapshot = *snapshot};
+	struct delivery_item item = {.snapshot = *snapshot};
 
 	*snapshot = (struct snapshot){};
-	return post(delivery, &parcel);
+	return post(delivery, &item);
 }
 
 int delivery_say(struct delivery *delivery, const char *format, ...)
 {
-	struct parcel parcel = {};
+	struct delivery_item item = {};
 	va_list arguments;
 	int length;
 
 	va_start(arguments, format);
-	length = vasprintf(&parcel.message, format, arguments);
+	length = vasprintf(&item.message, format, arguments);
 	va_end(arguments);
-	return length < 0 ? -ENOMEM : post(delivery, &parcel);
+	return length < 0 ? -ENOMEM : post(delivery, &item);
 }
 
 bool delivery_is_behind(struct delivery *delivery)

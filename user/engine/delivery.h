@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-struct parcel {
+struct delivery_item {
 	char *message; /* or NULL for the snapshot */
 	struct snapshot snapshot;
 };
@@ -16,7 +16,7 @@ struct delivery {
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t arrived;
-	ARRAY(struct parcel) queue;
+	ARRAY(struct delivery_item) queue;
 	size_t taken;
 	bool is_running, is_ending;
 	int status;

@@ -1,151 +1,126 @@
 /* Keeps up with the target processes: events from BPF -> probes in the right places. */
 #include "engine/run.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
+#include "budget/breakpoints.h"
+#include "kernel/control.h"
 #include "kernel/tables.h"
 
-#include <unistd.h>
-
-/* After this long, a process is not waited for to stop, or to finish loading. */
-static constexpr uint64_t OVERDUE_NS = NS_PER_S / 2;
-/* A JIT changes its code all the time. After so many looks in vain, it gets one for each tick. */
-enum {
-	VAIN_LOOK_LIMIT = 32
-};
-
-static int touch_aggregate(void *context, const void *key, const void *value)
+static int add_if_new(void *context, const void *, const void *value)
 {
 	const struct aggregate *aggregate = value;
 	struct placement *placement = context;
 	pid_t pid = (pid_t)aggregate->pid;
 
-	(void)key;
 	if (!aggregate->live_threads || !pid || pid == getpid() || placement_find(placement, pid))
 		return VISIT_KEEP;
-	return placement_touch(placement, pid, aggregate->watched_from_ns) ? VISIT_KEEP : -ENOMEM;
+	return placement_add(
+		placement, process_new(pid, aggregate->watched_from_ns, clock_ns(CLOCK_MONOTONIC)));
 }
 
 int follow_adopt(struct run *run)
 {
 	int status = kernel_iterate(run->kernel, ITERATE_ADOPT, 0) ?: no_tsc_check_adopted(run);
 
-	if (status || !(run->request->regions.count || run->placement.see_files))
+	if (status || !follows_files(run))
 		return status;
-	return table_scan(run->kernel, TABLE_AGGREGATES, touch_aggregate, &run->placement);
+	return table_scan(run->kernel, TABLE_AGGREGATES, add_if_new, run->placement);
+}
+
+static int take_untraced_hit(struct run *run, uint32_t site)
+{
+	/* While new threads are skipped, it may be a target's. Either way, its hits are charged. */
+	if (kernel_control(run->kernel)->skips_threads ||
+	    !placement_take_untraced_hit(run->placement, site))
+		return 0;
+	command_trace_again(run);
+	control_rearm_untraced_hit(run->kernel);
+	return placement_apply(run->placement, SYSTEM_WIDE_LAST);
 }
 
 static int take_event(struct run *run, const struct ring_event *event)
 {
-	int status;
+	bool stops_thread =
+		(event->kind == RING_MAPPED || event->kind == RING_CALLER) && event->detail;
 
-	switch (event->kind) {
-	case RING_UNTRACED_EXEC:
-		return 0;
-	case RING_UNTRACED_HIT:
-		/* It may be a target's thread. Either way, its hits are charged. */
-		if (run->governor.dropped[HOOKS_THREAD])
-			return 0;
-		status = placement_unshare(&run->placement, event->detail);
-		if (status <= 0)
-			return status;
-		command_hold_again(run);
-		kernel_control(run->kernel)->has_untraced_hit = false;
-		return placement_apply_unshared(&run->placement);
-	case RING_NO_TSC:
+	if (event->kind == RING_UNTRACED_HIT)
+		return take_untraced_hit(run, event->detail);
+	if (event->kind == RING_NO_TSC)
 		return no_tsc_take_event(run, event);
-	case RING_IDLE_SITE:
-		return placement_drop_idle_site(&run->placement, event->detail);
-	case RING_MAPPED:
-	case RING_CALLER:
-		if (event->detail &&
-		    ARRAY_ADD(&run->command.holds,
-			      (struct hold_request){(pid_t)event->pid, (pid_t)event->tid,
-						    (int)event->detail}))
-			return -ENOMEM;
-		return event->kind == RING_CALLER
-			       ? placement_learn_caller(&run->placement, event->caller)
-			       : placement_event(&run->placement, event);
-	default:
-		return placement_event(&run->placement, event);
-	}
-}
-
-static void touch_all(struct placement *placement)
-{
-	ARRAY_EACH(process, &placement->processes)
-		placement_touch(placement, (*process)->pid, clock_ns(CLOCK_MONOTONIC));
+	if (stops_thread && ARRAY_ADD(&run->command.stop_requests,
+				      (struct stop_request){(pid_t)event->pid, (pid_t)event->tid,
+							    (int)event->detail}))
+		return -ENOMEM;
+	return placement_take_event(run->placement, event);
 }
 
 /* After lost events, any process may have changed, and any may be new. */
 static int recover(struct run *run)
 {
 	uint32_t dropped = kernel_control(run->kernel)->events_dropped;
-	uint32_t lost = dropped - run->events_dropped;
+	uint32_t lost = dropped - TAKE_OR(run->following.events_dropped, dropped);
 
 	if (!lost)
 		return 0;
-	run->events_dropped = dropped;
-	touch_all(&run->placement);
-	return follow_adopt(run) ?: collector_drain(&run->collector) ?: governor_step(&run->governor) ?:
-	       snapshot_add_loss(&run->collector.snapshot, "forks, execs and exits that came too fast to follow", lost);
+	placement_change_all(run->placement, clock_ns(CLOCK_MONOTONIC));
+	return follow_adopt(run) ?: collector_drain(&run->collector) ?:
+	       collector_add_loss(&run->collector, "forks, execs and exits that came too fast to follow", lost);
 }
 
 int follow_events(struct run *run)
 {
-	bool wants[RING_DRAIN + 1] = {};
+	bool adopts = false, drains = false;
 	struct ring_event event;
 	int status = 0;
 
 	while (!status && kernel_next_event(run->kernel, &event)) {
-		run->process_events += event.kind < RING_UNTRACED_HIT;
-		if (event.kind == RING_ALARM)
-			status =
-				governor_is_due(&run->governor) ? governor_step(&run->governor) : 0;
-		else if (event.kind == RING_SELECTED || event.kind == RING_DRAIN)
-			wants[event.kind] = true;
+		run->following.process_events += event.kind < RING_UNTRACED_HIT;
+		if (event.kind == RING_SELECTED)
+			adopts = true;
+		else if (event.kind == RING_DRAIN)
+			drains = true;
 		else
-			status = charges_event(&run->governor.charges, &event)
-					 ?: take_event(run, &event);
+			status = take_event(run, &event);
 	}
-	if (!status && wants[RING_SELECTED])
+	if (!status && adopts)
 		status = follow_adopt(run);
-	if (!status && wants[RING_DRAIN])
+	if (!status && drains)
 		status = collector_drain(&run->collector);
-	return status ?: governor_settle(&run->governor) ?: recover(run);
+	return status ?: placement_charge(run->placement, run->governor) ?: recover(run);
 }
 
 static bool runs_known_program(const struct binaries *binaries, const struct process *process)
 {
 	ARRAY_EACH(file_set, &binaries->file_sets)
-		if (file_id_equal((*file_set)->files.items[0]->id, process->program))
+		if (file_id_equal(executable_of(*file_set)->id, process->executable))
 			return true;
 	return false;
 }
 
-static int follow_process(struct run *run, struct process *process, bool at_tick)
+static int follow_process(struct run *run, struct process *process, bool is_tick)
 {
-	bool is_overdue = at_tick && process->changed_ns + OVERDUE_NS < clock_ns(CLOCK_MONOTONIC);
+	enum scan_need need = process_needs_scan(process, clock_ns(CLOCK_MONOTONIC), is_tick);
 	int status;
 
-	if (at_tick && !process->changed_ns)
-		process->vain_looks = 0;
-	if (!process->changed_ns || process->is_before_exec ||
-	    (process->will_stop && !is_overdue) ||
-	    (!at_tick && (process->is_stalled || process->vain_looks >= VAIN_LOOK_LIMIT)))
-		return 0;
 	/* Most will have ended by the time that they are overdue. What they miss is recorded. */
-	if (run->governor.batching.is_on && !is_overdue &&
-	    runs_known_program(&run->binaries, process))
+	if (need == SCAN_NOT_NOW || (need == SCAN_NOW && run->following.batching.is_on &&
+				     runs_known_program(&run->binaries, process)))
 		return 0;
-	status = placement_look(&run->placement, process, is_overdue);
+	status = placement_scan(run->placement, process, need == SCAN_OVERDUE);
 	if (status == -ENOEXEC)
-		placement_remove(&run->placement, process);
+		placement_remove(run->placement, process);
 	/* The event of its end was lost. */
-	if (status == -ESRCH && is_overdue)
-		return placement_end(&run->placement, process);
+	if (status == -ESRCH && need == SCAN_OVERDUE)
+		return placement_end(run->placement, process);
 	if (status)
 		return status == -ENOMEM ? status : 0;
 	return follow_probe(run, process, false);
+}
+
+static int drop_rewritten(struct run *run)
+{
+	return placement_drop_rewritten(run->placement, TAKE_OR(run->wanted.check_writers, false));
 }
 
 int follow_probe(struct run *run, struct process *process, bool was_stopped)
@@ -154,11 +129,8 @@ int follow_probe(struct run *run, struct process *process, bool was_stopped)
 
 	if (status || !run->is_measuring)
 		return status;
-	charges_find_plugins(process);
-	status = placement_drop_retired(&run->placement)
-			 ?: placement_update(&run->placement, process, was_stopped);
-	/* Planning can take long, and probes that are in must not wait for it. */
-	return status ?: governor_is_due(&run->governor) ? governor_step(&run->governor) : 0;
+	return drop_rewritten(run) ?: placement_probe(run->placement, process, was_stopped) ?:
+	       governor_admit(run->governor);
 }
 
 static int follow_cgroups(struct run *run)
@@ -168,30 +140,58 @@ static int follow_cgroups(struct run *run)
 	if (renewed <= 0)
 		return renewed;
 	return follow_adopt(run)
-		       ?: snapshot_add_loss(&run->collector.snapshot,
-					    "cgroups that were new, for up to a second each",
-					    renewed);
+		       ?: collector_add_loss(&run->collector,
+					     "cgroups that were new, for up to a second each",
+					     renewed);
 }
 
 /* Threads that were skipped at their start count from the first tick that they live to see. */
 static int follow_skipped_threads(struct run *run)
 {
-	if (!run->governor.dropped[HOOKS_THREAD])
-		return 0;
-	governor_review_threads(&run->governor);
-	return follow_adopt(run);
+	uint64_t skipped = kernel_control(run->kernel)->drops[DROP_SKIPPED_THREAD];
+
+	return TAKE_OR(run->following.skipped_threads, skipped) == skipped ? 0 : follow_adopt(run);
 }
 
-int follow_changes(struct run *run, bool at_tick)
+static int follow_tick(struct run *run)
 {
-	struct placement *placement = &run->placement;
-	int status;
+	run->wanted.check_writers = true;
+	/* Without the fault hook, nothing tells of a new library. */
+	if (governor_state(run->governor).dropped_hooks >> HOOKS_FAULT & 1)
+		placement_change_all(run->placement, clock_ns(CLOCK_MONOTONIC) - NS_PER_S);
+	return placement_tick(run->placement) ?: follow_cgroups(run) ?: follow_skipped_threads(run);
+}
 
-	run->binaries.has_writer |= at_tick;
-	status = (at_tick ? follow_cgroups(run) ?: follow_skipped_threads(run) : 0)
-			 ?: placement_drop_retired(placement);
+int follow_changes(struct run *run, bool is_tick)
+{
+	int status = (is_tick ? follow_tick(run) : 0) ?: drop_rewritten(run);
+
 	/* Backwards, since a process may be removed. */
-	for (size_t i = placement->processes.count; !status && run->is_measuring && i--;)
-		status = follow_process(run, placement->processes.items[i], at_tick);
-	return status ?: at_tick ? placement_evict(placement, false) : 0;
+	for (size_t i = placement_process_count(run->placement);
+	     !status && run->is_measuring && i--;)
+		status = follow_process(run, placement_process_at(run->placement, i), is_tick);
+	return status ?: is_tick ? placement_evict(run->placement, false) : 0;
+}
+
+int follow_end_turn(struct run *run)
+{
+	struct following *following = &run->following;
+	struct loop_turn turn = {.process_count = placement_process_count(run->placement)};
+	uint64_t now_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t cost_ns = now_ns - TAKE_OR(following->turn_began_ns, now_ns);
+	uint64_t events = TAKE_OR(following->process_events, 0);
+	size_t regions = run->binaries.regions.all.count;
+
+	if (!run->request->budget)
+		return 0;
+	/* Planning a new program is a start, like the run's own. It would stop the windows for
+	 * long. */
+	if (TAKE_OR(following->regions, regions) == regions)
+		*(events ? &turn.following_ns : &turn.other_ns) = cost_ns;
+	for (size_t i = 0; i < turn.process_count && i < FEW_PROCESSES; i++)
+		turn.pids[i] = placement_process_at(run->placement, i)->pid;
+	batching_step(&following->batching, clock_ns(CLOCK_MONOTONIC), (double)events,
+		      COLD_FACTOR * (double)turn.following_ns, governor_state(run->governor).rate);
+	control_batch_events(run->kernel, following->batching.is_on);
+	return governor_take_turn(run->governor, &turn);
 }

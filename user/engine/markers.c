@@ -1,31 +1,11 @@
 #include "engine/markers.h"
 
 #include "base/cleanup.h"
+#include "base/lookup.h"
 #include "binaries/identity.h"
 #include "kernel/tables.h"
 #include "symbols/markers.h"
 #include "target/linked.h"
-
-static const struct region_spec ALL_MARKERS = {
-	.kind = REGION_MARKER, .text = "marker:*", .what = "marker:*", .begin = "*"};
-
-bool markers_are_requested(const struct request *request)
-{
-	ARRAY_EACH(spec, &request->regions)
-		if (spec->kind == REGION_MARKER)
-			return true;
-	return false;
-}
-
-struct request markers_imply(const struct request *request)
-{
-	struct request marked = *request;
-
-	marked.regions.items = (struct region_spec *)&ALL_MARKERS;
-	marked.regions.count = 1;
-	marked.implies_markers = true;
-	return marked;
-}
 
 static bool may_imply(const struct request *request)
 {
@@ -39,12 +19,10 @@ static bool has_markers(struct elf_file *file, void *context)
 	return markers_exist(file);
 }
 
-int markers_look_in_command(const struct request *request)
+bool markers_are_in_command(const struct request *request)
 {
 	return request->command && may_imply(request) &&
-			       linked_files_any(request->command[0], has_markers, nullptr)
-		       ? MARKERS_FOUND
-		       : 0;
+	       linked_files_any(request->command[0], has_markers, nullptr);
 }
 
 static bool is_new(struct lookup *seen, struct file_id id)
@@ -71,6 +49,7 @@ static bool is_marked(const struct mappings *mappings, const struct mapping *map
 struct search {
 	struct kernel *kernel;
 	struct lookup files;
+	bool has_found;
 };
 
 static int look_in_aggregate(void *context, const void *key, const void *value)
@@ -80,21 +59,21 @@ static int look_in_aggregate(void *context, const void *key, const void *value)
 	struct search *search = context;
 
 	(void)key;
-	if (identity_read_mappings(search->kernel, (pid_t)aggregate->pid, &mappings))
+	if (search->has_found ||
+	    identity_read_mappings(search->kernel, (pid_t)aggregate->pid, &mappings))
 		return VISIT_KEEP;
 	ARRAY_EACH(mapping, &mappings.files)
-		if (is_new(&search->files, mapping->id) && is_marked(&mappings, mapping))
-			return MARKERS_FOUND;
+		if (!search->has_found && is_new(&search->files, mapping->id))
+			search->has_found = is_marked(&mappings, mapping);
 	return VISIT_KEEP;
 }
 
-int markers_look_in_targets(struct run *run)
+bool markers_are_in_targets(const struct request *request, struct kernel *kernel)
 {
-	struct search search = {.kernel = run->kernel};
-	int status = 0;
+	struct search search = {.kernel = kernel};
 
-	if (may_imply(run->request) && !run->placement.shares_all)
-		status = table_scan(run->kernel, TABLE_AGGREGATES, look_in_aggregate, &search);
+	if (may_imply(request))
+		table_scan(kernel, TABLE_AGGREGATES, look_in_aggregate, &search);
 	lookup_free(&search.files);
-	return status;
+	return search.has_found;
 }

@@ -2,36 +2,20 @@
  * them. */
 #include "engine/run.h"
 
-#include "costs/light.h"
+#include "kernel/control.h"
 #include "kernel/stray_traps.h"
-
-static int lay_out_again(struct binaries *binaries, struct file_set *file_set)
-{
-	int status = 0;
-
-	ARRAY_EACH(file_plan, &file_set->plans) {
-		struct file *file = file_plan->file;
-
-		status = status ?: binaries_plan_file(binaries, file_set, file, file_plan);
-		if (!status && file->system_wide.file)
-			status = binaries_plan_file(binaries, file_set, file, &file->system_wide);
-	}
-	return status;
-}
+#include "kernel/uprobes.h"
 
 static int make_markers_trap(struct run *run)
 {
-	int status = 0;
+	int status;
 
 	if (run->binaries.markers_trap)
 		return 0;
-	run->binaries.markers_trap = true;
-	run->binaries.costs = light_trap_costs(run->binaries.costs.has_fast_nop);
-	ARRAY_EACH(file_set, &run->binaries.file_sets)
-		status = status ?: lay_out_again(&run->binaries, *file_set);
-	status = status ?: placement_apply(&run->placement);
-	scope_await_dropped(run->kernel);
-	kernel_control(run->kernel)->markers_trap = true;
+	status = binaries_make_markers_trap(&run->binaries)
+			 ?: placement_apply(run->placement, SYSTEM_WIDE_FIRST);
+	uprobes_await_detached(run->kernel);
+	control_make_markers_trap(run->kernel);
 	return status;
 }
 
@@ -46,8 +30,8 @@ int no_tsc_take_event(struct run *run, const struct ring_event *event)
 	status = make_markers_trap(run);
 	/* Without the probes, the markers are off. */
 	if (status) {
-		placement_close(&run->placement);
-		scope_await_dropped(run->kernel);
+		placement_detach(run->placement);
+		uprobes_await_detached(run->kernel);
 	}
 	if (stop == INTERRUPTED_UNTRACED)
 		ptrace_stop_release(tid, tid != run->command.launch.pid);

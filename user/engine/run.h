@@ -1,16 +1,20 @@
-/* The state of one engine_run, which the loop and its handlers share. */
+/*
+ * One run: its parts, and the state of the loop that joins them. The files below are the loop's
+ * steps. Each uses only those that are declared above it.
+ */
 #pragma once
 
+#include "budget/batching.h"
 #include "engine/collector.h"
 #include "engine/cpus.h"
 #include "engine/delivery.h"
 #include "profiler/profiler.h"
-#include "tracker/selection.h"
 #include "target/launch.h"
 #include "target/restarts.h"
+#include "tracker/selection.h"
 
 /* A signal that BPF has sent to make a traced thread stop. */
-struct hold_request {
+struct stop_request {
 	pid_t pid, tid;
 	int signal;
 };
@@ -18,7 +22,7 @@ struct hold_request {
 struct command {
 	struct inheritance inheritance;
 	struct launch launch;
-	ARRAY(struct hold_request) holds;
+	ARRAY(struct stop_request) stop_requests;
 	struct restarts restarts;
 	int signal;		 /* that has killed it, or 0 */
 	unsigned traced_threads; /* roughly, and not counting leaders */
@@ -27,29 +31,115 @@ struct command {
 	bool is_stopped;
 };
 
+/* What signals have asked for, until the loop has done it. */
+struct signal_requests {
+	bool suspend, has_forwarded_suspend, snapshot;
+	bool check_writers;
+};
+
+struct following {
+	struct batching batching;
+	uint64_t process_events; /* in this turn of the loop */
+	uint64_t turn_began_ns;	 /* the thread's CPU time */
+	size_t regions;		 /* when the turn began */
+	uint64_t skipped_threads, aggregates_ended_before;
+	uint32_t events_dropped;
+};
+
 struct run {
 	const struct request *request;
 	const struct sink *sink;
 	struct error *error;
 	struct features features;
+	struct event_set *events; /* the request's, less those that this host turns out to lack */
+
 	struct selection selection;
 	struct kernel *kernel;
 	struct cpus cpus;
 	struct binaries binaries;
-	struct placement placement;
-	struct governor governor;
+	struct attacher *attacher;
+	struct placement *placement;
+	struct governor *governor;
+	struct profiler *profiler; /* NULL without a profile */
 	struct collector collector;
-	struct profiler profiler;
 	struct delivery delivery;
+
 	struct command command;
+	struct following following;
+	struct signal_requests wanted;
 	int signal_fd;
 	uint64_t end_ns; /* when the measurement is to end */
+	uint32_t ticks;
 	bool is_measuring, has_warned;
-	bool is_last; /* a signal or the end of the targets rules out a further run */
-	bool wants_suspend, forwarded_suspend, wants_snapshot;
-	uint32_t events_dropped, ticks;
-	uint64_t process_events; /* in this turn of the loop */
+	bool is_last;	    /* a signal or the end of the targets rules out a further run */
+	bool found_markers; /* in a run with no regions, which is to start again with them */
 };
+
+static inline bool follows_files(const struct run *run)
+{
+	return run->request->regions.count || run->profiler;
+}
+
+/* checks.c: whether the targets and the regions match anything. */
+
+/* Fails on a region that is refused, or unmatched if nothing more `may_come`; else says so. */
+int check_regions(struct run *run, pid_t pid, bool may_come);
+
+/* For running targets, once all have been scanned. */
+int check_targets(struct run *run);
+
+/* Fails if no process, or one of the regions, has ever matched. */
+int check_at_end(struct run *run);
+
+/* For --dry-run, which ends there. */
+int show_sites(struct run *run);
+
+/* command.c: the launched command. */
+
+int command_start(struct run *run);
+
+/* The first time, looks the regions up in the command, and cancels it if they are of no use. */
+int command_check(struct run *run, const struct process *process);
+
+/* Traces again the processes whose children would now be missed. */
+void command_trace_again(struct run *run);
+
+/* Ends a command that is stopped before its first instruction. */
+void command_cancel(struct run *run);
+
+/* no_tsc.c: light markers in a thread that may not read the time-stamp counter. */
+
+int no_tsc_take_event(struct run *run, const struct ring_event *event);
+
+/* Call it between adopting threads and probing them. */
+int no_tsc_check_adopted(struct run *run);
+
+/* follow.c: keeps up with the target processes. */
+
+/* Adopts the processes that are selected, and adds those that are new. */
+int follow_adopt(struct run *run);
+
+/* Takes in all ring buffer events. */
+int follow_events(struct run *run);
+
+/* Probes the processes that have changed, and that will not stop for it. */
+int follow_changes(struct run *run, bool is_tick);
+
+/* Probes a process that has just been scanned. */
+int follow_probe(struct run *run, struct process *process, bool was_stopped);
+
+/* Charges the budget for the loop's CPU time since the last turn. That may turn batching on. */
+int follow_end_turn(struct run *run);
+
+/* start.c */
+
+/* Probes the running targets, unless a region is of no use or this is a dry run. */
+int start_running_targets(struct run *run);
+
+/* stops.c */
+
+/* Handles the stops and the end of the command and all that is traced. */
+int stops_handle(struct run *run);
 
 /* signals.c */
 
@@ -62,49 +152,11 @@ int signals_handle(struct run *run);
 /* Whether a signal that would end a run has come since the last one ended. */
 bool signals_interrupt(void);
 
-/* follow.c: keeps up with the target processes. */
+/* parts.c */
 
-/* Adopts the processes that are selected, and marks those that are new. */
-int follow_adopt(struct run *run);
+/* Opens every part, in the order in which they need each other. */
+int parts_open(struct run *run);
 
-/* Takes in all events. Cheap, but for an alarm or a drain. */
-int follow_events(struct run *run);
-
-/* Probes the processes that have changed and that no hold will stop. */
-int follow_changes(struct run *run, bool at_tick);
-
-/* Probes a process that has just been looked at. */
-int follow_probe(struct run *run, struct process *process, bool was_stopped);
-
-/* Probes the running targets, unless a region is of no use or this is a dry run. */
-int follow_start(struct run *run);
-
-/* Fails if no process, or one of the regions, has ever matched. */
-int follow_finish(struct run *run);
-
-/* Fails on a region that is refused, or unmatched if nothing more `may_come`; else says so. */
-int follow_check_regions(struct run *run, pid_t pid, bool may_come);
-int follow_show_sites(struct run *run);
-
-/* no_tsc.c: light markers in a thread that may not read the time-stamp counter. */
-
-int no_tsc_take_event(struct run *run, const struct ring_event *event);
-
-/* Call it between adopting threads and probing them. */
-int no_tsc_check_adopted(struct run *run);
-
-/* command.c: the launched command. */
-
-int command_start(struct run *run);
-
-/* The first time, looks the regions up in the command, and cancels it if they are of no use. */
-int command_check(struct run *run, const struct process *process);
-
-/* Handles the stops and the end of the command and all that is traced. */
-int command_follow(struct run *run);
-
-/* Traces again the processes whose children would now be missed. */
-void command_hold_again(struct run *run);
-
-/* Ends a command that is held before its first instruction. */
-void command_cancel(struct run *run);
+/* Ends all measuring. With `waits`, returns only when the probes are out. */
+void parts_stop(struct run *run, bool waits);
+void parts_close(struct run *run);

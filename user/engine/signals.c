@@ -48,15 +48,15 @@ static void take_signal(struct run *run, const struct signalfd_siginfo *signal)
 	bool forwards =
 		command && signal->ssi_code != SI_KERNEL && (pid_t)signal->ssi_pid != command;
 
-	run->binaries.has_writer |= number == SIGURG;
+	run->wanted.check_writers |= number == SIGURG;
 	if (number == SIGCHLD || number == SIGURG)
 		return;
 	if (forwards)
 		kill(command, number);
-	run->wants_snapshot |= number == SIGUSR1;
+	run->wanted.snapshot |= number == SIGUSR1;
 	if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) {
-		run->wants_suspend = true;
-		run->forwarded_suspend = forwards;
+		run->wanted.suspend = true;
+		run->wanted.has_forwarded_suspend = forwards;
 	} else if (number != SIGUSR1 && number != SIGUSR2) {
 		run->is_last = true;
 		if (forwards || !command)
@@ -70,14 +70,16 @@ static int suspend_if_due(struct run *run)
 {
 	int status;
 
-	if (!run->wants_suspend || (run->request->command && !run->command.is_stopped))
+	if (!run->wanted.suspend || (run->request->command && !run->command.is_stopped))
 		return 0;
-	status = run->is_measuring ? governor_suspend(&run->governor) : 0;
+	status = run->is_measuring ? governor_suspend(run->governor) : 0;
 	raise(SIGSTOP);
-	if (run->forwarded_suspend)
+	if (run->wanted.has_forwarded_suspend)
 		kill(run->command.launch.pid, SIGCONT);
-	run->wants_suspend = run->command.is_stopped = false;
-	return status ?: run->is_measuring ? governor_step(&run->governor) : 0;
+	run->wanted.suspend = run->command.is_stopped = false;
+	if (run->is_measuring)
+		governor_resume(run->governor);
+	return status;
 }
 
 int signals_handle(struct run *run)
@@ -86,7 +88,7 @@ int signals_handle(struct run *run)
 
 	while (read(run->signal_fd, &signal, sizeof(signal)) > 0)
 		take_signal(run, &signal);
-	return command_follow(run) ?: suspend_if_due(run);
+	return stops_handle(run) ?: suspend_if_due(run);
 }
 
 bool signals_interrupt(void)

@@ -180,7 +180,7 @@ static int resolve(const struct spelling_request *request, struct event *event)
 		int code = encode(request, i, event);
 
 		event->meaning = i % 2 ? MEANING_MISSES : MEANING_ACCESSES;
-		event->subject = roles[i].level;
+		event->resource = roles[i].level;
 		return code;
 	}
 	return -ENOENT;

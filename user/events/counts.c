@@ -63,24 +63,28 @@ static struct count count_terms(const struct event_set *set, const struct event 
 						      : 1};
 }
 
-void event_set_counts(const struct event_set *set, const uint64_t slots[SLOT_LIMIT],
-		      const struct probe_rates *rates, struct count *counts)
+static struct count count_event(struct counting counting, const struct event *event,
+				const uint64_t *slots)
 {
-	const struct slot_layout *layout = &set->layout;
+	const struct slot_layout *layout = &counting.events->layout;
 
-	for (size_t i = 0; i < set->events.count; i++) {
-		const struct event *event = &set->events.items[i];
+	if (!event_available(event) || event_needs(event, counting.missing))
+		return unknown;
+	if (event->term_count)
+		return count_terms(counting.events, event, slots, counting.rates);
+	return (struct count){.value = excess(sum_sources(layout, slots, event->added),
+					      sum_sources(layout, slots, event->subtracted)),
+			      .share = 1};
+}
 
-		if (!event_available(event))
-			*counts++ = unknown;
-		else if (event->term_count)
-			*counts++ = count_terms(set, event, slots, rates);
-		else
-			*counts++ = (struct count){
-				.value = excess(sum_sources(layout, slots, event->added),
-						sum_sources(layout, slots, event->subtracted)),
-				.share = 1};
-	}
+struct count *event_counts(struct counting counting, const void *slots)
+{
+	const struct event_set *set = counting.events;
+	struct count *counts = calloc(set->events.count, sizeof(*counts));
+
+	for (size_t i = 0; counts && i < set->events.count; i++)
+		counts[i] = count_event(counting, &set->events.items[i], slots);
+	return counts;
 }
 
 uint64_t event_set_instructions(const struct event_set *set, const uint64_t slots[SLOT_LIMIT])

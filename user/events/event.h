@@ -3,21 +3,21 @@
 
 #include "events/events.h"
 #include "events/pmu.h"
+#include "events/sources.h"
 
 enum {
 	EVENT_LIMIT = 64,
 	EVENT_NAME_LIMIT = 256,
 	TERM_LIMIT = 3,
+	SAMPLE_FREQUENCY = 997, /* a prime, so as not to keep step with the target's timers */
 };
-
-#define SOURCE_BIT(source) (1U << (source))
 
 /* An event is a sum of the kernel's totals or a sum of perf counters, never of both. */
 struct event {
 	char name[EVENT_NAME_LIMIT];
 	char counted[256]; /* empty if the name says it all */
 	char reason[256];  /* empty if it is available */
-	const char *subject;
+	const char *resource;
 	enum unit unit;
 	enum meaning meaning;
 	bool asked;
@@ -36,7 +36,7 @@ struct event_set {
 	struct pmu_host host;
 	ARRAY(struct event) events;
 	struct slot_layout layout;
-	unsigned frequency; /* if the counters are sampled */
+	unsigned frequency; /* of the counters' interrupts, with light markers; else 0 */
 	/* A group is a run of counters; its leader is the one that has a `running` slot. */
 	struct counter counters[COUNTER_LIMIT];
 };
@@ -45,6 +45,11 @@ static inline bool event_available(const struct event *event)
 {
 	return !event->reason[0];
 }
+
+bool event_needs(const struct event *event, struct totals_mask totals);
+
+/* Adds a counter to the event's sum and returns it. */
+struct counter *event_add_term(struct event *event, bool core);
 
 /* Makes the event unavailable. The first reason stays. */
 void event_refuse(struct event *event, const char *format, ...)

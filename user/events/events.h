@@ -27,17 +27,27 @@ void event_set_free(struct event_set *set);
 
 const struct slot_layout *event_set_layout(const struct event_set *set);
 
-/* Makes every event that needs `source` unavailable. The layout stays. `reason` is copied. */
-int event_set_drop_source(struct event_set *set, enum source source, const char *reason);
+/* NULL without memory. */
+struct event_set *event_set_copy(const struct event_set *set);
 
-/* As above, for every event that needs the layout's counter `counter`. */
-int event_set_drop_counter(struct event_set *set, unsigned counter, const char *reason);
+/* Some of a thread's totals: a bit for each enum source, and for each of the layout's counters. */
+struct totals_mask {
+	unsigned sources, counters;
+};
+
+#define SOURCE_BIT(source) (1U << (source))
+
+/* Makes every event that needs one of these unavailable. The layout stays. `reason` is copied. */
+void event_set_drop(struct event_set *set, struct totals_mask missing, const char *reason);
+
+/* The totals that are missing while the budget has dropped this group. */
+struct totals_mask event_set_needing_hooks(const struct event_set *set, enum hook_group group);
 
 /*
- * Makes the counters interrupt this often each second. Their slots are then sums of periods, so
- * their figures are estimates, with a share of 0. Events that cannot be sampled get `reason`.
+ * Light markers read no counters, so those interrupt instead: their slots are sums of periods, and
+ * their figures are estimates, with a share of 0. What they cannot count becomes unavailable.
  */
-void event_set_sample_counters(struct event_set *set, unsigned frequency, const char *reason);
+void event_set_use_light_markers(struct event_set *set);
 
 /* Fills snapshot->events. */
 int event_set_describe(const struct event_set *set, struct snapshot *snapshot);
@@ -47,13 +57,20 @@ struct probe_rates {
 	double per_ns[SLOT_LIMIT];
 };
 
+struct counting {
+	const struct event_set *events;
+	const struct probe_rates *rates; /* optional */
+	struct totals_mask missing;
+};
+
 /*
- * Turns a difference of readings into a count for each event. The probes' cost (SLOT_PROBE) is
- * taken out of times and of counters that count kernel mode, never below zero. A multiplexed
- * counter is scaled; one that never counted is unknown, as is an unavailable event.
+ * Turns a difference of readings into a malloc'd count for each event; NULL without memory. The
+ * probes' cost (SLOT_PROBE) is taken out of times and of counters that count kernel mode, never
+ * below zero. A multiplexed counter is scaled. One that never counted is unknown, as is an event
+ * that is unavailable or needs a missing total.
  */
-void event_set_counts(const struct event_set *set, const uint64_t slots[SLOT_LIMIT],
-		      const struct probe_rates *rates, struct count *counts);
+struct count *event_counts(struct counting counting,
+			   const void *slots); /* SLOT_LIMIT of 64 bits each */
 
 /* User-mode instructions, if the set has them and they counted all the time; or COUNT_UNKNOWN. */
 uint64_t event_set_instructions(const struct event_set *set, const uint64_t slots[SLOT_LIMIT]);

@@ -13,7 +13,7 @@ static const struct generic {
 	uint32_t type;
 	uint32_t config;
 	enum meaning meaning;
-	const char *subject, *description;
+	const char *resource, *description;
 } generics[] = {
 	/* clang-format off */
 	{"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), MEANING_CYCLES, nullptr,
@@ -49,12 +49,12 @@ enum {
 	PREFETCHES = 1 << PERF_COUNT_HW_CACHE_OP_PREFETCH,
 };
 
-/* Each subject is its own, since these events are not the ones behind the `cache` set. */
+/* Each resource is its own, since these events are not the ones behind the `cache` set. */
 #define CACHE(name, operations, title)                                                             \
 	{name, title, {name "-load", name "-store", name "-prefetch"}, operations}
 
 static const struct cache {
-	const char *name, *title, *subjects[PERF_COUNT_HW_CACHE_OP_MAX];
+	const char *name, *title, *resources[PERF_COUNT_HW_CACHE_OP_MAX];
 	unsigned operations;
 } caches[] = {
 	[PERF_COUNT_HW_CACHE_L1D] =
@@ -84,14 +84,14 @@ static bool cell_at(unsigned index, struct cell *cell)
 	unsigned miss = index % 2, operation = index / 2 % LENGTH(plurals);
 	unsigned id = index / 2 / LENGTH(plurals);
 	const struct cache *cache = &caches[id];
-	const char *subject = cache->subjects[operation], *plural = plurals[operation];
+	const char *resource = cache->resources[operation], *plural = plurals[operation];
 
 	if (miss) {
-		snprintf(cell->name, sizeof(cell->name), "%s-misses", subject);
+		snprintf(cell->name, sizeof(cell->name), "%s-misses", resource);
 		snprintf(cell->alias, sizeof(cell->alias), "%s-%s-misses", cache->name, plural);
 	} else {
 		snprintf(cell->name, sizeof(cell->name), "%s-%s", cache->name, plural);
-		snprintf(cell->alias, sizeof(cell->alias), "%s", subject);
+		snprintf(cell->alias, sizeof(cell->alias), "%s", resource);
 	}
 	snprintf(cell->description, sizeof(cell->description), "%s: %s%s", cache->title, plural,
 		 miss ? " that missed" : "");
@@ -101,7 +101,7 @@ static bool cell_at(unsigned index, struct cell *cell)
 		.type = PERF_TYPE_HW_CACHE,
 		.config = id | operation << 8 | miss << 16,
 		.meaning = miss ? MEANING_MISSES : MEANING_ACCESSES,
-		.subject = subject,
+		.resource = resource,
 		.description = cell->description,
 	};
 	return cache->operations & 1U << operation;
@@ -166,9 +166,9 @@ static int resolve(const struct spelling_request *request, struct event *event)
 			continue;
 		event_add_generic(request->host, generic->type, generic->config, event);
 		event->meaning = generic->meaning;
-		event->subject = generic->subject;
+		event->resource = generic->resource;
 		/* The one pair whose level differs from CPU to CPU. */
-		if (generic->subject && !strcmp(generic->subject, "cache"))
+		if (generic->resource && !strcmp(generic->resource, "cache"))
 			snprintf(event->counted, sizeof(event->counted), "%s",
 				 generic->description);
 		return 0;

@@ -96,8 +96,8 @@ static bool form_ratio(const struct event *a, const struct event *b)
 {
 	if (a->meaning == MEANING_OTHER || b->meaning == MEANING_OTHER || a->meaning == b->meaning)
 		return false;
-	return a->subject && b->subject ? !strcmp(a->subject, b->subject)
-					: a->subject == b->subject;
+	return a->resource && b->resource ? !strcmp(a->resource, b->resource)
+					  : a->resource == b->resource;
 }
 
 static bool pack(struct packing *packing, const struct event *events, size_t count)

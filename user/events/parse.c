@@ -10,16 +10,6 @@ static const char default_events[] =
 	"voluntary-switches,involuntary-switches,read-bytes,write-bytes,"
 	"cycles,instructions,cache-misses";
 
-const struct named_set named_sets[] = {
-	{"time", "wall-time,cpu-time,off-cpu-time,runqueue-time,tsc"},
-	{"faults", "minor-faults,major-faults,page-faults,page-faults:u,page-faults:k,fault-time"},
-	{"sched", "voluntary-switches,involuntary-switches,context-switches,cpu-migrations"},
-	{"io", "read-bytes,write-bytes"},
-	{"cpu", "cycles,instructions,cache-misses,branches,branch-misses"},
-	{"cache", "L1D-accesses,L1D-misses,L2-accesses,L2-misses,L3-accesses,L3-misses"},
-	{nullptr, nullptr},
-};
-
 static int add_event(struct event_set *set, const char *name, bool asked, struct error *error)
 {
 	ARRAY_EACH(event, &set->events) {
@@ -116,7 +106,7 @@ static void keep_ratios_of_one_mode(struct event_set *set)
 		if (chosen && event->term_count &&
 		    event->terms[0].counter.mode != chosen->terms[0].counter.mode) {
 			event->meaning = MEANING_OTHER;
-			event->subject = nullptr;
+			event->resource = nullptr;
 		}
 	}
 }

@@ -48,17 +48,17 @@ static const struct preset {
 /* A cache preset pairs by its own name: its formula may be the accesses of the level below. */
 static void name_ratio(const char *name, struct event *event)
 {
-	static const char *const subjects[] = {"PAPI_L1_DC", "PAPI_L1_IC", "PAPI_L1_TC",
-					       "PAPI_L2_DC", "PAPI_L2_TC", "PAPI_L3_DC",
-					       "PAPI_L3_TC"};
+	static const char *const resources[] = {"PAPI_L1_DC", "PAPI_L1_IC", "PAPI_L1_TC",
+						"PAPI_L2_DC", "PAPI_L2_TC", "PAPI_L3_DC",
+						"PAPI_L3_TC"};
 
-	for (size_t i = 0; i < LENGTH(subjects); i++) {
-		size_t length = strlen(subjects[i]);
+	for (size_t i = 0; i < LENGTH(resources); i++) {
+		size_t length = strlen(resources[i]);
 
-		if (strncmp(name, subjects[i], length) != 0 || name[length] == 'H')
+		if (strncmp(name, resources[i], length) != 0 || name[length] == 'H')
 			continue;
 		event->meaning = name[length] == 'A' ? MEANING_ACCESSES : MEANING_MISSES;
-		event->subject = subjects[i] + strlen("PAPI_");
+		event->resource = resources[i] + strlen("PAPI_");
 	}
 }
 

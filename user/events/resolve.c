@@ -14,13 +14,15 @@ const struct spelling *const spellings[] = {
 	&spelling_sysfs,  &spelling_libpfm,  nullptr,
 };
 
-struct counter *event_add_term(struct event *event, bool core)
-{
-	struct counter *counter = &event->terms[event->term_count++].counter;
-
-	counter->core = core;
-	return counter;
-}
+const struct named_set named_sets[] = {
+	{"time", "wall-time,cpu-time,off-cpu-time,runqueue-time,tsc"},
+	{"faults", "minor-faults,major-faults,page-faults,page-faults:u,page-faults:k,fault-time"},
+	{"sched", "voluntary-switches,involuntary-switches,context-switches,cpu-migrations"},
+	{"io", "read-bytes,write-bytes"},
+	{"cpu", "cycles,instructions,cache-misses,branches,branch-misses"},
+	{"cache", "L1D-accesses,L1D-misses,L2-accesses,L2-misses,L3-accesses,L3-misses"},
+	{nullptr, nullptr},
+};
 
 enum mode event_cut_modifiers(char *name)
 {
@@ -110,40 +112,6 @@ static int spell(const struct spelling_request *request, struct event *event)
 	return code;
 }
 
-int event_from_formula(const struct spelling_request *request, const char *formula,
-		       struct event *event)
-{
-	char words[EVENT_NAME_LIMIT], *rest = words;
-	struct spelling_request of_part = *request;
-	bool alone = !strchr(formula, ' '), negative = false;
-
-	snprintf(words, sizeof(words), "%s", formula);
-	snprintf(event->counted, sizeof(event->counted), "%s", formula);
-	while ((of_part.name = strsep(&rest, " "))) {
-		struct event part = {};
-		int code = spell(&of_part, &part);
-
-		if (code)
-			return code;
-		if (event->term_count + part.term_count > TERM_LIMIT)
-			event_refuse(event, "it takes too many counters on this CPU");
-		if (!event_available(&part))
-			event_refuse(event, "%s", part.reason);
-		for (unsigned i = 0; event_available(event) && i < part.term_count; i++) {
-			part.terms[i].negative ^= negative;
-			event->terms[event->term_count++] = part.terms[i];
-		}
-		if (alone) {
-			event->meaning = part.meaning;
-			event->subject = part.subject;
-			if (part.counted[0])
-				memcpy(event->counted, part.counted, sizeof(part.counted));
-		}
-		negative = rest && *strsep(&rest, " ") == '-';
-	}
-	return 0;
-}
-
 int event_resolve(const struct pmu_host *host, const char *name, struct event *event,
 		  struct error *error)
 {
@@ -153,7 +121,7 @@ int event_resolve(const struct pmu_host *host, const char *name, struct event *e
 	snprintf(event->name, sizeof(event->name), "%s", name);
 	memcpy(bare, event->name, sizeof(bare));
 
-	struct spelling_request request = {host, bare, event_cut_modifiers(bare), error};
+	struct spelling_request request = {host, bare, event_cut_modifiers(bare), error, spell};
 	int code = spell(&request, event);
 
 	if (!code)

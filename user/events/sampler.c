@@ -8,63 +8,48 @@
 #include <sys/syscall.h>
 
 enum {
-	DEFAULT_FREQUENCY = 997, /* a prime, so as not to keep step with the target's timers */
 	CLOCK_PERIOD_LEAST_NS = 10000
-};
-
-#define FAULTS(...) {.kind = SAMPLER_FAULTS, .totals = "minor-faults,major-faults", __VA_ARGS__}
-#define CLOCK                                                                                      \
-	{                                                                                          \
-		.kind = SAMPLER_COUNTER, .unit = UNIT_NS, .totals = "cpu-time", .counter.on = {    \
-			{true, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}}                      \
-		}                                                                                  \
-	}
-
-static const struct {
-	const char *name;
-	struct {
-		enum sampler_kind kind;
-		enum unit unit;
-		const char *totals;
-		bool minor, major;
-		struct counter counter;
-	} is;
-} KNOWN[] = {
-	{"page-faults", FAULTS(.minor = true, .major = true)},
-	{"faults", FAULTS(.minor = true, .major = true)},
-	{"minor-faults", FAULTS(.minor = true)},
-	{"major-faults", FAULTS(.major = true)},
-	{"off-cpu-time", {.kind = SAMPLER_WAITS, .unit = UNIT_NS, .totals = "off-cpu-time"}},
-	{"cpu-clock", CLOCK},
-	{"cpu-time", CLOCK},
-	{"task-clock", CLOCK},
 };
 
 static const char CHOICES[] =
 	"\n  profile takes page-faults, minor-faults, major-faults, off-cpu-time, cpu-clock,"
 	"\n  or one hardware event";
 
-static bool find_known(struct sampler *sampler)
+/* One of the totals that need no perf counter, if its source can be sampled. */
+static bool find_total(struct sampler *sampler)
 {
+	const struct source_info *source;
 	char bare[EVENT_NAME_LIMIT];
+	struct event event = {};
 	enum mode mode;
 
 	snprintf(bare, sizeof(bare), "%s", sampler->name);
 	mode = event_cut_modifiers(bare);
-	for (size_t i = 0; i < LENGTH(KNOWN); i++) {
-		if (strcasecmp(bare, KNOWN[i].name) != 0 ||
-		    (mode && KNOWN[i].is.kind == SAMPLER_WAITS))
-			continue;
-		sampler->kind = KNOWN[i].is.kind;
-		sampler->unit = KNOWN[i].is.unit;
-		sampler->totals = KNOWN[i].is.totals;
-		sampler->minor = KNOWN[i].is.minor;
-		sampler->major = KNOWN[i].is.major;
-		sampler->counter = KNOWN[i].is.counter;
-		sampler->counter.mode = mode ?: MODE_ALL;
-		return true;
+	/* For `stat`, "faults" is a set. */
+	if (spelling_totals.resolve(&(struct spelling_request){.name = strcasecmp(bare, "faults")
+									       ? bare
+									       : "page-faults"},
+				    &event))
+		return false;
+	source = &SOURCES[__builtin_ctz(event.added)];
+	if (event.subtracted & SOURCE_BIT(SOURCE_OFF_CPU)) {
+		sampler->totals = "cpu-time";
+		sampler->counter.on[0] =
+			(struct encoding){true, PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
+	} else if (source->sampler == SAMPLER_FAULTS) {
+		sampler->totals = "minor-faults,major-faults";
+		sampler->minor = event.added != SOURCE_BIT(SOURCE_MAJOR_FAULTS);
+		sampler->major = event.added != SOURCE_BIT(SOURCE_MINOR_FAULTS);
+	} else if (source->sampler && !mode) {
+		sampler->totals = "off-cpu-time";
+	} else {
+		return false;
 	}
-	return false;
+	sampler->kind = source->sampler ?: SAMPLER_COUNTER;
+	sampler->sample_ns = source->sample_ns ?: INTERRUPT_NS;
+	sampler->unit = event.unit;
+	sampler->counter.mode = mode ?: MODE_ALL;
+	return true;
 }
 
 static int find_counter(struct sampler *sampler, struct error *error)
@@ -90,6 +75,7 @@ static int find_counter(struct sampler *sampler, struct error *error)
 		status = error_set(error, -EINVAL, "cannot sample %s: it is not one counter%s",
 				   sampler->name, CHOICES);
 	sampler->kind = SAMPLER_COUNTER;
+	sampler->sample_ns = INTERRUPT_NS;
 	sampler->totals = sampler->name;
 	sampler->counter = event->terms[0].counter;
 	sampler->host = set->host;
@@ -132,14 +118,14 @@ static int check_rate(struct sampler *sampler, struct error *error)
 				 " here, by kernel.perf_event_max_sample_rate",
 				 highest);
 	if (!sampler->period && !sampler->frequency)
-		sampler->frequency = highest < DEFAULT_FREQUENCY ? highest : DEFAULT_FREQUENCY;
+		sampler->frequency = highest < SAMPLE_FREQUENCY ? highest : SAMPLE_FREQUENCY;
 	return 0;
 }
 
 int sampler_parse(const char *name, struct sampler *sampler, struct error *error)
 {
 	sampler->name = name;
-	return (find_known(sampler) ? 0 : find_counter(sampler, error))
+	return (find_total(sampler) ? 0 : find_counter(sampler, error))
 		       ?: check_rate(sampler, error);
 }
 

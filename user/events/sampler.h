@@ -3,13 +3,8 @@
 
 #include "base/error.h"
 #include "events/pmu.h"
+#include "events/sources.h"
 #include "model/snapshot.h"
-
-enum sampler_kind {
-	SAMPLER_FAULTS,
-	SAMPLER_WAITS,
-	SAMPLER_COUNTER
-};
 
 struct sampler {
 	/* The caller may set one of these before sampler_parse. */
@@ -18,6 +13,7 @@ struct sampler {
 	const char *name;
 	enum sampler_kind kind;
 	enum unit unit;
+	unsigned sample_ns;	/* see struct source_info */
 	const char *totals;	/* a list for -e */
 	bool minor, major;	/* which faults count */
 	struct counter counter; /* for faults, only its mode */

@@ -1,6 +1,8 @@
 /* A parsed set of events: what it holds, and what it turns out to lack. */
 #include "events/event.h"
 
+#include "base/cleanup.h"
+
 #include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -29,29 +31,98 @@ const struct slot_layout *event_set_layout(const struct event_set *set)
 	return &set->layout;
 }
 
-int event_set_drop_source(struct event_set *set, enum source source, const char *reason)
+struct counter *event_add_term(struct event *event, bool core)
+{
+	struct counter *counter = &event->terms[event->term_count++].counter;
+
+	counter->core = core;
+	return counter;
+}
+
+struct event_set *event_set_copy(const struct event_set *set)
+{
+	struct event_set *copy = malloc(sizeof(*copy));
+	int status = 0;
+
+	if (!copy)
+		return nullptr;
+	*copy = *set;
+	copy->events = (typeof(copy->events)){};
+	ARRAY_EACH(event, &set->events)
+		status = status ?: ARRAY_ADD(&copy->events, *event);
+	if (!status)
+		return copy;
+	event_set_free(copy);
+	return nullptr;
+}
+
+static unsigned counters_of(const struct event *event)
+{
+	unsigned counters = 0;
+
+	for (unsigned i = 0; i < event->term_count; i++)
+		counters |= 1U << event->terms[i].index;
+	return counters;
+}
+
+bool event_needs(const struct event *event, struct totals_mask totals)
+{
+	return ((event->added | event->subtracted) & totals.sources) ||
+	       (counters_of(event) & totals.counters);
+}
+
+void event_set_drop(struct event_set *set, struct totals_mask missing, const char *reason)
 {
 	ARRAY_EACH(event, &set->events)
-		if ((event->added | event->subtracted) & SOURCE_BIT(source))
+		if (event_needs(event, missing))
 			event_refuse(event, "%s", reason);
-	return 0;
 }
 
-int event_set_drop_counter(struct event_set *set, unsigned counter, const char *reason)
+/* A group counts only while its leader does, so a leader stays with any member that does. */
+static unsigned unasked_counters(const struct event_set *set)
 {
+	unsigned unasked = 0, asked = 0;
+	bool has_asked_member = false;
+
 	ARRAY_EACH(event, &set->events)
-		for (unsigned i = 0; i < event->term_count; i++)
-			if (event->terms[i].index == counter)
-				event_refuse(event, "%s", reason);
-	return 0;
+		if (event_available(event))
+			*(event->asked ? &asked : &unasked) |= counters_of(event);
+	for (unsigned i = set->layout.counter_count; i--;) {
+		has_asked_member |= asked >> i & 1;
+		if (set->layout.counters[i].running != SLOT_NONE)
+			asked |= (unsigned)TAKE_OR(has_asked_member, false) << i;
+	}
+	return unasked & ~asked;
 }
 
-void event_set_sample_counters(struct event_set *set, unsigned frequency, const char *reason)
+struct totals_mask event_set_needing_hooks(const struct event_set *set, enum hook_group group)
 {
-	set->frequency = frequency;
+	bool has_light_markers = set->frequency;
+	struct totals_mask totals = {};
+
+	for (enum source source = 0; source < SOURCE_COUNT; source++)
+		if (SOURCES[source].hook == group ||
+		    (has_light_markers && SOURCES[source].light_hook == group))
+			totals.sources |= SOURCE_BIT(source);
+	if (group == HOOKS_SWITCH)
+		totals.counters = (1U << set->layout.counter_count) - 1;
+	else if (group == HOOKS_COUNTERS && !has_light_markers)
+		totals.counters = unasked_counters(set);
+	return totals;
+}
+
+void event_set_use_light_markers(struct event_set *set)
+{
+	struct totals_mask missing = {};
+
+	set->frequency = SAMPLE_FREQUENCY;
+	for (enum source source = 0; source < SOURCE_COUNT; source++)
+		if (SOURCES[source].needs_exact_markers)
+			missing.sources |= SOURCE_BIT(source);
 	for (unsigned i = 0; i < set->layout.counter_count; i++)
 		if (!set->counters[i].core && set->counters[i].on[0].type != PERF_TYPE_SOFTWARE)
-			event_set_drop_counter(set, i, reason);
+			missing.counters |= 1U << i;
+	event_set_drop(set, missing, "light markers cannot tell whose it is; use --markers exact");
 }
 
 /* Leaves NULL for a text that is absent or empty. */
@@ -59,11 +130,6 @@ static bool copy_text(char **copy, const char *text)
 {
 	return !text || !*text || (*copy = strdup(text));
 }
-
-static constexpr unsigned FAULT_SOURCES =
-	SOURCE_BIT(SOURCE_MINOR_FAULTS) | SOURCE_BIT(SOURCE_MAJOR_FAULTS) |
-	SOURCE_BIT(SOURCE_USER_TRAPS) | SOURCE_BIT(SOURCE_KERNEL_TRAPS) |
-	SOURCE_BIT(SOURCE_FAULT_TIME);
 
 int event_set_describe(const struct event_set *set, struct snapshot *snapshot)
 {
@@ -75,10 +141,11 @@ int event_set_describe(const struct event_set *set, struct snapshot *snapshot)
 			return -ENOMEM;
 		info->unit = event->unit;
 		info->meaning = event->meaning;
-		info->is_page_fault = event->added & FAULT_SOURCES;
+		info->is_page_fault =
+			event->added && SOURCES[__builtin_ctz(event->added)].is_page_fault;
 		info->asked = event->asked;
 		if (!copy_text(&info->name, event->name) ||
-		    !copy_text(&info->resource, event->subject) ||
+		    !copy_text(&info->resource, event->resource) ||
 		    !copy_text(&info->counted, event_available(event) ? event->counted : nullptr) ||
 		    !copy_text(&info->reason, event->reason))
 			return -ENOMEM;

@@ -15,6 +15,7 @@ struct spelling_request {
 	const char *name; /* without its modifiers */
 	enum mode mode;	  /* what the modifiers said */
 	struct error *error;
+	int (*resolve_part)(const struct spelling_request *request, struct event *event);
 };
 
 struct spelling {
@@ -47,9 +48,6 @@ void event_add_generic(const struct pmu_host *host, uint32_t type, uint64_t conf
 
 /* Whether a name is a raw code such as r01c2. */
 bool event_raw_code(const char *name, uint64_t *code);
-
-/* Adds a counter to the event's sum and returns it. */
-struct counter *event_add_term(struct event *event, bool core);
 
 struct named_set {
 	const char *name, *members;

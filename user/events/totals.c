@@ -1,6 +1,9 @@
 /* The events that need no perf counter: totals that the kernel or the BPF programs keep. */
 #include "events/spelling.h"
 
+#include "base/cleanup.h"
+
+#include <fcntl.h>
 #include <strings.h>
 
 #define OF(source) SOURCE_BIT(SOURCE_##source)
@@ -52,6 +55,16 @@ static bool is_called(const struct total *total, const char *name)
 	return !strcasecmp(name, total->name);
 }
 
+/* Without /proc nothing tells, and a kernel that lacks a source is rare. */
+static void check_kernel_keeps(struct event *event)
+{
+	const struct source_info *source = &SOURCES[__builtin_ctz(event->added)];
+	AUTO_CLOSE int self = source->proc_file ? open("/proc/self", O_PATH | O_CLOEXEC) : -1;
+
+	if (self >= 0 && faccessat(self, source->proc_file, F_OK, 0) && errno == ENOENT)
+		event_refuse(event, "this kernel was built without %s", source->kernel_option);
+}
+
 static int resolve(const struct spelling_request *request, struct event *event)
 {
 	for (const struct total *total = totals; total < totals + LENGTH(totals); total++) {
@@ -60,6 +73,7 @@ static int resolve(const struct spelling_request *request, struct event *event)
 		event->unit = total->unit;
 		event->added = total->added;
 		event->subtracted = total->subtracted;
+		check_kernel_keeps(event);
 		if (request->mode == MODE_DEFAULT || request->mode == MODE_ALL)
 			return 0;
 		if (total->added != TRAPS)

@@ -1,460 +1,281 @@
-#include "governor/governor.h"
+/* The governor's thread, and what the loop's thread asks of it. */
+#include "governor/internal.h"
 
-#include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/numbers.h"
-#include "costs/light.h"
-#include "kernel/counts.h"
+#include "base/lock.h"
+#include "base/thread.h"
+#include "budget/breakpoints.h"
 #include "kernel/uprobes.h"
 
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/param.h>
 
-static constexpr uint64_t CPUS_SPAN_NS = 250 * NS_PER_MS;
-/* A share of what the hooks that must stay cost. */
-static constexpr double WORTH_DROPPING = 0.25;
-/* New threads are followed again when that would take less than this share of the budget. */
-static constexpr double FOR_THREADS = 0.4;
+enum {
+	STACK_SIZE = 1 << 18
+};
 
-static bool is_on(const struct governor *governor)
+static double rate_of(const struct governor *governor)
 {
-	return governor->request->budget > 0;
+	return governor->options.budget * governor->reading.cpus;
 }
 
-static int add_new_regions(struct governor *governor)
+static bool has_new_regions(const struct governor *governor)
 {
-	const struct binaries *binaries = governor->placement->binaries;
+	return governor->regions.count < attacher_region_count(governor->options.attacher);
+}
 
-	for (size_t i = governor->regions.count; i < binaries->regions.count; i++) {
-		bool is_attached = binaries->regions.items[i].is_attached;
+static bool is_step_due(const struct governor *governor)
+{
+	const volatile struct control *control = kernel_control(governor->options.kernel);
 
-		if (ARRAY_ADD(&governor->regions,
-			      (struct governed_region){.probing = is_attached ? PROBING_EXACT
-									: PROBING_WAITING}) ||
-		    !ARRAY_PUSH(&governor->counts) || budget_add_region(&governor->budget))
-			return -ENOMEM;
-		if (!is_attached)
-			kernel_gates(governor->kernel)[i].closed = true;
+	return governor->has_thread && !governor->is_suspended && !governor->failure &&
+	       (has_new_regions(governor) || control->spent_ns >= control->alarm_ns ||
+		clock_ns(CLOCK_MONOTONIC) >= governor->budget.wake_ns);
+}
+
+/* Probes that nothing governs must not stay. */
+static int fail_if(struct governor *governor, int status)
+{
+	if (status && !governor->failure) {
+		governor->failure = status;
+		steps_suspend(governor);
 	}
-	return governor_settle(governor);
+	return governor->failure;
 }
 
-static void read_counts(struct governor *governor)
+/* Does what is due, and gives the time of the next. False if the thread is to end. */
+static bool work_once(struct governor *governor, uint64_t *wake_ns)
 {
-	counts_of_regions(governor->kernel, governor->counts.items, governor->counts.count);
+	LOCKED(&governor->lock);
+	const struct governed_task *task = &governor->options.task;
+
+	*wake_ns = UINT64_MAX;
+	if (is_step_due(governor))
+		fail_if(governor, steps_take(governor));
+	if (task->step)
+		fail_if(governor, task->step(task->context, rate_of(governor), wake_ns));
+	if (!governor->is_suspended)
+		*wake_ns = MIN(*wake_ns, governor->budget.wake_ns);
+	pthread_cond_broadcast(&governor->stepped);
+	return !governor->is_ending && !governor->failure;
 }
 
-static uint64_t in_flight(const struct governor *governor, size_t index)
+static void *govern(void *context)
 {
-	const struct region_counts *counts = &governor->counts.items[index];
+	struct governor *governor = context;
+	struct pollfd sources[] = {
+		{.fd = kernel_alarm_fd(governor->options.kernel), .events = POLLIN},
+		{.fd = governor->wake_fd, .events = POLLIN},
+	};
 
-	return excess(counts->begun, counts->ended + governor->regions.items[index].cut);
-}
+	for (uint64_t wake_ns; work_once(governor, &wake_ns);) {
+		struct timespec pause = clock_until(wake_ns);
 
-static const struct budget_reading *take_reading(struct governor *governor)
-{
-	double hooks_ns[HOOK_GROUP_COUNT];
-
-	charges_of_hooks(&governor->charges, hooks_ns);
-	read_counts(governor);
-	for (size_t i = 0; i < governor->regions.count; i++) {
-		struct setup_charge *setup = &governor->charges.regions.items[i];
-		struct budget_region *region = &governor->budget.regions.items[i];
-
-		region->spent_ns =
-			(uint64_t)(COLD_FACTOR * (double)governor->counts.items[i].spent_ns +
-				   setup->paid_ns);
-		setup->was_hit = governor->counts.items[i].spent_ns;
-		region->setup_ns = (uint64_t)setup->potential_ns;
-		region->in_flight = in_flight(governor, i);
+		ppoll(sources, LENGTH(sources), &pause, nullptr);
+		if (sources[0].revents)
+			kernel_clear_alarm(governor->options.kernel);
+		if (sources[1].revents)
+			eventfd_read(governor->wake_fd, &(eventfd_t){});
 	}
-	governor->reading.now_ns = clock_ns(CLOCK_MONOTONIC);
-	governor->reading.tool_ns =
-		MAX(excess(clock_ns(CLOCK_PROCESS_CPUTIME_ID) + governor->stalls_ns,
-			   governor->excused_ns + governor->reading.follow_ns),
-		    governor->reading.tool_ns);
-	governor->reading.hooks_ns = 0;
-	for (int group = 0; group < HOOK_GROUP_COUNT; group++)
-		governor->reading.hooks_ns += (uint64_t)hooks_ns[group];
-	governor->reading.is_backed_up = uprobes_are_backed_up(governor->kernel);
-	return &governor->reading;
+	return nullptr;
 }
 
-/* Takes each region's calls since the last time. Returns their sum. */
-static double take_calls(struct governor *governor)
+static void wake_thread(const struct governor *governor)
 {
-	double all = 0;
-
-	read_counts(governor);
-	for (size_t i = 0; i < governor->regions.count; i++) {
-		const struct region_counts *now = &governor->counts.items[i];
-		struct governed_region *region = &governor->regions.items[i];
-
-		region->stretch.calls = (double)(now->begun - region->before.begun);
-		region->stretch.wall_ns = (double)(now->wall_ns - region->before.wall_ns);
-		region->stretch.faults = (double)(now->faults - region->before.faults);
-		region->before = *now;
-		all += region->stretch.calls;
-	}
-	return all;
+	if (governor->has_thread)
+		eventfd_write(governor->wake_fd, 1);
 }
 
-/* The work since the last time, and with it each region's calls. */
-static int measure_work(struct governor *governor, struct work *work)
+static int start_thread(struct governor *governor)
 {
-	const struct binaries *binaries = governor->placement->binaries;
-	int status = workload_flush(governor->placement);
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), span_ns = now_ns - governor->cpus_from_ns;
-	struct work_totals now = kernel_control(governor->kernel)->work;
-
-	*work = workload_between(binaries, &governor->totals, &now, take_calls(governor),
-				 governor->charges.setup_ns - governor->measured_setup_ns,
-				 now_ns - governor->measured_ns);
-	governor->measured_ns = now_ns;
-	governor->measured_setup_ns = governor->charges.setup_ns;
-	governor->cpus_used_ns += (double)(int64_t)(now.all_cpu_ns - governor->totals.all_cpu_ns);
-	governor->totals = now;
-	if (span_ns >= CPUS_SPAN_NS) {
-		governor->reading.cpus = MAX(governor->cpus_used_ns / (double)span_ns, 1);
-		governor->cpus_from_ns = now_ns;
-		governor->cpus_used_ns = 0;
-	}
-	return status;
-}
-
-int governor_end_stretch(struct governor *governor)
-{
-	struct work work;
+	const struct governor_options *options = &governor->options;
+	LOCKED(&governor->lock);
 	int status;
 
-	if (!is_on(governor))
-		return 0;
-	status = add_new_regions(governor) ?: measure_work(governor, &work);
-	if (status)
-		return status;
-	ARRAY_EACH(region, &governor->regions) {
-		region->stretch.work = work;
-		sampling_add(&region->sampling, region->probing, &region->stretch);
-		if (!region->sampling.was_hot)
-			region->exact_until_ns = governor->measured_ns;
-	}
-	return 0;
-}
-
-/*
- * While the kernel writes or removes a breakpoint, it holds the process's mmap lock, and each of
- * its threads may have to wait. The tool's CPU time stands for one of them; this charges the
- * others.
- */
-static int apply_and_charge_stalls(struct governor *governor)
-{
-	double threads =
-		governor->reading.cpus / (double)MAX(governor->placement->processes.count, 1);
-	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	int status = placement_apply(governor->placement);
-
-	/* Twice, since other threads remove the probes, in about the time that attaching takes. */
-	governor->stalls_ns += (uint64_t)(2 * MAX(threads - 1, 0) *
-					  (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns));
-	return status;
-}
-
-/* Puts in the sites of the regions that the budget wants in, or takes out the others. */
-static int move_probes(struct governor *governor, bool in)
-{
-	bool moved = false;
-
-	for (size_t i = 0; i < governor->regions.count; i++) {
-		struct region *region = &governor->placement->binaries->regions.items[i];
-
-		if (region->is_attached == in ||
-		    probing_is_attached(governor->budget.regions.items[i].probing) != in)
-			continue;
-		region->is_attached = in;
-		if (!in && !moved)
-			read_counts(governor);
-		moved = true;
-		if (!in) {
-			uint64_t cut = in_flight(governor, i);
-
-			kernel_gates(governor->kernel)[i].epoch++;
-			governor->regions.items[i].cut += cut;
-			governor->regions.items[i].sampling.cut_calls += (double)cut;
-		}
-	}
-	return moved ? apply_and_charge_stalls(governor) : 0;
-}
-
-/* Opens the gates of the regions that the budget wants seen, or closes the others. */
-static void set_gates(struct governor *governor, bool open)
-{
-	for (size_t i = 0; i < governor->regions.count; i++) {
-		enum probing probing = governor->budget.regions.items[i].probing;
-		volatile struct gate *gate = &kernel_gates(governor->kernel)[i];
-
-		if (probing_accepts(probing) != open ||
-		    governor->placement->binaries->regions.items[i].is_rejected)
-			continue;
-		if (open)
-			gate->is_sampled = probing == PROBING_WINDOW;
-		gate->closed = !open;
-	}
-}
-
-/* A window's work is measured at both ends with its gates open, so its calls match its work. */
-static int move_gates(struct governor *governor)
-{
-	volatile struct control *control = kernel_control(governor->kernel);
-	bool moved = false, is_dark = false;
-	int status = 0;
-
-	for (size_t i = 0; i < governor->regions.count; i++) {
-		enum probing wanted = governor->budget.regions.items[i].probing,
-			     was = governor->regions.items[i].probing;
-		const struct region *region = &governor->placement->binaries->regions.items[i];
-
-		moved |= wanted != was && (probing_accepts(wanted) || probing_accepts(was));
-		is_dark |= !probing_accepts(wanted) && region->is_planned;
-	}
-	if (is_dark)
-		control->sampling_generation |= 1;
-	if (moved) {
-		set_gates(governor, true);
-		status = control->paused ? 0 : governor_end_stretch(governor);
-		set_gates(governor, false);
-	}
-	if (!is_dark)
-		control->sampling_generation += control->sampling_generation & 1;
-	for (size_t i = 0; i < governor->regions.count; i++)
-		governor->regions.items[i].probing = governor->budget.regions.items[i].probing;
-	return status;
-}
-
-/* Of those that can go, and are worth it. Else HOOKS_LIFETIME, which nothing can do without. */
-static enum hook_group costliest_hooks(struct governor *governor)
-{
-	enum hook_group costliest = HOOKS_LIFETIME;
-	double costs_ns[HOOK_GROUP_COUNT];
-
-	charges_of_hooks(&governor->charges, costs_ns);
-	costs_ns[HOOKS_LIFETIME] *= WORTH_DROPPING;
-	for (enum hook_group group = 0; group < HOOKS_LIFETIME; group++)
-		if (!governor->dropped[group] && costs_ns[group] > costs_ns[costliest])
-			costliest = group;
-	return costliest;
-}
-
-static int drop_costliest_hooks(struct governor *governor)
-{
-	static const char REASON[] =
-		"dropped, because counting it cost more than the overhead budget";
-	static const enum source FAULT_SOURCES[] = {SOURCE_USER_TRAPS, SOURCE_KERNEL_TRAPS,
-						    SOURCE_FAULT_TIME};
-	struct event_set *events = governor->request->events;
-	enum hook_group group = costliest_hooks(governor);
-	int status = 0;
-
-	if (group == HOOKS_LIFETIME)
-		return 0;
-	governor->dropped[group] = true;
-	if (group == HOOKS_THREAD) {
-		kernel_control(governor->kernel)->skips_threads = governor->has_skipped_threads =
-			true;
-		governor->threads_reviewed_ns = clock_ns(CLOCK_MONOTONIC);
-		return 0;
-	}
-	kernel_drop_hooks(governor->kernel, group);
-	if (governor->request->markers == MARKERS_LIGHT)
-		status = light_drop_events(events, governor->dropped);
-	for (size_t i = 0; group == HOOKS_FAULT && i < LENGTH(FAULT_SOURCES); i++)
-		status = status ?: event_set_drop_source(events, FAULT_SOURCES[i], REASON);
-	for (unsigned i = 0; group == HOOKS_SWITCH && i < event_set_layout(events)->counter_count;
-	     i++)
-		status = status ?: event_set_drop_counter(events, i, REASON);
-	return status
-		       ?: group == HOOKS_SWITCH
-			  ? event_set_drop_source(events, SOURCE_OFF_CPU, REASON)
-			  : 0;
-}
-
-static int step(struct governor *governor)
-{
-	struct budget *budget = &governor->budget;
-	volatile struct control *control;
-	bool had_window = budget->window_until_ns;
-	int status = add_new_regions(governor);
-
-	if (status)
-		return status;
-	budget_step(budget, take_reading(governor));
-	status = move_probes(governor, true) ?: move_gates(governor) ?: move_probes(governor, false);
-	if (!had_window && budget->window_until_ns)
-		budget_window_opened(budget, take_reading(governor));
-	/* An idle target needs no look at how many CPUs it uses. */
-	if (!status && !budget->window_until_ns && budget_is_tight(budget) &&
-	    governor->reading.now_ns - governor->measured_ns >= 2 * CPUS_SPAN_NS)
-		status = governor_end_stretch(governor);
-	if (!status && TAKE_OR(budget->hooks_too_expensive, false))
-		status = drop_costliest_hooks(governor);
-	control = kernel_control(governor->kernel);
-	do
-		control->alarm_ns =
-			control->spent_ns + (uint64_t)((double)budget->alarm_ns / COLD_FACTOR) + 1;
-	while (control->spent_ns >= control->alarm_ns);
-	return status;
-}
-
-int governor_step(struct governor *governor)
-{
-	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	int status = is_on(governor) ? step(governor) : 0;
-
-	governor->steps_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
-	return status;
-}
-
-int governor_settle(struct governor *governor)
-{
-	double before_ns = governor->charges.setup_ns;
-	int status = charges_settle(&governor->charges);
-
-	/* This brings the alarm nearer, as hits do. */
-	__atomic_fetch_add(&kernel_control(governor->kernel)->spent_ns,
-			   (uint64_t)((governor->charges.setup_ns - before_ns) / COLD_FACTOR),
-			   __ATOMIC_RELAXED);
-	return status;
-}
-
-void governor_charge_following(struct governor *governor, uint64_t events)
-{
-	uint64_t until_ns =
-		clock_ns(CLOCK_THREAD_CPUTIME_ID) - governor->steps_ns - governor->excused_ns;
-	uint64_t cost_ns = events ? excess(until_ns, governor->followed_ns) : 0;
-
-	governor->followed_ns = until_ns;
-	if (!is_on(governor))
-		return;
-	governor->reading.follow_ns += cost_ns;
-	batching_step(&governor->batching, clock_ns(CLOCK_MONOTONIC), (double)events,
-		      COLD_FACTOR * (double)cost_ns,
-		      governor->budget.share * governor->reading.cpus);
-	kernel_control(governor->kernel)->batches_events = governor->batching.is_on;
-}
-
-void governor_review_threads(struct governor *governor)
-{
-	volatile struct control *control = kernel_control(governor->kernel);
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), skipped = control->drops[DROP_SKIPPED_THREAD];
-	double cost_ns = (double)(skipped - governor->skipped_threads) *
-			 charges_of_thread(&governor->charges);
-	double elapsed_ns = (double)(now_ns - governor->threads_reviewed_ns);
-
-	if (elapsed_ns < (double)CPUS_SPAN_NS)
-		return;
-	control->skips_threads = governor->dropped[HOOKS_THREAD] =
-		cost_ns >
-		FOR_THREADS * governor->budget.share * governor->reading.cpus * elapsed_ns;
-	governor->skipped_threads = skipped;
-	governor->threads_reviewed_ns = now_ns;
-}
-
-int governor_start(struct governor *governor)
-{
-	struct work before;
-
-	governor->charges.placement = governor->placement;
-	charges_start(&governor->charges);
-	governor->followed_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	take_reading(governor);
-	governor->reported = (struct overhead){.hooks_ns = governor->reading.hooks_ns,
-					       .tool_ns = governor->reading.tool_ns};
-	if (!is_on(governor))
-		return 0;
-	governor->reading.cpus = 1;
+	governor->shedding =
+		(struct shedding){event_set_needing_hooks(options->events, HOOKS_COUNTERS).counters,
+				  .restorable = options->has_intervals ? ~0U : 1U << HOOKS_THREAD};
 	governor->cpus_from_ns = clock_ns(CLOCK_MONOTONIC);
-	budget_start(&governor->budget,
-		     governor->request->budget *
-			     (governor->request->profile ? 1 - PROFILE_BUDGET_SHARE : 1),
-		     uprobes_batch_limit(governor->kernel) == 1, governor->cpus_from_ns,
+	steps_take_reading(governor);
+	budget_start(&governor->budget, options->budget * options->probes_share,
+		     uprobes_batch_limit(options->kernel) == 1, governor->cpus_from_ns,
 		     &governor->reading);
-	return governor_step(governor) ?: measure_work(governor, &before);
-}
-
-static uint64_t step_ns(const struct governor *governor)
-{
-	return governor->regions.count < governor->placement->binaries->regions.count
-		       ? 0
-		       : governor->budget.wake_ns;
-}
-
-uint64_t governor_wake_ns(const struct governor *governor)
-{
-	if (!is_on(governor))
-		return UINT64_MAX;
-	return MIN(step_ns(governor),
-		   governor->batching.is_on ? governor->batching.wake_ns : UINT64_MAX);
-}
-
-bool governor_is_due(const struct governor *governor)
-{
-	return is_on(governor) && (clock_ns(CLOCK_MONOTONIC) >= step_ns(governor) ||
-				   kernel_control(governor->kernel)->spent_ns >=
-					   kernel_control(governor->kernel)->alarm_ns);
-}
-
-bool governor_is_pressed(const struct governor *governor)
-{
-	return is_on(governor) && governor->budget.is_pressed;
-}
-
-int governor_suspend(struct governor *governor)
-{
-	int status;
-
-	if (!is_on(governor))
-		return 0;
-	status = add_new_regions(governor);
-	budget_suspend(&governor->budget);
-	status = status ?: move_gates(governor) ?: move_probes(governor, false);
-	scope_await_dropped(governor->kernel);
+	governor->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	status = governor->wake_fd < 0
+			 ? -errno
+			 : thread_start(&governor->thread, STACK_SIZE, govern, governor);
+	governor->has_thread = !status;
 	return status;
 }
 
-int governor_describe(struct governor *governor, struct snapshot *snapshot)
+int governor_open(const struct governor_options *options, struct governor **opened)
 {
-	const struct budget_reading *reading = take_reading(governor);
-	uint64_t setup_ns = (uint64_t)governor->charges.setup_ns;
-	uint64_t cut = 0, tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	int status = 0;
+	struct governor *governor = malloc(sizeof(*governor));
 
-	snapshot->overhead.budget = governor->request->budget;
-	snapshot->overhead.probes_ns += setup_ns - governor->reported.probes_ns;
-	snapshot->overhead.hooks_ns = reading->hooks_ns - governor->reported.hooks_ns;
-	snapshot->overhead.tool_ns = tool_ns - governor->reported.tool_ns;
-	governor->reported = (struct overhead){
-		.probes_ns = setup_ns, .hooks_ns = reading->hooks_ns, .tool_ns = tool_ns};
-	ARRAY_EACH(region, &governor->regions) {
-		cut += (uint64_t)region->sampling.cut_calls;
-		sampling_restart(&region->sampling);
-	}
-	for (int group = 0; !status && group < HOOKS_THREAD; group++)
-		if (governor->dropped[group])
-			status = snapshot_add_note(
-				snapshot,
-				"Counting %s alone cost more than the overhead budget, so the "
-				"events that need it were dropped. A larger --overhead keeps them.",
-				group == HOOKS_SWITCH ? "context switches" : "page-fault traps");
-	if (!status && governor->has_skipped_threads)
-		status = snapshot_add_note(
-			snapshot,
-			"Following every new thread cost more than the overhead budget, so the totals of processes that started many are unknown, and their calls are lower bounds. A larger --overhead keeps them.");
-	governor->has_skipped_threads = governor->dropped[HOOKS_THREAD];
-	return status ?: snapshot_add_loss(snapshot, "calls that outlasted a sampling window", cut);
+	*opened = governor;
+	if (!governor)
+		return -ENOMEM;
+	*governor = (struct governor){.options = *options,
+				      .wake_fd = -1,
+				      .lock = PTHREAD_MUTEX_INITIALIZER,
+				      .stepped = PTHREAD_COND_INITIALIZER,
+				      .reading.cpus = 1};
+	pthread_getcpuclockid(pthread_self(), &governor->loop_clock);
+	return options->budget > 0 ? start_thread(governor) : 0;
 }
 
 void governor_close(struct governor *governor)
 {
-	charges_close(&governor->charges);
+	if (!governor)
+		return;
+	pthread_mutex_lock(&governor->lock);
+	governor->is_ending = true;
+	pthread_mutex_unlock(&governor->lock);
+	wake_thread(governor);
+	if (governor->has_thread)
+		pthread_join(governor->thread, nullptr);
+	cleanup_fd(&governor->wake_fd);
 	budget_free(&governor->budget);
 	ARRAY_FREE(&governor->regions);
 	ARRAY_FREE(&governor->counts);
+	free(governor);
+}
+
+int governor_admit(struct governor *governor)
+{
+	LOCKED(&governor->lock);
+
+	if (!has_new_regions(governor) || !is_step_due(governor))
+		return governor->failure;
+	wake_thread(governor);
+	return fail_if(governor, steps_take(governor));
+}
+
+int governor_begin(struct governor *governor)
+{
+	LOCKED(&governor->lock);
+	int status = governor->has_thread ? steps_take(governor) ?: work_begin(governor) : 0;
+
+	governor->reported_hooks_ns = hooks_read_usage(governor);
+	wake_thread(governor);
+	return fail_if(governor, status);
+}
+
+int governor_take_turn(struct governor *governor, const struct loop_turn *turn)
+{
+	LOCKED(&governor->lock);
+	struct loop_turn before = TAKE_OR(governor->loop, *turn);
+
+	governor->loop.following_ns += before.following_ns;
+	governor->loop.other_ns += before.other_ns;
+	return governor->failure;
+}
+
+void governor_charge(struct governor *governor, const struct setup_charge *charges, size_t count)
+{
+	LOCKED(&governor->lock);
+	double paid_ns = 0;
+
+	for (const struct setup_charge *charge = charges; charge < charges + count; charge++) {
+		bool is_governed = charge->region < governor->regions.count;
+		bool was_hit = is_governed && governor->counts.items[charge->region].spent_ns;
+		double cost_ns =
+			COLD_FACTOR * (charge->cost_ns + (was_hit ? charge->removal_ns : 0));
+		bool is_paid = attacher_allows(governor->options.attacher, charge->region);
+
+		paid_ns += is_paid ? cost_ns : 0;
+		if (is_governed) {
+			governor->regions.items[charge->region].potential_setup_ns += cost_ns;
+			governor->regions.items[charge->region].setup_ns += is_paid ? cost_ns : 0;
+		}
+	}
+	governor->setup_ns += paid_ns;
+	control_spend(governor->options.kernel, (uint64_t)(paid_ns / COLD_FACTOR));
+	if (is_step_due(governor))
+		wake_thread(governor);
+}
+
+struct governor_state governor_state(struct governor *governor)
+{
+	LOCKED(&governor->lock);
+
+	return (struct governor_state){rate_of(governor), governor->shedding.dropped};
+}
+
+int governor_suspend(struct governor *governor)
+{
+	LOCKED(&governor->lock);
+	int status = governor->has_thread ? steps_suspend(governor) : 0;
+
+	governor->is_suspended = true;
+	if (governor->has_thread)
+		uprobes_await_detached(governor->options.kernel);
+	return status;
+}
+
+void governor_resume(struct governor *governor)
+{
+	LOCKED(&governor->lock);
+
+	governor->is_suspended = false;
+	governor->budget.wake_ns = 0;
+	wake_thread(governor);
+}
+
+static int report_regions(const struct governor *governor, struct budget_report *report)
+{
+	ARRAY_EACH(region, &governor->regions) {
+		const struct sampling *sampling = &region->sampling;
+
+		report->truncated_calls += (uint64_t)sampling->truncated_calls;
+		if (ARRAY_ADD(&report->regions,
+			      (struct region_report){sampling->was_hot, sampling->has_waited,
+						     sampling_coverage(sampling),
+						     sampling_exact_coverage(sampling),
+						     region->exact_until_ns}))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Takes what belongs to the interval as a whole, and starts the next. */
+static void end_interval(struct governor *governor, struct budget_report *report)
+{
+	uint64_t hooks_ns = hooks_read_usage(governor), setup_ns = (uint64_t)governor->setup_ns;
+
+	report->hooks_ns = hooks_ns - TAKE_OR(governor->reported_hooks_ns, hooks_ns);
+	report->setup_ns = setup_ns - TAKE_OR(governor->reported_setup_ns, setup_ns);
+	governor->interval_drops = governor->shedding.dropped;
+	ARRAY_EACH(region, &governor->regions)
+		sampling_restart(&region->sampling);
+}
+
+int governor_report(struct governor *governor, enum report_kind kind, struct budget_report *report)
+{
+	LOCKED(&governor->lock);
+	int status = 0;
+
+	/* The calls of a short window must all be in the same interval as its work. */
+	governor->is_reporting = kind != REPORT_SO_FAR;
+	while (kind == REPORT_INTERVAL && governor->budget.is_pressed && !governor->failure)
+		pthread_cond_wait(&governor->stepped, &governor->lock);
+	if (governor->has_thread)
+		status = work_add_new_regions(governor) ?: work_end_stretch(governor);
+	if (!status && kind != REPORT_SO_FAR)
+		status = kernel_iterate(governor->options.kernel,
+					kind == REPORT_LAST ? ITERATE_FINISH : ITERATE_FLUSH, 0);
+	*report = (struct budget_report){.until_ns = clock_ns(CLOCK_MONOTONIC),
+					 .dropped_hooks = governor->interval_drops};
+	status = status ?: report_regions(governor, report);
+	if (kind != REPORT_SO_FAR)
+		end_interval(governor, report);
+	return status ?: governor->failure;
+}
+
+void governor_end_report(struct governor *governor)
+{
+	LOCKED(&governor->lock);
+
+	governor->is_reporting = false;
 }

@@ -1,75 +1,83 @@
-/* Carries out the budget: reads the costs, moves probes and gates, and records what was seen. */
+/*
+ * Keeps the overhead budget, on a thread that does nothing else, so that no slow work can delay it.
+ * It reads what the probes and hooks cost, and carries out what user/budget decides. With no budget
+ * there is no thread, and it only reports the cost.
+ */
 #pragma once
 
-#include "budget/batching.h"
-#include "budget/budget.h"
-#include "placement/setup_costs.h"
-#include "governor/workload.h"
+#include "attach/attacher.h"
+#include "budget/report.h"
+#include "events/events.h"
 
-/* The part of the budget that a profile gets, and holds by itself. */
-#define PROFILE_BUDGET_SHARE 0.5
-
-struct governed_region {
-	enum probing probing;
-	struct region_counts before; /* when the current stretch began */
-	uint64_t cut;		     /* calls that were in flight when its exits went out */
-	uint64_t exact_until_ns;     /* in this interval, it was not sampled before this */
-	struct stretch stretch;	     /* the last one */
-	struct sampling sampling;    /* since the last snapshot */
+/* More work for the thread. `rate` is the whole budget, for each ns. */
+struct governed_task {
+	int (*step)(void *context, double rate, uint64_t *wake_ns);
+	void *context;
 };
 
-struct governor {
-	const struct request *request;
-	struct placement *placement;
+struct governor_options {
 	struct kernel *kernel;
-	struct budget budget;
-	struct batching batching;
-	struct charges charges;
-	ARRAY(struct governed_region) regions;
-	ARRAY(struct region_counts) counts; /* one for each region, as last read */
-	struct work_totals totals;	    /* when the current stretch began */
-	struct budget_reading reading;
-	uint64_t measured_ns, cpus_from_ns;
-	double cpus_used_ns, measured_setup_ns;
-	bool dropped[HOOK_GROUP_COUNT];
-	bool has_skipped_threads;		       /* since the last snapshot */
-	uint64_t skipped_threads, threads_reviewed_ns; /* at the last review */
-	struct overhead reported;
-	uint64_t excused_ns; /* of the tool's CPU time: reported, and not charged */
-	uint64_t stalls_ns;  /* charged on top of it */
-	uint64_t steps_ns,
-		followed_ns; /* of the loop's CPU time: in steps, and in all else so far */
+	struct attacher *attacher;
+	const struct event_set *events;
+	double budget;		   /* 0 is off */
+	double probes_share;	   /* of that; the rest is the task's */
+	struct governed_task task; /* optional */
+	bool has_intervals;	   /* so a hook that was dropped is of use again later */
+	double hook_dispatch_ns;   /* what each hit of a hook costs beyond what it times itself */
+	double emulated_call_ns;   /* what a call's probes cost with no single step */
 };
 
-/* Fill in the fields above `budget` first. With the budget off, it only reports the cost. */
-int governor_start(struct governor *governor);
+struct governor;
+
+/* Call it before any target is probed. */
+int governor_open(const struct governor_options *options, struct governor **opened);
 void governor_close(struct governor *governor);
 
-/* Call it when it is due: at governor_wake_ns, or at RING_ALARM. */
-int governor_step(struct governor *governor);
-bool governor_is_due(const struct governor *governor);
+/* Call it just before the measurement starts. */
+int governor_begin(struct governor *governor);
 
-/* Whether hot probes are in, and a step that takes them out is a few milliseconds away. */
-bool governor_is_pressed(const struct governor *governor);
-uint64_t governor_wake_ns(const struct governor *governor);
+enum {
+	FEW_PROCESSES = 4
+};
 
-/* Charges the regions for the events that `charges` has seen. That can make a step due. */
-int governor_settle(struct governor *governor);
+/* One turn of the loop that follows the processes. */
+struct loop_turn {
+	uint64_t following_ns, other_ns; /* its CPU time that the budget pays for */
+	size_t process_count;
+	pid_t pids[FEW_PROCESSES]; /* if there are no more */
+};
 
-/*
- * Call it after each turn of the loop, with the number of events of processes in that turn. If
- * there were any, its CPU time is charged to following processes, which may turn on `batching`.
- */
-void governor_charge_following(struct governor *governor, uint64_t events);
+/* Fails if the thread has. It has then detached every region. */
+int governor_take_turn(struct governor *governor, const struct loop_turn *turn);
 
-/* While HOOKS_THREAD is dropped: takes it back if threads now start slowly enough. */
-void governor_review_threads(struct governor *governor);
+/* What one breakpoint has cost new mappings and processes, or would have if it is detached. */
+struct setup_charge {
+	uint32_t region;
+	double cost_ns;
+	double removal_ns; /* more, if the region is ever hit */
+};
 
-/* Takes every probe out, and returns when they are. Steps put them back. */
+void governor_charge(struct governor *governor, const struct setup_charge *charges, size_t count);
+
+/* Decides on regions that are new, before a thread that waits for them goes on. */
+int governor_admit(struct governor *governor);
+
+struct governor_state {
+	double rate;		/* the whole budget, for each ns */
+	unsigned dropped_hooks; /* a bit for each group */
+};
+
+struct governor_state governor_state(struct governor *governor);
+
+/* Returns when every probe is detached. They stay so until governor_resume. */
 int governor_suspend(struct governor *governor);
+void governor_resume(struct governor *governor);
 
-/* Brings each region's `sampling` up to now. */
-int governor_end_stretch(struct governor *governor);
+enum report_kind {
+	REPORT_SO_FAR,
+	REPORT_INTERVAL, /* flushes the threads, and opens no window until governor_end_report */
+	REPORT_LAST,	 /* the same, and counts their open calls */
+};
 
-/* Adds the overhead, losses and notes since the last snapshot, and starts afresh for the next. */
-int governor_describe(struct governor *governor, struct snapshot *snapshot);
+int governor_report(struct governor *governor, enum report_kind kind, struct budget_report *report);
+void governor_end_report(struct governor *governor);

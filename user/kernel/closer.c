@@ -1,12 +1,12 @@
 #include "kernel/closer.h"
 
 #include "base/array.h"
+#include "base/thread.h"
 
 #include <pthread.h>
 #include <unistd.h>
 
 enum {
-
 	WORKER_STACK = 1 << 17
 };
 
@@ -49,7 +49,7 @@ static void *work(void *context)
 		close(fd);
 		pthread_mutex_lock(&closer->lock);
 		closer->pending--;
-		pthread_cond_signal(&closer->done);
+		pthread_cond_broadcast(&closer->done);
 	}
 	pthread_mutex_unlock(&closer->lock);
 	return nullptr;
@@ -58,13 +58,9 @@ static void *work(void *context)
 static void add_worker(struct closer *closer)
 {
 	pthread_t *worker = ARRAY_PUSH(&closer->workers);
-	pthread_attr_t attributes;
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, WORKER_STACK);
-	if (worker && pthread_create(worker, &attributes, work, closer))
+	if (worker && thread_start(worker, WORKER_STACK, work, closer))
 		closer->workers.count--;
-	pthread_attr_destroy(&attributes);
 }
 
 void closer_close(struct closer *closer, int fd)
@@ -85,7 +81,12 @@ void closer_close(struct closer *closer, int fd)
 
 void closer_close_at_end(struct closer *closer, int fd)
 {
-	if (ARRAY_ADD(&closer->at_end, fd))
+	int status;
+
+	pthread_mutex_lock(&closer->lock);
+	status = ARRAY_ADD(&closer->at_end, fd);
+	pthread_mutex_unlock(&closer->lock);
+	if (status)
 		closer_close(closer, fd);
 }
 

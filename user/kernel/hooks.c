@@ -2,18 +2,27 @@
 #include "kernel/internal.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/lock.h"
 
+#include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-static int keep_hook(struct kernel *kernel, enum hook_group group, int fd)
+static int keep_cpu_hook(struct kernel *kernel, enum hook_group group, int cpu, int fd)
 {
 	if (fd < 0)
 		return fd;
-	if (ARRAY_ADD(&kernel->hooks[group], fd) == 0)
+	if (ARRAY_ADD(&kernel->hooks[group], (struct hook_link){fd, cpu}) == 0)
 		return 0;
 	close(fd);
 	return -ENOMEM;
+}
+
+static int keep_hook(struct kernel *kernel, enum hook_group group, int fd)
+{
+	return keep_cpu_hook(kernel, group, -1, fd);
 }
 
 /* The one that its section names. A tracing program has been bound to it since it was loaded. */
@@ -25,78 +34,95 @@ static int attach_to_tracepoint(const struct bpf_program *program)
 	return bpf_raw_tracepoint_open(is_bound ? nullptr : name, bpf_program__fd(program));
 }
 
-int kernel_attach_tracepoints(struct kernel *kernel, struct error *error)
+static bool is_on_each_cpu(const struct program_use *use)
 {
-	struct regionstat_bpf *bpf = kernel->bpf;
-	const struct {
-		struct bpf_program *program;
-		enum hook_group group;
-	} hooks[] = {
-		/* Programs on one tracepoint run in this order. */
-		{bpf->progs.before_switch, HOOKS_SWITCH},
-		{bpf->progs.before_user_fault, HOOKS_FAULT},
-		{bpf->progs.before_kernel_fault, HOOKS_FAULT},
-		{bpf->progs.before_map_lock, HOOKS_LIFETIME},
-		{bpf->progs.before_exit, HOOKS_LIFETIME},
-		{bpf->progs.copy_cursors, HOOKS_LIFETIME},
-		{bpf->progs.on_switch, HOOKS_SWITCH},
-		{bpf->progs.on_user_fault, HOOKS_FAULT},
-		{bpf->progs.on_kernel_fault, HOOKS_FAULT},
-		{bpf->progs.on_signal, HOOKS_LIFETIME},
-		{bpf->progs.on_mapping, HOOKS_FAULT},
-		{bpf->progs.on_exit, HOOKS_LIFETIME},
-		{bpf->progs.on_exec, HOOKS_LIFETIME},
-		{bpf->progs.on_new_task, HOOKS_LIFETIME},
-		{bpf->progs.on_rename, HOOKS_LIFETIME},
-		{bpf->progs.on_cgroup_move, HOOKS_LIFETIME},
-	};
+	return bpf_program__type(use->program) == BPF_PROG_TYPE_PERF_EVENT;
+}
 
-	kernel_control(kernel)->watches_switches = bpf_program__autoload(bpf->progs.on_switch);
-	for (size_t i = 0; i < LENGTH(hooks); i++) {
-		const struct bpf_program *program = hooks[i].program;
-		int status = 0;
+static int attach_group(struct kernel *kernel, enum hook_group group, struct error *error)
+{
+	struct program_uses uses = kernel_program_uses(kernel);
 
-		if (bpf_program__autoload(program))
-			status = keep_hook(kernel, hooks[i].group, attach_to_tracepoint(program));
+	for (const struct program_use *use = uses.all; use->program; use++) {
+		int status = use->is_needed && use->group == group && !is_on_each_cpu(use)
+				     ? keep_hook(kernel, group, attach_to_tracepoint(use->program))
+				     : 0;
+
 		if (status)
 			return error_system(error, status, "cannot attach to %s",
-					    bpf_program__section_name(program));
+					    bpf_program__section_name(use->program));
 	}
+	if (group == HOOKS_SWITCH)
+		shared_control(kernel)->watches_switches = kernel->hooks[group].count;
 	return 0;
+}
+
+int kernel_attach_tracepoints(struct kernel *kernel, struct error *error)
+{
+	int status = 0;
+
+	for (enum hook_group group = HOOKS_NONE + 1; !status && group < HOOK_GROUP_COUNT; group++)
+		status = attach_group(kernel, group, error);
+	return status;
 }
 
 /* It stays: once any tracepoint has lost its last hook, the next attach waits for a grace period.
  */
 int kernel_attach_empty_hook(struct kernel *kernel)
 {
+	LOCKED(&kernel->hook_lock);
+
 	return keep_hook(kernel, HOOKS_LIFETIME,
 			 attach_to_tracepoint(kernel->bpf->progs.empty_hook));
 }
 
 void kernel_drop_hooks(struct kernel *kernel, enum hook_group group)
 {
+	LOCKED(&kernel->hook_lock);
+
 	if (group == HOOKS_SWITCH && kernel->hooks[group].count)
-		kernel_control(kernel)->watches_switches = false;
+		shared_control(kernel)->watches_switches = false;
 	kernel->faults_dropped |= group == HOOKS_FAULT;
 	/* The newest first: to take the older of a tracepoint's two hooks waits for a grace period.
 	 */
 	for (size_t i = kernel->hooks[group].count; i--;)
-		close(kernel->hooks[group].items[i]);
+		close(kernel->hooks[group].items[i].fd);
 	ARRAY_FREE(&kernel->hooks[group]);
+}
+
+static void switch_counter(const struct kernel *kernel, const struct open_counter *counter)
+{
+	bool is_disabled = kernel->disabled_counters >> counter->index & 1;
+
+	ioctl(counter->fd, is_disabled ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void kernel_disable_counters(struct kernel *kernel, unsigned counters)
+{
+	LOCKED(&kernel->hook_lock);
+	unsigned changed = TAKE_OR(kernel->disabled_counters, counters) ^ counters;
+
+	ARRAY_EACH(counter, &kernel->counters)
+		if (changed >> counter->index & 1)
+			switch_counter(kernel, counter);
 }
 
 int kernel_set_counter(struct kernel *kernel, unsigned counter, unsigned cpu, int fd)
 {
+	LOCKED(&kernel->hook_lock);
 	uint32_t index = counter * kernel->settings.cpu_count + cpu;
+	struct open_counter opened = {fd, counter};
 
-	if (kernel->settings.light_markers)
-		return keep_hook(
-			kernel, HOOKS_SWITCH,
-			kernel_link_perf_event(kernel->bpf->progs.on_light_sample, fd, counter));
-	if (ARRAY_ADD(&kernel->counter_fds, fd)) {
+	if (ARRAY_ADD(&kernel->counters, opened)) {
 		close(fd);
 		return -ENOMEM;
 	}
+	if (kernel->disabled_counters)
+		switch_counter(kernel, &opened);
+	if (kernel->settings.light_markers)
+		return keep_hook(kernel, HOOKS_LIFETIME,
+				 kernel_link_perf_event(kernel->bpf->progs.on_light_sample,
+							fcntl(fd, F_DUPFD_CLOEXEC, 0), counter));
 	return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.counters), &index, &fd, BPF_ANY);
 }
 
@@ -112,10 +138,12 @@ int kernel_link_perf_event(const struct bpf_program *program, int event_fd, uint
 
 bool kernel_uses_cpus(const struct kernel *kernel)
 {
-	return kernel->settings.layout.counter_count ||
-	       bpf_program__autoload(kernel->bpf->progs.on_fault_event) ||
-	       bpf_program__autoload(kernel->bpf->progs.on_light_fault_event) ||
-	       bpf_program__autoload(kernel->bpf->progs.on_fault_served);
+	struct program_uses uses = kernel_program_uses(kernel);
+
+	for (const struct program_use *use = uses.all; use->program; use++)
+		if (use->is_needed && is_on_each_cpu(use))
+			return true;
+	return kernel->settings.layout.counter_count;
 }
 
 uint64_t kernel_skipped_hooks(struct kernel *kernel)
@@ -134,31 +162,61 @@ uint64_t kernel_skipped_hooks(struct kernel *kernel)
 	return skipped;
 }
 
-int kernel_watch_cpu(struct kernel *kernel, unsigned cpu)
+static void detach_from_cpu(struct kernel *kernel, unsigned cpu)
 {
-	const struct {
-		const struct bpf_program *program;
-		uint64_t event;
-	} hooks[] = {
-		{kernel->bpf->progs.on_fault_event, PERF_COUNT_SW_PAGE_FAULTS},
-		{kernel->bpf->progs.on_light_fault_event, PERF_COUNT_SW_PAGE_FAULTS},
-		{kernel->bpf->progs.on_fault_served, PERF_COUNT_SW_PAGE_FAULTS_MIN},
-		{kernel->bpf->progs.on_fault_served, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
-	};
+	size_t kept = 0;
+
+	ARRAY_EACH(link, &kernel->hooks[HOOKS_FAULT])
+		if (link->cpu == (int)cpu)
+			close(link->fd);
+		else
+			kernel->hooks[HOOKS_FAULT].items[kept++] = *link;
+	kernel->hooks[HOOKS_FAULT].count = kept;
+}
+
+static int attach_to_cpu(struct kernel *kernel, unsigned cpu)
+{
+	struct program_uses uses = kernel_program_uses(kernel);
 	int status = 0;
 
-	for (size_t i = 0; !status && !kernel->faults_dropped && i < LENGTH(hooks); i++) {
+	for (const struct program_use *use = uses.all; !status && use->program; use++) {
 		struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
 						.size = sizeof(event),
-						.config = hooks[i].event,
+						.config = use->software_event,
 						.sample_period = 1};
 		int fd;
 
-		if (!bpf_program__autoload(hooks[i].program))
+		if (!use->is_needed || use->group != HOOKS_FAULT || !is_on_each_cpu(use))
 			continue;
 		fd = (int)syscall(SYS_perf_event_open, &event, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-		status = keep_hook(kernel, HOOKS_FAULT,
-				   kernel_link_perf_event(hooks[i].program, fd, 0));
+		status = keep_cpu_hook(kernel, use->group, (int)cpu,
+				       kernel_link_perf_event(use->program, fd, 0));
 	}
 	return status;
+}
+
+int kernel_watch_cpu(struct kernel *kernel, unsigned cpu)
+{
+	LOCKED(&kernel->hook_lock);
+
+	detach_from_cpu(kernel, cpu);
+	return kernel->faults_dropped ? 0 : attach_to_cpu(kernel, cpu);
+}
+
+int kernel_restore_hooks(struct kernel *kernel, enum hook_group group)
+{
+	LOCKED(&kernel->hook_lock);
+	int status;
+
+	if (group == HOOKS_SWITCH)
+		shared_control(kernel)->switch_hook_ns = clock_ns(CLOCK_MONOTONIC);
+	status = attach_group(kernel, group, &(struct error){});
+	kernel->faults_dropped &= group != HOOKS_FAULT;
+	for (unsigned cpu = 0; !status && group == HOOKS_FAULT && cpu < kernel->settings.cpu_count;
+	     cpu++) {
+		status = attach_to_cpu(kernel, cpu);
+		if (status == -ENODEV) /* it is offline */
+			status = 0;
+	}
+	return status ?: group == HOOKS_SWITCH ? kernel_iterate(kernel, ITERATE_RESYNC, 0) : 0;
 }

@@ -3,11 +3,23 @@
 
 #include "base/array.h"
 #include "kernel/closer.h"
+#include "kernel/control.h"
 #include "kernel/tables.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <bpf/regionstat.skel.h>
+#include <pthread.h>
+
+struct hook_link {
+	int fd;
+	int cpu; /* or -1 if it is for all */
+};
+
+struct open_counter {
+	int fd;
+	unsigned index; /* in the layout */
+};
 
 struct kernel {
 	struct regionstat_bpf *bpf;
@@ -17,14 +29,36 @@ struct kernel {
 	struct gate *gates;
 	struct region_counts *region_counts;
 	struct closer *closer;
-	struct ring_buffer *ring;
+	struct ring_buffer *ring, *alarms;
 	ARRAY(struct ring_event) events;
 	size_t events_taken;
-	ARRAY(int) hooks[HOOK_GROUP_COUNT];
-	ARRAY(int) counter_fds;
-	uint32_t link_serial;
+	_Atomic uint32_t link_serial;
+	pthread_mutex_t iteration_lock;
+	pthread_mutex_t hook_lock; /* for the rest */
+	ARRAY(struct hook_link) hooks[HOOK_GROUP_COUNT];
+	ARRAY(struct open_counter) counters;
+	unsigned disabled_counters;
 	bool faults_dropped;
 };
+
+static inline volatile struct control *shared_control(const struct kernel *kernel)
+{
+	return &kernel->bpf->bss->control;
+}
+
+/* A program that not every run loads, or that hooks.c attaches. */
+struct program_use {
+	struct bpf_program *program;
+	bool is_needed;
+	enum hook_group group;	 /* HOOKS_NONE if other code attaches or runs it */
+	uint64_t software_event; /* for a perf_event program: what it is attached to on each CPU */
+};
+
+struct program_uses {
+	struct program_use all[48]; /* ends with a null program */
+};
+
+struct program_uses kernel_program_uses(const struct kernel *kernel);
 
 /* For the object that is open and not yet loaded. */
 void kernel_configure(struct kernel *kernel);
@@ -33,9 +67,6 @@ void kernel_unload(struct kernel *kernel);
 
 /* Each program, loaded or not; NULL after the last. */
 struct bpf_program *kernel_program(const struct kernel *kernel, size_t index);
-
-/* Whether on_probe_trap is tried before on_probe_search. */
-bool stray_traps_prefer_kprobe(void);
 
 /* What every uprobe runs. */
 struct bpf_program *kernel_site_program(const struct kernel *kernel);

@@ -1,7 +1,7 @@
 /* Runs programs on request: on each thread, or on each CPU. */
 #include "kernel/internal.h"
 
-#include "base/cleanup.h"
+#include "base/lock.h"
 
 enum {
 	ITERATION_TRIES = 200,
@@ -47,7 +47,8 @@ static void run_on_each_cpu(struct kernel *kernel, const struct bpf_program *pro
 
 int kernel_iterate(struct kernel *kernel, enum iteration iteration, pid_t pid)
 {
-	volatile struct control *control = kernel_control(kernel);
+	LOCKED(&kernel->iteration_lock);
+	volatile struct control *control = shared_control(kernel);
 	int status = 0;
 
 	control->iteration = iteration;

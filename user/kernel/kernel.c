@@ -47,8 +47,14 @@ static int queue_event(void *context, void *event, size_t size)
 {
 	struct kernel *kernel = context;
 
-	if (size != sizeof(struct ring_event) || ARRAY_ADD(&kernel->events, *(struct ring_event *)event))
-		kernel_control(kernel)->events_dropped++;
+	if (size != sizeof(struct ring_event) ||
+	    ARRAY_ADD(&kernel->events, *(struct ring_event *)event))
+		shared_control(kernel)->events_dropped++;
+	return 0;
+}
+
+static int ignore_record(void *, void *, size_t)
+{
 	return 0;
 }
 
@@ -70,12 +76,14 @@ static int start(struct kernel *kernel, struct error *error)
 	kernel->region_counts = map_array(kernel->bpf->maps.region_counts);
 	if (!kernel->gates || !kernel->region_counts)
 		return error_system(error, -errno, "cannot map the regions' gates and counts");
-	kernel_control(kernel)->row_copy_room =
+	shared_control(kernel)->row_copy_room =
 		kernel->settings.is_compact ? COMPACT_ROW_COPY_LIMIT : ROW_COPY_LIMIT;
-	kernel_control(kernel)->band_copy_room = BAND_COPY_LIMIT;
+	shared_control(kernel)->band_copy_room = BAND_COPY_LIMIT;
 	kernel->ring = ring_buffer__new(bpf_map__fd(kernel->bpf->maps.event_ring), queue_event,
 					kernel, nullptr);
-	status = kernel->ring ? kernel_iterate(kernel, ITERATE_IDENTIFY, getpid()) : -errno;
+	kernel->alarms = ring_buffer__new(kernel_alarm_fd(kernel), ignore_record, nullptr, nullptr);
+	status = kernel->ring && kernel->alarms ? kernel_iterate(kernel, ITERATE_IDENTIFY, getpid())
+						: -errno;
 	if (status)
 		return error_system(error, status, "cannot start the BPF programs");
 	early_exit_attach(kernel);
@@ -93,6 +101,8 @@ int kernel_open(const struct settings *settings, const struct features *features
 	*kernel = calloc(1, sizeof(**kernel));
 	if (!*kernel)
 		return -ENOMEM;
+	(*kernel)->iteration_lock = (*kernel)->hook_lock =
+		(pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	(*kernel)->features = *features;
 	(*kernel)->settings = *settings;
 	(*kernel)->settings.cpu_count = cpus;
@@ -113,11 +123,12 @@ void kernel_close(struct kernel *kernel, bool wait)
 		regionstat_bpf__detach(kernel->bpf);
 	for (int group = 0; group < HOOK_GROUP_COUNT; group++)
 		kernel_drop_hooks(kernel, group);
-	ARRAY_EACH(fd, &kernel->counter_fds)
-		close(*fd);
-	ARRAY_FREE(&kernel->counter_fds);
+	ARRAY_EACH(counter, &kernel->counters)
+		close(counter->fd);
+	ARRAY_FREE(&kernel->counters);
 	ARRAY_FREE(&kernel->events);
 	ring_buffer__free(kernel->ring);
+	ring_buffer__free(kernel->alarms);
 	if (kernel->gates)
 		munmap(kernel->gates, size_of(kernel->bpf->maps.gates));
 	if (kernel->region_counts)
@@ -125,41 +136,6 @@ void kernel_close(struct kernel *kernel, bool wait)
 	kernel_unload(kernel);
 	closer_free(kernel->closer, wait && kernel->features.uprobe_multi);
 	free(kernel);
-}
-
-volatile struct control *kernel_control(struct kernel *kernel)
-{
-	return &kernel->bpf->bss->control;
-}
-
-volatile struct gate *kernel_gates(struct kernel *kernel)
-{
-	return kernel->gates;
-}
-
-const struct features *kernel_features(const struct kernel *kernel)
-{
-	return &kernel->features;
-}
-
-const struct settings *kernel_settings(const struct kernel *kernel)
-{
-	return &kernel->settings;
-}
-
-const struct slot_layout *kernel_layout(const struct kernel *kernel)
-{
-	return &kernel->settings.layout;
-}
-
-unsigned kernel_site_limit(const struct kernel *kernel)
-{
-	return kernel->settings.is_compact ? COMPACT_SITE_LIMIT : SITE_LIMIT;
-}
-
-unsigned kernel_cpu_count(const struct kernel *kernel)
-{
-	return kernel->settings.cpu_count;
 }
 
 int kernel_select(struct kernel *kernel, const struct selector *selector)
@@ -171,6 +147,16 @@ int kernel_select(struct kernel *kernel, const struct selector *selector)
 void kernel_unselect(struct kernel *kernel, const struct selector *selector)
 {
 	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.selectors), selector);
+}
+
+int kernel_alarm_fd(const struct kernel *kernel)
+{
+	return bpf_map__fd(kernel->bpf->maps.alarms);
+}
+
+void kernel_clear_alarm(struct kernel *kernel)
+{
+	ring_buffer__consume(kernel->alarms);
 }
 
 int kernel_event_fd(const struct kernel *kernel)

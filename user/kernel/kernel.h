@@ -1,4 +1,4 @@
-/* The loaded BPF programs, and their hooks. */
+/* The loaded BPF programs, and their hooks. Iterations and hooks may be used from any thread. */
 #pragma once
 
 #include "base/error.h"
@@ -18,13 +18,23 @@ int kernel_open(const struct settings *settings, const struct features *features
 /* With `wait`, returns only when every probe is out, where that is quick. */
 void kernel_close(struct kernel *kernel, bool wait);
 
-volatile struct control *kernel_control(struct kernel *kernel);
-volatile struct gate *kernel_gates(struct kernel *kernel);
 const struct features *kernel_features(const struct kernel *kernel);
 const struct settings *kernel_settings(const struct kernel *kernel);
-const struct slot_layout *kernel_layout(const struct kernel *kernel);
-unsigned kernel_site_limit(const struct kernel *kernel);
-unsigned kernel_cpu_count(const struct kernel *kernel);
+
+static inline const struct slot_layout *kernel_layout(const struct kernel *kernel)
+{
+	return &kernel_settings(kernel)->layout;
+}
+
+static inline unsigned kernel_site_limit(const struct kernel *kernel)
+{
+	return kernel_settings(kernel)->is_compact ? COMPACT_SITE_LIMIT : SITE_LIMIT;
+}
+
+static inline unsigned kernel_cpu_count(const struct kernel *kernel)
+{
+	return kernel_settings(kernel)->cpu_count;
+}
 
 int kernel_select(struct kernel *kernel, const struct selector *selector);
 void kernel_unselect(struct kernel *kernel, const struct selector *selector);
@@ -38,7 +48,7 @@ int kernel_set_counter(struct kernel *kernel, unsigned counter, unsigned cpu, in
 /* Whether there is anything to open on each CPU. */
 bool kernel_uses_cpus(const struct kernel *kernel);
 
-/* Attaches to the fault events of a CPU that is online, where they are needed. Once for each. */
+/* Attaches to the fault events of a CPU that is online, where they are needed. */
 int kernel_watch_cpu(struct kernel *kernel, unsigned cpu);
 
 /* Attaches a hook that does nothing to task_rename. It stays until the end. */
@@ -46,7 +56,17 @@ int kernel_attach_empty_hook(struct kernel *kernel);
 
 /* How often the kernel did not run a hook, because it was running on that CPU already. */
 uint64_t kernel_skipped_hooks(struct kernel *kernel);
+
+/* Detaches a group's programs, and attaches them again. */
 void kernel_drop_hooks(struct kernel *kernel, enum hook_group group);
+int kernel_restore_hooks(struct kernel *kernel, enum hook_group group);
+
+/* Stops the counters that have a bit in the mask, and lets all others count. */
+void kernel_disable_counters(struct kernel *kernel, unsigned counters);
+
+/* Readable from the moment that the probes' cost passes the alarm, until it is cleared. */
+int kernel_alarm_fd(const struct kernel *kernel);
+void kernel_clear_alarm(struct kernel *kernel);
 
 /* Readable when there are events. */
 int kernel_event_fd(const struct kernel *kernel);

@@ -6,6 +6,7 @@
 #include "kernel/internal.h"
 
 #include "base/cleanup.h"
+#include "base/thread.h"
 #include "kernel/core_types.h"
 
 #include <malloc.h>
@@ -75,14 +76,9 @@ static void *load_half(void *context)
 
 static int load_side_by_side(struct half *here, struct half *beside)
 {
-	pthread_attr_t attributes;
 	pthread_t thread;
-	bool has_thread;
+	bool has_thread = !thread_start(&thread, LOADER_STACK, load_half, beside);
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, LOADER_STACK);
-	has_thread = !pthread_create(&thread, &attributes, load_half, beside);
-	pthread_attr_destroy(&attributes);
 	load_half(here);
 	if (has_thread)
 		pthread_join(thread, nullptr);

@@ -3,6 +3,9 @@
 
 #include "kernel/multi_link.h"
 
+#include <linux/perf_event.h>
+#include <sys/utsname.h>
+
 enum {
 	READY_MADE_ENTRIES = 1 << 13
 };
@@ -29,51 +32,78 @@ struct bpf_program *kernel_site_program(const struct kernel *kernel)
 					      : kernel->bpf->progs.on_site;
 }
 
-static void choose_programs(struct kernel *kernel)
+/*
+ * Before Linux 6.14 the tracepoint formats a cgroup's path at each lock on the host, so the kprobe
+ * costs less. Since then the tracepoint does, as a probe that is found does not pass it.
+ */
+static bool is_trap_kprobe_cheaper(void)
+{
+	struct utsname system = {};
+
+	uname(&system);
+	return strverscmp(system.release, "6.14") < 0;
+}
+
+#define USE(name, needed, ...)                                                                     \
+	{.program = kernel->bpf->progs.name, .is_needed = (needed), __VA_ARGS__}
+
+/* Programs on one tracepoint run in this order. */
+struct program_uses kernel_program_uses(const struct kernel *kernel)
 {
 	const struct settings *settings = &kernel->settings;
-	struct regionstat_bpf *bpf = kernel->bpf;
+	bool regions = settings->has_regions, light = settings->light_markers;
 	bool counts = settings->layout.counter_count, times = uses(settings, SOURCE_FAULT_TIME);
-	bool traps = settings->has_regions || times || uses(settings, SOURCE_USER_TRAPS) ||
-		     uses(settings, SOURCE_KERNEL_TRAPS);
-	bool tracepoints = kernel->features.fault_tracepoints, light = settings->light_markers;
-	const struct {
-		struct bpf_program *program;
-		bool needed;
-	} programs[] = {
-		{bpf->progs.on_site, settings->has_regions && !light},
-		{bpf->progs.on_signal, settings->has_regions && !light},
-		{bpf->progs.on_probe_search, settings->has_regions},
-		{bpf->progs.on_probe_trap, settings->has_regions && stray_traps_prefer_kprobe()},
-		{bpf->progs.on_traced_switch, settings->has_regions},
-		{bpf->progs.on_mapping, settings->has_regions},
-		{bpf->progs.on_early_exit,
-		 settings->has_regions && !light && kernel->features.exit_hook_is_late},
-		{bpf->progs.on_switch, counts || uses(settings, SOURCE_OFF_CPU)},
-		{bpf->progs.fold_running_thread, counts},
-		{bpf->progs.on_user_fault, traps && tracepoints},
-		{bpf->progs.on_kernel_fault,
-		 (times || uses(settings, SOURCE_KERNEL_TRAPS)) && tracepoints},
-		{bpf->progs.on_fault_event, traps && !tracepoints && !light},
-		{bpf->progs.on_light_fault_event, light && !tracepoints},
-		{bpf->progs.before_user_fault, light && tracepoints},
-		{bpf->progs.before_kernel_fault, light && tracepoints},
-		{bpf->progs.on_system_call, light && READS_TSC},
-		{bpf->progs.before_switch, light},
-		{bpf->progs.before_map_lock, light},
-		{bpf->progs.before_exit, light},
-		{bpf->progs.on_hand_over, light},
-		{bpf->progs.on_light_sample, light && counts},
-		{bpf->progs.replay_running_thread, light},
-		{bpf->progs.copy_cursors, light},
-		{bpf->progs.on_fault_served, times},
-		{bpf->progs.on_rename, selects(settings, SELECT_COMM)},
-		{bpf->progs.on_cgroup_move,
-		 selects(settings, SELECT_CGROUP_ID) || selects(settings, SELECT_CGROUP_NAME)},
-	};
+	bool kernel_traps = times || uses(settings, SOURCE_KERNEL_TRAPS);
+	bool traps = regions || kernel_traps || uses(settings, SOURCE_USER_TRAPS);
+	bool tracepoints = kernel->features.fault_tracepoints;
 
-	for (size_t i = 0; i < LENGTH(programs); i++)
-		bpf_program__set_autoload(programs[i].program, programs[i].needed);
+	return (struct program_uses){{
+		USE(before_switch, light, HOOKS_SWITCH),
+		USE(on_switch, counts || uses(settings, SOURCE_OFF_CPU), HOOKS_SWITCH),
+
+		USE(before_user_fault, light && tracepoints, HOOKS_FAULT),
+		USE(before_kernel_fault, light && tracepoints, HOOKS_FAULT),
+		USE(on_user_fault, traps && tracepoints, HOOKS_FAULT),
+		USE(on_kernel_fault, kernel_traps && tracepoints, HOOKS_FAULT),
+		USE(on_mapping, regions, HOOKS_FAULT),
+		USE(on_fault_event, traps && !tracepoints && !light, HOOKS_FAULT,
+		    PERF_COUNT_SW_PAGE_FAULTS),
+		USE(on_light_fault_event, light && !tracepoints, HOOKS_FAULT,
+		    PERF_COUNT_SW_PAGE_FAULTS),
+		USE(on_fault_served, times, HOOKS_FAULT, PERF_COUNT_SW_PAGE_FAULTS_MIN),
+		USE(on_fault_served, times, HOOKS_FAULT, PERF_COUNT_SW_PAGE_FAULTS_MAJ),
+
+		USE(before_map_lock, light, HOOKS_LIFETIME),
+		USE(before_exit, light, HOOKS_LIFETIME),
+		USE(copy_cursors, light, HOOKS_LIFETIME),
+		USE(on_signal, regions && !light, HOOKS_LIFETIME),
+		USE(on_exit, true, HOOKS_LIFETIME),
+		USE(on_exec, true, HOOKS_LIFETIME),
+		USE(on_new_task, true, HOOKS_LIFETIME),
+		USE(on_rename, selects(settings, SELECT_COMM), HOOKS_LIFETIME),
+		USE(on_cgroup_move,
+		    selects(settings, SELECT_CGROUP_ID) || selects(settings, SELECT_CGROUP_NAME),
+		    HOOKS_LIFETIME),
+
+		USE(on_site, regions && !light),
+		USE(on_probe_search, regions),
+		USE(on_probe_trap, regions && is_trap_kprobe_cheaper()),
+		USE(on_traced_switch, regions),
+		USE(on_early_exit, regions && !light && kernel->features.exit_hook_is_late),
+		USE(fold_running_thread, counts),
+		USE(on_system_call, light && READS_TSC),
+		USE(on_hand_over, light),
+		USE(on_light_sample, light && counts),
+		USE(replay_running_thread, light),
+	}};
+}
+
+static void choose_programs(struct kernel *kernel)
+{
+	struct program_uses uses = kernel_program_uses(kernel);
+
+	for (const struct program_use *use = uses.all; use->program; use++)
+		bpf_program__set_autoload(use->program, use->is_needed);
 	if (kernel->features.uprobe_multi)
 		bpf_program__set_expected_attach_type(kernel_site_program(kernel),
 						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);

@@ -63,8 +63,8 @@ static int run_identify(struct profile_bpf *bpf, const void *mapped, bool has_ta
 }
 
 int stack_sampler_open(struct kernel *kernel, enum profile_source source,
-		  const struct profile_settings *settings, struct stack_sampler **stack_sampler,
-		  struct error *error)
+		       const struct profile_settings *settings,
+		       struct stack_sampler **stack_sampler, struct error *error)
 {
 	struct profile_settings complete = *settings;
 	struct profile_bpf *bpf;
@@ -118,8 +118,8 @@ volatile struct profile_control *stack_sampler_control(struct stack_sampler *sta
 		fd_ < 0 ? fd_ : ARRAY_ADD(fds, fd_) ? (close(fd_), -ENOMEM) : 0;                   \
 	})
 
-static int watch_event(struct stack_sampler *stack_sampler, const struct bpf_program *program, int fd,
-		       uint64_t cookie)
+static int watch_event(struct stack_sampler *stack_sampler, const struct bpf_program *program,
+		       int fd, uint64_t cookie)
 {
 	return KEEP(&stack_sampler->events, fd)
 		       ?: KEEP(&stack_sampler->links,
@@ -209,7 +209,8 @@ uint64_t stack_sampler_hits(struct stack_sampler *stack_sampler)
 	return sum;
 }
 
-int stack_sampler_identify(struct stack_sampler *stack_sampler, int fd, bool has_table, uint32_t *id)
+int stack_sampler_identify(struct stack_sampler *stack_sampler, int fd, bool has_table,
+			   uint32_t *id)
 {
 	void *mapped = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
 	int status;
@@ -222,29 +223,35 @@ int stack_sampler_identify(struct stack_sampler *stack_sampler, int fd, bool has
 	return status ?: *id ? 0 : -ENOSPC;
 }
 
-int stack_sampler_set_rule(struct stack_sampler *stack_sampler, uint32_t index, const struct unwind_rule *rule)
+int stack_sampler_set_rule(struct stack_sampler *stack_sampler, uint32_t index,
+			   const struct unwind_rule *rule)
 {
-	return bpf_map_update_elem(bpf_map__fd(stack_sampler->bpf->maps.rules), &index, rule, BPF_ANY);
+	return bpf_map_update_elem(bpf_map__fd(stack_sampler->bpf->maps.rules), &index, rule,
+				   BPF_ANY);
 }
 
 int stack_sampler_set_block(struct stack_sampler *stack_sampler, const struct rule_block_key *key,
-		       const struct rule_block *block)
+			    const struct rule_block *block)
 {
 	return bpf_map_update_elem(bpf_map__fd(stack_sampler->bpf->maps.rule_blocks), key, block,
 				   BPF_ANY);
 }
 
-int stack_sampler_scan_tallies(struct stack_sampler *stack_sampler, table_visitor *visit, void *context)
+int stack_sampler_scan_tallies(struct stack_sampler *stack_sampler, table_visitor *visit,
+			       void *context)
 {
 	return kernel_scan_map(stack_sampler->bpf->maps.tallies, visit, context);
 }
 
-int stack_sampler_scan_files(struct stack_sampler *stack_sampler, table_visitor *visit, void *context)
+int stack_sampler_scan_files(struct stack_sampler *stack_sampler, table_visitor *visit,
+			     void *context)
 {
 	return kernel_scan_map(stack_sampler->bpf->maps.mapped_files, visit, context);
 }
 
-bool stack_sampler_callers(struct stack_sampler *stack_sampler, uint64_t hash, struct callers *callers)
+bool stack_sampler_callers(struct stack_sampler *stack_sampler, uint64_t hash,
+			   struct callers *callers)
 {
-	return !bpf_map_lookup_elem(bpf_map__fd(stack_sampler->bpf->maps.caller_lists), &hash, callers);
+	return !bpf_map_lookup_elem(bpf_map__fd(stack_sampler->bpf->maps.caller_lists), &hash,
+				    callers);
 }

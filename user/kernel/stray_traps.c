@@ -1,12 +1,12 @@
 #include "kernel/stray_traps.h"
 
 #include "base/cleanup.h"
+#include "base/thread.h"
 #include "kernel/internal.h"
 
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
-#include <sys/utsname.h>
 
 enum {
 	/* The waiting thread may not give up its CPU, so each of these has half of the CPUs. */
@@ -64,15 +64,11 @@ static int start_thread(struct stray_traps *traps)
 	size_t size = CPU_ALLOC_SIZE(kernel_cpu_count(traps->kernel));
 	AUTO_FREE cpu_set_t *cpus = calloc(1, size);
 	pthread_t *thread = &traps->threads[traps->thread_count];
-	pthread_attr_t attributes;
 	int status;
 
 	if (!cpus)
 		return -ENOMEM;
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, HANDLER_STACK);
-	status = -pthread_create(thread, &attributes, handle_traps, traps);
-	pthread_attr_destroy(&attributes);
+	status = thread_start(thread, HANDLER_STACK, handle_traps, traps);
 	if (status)
 		return status;
 	for (size_t cpu = traps->thread_count++; cpu < kernel_cpu_count(traps->kernel);
@@ -81,18 +77,6 @@ static int start_thread(struct stray_traps *traps)
 	/* If the tool may use none of these, the thread keeps those that it has. */
 	pthread_setaffinity_np(*thread, size, cpus);
 	return 0;
-}
-
-/*
- * Before Linux 6.14 the tracepoint formats a cgroup's path at each lock on the host, so the kprobe
- * costs less. Since then the tracepoint does, as a probe that is found does not pass it.
- */
-bool stray_traps_prefer_kprobe(void)
-{
-	struct utsname system = {};
-
-	uname(&system);
-	return strverscmp(system.release, "6.14") < 0;
 }
 
 static struct bpf_link *attach_hook(struct regionstat_bpf *bpf)

@@ -28,25 +28,40 @@ struct scan {
 	void *context;
 };
 
-/* A CPU's copy of an entry that is deleted makes room for another. */
+/* Some tables have their room counted, and an entry that is deleted makes room for another. */
+static void make_room(volatile struct control *control, enum table table, const void *key)
+{
+	if (table == TABLE_ROWS && ((const struct row_key *)key)->copy)
+		__atomic_fetch_add(&control->row_copy_room, 1, __ATOMIC_RELAXED);
+	if (table == TABLE_BANDS && ((const struct band_key *)key)->copy)
+		__atomic_fetch_add(&control->band_copy_room, 1, __ATOMIC_RELAXED);
+	if (table == TABLE_KEYS)
+		__atomic_fetch_sub(&control->key_count, 1, __ATOMIC_RELAXED);
+}
+
 static int visit_entry(void *context, const void *key, const void *value)
 {
 	const struct scan *scan = context;
 	int verdict = scan->visit ? scan->visit(scan->context, key, value) : VISIT_DELETE;
 
-	if (verdict != VISIT_DELETE)
-		return verdict;
-	if (scan->table == TABLE_ROWS && ((const struct row_key *)key)->copy)
-		__atomic_fetch_add(&scan->control->row_copy_room, 1, __ATOMIC_RELAXED);
-	if (scan->table == TABLE_BANDS && ((const struct band_key *)key)->copy)
-		__atomic_fetch_add(&scan->control->band_copy_room, 1, __ATOMIC_RELAXED);
+	if (verdict == VISIT_DELETE)
+		make_room(scan->control, scan->table, key);
 	return verdict;
+}
+
+int table_take(struct kernel *kernel, enum table table, const void *key, void *value)
+{
+	int status = bpf_map_lookup_and_delete_elem(bpf_map__fd(map_of(kernel, table)), key, value);
+
+	if (!status)
+		make_room(shared_control(kernel), table, key);
+	return status;
 }
 
 int table_scan(struct kernel *kernel, enum table table, table_visitor *visit, void *context)
 {
 	return kernel_scan_map(map_of(kernel, table), visit_entry,
-			       &(struct scan){table, kernel_control(kernel), visit, context});
+			       &(struct scan){table, shared_control(kernel), visit, context});
 }
 
 int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *context)
@@ -61,8 +76,8 @@ int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *conte
 	while (more != -ENOENT) {
 		uint32_t count = BATCH;
 
-		more = bpf_map_lookup_batch(bpf_map__fd(map), &cursor, &cursor, keys, values, &count,
-					    nullptr);
+		more = bpf_map_lookup_batch(bpf_map__fd(map), &cursor, &cursor, keys, values,
+					    &count, nullptr);
 		if (more && more != -ENOENT)
 			return more;
 		for (uint32_t i = 0; i < count; i++) {

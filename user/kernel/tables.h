@@ -1,10 +1,11 @@
 /* Reads the maps that results are summed in. bpf/shared.h has their key and value types. */
 #pragma once
 
+#include "base/visit.h"
 #include "kernel/kernel.h"
 
 enum table {
-	TABLE_AGGREGATES,	  /* __u64 -> aggregate */
+	TABLE_AGGREGATES, /* __u64 -> aggregate */
 	TABLE_ROWS,	  /* row_key -> row */
 	TABLE_KEYS,	  /* key_value -> __u32 */
 	TABLE_SLOW_WALLS, /* __u32 -> private */
@@ -12,13 +13,8 @@ enum table {
 	TABLE_BANDS,	  /* band_key -> band */
 };
 
-enum visit {
-	VISIT_KEEP,
-	VISIT_DELETE
-};
-
-/* Returns an enum visit, or a negative errno, which ends the scan. */
-typedef int table_visitor(void *context, const void *key, const void *value);
-
 /* Visits each entry once, even while others are added. A NULL `visit` deletes them all. */
 int table_scan(struct kernel *kernel, enum table table, table_visitor *visit, void *context);
+
+/* Deletes one entry, and gives the value that it had at that very moment. */
+int table_take(struct kernel *kernel, enum table table, const void *key, void *value);

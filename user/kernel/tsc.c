@@ -10,7 +10,7 @@ enum {
 
 int tsc_watch(struct kernel *kernel)
 {
-	volatile struct control *control = kernel_control(kernel);
+	volatile struct control *control = shared_control(kernel);
 	struct regionstat_bpf *bpf = kernel->bpf;
 
 	if (!bpf_program__autoload(bpf->progs.on_system_call))

@@ -8,6 +8,8 @@
 #include <linux/perf_event.h>
 
 enum {
+	DETACH_TRIES = 500,
+	DETACH_PAUSE_US = 1000,
 	HIGH_FD = 512,
 	PERF_RETURN_BIT = 1,
 	PERF_SEMAPHORE_SHIFT = 32
@@ -39,7 +41,7 @@ int uprobes_answer_return(struct kernel *kernel, struct return_key key, struct r
 
 	if (status != -E2BIG)
 		return status;
-	kernel_control(kernel)->has_too_many_callers = true;
+	control_stop_asking_for_callers(kernel);
 	return 0;
 }
 
@@ -62,7 +64,8 @@ size_t uprobes_batch_limit(const struct kernel *kernel)
 	return kernel->features.uprobe_multi ? SITE_LIMIT : 1;
 }
 
-static int attach_multi(struct kernel *kernel, const struct uprobe_batch *batch, const char *path)
+static int attach_multi(struct kernel *kernel, const struct uprobe_batch *batch, const char *path,
+			uint32_t serial)
 {
 	AUTO_FREE uint64_t *offsets = calloc(3 * batch->count, sizeof(*offsets));
 	uint64_t *semaphores, *cookies;
@@ -74,7 +77,7 @@ static int attach_multi(struct kernel *kernel, const struct uprobe_batch *batch,
 	for (size_t i = 0; i < batch->count; i++) {
 		offsets[i] = batch->points[i].offset;
 		semaphores[i] = batch->points[i].semaphore_offset;
-		cookies[i] = COOKIE(batch->points[i].site, kernel->link_serial);
+		cookies[i] = COOKIE(batch->points[i].site, serial);
 	}
 	return multi_link_create((struct multi_link){
 		.program_fd = bpf_program__fd(kernel_site_program(kernel)),
@@ -88,7 +91,8 @@ static int attach_multi(struct kernel *kernel, const struct uprobe_batch *batch,
 	});
 }
 
-static int attach_perf(struct kernel *kernel, const struct uprobe_batch *batch, const char *path)
+static int attach_perf(struct kernel *kernel, const struct uprobe_batch *batch, const char *path,
+		       uint32_t serial)
 {
 	AUTO_FCLOSE FILE *type = fopen("/sys/bus/event_source/devices/uprobe/type", "re");
 	const struct uprobe_point *point = batch->points;
@@ -107,8 +111,7 @@ static int attach_perf(struct kernel *kernel, const struct uprobe_batch *batch, 
 	event.type = strtoul(number, nullptr, 10);
 	fd = (int)syscall(SYS_perf_event_open, &event, batch->pid ?: -1, batch->pid ? -1 : 0, -1,
 			  PERF_FLAG_FD_CLOEXEC);
-	return kernel_link_perf_event(kernel_site_program(kernel), fd,
-				      COOKIE(point->site, kernel->link_serial));
+	return kernel_link_perf_event(kernel_site_program(kernel), fd, COOKIE(point->site, serial));
 }
 
 /*
@@ -132,12 +135,13 @@ void uprobes_reserve_descriptors(void)
 
 int uprobes_attach(struct kernel *kernel, const struct uprobe_batch *batch)
 {
+	uint32_t serial = ++kernel->link_serial;
 	char path[32];
 	int link;
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", batch->file_fd);
-	kernel->link_serial++;
-	link = (kernel->features.uprobe_multi ? attach_multi : attach_perf)(kernel, batch, path);
+	link = (kernel->features.uprobe_multi ? attach_multi : attach_perf)(kernel, batch, path,
+									    serial);
 	return link >= 0 && batch->returns ? close_first_if_killed(link) : link;
 }
 
@@ -151,18 +155,20 @@ void uprobes_detach_at_end(struct kernel *kernel, int link)
 	closer_close_at_end(kernel->closer, link);
 }
 
-bool uprobes_are_detaching(struct kernel *kernel)
-{
-	return closer_pending(kernel->closer);
-}
-
 bool uprobes_are_backed_up(struct kernel *kernel)
 {
 	return closer_pending(kernel->closer) >
 	       (kernel->features.uprobe_multi ? CLOSER_WORKER_LIMIT / 4 : 0);
 }
 
+/*
+ * Links are closed side by side, and each takes its breakpoints out first. The grace period after
+ * that is the whole host's, and can last for minutes. Perf events go one after another.
+ */
 void uprobes_await_detached(struct kernel *kernel)
 {
-	closer_wait(kernel->closer);
+	if (!kernel->features.uprobe_multi)
+		closer_wait(kernel->closer);
+	for (int try = 0; try < DETACH_TRIES && closer_pending(kernel->closer); try++)
+		usleep(DETACH_PAUSE_US);
 }

@@ -42,10 +42,10 @@ void uprobes_detach(struct kernel *kernel, int link);
 /* Leaves a link that nothing will hit any more until the kernel is closed. */
 void uprobes_detach_at_end(struct kernel *kernel, int link);
 
-bool uprobes_are_detaching(struct kernel *kernel);
-
 /* Whether a further link might have to wait for its turn to go, with its breakpoints still in. */
 bool uprobes_are_backed_up(struct kernel *kernel);
+
+/* Waits until the breakpoints of the links that are being detached are out. */
 void uprobes_await_detached(struct kernel *kernel);
 
 /* Call it before any thread starts: after that, growing the descriptor table waits for RCU. */

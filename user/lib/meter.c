@@ -41,18 +41,15 @@ int meter_parse_events(const char *list, struct event_set **events, struct error
 {
 	struct pmu_host host;
 	struct event_options options = {.lists = &list, .list_count = list && *list, .host = &host};
+	int status;
 
 	pmu_host_read(&host, "/sys", try_group);
-	return event_set_parse(&options, events, error)
-		       ?: event_set_drop_source(*events, SOURCE_FAULT_TIME,
-						"only the regionstat tool can time faults");
-}
-
-void meter_add_gaps(struct meter *meter, struct gaps gaps, int failure)
-{
-	meter->gaps.sources |= gaps.sources;
-	meter->gaps.counters |= gaps.counters;
-	meter->failure = failure;
+	status = event_set_parse(&options, events, error);
+	if (!status)
+		event_set_drop(*events,
+			       (struct totals_mask){.sources = SOURCE_BIT(SOURCE_FAULT_TIME)},
+			       "only the regionstat tool can time faults");
+	return status;
 }
 
 static void open_software(struct meter *meter)
@@ -76,8 +73,9 @@ static void open_software(struct meter *meter)
 	}
 	group->running = SLOT_NONE;
 	while (group->count && (status = perf_group_open(group->on, counters, group->count, 0)))
-		meter_add_gaps(meter, (struct gaps){.sources = SOURCE_BIT(sources[--group->count])},
-			       status);
+		meter_add_missing(
+			meter, (struct totals_mask){.sources = SOURCE_BIT(sources[--group->count])},
+			status);
 	if (group->count)
 		meter->group_count++;
 	else
@@ -101,7 +99,7 @@ static void open_counters(struct meter *meter, const struct event_set *events, u
 	group->is_clock_ticks = status && is_tsc(&events->host, counters, count);
 	meter->reads_cpu_clock |= group->is_clock_ticks;
 	if (status && !group->is_clock_ticks)
-		meter_add_gaps(meter, group->serves, status);
+		meter_add_missing(meter, group->serves, status);
 }
 
 static void open_schedstat(struct meter *meter)
@@ -110,8 +108,9 @@ static void open_schedstat(struct meter *meter)
 
 	meter->schedstat_fd = fd < 0 ? -errno : move_out_of_reach(fd);
 	if (meter->schedstat_fd < 0)
-		meter_add_gaps(meter, (struct gaps){.sources = SOURCE_BIT(SOURCE_RUNQUEUE)},
-			       meter->schedstat_fd);
+		meter_add_missing(meter,
+				  (struct totals_mask){.sources = SOURCE_BIT(SOURCE_RUNQUEUE)},
+				  meter->schedstat_fd);
 }
 
 int meter_open(struct meter *meter, const struct event_set *events, struct arena *arena)
@@ -147,11 +146,11 @@ void meter_close(struct meter *meter)
 	for (unsigned i = 0; i < meter->group_count; i++)
 		for (unsigned core = 0; core < CORE_TYPE_LIMIT; core++)
 			perf_group_close(&meter->groups[i].on[core], true);
-	if (meter->schedstat_fd >= 0 && !(meter->gaps.sources & SOURCE_BIT(SOURCE_RUNQUEUE)))
+	if (meter->schedstat_fd >= 0 && !(meter->missing.sources & SOURCE_BIT(SOURCE_RUNQUEUE)))
 		close(meter->schedstat_fd);
 }
 
-void meter_drop_gaps(const struct meter *meter, struct event_set *events)
+void meter_drop_missing(const struct meter *meter, struct event_set *events)
 {
 	struct error reason;
 
@@ -160,28 +159,5 @@ void meter_drop_gaps(const struct meter *meter, struct event_set *events)
 			  "this process may not count it; see kernel.perf_event_paranoid");
 	else
 		error_system(&reason, meter->failure, "the kernel would not count it");
-	for (unsigned source = 0; source < SOURCE_COUNT; source++)
-		if (meter->gaps.sources >> source & 1)
-			event_set_drop_source(events, source, reason.text);
-	for (unsigned counter = 0; counter < COUNTER_LIMIT; counter++)
-		if (meter->gaps.counters >> counter & 1)
-			event_set_drop_counter(events, counter, reason.text);
-}
-
-struct count *counts_with_gaps(const struct event_set *events, const uint64_t slots[SLOT_LIMIT],
-			       struct gaps gaps)
-{
-	struct count *counts = calloc(events->events.count, sizeof(*counts));
-
-	if (!counts)
-		return nullptr;
-	event_set_counts(events, slots, nullptr, counts);
-	for (size_t i = 0; i < events->events.count; i++) {
-		const struct event *event = &events->events.items[i];
-
-		if ((event->added | event->subtracted) & gaps.sources ||
-		    (event->term_count && gaps.counters >> event->terms[0].index & 1))
-			counts[i].value = COUNT_UNKNOWN;
-	}
-	return counts;
+	event_set_drop(events, meter->missing, reason.text);
 }

@@ -8,14 +8,9 @@
 
 #include <sys/resource.h>
 
-/* Totals that are not known. */
-struct gaps {
-	unsigned sources, counters; /* a bit for each */
-};
-
 /* One of the layout's groups of counters, or the software events that stand for sources. */
 struct meter_group {
-	struct gaps serves;
+	struct totals_mask serves;
 	unsigned count;
 	unsigned char slots[COUNTER_LIMIT], running; /* as in struct counter_slots */
 	bool is_clock_ticks;			     /* made from rdtsc, since perf refused */
@@ -29,7 +24,7 @@ struct meter {
 	int schedstat_fd;
 	unsigned group_count;
 	struct meter_group *groups;
-	struct gaps gaps;
+	struct totals_mask missing;
 	int failure; /* the negative errno that explains them */
 	uint64_t first_ns, first_ticks, first_cpu_ns, wall_ns, off_cpu_ns, ticks;
 };
@@ -37,15 +32,21 @@ struct meter {
 /* As event_set_parse, for what a thread can count of itself. */
 int meter_parse_events(const char *list, struct event_set **events, struct error *error);
 
-/* Fails only without memory. What it cannot open is in `gaps`. */
+/* Fails only without memory. What it cannot open is in `missing`. */
 int meter_open(struct meter *meter, const struct event_set *events, struct arena *arena);
 void meter_close(struct meter *meter);
 
-/* Makes the events in the meter's gaps unavailable, and says why. */
-void meter_drop_gaps(const struct meter *meter, struct event_set *events);
+/* Makes the events in the meter's missing unavailable, and says why. */
+void meter_drop_missing(const struct meter *meter, struct event_set *events);
 
 /* For the meter's own files. */
-void meter_add_gaps(struct meter *meter, struct gaps gaps, int failure);
+static inline void meter_add_missing(struct meter *meter, struct totals_mask missing, int failure)
+{
+	meter->missing.sources |= missing.sources;
+	meter->missing.counters |= missing.counters;
+	meter->failure = failure;
+}
+
 void meter_start_clocks(struct meter *meter);
 
 /* Fills all of the layout's slots, SLOT_PROBE with 0. Safe in a signal handler. */
@@ -55,7 +56,3 @@ extern const unsigned USAGE_SOURCES;
 
 /* Fills the slots of the sources that getrusage has. */
 void slots_from_usage(const struct slot_layout *layout, int who, uint64_t *slots);
-
-/* As event_set_counts, with the events in `gaps` unknown. NULL without memory. */
-struct count *counts_with_gaps(const struct event_set *events, const uint64_t slots[SLOT_LIMIT],
-			       struct gaps gaps);

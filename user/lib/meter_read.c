@@ -77,8 +77,9 @@ static void read_schedstat(struct meter *meter, uint64_t *slots)
 		put(meter->layout, SOURCE_RUNQUEUE,
 		    strtoull(line + strcspn(line, " "), nullptr, 10), slots);
 	else
-		meter_add_gaps(meter, (struct gaps){.sources = SOURCE_BIT(SOURCE_RUNQUEUE)},
-			       -EBADF);
+		meter_add_missing(meter,
+				  (struct totals_mask){.sources = SOURCE_BIT(SOURCE_RUNQUEUE)},
+				  -EBADF);
 	errno = saved;
 }
 
@@ -94,7 +95,7 @@ static void read_group(struct meter *meter, struct meter_group *group, uint64_t 
 		if (!part->count)
 			continue;
 		if (!perf_group_read(part, &reading)) {
-			meter_add_gaps(meter, group->serves, -EBADF);
+			meter_add_missing(meter, group->serves, -EBADF);
 			group->is_broken = true;
 			return;
 		}
@@ -127,7 +128,7 @@ void meter_read(struct meter *meter, uint64_t *slots)
 		read_cpu_clock(meter, slots);
 	if (meter->reads_usage)
 		slots_from_usage(meter->layout, RUSAGE_THREAD, slots);
-	if (meter->schedstat_fd >= 0 && !(meter->gaps.sources & SOURCE_BIT(SOURCE_RUNQUEUE)))
+	if (meter->schedstat_fd >= 0 && !(meter->missing.sources & SOURCE_BIT(SOURCE_RUNQUEUE)))
 		read_schedstat(meter, slots);
 	for (struct meter_group *group = meter->groups; group < meter->groups + meter->group_count;
 	     group++)

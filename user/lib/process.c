@@ -148,7 +148,7 @@ static int start(const char *list, struct error *error)
 	status = trial ? -pthread_key_create(&process.thread_end, end_thread) : -ENOMEM;
 	if (!status) {
 		process.cost = recorder_calibrate(trial);
-		meter_drop_gaps(&trial->meter, events);
+		meter_drop_missing(&trial->meter, events);
 		result_start(&process.result, events);
 		join(events);
 		process.result.first = thread.recorder;

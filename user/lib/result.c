@@ -4,6 +4,7 @@
 #include "events/event.h"
 #include "lib/rows.h"
 #include "model/figures.h"
+#include "results/figures.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -62,12 +63,12 @@ static int add_process(const struct result *result, const struct recorder *own, 
 	const struct slot_layout *layout = event_set_layout(result->events);
 	struct process_row *row = ARRAY_PUSH(&snapshot->processes);
 	uint64_t slots[SLOT_LIMIT] = {}, usage[SLOT_LIMIT] = {};
-	struct gaps gaps = {~(USAGE_SOURCES | SOURCE_BIT(SOURCE_PROBE)), ~0U};
+	struct totals_mask missing = {~(USAGE_SOURCES | SOURCE_BIT(SOURCE_PROBE)), ~0U};
 	uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - result->origin.cpu_ns;
 
 	if (own && own == result->first && __libc_single_threaded) {
 		memcpy(slots, own->last, sizeof(slots));
-		gaps = own->meter.gaps;
+		missing = own->meter.missing;
 	}
 	slots_from_usage(layout, RUSAGE_SELF, usage);
 	for (unsigned source = 0; source < SOURCE_COUNT; source++) {
@@ -76,11 +77,11 @@ static int add_process(const struct result *result, const struct recorder *own, 
 		if (USAGE_SOURCES >> source & 1 && slot != SLOT_NONE)
 			slots[slot] = usage[slot] - result->origin.usage[slot];
 	}
-	if (!row || rows_name_owner(&row->task))
+	if (!row || rows_name_task(&row->task))
 		return -ENOMEM;
 	row->elapsed_ns = snapshot->elapsed_ns;
 	row->subtracted_ns = slots[SLOT_PROBE] = probe_ns;
-	row->total = counts_with_gaps(result->events, slots, gaps);
+	row->total = event_counts((struct counting){result->events, .missing = missing}, slots);
 	row->outside = snapshot_new_counts(snapshot);
 	snapshot->overhead =
 		(struct overhead){.base_ns = MAX(cpu_ns, row->elapsed_ns), .probes_ns = probe_ns};
@@ -94,7 +95,7 @@ static int add_process(const struct result *result, const struct recorder *own, 
 			row->total[i].value = cpu_ns - MIN(probe_ns, cpu_ns);
 		row->outside[i] = row->total[i];
 		ARRAY_EACH(region, &snapshot->regions)
-			count_take_away(
+			figures_take_away(
 				&row->outside[i],
 				count_at(region->coverage.unknown ? nullptr : region->self, i));
 	}

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/lookup.h"
+#include "results/figures.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -55,24 +56,15 @@ static int sum_open_calls(const struct recorder *recorder, struct open_table *ta
 	return 0;
 }
 
-int rows_name_owner(struct task_info *owner)
+int rows_name_task(struct task_info *task)
 {
 	AUTO_FCLOSE FILE *file = fopen("/proc/self/comm", "re");
 	char comm[32];
 
 	if (!file || !fgets(comm, sizeof(comm), file))
 		snprintf(comm, sizeof(comm), "%s", program_invocation_short_name);
-	*owner = (struct task_info){.pid = getpid(), .comm = strndup(comm, strcspn(comm, "\n"))};
-	return owner->comm ? 0 : -ENOMEM;
-}
-
-void count_take_away(struct count *outside, struct count self)
-{
-	if (self.value == COUNT_UNKNOWN)
-		outside->value = COUNT_UNKNOWN;
-	else if (outside->value != COUNT_UNKNOWN)
-		outside->value -= MIN(outside->value, self.value);
-	outside->share = MIN(outside->share, self.share);
+	*task = (struct task_info){.pid = getpid(), .comm = strndup(comm, strcspn(comm, "\n"))};
+	return task->comm ? 0 : -ENOMEM;
 }
 
 static int add_calls(const struct region_sums *region, struct region_row *row)
@@ -93,29 +85,24 @@ static int add_calls(const struct region_sums *region, struct region_row *row)
 	return status;
 }
 
-static int add_figures(const struct event_set *events, struct gaps gaps,
+static int add_figures(const struct event_set *events, struct totals_mask missing,
 		       const struct region_sums *region, const struct open_sums *open,
 		       struct region_row *row)
 {
-	uint64_t total[SLOT_LIMIT], self[SLOT_LIMIT];
+	struct call_sums sums;
 
 	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
-		total[slot] = region->total[slot] + open->total[slot];
-		self[slot] = region->self[slot] + open->self[slot];
+		sums.unfinished[slot] = open->total[slot];
+		sums.self[slot] = region->self[slot] + open->self[slot];
 		/* Inner calls keep theirs when the outermost one is abandoned. */
-		total[slot] = MAX(total[slot], self[slot]);
+		sums.total[slot] = MAX(region->total[slot] + open->total[slot], sums.self[slot]);
 	}
-	row->total = counts_with_gaps(events, total, gaps);
-	row->self = counts_with_gaps(events, self, gaps);
-	row->unfinished = row->open ? counts_with_gaps(events, open->total, gaps) : nullptr;
-	row->subtracted_ns = MIN(total[SLOT_PROBE], total[SLOT_WALL]);
-	row->too_short = row->completed && histogram_quantile(&row->latency, 0.5) <
-						   region->total[SLOT_PROBE] / row->completed / 4;
-	return row->total && row->self && (!row->open || row->unfinished) ? 0 : -ENOMEM;
+	return figures_fill(row, &sums, (struct counting){events, .missing = missing});
 }
 
-static int add_row(struct snapshot *snapshot, const struct event_set *events, struct gaps gaps,
-		   const struct region_sums *region, const struct open_sums *open)
+static int add_row(struct snapshot *snapshot, const struct event_set *events,
+		   struct totals_mask missing, const struct region_sums *region,
+		   const struct open_sums *open)
 {
 	struct region_row *row = ARRAY_PUSH(&snapshot->regions);
 	int status;
@@ -127,12 +114,10 @@ static int add_row(struct snapshot *snapshot, const struct event_set *events, st
 	row->name = strdup(region->name);
 	row->file = realpath(region->file[0] ? region->file : "/proc/thread-self/exe", nullptr)
 			    ?: strdup(region->file[0] ? region->file : program_invocation_name);
-	status = !row->name || !row->file ? -ENOMEM : rows_name_owner(&row->task);
-	status = status ?: add_calls(region, row) ?: add_figures(events, gaps, region, open, row);
-	/* The excess is the error of the correction for the markers' cost. */
-	for (size_t i = 0; !status && i < snapshot->events.count; i++)
-		if (row->self[i].value != COUNT_UNKNOWN)
-			row->self[i].value = MIN(row->self[i].value, row->total[i].value);
+	status = !row->name || !row->file ? -ENOMEM : rows_name_task(&row->task);
+	status = status ?: add_calls(region, row) ?: add_figures(events, missing, region, open, row);
+	if (!status)
+		figures_cap_self(row, snapshot->events.count);
 	return status;
 }
 
@@ -151,7 +136,7 @@ int rows_add(struct snapshot *snapshot, const struct event_set *events,
 
 		open += sums->calls;
 		if (region->completed || region->inner || region->abandoned || sums->calls)
-			status = add_row(snapshot, events, recorder->meter.gaps, region, sums);
+			status = add_row(snapshot, events, recorder->meter.missing, region, sums);
 		/* All that it used may lie after the thread's last marker. */
 		if (!status && sums->calls && !region->completed && open_calls == OPEN_CALLS_STALE)
 			snapshot->regions.items[snapshot->regions.count - 1].coverage.unknown =

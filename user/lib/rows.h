@@ -13,7 +13,4 @@ enum open_calls {
 int rows_add(struct snapshot *snapshot, const struct event_set *events,
 	     const struct recorder *recorder, enum open_calls open_calls);
 
-int rows_name_owner(struct task_info *owner);
-
-/* Takes a region's self out of a process's `outside`. */
-void count_take_away(struct count *outside, struct count self);
+int rows_name_task(struct task_info *task);

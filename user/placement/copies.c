@@ -1,8 +1,8 @@
 #include "placement/copies.h"
 
 #include "base/cleanup.h"
-#include "attach/attacher.h"
 #include "kernel/areas.h"
+#include "kernel/uprobes.h"
 #include "target/copied_code.h"
 
 #include <string.h>
@@ -133,7 +133,7 @@ void copies_close(struct copies *copies)
 {
 	/* Another process may have made its copy as the probes came out, and is about to run it. */
 	if (copies->has_found_any && copies->expects_starts) {
-		scope_await_dropped(copies->kernel);
+		uprobes_await_detached(copies->kernel);
 		usleep(LAST_COPY_US);
 	}
 	stray_traps_close(copies->traps);

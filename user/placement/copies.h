@@ -25,13 +25,12 @@ struct copies {
 	struct stray_traps *traps;
 	bool expects_starts;
 	_Atomic bool has_found_any;
-	uint64_t site_changes; /* the binaries's, when the patterns were made */
+	uint64_t site_changes; /* as it was when the patterns were made */
 	pthread_mutex_t lock;  /* for the rest, which the threads that handle traps share */
 	struct code_patterns *patterns;
 	struct copied_regions found;
 };
 
-/* On most kernels its hook runs at every probe hit, so it must be in before calibration. */
 int copies_open(struct copies *copies, struct kernel *kernel);
 
 /* Call it before any new site is probed. */

@@ -249,7 +249,7 @@ int profile_files_catch_up(struct profile_files *files, bool is_last)
 	if (listed == TAKE_OR(files->listed, listed) && !is_last)
 		return 0;
 	return stack_sampler_scan_files(files->stack_sampler, take_listed,
-				   &(struct catching_up){files, is_last});
+					&(struct catching_up){files, is_last});
 }
 
 void profile_files_drop_changed(struct profile_files *files)

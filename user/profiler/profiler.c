@@ -1,7 +1,10 @@
 #include "profiler/profiler.h"
 
 #include "base/clock.h"
+#include "base/lock.h"
 #include "base/ulimits.h"
+#include "budget/duty.h"
+#include "profiler/recording.h"
 
 #include <sys/param.h>
 
@@ -12,18 +15,25 @@ static constexpr unsigned SAMPLER_FDS = 32;
 static constexpr double FOR_STACKS = 0.2;
 static constexpr double FOR_HOOKS = PROFILE_BUDGET_SHARE - 0.2;
 
-/* What an event costs even when it is skipped, at the high end of what `make bench` measures. */
-static const double HIT_NS[] = {
-	[SAMPLER_FAULTS] = 600, [SAMPLER_WAITS] = 100, [SAMPLER_COUNTER] = 4000};
+struct profiler {
+	const struct request *request;
+	struct kernel *kernel;
+	struct stack_sampler *stack_sampler;
+	struct profile_files files;
+	bool *watches_cpu;
+	pthread_mutex_t lock; /* for the rest, and for the sampler's hooks */
+	struct duty duty;
+	bool is_recording, has_paused;
+};
 
 static const struct sampler *sampler_of(const struct profiler *profiler)
 {
 	return profiler->request->profile;
 }
 
-static int see_files(void *files, const struct mappings *mappings)
+int profiler_see_files(struct profiler *profiler, const struct mappings *mappings)
 {
-	return profile_files_add(files, mappings);
+	return profile_files_add(&profiler->files, mappings);
 }
 
 /* A CPU that is offline, or of a type that lacks the event, is tried again later. */
@@ -32,7 +42,7 @@ static int watch_cpus(struct profiler *profiler, unsigned *added)
 	const struct sampler *sampler = sampler_of(profiler);
 
 	*added = 0;
-	for (unsigned cpu = 0; cpu < kernel_cpu_count(profiler->governor->kernel); cpu++) {
+	for (unsigned cpu = 0; cpu < kernel_cpu_count(profiler->kernel); cpu++) {
 		int status = 0;
 
 		if (profiler->watches_cpu[cpu])
@@ -41,7 +51,7 @@ static int watch_cpus(struct profiler *profiler, unsigned *added)
 			status = stack_sampler_watch_faults(profiler->stack_sampler, cpu);
 		else if (sampler->kind == SAMPLER_COUNTER)
 			status = stack_sampler_watch_samples(profiler->stack_sampler,
-							sampler_open_cpu(sampler, (int)cpu));
+							     sampler_open_cpu(sampler, (int)cpu));
 		if (status && status != -ENODEV)
 			return status;
 		profiler->watches_cpu[cpu] = !status;
@@ -65,123 +75,144 @@ static struct profile_settings settings_of(const struct request *request)
 	};
 }
 
-int profiler_open(struct profiler *profiler, const struct governor *governor, struct error *error)
+int profiler_open(const struct request *request, struct kernel *kernel, struct profiler **opened,
+		  struct error *error)
 {
-	static const enum profile_source SOURCES[] = {[SAMPLER_FAULTS] = PROFILE_FAULTS,
-						      [SAMPLER_WAITS] = PROFILE_WAITS,
-						      [SAMPLER_COUNTER] = PROFILE_SAMPLES};
-	const struct sampler *sampler = governor->request->profile;
-	struct profile_settings settings;
+	static const enum profile_source PROGRAMS[] = {[SAMPLER_FAULTS] = PROFILE_FAULTS,
+						       [SAMPLER_WAITS] = PROFILE_WAITS,
+						       [SAMPLER_COUNTER] = PROFILE_SAMPLES};
+	struct profile_settings settings = settings_of(request);
+	struct profiler *profiler = malloc(sizeof(*profiler));
 	unsigned cpus;
 	int status;
 
-	*profiler = (struct profiler){.request = governor->request, .governor = governor};
-	if (!sampler || governor->request->dry_run)
-		return 0;
-	settings = settings_of(governor->request);
+	*opened = profiler;
+	if (!profiler)
+		return -ENOMEM;
+	*profiler = (struct profiler){request, kernel, .lock = PTHREAD_MUTEX_INITIALIZER};
 	status = ulimits_check(SAMPLER_FDS, error)
-			 ?: stack_sampler_open(governor->kernel, SOURCES[sampler->kind], &settings,
-					  &profiler->stack_sampler, error);
+			 ?: stack_sampler_open(kernel, PROGRAMS[request->profile->kind], &settings,
+					       &profiler->stack_sampler, error);
 	if (status)
 		return status;
-	profiler->files.kernel = governor->kernel;
+	profiler->files.kernel = kernel;
 	profiler->files.stack_sampler = profiler->stack_sampler;
-	governor->placement->see_files = see_files;
-	governor->placement->see_files_context = &profiler->files;
-	profiler->watches_cpu = calloc(kernel_cpu_count(governor->kernel), sizeof(bool));
+	profiler->watches_cpu = calloc(kernel_cpu_count(kernel), sizeof(bool));
 	status = profiler->watches_cpu ? watch_cpus(profiler, &cpus) : -ENOMEM;
 	if (status || !cpus)
-		return error_system(error, status ?: -ENODEV, "cannot sample %s", sampler->name);
+		return error_system(error, status ?: -ENODEV, "cannot sample %s",
+				    request->profile->name);
 	return profile_files_open(&profiler->files);
 }
 
 void profiler_close(struct profiler *profiler)
 {
+	if (!profiler)
+		return;
 	stack_sampler_close(profiler->stack_sampler);
 	profile_files_close(&profiler->files);
 	free(profiler->watches_cpu);
+	free(profiler);
 }
 
-static bool has_budget(const struct profiler *profiler)
-{
-	return profiler->stack_sampler && profiler->request->budget > 0;
-}
-
-/* What all of the budget allows for each ns. */
-static double budget_rate(const struct profiler *profiler)
-{
-	return profiler->request->budget * MAX(profiler->governor->reading.cpus, 1);
-}
-
-static void set_price(struct profiler *profiler)
+/* `rate` is the whole budget, for each ns; 0 if there is none. */
+static void set_price(const struct profiler *profiler, double rate)
 {
 	stack_sampler_control(profiler->stack_sampler)->price =
-		has_budget(profiler) ? (uint64_t)MAX(1 / (budget_rate(profiler) * FOR_STACKS), 1)
-				     : 0;
+		rate > 0 ? (uint64_t)MAX(1 / (rate * FOR_STACKS), 1) : 0;
+}
+
+static int start_recording(struct profiler *profiler)
+{
+	LOCKED(&profiler->lock);
+	volatile struct profile_control *control = stack_sampler_control(profiler->stack_sampler);
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	duty_start(&profiler->duty, now_ns, profiler->request->budget * FOR_HOOKS);
+	set_price(profiler, profiler->request->budget);
+	control->weight = 1;
+	control->from_ns = now_ns;
+	profiler->is_recording = true;
+	return stack_sampler_resume(profiler->stack_sampler);
 }
 
 int profiler_start(struct profiler *profiler)
 {
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-
-	if (!profiler->stack_sampler)
-		return 0;
-	duty_start(&profiler->duty, now_ns);
-	set_price(profiler);
-	stack_sampler_control(profiler->stack_sampler)->weight = 1;
-	stack_sampler_control(profiler->stack_sampler)->from_ns = now_ns;
-	return stack_sampler_resume(profiler->stack_sampler);
+	return profiler ? start_recording(profiler) : 0;
 }
 
-static double hooks_ns(struct profiler *profiler)
+static double hooks_ns(const struct profiler *profiler)
 {
-	return (double)stack_sampler_hits(profiler->stack_sampler) * HIT_NS[sampler_of(profiler)->kind];
+	return (double)stack_sampler_hits(profiler->stack_sampler) *
+	       sampler_of(profiler)->sample_ns;
 }
 
-/* Waits are timed by the hook on switches, which the governor answers for. */
-uint64_t profiler_wake_ns(const struct profiler *profiler)
+static int step_duty(struct profiler *profiler, uint64_t now_ns, double rate)
 {
-	return has_budget(profiler) && sampler_of(profiler)->kind != SAMPLER_WAITS
-		       ? profiler->duty.wake_ns
-		       : UINT64_MAX;
-}
+	bool was_attached = profiler->duty.is_attached;
 
-int profiler_step(struct profiler *profiler)
-{
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	bool was_in = profiler->duty.is_attached;
-
-	if (now_ns < profiler_wake_ns(profiler))
-		return 0;
-	duty_step(&profiler->duty, now_ns, hooks_ns(profiler), budget_rate(profiler) * FOR_HOOKS);
+	duty_step(&profiler->duty, now_ns, hooks_ns(profiler), rate * FOR_HOOKS);
 	if (!profiler->duty.is_attached) {
 		stack_sampler_pause(profiler->stack_sampler);
 		profiler->has_paused = true;
 	}
 	stack_sampler_control(profiler->stack_sampler)->weight = profiler->duty.weight;
-	return profiler->duty.is_attached && !was_in ? stack_sampler_resume(profiler->stack_sampler) : 0;
+	return profiler->duty.is_attached && !was_attached
+		       ? stack_sampler_resume(profiler->stack_sampler)
+		       : 0;
 }
 
-int profiler_tick(struct profiler *profiler)
+int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns)
 {
+	struct profiler *profiler = context;
+	LOCKED(&profiler->lock);
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	int status;
+
+	set_price(profiler, rate);
+	/* Waits are timed by the switch hook, which the governor answers for. */
+	if (!profiler->is_recording || sampler_of(profiler)->kind == SAMPLER_WAITS)
+		return 0;
+	status = now_ns >= profiler->duty.wake_ns ? step_duty(profiler, now_ns, rate) : 0;
+	*wake_ns = profiler->duty.wake_ns;
+	return status;
+}
+
+static int update_hooks(struct profiler *profiler, unsigned dropped_hooks)
+{
+	LOCKED(&profiler->lock);
 	unsigned cpus;
 	int status;
 
-	if (!profiler->stack_sampler)
-		return 0;
-	set_price(profiler);
-	if (sampler_of(profiler)->kind == SAMPLER_WAITS &&
-	    profiler->governor->dropped[HOOKS_SWITCH])
+	if (sampler_of(profiler)->kind == SAMPLER_WAITS && dropped_hooks >> HOOKS_SWITCH & 1)
 		stack_sampler_pause(profiler->stack_sampler);
 	status = watch_cpus(profiler, &cpus);
-	if (!status && cpus && profiler->duty.is_attached)
-		status = stack_sampler_resume(profiler->stack_sampler);
-	return status ?: profile_files_catch_up(&profiler->files, false);
+	return status
+		       ?: cpus && profiler->duty.is_attached
+			  ? stack_sampler_resume(profiler->stack_sampler)
+			  : 0;
+}
+
+int profiler_tick(struct profiler *profiler, unsigned dropped_hooks)
+{
+	if (!profiler)
+		return 0;
+	return update_hooks(profiler, dropped_hooks)
+		       ?: profile_files_catch_up(&profiler->files, false);
+}
+
+static int stop_recording(struct profiler *profiler)
+{
+	LOCKED(&profiler->lock);
+
+	profiler->is_recording = false;
+	return stack_sampler_finish(profiler->stack_sampler);
 }
 
 static int add_losses(const struct profiler *profiler, struct snapshot *snapshot)
 {
-	const volatile struct profile_control *control = stack_sampler_control(profiler->stack_sampler);
+	const volatile struct profile_control *control =
+		stack_sampler_control(profiler->stack_sampler);
 	const struct loss losses[] = {
 		{"events that did not fit in the table of stacks",
 		 control->drops[PROFILE_DROP_TALLY]},
@@ -198,18 +229,23 @@ static int add_losses(const struct profiler *profiler, struct snapshot *snapshot
 	return status;
 }
 
-int profiler_finish(struct profiler *profiler, struct snapshot *snapshot)
+int profiler_finish(struct profiler *profiler, const struct region_table *regions,
+		    unsigned dropped_hooks, struct snapshot *snapshot)
 {
-	const struct sampler *sampler = sampler_of(profiler);
+	struct recording recording;
 	int status;
 
-	if (!profiler->stack_sampler)
+	if (!profiler)
 		return 0;
+	status = stop_recording(profiler) ?: profile_files_catch_up(&profiler->files, true);
 	snapshot->overhead.hooks_ns += (uint64_t)hooks_ns(profiler);
-	status = stack_sampler_finish(profiler->stack_sampler)
-			 ?: profile_files_catch_up(&profiler->files, true);
 	profile_files_drop_changed(&profiler->files);
-	status = status ?: profile_begin(&snapshot->profile, sampler->name, sampler->unit);
-	status = status ?: profiler_add_samples(profiler, snapshot);
-	return status ?: profiler_reconcile(profiler, snapshot) ?: add_losses(profiler, snapshot);
+	recording = (struct recording){profiler->request,	regions,
+				       profiler->stack_sampler, &profiler->files,
+				       profiler->has_paused,	dropped_hooks >> HOOKS_SWITCH & 1};
+	status = status
+			 ?: profile_begin(&snapshot->profile, sampler_of(profiler)->name,
+					  sampler_of(profiler)->unit);
+	return status ?: recording_add_samples(&recording, snapshot) ?: recording_reconcile(&recording, snapshot) ?:
+	       add_losses(profiler, snapshot);
 }

@@ -1,40 +1,32 @@
-/* The part of a run that records a profile. Without one in the request, all of this does nothing.
- */
+/* The part of a run that records a profile. For a NULL one, all of this does nothing. */
 #pragma once
 
-#include "budget/duty.h"
-#include "governor/governor.h"
-#include "profiler/files.h"
+#include "binaries/region.h"
+#include "kernel/kernel.h"
+#include "request/request.h"
+#include "target/mappings.h"
 
-struct profiler {
-	const struct request *request;
-	const struct governor *governor;
-	struct stack_sampler *stack_sampler; /* NULL without a profile */
-	struct profile_files files;
-	bool *watches_cpu;
-	struct duty duty;
-	bool has_paused;
-};
+/* The part of the budget that a profile gets, and keeps by itself. */
+static constexpr double PROFILE_BUDGET_SHARE = 0.5;
 
-/* Loads the programs, and has the governor's placement show it each process's files. */
-int profiler_open(struct profiler *profiler, const struct governor *governor, struct error *error);
+struct profiler;
+
+int profiler_open(const struct request *request, struct kernel *kernel, struct profiler **opened,
+		  struct error *error);
 void profiler_close(struct profiler *profiler);
+
+/* Loads the unwind tables of those of a process's files that are new. */
+int profiler_see_files(struct profiler *profiler, const struct mappings *mappings);
 
 /* Call it just before the collector starts, so that both count from the same moment. */
 int profiler_start(struct profiler *profiler);
 
-/* Holds the budget. Call it by profiler_wake_ns; sooner does no harm. */
-int profiler_step(struct profiler *profiler);
-uint64_t profiler_wake_ns(const struct profiler *profiler);
+/* A step of a struct governed_task, for the governor's thread. */
+int profiler_keep_budget(void *profiler, double rate, uint64_t *wake_ns);
 
-/* Once a second: takes up new CPUs and files. */
-int profiler_tick(struct profiler *profiler);
+/* Once a second: takes up new CPUs and files. `dropped_hooks` has a bit for each group. */
+int profiler_tick(struct profiler *profiler, unsigned dropped_hooks);
 
 /* Ends the recording, and adds the profile to the last snapshot. */
-int profiler_finish(struct profiler *profiler, struct snapshot *snapshot);
-
-/* profile_samples.c: adds the tallies to the snapshot's profile, with names. */
-int profiler_add_samples(struct profiler *profiler, struct snapshot *snapshot);
-
-/* profile_totals.c: makes each region's samples agree with the snapshot's own totals. */
-int profiler_reconcile(const struct profiler *profiler, struct snapshot *snapshot);
+int profiler_finish(struct profiler *profiler, const struct region_table *regions,
+		    unsigned dropped_hooks, struct snapshot *snapshot);

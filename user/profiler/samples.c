@@ -1,5 +1,5 @@
 /* The tallies in the maps -> a profile's samples, with names for their code and tags. */
-#include "profiler/profiler.h"
+#include "profiler/recording.h"
 
 #include "base/cleanup.h"
 #include "stacks/unwind_rules.h"
@@ -49,7 +49,7 @@ struct named_code {
 };
 
 struct naming {
-	struct profiler *profiler;
+	const struct recording *recording;
 	struct snapshot *snapshot;
 	struct profile *profile;
 	ARRAY(struct tally_entry) entries;
@@ -80,7 +80,8 @@ static bool read_callers(const struct naming *naming, const struct tally_key *ke
 			 struct callers *callers)
 {
 	callers->count = 0;
-	return !key->callers || stack_sampler_callers(naming->profiler->stack_sampler, key->callers, callers);
+	return !key->callers ||
+	       stack_sampler_callers(naming->recording->stack_sampler, key->callers, callers);
 }
 
 static int take_tally(void *context, const void *key, const void *value)
@@ -150,7 +151,7 @@ static int name_point(struct naming *naming, const struct profile_file *file,
 static int name_file(struct naming *naming, struct named_code *codes, size_t count)
 {
 	const struct profile_file *file =
-		profile_files_find(&naming->profiler->files, codes->code.file);
+		profile_files_find(naming->recording->files, codes->code.file);
 	AUTO_FREE struct source_point *points = calloc(count, sizeof(*points));
 	int status = 0;
 
@@ -253,22 +254,23 @@ static const char *mode_of(int doing, char *buffer, size_t size)
 
 static int add_sample(struct naming *naming, const struct tally_entry *entry)
 {
-	const struct binaries *binaries = naming->profiler->governor->placement->binaries;
+	const struct region_table *regions = naming->recording->regions;
 	const struct tally_key *key = &entry->key;
 	char *path = key->memory_file
-			     ? profile_files_find(&naming->profiler->files, key->memory_file)->path
+			     ? profile_files_find(naming->recording->files, key->memory_file)->path
 			     : nullptr;
 	char comm[sizeof(key->comm) + 1] = "", mode[48];
 	size_t room = PROFILE_DEPTH_LIMIT - STACK_DEPTH_LIMIT - 1;
 	struct callers callers;
-	const char *truncation = !read_callers(naming, key, &callers)	      ? "too many stacks"
-			  : drop_false_callers(naming, key, &callers) ? "return to no call"
-								      : TRUNCATIONS[key->truncation];
+	const char *truncation = !read_callers(naming, key, &callers) ? "too many stacks"
+				 : drop_false_callers(naming, key, &callers)
+					 ? "return to no call"
+					 : TRUNCATIONS[key->truncation];
 	struct profile_sample sample = {
 		.tags =
 			{
-				[TAG_REGION] = key->region < binaries->regions.count
-						       ? binaries->regions.items[key->region].name
+				[TAG_REGION] = key->region < regions->all.count
+						       ? regions->all.items[key->region].name
 						       : nullptr,
 				[TAG_COMM] = memcpy(comm, key->comm, sizeof(key->comm)),
 				[TAG_KIND] = (char *)CAUSES[key->cause],
@@ -281,7 +283,7 @@ static int add_sample(struct naming *naming, const struct tally_entry *entry)
 		.value = entry->sums.value,
 		.time_ns = entry->sums.time_ns,
 		.estimated = key->is_thinned ||
-			     naming->profiler->request->profile->kind == SAMPLER_COUNTER,
+			     naming->recording->request->profile->kind == SAMPLER_COUNTER,
 	};
 	int status = 0;
 
@@ -292,11 +294,11 @@ static int add_sample(struct naming *naming, const struct tally_entry *entry)
 	return status ?: profile_add_sample(naming->profile, &sample);
 }
 
-int profiler_add_samples(struct profiler *profiler, struct snapshot *snapshot)
+int recording_add_samples(const struct recording *recording, struct snapshot *snapshot)
 {
 	struct naming naming = {
-		.profiler = profiler, .snapshot = snapshot, .profile = &snapshot->profile};
-	int status = stack_sampler_scan_tallies(profiler->stack_sampler, take_tally, &naming)
+		.recording = recording, .snapshot = snapshot, .profile = &snapshot->profile};
+	int status = stack_sampler_scan_tallies(recording->stack_sampler, take_tally, &naming)
 			     ?: name_codes(&naming);
 
 	ARRAY_EACH(entry, &naming.entries)

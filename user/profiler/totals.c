@@ -2,7 +2,7 @@
  * Squares a profile with the counts of the same run: scales what the budget sampled, and adds
  * what was counted and has no stack.
  */
-#include "profiler/profiler.h"
+#include "profiler/recording.h"
 
 #include "base/cleanup.h"
 #include "model/figures.h"
@@ -64,14 +64,14 @@ static double counted(const struct snapshot *snapshot, const struct sampler *sam
 	       (sampler->major ? count_named(snapshot, counts, "major-faults") : 0);
 }
 
-static int gather(const struct profiler *profiler, const struct snapshot *snapshot,
+static int gather(const struct recording *recording, const struct snapshot *snapshot,
 		  struct groups *groups)
 {
-	const struct sampler *sampler = profiler->request->profile;
+	const struct sampler *sampler = recording->request->profile;
 	struct group *group;
 
 	ARRAY_EACH(row, &snapshot->processes) {
-		if (profiler->request->regions.count)
+		if (recording->request->regions.count)
 			break;
 		if (!(group = find_group(groups, nullptr, row->task.comm)))
 			return -ENOMEM;
@@ -90,17 +90,18 @@ static int gather(const struct profiler *profiler, const struct snapshot *snapsh
 		if (!(group = find_group(groups, sample->tags[TAG_REGION], sample->tags[TAG_COMM])))
 			return -ENOMEM;
 		group->recorded += (double)sample->value;
-		group->is_thinned |= sample->estimated || profiler->has_paused;
+		group->is_thinned |= sample->estimated || recording->has_paused;
 	}
 	return 0;
 }
 
 /* What was counted and has no stack. */
-static char *remainder_kind(const struct profiler *profiler, const struct group *group)
+static char *remainder_kind(const struct recording *recording, const struct group *group)
 {
-	const volatile struct profile_control *control = stack_sampler_control(profiler->stack_sampler);
-	enum sampler_kind kind = profiler->request->profile->kind;
-	bool saw_all = !profiler->has_paused && !control->skipped &&
+	const volatile struct profile_control *control =
+		stack_sampler_control(recording->stack_sampler);
+	enum sampler_kind kind = recording->request->profile->kind;
+	bool saw_all = !recording->has_paused && !control->skipped &&
 		       !control->drops[PROFILE_DROP_TALLY] && !control->drops[PROFILE_DROP_THREAD];
 
 	if (saw_all && kind == SAMPLER_FAULTS)
@@ -110,12 +111,12 @@ static char *remainder_kind(const struct profiler *profiler, const struct group 
 								  : "not recorded";
 }
 
-static int add_remainder(const struct profiler *profiler, const struct group *group,
+static int add_remainder(const struct recording *recording, const struct group *group,
 			 struct profile *profile)
 {
 	struct profile_sample rest = {.tags = {[TAG_REGION] = group->region,
 					       [TAG_COMM] = group->comm,
-					       [TAG_KIND] = remainder_kind(profiler, group)}};
+					       [TAG_KIND] = remainder_kind(recording, group)}};
 
 	if (!(group->counted > group->recorded) || group->is_thinned)
 		return 0;
@@ -128,7 +129,7 @@ static uint64_t scaled(uint64_t value, double factor)
 	return (uint64_t)fmin(round((double)value * factor), 0x1p63);
 }
 
-static void scale(const struct profiler *profiler, const struct group *group,
+static void scale(const struct recording *recording, const struct group *group,
 		  struct profile_sample *sample)
 {
 	double factor = group->calls ? group->estimated_calls / group->calls : 1;
@@ -137,17 +138,17 @@ static void scale(const struct profiler *profiler, const struct group *group,
 	 * A few slices of time are too few to give the total, and a PMU loses samples whenever the
 	 * kernel throttles it. But the total has been counted.
 	 */
-	if ((profiler->has_paused || is_hardware(profiler->request->profile)) &&
+	if ((recording->has_paused || is_hardware(recording->request->profile)) &&
 	    group->is_thinned && group->counted > 0 && group->recorded > 0)
 		factor *= group->counted / group->recorded;
 	sample->value = scaled(sample->value, factor);
 	sample->time_ns = scaled(sample->time_ns, factor);
 	sample->estimated |= factor != 1 || group->is_thinned;
-	sample->at_least = group->at_least || (profiler->request->profile->kind == SAMPLER_WAITS &&
-					       profiler->governor->dropped[HOOKS_SWITCH]);
+	sample->at_least = group->at_least || (recording->request->profile->kind == SAMPLER_WAITS &&
+					       recording->has_lost_switches);
 }
 
-static int add_notes(const struct profiler *profiler, struct snapshot *snapshot)
+static int add_notes(const struct recording *recording, struct snapshot *snapshot)
 {
 	uint64_t stacks = 0, cut = 0;
 	int status = 0;
@@ -161,26 +162,27 @@ static int add_notes(const struct profiler *profiler, struct snapshot *snapshot)
 					   "%" PRIu64 " of %" PRIu64 " stacks are cut short. They "
 					   "start with [cut: REASON] in the flame graph.",
 					   cut, stacks);
-	if (!status && (profiler->has_paused || stack_sampler_control(profiler->stack_sampler)->over_budget))
+	if (!status &&
+	    (recording->has_paused || stack_sampler_control(recording->stack_sampler)->over_budget))
 		status = snapshot_add_note(
 			snapshot, "To hold the overhead budget, stacks were taken for only "
 				  "some events. --overhead off takes them all.");
 	return status;
 }
 
-int profiler_reconcile(const struct profiler *profiler, struct snapshot *snapshot)
+int recording_reconcile(const struct recording *recording, struct snapshot *snapshot)
 {
 	CLEANUP(free_groups) struct groups groups = {};
-	int status = gather(profiler, snapshot, &groups);
+	int status = gather(recording, snapshot, &groups);
 
 	ARRAY_EACH(group, &groups.all)
-		status = status ?: add_remainder(profiler, group, &snapshot->profile);
+		status = status ?: add_remainder(recording, group, &snapshot->profile);
 	ARRAY_EACH(sample, &snapshot->profile.samples) {
 		const struct group *group =
 			find_group(&groups, sample->tags[TAG_REGION], sample->tags[TAG_COMM]);
 
 		if (group)
-			scale(profiler, group, sample);
+			scale(recording, group, sample);
 	}
-	return status ?: add_notes(profiler, snapshot);
+	return status ?: add_notes(recording, snapshot);
 }

@@ -1,29 +1,33 @@
 #include "results/coverage.h"
 
-#include "base/clock.h"
 #include "base/numbers.h"
 
 #include <math.h>
 #include <sys/param.h>
 
-bool coverage_gap_hides(const struct gap *gap, const struct region *region)
+static bool runs_copy(const struct process_facts *process, const struct region *region)
 {
-	if (gap && gap->has_copies && region->is_copied)
-		return true;
-	if (gap)
-		ARRAY_EACH(file, &gap->files)
-			if (*file == region->file)
-				return true;
-	return gap && gap->is_of_all_files;
+	return process->unprobed->has_copies && region->is_copied;
 }
 
-const struct sampling *coverage_sampling(const struct collector *collector, uint32_t region)
+bool coverage_ran_unprobed(const struct process_facts *process, const struct region *region)
 {
-	static const struct sampling UNSAMPLED;
+	if (!process->unprobed)
+		return false;
+	ARRAY_EACH(file, &process->unprobed->files)
+		if (*file == region->file)
+			return true;
+	return process->unprobed->is_of_all_files || runs_copy(process, region);
+}
 
-	return region < collector->governor->regions.count
-		       ? &collector->governor->regions.items[region].sampling
-		       : &UNSAMPLED;
+const struct region_report *coverage_report(const struct result_inputs *inputs,
+					    const struct region *region)
+{
+	static const struct region_report NEVER_SAMPLED = {.exact = {1, .is_known = true}};
+	size_t index = region_index_of(region->id);
+
+	return index < inputs->budget->regions.count ? &inputs->budget->regions.items[index]
+						     : &NEVER_SAMPLED;
 }
 
 /* Whether a row is shown only in a sum with those of other processes, or of other intervals. */
@@ -32,36 +36,35 @@ static bool is_only_a_part(const struct request *request)
 	return request->is_service || (request->by == BY_REGION && request->split_argument < 0);
 }
 
-/* They do for one process or key if it was there for them, and was seen in them often enough. */
-static bool windows_speak_for(const struct collector *collector, const struct subject *subject,
-			      const struct observed *observed, uint64_t calls)
+/* The windows stand for one process or key if it was there for them, and was seen often enough. */
+static bool is_well_sampled(const struct result_inputs *inputs, const struct process_facts *process,
+			    const struct observed *observed, uint64_t calls)
 {
-	double elapsed_ns = (double)(clock_ns(CLOCK_MONOTONIC) - collector->from_ns);
+	double elapsed_ns = (double)(inputs->budget->until_ns - inputs->from_ns);
 
 	return 2 * (1 - observed->share) <= TOLERANCE * sqrt((double)calls) &&
-	       (double)subject->elapsed_ns >= (1 - TOLERANCE) * elapsed_ns &&
+	       (double)process->elapsed_ns >= (1 - TOLERANCE) * elapsed_ns &&
 	       (!observed->drifts || (double)calls >= (1 - TOLERANCE / 2) * observed->calls);
 }
 
-static struct observed observe(const struct collector *collector, const struct subject *subject,
-			       const struct tally *tally, uint64_t calls)
+static struct observed observe(const struct result_inputs *inputs,
+			       const struct process_facts *process, const struct tally *tally,
+			       uint64_t calls)
 {
-	const struct sampling *sampling = coverage_sampling(collector, tally->region);
-	struct observed sampled = sampling_coverage(sampling),
-			exact = sampling_exact_coverage(sampling);
-	bool is_part = is_only_a_part(collector->request);
+	const struct region_report *report = coverage_report(inputs, tally->region);
+	struct observed sampled = report->sampled, exact = report->exact;
+	bool is_part = is_only_a_part(inputs->request);
 
 	if (tally->is_sampled) {
 		sampled.is_known &= is_part || sampled.share >= 1 - TOLERANCE ||
-				    windows_speak_for(collector, subject, &sampled, calls);
+				    is_well_sampled(inputs, process, &sampled, calls);
 		return sampled;
 	}
-	/* Unless a sampled row stands for its calls in the gaps, there may have been any number. */
-	if (sampling->was_hot && !tally->has_sampled_twin && !(is_part && sampled.is_known))
-		exact.is_known &=
-			!subject->totals->live_threads &&
-			subject->totals->ended_ns <=
-				collector->governor->regions.items[tally->region].exact_until_ns;
+	/* Unless a sampled row stands for its calls between windows, there may have been any
+	 * number. */
+	if (report->was_hot && !tally->has_sampled_twin && !(is_part && sampled.is_known))
+		exact.is_known &= !process->totals->live_threads &&
+				  process->totals->ended_ns <= report->exact_until_ns;
 	return exact;
 }
 
@@ -72,61 +75,61 @@ static double untimed_share(const struct tally *tally)
 	return untimed ? (double)untimed / (double)(untimed + tally->calls[OUTCOME_COMPLETED]) : 0;
 }
 
-struct coverage coverage_find(const struct collector *collector, const struct subject *subject,
-			      const struct tally *tally, uint64_t calls)
+struct coverage coverage_find(const struct result_inputs *inputs,
+			      const struct process_facts *process, const struct tally *tally,
+			      uint64_t calls)
 {
-	const struct region *region = &collector->placement->binaries->regions.items[tally->region];
-	struct observed observed = observe(collector, subject, tally, calls);
-	uint64_t work_ns = MAX(subject->work_ns, 1);
+	struct observed observed = observe(inputs, process, tally, calls);
+	uint64_t work_ns = MAX(process->work_ns, 1);
 	bool is_known = observed.is_known;
 	double share = observed.share;
 
 	/* With no call timed there are no totals, and the calls are exact. */
 	is_known &= untimed_share(tally) <= TOLERANCE || !tally->calls[OUTCOME_COMPLETED];
 	/* Nothing tells how many calls the sites cannot see, as of inlined copies. */
-	is_known &= !region->missing;
-	if (coverage_gap_hides(subject->gap, region)) {
-		/* It cannot have worked for longer than the gap lasted, on one CPU. */
-		double missed = (double)subject->gap->ns / (double)work_ns;
+	is_known &= !tally->region->missing;
+	if (coverage_ran_unprobed(process, tally->region)) {
+		/* It cannot have worked for longer than it was unprobed, on one CPU. */
+		double missed = (double)process->unprobed->ns / (double)work_ns;
 
-		is_known &= !subject->gap->is_unbounded && missed <= TOLERANCE &&
-			    !(subject->gap->has_copies && region->is_copied);
+		is_known &= !process->unprobed->is_unbounded && missed <= TOLERANCE &&
+			    !runs_copy(process, tally->region);
 		share *= 1 - MIN(missed, TOLERANCE);
 	} else if (is_known && share >= 1) {
-		return (struct coverage){subject->work_ns, subject->work_ns, .unknown = false};
+		return (struct coverage){process->work_ns, process->work_ns, .unknown = false};
 	}
 	return (struct coverage){MIN((uint64_t)((double)work_ns * fmax(share, 0)), work_ns - 1),
 				 work_ns, .unknown = !is_known,
-				 .skewed = is_known && observed.is_uneven,
-				 .bursty_faults = is_known && observed.is_clumped};
+				 .skewed = is_known && observed.is_skewed,
+				 .bursty_faults = is_known && observed.has_bursty_faults};
 }
 
-void coverage_judge_self(const struct collector *collector, const struct tally *tally,
-			 const struct region *region, struct region_row *row)
+void coverage_judge_self(const struct result_inputs *inputs, const struct tally *tally,
+			 size_t event_count, struct region_row *row)
 {
-	double shaded = region->has_children && collector->placement->binaries->regions.count > 1 &&
-					tally->partly_sampled_ns
-				? (double)tally->partly_sampled_ns / (double)MAX(tally->total[SLOT_WALL], 1)
-				: 0;
+	bool may_hide_children = tally->region->has_children && inputs->regions->all.count > 1;
+	double unsure = may_hide_children ? (double)tally->partly_sampled_ns /
+						    (double)MAX(tally->sums.total[SLOT_WALL], 1)
+					  : 0;
 	bool lost_outermost =
 		row->abandoned || tally->calls[OUTCOME_UNSEEN] || tally->calls[OUTCOME_UNTIMED];
 	double timed = 1 - untimed_share(tally);
 
-	for (size_t i = 0; i < collector->snapshot.events.count; i++) {
+	/* In an interval, inner calls may have ended and their outermost one not yet. */
+	if (!lost_outermost && !inputs->request->interval_ns)
+		figures_cap_self(row, event_count);
+	for (size_t i = 0; i < event_count; i++) {
 		struct count *self = &row->self[i], *total = &row->total[i];
 
 		if (self->value == COUNT_UNKNOWN || total->value == COUNT_UNKNOWN)
 			continue;
-		/* Inner calls that completed keep theirs. Otherwise the excess is the correction's
-		 * error. */
-		if (self->value > total->value && lost_outermost)
-			total->value = self->value;
-		else if (self->value > total->value && !collector->request->interval_ns)
-			self->value = total->value;
-		if (shaded > TOLERANCE)
+		/* Inner calls that completed keep what they used. */
+		if (lost_outermost)
+			total->value = MAX(total->value, self->value);
+		if (unsure > TOLERANCE)
 			self->value = COUNT_UNKNOWN;
 		else
-			self->share *= 1 - shaded;
+			self->share *= 1 - unsure;
 		self->share *= timed;
 		total->share *= timed;
 		if (timed == 0)

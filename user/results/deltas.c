@@ -1,74 +1,67 @@
 #include "results/deltas.h"
 
-#include "kernel/tables.h"
+#include "base/cleanup.h"
 
 #include <sys/param.h>
-#include <unistd.h>
-
-struct scan {
-	enum harvest_kind kind;
-	const struct harvest_memory *before;
-	struct harvest_memory after;
-	struct harvest *harvest;
-	struct lookup aggregate_index, tally_index;
-};
 
 static const struct row NO_ROW;
 
-static int take_aggregate(void *context, const void *key, const void *value)
+static void subtract_remembered(const struct map_memory *memory, struct aggregate_delta *delta)
+{
+	size_t index;
+
+	if (!lookup_find(&memory->aggregate_index, &delta->key, sizeof(delta->key), &index))
+		return;
+	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
+		delta->totals.total[slot] -= memory->aggregates.items[index].total[slot];
+		delta->totals.inside[slot] -= memory->aggregates.items[index].inside[slot];
+	}
+}
+
+int deltas_visit_aggregate(void *context, const void *key, const void *value)
 {
 	const struct aggregate *now = value;
-	struct scan *scan = context;
+	struct aggregate_delta delta = {*(const uint64_t *)key, *now};
+	struct deltas *deltas = context;
+	struct map_memory *next = &deltas->next_memory;
 	bool has_ended = !now->live_threads;
-	struct harvested_aggregate *aggregate;
-	size_t index;
 
 	/* It is just being made if it has no PID, or no thread and no end. */
 	if (!now->pid || (has_ended && !now->ended_ns) ||
-	    (scan->kind == HARVEST_ENDED && !has_ended))
+	    (deltas->scope == DELTAS_OF_ENDED && !has_ended))
 		return VISIT_KEEP;
-	if ((pid_t)now->pid == getpid()) /* calibration */
+	if ((pid_t)now->pid == deltas->own_pid)
 		return has_ended ? VISIT_DELETE : VISIT_KEEP;
-	aggregate = ARRAY_PUSH(&scan->harvest->aggregates);
-	if (!aggregate || lookup_set(&scan->aggregate_index, key, sizeof(aggregate->key),
-				 scan->harvest->aggregates.count - 1))
+	subtract_remembered(deltas->memory, &delta);
+	if (ARRAY_ADD(&deltas->aggregates, delta) ||
+	    lookup_set(&deltas->aggregate_index, key, sizeof(delta.key),
+		       deltas->aggregates.count - 1))
 		return -ENOMEM;
-	*aggregate = (struct harvested_aggregate){*(const uint64_t *)key, *now};
-	if (lookup_find(&scan->before->aggregate_index, key, sizeof(aggregate->key), &index))
-		for (int slot = 0; slot < SLOT_LIMIT; slot++) {
-			aggregate->totals.total[slot] -= scan->before->aggregates.items[index].total[slot];
-			aggregate->totals.inside[slot] -=
-				scan->before->aggregates.items[index].inside[slot];
-		}
-	if (has_ended && scan->kind != HARVEST_LAST)
-		return VISIT_DELETE;
-	if (scan->kind == HARVEST_LAST)
+	if (deltas->scope == DELTAS_LAST)
 		return VISIT_KEEP;
-	return ARRAY_ADD(&scan->after.aggregates, *now)
-		       ?: lookup_set(&scan->after.aggregate_index, key, sizeof(aggregate->key),
-				     scan->after.aggregates.count - 1);
+	if (has_ended)
+		return VISIT_DELETE;
+	return ARRAY_ADD(&next->aggregates, *now)
+		       ?: lookup_set(&next->aggregate_index, key, sizeof(delta.key),
+				     next->aggregates.count - 1);
 }
 
-static struct tally *find_tally(struct scan *scan, const struct row_key *row, size_t aggregate)
+/* NULL without memory. */
+static struct tally *find_tally(struct deltas *deltas, const struct row_key *row, size_t aggregate)
 {
 	struct row_key key = {.aggregate = row->aggregate,
 			      .region = row->region,
 			      .key = row->key,
 			      .is_sampled = row->is_sampled};
-	struct tally *tally;
-	size_t index;
+	size_t index = deltas->tallies.count;
 
-	if (lookup_find(&scan->tally_index, &key, sizeof(key), &index))
-		return &scan->harvest->tallies.items[index];
-	tally = ARRAY_PUSH(&scan->harvest->tallies);
-	if (!tally ||
-	    lookup_set(&scan->tally_index, &key, sizeof(key), scan->harvest->tallies.count - 1))
+	if (!lookup_find(&deltas->tally_index, &key, sizeof(key), &index) &&
+	    (ARRAY_ADD(&deltas->tallies,
+		       (struct tally){aggregate, region_with_id(deltas->regions, row->region),
+				      row->key, .is_sampled = row->is_sampled}) ||
+	     lookup_set(&deltas->tally_index, &key, sizeof(key), index)))
 		return nullptr;
-	tally->aggregate = aggregate;
-	tally->region = row->region;
-	tally->key = row->key;
-	tally->is_sampled = row->is_sampled;
-	return tally;
+	return &deltas->tallies.items[index];
 }
 
 /* The extremes are those of the whole run, so an interval's are narrowed to its own buckets. */
@@ -96,54 +89,76 @@ static int add_latencies(struct tally *tally, const struct row *now, const struc
 	return status;
 }
 
-static int add_row(struct tally *tally, const struct row_key *key, const struct row *now,
-		   const struct row *before)
+static int add_to_tally(struct tally *tally, enum outcome outcome, const struct region *caller,
+			const struct row *now, const struct row *before)
 {
-	bool is_outermost = key->outcome == OUTCOME_COMPLETED || key->outcome == OUTCOME_OPEN;
+	bool is_outermost = outcome == OUTCOME_COMPLETED || outcome == OUTCOME_OPEN;
 	uint64_t calls = now->calls - before->calls;
-	int status =
-		key->outcome == OUTCOME_COMPLETED ? add_latencies(tally, now, before, &calls) : 0;
+	int status = outcome == OUTCOME_COMPLETED ? add_latencies(tally, now, before, &calls) : 0;
 
 	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
 		uint64_t self = now->slots[slot].self - before->slots[slot].self;
 		uint64_t total = self + now->slots[slot].children - before->slots[slot].children;
 
-		tally->self[slot] += self;
-		tally->total[slot] += is_outermost ? total : 0;
-		tally->unfinished[slot] += key->outcome == OUTCOME_OPEN ? total : 0;
+		tally->sums.self[slot] += self;
+		tally->sums.total[slot] += is_outermost ? total : 0;
+		tally->sums.unfinished[slot] += outcome == OUTCOME_OPEN ? total : 0;
 	}
-	tally->partly_sampled_ns += is_outermost ? now->partly_sampled_ns - before->partly_sampled_ns : 0;
-	tally->calls[key->outcome] += calls;
-	if (status || !calls || key->outcome == OUTCOME_UNMATCHED_END)
+	if (is_outermost)
+		tally->partly_sampled_ns += now->partly_sampled_ns - before->partly_sampled_ns;
+	tally->calls[outcome] += calls;
+	if (status || !calls || outcome == OUTCOME_UNMATCHED_END)
 		return status;
-	return ARRAY_ADD(&tally->callers, (struct caller_calls){key->caller, calls});
+	return ARRAY_ADD(&tally->callers, (struct caller_calls){caller, calls});
 }
 
-static int take_row(void *context, const void *row_key, const void *value)
+static bool find_aggregate(const struct deltas *deltas, const struct row_key *key, size_t *index)
 {
-	const struct row *now = value, *before = &NO_ROW;
-	const struct row_key *key = row_key;
-	struct scan *scan = context;
+	return lookup_find(&deltas->aggregate_index, &key->aggregate, sizeof(key->aggregate),
+			   index);
+}
+
+bool deltas_cover(const struct deltas *deltas, const struct row_key *key)
+{
+	return find_aggregate(deltas, key, &(size_t){});
+}
+
+int deltas_add_row(struct deltas *deltas, const struct row_key *key, const struct row *row)
+{
+	const struct row *before = &NO_ROW;
 	size_t aggregate, index;
 	struct tally *tally;
+
+	if (!find_aggregate(deltas, key, &aggregate))
+		return 0;
+	if (lookup_find(&deltas->memory->row_index, key, sizeof(*key), &index))
+		before = &deltas->memory->rows.items[index];
+	tally = find_tally(deltas, key, aggregate);
+	return tally ? add_to_tally(tally, key->outcome,
+				    region_with_id(deltas->regions, key->caller), row, before)
+		     : -ENOMEM;
+}
+
+int deltas_visit_row(void *context, const void *key, const void *value)
+{
+	struct deltas *deltas = context;
+	struct map_memory *next = &deltas->next_memory;
+	size_t aggregate;
 	struct row *kept;
 
-	if (!lookup_find(&scan->aggregate_index, &key->aggregate, sizeof(key->aggregate), &aggregate))
+	if (!find_aggregate(deltas, key, &aggregate))
 		return VISIT_KEEP;
-	if (lookup_find(&scan->before->row_index, key, sizeof(*key), &index))
-		before = &scan->before->rows.items[index];
-	tally = find_tally(scan, key, aggregate);
-	if (!tally || add_row(tally, key, now, before))
+	if (deltas_add_row(deltas, key, value))
 		return -ENOMEM;
-	if (scan->kind == HARVEST_LAST)
+	if (deltas->scope == DELTAS_LAST)
 		return VISIT_KEEP;
-	if (!scan->harvest->aggregates.items[aggregate].totals.live_threads)
+	if (!deltas->aggregates.items[aggregate].totals.live_threads)
 		return VISIT_DELETE;
-	kept = ARRAY_PUSH(&scan->after.rows);
+	kept = ARRAY_PUSH(&next->rows);
 	if (!kept)
 		return -ENOMEM;
-	*kept = *now;
-	return lookup_set(&scan->after.row_index, key, sizeof(*key), scan->after.rows.count - 1);
+	*kept = *(const struct row *)value;
+	return lookup_set(&next->row_index, key, sizeof(struct row_key), next->rows.count - 1);
 }
 
 bool tally_has_calls(const struct tally *tally)
@@ -154,51 +169,46 @@ bool tally_has_calls(const struct tally *tally)
 	return false;
 }
 
-static void find_twins(struct scan *scan)
+static void mark_twin(struct deltas *deltas, const struct tally *sampled)
 {
-	struct harvest *harvest = scan->harvest;
+	struct row_key key = {.aggregate = deltas->aggregates.items[sampled->aggregate].key,
+			      .region = sampled->region->id,
+			      .key = sampled->key};
 	size_t index;
 
-	ARRAY_EACH(tally, &harvest->tallies) {
-		struct row_key key = {.aggregate = harvest->aggregates.items[tally->aggregate].key,
-				      .region = tally->region,
-				      .key = tally->key};
+	if (lookup_find(&deltas->tally_index, &key, sizeof(key), &index))
+		deltas->tallies.items[index].has_sampled_twin = true;
+}
 
-		if (tally->is_sampled && tally_has_calls(tally) &&
-		    lookup_find(&scan->tally_index, &key, sizeof(key), &index))
-			harvest->tallies.items[index].has_sampled_twin = true;
+void deltas_finish(struct deltas *deltas)
+{
+	ARRAY_EACH(tally, &deltas->tallies) {
+		for (size_t outcome = 0; !tally->region && outcome < LENGTH(tally->calls);
+		     outcome++)
+			deltas->evicted_calls += TAKE_OR(tally->calls[outcome], 0);
+		if (tally->is_sampled && tally_has_calls(tally))
+			mark_twin(deltas, tally);
+	}
+	if (deltas->scope != DELTAS_OF_ENDED) {
+		map_memory_free(deltas->memory);
+		*deltas->memory = TAKE_OR(deltas->next_memory, (struct map_memory){});
 	}
 }
 
-int harvest_take(struct kernel *kernel, struct harvest_memory *memory, enum harvest_kind kind,
-		 struct harvest *harvest)
+void deltas_free(struct deltas *deltas)
 {
-	struct scan scan = {.kind = kind, .before = memory, .harvest = harvest};
-	int status = table_scan(kernel, TABLE_AGGREGATES, take_aggregate, &scan);
-
-	if (!status && kind != HARVEST_BASELINE)
-		status = table_scan(kernel, TABLE_ROWS, take_row, &scan);
-	find_twins(&scan);
-	lookup_free(&scan.aggregate_index);
-	lookup_free(&scan.tally_index);
-	if (kind != HARVEST_ENDED) {
-		harvest_memory_free(memory);
-		*memory = scan.after;
-	}
-	return status;
-}
-
-void harvest_free(struct harvest *harvest)
-{
-	ARRAY_EACH(tally, &harvest->tallies) {
+	ARRAY_EACH(tally, &deltas->tallies) {
 		histogram_free(&tally->latency);
 		ARRAY_FREE(&tally->callers);
 	}
-	ARRAY_FREE(&harvest->tallies);
-	ARRAY_FREE(&harvest->aggregates);
+	ARRAY_FREE(&deltas->tallies);
+	ARRAY_FREE(&deltas->aggregates);
+	lookup_free(&deltas->aggregate_index);
+	lookup_free(&deltas->tally_index);
+	map_memory_free(&deltas->next_memory);
 }
 
-void harvest_memory_free(struct harvest_memory *memory)
+void map_memory_free(struct map_memory *memory)
 {
 	ARRAY_FREE(&memory->aggregates);
 	ARRAY_FREE(&memory->rows);

@@ -1,53 +1,79 @@
-/* Reads the maps: what each aggregate and region has added since the last time, still in slots. */
+/* The entries of the BPF maps -> what each process and region has added since the last time. */
 #pragma once
 
 #include "base/lookup.h"
-#include "binaries/binaries.h"
+#include "base/visit.h"
+#include "binaries/region.h"
+#include "results/figures.h"
 
-struct harvested_aggregate {
+struct aggregate_delta {
 	uint64_t key;
 	struct aggregate totals;
 };
 
 struct caller_calls {
-	uint32_t region; /* or NO_CALLER */
+	const struct region *region; /* NULL outside any */
 	uint64_t calls;
 };
 
 /* One aggregate's calls of one region, with one key. */
 struct tally {
-	size_t aggregate; /* an index into the harvest's */
-	uint32_t region, key;
+	size_t aggregate; /* an index into the deltas' */
+	const struct region *region;
+	uint32_t key;
 	bool is_sampled; /* the calls in windows; those that were all observed have a tally too */
 	bool has_sampled_twin;
 	uint64_t calls[OUTCOME_UNMATCHED_END + 1];
-	uint64_t total[SLOT_LIMIT], self[SLOT_LIMIT], unfinished[SLOT_LIMIT], partly_sampled_ns;
+	struct call_sums sums;
+	uint64_t partly_sampled_ns;
 	struct histogram latency;
 	ARRAY(struct caller_calls) callers;
 };
 
-struct harvest {
-	ARRAY(struct harvested_aggregate) aggregates;
-	ARRAY(struct tally) tallies;
-};
-
 /* The entries that are still in the maps, as they were last read. A zeroed one is empty. */
-struct harvest_memory {
+struct map_memory {
 	ARRAY(struct aggregate) aggregates;
 	ARRAY(struct row) rows;
 	struct lookup aggregate_index, row_index;
 };
 
-enum harvest_kind {
-	HARVEST_BASELINE, /* all aggregates, and none of their rows */
-	HARVEST_ENDED,	  /* only aggregates that have ended */
-	HARVEST_ALL,
-	HARVEST_LAST, /* all, and nothing needs to be remembered */
+enum delta_scope {
+	DELTAS_OF_ENDED, /* only the aggregates that have ended */
+	DELTAS_OF_ALL,
+	DELTAS_LAST, /* all, and nothing needs to be remembered */
 };
 
-/* Aggregates that have ended are deleted from the maps, with their rows. */
-int harvest_take(struct kernel *kernel, struct harvest_memory *memory, enum harvest_kind kind,
-		 struct harvest *harvest);
+/* Fill in the first four fields. */
+struct deltas {
+	enum delta_scope scope;
+	struct map_memory *memory;
+	const struct region_table *regions;
+	pid_t own_pid; /* whose calls are calibration's */
+
+	ARRAY(struct aggregate_delta) aggregates;
+	ARRAY(struct tally) tallies;
+	uint64_t evicted_calls; /* of regions that are gone */
+
+	/* Private. */
+	struct map_memory next_memory;
+	struct lookup aggregate_index, tally_index;
+};
+
+/*
+ * Visitors of the two maps, for all aggregates first and then all rows. Each has the entries of an
+ * aggregate that has ended deleted.
+ */
+table_visitor deltas_visit_aggregate, deltas_visit_row;
+
+/* Whether the row is one that these deltas take in. */
+bool deltas_cover(const struct deltas *deltas, const struct row_key *key);
+
+/* Takes a row in without remembering it, as for one that the caller has deleted. */
+int deltas_add_row(struct deltas *deltas, const struct row_key *key, const struct row *row);
+
+/* Call it after the visits. It brings `memory` up to date. */
+void deltas_finish(struct deltas *deltas);
+
 bool tally_has_calls(const struct tally *tally);
-void harvest_free(struct harvest *harvest);
-void harvest_memory_free(struct harvest_memory *memory);
+void deltas_free(struct deltas *deltas);
+void map_memory_free(struct map_memory *memory);

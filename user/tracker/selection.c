@@ -193,13 +193,12 @@ void selection_free(struct selection *selection)
 bool selection_has_ended(struct selection *selection)
 {
 	while (selection->pid_fds.count) {
-		struct pollfd last = {.fd = selection->pid_fds.items[selection->pid_fds.count - 1],
-				      .events = POLLIN};
+		struct pollfd last = {.fd = selection_end_fd(selection), .events = POLLIN};
 
 		if (poll(&last, 1, 0) <= 0)
 			return false;
 		close(last.fd);
 		selection->pid_fds.count--;
 	}
-	return selection->kinds == 1U << SELECT_PID;
+	return selection_has_only_pids(selection);
 }

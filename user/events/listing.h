@@ -1,16 +1,16 @@
 /* Every event that has a name on this host, and whether it works. */
 #pragma once
 
-struct catalog_entry {
+struct event_list_entry {
 	const char *name, *kind, *description;
 	const char *reason; /* why it is unavailable; NULL if it works */
 };
 
 /* A result other than 0 ends the walk. The entry lasts until the visitor returns. */
-typedef int catalog_visitor(void *context, const struct catalog_entry *entry);
+typedef int event_list_visitor(void *context, const struct event_list_entry *entry);
 
 /*
  * Visits the sets and events whose name or kind matches, in any letter case. `pattern` is a glob,
  * or part of a name if it has no wildcard, or NULL for all. Returns the visitor's last result.
  */
-int catalog_walk(const char *pattern, catalog_visitor *visit, void *context);
+int event_list_walk(const char *pattern, event_list_visitor *visit, void *context);

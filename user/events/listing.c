@@ -1,4 +1,4 @@
-#include "events/catalog.h"
+#include "events/listing.h"
 
 #include "events/spelling.h"
 
@@ -7,7 +7,7 @@
 struct walk {
 	struct pmu_host host;
 	const char *pattern, *kind;
-	catalog_visitor *visit;
+	event_list_visitor *visit;
 	void *context;
 };
 
@@ -22,7 +22,7 @@ static bool matches(const struct walk *walk, const char *name)
 static int visit_event(void *context, const char *name, const char *description)
 {
 	struct walk *walk = context;
-	struct catalog_entry entry = {name, walk->kind, description, nullptr};
+	struct event_list_entry entry = {name, walk->kind, description, nullptr};
 	struct error error = {};
 	struct event event;
 
@@ -40,7 +40,7 @@ static int visit_set(const struct walk *walk, const struct named_set *named)
 {
 	struct event_options options = {
 		.lists = &named->name, .list_count = 1, .host = &walk->host};
-	struct catalog_entry entry = {named->name, walk->kind, named->members, nullptr};
+	struct event_list_entry entry = {named->name, walk->kind, named->members, nullptr};
 	struct event_set *set = nullptr;
 	struct error error = {};
 	int code = event_set_parse(&options, &set, &error);
@@ -57,7 +57,7 @@ static int visit_set(const struct walk *walk, const struct named_set *named)
 	return code;
 }
 
-int catalog_walk(const char *pattern, catalog_visitor *visit, void *context)
+int event_list_walk(const char *pattern, event_list_visitor *visit, void *context)
 {
 	struct walk walk = {.pattern = pattern, .kind = "set", .visit = visit, .context = context};
 	int code = 0;

@@ -1,0 +1,41 @@
+/* One function, pair or marker that a -r has matched in one file. */
+#pragma once
+
+#include "binaries/site_list.h"
+#include "bpf/shared.h"
+#include "probes/plan.h"
+
+struct file;
+
+/* One whose index is spare has no name, file or spec, and is not planned. */
+struct region {
+	uint32_t id; /* see region_index_of */
+	char *name, *key;
+	struct file *file;
+	const char *path, *build_id; /* the file's; the second is optional */
+	size_t spec;		     /* which -r */
+	char *refusal; /* optional; with `is_planned`, it holds for only some processes */
+	char *missing; /* optional: which calls are not counted */
+	char *extra;   /* optional: which other calls are counted too */
+	struct site_list return_sites; /* in its own file, of callers that have turned up */
+	uint32_t return_group;	       /* see struct return_key */
+	struct call_cost cost;
+	bool is_planned;
+	bool is_rejected; /* by the kernel */
+	bool is_copied;	  /* some process has a copy of its code */
+	bool has_children, is_go, is_marker;
+};
+
+struct region_table {
+	ARRAY(struct region) all; /* by index */
+};
+
+/* NULL if its file has been evicted since, or for an ID that is no region's. */
+static inline const struct region *region_with_id(const struct region_table *table, uint32_t id)
+{
+	const struct region *region = region_index_of(id) < table->all.count
+					      ? &table->all.items[region_index_of(id)]
+					      : nullptr;
+
+	return region && region->file && region->id == id ? region : nullptr;
+}

@@ -1,0 +1,22 @@
+#include "events/sources.h"
+
+#define FAULT .is_page_fault = true, .sampler = SAMPLER_FAULTS, .sample_ns = 600
+#define IO                                                                                         \
+	.needs_exact_markers = true, .proc_file = "io", .kernel_option = "CONFIG_TASK_IO_ACCOUNTING"
+
+const struct source_info SOURCES[SOURCE_COUNT] = {
+	[SOURCE_OFF_CPU] = {.hook = HOOKS_SWITCH, .sampler = SAMPLER_WAITS, .sample_ns = 100},
+	[SOURCE_RUNQUEUE] = {.light_hook = HOOKS_SWITCH,
+			     .proc_file = "schedstat",
+			     .kernel_option = "CONFIG_SCHED_INFO"},
+	[SOURCE_MINOR_FAULTS] = {.light_hook = HOOKS_FAULT, FAULT},
+	[SOURCE_MAJOR_FAULTS] = {.light_hook = HOOKS_FAULT, FAULT},
+	[SOURCE_USER_TRAPS] = {.hook = HOOKS_FAULT, FAULT},
+	[SOURCE_KERNEL_TRAPS] = {.hook = HOOKS_FAULT, FAULT},
+	[SOURCE_FAULT_TIME] = {.hook = HOOKS_FAULT, .is_page_fault = true},
+	[SOURCE_VOLUNTARY] = {.light_hook = HOOKS_SWITCH},
+	[SOURCE_INVOLUNTARY] = {.light_hook = HOOKS_SWITCH},
+	[SOURCE_MIGRATIONS] = {.light_hook = HOOKS_SWITCH},
+	[SOURCE_READ_BYTES] = {IO},
+	[SOURCE_WRITE_BYTES] = {IO},
+};

@@ -1,0 +1,31 @@
+/* What each running total of a thread depends on. */
+#pragma once
+
+#include "bpf/slots.h"
+
+/* How a profile takes an event's stacks. */
+enum sampler_kind {
+	SAMPLER_NONE,
+	SAMPLER_FAULTS,
+	SAMPLER_WAITS,
+	SAMPLER_COUNTER
+};
+
+struct source_info {
+	enum hook_group hook; /* that keeps it; HOOKS_NONE if the kernel does */
+	/* That light markers need besides, to tell in which region it moved. */
+	enum hook_group light_hook;
+	bool needs_exact_markers;
+	bool is_page_fault;
+	/* If a kernel can lack it: the file in /proc/self that shows it, and the option to build
+	 * with. */
+	const char *proc_file, *kernel_option;
+	enum sampler_kind sampler;
+	/* What an event costs a profile even if it is skipped: the high end of `make bench`. */
+	unsigned sample_ns;
+};
+
+extern const struct source_info SOURCES[SOURCE_COUNT];
+
+/* As `sample_ns`, for a perf counter's interrupt. */
+constexpr unsigned INTERRUPT_NS = 4000;

@@ -1,0 +1,90 @@
+/* What the files of this folder share. All but governor.c are called with the lock held. */
+#pragma once
+
+#include "base/numbers.h"
+#include "budget/shedding.h"
+#include "governor/governor.h"
+#include "kernel/control.h"
+
+#include <pthread.h>
+
+/* How long the targets are watched to tell how many CPUs they use. */
+static constexpr uint64_t CPUS_SPAN_NS = 250'000'000;
+
+struct governed_region {
+	enum probing probing;		     /* that its gate is set for */
+	struct region_counts before;	     /* when the current stretch began */
+	uint64_t voided;		     /* calls that will never count as ended */
+	uint64_t exact_until_ns;	     /* in this interval, it was not sampled before this */
+	struct stretch stretch;		     /* the last one */
+	struct sampling sampling;	     /* in this interval */
+	double setup_ns, potential_setup_ns; /* paid, and had it always been attached */
+};
+
+struct governor {
+	struct governor_options options;
+	pthread_t thread;
+	clockid_t loop_clock;
+	int wake_fd;
+	bool has_thread;
+
+	pthread_mutex_t lock; /* for the rest */
+	pthread_cond_t stepped;
+	int failure;
+	bool is_ending, is_suspended, is_reporting;
+	struct loop_turn loop; /* the last, with the sums of all turns' times */
+
+	struct budget budget;
+	struct budget_reading reading;
+	ARRAY(struct governed_region) regions;
+	ARRAY(struct region_counts) counts; /* one for each region, as last read */
+	double setup_ns;		    /* of all regions */
+	uint64_t stalls_ns;		    /* charged on top of the tool's CPU time */
+
+	struct shedding shedding;
+	struct hook_usage hooks[HOOK_GROUP_COUNT]; /* as last read */
+	unsigned interval_drops;		   /* groups that were dropped in this interval */
+
+	/* When the current stretch began. */
+	struct work_totals totals;
+	uint64_t measured_ns;
+	double measured_setup_ns;
+
+	uint64_t cpus_from_ns;
+	double cpus_used_ns;
+	uint64_t reported_setup_ns, reported_hooks_ns;
+};
+
+/* work.c: a stretch is the time between two changes of some region's probing. */
+
+int work_add_new_regions(struct governor *governor);
+void work_read_counts(struct governor *governor);
+
+/* Starts the first stretch. */
+int work_begin(struct governor *governor);
+
+/* Brings each region's `sampling` up to now. */
+int work_end_stretch(struct governor *governor);
+
+static inline uint64_t calls_in_flight(const struct governor *governor, size_t region)
+{
+	const struct region_counts *counts = &governor->counts.items[region];
+
+	return excess(counts->begun, counts->ended + governor->regions.items[region].voided);
+}
+
+/* hooks.c */
+
+/* Reads `hooks`, and returns the sum of their costs. */
+uint64_t hooks_read_usage(struct governor *governor);
+
+/* Drops a group or attaches one again, if that is due. */
+int hooks_review(struct governor *governor);
+
+/* steps.c */
+
+void steps_take_reading(struct governor *governor);
+int steps_take(struct governor *governor);
+
+/* Detaches every region. */
+int steps_suspend(struct governor *governor);

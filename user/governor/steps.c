@@ -1,0 +1,167 @@
+/* One step of the budget: reads the costs, and moves the probes and the gates. */
+#include "governor/internal.h"
+
+#include "base/clock.h"
+#include "budget/breakpoints.h"
+#include "kernel/uprobes.h"
+
+#include <sys/param.h>
+
+/* The loop says how much of its own CPU time the budget pays for. */
+static uint64_t tool_ns(const struct governor *governor)
+{
+	uint64_t all_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+
+	return excess(all_ns, clock_ns(governor->loop_clock)) + governor->loop.other_ns +
+	       governor->stalls_ns;
+}
+
+void steps_take_reading(struct governor *governor)
+{
+	struct budget_reading *reading = &governor->reading;
+
+	work_read_counts(governor);
+	for (size_t i = 0; i < governor->regions.count; i++) {
+		const struct governed_region *governed = &governor->regions.items[i];
+		struct budget_region *region = &governor->budget.regions.items[i];
+
+		region->spent_ns =
+			(uint64_t)(COLD_FACTOR * (double)governor->counts.items[i].spent_ns +
+				   governed->setup_ns);
+		region->setup_ns = (uint64_t)governed->potential_setup_ns;
+		region->in_flight = calls_in_flight(governor, i);
+	}
+	reading->now_ns = clock_ns(CLOCK_MONOTONIC);
+	reading->tool_ns = MAX(tool_ns(governor), reading->tool_ns);
+	reading->follow_ns = governor->loop.following_ns;
+	reading->hooks_ns = hooks_read_usage(governor);
+	reading->is_backed_up =
+		governor->is_reporting || uprobes_are_backed_up(governor->options.kernel);
+}
+
+/*
+ * While the kernel writes or removes a breakpoint, it holds the process's mmap lock, and each of
+ * its threads may have to wait. The tool's CPU time stands for one of them; this charges the
+ * others.
+ */
+static int apply_and_charge_stalls(struct governor *governor)
+{
+	double threads = governor->reading.cpus / (double)MAX(governor->loop.process_count, 1);
+	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	int status = attacher_apply(governor->options.attacher);
+
+	/* Twice, since other threads remove the probes, in about the time that attaching takes. */
+	governor->stalls_ns += (uint64_t)(2 * MAX(threads - 1, 0) *
+					  (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns));
+	return status;
+}
+
+/* Attaches the regions that the budget wants attached, or else detaches the others. */
+static int move_probes(struct governor *governor, bool attaches)
+{
+	struct attacher *attacher = governor->options.attacher;
+	bool moved = false;
+
+	for (size_t i = 0; i < governor->regions.count; i++) {
+		struct governed_region *region = &governor->regions.items[i];
+		uint64_t truncated;
+
+		if (attacher_allows(attacher, i) == attaches ||
+		    probing_is_attached(governor->budget.regions.items[i].probing) != attaches)
+			continue;
+		if (!attaches && !moved)
+			work_read_counts(governor);
+		moved = true;
+		attacher_allow(attacher, i, attaches);
+		truncated = attaches ? 0 : calls_in_flight(governor, i);
+		region->voided += truncated;
+		region->sampling.truncated_calls += (double)truncated;
+	}
+	return moved ? apply_and_charge_stalls(governor) : 0;
+}
+
+/* Opens the gates of the regions that the budget wants observed, or else closes the others. */
+static void set_gates(struct governor *governor, bool opens)
+{
+	for (size_t i = 0; i < governor->regions.count; i++) {
+		enum probing probing = governor->budget.regions.items[i].probing;
+
+		if (probing == governor->regions.items[i].probing ||
+		    probing_accepts(probing) != opens)
+			continue;
+		if (opens)
+			attacher_open_gate(governor->options.attacher, i,
+					   probing == PROBING_WINDOW);
+		else
+			attacher_close_gate(governor->options.attacher, i);
+	}
+}
+
+/* A window's work is measured at both ends with its gates open, so its calls match its work. */
+static int move_gates(struct governor *governor)
+{
+	size_t count = governor->regions.count;
+	bool moved = false, is_sampling = false;
+	int status = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		enum probing wanted = governor->budget.regions.items[i].probing,
+			     was = governor->regions.items[i].probing;
+
+		moved |= wanted != was && (probing_accepts(wanted) || probing_accepts(was));
+		is_sampling |= !probing_accepts(wanted) &&
+			       attacher_has_probes(governor->options.attacher, i);
+	}
+	if (is_sampling)
+		control_set_sampling(governor->options.kernel, true);
+	if (moved) {
+		set_gates(governor, true);
+		status = work_end_stretch(governor);
+		set_gates(governor, false);
+	}
+	control_set_sampling(governor->options.kernel, is_sampling);
+	for (size_t i = 0; i < count; i++)
+		governor->regions.items[i].probing = governor->budget.regions.items[i].probing;
+	return status;
+}
+
+/* An idle target needs no look at how many CPUs it uses, or at whether a storm is over. */
+static bool is_measurement_due(const struct governor *governor)
+{
+	return !governor->budget.window_until_ns &&
+	       (budget_is_tight(&governor->budget) ||
+		governor->shedding.dropped & governor->shedding.restorable) &&
+	       governor->reading.now_ns >= governor->measured_ns + 2 * CPUS_SPAN_NS;
+}
+
+int steps_take(struct governor *governor)
+{
+	struct budget *budget = &governor->budget;
+	bool had_window = budget->window_until_ns;
+	int status = work_add_new_regions(governor);
+
+	if (status)
+		return status;
+	steps_take_reading(governor);
+	budget_step(budget, &governor->reading);
+	status = move_probes(governor, true) ?: move_gates(governor) ?: move_probes(governor, false);
+	if (!had_window && budget->window_until_ns) {
+		steps_take_reading(governor);
+		budget_window_opened(budget, &governor->reading);
+	}
+	if (!status && is_measurement_due(governor))
+		status = work_end_stretch(governor);
+	status = status ?: hooks_review(governor);
+	control_set_alarm(governor->options.kernel,
+			  (uint64_t)((double)budget->alarm_ns / COLD_FACTOR));
+	return status;
+}
+
+int steps_suspend(struct governor *governor)
+{
+	int status = work_add_new_regions(governor), moved;
+
+	budget_suspend(&governor->budget);
+	moved = move_gates(governor);
+	return move_probes(governor, false) ?: moved ?: status;
+}

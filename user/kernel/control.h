@@ -1,0 +1,42 @@
+/*
+ * The words that user space shares with the running BPF programs. Any thread may read them. Each
+ * has one writer, which goes through its function here.
+ */
+#pragma once
+
+#include "kernel/kernel.h"
+
+const volatile struct control *kernel_control(const struct kernel *kernel);
+volatile struct gate *kernel_gates(struct kernel *kernel);
+
+/* While it is set, a thread or child that the tool starts is a target. */
+void control_adopt_next(struct kernel *kernel, bool adopts);
+
+/* While it is set, no region takes new calls. */
+void control_pause(struct kernel *kernel, bool is_paused);
+
+/* RING_UNTRACED_HIT is sent once. This allows the next. */
+void control_rearm_untraced_hit(struct kernel *kernel);
+void control_batch_events(struct kernel *kernel, bool batches);
+void control_skip_threads(struct kernel *kernel, bool skips);
+void control_stop_asking_for_callers(struct kernel *kernel);
+void control_make_markers_trap(struct kernel *kernel);
+
+/* A mask of PROGRAM_BIT. */
+void control_set_system_wide_programs(struct kernel *kernel, uint64_t programs);
+
+/* What some hits cost beyond their site's own cost. */
+void control_set_nesting_costs(struct kernel *kernel, uint32_t entry_ns, uint32_t exit_ns);
+void control_set_first_hit_costs(struct kernel *kernel, uint32_t thread_ns, uint32_t process_ns);
+
+/* Whether some region's calls are not all accepted. */
+void control_set_sampling(struct kernel *kernel, bool is_sampling);
+
+/* The calls that are in flight began while a total stood still, and will count as untimed. */
+void control_note_hooks_returned(struct kernel *kernel);
+
+/* Has the alarm raised once the probes have cost this much more. */
+void control_set_alarm(struct kernel *kernel, uint64_t after_ns);
+
+/* Brings the alarm nearer, as hits do, but does not raise it. */
+void control_spend(struct kernel *kernel, uint64_t ns);

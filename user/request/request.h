@@ -1,0 +1,71 @@
+/* What a front end asks the engine to measure. Nothing changes it during the run. */
+#pragma once
+
+#include "base/error.h"
+#include "events/events.h"
+#include "events/sampler.h"
+#include "model/snapshot.h"
+#include "symbols/region_spec.h"
+
+enum target_kind {
+	TARGET_PID,
+	TARGET_COMM,
+	TARGET_CGROUP,
+	TARGET_UNIT,
+	TARGET_CONTAINER,
+	TARGET_ALL
+};
+
+struct target {
+	enum target_kind kind;
+	pid_t pid;
+	const char *name;
+};
+
+enum marker_mode {
+	MARKERS_EXACT,
+	MARKERS_LIGHT, /* then every region is a marker */
+	MARKERS_OFF,   /* they are not measured for lack of other regions */
+};
+
+/* As --returns spells them. */
+enum returns {
+	RETURNS_AUTO,
+	RETURNS_EXITS,
+	RETURNS_HOOK
+};
+
+struct request {
+	char *const *command; /* NULL unless one is launched, and then there are no `targets` */
+	const char *user;     /* optional: runs the command */
+	ARRAY(struct target) targets;
+	ARRAY(struct region_spec) regions;
+	const struct event_set *events;
+	uint64_t duration_ns, interval_ns; /* 0 for none */
+	unsigned repeats; /* further runs after the first, until one fails or is interrupted */
+	enum grouping by;
+	double budget; /* 0 is off */
+	enum returns returns;
+	bool dry_run;
+	enum marker_mode markers;
+	bool implies_markers; /* see request_with_all_markers */
+	/*
+	 * Nobody attends the run, and it has no end. SIGUSR1 ends an interval at once, rows name
+	 * their cgroups, and what is missing or refused now may come later.
+	 */
+	bool is_service;
+	int split_argument; /* negative for none */
+	bool split_string;
+	unsigned slowest;
+	const struct sampler *profile; /* optional: its stacks come with the one snapshot */
+};
+
+bool request_has_markers(const struct request *request);
+
+/* A copy that borrows the request's memory, with every marker as its one region. */
+struct request request_with_all_markers(const struct request *request);
+
+static inline bool request_names_cgroups(const struct request *request)
+{
+	return request->by == BY_CGROUP || request->is_service;
+}

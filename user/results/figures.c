@@ -1,0 +1,42 @@
+#include "results/figures.h"
+
+#include "base/numbers.h"
+
+#include <sys/param.h>
+
+/* A call that is shorter than this share of its probes' cost drowns in that cost's error. */
+static constexpr double RESOLUTION = 0.75;
+
+static bool is_too_short(const struct region_row *row, const struct call_sums *sums)
+{
+	uint64_t probes_ns = excess(sums->total[SLOT_PROBE], sums->unfinished[SLOT_PROBE]);
+
+	return row->completed && (double)histogram_quantile(&row->latency, 0.5) <
+					 RESOLUTION * (double)probes_ns / (double)row->completed;
+}
+
+int figures_fill(struct region_row *row, const struct call_sums *sums, struct counting counting)
+{
+	row->total = event_counts(counting, sums->total);
+	row->self = event_counts(counting, sums->self);
+	row->unfinished = row->open ? event_counts(counting, sums->unfinished) : nullptr;
+	row->subtracted_ns = MIN(sums->total[SLOT_PROBE], sums->total[SLOT_WALL]);
+	row->too_short = is_too_short(row, sums);
+	return row->total && row->self && (!row->open || row->unfinished) ? 0 : -ENOMEM;
+}
+
+void figures_cap_self(struct region_row *row, size_t event_count)
+{
+	for (size_t i = 0; i < event_count; i++)
+		if (row->self[i].value != COUNT_UNKNOWN)
+			row->self[i].value = MIN(row->self[i].value, row->total[i].value);
+}
+
+void figures_take_away(struct count *outside, struct count self)
+{
+	if (self.value == COUNT_UNKNOWN)
+		outside->value = COUNT_UNKNOWN;
+	else if (outside->value != COUNT_UNKNOWN)
+		outside->value = excess(outside->value, self.value);
+	outside->share = MIN(outside->share, self.share);
+}

@@ -1,0 +1,45 @@
+/* What was read from the maps -> a snapshot's rows. Plain functions, which need no kernel. */
+#pragma once
+
+#include "budget/report.h"
+#include "request/request.h"
+#include "results/deltas.h"
+#include "results/split_keys.h"
+#include "tracker/unprobed.h"
+
+struct result_inputs {
+	const struct request *request;
+	const struct event_set *events; /* without those that are unavailable in this interval */
+	const struct probe_rates *rates;
+	const struct region_table *regions;
+	const struct budget_report *budget;
+	const struct unprobed *unprobed;
+	struct split_keys *keys;
+	uint64_t from_ns; /* the interval so far ends at the budget's `until_ns` */
+
+	/* NULL without memory. Asked only if the request names cgroups. */
+	const char *(*cgroup_path)(void *context, uint64_t id);
+	bool (*maps_file)(void *context, pid_t pid, const struct file *file);
+	void *context;
+};
+
+/* Adds a row for each process and each tally, and takes over their histograms. */
+int results_add_rows(const struct result_inputs *inputs, struct deltas *deltas,
+		     struct snapshot *snapshot);
+
+/* How a region's readings become figures. `region` is NULL for a process's. */
+static inline struct counting counting_for(const struct result_inputs *inputs,
+					   const struct region *region)
+{
+	/* A goroutine moves between threads, so only the clock says anything of it. */
+	static const struct totals_mask OF_THREADS = {
+		~(SOURCE_BIT(SOURCE_WALL) | SOURCE_BIT(SOURCE_PROBE)), ~0U};
+
+	return (struct counting){inputs->events, inputs->rates,
+				 region && region->is_go ? OF_THREADS : (struct totals_mask){}};
+}
+
+static inline bool has_dropped_hooks(const struct result_inputs *inputs, enum hook_group group)
+{
+	return inputs->budget->dropped_hooks >> group & 1;
+}
