@@ -2,6 +2,7 @@
 # What a run must recover from: storms, libraries that come and go, and values that never repeat.
 
 load helpers
+load serve
 
 # intervals FILTER: of the array of all that result.json has so far, which may end in half a line.
 intervals() {
@@ -66,6 +67,17 @@ outlasts_storm() {
 	outlasts_storm switches cpu-time
 	so_far '[.[].regions[].total] | sum(.["off-cpu-time"]) / sum(.["wall-time"]) | . > 0.9 and . <= 1'
 	so_far '.[-2].processes[0].total | .["cpu-time"] < .["wall-time"] / 10'
+}
+
+@test "the first scrape after a storm has CPU time" {
+	puppet app bin/phases
+	serve agent -p "${PID[app]}" -r lookup --overhead 0.2%
+	tell app switches 1000
+	tell app sleep 6000
+	tell app keys 1
+	scrape
+	[[ $(metric event_counted_ratio 'event="cpu-time"') == 1 ]]
+	[[ $(metric region_cpu_seconds_total) != none ]]
 }
 
 @test "a call that spans a hook's return is counted, and not timed" {

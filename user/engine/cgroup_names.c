@@ -26,7 +26,8 @@ static int learn_aggregate(void *names, const void *key, const void *value)
 	const struct aggregate *aggregate = value;
 
 	(void)key;
-	return !aggregate->pid || cgroup_names_find(names, aggregate->cgroup_id) ? VISIT_KEEP : -ENOMEM;
+	return !aggregate->pid || cgroup_names_find(names, aggregate->cgroup_id) ? VISIT_KEEP
+										 : -ENOMEM;
 }
 
 int cgroup_names_learn(struct cgroup_names *names, struct kernel *kernel)

@@ -96,9 +96,13 @@ int collector_add_loss(struct collector *collector, const char *reason, uint64_t
 	return snapshot_add_loss(&collector->snapshot, reason, count);
 }
 
-bool collector_is_full(const struct collector *collector)
+bool collector_should_end_interval(const struct collector *collector)
 {
-	return collector->snapshot.processes.count >= ENDED_LIMIT;
+	struct governor_state governor = governor_state(collector->governor);
+
+	return collector->snapshot.processes.count >= ENDED_LIMIT ||
+	       kernel_control(collector->kernel)->keys_made - collector->keys_made >= MANY_KEYS ||
+	       (governor.interval_drops & ~governor.dropped_hooks);
 }
 
 static const char *cgroup_path(void *context, uint64_t id)
@@ -250,6 +254,7 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 	if (collector->cgroups.paths.count > CGROUP_LIMIT)
 		cgroup_names_free(&collector->cgroups);
 	*snapshot = TAKE_OR(collector->snapshot, (struct snapshot){});
+	collector->keys_made = kernel_control(collector->kernel)->keys_made;
 	collector->from_ns = report.until_ns;
 	return status ?: is_last ? 0 : begin_snapshot(collector);
 }

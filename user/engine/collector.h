@@ -18,6 +18,7 @@ struct collector {
 	struct event_set *interval_events; /* without those that the budget has dropped in it */
 	uint64_t from_ns;
 	uint32_t intervals;
+	uint32_t keys_made;				    /* before this interval */
 	uint64_t drops[DROP_COUNT], skipped_hooks, tool_ns; /* as last reported */
 	struct map_memory memory;
 	struct split_keys keys;
@@ -40,8 +41,11 @@ int collector_add_loss(struct collector *collector, const char *reason, uint64_t
 /* Moves the processes that have ended out of the maps. */
 int collector_drain(struct collector *collector);
 
-/* Whether so many have been moved that an interval should end, to keep memory flat. */
-bool collector_is_full(const struct collector *collector);
+/*
+ * For a service, whose intervals have no fixed length: whether many processes have ended, many
+ * values of --split are new, or a dropped hook has returned, which counts only from the next.
+ */
+bool collector_should_end_interval(const struct collector *collector);
 
 /* Gives all since the last snapshot. The last one ends the measurement, and detaches the probes. */
 int collector_take(struct collector *collector, bool is_last, struct snapshot *snapshot);

@@ -123,8 +123,8 @@ static int end_interval_if_due(struct run *run, uint64_t now_ns, uint64_t *due_n
 {
 	uint64_t interval_ns = run->request->interval_ns;
 
-	if (run->request->is_service &&
-	    (TAKE_OR(run->wanted.snapshot, false) || collector_is_full(&run->collector)))
+	if (run->request->is_service && (TAKE_OR(run->wanted.snapshot, false) ||
+					 collector_should_end_interval(&run->collector)))
 		*due_ns = now_ns;
 	if (!interval_ns || now_ns < *due_ns)
 		return 0;

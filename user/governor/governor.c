@@ -200,7 +200,8 @@ struct governor_state governor_state(struct governor *governor)
 {
 	LOCKED(&governor->lock);
 
-	return (struct governor_state){rate_of(governor), governor->shedding.dropped};
+	return (struct governor_state){rate_of(governor), governor->shedding.dropped,
+				       governor->interval_drops};
 }
 
 int governor_suspend(struct governor *governor)

@@ -63,8 +63,9 @@ void governor_charge(struct governor *governor, const struct setup_charge *charg
 int governor_admit(struct governor *governor);
 
 struct governor_state {
-	double rate;		/* the whole budget, for each ns */
-	unsigned dropped_hooks; /* a bit for each group */
+	double rate;		 /* the whole budget, for each ns */
+	unsigned dropped_hooks;	 /* a bit for each group */
+	unsigned interval_drops; /* the same, for any time in this interval */
 };
 
 struct governor_state governor_state(struct governor *governor);

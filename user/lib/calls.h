@@ -1,4 +1,4 @@
-/* Divides a thread's totals among its open calls, and ends them. bpf/calls/frames.h is the tool's. */
+/* Divides a thread's totals among its open calls, as bpf/calls/frames.h does for the tool. */
 #pragma once
 
 #include "bpf/nesting.h"
