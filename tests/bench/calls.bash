@@ -68,14 +68,14 @@ bench_hooks() {
 	local event
 	echo "the fault and switch hooks"
 	gated idle ./touch
-	observe_with_bystander() { observe_with_regionstat "${PID[idle]}"; }
+	observe_with_untraced() { observe_with_regionstat "${PID[idle]}"; }
 	once() { loop_under "${1/target/regionstat}" "$1" costs '' ./costs "$event" 100000; }
 	for event in fault switches; do
-		rounds 25 once none bystander target
+		rounds 25 once none untraced target
 		show "$event: unobserved, ns" .none
-		show "$event: ns added in a bystander" '.bystander - .none'
+		show "$event: ns added in an untraced process" '.untraced - .none'
 		show "$event: ns added in the target" '.target - .none'
-		show "$event: % added in a bystander" '100 * (.bystander / .none - 1)' '< 3'
+		show "$event: % added in an untraced process" '100 * (.untraced / .none - 1)' '< 3'
 		show "$event: % added in the target" '100 * (.target / .none - 1)' \
 			"$([[ $event != fault ]] || echo '< 8')"
 	done

@@ -108,12 +108,12 @@ load helpers
 	holds 'rows("work")' 'map(select(.calls == 1 and .coverage == 1)) | length >= 200'
 }
 
-@test "beside a bystander, a short child that was missed has a row that says so" {
-	puppet bystander
+@test "beside an untraced process, a short child that was missed has a row that says so" {
+	puppet untraced
 	puppet app
 	watch -p "${PID[app]}" -r work
 	tell app children 50
-	is_unprobed bystander
+	is_unprobed untraced
 	stop tool
 	holds 'rows("work")' 'length == 50 and all(.calls == 1 or .coverage != 1)'
 }
@@ -129,7 +129,7 @@ load helpers
 	is 'row("plugin_work") | [.calls, .total["minor-faults"]]' '[20,40]'
 }
 
-@test "bystanders, old and new, get no breakpoint and are not counted" {
+@test "untraced processes, old and new, get no breakpoint and are not counted" {
 	puppet old
 	puppet app
 	watch -p "${PID[app]}" -r work
@@ -144,7 +144,7 @@ load helpers
 	is 'calls("work")' 5
 }
 
-@test "nor does a bystander of a launched command" {
+@test "nor does an untraced process of a launched command" {
 	puppet old
 	puppet tool "$BUILD/regionstat" stat -o result.json -r work -- bin/puppet
 	is_probed tool
@@ -230,7 +230,7 @@ is_spinning() { tell app spun && ((REPLY > 100)); }
 }
 
 @test "processes whose probes do not fit in the limit on open files have no coverage" {
-	puppet bystander
+	puppet untraced
 	puppet app
 	for _ in {1..80}; do tell app fork; done
 	ulimit -n 160

@@ -83,7 +83,7 @@ is_scaled_to() {
 	holds '.events[] | select(.name == "cpu-time")' '.reason | test("budget|overhead")'
 }
 
-@test "dear hooks are dropped while a hot region is sampled, too" {
+@test "expensive hooks are dropped while a hot region is sampled, too" {
 	measure --overhead 0.5% -r fault -- bin/costs fault 1000000
 	holds .notes 'any(test("page-fault traps"))'
 }

@@ -57,7 +57,7 @@ ends_by() {
 }
 
 @test "Ctrl-Z stops the command, and fg loses nothing" {
-	puppet bystander
+	puppet untraced
 	puppet tool "$BUILD/regionstat" stat -o result.json -r work -- bin/puppet
 	command_pid=$REPLY
 	kill -TSTP -- "-${PID[tool]}"
@@ -108,7 +108,7 @@ ends_by() {
 }
 
 @test "kill -9 of the tool leaves the command running, untraced and unprobed" {
-	puppet bystander
+	puppet untraced
 	puppet tool "$BUILD/regionstat" stat -r work -- bin/puppet
 	command_pid=$REPLY
 	is_probed tool

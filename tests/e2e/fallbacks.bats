@@ -12,12 +12,12 @@ load helpers
 	exact -r usdt:order__start..order__done -- bin/usdt
 }
 
-@test "without uprobe_multi: an attached process, its threads and a bystander" {
+@test "without uprobe_multi: an attached process, its threads and an untraced process" {
 	export REGIONSTAT_WITHOUT=uprobe-multi
 	puppet app
-	puppet bystander
+	puppet untraced
 	watch -p "${PID[app]}" -r work
-	is_unprobed bystander
+	is_unprobed untraced
 	contains "$(cat "/proc/${PID[tool]}"/fdinfo/*)" '^link_type:.perf'
 	tell app threads 5
 	stop tool

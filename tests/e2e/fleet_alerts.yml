@@ -15,12 +15,12 @@ tests:
       - {series: 'regionstat_region_uncertain_seconds_total{instance="well"}', values: 0+1x1500}
       - {series: 'regionstat_target_lost_total{instance="losing"}', values: 0+1x1500}
       - {series: 'regionstat_target_lost_total{instance="well"}', values: 7x1500}
-      - {series: 'regionstat_overhead_seconds_total{instance="dear",part="probes"}', values: 0+0.6x1500}
-      - {series: 'regionstat_overhead_seconds_total{instance="dear",part="hooks"}', values: 0+0.6x1500}
+      - {series: 'regionstat_overhead_seconds_total{instance="expensive",part="probes"}', values: 0+0.6x1500}
+      - {series: 'regionstat_overhead_seconds_total{instance="expensive",part="hooks"}', values: 0+0.6x1500}
       - {series: 'regionstat_overhead_seconds_total{instance="well",part="probes"}', values: 0+0.6x1500}
-      - {series: 'regionstat_overhead_base_seconds_total{instance="dear"}', values: 0+60x1500}
+      - {series: 'regionstat_overhead_base_seconds_total{instance="expensive"}', values: 0+60x1500}
       - {series: 'regionstat_overhead_base_seconds_total{instance="well"}', values: 0+60x1500}
-      - {series: 'regionstat_overhead_budget_ratio{instance="dear"}', values: 0.01x1500}
+      - {series: 'regionstat_overhead_budget_ratio{instance="expensive"}', values: 0.01x1500}
       - {series: 'regionstat_overhead_budget_ratio{instance="well"}', values: 0.01x1500}
       - {series: 'regionstat_region_calls_total{instance="paging",region="slower"}', values: 0+600x1500}
       - {series: 'regionstat_region_calls_total{instance="well",region="steady"}', values: 0+600x1500}
@@ -41,6 +41,6 @@ tests:
           - {labels: '{alertname="RegionstatRegionNotMeasured",instance="renamed"}', value: 1}
           - {labels: '{alertname="RegionstatLosingMeasurements",instance="losing"}', value: 1}
           - {labels: '{alertname="RegionstatEstimatesUncertain",instance="unsure"}', value: 1}
-          - {labels: '{alertname="RegionstatOverBudget",instance="dear"}', value: 1}
+          - {labels: '{alertname="RegionstatOverBudget",instance="expensive"}', value: 1}
           - {labels: '{alertname="RegionWaitsForDisk",instance="paging",region="slower"}', value: 1}
           - {labels: '{alertname="RegionSlowerThanYesterday",region="slower"}', value: 1}

@@ -3,64 +3,64 @@
 
 load helpers
 
-# A bystander on the same file rules out unfiltered probes, so the tool must follow each change.
-alone_and_beside_a_bystander() {
+# An untraced process on the same file rules out unfiltered probes, so the tool must follow each change.
+alone_and_beside_untraced() {
 	exact -r work -- "$@"
-	gated bystander "$@"
+	gated untraced "$@"
 	exact -r work -- "$@"
 }
 
-# Beside a bystander, what cannot be held may be probed late, and the result must then say so.
-alone_and_unheld_beside_a_bystander() {
+# Beside an untraced process, what cannot be stopped may be probed late, and the result must then say so.
+alone_and_late_beside_untraced() {
 	exact -r work -- "$@"
-	gated bystander "$@"
+	gated untraced "$@"
 	measure -r work -- "$@"
 	holds 'rows("work")' 'sum(.calls) == 20 or (sum(.calls) >= 10 and any(.coverage != 1))'
 }
 
 @test "fork" {
-	alone_and_beside_a_bystander bin/shapes forked
+	alone_and_beside_untraced bin/shapes forked
 	is '.regions | map(.calls)' '[10,10]'
 }
 
 @test "vfork and exec" {
-	alone_and_beside_a_bystander bin/shapes vforked
+	alone_and_beside_untraced bin/shapes vforked
 }
 
 @test "posix_spawn" {
-	alone_and_beside_a_bystander bin/shapes spawned
+	alone_and_beside_untraced bin/shapes spawned
 }
 
 @test "exec" {
-	alone_and_beside_a_bystander bin/shapes executed
+	alone_and_beside_untraced bin/shapes executed
 }
 
 @test "exec from a thread" {
-	alone_and_beside_a_bystander bin/shapes thread_executed
+	alone_and_beside_untraced bin/shapes thread_executed
 }
 
 @test "the leader thread exits first" {
-	alone_and_unheld_beside_a_bystander bin/shapes leader_exited
+	alone_and_late_beside_untraced bin/shapes leader_exited
 }
 
 @test "daemonising" {
-	alone_and_beside_a_bystander bin/shapes daemonised
+	alone_and_beside_untraced bin/shapes daemonised
 }
 
 @test "a parent sees its child stop and continue" {
-	alone_and_beside_a_bystander bin/shapes job_controlled
+	alone_and_beside_untraced bin/shapes job_controlled
 }
 
 @test "a program that traces its own child" {
-	alone_and_unheld_beside_a_bystander bin/shapes-traces debugged
+	alone_and_late_beside_untraced bin/shapes-traces debugged
 }
 
 @test "LeakSanitizer, which traces its own process at exit" {
-	alone_and_unheld_beside_a_bystander bin/shapes-leaks forked
+	alone_and_late_beside_untraced bin/shapes-leaks forked
 }
 
-@test "200 short children beside a bystander" {
-	gated bystander bin/forks
+@test "200 short children beside an untraced process" {
+	gated untraced bin/forks
 	exact -r child_region -r forking_region -- bin/forks
 }
 
@@ -69,9 +69,9 @@ alone_and_unheld_beside_a_bystander() {
 	exact -r libplugin:plugin_work -- bin/dlopened
 }
 
-@test "the same, while a bystander has it loaded" {
-	puppet bystander
-	tell bystander load
+@test "the same, while an untraced process has it loaded" {
+	puppet untraced
+	tell untraced load
 	exact -r plugin_work -- bin/dlopened
 }
 

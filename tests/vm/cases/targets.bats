@@ -6,8 +6,8 @@ load ../guest
 	all_agree launched/*
 }
 
-@test "spawning, and exec from a thread, beside a bystander" {
-	all_agree bystander/*
+@test "spawning, and exec from a thread, beside an untraced process" {
+	all_agree untraced/*
 }
 
 @test "a process whose leader exits is exact, or its coverage says that it is not" {

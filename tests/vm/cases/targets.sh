@@ -5,10 +5,10 @@ measure launched/fork -r work -- shapes forked
 measure launched/dlopen -r plugin_work -- dlopened
 measure launched/last_jump -r jumper -- last_jump
 
-# A bystander on the same file rules out unfiltered probes.
+# An untraced process on the same file rules out unfiltered probes.
 gated shapes forked
-measure bystander/spawned -r work -- shapes spawned
-measure bystander/thread_executed -r work -- shapes thread_executed
+measure untraced/spawned -r work -- shapes spawned
+measure untraced/thread_executed -r work -- shapes thread_executed
 measure leaderless -r work -- shapes leader_exited
 release
 
