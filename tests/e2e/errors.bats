@@ -27,6 +27,22 @@ load helpers
 	rejects 125 pipe -r ./pipe:touch -- bin/touch
 }
 
+@test "nor does one that DWARF names as its supplementary file" {
+	needs cc
+	mkfifo pipe
+	# One skeleton unit, whose DW_AT_dwo_name has the form DW_FORM_GNU_strp_alt.
+	cat >dwarf.s <<-END
+		.section .debug_abbrev; .uleb128 1, 0x4a, 0, 0x76, 0x1f21, 0, 0, 0
+		.section .debug_info; .long 21; .short 5; .byte 4, 8; .long 0; .quad 1; .byte 1; .long 0
+		.section .gnu_debugaltlink; .asciz "$PWD/pipe"; .fill 20, 1, 7
+		.section .note.GNU-stack
+	END
+	cc -D_GNU_SOURCE -O2 -o app "$BATS_TEST_DIRNAME/../programs/touch.c" dwarf.s
+	measure -r touch -- ./app
+	is 'row("touch").calls' 50
+	holds 'remarks("touch")' 'any(.reason | test("pipe"))'
+}
+
 @test "a stripped binary" {
 	strip -o bare bin/touch
 	rejects 125 stripped -r ./bare:touch -- ./bare

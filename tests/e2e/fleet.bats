@@ -80,8 +80,12 @@ is_uncertain() {
 @test "a sampled region's calls are scaled up" {
 	gated app bin/costs busy 1000000000 10000
 	serve agent -p "${PID[app]}" -r busy --overhead 5%
+	local began=$SECONDS
 	release app
 	eventually is_scaled_up
+	# No CPU takes 10,000 dependent steps in a microsecond.
+	awk -v estimate="$(metric region_estimated_calls_total)" -v seconds=$((SECONDS - began + 1)) \
+		'BEGIN { exit !(estimate + 0 < seconds * 1e6) }'
 }
 
 @test "a region that cannot be estimated is marked as uncertain" {

@@ -56,7 +56,7 @@ outlasts_storm() {
 	puppet app bin/phases
 	attach -p "${PID[app]}" -r nap --overhead 0.2% -I 200 -o result.json
 	tell app "$1" 1000
-	so_far "any($has_event | not)"
+	eventually so_far "any($has_event | not)"
 	eventually so_far "last | $has_event"
 	tell app sleep 500
 	two_more_intervals
@@ -73,7 +73,7 @@ outlasts_storm() {
 	puppet app bin/phases
 	serve agent -p "${PID[app]}" -r lookup --overhead 0.2%
 	tell app switches 1000
-	tell app sleep 6000
+	eventually says agent err 'context switches alone cost more'
 	tell app keys 1
 	scrape
 	[[ $(metric event_counted_ratio 'event="cpu-time"') == 1 ]]

@@ -7,7 +7,7 @@
 enum {
 	CALLS = 20,
 	HALF_NS = 10000000,
-	SHORT_CALLS = 200,
+	SHORT_CALLS = 2000,
 	SHORT_NS = 200000,
 	STEAL_FIELD = 8,
 	TICK_NS = 10000000
@@ -74,16 +74,18 @@ int main(void)
 	cpu += now_ns(CLOCK_THREAD_CPUTIME_ID);
 	switches += thread_usage().ru_nvcsw;
 
+	/* A thread's CPU clock leaves out stolen time. The time between its switches does not. */
+	stolen += stolen_ns();
+
 	stop = 1;
 	pthread_join(thread, NULL);
-	long short_cpu = 0;
+	long short_cpu = 0, short_stolen = TICK_NS - stolen_ns();
 	for (int i = 0; i < SHORT_CALLS; i++) {
 		short_cpu -= now_ns(CLOCK_THREAD_CPUTIME_ID);
 		short_spin();
 		short_cpu += now_ns(CLOCK_THREAD_CPUTIME_ID);
 	}
-	/* A thread's CPU clock leaves out stolen time. The time between its switches does not. */
-	stolen += stolen_ns();
+	short_stolen += stolen_ns();
 	fact("sleepy", "calls", CALLS);
 	checked_fact("sleepy", "total.voluntary-switches", CALLS, switches);
 	fact_within("sleepy", "total.wall-time", wall, 5);
@@ -92,6 +94,6 @@ int main(void)
 		     (wall - cpu) * 105 / 100);
 	fact("short_spin", "calls", SHORT_CALLS);
 	fact_between("short_spin", "total.cpu-time", short_cpu * 90 / 100,
-		     short_cpu * 110 / 100 + stolen);
+		     short_cpu * 110 / 100 + short_stolen);
 	return 0;
 }

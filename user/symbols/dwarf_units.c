@@ -28,7 +28,9 @@ struct reading {
 	struct split_file package, dwo;
 	char dwo_path[PATH_MAX]; /* of `dwo`, which several skeletons in a row may name */
 	bool has_sought_package, has_package;
-	uint64_t room; /* what is left of LARGEST_SPLIT_DWARF */
+	/* What is left of LARGEST_SPLIT_DWARF: for what stays in memory, and for reading .dwo
+	 * files. */
+	uint64_t room, dwo_room;
 	size_t units, unread;
 	struct error first_error;
 };
@@ -84,7 +86,6 @@ static int read_dwo(struct reading *reading, const char *directory, const char *
 {
 	const char *own = reading->file->path;
 	int length = (int)(basename(own) - own), fd = -1, status;
-	uint64_t room = reading->room; /* only what is extracted stays in memory */
 	char paths[3][PATH_MAX];
 	size_t tried = 0;
 
@@ -102,11 +103,8 @@ static int read_dwo(struct reading *reading, const char *directory, const char *
 		return error_set(error, -ENOENT, "%.300s is missing, and no %.300s.dwp holds it",
 				 paths[0], basename(own));
 	split_file_free(&reading->dwo);
-	status = split_file_read(&reading->dwo, fd, paths[tried - 1], &room, error);
+	status = split_file_read(&reading->dwo, fd, paths[tried - 1], &reading->dwo_room, error);
 	snprintf(reading->dwo_path, PATH_MAX, "%s", status ? "" : paths[0]);
-	/* A file that could not be used was still work. */
-	if (status)
-		reading->room = room;
 	return status;
 }
 
@@ -183,7 +181,10 @@ static void list_units(struct reading *reading)
 
 const struct dwarf_roots *dwarf_units(struct elf_file *file)
 {
-	struct reading reading = {.file = file, .skeletons.fd = -1, .room = LARGEST_SPLIT_DWARF};
+	struct reading reading = {.file = file,
+				  .skeletons.fd = -1,
+				  .room = LARGEST_SPLIT_DWARF,
+				  .dwo_room = LARGEST_SPLIT_DWARF};
 	struct error error = {};
 	int status;
 

@@ -63,6 +63,10 @@ static int add_fde(const struct table *table, const Dwarf_FDE *fde, struct encod
 	if (encodings.exception_table != DW_EH_PE_omit) {
 		eh_read_number(&reader, DW_EH_PE_uleb128); /* the size of what follows */
 		entry.exception_table = eh_read_address(&reader, encodings.exception_table);
+		/* It has one, so this must not look like none. Nothing can be read at this address.
+		 */
+		if (reader.failed)
+			entry.exception_table = UINT64_MAX;
 	}
 	return ARRAY_ADD(&entries->all, entry);
 }

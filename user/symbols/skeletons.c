@@ -54,11 +54,19 @@ static Dwarf_Attribute *name_attribute(Dwarf_Die *root, Dwarf_Attribute *room)
 	return dwarf_attr(root, DW_AT_dwo_name, room) ?: dwarf_attr(root, DW_AT_GNU_dwo_name, room);
 }
 
+/* To read such a name, libdw would open the file that .gnu_debugaltlink names, on the host. */
+static bool is_in_other_file(Dwarf_Attribute *attribute)
+{
+	unsigned form = dwarf_whatform(attribute);
+
+	return form == DW_FORM_GNU_strp_alt || form == DW_FORM_strp_sup;
+}
+
 static int add_skeleton(struct skeletons *skeletons, struct redirection *redirection,
 			Dwarf_Die *root)
 {
 	Dwarf_Attribute room, *attribute = name_attribute(root, &room);
-	const char *name = dwarf_formstring(attribute);
+	const char *name = is_in_other_file(attribute) ? nullptr : dwarf_formstring(attribute);
 	Dwarf_Off offset = dwarf_dieoffset(root);
 	int status = plan_edit(redirection, attribute, name);
 
@@ -107,6 +115,10 @@ int skeletons_redirect(struct skeletons *skeletons, struct dwarf_copy *copy, con
 			status = add_skeleton(skeletons, &redirection, &root);
 	if (!status && skeletons->names.count) {
 		skeletons->fd = open("/", O_PATH | O_CLOEXEC); /* only to reserve a number */
+		status =
+			skeletons->fd < 0 ? error_system(error, -errno, "cannot read %s", path) : 0;
+	}
+	if (!status && skeletons->names.count) {
 		snprintf(skeletons->path, sizeof(skeletons->path), "/proc/self/fd/%d",
 			 skeletons->fd);
 		dwarf_copy_end(copy);

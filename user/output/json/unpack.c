@@ -310,11 +310,11 @@ int json_unpack_object(struct unpacker *unpacker, const struct member *members, 
 	return status;
 }
 
-/* Release 0.1 did not write "page_fault". These were its fault events, before any :u or :k. */
+/* Release 0.1 did not write "page_fault". These were its page-fault events, before any :u or :k. */
 static void mark_unflagged_faults(const struct snapshot *snapshot)
 {
-	static const char *const names[] = {"minor-faults", "major-faults",	"page-faults",
-					    "fault-time",   "alignment-faults", "emulation-faults"};
+	static const char *const names[] = {"minor-faults", "major-faults", "page-faults",
+					    "fault-time"};
 
 	ARRAY_EACH(event, &snapshot->events)
 		if (event->is_page_fault)
