@@ -74,5 +74,7 @@ tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/tests/programs/%: TIDY_FLAGS = $(PROGRAM_FLAGS) -Wno-unknown-attributes \
 	$(if $(filter %.c,$@),-std=gnu23,-std=gnu++23)
+# With its default of 225,000 steps for each function, the analyzer takes five times as long.
+ANALYZER_FLAGS ?= -Xclang -analyzer-config -Xclang max-nodes=25000
 tidy/%: % | $(SKELETONS) $(AFTER_DEPS)
-	@$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_FLAGS) -fno-caret-diagnostics

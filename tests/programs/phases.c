@@ -41,7 +41,7 @@ static void *echo(void *)
 
 static void switch_twice(void)
 {
-	CHECK(write(there[1], "", 1) == 1 && read(back[0], &(char){}, 1) == 1);
+	CHECK(write(there[1], "", 1) == 1 && read(back[0], &(char){0}, 1) == 1);
 }
 
 static void repeat(void (*step)(void), long ms)

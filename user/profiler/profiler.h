@@ -21,8 +21,8 @@ int profiler_see_files(struct profiler *profiler, const struct mappings *mapping
 /* Call it just before the collector starts, so that both count from the same moment. */
 int profiler_start(struct profiler *profiler);
 
-/* A step of a struct governed_task, for the governor's thread. */
-int profiler_keep_budget(void *profiler, double rate, uint64_t *wake_ns);
+/* A step of a struct governed_task, whose context is the profiler. */
+int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns);
 
 /* Once a second: takes up new CPUs and files. `dropped_hooks` has a bit for each group. */
 int profiler_tick(struct profiler *profiler, unsigned dropped_hooks);

@@ -19,9 +19,10 @@ struct split_keys {
 	uint32_t interval;
 };
 
-/* Visitors of the map of keys. The second also deletes those that the last interval did not use. */
-int split_keys_learn(void *keys, const void *value, const void *id);
-int split_keys_expire(void *keys, const void *value, const void *id);
+/* Visitors of the map, for a struct split_keys. The second also deletes those that the last
+ * interval did not use. */
+int split_keys_learn(void *context, const void *value, const void *id);
+int split_keys_expire(void *context, const void *value, const void *id);
 
 bool split_keys_is_deleted(const struct split_keys *keys, uint32_t id);
 
