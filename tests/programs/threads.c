@@ -2,6 +2,7 @@
 #include "truth.h"
 
 #include <pthread.h>
+#include <sys/prctl.h>
 
 enum {
 	WORKERS = 64,
@@ -49,6 +50,8 @@ int main(void)
 {
 	pthread_t threads[WORKERS + NOISY];
 	begin();
+	/* A new mapping can merge with a stack, whose next fault would fill it with a huge page. */
+	CHECK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
 	pthread_barrier_init(&everyone, NULL, WORKERS + NOISY);
 	for (int i = 0; i < WORKERS + NOISY; i++)
 		CHECK(pthread_create(&threads[i], NULL, i < WORKERS ? worker : noisy, NULL) == 0);
