@@ -108,6 +108,18 @@ static void percentiles_and_means_weigh_rows_by_their_coverage(void **state)
 	assert_float_equal(region_per_call(row, FAULTS).value, 9900.0 / 10800, 1e-6);
 }
 
+static void a_mean_survives_rows_of_few_calls(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+
+	(void)state;
+	for (int pid = 1; pid <= 2; pid++)
+		sample_region(&snapshot, pid, "f", 3, 1000, 300)->coverage =
+			(struct coverage){.observed_work_ns = 85, .work_ns = 100};
+	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
+	assert_float_equal(region_per_call(snapshot.regions.items, FAULTS).value, 100, 1e-6);
+}
+
 static void only_a_sample_that_is_thick_enough_is_scaled(void **state)
 {
 	static const struct coverage tenth = {.observed_work_ns = 1, .work_ns = 10};
@@ -238,6 +250,7 @@ int main(void)
 		cmocka_unit_test(bursts_stop_the_scaling_of_page_faults_whatever_their_name),
 		cmocka_unit_test(an_event_that_one_side_lacks_is_unknown),
 		cmocka_unit_test(percentiles_and_means_weigh_rows_by_their_coverage),
+		cmocka_unit_test(a_mean_survives_rows_of_few_calls),
 		cmocka_unit_test(only_a_sample_that_is_thick_enough_is_scaled),
 		cmocka_unit_test(merging_is_associative),
 		cmocka_unit_test(selves_and_outside_add_up_however_rows_merge),

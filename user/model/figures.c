@@ -63,13 +63,21 @@ bool region_is_partial(const struct region_row *row)
 	return share_of_work(&row->coverage) != 1;
 }
 
+/* The share that scales the row to a whole number of calls. With it, scaling keeps each mean. */
+static double scaling_share(const struct region_row *row)
+{
+	double share = best_guess_share(&row->coverage), calls = (double)row->calls;
+
+	return row->calls ? calls / round(calls / share) : share;
+}
+
 static uint64_t scale(const struct region_row *row, uint64_t observed)
 {
 	double scaled;
 
 	if (observed == COUNT_UNKNOWN || best_guess_share(&row->coverage) == 1)
 		return observed;
-	scaled = round((double)observed / best_guess_share(&row->coverage));
+	scaled = round((double)observed / scaling_share(row));
 	return scaled < 0x1p64 ? (uint64_t)scaled : COUNT_UNKNOWN;
 }
 
@@ -151,7 +159,7 @@ int region_add_latency(struct histogram *into, const struct region_row *row)
 {
 	if (is_weighted(row) || best_guess_share(&row->coverage) == 1)
 		return histogram_merge(into, region_latency(row));
-	return histogram_merge_scaled(into, &row->latency, best_guess_share(&row->coverage));
+	return histogram_merge_scaled(into, &row->latency, scaling_share(row));
 }
 
 bool region_has_rough_weights(const struct region_row *row)
