@@ -78,6 +78,7 @@ outlasts_storm() {
 	scrape
 	[[ $(metric event_counted_ratio 'event="cpu-time"') == 1 ]]
 	[[ $(metric region_cpu_seconds_total) != none ]]
+	[[ $(metric event_uncounted_seconds_total 'event="cpu-time"') =~ ^[1-9] ]]
 }
 
 @test "a call that spans a hook's return is counted, and not timed" {

@@ -99,6 +99,28 @@ static void what_is_not_known_has_no_series(void **state)
 	assert_has(after, "event=\"minor-faults\"} 0\n");
 }
 
+static void an_event_that_returns_leaves_a_count_of_its_gap(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	AUTO_WATCH watch = new_watch();
+	AUTO_FREE char *text = nullptr;
+
+	(void)state;
+	snapshot.elapsed_ns = 2 * NS_PER_S;
+	sample_region(&snapshot, 1, "f", 1, 1000, 7);
+	free(TAKE(snapshot.regions.items->task.comm));
+	free(report(&watch, &snapshot, 1));
+	snapshot.events.items[FAULTS].reason = strdup("dropped");
+	free(report(&watch, &snapshot, 2));
+	free(TAKE(snapshot.events.items[FAULTS].reason));
+	text = report(&watch, &snapshot, 3);
+	assert_has(text, "region_minor_faults_total{target=\"t\",region=\"f\"} 14\n");
+	assert_has(text, "uncertain_seconds_total{target=\"t\",region=\"f\"} 2.000000000\n");
+	assert_has(text,
+		   "uncounted_seconds_total{target=\"t\",event=\"minor-faults\"} 2.000000000\n");
+	assert_has(text, "target_lost_total{target=\"t\"} 1\n");
+}
+
 static void a_quiet_region_lasts_as_long_as_its_process_and_its_settings(void **state)
 {
 	AUTO_SNAPSHOT busy = sample_empty();
@@ -188,6 +210,7 @@ int main(void)
 		cmocka_unit_test(estimates_add_up_over_rows_of_unlike_coverage),
 		cmocka_unit_test(a_duration_goes_below_the_next_power_of_two),
 		cmocka_unit_test(what_is_not_known_has_no_series),
+		cmocka_unit_test(an_event_that_returns_leaves_a_count_of_its_gap),
 		cmocka_unit_test(a_quiet_region_lasts_as_long_as_its_process_and_its_settings),
 		cmocka_unit_test(a_cgroup_tells_the_unit_container_and_pod),
 		cmocka_unit_test(long_names_are_cut_and_stay_apart),

@@ -49,8 +49,8 @@ static int add_event(struct report_update *update, const struct record *record)
 	column->facts = *facts;
 	column->report = counters->reports;
 	update->available += facts->is_available;
-	return ARRAY_ADD(&update->columns,
-			 facts->is_available ? column - counters->columns.items : NO_COLUMN);
+	column->uncounted_ns += facts->is_available ? 0 : counters->last.elapsed_ns;
+	return ARRAY_ADD(&update->columns, column - counters->columns.items);
 }
 
 static size_t series_of(const struct report_update *update, enum record_kind kind)
@@ -101,12 +101,14 @@ static int add_events(struct report_update *update, struct series_group *entry,
 		if (!ARRAY_PUSH(&entry->cells))
 			return -ENOMEM;
 	for (size_t i = 0; i < update->columns.count; i++) {
+		int column = update->columns.items[i];
 		struct event_cell *cell;
 
-		if (update->columns.items[i] == NO_COLUMN)
+		if (column == NO_COLUMN)
 			continue;
-		cell = &entry->cells.items[update->columns.items[i]];
-		if (row->events[i].estimated == COUNT_UNKNOWN) {
+		cell = &entry->cells.items[column];
+		if (!update->counters->columns.items[column].facts.is_available ||
+		    row->events[i].estimated == COUNT_UNKNOWN) {
 			update->unknown += cell->is_known;
 			continue;
 		}
@@ -133,6 +135,7 @@ static int add_row(struct report_update *update, const struct record *record)
 	const struct row_record *row = record_body(record);
 	const char *labels = record_text(record);
 	size_t series = series_of(update, record->kind);
+	uint64_t unknown = update->unknown;
 	bool overflows = series && counters->series + series > update->limits->most &&
 			 !find(counters, record->kind, labels, strlen(labels));
 	struct series_group *entry = touch(update, record->kind, overflows ? OVERFLOW : labels);
@@ -145,11 +148,15 @@ static int add_row(struct report_update *update, const struct record *record)
 	add_counts(&entry->counts, &row->counts);
 	if (record->kind == RECORD_LOSS)
 		counters->lost += row->counts.calls;
-	if (row->is_uncertain && entry->uncertain_report != counters->reports) {
+	if (series && add_events(update, entry, row))
+		return -ENOMEM;
+	/* A counter that has missed this row's figure is too low from now on. */
+	if ((row->is_uncertain || update->unknown > unknown) &&
+	    entry->uncertain_report != counters->reports) {
 		entry->uncertain_report = counters->reports;
 		entry->uncertain_ns += counters->last.elapsed_ns;
 	}
-	return series ? add_events(update, entry, row) : 0;
+	return 0;
 }
 
 static int add_loss(struct report_update *update, const char *labels, uint64_t count)

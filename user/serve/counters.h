@@ -11,6 +11,7 @@ struct event_column {
 	char *metric; /* its part of a metric's name: page_faults_user, cpu_seconds */
 	struct event_record facts;
 	uint64_t report; /* the last one that had it */
+	uint64_t uncounted_ns;
 };
 
 struct event_cell {

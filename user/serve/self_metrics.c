@@ -82,18 +82,34 @@ static void write_states(struct metrics_writer *writer, uint64_t now_ns)
 					1, UNIT_COUNT);
 }
 
-static int write_events(struct metrics_writer *writer, const struct watch *watch)
-{
-	ARRAY_EACH(column, &watch->counters.columns) {
-		AUTO_FREE char *label = labels_one("event", column->event);
+typedef void event_writer(struct metrics_writer *writer, struct series_id series,
+			  const struct event_column *column);
 
-		if (!label)
-			return -ENOMEM;
-		if (column->report == watch->counters.reports)
-			metrics_write_real(writer,
-					   (struct series_id){.watch = watch, .labels = label},
-					   column->facts.is_available ? column->facts.running : 0);
-	}
+static void write_counted_ratio(struct metrics_writer *writer, struct series_id series,
+				const struct event_column *column)
+{
+	metrics_write_real(writer, series, column->facts.is_available ? column->facts.running : 0);
+}
+
+static void write_uncounted_time(struct metrics_writer *writer, struct series_id series,
+				 const struct event_column *column)
+{
+	metrics_write_count(writer, series, column->uncounted_ns, UNIT_NS);
+}
+
+static int write_events(struct metrics_writer *writer, event_writer *write_event)
+{
+	ARRAY_EACH(watch, &writer->watches->all)
+		ARRAY_EACH(column, &watch->counters.columns) {
+			AUTO_FREE char *label = labels_one("event", column->event);
+
+			if (!label)
+				return -ENOMEM;
+			if (column->report == watch->counters.reports)
+				write_event(writer,
+					    (struct series_id){.watch = watch, .labels = label},
+					    column);
+		}
 	return 0;
 }
 
@@ -115,7 +131,7 @@ static void write_memory(struct metrics_writer *writer, const struct watch *watc
 
 int metrics_write_self(struct metrics_writer *writer, bool is_current, uint64_t now_ns)
 {
-	int status = 0;
+	int status;
 
 	write_states(writer, now_ns);
 	write_figures(writer);
@@ -123,8 +139,11 @@ int metrics_write_self(struct metrics_writer *writer, bool is_current, uint64_t 
 		writer, "event_counted_ratio", "gauge",
 		"1 if the event is exact, 0 if unavailable, else the share of time it is scaled up from.",
 		nullptr);
-	ARRAY_EACH(watch, &writer->watches->all)
-		status = status ?: write_events(writer, watch);
+	status = write_events(writer, write_counted_ratio);
+	metrics_begin_family(
+		writer, "event_uncounted_seconds_total", "counter",
+		"Time for which the event was unavailable, and its counters stood still.", nullptr);
+	status = status ?: write_events(writer, write_uncounted_time);
 	metrics_begin_family(writer, "target_resident_bytes", "gauge",
 			     "Resident memory of the target's worker, without its BPF maps.",
 			     nullptr);
