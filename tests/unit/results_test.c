@@ -154,6 +154,20 @@ static void an_interval_has_only_what_is_new_and_an_end_deletes_the_entries(void
 	assert_int_equal(world->deletions, 2);
 }
 
+static void times_that_the_probes_cost_would_wipe_out_are_unknown(void **state)
+{
+	struct world *world = *state;
+	const struct process_row *row;
+
+	add_calls(world, add_entry(world, 0, NO_CALLER), 1'000'000, 2, 0);
+	world->process.total[SLOT_PROBE] = 2 * world->process.total[SLOT_WALL];
+	row = take_snapshot(world)->processes.items;
+	assert_int_equal(row->total[WALL].value, COUNT_UNKNOWN);
+	assert_int_equal(row->total[CPU].value, COUNT_UNKNOWN);
+	assert_int_equal(row->total[FAULTS].value, 2'000'000);
+	assert_int_equal(world->snapshot.overhead.probes_ns, world->process.total[SLOT_WALL]);
+}
+
 static void calibration_is_no_process(void **state)
 {
 	struct world *world = *state;
@@ -262,6 +276,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(
 			an_interval_has_only_what_is_new_and_an_end_deletes_the_entries, set_up,
 			tear_down),
+		cmocka_unit_test_setup_teardown(
+			times_that_the_probes_cost_would_wipe_out_are_unknown, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(calibration_is_no_process, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(calls_of_an_earlier_generation_are_lost, set_up,
 						tear_down),

@@ -2,6 +2,7 @@
 #include "results/coverage.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/numbers.h"
 
 #include <string.h>
@@ -10,6 +11,9 @@
 enum {
 	FEW_REGIONS = 8
 };
+
+/* Below this, a time that the probes' cost wipes out is near enough to 0. */
+static constexpr uint64_t NEGLIGIBLE_NS = 10 * NS_PER_MS;
 
 struct region_marks {
 	bool is_called;
@@ -70,12 +74,18 @@ static int add_process(const struct building *building, const struct aggregate *
 	bool lacks_threads = totals->has_skipped_threads && has_dropped_hooks(inputs, HOOKS_THREAD);
 	struct process_row *row = ARRAY_PUSH(&snapshot->processes);
 	uint64_t cpu_ns = cpu_time_of(inputs, totals), outside[SLOT_LIMIT];
+	struct counting counting = counting_for(inputs, nullptr);
 
 	if (!row)
 		return -ENOMEM;
 	row->elapsed_ns = excess(totals->live_threads ? inputs->budget->until_ns : totals->ended_ns,
 				 MAX(totals->watched_from_ns, inputs->from_ns));
 	row->subtracted_ns = totals->total[SLOT_PROBE];
+	/* The probes' cost is an estimate. If it exceeds all of the CPU time, it is no guide. */
+	if (cpu_ns > NEGLIGIBLE_NS && row->subtracted_ns >= cpu_ns) {
+		row->subtracted_ns = cpu_ns;
+		counting.missing.sources |= 1U << SOURCE_PROBE;
+	}
 	*process = (struct process_facts){
 		.totals = totals,
 		.row = snapshot->processes.count - 1,
@@ -94,8 +104,8 @@ static int add_process(const struct building *building, const struct aggregate *
 				? (uint64_t)MAX(
 					  (int64_t)(totals->total[slot] - totals->inside[slot]), 0)
 				: totals->total[slot];
-	row->total = event_counts(counting_for(inputs, nullptr), totals->total);
-	row->outside = event_counts(counting_for(inputs, nullptr), outside);
+	row->total = event_counts(counting, totals->total);
+	row->outside = event_counts(counting, outside);
 	if (!row->total || !row->outside)
 		return -ENOMEM;
 	if (lacks_threads) {
