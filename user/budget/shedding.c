@@ -1,6 +1,7 @@
 #include "budget/shedding.h"
 
 #include "base/clock.h"
+#include "events/sources.h"
 
 #include <math.h>
 
@@ -9,9 +10,6 @@ static constexpr double WORTH_DROPPING = 0.25;
 /* A group returns when it would take less than this share of the budget. */
 static constexpr double CHEAP = 0.4;
 static constexpr uint64_t REVIEW_NS = 750 * NS_PER_MS;
-/* A thread leaves a CPU and comes back; it starts and ends. */
-static const double HITS_FOR_EACH_EVENT[HOOK_GROUP_COUNT] = {
-	[HOOKS_SWITCH] = 2, [HOOKS_FAULT] = 1, [HOOKS_THREAD] = 2};
 
 static bool is_dropped(const struct shedding *shedding, enum hook_group group)
 {
@@ -56,8 +54,8 @@ enum hook_group shedding_drop(struct shedding *shedding,
 			 ? HOOKS_COUNTERS
 			 : costliest;
 	hits = usage[costliest].hits - shedding->groups[costliest].marked.hits;
-	shedding->groups[chosen] = (struct shed_group){.event_ns = HITS_FOR_EACH_EVENT[costliest] *
-								   most_ns / fmax(hits, 1)};
+	shedding->groups[chosen] = (struct shed_group){
+		.event_ns = HOOK_GROUPS[chosen].hits_for_each_event * most_ns / fmax(hits, 1)};
 	shedding->dropped |= 1U << chosen;
 	shedding_mark_calm(shedding, usage);
 	return chosen;
@@ -80,8 +78,9 @@ static bool has_become_cheap(struct shed_group *group, uint64_t now_ns, struct h
 enum hook_group shedding_restore(struct shedding *shedding, uint64_t now_ns,
 				 const struct hook_usage usage[HOOK_GROUP_COUNT], double rate)
 {
-	for (enum hook_group group = HOOKS_THREAD; group > HOOKS_NONE; group--) {
+	for (enum hook_group group = HOOKS_LIFETIME - 1; group > HOOKS_NONE; group--) {
 		if (!(shedding->restorable >> group & 1) || !is_dropped(shedding, group) ||
+		    !HOOK_GROUPS[group].hits_for_each_event ||
 		    (group == HOOKS_COUNTERS && is_dropped(shedding, HOOKS_SWITCH)) ||
 		    !has_become_cheap(&shedding->groups[group], now_ns, usage[paid_by(group)],
 				      rate))

@@ -20,3 +20,18 @@ const struct source_info SOURCES[SOURCE_COUNT] = {
 	[SOURCE_READ_BYTES] = {IO},
 	[SOURCE_WRITE_BYTES] = {IO},
 };
+
+#define NEEDS_HOOK(what)                                                                           \
+	"Counting " what " alone cost more than the overhead budget, so the events that need it "  \
+	"were dropped. A larger --overhead keeps them."
+
+const struct hook_group_info HOOK_GROUPS[HOOK_GROUP_COUNT] = {
+	[HOOKS_COUNTERS] =
+		{"Reading the default perf counters at each context switch cost more than the overhead budget, so they were dropped. A larger --overhead keeps them.",
+		 2},
+	[HOOKS_SWITCH] = {NEEDS_HOOK("context switches"), 2},
+	[HOOKS_FAULT] = {NEEDS_HOOK("page-fault traps"), 1},
+	[HOOKS_THREAD] =
+		{"Following every new thread cost more than the overhead budget, so the totals of processes that started many are unknown, and their calls are lower bounds. A larger --overhead keeps them.",
+		 2},
+};

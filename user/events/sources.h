@@ -27,5 +27,17 @@ struct source_info {
 
 extern const struct source_info SOURCES[SOURCE_COUNT];
 
+/* Each group of hooks that the budget may drop. */
+struct hook_group_info {
+	const char *note; /* shown once it is dropped */
+	/*
+	 * A thread leaves a CPU and comes back; it starts and ends. 0 if its events are not counted
+	 * while it is dropped, and then it never returns.
+	 */
+	unsigned hits_for_each_event;
+};
+
+extern const struct hook_group_info HOOK_GROUPS[HOOK_GROUP_COUNT];
+
 /* As `sample_ns`, for a perf counter's interrupt. */
 constexpr unsigned INTERRUPT_NS = 4000;

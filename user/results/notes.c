@@ -1,6 +1,7 @@
 #include "results/notes.h"
 
 #include "base/cleanup.h"
+#include "events/sources.h"
 
 #include <sys/param.h>
 
@@ -25,19 +26,6 @@ static const char *const DROP_REASONS[DROP_COUNT] = {
 	[DROP_LOG] = "logs of light markers that could not be read",
 	[DROP_RECORDS] =
 		"stretches of light markers' calls that were overwritten before they were read",
-};
-
-#define NEEDS_HOOK(what)                                                                           \
-	"Counting " what " alone cost more than the overhead budget, so the events that need it "  \
-	"were dropped. A larger --overhead keeps them."
-
-static const char *const HOOK_NOTES[HOOK_GROUP_COUNT] = {
-	[HOOKS_COUNTERS] =
-		"Reading the default perf counters at each context switch cost more than the overhead budget, so they were dropped. A larger --overhead keeps them.",
-	[HOOKS_SWITCH] = NEEDS_HOOK("context switches"),
-	[HOOKS_FAULT] = NEEDS_HOOK("page-fault traps"),
-	[HOOKS_THREAD] =
-		"Following every new thread cost more than the overhead budget, so the totals of processes that started many are unknown, and their calls are lower bounds. A larger --overhead keeps them.",
 };
 
 int notes_drop_events(unsigned dropped_hooks, struct event_set *events, struct snapshot *snapshot)
@@ -68,9 +56,10 @@ static int add_losses(const struct result_inputs *inputs, const struct interval_
 {
 	int status =
 		snapshot_add_loss(snapshot, "hooks that the kernel skipped", facts->skipped_hooks)
-			?: snapshot_add_loss(snapshot,
-					     "processes that ended before they could be probed",
-					     inputs->unprobed->ended);
+			?: snapshot_add_loss(
+				   snapshot,
+				   "processes that ended before they could be fully probed",
+				   inputs->unprobed->ended);
 
 	for (enum drop drop = 0; !status && drop < DROP_COUNT; drop++)
 		status = snapshot_add_loss(snapshot, DROP_REASONS[drop], facts->drops[drop]);
@@ -112,7 +101,8 @@ int notes_add(const struct result_inputs *inputs, const struct interval_facts *f
 			?: note_if(snapshot, has_late_processes(inputs->unprobed),
 				   "Some processes ran for a time without their probes, as a new child does for a moment. Calls that they made then are missing.");
 	for (enum hook_group group = 0; !status && group < HOOK_GROUP_COUNT; group++)
-		status = note_if(snapshot, has_dropped_hooks(inputs, group), HOOK_NOTES[group]);
+		status = note_if(snapshot, has_dropped_hooks(inputs, group),
+				 HOOK_GROUPS[group].note);
 	status =
 		status
 			?: note_if(snapshot,
