@@ -35,13 +35,14 @@ struct bpf_program *kernel_site_program(const struct kernel *kernel)
 /*
  * Before Linux 6.14 the tracepoint formats a cgroup's path at each lock on the host, so the kprobe
  * costs less. Since then the tracepoint does, as a probe that is found does not pass it.
+ * On arm64 a kprobe runs with interrupts masked, and the tool cannot repair code until it returns.
  */
-static bool is_trap_kprobe_cheaper(void)
+static bool wants_trap_kprobe(void)
 {
 	struct utsname system = {};
 
 	uname(&system);
-	return strverscmp(system.release, "6.14") < 0;
+	return strcmp(system.machine, "aarch64") != 0 && strverscmp(system.release, "6.14") < 0;
 }
 
 #define USE(name, needed, ...)                                                                     \
@@ -87,7 +88,7 @@ struct program_uses kernel_program_uses(const struct kernel *kernel)
 
 		USE(on_site, regions && !light),
 		USE(on_probe_search, regions),
-		USE(on_probe_trap, regions && is_trap_kprobe_cheaper()),
+		USE(on_probe_trap, regions && wants_trap_kprobe()),
 		USE(on_traced_switch, regions),
 		USE(on_early_exit, regions && !light && kernel->features.exit_hook_is_late),
 		USE(fold_running_thread, counts),
