@@ -6,17 +6,17 @@
 #include "bpf/stacks/faults.h"
 
 /* The wait that a thread last began. */
-struct wait {
+struct last_wait {
 	struct tally_key key;
 	__u64 weight;	  /* 0 if it is not recorded */
 	__u64 off_cpu_ns; /* the thread's total before it */
 };
 
-MAP(waits, BPF_MAP_TYPE_TASK_STORAGE, int, struct wait, 0, BPF_F_NO_PREALLOC);
+MAP(waits, BPF_MAP_TYPE_TASK_STORAGE, int, struct last_wait, 0, BPF_F_NO_PREALLOC);
 MAP(own_areas, BPF_MAP_TYPE_ARRAY, __u32, struct areas, 1, 0);
 
 /* The time comes from the thread's own total, so the profile and `stat` agree. */
-static __always_inline void end_wait(struct wait *wait, const struct thread *thread)
+static __always_inline void end_wait(struct last_wait *wait, const struct thread *thread)
 {
 	__u64 slot = settings.layout.of_source[SOURCE_OFF_CPU], total_ns = thread->off_cpu_ns;
 	__u64 weight = __sync_lock_test_and_set(&wait->weight, 0);
@@ -35,7 +35,7 @@ int on_leaving_cpu(const __u64 *arguments)
 	bool is_preempted = arguments[0] || !arguments[3];
 	struct thread *thread = thread_of(task);
 	struct recording *recording;
-	struct wait *wait;
+	struct last_wait *wait;
 
 	REQUIRE(thread);
 	wait = bpf_task_storage_get(&waits, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -64,7 +64,7 @@ int end_last_wait(struct bpf_iter__task *iteration)
 {
 	struct task_struct *task = iteration->task;
 	const struct thread *thread;
-	struct wait *wait;
+	struct last_wait *wait;
 
 	REQUIRE(task);
 	thread = thread_of(task);

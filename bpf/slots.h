@@ -30,6 +30,17 @@ enum {
 	SLOT_PROBE = SOURCE_PROBE
 };
 
+/* Why a thread is off the CPU. Once it has been woken, the rest of its wait is for a CPU. */
+enum wait_cause {
+	WAIT_OTHER,
+	WAIT_LOCK,
+	WAIT_DISK,
+	WAIT_POLL,
+	WAIT_SLEEP,
+	WAIT_RUNQUEUE, /* it was preempted, or yielded */
+	WAIT_CAUSE_COUNT
+};
+
 /* What the budget can drop when it costs too much, one group at a time. */
 enum hook_group {
 	HOOKS_NONE,

@@ -33,10 +33,20 @@ struct counter_total {
 	struct bpf_perf_event_value base; /* the CPU's counter when the totals were last right */
 };
 
+/* The wait that a thread is in, or was last in. */
+struct wait {
+	__u64 began_ns;
+	__u64 run_delay_ns, migrations; /* the kernel's totals when it began */
+	__u8 cause;			/* enum wait_cause */
+	bool is_voluntary;
+	bool is_own; /* the tool has stopped the thread */
+};
+
 struct thread {
 	__u64 aggregate;
 	__u32 pid, tid;
 	__u64 probe_ns, off_cpu_ns, off_since_ns, arrived_ns;
+	struct wait wait;
 	__u64 user_traps, kernel_traps, fault_ns, fault_began_ns;
 	/* What the tool caused: faults in the kernel's trampoline, and ptrace stops. */
 	__u64 own_faults, own_fault_number, own_switches, own_preemptions, ptrace_stop_ns;

@@ -76,6 +76,7 @@ static __always_inline void switch_out(struct task_struct *task, struct thread *
 	thread->own_switches += thread->in_ptrace_stop;
 	if (thread->stopping_ns)
 		leave_to_stop(task, thread, state, now_ns);
+	note_wait(task, thread, state, now_ns);
 	thread->changes++;
 }
 

@@ -3,6 +3,7 @@
 
 #include "bpf/totals/reading.h"
 #include "bpf/totals/selection.h"
+#include "bpf/totals/waits.h"
 #include "vmlinux/entry.h"
 
 enum {
@@ -83,8 +84,10 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 	note_memory(thread, task);
 	if (settings.light_markers && (thread_flags_of(task) & control.no_tsc_flag))
 		control.has_adopted_no_tsc = true;
-	if (control.watches_switches && !task->on_cpu)
+	if (control.watches_switches && !task->on_cpu) {
 		thread->off_since_ns = now_ns;
+		note_wait(task, thread, !is_new, now_ns);
+	}
 	thread->flushed[SLOT_WALL] = thread->counted_ns = now_ns;
 	thread->flushed_input = input_of(task);
 	if (settings.budgeted) {

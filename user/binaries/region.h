@@ -21,8 +21,9 @@ struct region {
 	uint32_t return_group;	       /* see struct return_key */
 	struct call_cost cost;
 	bool is_planned;
-	bool is_rejected; /* by the kernel */
-	bool is_copied;	  /* some process has a copy of its code */
+	bool is_on_stacks; /* a stack tells whether it is running */
+	bool is_rejected;  /* by the kernel */
+	bool is_copied;	   /* some process has a copy of its code */
 	bool has_children, is_go, is_marker;
 };
 

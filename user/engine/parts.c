@@ -6,9 +6,6 @@
 #include "kernel/control.h"
 #include "kernel/tsc.h"
 
-/* The part of the budget that the probes get beside a profile. */
-static constexpr double PROBES_SHARE = 1 - PROFILE_BUDGET_SHARE;
-
 static enum uretprobe_policy uretprobe_policy(const struct run *run)
 {
 	const struct request *request = run->request;
@@ -93,8 +90,7 @@ static int open_governor(struct run *run)
 		.attacher = run->attacher,
 		.events = run->events,
 		.budget = request->budget,
-		.probes_share = request->profile ? PROBES_SHARE : 1,
-		.task = {run->profiler ? profiler_keep_budget : nullptr, run->profiler},
+		.task = {nullptr, run->profiler ? profiler_keep_budget : nullptr, run->profiler},
 		.has_intervals = request->interval_ns,
 		/* Light markers have a program of their own before each hook. */
 		.hook_dispatch_ns = prices_dispatch_ns(run->kernel) *

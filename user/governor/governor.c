@@ -54,7 +54,8 @@ static bool work_once(struct governor *governor, uint64_t *wake_ns)
 	if (is_step_due(governor))
 		fail_if(governor, steps_take(governor));
 	if (task->step)
-		fail_if(governor, task->step(task->context, rate_of(governor), wake_ns));
+		fail_if(governor,
+			task->step(task->context, rate_of(governor), wake_ns, &governor->task_ns));
 	if (!governor->is_suspended)
 		*wake_ns = MIN(*wake_ns, governor->budget.wake_ns);
 	pthread_cond_broadcast(&governor->stepped);
@@ -98,9 +99,8 @@ static int start_thread(struct governor *governor)
 				  .restorable = options->has_intervals ? ~0U : 1U << HOOKS_THREAD};
 	governor->cpus_from_ns = clock_ns(CLOCK_MONOTONIC);
 	steps_take_reading(governor);
-	budget_start(&governor->budget, options->budget * options->probes_share,
-		     uprobes_batch_limit(options->kernel) == 1, governor->cpus_from_ns,
-		     &governor->reading);
+	budget_start(&governor->budget, options->budget, uprobes_batch_limit(options->kernel) == 1,
+		     governor->cpus_from_ns, &governor->reading);
 	governor->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	status = governor->wake_fd < 0
 			 ? -errno

@@ -9,9 +9,12 @@
 #include "budget/report.h"
 #include "events/events.h"
 
-/* More work for the thread. `rate` is the whole budget, for each ns. */
+/* More work for the thread: the taking of stacks. */
 struct governed_task {
-	int (*step)(void *context, double rate, uint64_t *wake_ns);
+	/* Called before the first region stops being exact, and after the last is so again. */
+	int (*set_sampling)(void *context, bool is_sampling);
+	/* `rate` is the whole budget, for each ns. Gives all that the task has cost so far. */
+	int (*step)(void *context, double rate, uint64_t *wake_ns, uint64_t *spent_ns);
 	void *context;
 };
 
@@ -20,7 +23,6 @@ struct governor_options {
 	struct attacher *attacher;
 	const struct event_set *events;
 	double budget;		   /* 0 is off */
-	double probes_share;	   /* of that; the rest is the task's */
 	struct governed_task task; /* optional */
 	bool has_intervals;	   /* so a hook that was dropped is of use again later */
 	double hook_dispatch_ns;   /* what each hit of a hook costs beyond what it times itself */

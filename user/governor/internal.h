@@ -39,7 +39,9 @@ struct governor {
 	ARRAY(struct governed_region) regions;
 	ARRAY(struct region_counts) counts; /* one for each region, as last read */
 	double setup_ns;		    /* of all regions */
-	uint64_t stalls_ns;		    /* charged on top of the tool's CPU time */
+	uint64_t task_ns;
+	bool is_sampling;   /* as the task was last told */
+	uint64_t stalls_ns; /* charged on top of the tool's CPU time */
 
 	struct shedding shedding;
 	struct hook_usage hooks[HOOK_GROUP_COUNT]; /* as last read */

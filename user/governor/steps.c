@@ -33,7 +33,7 @@ void steps_take_reading(struct governor *governor)
 	}
 	reading->now_ns = clock_ns(CLOCK_MONOTONIC);
 	reading->tool_ns = MAX(tool_ns(governor), reading->tool_ns);
-	reading->follow_ns = governor->loop.following_ns;
+	reading->follow_ns = governor->loop.following_ns + governor->task_ns;
 	reading->hooks_ns = hooks_read_usage(governor);
 	reading->is_backed_up =
 		governor->is_reporting || uprobes_are_backed_up(governor->options.kernel);
@@ -97,6 +97,20 @@ static void set_gates(struct governor *governor, bool opens)
 	}
 }
 
+static int tell_task(struct governor *governor)
+{
+	const struct governed_task *task = &governor->options.task;
+	bool is_sampling = false;
+
+	for (size_t i = 0; i < governor->regions.count; i++)
+		is_sampling |= governor->budget.regions.items[i].probing != PROBING_EXACT &&
+			       attacher_has_probes(governor->options.attacher, i);
+	if (!task->set_sampling || is_sampling == governor->is_sampling)
+		return 0;
+	governor->is_sampling = is_sampling;
+	return task->set_sampling(task->context, is_sampling);
+}
+
 /* A window's work is measured at both ends with its gates open, so its calls match its work. */
 static int move_gates(struct governor *governor)
 {
@@ -144,7 +158,7 @@ int steps_take(struct governor *governor)
 		return status;
 	steps_take_reading(governor);
 	budget_step(budget, &governor->reading);
-	status = move_probes(governor, true) ?: move_gates(governor) ?: move_probes(governor, false);
+	status = tell_task(governor) ?: move_probes(governor, true) ?: move_gates(governor) ?: move_probes(governor, false);
 	if (!had_window && budget->window_until_ns) {
 		steps_take_reading(governor);
 		budget_window_opened(budget, &governor->reading);

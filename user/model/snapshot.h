@@ -23,6 +23,12 @@ struct count {
 	uint64_t value; /* or COUNT_UNKNOWN */
 	/* 1 if exact. Less where `value` is an estimate, scaled up from this share of the time. */
 	double share;
+	/*
+	 * Half of its 95% interval, in the event's unit, is the hypotenuse of these two. Noise, as
+	 * of sampling, is independent from row to row. Bias, as of the probes' cost, is not.
+	 */
+	float noise, bias;
+	bool at_least; /* an unknown part is missing from it */
 };
 
 enum unit {
@@ -112,6 +118,20 @@ struct estimate {
 	struct histogram latency;
 };
 
+/* The best figures of a row whose calls were not all observed. */
+struct best_figures {
+	struct count calls;	    /* unknown if the region has no probes */
+	struct count *total, *self; /* NULL if the observed figures are the best */
+	/*
+	 * Optional: the observed latencies, each weighted by the calls that it stands for, and the
+	 * long waits of calls that were not observed.
+	 */
+	struct histogram latency;
+};
+
+/* A wait of at least this long is never missed, whether its call is observed or not. */
+constexpr uint64_t LONG_WAIT_NS = 10'000'000;
+
 struct region_row {
 	struct task_info task;
 	char *name, *file;
@@ -125,11 +145,21 @@ struct region_row {
 	struct count *total, *self;
 	/* The sum of the estimates of merged sampled rows, since each had its own coverage. */
 	struct estimate merged;
-	struct count *unfinished; /* optional: the part of `total` that open calls had used */
-	uint64_t subtracted_ns;	  /* the probes' cost, already taken out of total's times */
-	bool too_short;		  /* the typical call is within the error of that correction */
+	struct best_figures estimated;
+	uint64_t long_waits, longest_wait_ns; /* as stacks have shown them */
+	uint64_t outlasted;	   /* calls that were still running when a window ended */
+	uint64_t latency_error_ns; /* what the probes leave uncertain in each latency */
+	struct count *unfinished;  /* optional: the part of `total` that open calls had used */
+	uint64_t subtracted_ns;	   /* the probes' cost, already taken out of total's times */
+	bool too_short;		   /* the typical call is within the error of that correction */
 	struct histogram latency;
 	ARRAY(struct region_caller) callers;
+};
+
+struct long_wait {
+	uint64_t began_unix_ns, ns; /* 0 if there is none */
+	char *cause;		    /* an event of `-e waits` */
+	ARRAY(char *) stack;	    /* functions, from the innermost */
 };
 
 struct slow_call {
@@ -137,6 +167,8 @@ struct slow_call {
 	struct key key;
 	uint64_t began_unix_ns;
 	struct count *counts;
+	struct long_wait wait; /* its longest */
+	bool is_only_a_wait;   /* the call was not observed, so its counts are the wait's */
 };
 
 /* What --slowest keeps of a region, over all of its processes and keys. */

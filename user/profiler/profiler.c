@@ -162,7 +162,7 @@ static int step_duty(struct profiler *profiler, uint64_t now_ns, double rate)
 		       : 0;
 }
 
-int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns)
+int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns, uint64_t *)
 {
 	struct profiler *profiler = context;
 	LOCKED(&profiler->lock);

@@ -22,7 +22,7 @@ int profiler_see_files(struct profiler *profiler, const struct mappings *mapping
 int profiler_start(struct profiler *profiler);
 
 /* A step of a struct governed_task, whose context is the profiler. */
-int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns);
+int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns, uint64_t *spent_ns);
 
 /* Once a second: takes up new CPUs and files. `dropped_hooks` has a bit for each group. */
 int profiler_tick(struct profiler *profiler, unsigned dropped_hooks);

@@ -1,0 +1,31 @@
+/* A stack -> the regions that were running. It reads files only. */
+#pragma once
+
+#include "binaries/binaries.h"
+
+struct stack_frame {
+	struct file *file; /* NULL for code in no known file */
+	uint64_t address;  /* ELF; of a caller, within its call instruction */
+};
+
+struct stack_region {
+	uint32_t region; /* an index */
+	/*
+	 * 1, unless the region has left the stack by a tail jump and other regions jump there too.
+	 * Then it is the region's part of their calls. Such rivals are next to each other.
+	 */
+	double share;
+	bool is_certain; /* else a rival, or a function that is no region, may have run instead */
+	bool is_rival;	 /* of the one before it, so neither is inside the other */
+};
+
+struct stack_regions {
+	ARRAY(struct stack_region) all; /* from the innermost; each region once */
+};
+
+/*
+ * Replaces `found` with the regions on a stack, whose frames begin with the innermost. `calls` has
+ * about how often each region was called, by index.
+ */
+int stack_regions_find(struct binaries *binaries, const struct stack_frame *frames, size_t count,
+		       const double *calls, struct stack_regions *found);
