@@ -23,8 +23,10 @@ static double value_of(const struct ratios *ratios, const char *name, const stru
 
 static void pairs_events_by_meaning_subject_and_mode(void **state)
 {
-	struct count counts[] = {{9000, 1}, {1000, 1}, {3000, 1}, {6000, 1},
-				 {400, 1},  {100, 1},  {30, 1},	  {7, 1}};
+	struct count counts[] = {{.value = 9000, .share = 1}, {.value = 1000, .share = 1},
+				 {.value = 3000, .share = 1}, {.value = 6000, .share = 1},
+				 {.value = 400, .share = 1},  {.value = 100, .share = 1},
+				 {.value = 30, .share = 1},   {.value = 7, .share = 1}};
 	CLEANUP(ratios_free) struct ratios ratios = {};
 	AUTO_SNAPSHOT snapshot = {};
 

@@ -91,7 +91,7 @@ static struct count *random_counts(const struct snapshot *snapshot, unsigned *se
 
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		if (snapshot->events.items[i].reason || !below(seed, 30))
-			counts[i] = (struct count){COUNT_UNKNOWN, 1};
+			counts[i] = (struct count){.value = COUNT_UNKNOWN, .share = 1};
 		else
 			counts[i] = (struct count){below(seed, 1000000),
 						   below(seed, 9) ? 1 : 1.0 / (2 + below(seed, 9))};

@@ -4,7 +4,7 @@
 
 struct count count_at(const struct count *counts, size_t event)
 {
-	return counts ? counts[event] : (struct count){COUNT_UNKNOWN, 1};
+	return counts ? counts[event] : (struct count){.value = COUNT_UNKNOWN, .share = 1};
 }
 
 struct figure figure_of(struct count count)
@@ -136,7 +136,7 @@ struct figure region_figure(const struct region_row *row, struct count count)
 
 struct figure region_calls(const struct region_row *row)
 {
-	return region_figure(row, (struct count){region_estimated_calls(row), 1});
+	return region_figure(row, (struct count){.value = region_estimated_calls(row), .share = 1});
 }
 
 static bool is_weighted(const struct region_row *row)
