@@ -7,11 +7,29 @@ enum {
 	SLOT_NONE = 0xff,
 };
 
+/* Why a thread is off the CPU. Once it has been woken, the rest of its wait is for a CPU. */
+enum wait_cause {
+	WAIT_OTHER,
+	WAIT_LOCK,
+	WAIT_DISK,
+	WAIT_POLL,
+	WAIT_SLEEP,
+	WAIT_RUNQUEUE, /* it was preempted, or yielded */
+	WAIT_CAUSE_COUNT
+};
+
 enum source {
 	SOURCE_WALL,  /* ns, probes included; always slot 0 */
 	SOURCE_PROBE, /* ns that the probes took, all of it on the CPU; always slot 1 */
 	SOURCE_OFF_CPU,
-	SOURCE_RUNQUEUE,
+	/* Its parts, in the order of enum wait_cause. */
+	SOURCE_WAITS,
+	SOURCE_OTHER_WAIT = SOURCE_WAITS + WAIT_OTHER,
+	SOURCE_LOCK_WAIT = SOURCE_WAITS + WAIT_LOCK,
+	SOURCE_DISK_WAIT = SOURCE_WAITS + WAIT_DISK,
+	SOURCE_POLL_WAIT = SOURCE_WAITS + WAIT_POLL,
+	SOURCE_SLEEP = SOURCE_WAITS + WAIT_SLEEP,
+	SOURCE_RUNQUEUE = SOURCE_WAITS + WAIT_RUNQUEUE,
 	SOURCE_MINOR_FAULTS,
 	SOURCE_MAJOR_FAULTS,
 	SOURCE_USER_TRAPS,
@@ -28,17 +46,6 @@ enum source {
 enum {
 	SLOT_WALL = SOURCE_WALL,
 	SLOT_PROBE = SOURCE_PROBE
-};
-
-/* Why a thread is off the CPU. Once it has been woken, the rest of its wait is for a CPU. */
-enum wait_cause {
-	WAIT_OTHER,
-	WAIT_LOCK,
-	WAIT_DISK,
-	WAIT_POLL,
-	WAIT_SLEEP,
-	WAIT_RUNQUEUE, /* it was preempted, or yielded */
-	WAIT_CAUSE_COUNT
 };
 
 /* What the budget can drop when it costs too much, one group at a time. */

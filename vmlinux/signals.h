@@ -3,7 +3,6 @@
 
 #include "vmlinux/types.h"
 
-#define TASK_INTERRUPTIBLE 0x1
 #define JOBCTL_TRAP_MASK (3 << 19)
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

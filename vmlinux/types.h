@@ -6,6 +6,8 @@
 
 #define PAGE_SIZE_LEAST 4096
 #define PF_EXITING 0x4
+#define TASK_INTERRUPTIBLE 0x1
+#define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_TRACED 0x8
 #define TASK_DEAD 0x80
 #define SIGNAL_STOP_STOPPED 0x1
@@ -87,7 +89,7 @@ struct sched_entity {
 };
 
 struct sched_info {
-	unsigned long long run_delay, last_arrival;
+	unsigned long long run_delay, last_arrival, last_queued;
 };
 
 struct task_io_accounting {
@@ -99,7 +101,8 @@ struct list_head {
 };
 
 struct task_struct {
-	unsigned int flags, ptrace;
+	unsigned int __state, flags, ptrace;
+	unsigned int in_iowait : 1;
 	unsigned int on_cpu; /* one byte on new kernels; CO-RE resizes only unsigned fields */
 	int pid, tgid;
 	struct sched_entity se;

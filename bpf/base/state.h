@@ -47,6 +47,8 @@ struct thread {
 	__u32 pid, tid;
 	__u64 probe_ns, off_cpu_ns, off_since_ns, arrived_ns;
 	struct wait wait;
+	__u64 waits_ns[WAIT_CAUSE_COUNT], divided_ns; /* the waits before that one, and their sum */
+	__u8 interruptible_cause;		      /* of the last wait that a signal could end */
 	__u64 user_traps, kernel_traps, fault_ns, fault_began_ns;
 	/* What the tool caused: faults in the kernel's trampoline, and ptrace stops. */
 	__u64 own_faults, own_fault_number, own_switches, own_preemptions, ptrace_stop_ns;
@@ -199,6 +201,12 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 1 << 12);
 } alarms SEC(".maps");
+
+/* A difference, or 0 if it is negative. It has no branch for the verifier to follow. */
+static __always_inline __u64 positive(__s64 difference)
+{
+	return difference & ~(difference >> 63);
+}
 
 static __always_inline void count_drop(enum drop drop)
 {

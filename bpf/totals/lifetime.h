@@ -235,6 +235,8 @@ static __always_inline void resync_thread(struct task_struct *task, struct threa
 		return;
 	thread->off_cpu_ns = thread->flushed[slot];
 	thread->arrived_ns = 0;
+	if (thread->off_since_ns)
+		note_wait(task, thread, task->__state, thread->off_since_ns);
 	thread->changes++;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/totals/counters.h"
+#include "bpf/totals/waits.h"
 
 enum {
 	READING_TRIES = 3
@@ -23,8 +24,6 @@ static __always_inline void read_task(struct task_struct *task, const struct thr
 	PUT(SOURCE_VOLUNTARY, task->nvcsw - thread->own_switches);
 	PUT(SOURCE_INVOLUNTARY, task->nivcsw - thread->own_preemptions);
 	PUT(SOURCE_MIGRATIONS, task->se.nr_migrations);
-	if (bpf_core_field_exists(task->sched_info.run_delay))
-		PUT(SOURCE_RUNQUEUE, task->sched_info.run_delay);
 	if (bpf_core_field_exists(task->ioac.read_bytes)) {
 		PUT(SOURCE_READ_BYTES, task->ioac.read_bytes);
 		PUT(SOURCE_WRITE_BYTES, task->ioac.write_bytes);
@@ -69,12 +68,28 @@ static __always_inline __u64 unseen_arrival(struct task_struct *task, __u64 off_
 	return arrival_ns < now_ns ? arrival_ns : now_ns;
 }
 
+static __always_inline void read_waits(const struct thread *thread, __u64 *reading,
+				       struct wait_parts last)
+{
+	__u64 last_cause = thread->wait.cause;
+
+#pragma unroll
+	for (__u64 cause = 0; cause < WAIT_CAUSE_COUNT; cause++) {
+		/* All ones if they are equal. A branch for each cause would slow the verifier. */
+		__s64 is_last = (last_cause ^ cause) - 1;
+
+		asm volatile("%0 s>>= 63" : "+r"(is_last));
+		PUT(SOURCE_WAITS + cause, thread->waits_ns[cause] + (last.blocked_ns & is_last) +
+						  (cause == WAIT_RUNQUEUE ? last.queued_ns : 0));
+	}
+}
+
 /* `running` says that this code runs in the thread itself. */
 static __always_inline void read_once(struct task_struct *task, const struct thread *thread,
 				      __u64 *reading, bool running)
 {
 	__u64 off_since_ns = FRESH(thread->off_since_ns), now_ns = bpf_ktime_get_ns();
-	__u64 off_ns = 0, ptrace_stop_ns = 0;
+	__u64 off_ns = 0, ptrace_stop_ns = 0, off_cpu_ns;
 
 	if (off_since_ns) {
 		off_ns = (running || task->on_cpu ? unseen_arrival(task, off_since_ns, now_ns)
@@ -85,7 +100,14 @@ static __always_inline void read_once(struct task_struct *task, const struct thr
 
 	reading[SLOT_WALL] = now_ns - thread->ptrace_stop_ns - ptrace_stop_ns;
 	reading[SLOT_PROBE] = thread->probe_ns;
-	PUT(SOURCE_OFF_CPU, thread->off_cpu_ns + off_ns - ptrace_stop_ns);
+	off_cpu_ns = thread->off_cpu_ns + off_ns - ptrace_stop_ns;
+	PUT(SOURCE_OFF_CPU, off_cpu_ns);
+	if (counts_waits()) {
+		__u64 run_delay_ns =
+			run_delay_of(task) + (running ? 0 : open_run_delay(task, now_ns));
+
+		read_waits(thread, reading, divide_wait(thread, off_cpu_ns, run_delay_ns));
+	}
 	PUT(SOURCE_USER_TRAPS, thread->user_traps);
 	PUT(SOURCE_KERNEL_TRAPS, thread->kernel_traps);
 	PUT(SOURCE_FAULT_TIME, thread->fault_ns);

@@ -86,7 +86,7 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 		control.has_adopted_no_tsc = true;
 	if (control.watches_switches && !task->on_cpu) {
 		thread->off_since_ns = now_ns;
-		note_wait(task, thread, !is_new, now_ns);
+		note_wait(task, thread, is_new ? 0 : task->__state, now_ns);
 	}
 	thread->flushed[SLOT_WALL] = thread->counted_ns = now_ns;
 	thread->flushed_input = input_of(task);

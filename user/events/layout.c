@@ -158,6 +158,9 @@ int event_set_lay_out(struct event_set *set, bool need_cpu_time, struct error *e
 		sources |= SOURCE_BIT(SOURCE_OFF_CPU);
 	ARRAY_EACH(event, &set->events)
 		sources |= event->added | event->subtracted;
+	for (enum wait_cause cause = 0; cause < WAIT_CAUSE_COUNT; cause++)
+		if (sources & SOURCE_BIT(WAIT_SOURCES[cause]))
+			sources |= SOURCE_BIT(SOURCE_OFF_CPU);
 	for (unsigned source = 0; source < SOURCE_COUNT; source++)
 		layout->of_source[source] =
 			sources & SOURCE_BIT(source) ? layout->slot_count++ : SLOT_NONE;

@@ -16,6 +16,8 @@ const struct spelling *const spellings[] = {
 
 const struct named_set named_sets[] = {
 	{"time", "wall-time,cpu-time,off-cpu-time,runqueue-time,tsc"},
+	{"waits", "off-cpu-time,lock-wait-time,disk-wait-time,poll-wait-time,sleep-time,"
+		  "runqueue-time,other-wait-time"},
 	{"faults", "minor-faults,major-faults,page-faults,page-faults:u,page-faults:k,fault-time"},
 	{"sched", "voluntary-switches,involuntary-switches,context-switches,cpu-migrations"},
 	{"io", "read-bytes,write-bytes"},

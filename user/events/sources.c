@@ -1,14 +1,18 @@
 #include "events/sources.h"
 
 #define FAULT .is_page_fault = true, .sampler = SAMPLER_FAULTS, .sample_ns = 600
+#define WAIT .hook = HOOKS_SWITCH, .proc_file = "schedstat", .kernel_option = "CONFIG_SCHED_INFO"
 #define IO                                                                                         \
 	.needs_exact_markers = true, .proc_file = "io", .kernel_option = "CONFIG_TASK_IO_ACCOUNTING"
 
 const struct source_info SOURCES[SOURCE_COUNT] = {
 	[SOURCE_OFF_CPU] = {.hook = HOOKS_SWITCH, .sampler = SAMPLER_WAITS, .sample_ns = 100},
-	[SOURCE_RUNQUEUE] = {.light_hook = HOOKS_SWITCH,
-			     .proc_file = "schedstat",
-			     .kernel_option = "CONFIG_SCHED_INFO"},
+	[SOURCE_OTHER_WAIT] = {WAIT},
+	[SOURCE_LOCK_WAIT] = {WAIT},
+	[SOURCE_DISK_WAIT] = {WAIT},
+	[SOURCE_POLL_WAIT] = {WAIT},
+	[SOURCE_SLEEP] = {WAIT},
+	[SOURCE_RUNQUEUE] = {WAIT},
 	[SOURCE_MINOR_FAULTS] = {.light_hook = HOOKS_FAULT, FAULT},
 	[SOURCE_MAJOR_FAULTS] = {.light_hook = HOOKS_FAULT, FAULT},
 	[SOURCE_USER_TRAPS] = {.hook = HOOKS_FAULT, FAULT},
@@ -19,6 +23,12 @@ const struct source_info SOURCES[SOURCE_COUNT] = {
 	[SOURCE_MIGRATIONS] = {.light_hook = HOOKS_SWITCH},
 	[SOURCE_READ_BYTES] = {IO},
 	[SOURCE_WRITE_BYTES] = {IO},
+};
+
+const enum source WAIT_SOURCES[WAIT_CAUSE_COUNT] = {
+	[WAIT_OTHER] = SOURCE_OTHER_WAIT, [WAIT_LOCK] = SOURCE_LOCK_WAIT,
+	[WAIT_DISK] = SOURCE_DISK_WAIT,	  [WAIT_POLL] = SOURCE_POLL_WAIT,
+	[WAIT_SLEEP] = SOURCE_SLEEP,	  [WAIT_RUNQUEUE] = SOURCE_RUNQUEUE,
 };
 
 #define NEEDS_HOOK(what)                                                                           \

@@ -27,6 +27,12 @@ struct source_info {
 
 extern const struct source_info SOURCES[SOURCE_COUNT];
 
+/* The parts of SOURCE_OFF_CPU. A layout that has any of them has that too. */
+extern const enum source WAIT_SOURCES[WAIT_CAUSE_COUNT];
+
+/* The name of the cause's event, such as "lock-wait-time". */
+const char *wait_cause_name(enum wait_cause cause);
+
 /* Each group of hooks that the budget may drop. */
 struct hook_group_info {
 	const char *note; /* shown once it is dropped */

@@ -22,6 +22,16 @@ static const struct total {
 	 "Time on a CPU, in user and kernel mode"},
 	{"off-cpu-time", {}, UNIT_NS, OF(OFF_CPU), 0,
 	 "Time asleep, blocked or waiting for a CPU"},
+	{"lock-wait-time", {}, UNIT_NS, OF(LOCK_WAIT), 0,
+	 "Time blocked on a futex, a file lock or a System V semaphore"},
+	{"disk-wait-time", {}, UNIT_NS, OF(DISK_WAIT), 0,
+	 "Time blocked on disk I/O"},
+	{"poll-wait-time", {}, UNIT_NS, OF(POLL_WAIT), 0,
+	 "Time blocked in poll or epoll, or on a socket or pipe"},
+	{"sleep-time", {}, UNIT_NS, OF(SLEEP), 0,
+	 "Time asleep on a timer"},
+	{"other-wait-time", {}, UNIT_NS, OF(OTHER_WAIT), 0,
+	 "Time blocked on anything else, or stopped"},
 	{"runqueue-time", {}, UNIT_NS, OF(RUNQUEUE), 0,
 	 "Time ready to run and waiting for a CPU"},
 	{"minor-faults", {}, UNIT_COUNT, OF(MINOR_FAULTS), 0,
@@ -46,6 +56,15 @@ static const struct total {
 	 "Bytes written, or dirtied to be written, to block devices"},
 	/* clang-format on */
 };
+
+const char *wait_cause_name(enum wait_cause cause)
+{
+	const struct total *total = totals;
+
+	while (total->added != SOURCE_BIT(WAIT_SOURCES[cause]))
+		total++;
+	return total->name;
+}
 
 static bool is_called(const struct total *total, const char *name)
 {

@@ -45,11 +45,17 @@ int meter_parse_events(const char *list, struct event_set **events, struct error
 
 	pmu_host_read(&host, "/sys", try_group);
 	status = event_set_parse(&options, events, error);
-	if (!status)
-		event_set_drop(*events,
-			       (struct totals_mask){.sources = SOURCE_BIT(SOURCE_FAULT_TIME)},
-			       "only the regionstat tool can time faults");
-	return status;
+	if (status)
+		return status;
+	event_set_drop(*events, (struct totals_mask){.sources = SOURCE_BIT(SOURCE_FAULT_TIME)},
+		       "only the regionstat tool can time faults");
+	for (enum wait_cause cause = 0; cause < WAIT_CAUSE_COUNT; cause++)
+		if (cause != WAIT_RUNQUEUE)
+			event_set_drop(
+				*events,
+				(struct totals_mask){.sources = SOURCE_BIT(WAIT_SOURCES[cause])},
+				"only the regionstat tool can tell why a thread waits");
+	return 0;
 }
 
 static void open_software(struct meter *meter)

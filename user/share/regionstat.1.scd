@@ -209,6 +209,10 @@ These sets can stand in _LIST_; the default events are in bold.
 time
 	*wall-time* (always on), *cpu-time*, *off-cpu-time*, runqueue-time, tsc
 
+waits
+	off-cpu-time and its parts: lock-wait-time, disk-wait-time, poll-wait-time, sleep-time,
+	runqueue-time, other-wait-time
+
 faults
 	*minor-faults*, *major-faults*, page-faults, *page-faults:u*, *page-faults:k*, fault-time
 
