@@ -7,6 +7,7 @@
 #include "base/lookup.h"
 #include "binaries/region.h"
 #include "costs/calibrate.h"
+#include "probes/extent.h"
 #include "request/request.h"
 #include "target/file_watch.h"
 #include "target/mappings.h"
@@ -32,6 +33,11 @@ struct file_plan {
 	bool asks_for_return_sites;
 };
 
+struct region_range {
+	struct extent_range code;
+	uint32_t region; /* an index */
+};
+
 struct file {
 	struct file_id id;
 	char *path;
@@ -41,8 +47,10 @@ struct file {
 	struct file_watch watch;
 	ARRAY(bool) applies; /* for each -r: whether it looks in this file */
 	struct region_matches matches;
-	ARRAY(uint32_t) regions; /* one for each match */
-	uint32_t return_group;	 /* 1 + the region that owns all learned return sites, or 0 */
+	ARRAY(uint32_t) regions;		  /* one for each match */
+	ARRAY(struct region_range) region_ranges; /* for stacks; one inside another comes first */
+	bool has_tail_jumps;			  /* in its regions */
+	uint32_t return_group; /* 1 + the region that owns all learned return sites, or 0 */
 	bool is_searched, is_searched_thoroughly;
 	bool has_untraced_users;
 	struct file_plan system_wide; /* probed in every process, if its `file` is set */

@@ -87,6 +87,7 @@ void binaries_free_file(struct file *file)
 		elf_file_close(file->elf);
 	ARRAY_FREE(&file->applies);
 	ARRAY_FREE(&file->regions);
+	ARRAY_FREE(&file->region_ranges);
 	file_plan_free(&file->system_wide);
 	free(file->path);
 	free(file->problem);

@@ -1,5 +1,8 @@
 #include "probes/flow.h"
 
+#include "probes/known_functions.h"
+#include "symbols/eh_frame.h"
+
 void flow_free(struct flow *flow)
 {
 	if (!flow)
@@ -45,6 +48,17 @@ uint32_t flow_step_at(const struct flow *flow, uint64_t address)
 			       flow_instruction(flow, step)->address == address
 		       ? step
 		       : NO_STEP;
+}
+
+bool flow_part_is_borrowed(const struct flow *flow, const struct part *part)
+{
+	struct elf_file *elf = flow->file->elf;
+	struct function_bounds bounds;
+
+	if (!part->first || !elf_file_function_at(elf, part->range.address, &bounds))
+		return false;
+	return bounds.symbol ? !known_cold_part(bounds.symbol)
+			     : !eh_frame_is_mid_call(elf, part->range.address);
 }
 
 bool flow_has_one_way_in(const struct flow *flow, uint32_t step)

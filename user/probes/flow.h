@@ -84,6 +84,9 @@ uint32_t flow_step_from(const struct flow *flow, const struct part *part, uint64
 
 const struct part *flow_part_at(const struct flow *flow, uint64_t address);
 
+/* Whether a part is another function's code, which assembly may enter in the middle. */
+bool flow_part_is_borrowed(const struct flow *flow, const struct part *part);
+
 /* Whether exactly one edge leads to the step, and no call starts there. */
 bool flow_has_one_way_in(const struct flow *flow, uint32_t step);
 

@@ -10,7 +10,8 @@
 struct scan {
 	struct code_file *file;
 	struct reference_index *index;
-	struct code_range code; /* from the first executable section to the last */
+	struct code_range code;	 /* from the first executable section to the last */
+	struct code_range marks; /* see regionstat.h */
 	int status;
 };
 
@@ -20,7 +21,7 @@ static void take(void *context, uint64_t from, uint64_t target, bool is_branch)
 	struct address_map *map = is_branch ? &scan->index->branches : &scan->index->pointers;
 
 	if (range_contains(scan->code, target) ||
-	    (is_branch && range_contains(scan->file->got, target)))
+	    range_contains(is_branch ? scan->file->got : scan->marks, target))
 		scan->status =
 			ARRAY_ADD(&map->all, (struct address_pair){target, from}) ?: scan->status;
 }
@@ -100,11 +101,12 @@ static int find_indirections(struct code_file *file, struct reference_index *ind
 int reference_index_of(struct code_file *file, const struct reference_index **index)
 {
 	if (!file->references) {
-		struct scan scan = {file, calloc(1, sizeof(*scan.index)), span_of_code(file->elf),
-				    0};
+		struct scan scan = {file, calloc(1, sizeof(*scan.index)),
+				    .code = span_of_code(file->elf)};
 
 		if (!scan.index)
 			return -ENOMEM;
+		elf_file_section(file->elf, ".probes", &scan.marks);
 		scan_sections(&scan);
 		address_map_finish(&scan.index->branches);
 		address_map_finish(&scan.index->pointers);

@@ -1,4 +1,5 @@
-/* Every place in a file that may refer to its code. Bytes are scanned, so some are false. */
+/* Every place in a file that may refer to its code or its markers. Bytes are scanned, so some are
+ * false. */
 #pragma once
 
 #include "probes/callee.h"

@@ -127,8 +127,8 @@ void callers_find(struct planner *planner, const struct flow *function, size_t l
 	if (!index)
 		return;
 	callers->is_exported = address_map_find(&index->exports, address);
-	if (address_map_find(&index->pointers, address))
-		callers->has_others = true;
+	callers->is_address_taken = address_map_find(&index->pointers, address);
+	callers->has_others |= callers->is_address_taken;
 	add_branches(&search, function->file, index, address);
 	add_indirect_branches(&search, function->file, index);
 	add_near_branches(&search);
@@ -165,6 +165,14 @@ bool callers_are_known(const struct callers *callers, const struct flow *functio
 {
 	return !callers->has_others &&
 	       (!callers->is_exported || elf_file_facts(function->file->elf)->is_program);
+}
+
+bool callers_may_use_pointer(const struct callers *callers, const struct flow *function)
+{
+	const struct elf_facts *facts = elf_file_facts(function->file->elf);
+
+	return callers->is_address_taken || facts->is_go ||
+	       (callers->is_exported && !facts->is_program);
 }
 
 bool references_exist(struct planner *planner, const struct flow *function)

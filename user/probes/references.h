@@ -11,7 +11,7 @@ struct caller {
 
 struct callers {
 	ARRAY(struct caller) calls, jumps;
-	bool is_exported;
+	bool is_exported, is_address_taken;
 	/* Its address is taken, or there are branches to it that could not be listed. */
 	bool has_others;
 };
@@ -27,6 +27,9 @@ void callers_free(struct callers *callers);
 
 /* Whether the list is complete: the file has no others, and is a program or does not export it. */
 bool callers_are_known(const struct callers *callers, const struct flow *function);
+
+/* Whether a call through a pointer may enter it. A program's exports are not held to be such. */
+bool callers_may_use_pointer(const struct callers *callers, const struct flow *function);
 
 /* Whether anything in the file calls the function or holds its address, or other files may. */
 bool references_exist(struct planner *planner, const struct flow *function);
