@@ -93,8 +93,9 @@ static struct count *random_counts(const struct snapshot *snapshot, unsigned *se
 		if (snapshot->events.items[i].reason || !below(seed, 30))
 			counts[i] = (struct count){.value = COUNT_UNKNOWN, .share = 1};
 		else
-			counts[i] = (struct count){below(seed, 1000000),
-						   below(seed, 9) ? 1 : 1.0 / (2 + below(seed, 9))};
+			counts[i] = (struct count){
+				.value = below(seed, 1000000),
+				.share = below(seed, 9) ? 1 : 1.0 / (2 + below(seed, 9))};
 	}
 	return counts;
 }

@@ -234,7 +234,7 @@ static int report_regions(const struct governor *governor, struct budget_report 
 			      (struct region_report){sampling->was_hot, sampling->has_waited,
 						     sampling_coverage(sampling),
 						     sampling_exact_coverage(sampling),
-						     region->exact_until_ns}))
+						     .exact_until_ns = region->exact_until_ns}))
 			return -ENOMEM;
 	}
 	return 0;
