@@ -112,6 +112,7 @@ struct control {
 	__u32 sampling_generation;
 	__u32 hook_generation; /* grows when hooks that were dropped return */
 	__u32 has_goroutines;
+	__u32 samples_stacks; /* in and outside of calls */
 	__u32 is_adopting;    /* a target may have threads that no task iteration has found yet */
 	__u32 skips_threads;  /* new threads cost too much, and wait for a task iteration */
 	__u32 batches_events; /* events of processes do not wake user space */
@@ -214,7 +215,8 @@ struct aggregate {
 	__u64 has_skipped_threads;
 	char comm[16];
 	__u64 total[SLOT_LIMIT];
-	__u64 inside[SLOT_LIMIT]; /* the part that was used in regions, open calls included */
+	__u64 inside[SLOT_LIMIT];      /* the part that was used in regions, open calls included */
+	__u64 with_stacks[SLOT_LIMIT]; /* the part that was used while all stacks were sampled */
 };
 
 enum outcome {

@@ -133,6 +133,7 @@ static __always_inline __u64 unflushed(const struct thread *thread, __u64 slot)
 GLOBAL flush_totals(struct thread *thread, struct aggregate *aggregate)
 {
 	__u64 faults = settings.layout.of_source[SOURCE_MINOR_FAULTS];
+	__u64 with_stacks = -(__u64)(control.samples_stacks & 1);
 
 	REQUIRE(thread);
 	REQUIRE(aggregate);
@@ -143,6 +144,7 @@ GLOBAL flush_totals(struct thread *thread, struct aggregate *aggregate)
 		__u64 used = unflushed(thread, slot);
 
 		ADD(aggregate->total[slot], used);
+		ADD(aggregate->with_stacks[slot], used & with_stacks);
 		thread->flushed[slot] += used;
 	}
 	return 0;

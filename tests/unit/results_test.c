@@ -100,9 +100,15 @@ static const struct snapshot *take_snapshot(struct world *world)
 	struct region_table regions = {{world->regions, LENGTH(world->regions), 0}};
 	CLEANUP(deltas_free)
 	struct deltas deltas = {DELTAS_OF_ALL, &world->memory, &regions, .own_pid = TOOL_PID};
-	struct result_inputs inputs = {&world->request, world->events,	       nullptr,
-				       &regions,	&world->budget,	       &world->unprobed,
-				       &world->keys,	.maps_file = maps_file};
+	struct result_inputs inputs = {&world->request,
+				       world->events,
+				       nullptr,
+				       &regions,
+				       &world->budget,
+				       &world->unprobed,
+				       &(struct stack_sums){},
+				       &world->keys,
+				       .maps_file = maps_file};
 
 	snapshot_free(&world->snapshot);
 	world->snapshot = (struct snapshot){};
@@ -132,7 +138,7 @@ static void self_and_outside_add_up_to_the_process(void **state)
 	assert_int_equal(snapshot->regions.items[0].self[FAULTS].value, 10);
 	assert_int_equal(snapshot->regions.items[1].self[FAULTS].value, 60);
 	assert_string_equal(snapshot->regions.items[1].callers.items[0].name, "outer");
-	assert_false(snapshot->regions.items[1].coverage.unknown);
+	assert_null(snapshot->regions.items[1].estimated.total);
 	assert_int_equal(snapshot->processes.items[0].outside[FAULTS].value, 5);
 }
 
@@ -214,7 +220,7 @@ static void a_sampled_region_that_no_window_saw_has_a_row_that_says_so(void **st
 	assert_int_equal(ARRAY_ADD(&world->budget.regions, (struct region_report){.was_hot = true}),
 			 0);
 	assert_int_equal(take_snapshot(world)->regions.count, 1);
-	assert_true(world->snapshot.regions.items[0].coverage.unknown);
+	assert_true(world->snapshot.regions.items[0].estimated.calls.at_least);
 	assert_int_equal(world->snapshot.processes.items[0].outside[FAULTS].value, COUNT_UNKNOWN);
 }
 
@@ -226,8 +232,8 @@ static void only_a_copied_region_loses_its_coverage(void **state)
 	assert_int_equal(unprobed_note_copies(&world->unprobed, PID), 0);
 	add_calls(world, add_entry(world, 0, NO_CALLER), 10, 2, 0);
 	assert_int_equal(take_snapshot(world)->regions.count, 2);
-	assert_false(world->snapshot.regions.items[0].coverage.unknown);
-	assert_true(world->snapshot.regions.items[1].coverage.unknown);
+	assert_null(world->snapshot.regions.items[0].estimated.total);
+	assert_true(world->snapshot.regions.items[1].estimated.calls.at_least);
 }
 
 static int expire_key(struct world *world, uint32_t id)

@@ -22,6 +22,7 @@ struct collector {
 	uint64_t drops[DROP_COUNT], skipped_hooks, tool_ns; /* as last reported */
 	struct map_memory memory;
 	struct split_keys keys;
+	struct stack_sums stacks;
 	struct cgroup_names cgroups;
 };
 

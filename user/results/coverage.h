@@ -1,4 +1,4 @@
-/* What can be said of a row's figures, when the budget or a late probe has hidden some calls. */
+/* Whether the probes have seen all of a region's calls in a process, and what they have missed. */
 #pragma once
 
 #include "results/results.h"
@@ -8,18 +8,32 @@ struct process_facts {
 	const struct aggregate *totals;
 	size_t row;			      /* an index into the snapshot's processes */
 	const struct unprobed_time *unprobed; /* optional */
-	uint64_t work_ns, elapsed_ns;
+	uint64_t work_ns;
+	bool is_exempt;	  /* the budget has sampled no region in it */
 	bool hides_calls; /* some are not in its regions' figures, so `outside` is not known */
 };
 
-/* Whether the process may have run the region while that had no probes in it. */
-bool coverage_ran_unprobed(const struct process_facts *process, const struct region *region);
 const struct region_report *coverage_report(const struct result_inputs *inputs,
 					    const struct region *region);
-struct coverage coverage_find(const struct result_inputs *inputs,
-			      const struct process_facts *process, const struct tally *tally,
-			      uint64_t calls);
 
-/* A call's self includes its children that were not observed: marks it, or makes it unknown. */
-void coverage_judge_self(const struct result_inputs *inputs, const struct tally *tally,
-			 size_t event_count, struct region_row *row);
+/* Whether the process may have run the region while that had no probes in it. */
+bool coverage_ran_unprobed(const struct process_facts *process, const struct region *region);
+
+bool coverage_runs_copy(const struct process_facts *process, const struct region *region);
+
+/* Whether the budget has kept some of its calls from the probes. */
+bool coverage_was_sampled(const struct result_inputs *inputs, const struct process_facts *process,
+			  const struct region *region);
+bool coverage_is_exact(const struct result_inputs *inputs, const struct process_facts *process,
+		       const struct region *region);
+
+/*
+ * The share of the process's work in which nothing counted the region's calls, not even windows.
+ * It is 1 if that is not known.
+ */
+double coverage_uncounted(const struct result_inputs *inputs, const struct process_facts *process,
+			  const struct region *region);
+
+/* The share of the process's work in which no stacks were taken. */
+double coverage_without_stacks(const struct result_inputs *inputs,
+			       const struct process_facts *process);

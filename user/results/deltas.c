@@ -15,6 +15,8 @@ static void subtract_remembered(const struct map_memory *memory, struct aggregat
 	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
 		delta->totals.total[slot] -= memory->aggregates.items[index].total[slot];
 		delta->totals.inside[slot] -= memory->aggregates.items[index].inside[slot];
+		delta->totals.with_stacks[slot] -=
+			memory->aggregates.items[index].with_stacks[slot];
 	}
 }
 
@@ -46,26 +48,21 @@ int deltas_visit_aggregate(void *context, const void *key, const void *value)
 				     next->aggregates.count - 1);
 }
 
-/* NULL without memory. */
-static struct tally *find_tally(struct deltas *deltas, const struct row_key *row, size_t aggregate)
+struct tally *deltas_find_tally(struct deltas *deltas, size_t aggregate,
+				const struct region *region, uint32_t key)
 {
-	struct row_key key = {.aggregate = row->aggregate,
-			      .region = row->region,
-			      .key = row->key,
-			      .is_sampled = row->is_sampled};
+	const size_t place[] = {aggregate, (uintptr_t)region, key};
 	size_t index = deltas->tallies.count;
 
-	if (!lookup_find(&deltas->tally_index, &key, sizeof(key), &index) &&
-	    (ARRAY_ADD(&deltas->tallies,
-		       (struct tally){aggregate, region_with_id(deltas->regions, row->region),
-				      row->key, .is_sampled = row->is_sampled}) ||
-	     lookup_set(&deltas->tally_index, &key, sizeof(key), index)))
+	if (!lookup_find(&deltas->tally_index, place, sizeof(place), &index) &&
+	    (ARRAY_ADD(&deltas->tallies, (struct tally){aggregate, region, .key = key}) ||
+	     lookup_set(&deltas->tally_index, place, sizeof(place), index)))
 		return nullptr;
 	return &deltas->tallies.items[index];
 }
 
 /* The extremes are those of the whole run, so an interval's are narrowed to its own buckets. */
-static int add_latencies(struct tally *tally, const struct row *now, const struct row *before,
+static int add_latencies(struct histogram *latency, const struct row *now, const struct row *before,
 			 uint64_t *calls)
 {
 	struct histogram added = {};
@@ -84,43 +81,58 @@ static int add_latencies(struct tally *tally, const struct row *now, const struc
 		*calls += count;
 		status = histogram_add(&added, bucket, count);
 	}
-	status = status ?: histogram_merge(&tally->latency, &added);
+	status = status ?: histogram_merge(latency, &added);
 	histogram_free(&added);
 	return status;
 }
 
-static int add_to_tally(struct tally *tally, enum outcome outcome, const struct region *caller,
-			const struct row *now, const struct row *before)
+static void add_sums(struct call_sums *sums, enum outcome outcome, const struct row *now,
+		     const struct row *before)
 {
 	bool is_outermost = outcome == OUTCOME_COMPLETED || outcome == OUTCOME_OPEN;
-	uint64_t calls = now->calls - before->calls;
-	int status = outcome == OUTCOME_COMPLETED ? add_latencies(tally, now, before, &calls) : 0;
 
 	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
 		uint64_t self = now->slots[slot].self - before->slots[slot].self;
 		uint64_t total = self + now->slots[slot].children - before->slots[slot].children;
 
-		tally->sums.self[slot] += self;
-		tally->sums.total[slot] += is_outermost ? total : 0;
-		tally->sums.unfinished[slot] += outcome == OUTCOME_OPEN ? total : 0;
+		sums->self[slot] += self;
+		sums->total[slot] += is_outermost ? total : 0;
+		sums->unfinished[slot] += outcome == OUTCOME_OPEN ? total : 0;
 	}
-	if (is_outermost)
-		tally->partly_sampled_ns += now->partly_sampled_ns - before->partly_sampled_ns;
-	tally->calls[outcome] += calls;
-	if (status || !calls || outcome == OUTCOME_UNMATCHED_END)
-		return status;
-	return ARRAY_ADD(&tally->callers, (struct caller_calls){caller, calls});
 }
 
-static bool find_aggregate(const struct deltas *deltas, const struct row_key *key, size_t *index)
+static int add_to_tally(struct tally *tally, const struct row_key *key, const struct region *caller,
+			const struct row *now, const struct row *before)
 {
-	return lookup_find(&deltas->aggregate_index, &key->aggregate, sizeof(key->aggregate),
-			   index);
+	uint64_t calls = now->calls - before->calls;
+	int status = 0;
+
+	if (key->outcome == OUTCOME_COMPLETED)
+		status = add_latencies(key->is_sampled ? &tally->sampled.latency : &tally->latency,
+				       now, before, &calls);
+	add_sums(&tally->sums, key->outcome, now, before);
+	tally->calls[key->outcome] += calls;
+	if (status || key->outcome == OUTCOME_UNMATCHED_END)
+		return status;
+	if (key->is_sampled) {
+		add_sums(&tally->sampled.sums, key->outcome, now, before);
+		tally->sampled.calls += calls;
+		tally->sampled.completed += key->outcome <= OUTCOME_COMPLETED_INNER ? calls : 0;
+		tally->sampled.is_recursive |= calls && key->outcome == OUTCOME_COMPLETED_INNER;
+	}
+	return calls ? ARRAY_ADD(&tally->callers,
+				 (struct caller_calls){caller, calls, key->is_sampled})
+		     : 0;
+}
+
+bool deltas_find_aggregate(const struct deltas *deltas, uint64_t key, size_t *index)
+{
+	return lookup_find(&deltas->aggregate_index, &key, sizeof(key), index);
 }
 
 bool deltas_cover(const struct deltas *deltas, const struct row_key *key)
 {
-	return find_aggregate(deltas, key, &(size_t){});
+	return deltas_find_aggregate(deltas, key->aggregate, &(size_t){});
 }
 
 int deltas_add_row(struct deltas *deltas, const struct row_key *key, const struct row *row)
@@ -129,13 +141,14 @@ int deltas_add_row(struct deltas *deltas, const struct row_key *key, const struc
 	size_t aggregate, index;
 	struct tally *tally;
 
-	if (!find_aggregate(deltas, key, &aggregate))
+	if (!deltas_find_aggregate(deltas, key->aggregate, &aggregate))
 		return 0;
 	if (lookup_find(&deltas->memory->row_index, key, sizeof(*key), &index))
 		before = &deltas->memory->rows.items[index];
-	tally = find_tally(deltas, key, aggregate);
-	return tally ? add_to_tally(tally, key->outcome,
-				    region_with_id(deltas->regions, key->caller), row, before)
+	tally = deltas_find_tally(deltas, aggregate, region_with_id(deltas->regions, key->region),
+				  key->key);
+	return tally ? add_to_tally(tally, key, region_with_id(deltas->regions, key->caller), row,
+				    before)
 		     : -ENOMEM;
 }
 
@@ -146,7 +159,7 @@ int deltas_visit_row(void *context, const void *key, const void *value)
 	size_t aggregate;
 	struct row *kept;
 
-	if (!find_aggregate(deltas, key, &aggregate))
+	if (!deltas_find_aggregate(deltas, ((const struct row_key *)key)->aggregate, &aggregate))
 		return VISIT_KEEP;
 	if (deltas_add_row(deltas, key, value))
 		return -ENOMEM;
@@ -161,23 +174,12 @@ int deltas_visit_row(void *context, const void *key, const void *value)
 	return lookup_set(&next->row_index, key, sizeof(struct row_key), next->rows.count - 1);
 }
 
-bool tally_has_calls(const struct tally *tally)
+bool tally_has_row(const struct tally *tally)
 {
 	for (size_t outcome = 0; outcome < LENGTH(tally->calls); outcome++)
 		if (tally->calls[outcome])
 			return true;
-	return false;
-}
-
-static void mark_twin(struct deltas *deltas, const struct tally *sampled)
-{
-	struct row_key key = {.aggregate = deltas->aggregates.items[sampled->aggregate].key,
-			      .region = sampled->region->id,
-			      .key = sampled->key};
-	size_t index;
-
-	if (lookup_find(&deltas->tally_index, &key, sizeof(key), &index))
-		deltas->tallies.items[index].has_sampled_twin = true;
+	return tally->needs_row;
 }
 
 void deltas_finish(struct deltas *deltas)
@@ -186,8 +188,6 @@ void deltas_finish(struct deltas *deltas)
 		for (size_t outcome = 0; !tally->region && outcome < LENGTH(tally->calls);
 		     outcome++)
 			deltas->evicted_calls += TAKE_OR(tally->calls[outcome], 0);
-		if (tally->is_sampled && tally_has_calls(tally))
-			mark_twin(deltas, tally);
 	}
 	if (deltas->scope != DELTAS_OF_ENDED) {
 		map_memory_free(deltas->memory);
@@ -199,6 +199,7 @@ void deltas_free(struct deltas *deltas)
 {
 	ARRAY_EACH(tally, &deltas->tallies) {
 		histogram_free(&tally->latency);
+		histogram_free(&tally->sampled.latency);
 		ARRAY_FREE(&tally->callers);
 	}
 	ARRAY_FREE(&deltas->tallies);

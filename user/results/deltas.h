@@ -4,6 +4,7 @@
 #include "base/lookup.h"
 #include "base/visit.h"
 #include "binaries/region.h"
+#include "budget/report.h"
 #include "results/figures.h"
 
 struct aggregate_delta {
@@ -14,6 +15,7 @@ struct aggregate_delta {
 struct caller_calls {
 	const struct region *region; /* NULL outside any */
 	uint64_t calls;
+	bool is_sampled;
 };
 
 /* One aggregate's calls of one region, with one key. */
@@ -21,12 +23,18 @@ struct tally {
 	size_t aggregate; /* an index into the deltas' */
 	const struct region *region;
 	uint32_t key;
-	bool is_sampled; /* the calls in windows; those that were all observed have a tally too */
-	bool has_sampled_twin;
 	uint64_t calls[OUTCOME_UNMATCHED_END + 1];
 	struct call_sums sums;
-	uint64_t partly_sampled_ns;
-	struct histogram latency;
+	struct histogram latency; /* of the calls that were not in windows */
+	struct {
+		uint64_t calls, completed;
+		bool is_recursive; /* so a window may have taken inner calls for outermost ones */
+		struct call_sums sums;
+		struct histogram latency;
+	} sampled;			   /* the part that was */
+	const struct unseen_calls *unseen; /* optional */
+	bool needs_row;			   /* even if it has no calls */
+	bool takes_rest;		   /* what stacks show, and no key explains */
 	ARRAY(struct caller_calls) callers;
 };
 
@@ -74,6 +82,12 @@ int deltas_add_row(struct deltas *deltas, const struct row_key *key, const struc
 /* Call it after the visits. It brings `memory` up to date. */
 void deltas_finish(struct deltas *deltas);
 
-bool tally_has_calls(const struct tally *tally);
+bool deltas_find_aggregate(const struct deltas *deltas, uint64_t key, size_t *index);
+
+/* Adds an empty one if there is none. NULL without memory. Earlier ones may move. */
+struct tally *deltas_find_tally(struct deltas *deltas, size_t aggregate,
+				const struct region *region, uint32_t key);
+
+bool tally_has_row(const struct tally *tally);
 void deltas_free(struct deltas *deltas);
 void map_memory_free(struct map_memory *memory);

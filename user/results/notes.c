@@ -45,8 +45,12 @@ int notes_drop_events(unsigned dropped_hooks, struct event_set *events, struct s
 		snapshot->events.items[i].reason = TAKE(latest.events.items[i].reason);
 		ARRAY_EACH(process, &snapshot->processes)
 			process->total[i].value = process->outside[i].value = COUNT_UNKNOWN;
-		ARRAY_EACH(region, &snapshot->regions)
+		ARRAY_EACH(region, &snapshot->regions) {
 			region->total[i].value = region->self[i].value = COUNT_UNKNOWN;
+			if (region->estimated.total)
+				region->estimated.total[i] = region->estimated.self[i] =
+					region->total[i];
+		}
 	}
 	return status;
 }
@@ -63,9 +67,7 @@ static int add_losses(const struct result_inputs *inputs, const struct interval_
 
 	for (enum drop drop = 0; !status && drop < DROP_COUNT; drop++)
 		status = snapshot_add_loss(snapshot, DROP_REASONS[drop], facts->drops[drop]);
-	return status
-		       ?: snapshot_add_loss(snapshot, "calls that outlasted a sampling window",
-					    inputs->budget->truncated_calls);
+	return status;
 }
 
 static bool has_late_processes(const struct unprobed *unprobed)

@@ -5,6 +5,7 @@
 #include "request/request.h"
 #include "results/deltas.h"
 #include "results/split_keys.h"
+#include "results/stack_sums.h"
 #include "tracker/unprobed.h"
 
 struct result_inputs {
@@ -14,6 +15,7 @@ struct result_inputs {
 	const struct region_table *regions;
 	const struct budget_report *budget;
 	const struct unprobed *unprobed;
+	const struct stack_sums *stacks;
 	struct split_keys *keys;
 	uint64_t from_ns; /* the interval so far ends at the budget's `until_ns` */
 
@@ -23,7 +25,7 @@ struct result_inputs {
 	void *context;
 };
 
-/* Adds a row for each process and each tally, and takes over their histograms. */
+/* Adds a row for each process, and for each region and key that it has run. */
 int results_add_rows(const struct result_inputs *inputs, struct deltas *deltas,
 		     struct snapshot *snapshot);
 

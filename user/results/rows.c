@@ -1,31 +1,25 @@
 /* Turns the deltas into a snapshot's rows. */
-#include "results/coverage.h"
+#include "results/estimates.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "results/unobserved.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum {
-	FEW_REGIONS = 8
-};
-
 /* Below this, a time that the probes' cost wipes out is near enough to 0. */
 static constexpr uint64_t NEGLIGIBLE_NS = 10 * NS_PER_MS;
-
-struct region_marks {
-	bool is_called;
-	bool shows_sampling; /* one of its rows would say so, had it been sampled */
-};
 
 struct building {
 	const struct result_inputs *inputs;
 	struct deltas *deltas;
 	struct snapshot *snapshot;
 	struct process_facts *processes; /* one for each aggregate */
-	struct region_marks *marks;	 /* one for each region */
+	struct attributions attributions;
+	double *inside; /* for each aggregate and event: what is still to be taken from `outside` */
 };
 
 static void make_unknown(const struct building *building, struct count *counts)
@@ -92,8 +86,9 @@ static int add_process(const struct building *building, const struct aggregate *
 		.unprobed = lacks_threads ? &UNFOLLOWED
 					  : unprobed_find(inputs->unprobed, (pid_t)totals->pid),
 		.work_ns = excess(cpu_ns, row->subtracted_ns),
-		.elapsed_ns = row->elapsed_ns,
 	};
+	ARRAY_EACH(pid, &inputs->budget->exact_pids)
+		process->is_exempt |= *pid == totals->pid;
 	snapshot->overhead.base_ns += cpu_ns;
 	snapshot->overhead.probes_ns += row->subtracted_ns;
 	/* A whole run's `outside` is what the regions leave over. An interval has calls in flight.
@@ -115,187 +110,210 @@ static int add_process(const struct building *building, const struct aggregate *
 	return name_task(inputs, totals, &row->task);
 }
 
-static int fill_calls(struct tally *tally, bool was_hot, struct region_row *row)
+/* A window holds only some regions, so the stacks know better who encloses a sampled call. */
+static int add_callers(const struct attribution *attribution, const struct tally *tally,
+		       struct region_row *row)
 {
+	double all_ns = 0, ns = 0;
+	uint64_t given = 0;
 	int status = 0;
 
+	ARRAY_EACH(caller, &attribution->callers)
+		all_ns += caller->ns;
+	ARRAY_EACH(caller, &tally->callers)
+		if (!status && !(caller->is_sampled && all_ns > 0))
+			status = region_row_add_caller(
+				row, caller->region ? caller->region->name : nullptr,
+				caller->calls);
+	ARRAY_EACH(caller, &attribution->callers) {
+		uint64_t due;
+
+		ns += caller->ns;
+		due = all_ns > 0 ? (uint64_t)round((double)tally->sampled.calls * ns / all_ns) : 0;
+		if (!status && (due > given || (!row->calls && caller->ns > all_ns / 2)))
+			status = region_row_add_caller(
+				row, caller->region ? caller->region->name : nullptr, due - given);
+		given = due;
+	}
+	return status;
+}
+
+static int fill_calls(const struct tally *tally, bool was_hot, struct region_row *row)
+{
 	for (int outcome = 0; outcome < OUTCOME_UNMATCHED_END; outcome++)
 		row->calls += tally->calls[outcome];
 	row->completed = tally->calls[OUTCOME_COMPLETED];
 	row->abandoned = tally->calls[OUTCOME_ABANDONED];
-	row->open = tally->calls[OUTCOME_OPEN] + tally->calls[OUTCOME_OPEN_INNER];
 	/* These were running when the budget detached their exits. */
-	row->open += was_hot ? tally->calls[OUTCOME_UNSEEN] : 0;
-	row->untimed = tally->calls[OUTCOME_UNTIMED] + (was_hot ? 0 : tally->calls[OUTCOME_UNSEEN]);
+	row->outlasted = was_hot ? tally->calls[OUTCOME_UNSEEN] : 0;
+	row->open = tally->calls[OUTCOME_OPEN] + tally->calls[OUTCOME_OPEN_INNER] + row->outlasted;
+	row->untimed =
+		tally->calls[OUTCOME_UNTIMED] + tally->calls[OUTCOME_UNSEEN] - row->outlasted;
 	row->unmatched_ends = tally->calls[OUTCOME_UNMATCHED_END];
-	row->latency = TAKE_OR(tally->latency, (struct histogram){});
-	ARRAY_EACH(caller, &tally->callers)
-		status = status
-				 ?: region_row_add_caller(
-					    row, caller->region ? caller->region->name : nullptr,
-					    caller->calls);
-	return status;
+	if (tally->sampled.is_recursive) {
+		row->completed = 0;
+		return 0;
+	}
+	return histogram_merge(&row->latency, &tally->latency)
+		       ?: histogram_merge(&row->latency, &tally->sampled.latency);
 }
 
-static void take_from_outside(const struct building *building, const struct region_row *row,
-			      struct count *outside)
+/* Calls that were counted and not timed are missing from the totals. */
+static void allow_for_untimed(struct count *count, const struct tally *tally)
 {
-	for (size_t i = 0; i < building->snapshot->events.count; i++) {
-		struct count self = row->self[i];
+	double untimed = (double)tally->calls[OUTCOME_UNTIMED],
+	       timed = (double)tally->calls[OUTCOME_COMPLETED];
 
-		/* An interval's was measured, and takes only how sure it is from the regions. */
-		if (building->inputs->request->interval_ns && self.value != COUNT_UNKNOWN)
-			self.value = 0;
-		figures_take_away(&outside[i], self);
+	if (!untimed || count->value == COUNT_UNKNOWN)
+		return;
+	if (!timed)
+		count->value = COUNT_UNKNOWN;
+	else if (untimed > MISSED_MOST * (timed + untimed))
+		count->at_least = true;
+	else
+		count->bias += (float)(2 * (double)count->value * untimed / timed);
+}
+
+static void settle_observed(const struct building *building, const struct tally *tally,
+			    struct region_row *row)
+{
+	bool lost_outermost =
+		row->abandoned || tally->calls[OUTCOME_UNSEEN] || tally->calls[OUTCOME_UNTIMED];
+	size_t event_count = building->snapshot->events.count;
+
+	if (tally->sampled.is_recursive || !tally->region->is_planned)
+		make_unknown(building, row->total);
+	if (!tally->region->is_planned)
+		make_unknown(building, row->self);
+	/* In an interval, inner calls may have ended and their outermost one not yet. */
+	if (!lost_outermost && !building->inputs->request->interval_ns)
+		figures_cap_self(row, event_count);
+	for (size_t i = 0; i < event_count; i++) {
+		/* Inner calls that completed keep what they used. */
+		if (lost_outermost && row->self[i].value != COUNT_UNKNOWN)
+			row->total[i].value = MAX(row->total[i].value, row->self[i].value);
+		allow_for_untimed(&row->total[i], tally);
+		allow_for_untimed(&row->self[i], tally);
 	}
 }
 
-static int add_region(const struct building *building, struct process_facts *process,
-		      struct tally *tally)
+static void take_from_outside(const struct building *building, size_t aggregate,
+			      const struct region_row *row)
+{
+	size_t event_count = building->snapshot->events.count;
+	struct count *outside =
+		building->snapshot->processes.items[building->processes[aggregate].row].outside;
+
+	for (size_t i = 0; i < event_count; i++) {
+		struct count self = row->estimated.self ? row->estimated.self[i] : row->self[i];
+		/* An interval's was measured, and is already without what the probes saw. */
+		uint64_t taken = building->inputs->request->interval_ns &&
+						 row->self[i].value != COUNT_UNKNOWN
+					 ? row->self[i].value
+					 : 0;
+
+		if (self.value == COUNT_UNKNOWN || self.at_least)
+			outside[i].value = COUNT_UNKNOWN;
+		building->inside[aggregate * event_count + i] += (double)self.value - (double)taken;
+		outside[i].share = MIN(outside[i].share, self.share);
+		outside[i].noise = hypotf(outside[i].noise, self.noise);
+		outside[i].bias += row->estimated.self ? self.bias : 0;
+	}
+}
+
+/* `estimation` is NULL for an exact row. */
+static int add_region(const struct building *building, const struct attribution *attribution,
+		      const struct estimation *estimation, const struct tally *tally)
 {
 	const struct result_inputs *inputs = building->inputs;
-	struct snapshot *snapshot = building->snapshot;
+	struct process_facts *process = &building->processes[tally->aggregate];
 	const struct region *region = tally->region;
-	bool is_ambiguous = tally->is_sampled && tally->calls[OUTCOME_COMPLETED_INNER];
-	struct region_row *row = ARRAY_PUSH(&snapshot->regions);
+	struct region_row *row = ARRAY_PUSH(&building->snapshot->regions);
 
-	/* A window may have opened in mid-recursion, and taken inner calls for outermost ones. */
-	if (is_ambiguous) {
-		tally->calls[OUTCOME_COMPLETED_INNER] +=
-			TAKE_OR(tally->calls[OUTCOME_COMPLETED], 0);
-		histogram_free(&tally->latency);
-	}
 	if (!row || fill_calls(tally, coverage_report(inputs, region)->was_hot, row) ||
+	    add_callers(attribution, tally, row) ||
 	    figures_fill(row, &tally->sums, counting_for(inputs, region)))
 		return -ENOMEM;
 	row->is_marker = region->is_marker;
 	row->name = strdup(region->name);
 	row->file = strdup(region->path);
 	row->build_id = region->build_id ? strdup(region->build_id) : nullptr;
-	if (!row->name || !row->file)
+	if (!row->name || !row->file || (estimation && estimation_fill(estimation, tally, row)))
 		return -ENOMEM;
-	if (is_ambiguous)
-		make_unknown(building, row->total);
-	row->coverage = coverage_find(inputs, process, tally, row->calls);
-	coverage_judge_self(inputs, tally, snapshot->events.count, row);
-	take_from_outside(building, row, snapshot->processes.items[process->row].outside);
+	if (tally->takes_rest || attribution->tallies.count == 1) {
+		row->long_waits = attribution->long_waits;
+		row->longest_wait_ns = attribution->longest_wait_ns;
+	}
+	settle_observed(building, tally, row);
+	take_from_outside(building, tally->aggregate, row);
 	/* Goroutines' times are not the threads'. */
 	process->hides_calls |= region->is_go;
 	return name_task(inputs, process->totals, &row->task)
 		       ?: split_keys_name(inputs->keys, tally->key, &row->key);
 }
 
-/*
- * A process that was probed late may have made all of its calls before that. An empty row with
- * its coverage says so, for each region if they are few, else for those that anyone has called.
- */
-static int add_missed_regions(const struct building *building)
+static int add_regions(const struct building *building)
 {
-	const struct region_table *regions = building->inputs->regions;
-	CLEANUP(lookup_free) struct lookup has_row = {};
 	int status = 0;
 
-	ARRAY_EACH(tally, &building->deltas->tallies)
-		if (!status && building->processes[tally->aggregate].unprobed &&
-		    tally_has_calls(tally))
-			status = lookup_set(&has_row,
-					    (size_t[]){tally->aggregate, tally->region->id},
-					    2 * sizeof(size_t), 0);
-	for (size_t i = 0; i < building->deltas->aggregates.count; i++) {
-		struct process_facts *process = &building->processes[i];
+	ARRAY_EACH(attribution, &building->attributions.all) {
+		struct estimation estimation;
+		bool is_estimated =
+			attribution->tallies.count &&
+			estimation_begin(&building->attributions, attribution, &estimation);
 
-		if (!process->unprobed)
-			continue;
-		ARRAY_EACH(region, &regions->all)
-			if (!status && region->is_planned &&
-			    (building->marks[region_index_of(region->id)].is_called ||
-			     regions->all.count <= FEW_REGIONS || region->is_copied) &&
-			    coverage_ran_unprobed(process, region) &&
-			    !lookup_find(&has_row, (size_t[]){i, region->id}, 2 * sizeof(size_t),
-					 &(size_t){}))
-				status = add_region(building, process,
-						    &(struct tally){.region = region});
+		ARRAY_EACH(tally, &attribution->tallies)
+			if (!status && (tally_has_row(*tally) ||
+					(is_estimated && estimation_has_rest(&estimation, *tally))))
+				status = add_region(building, attribution,
+						    is_estimated ? &estimation : nullptr, *tally);
 	}
 	return status;
 }
 
-/* One that is known to run the file. Else any will do, since those that did may all have ended. */
-static struct process_facts *likely_caller(const struct building *building, const struct file *file)
+static int finish_outside(const struct building *building, size_t aggregate)
 {
-	const struct result_inputs *inputs = building->inputs;
+	const struct process_facts *process = &building->processes[aggregate];
+	struct process_row *row = &building->snapshot->processes.items[process->row];
+	const struct attributions *attributions = &building->attributions;
+	size_t event_count = building->snapshot->events.count;
+	bool ran_unprobed = process->unprobed &&
+			    (process->unprobed->files.count || process->unprobed->has_copies);
 
-	for (size_t i = 0; i < building->deltas->aggregates.count; i++) {
-		struct process_facts *process = &building->processes[i];
-
-		if (!process->unprobed &&
-		    inputs->maps_file(inputs->context, (pid_t)process->totals->pid, file))
-			return process;
+	for (size_t i = 0; i < event_count; i++)
+		if (row->outside[i].value != COUNT_UNKNOWN)
+			row->outside[i].value = (uint64_t)fmax(
+				(double)row->outside[i].value -
+					building->inside[aggregate * event_count + i],
+				0);
+	if (process->hides_calls ||
+	    (ran_unprobed && coverage_without_stacks(building->inputs, process) > 0)) {
+		make_unknown(building, row->outside);
+	} else if (ran_unprobed && scaling_is_pooled(&attributions->scalings, aggregate)) {
+		/* One sample may stand for more than all of so short a process. */
+		free(row->outside);
+		row->outside = estimation_of_outside(attributions, aggregate);
 	}
-	return building->processes;
-}
-
-/* Each sampled region needs a row that says so, even if no window saw it. It gets an empty one. */
-static int add_unseen_regions(const struct building *building)
-{
-	int status = 0;
-
-	ARRAY_EACH(region, &building->inputs->regions->all)
-		if (!status && building->deltas->aggregates.count && region->is_planned &&
-		    !building->marks[region_index_of(region->id)].shows_sampling &&
-		    coverage_report(building->inputs, region)->was_hot)
-			status = add_region(building, likely_caller(building, region->file),
-					    &(struct tally){.region = region, .is_sampled = true});
-	return status;
-}
-
-/* What is outside all regions is not known where some calls were not observed. */
-static void hide_outside(const struct building *building)
-{
-	bool is_sampled = false;
-
-	ARRAY_EACH(report, &building->inputs->budget->regions)
-		is_sampled |= report->has_waited || report->was_hot;
-	for (size_t i = 0; i < building->deltas->aggregates.count; i++) {
-		const struct process_facts *process = &building->processes[i];
-		const struct unprobed_time *unprobed = process->unprobed;
-
-		if (is_sampled || process->hides_calls ||
-		    (unprobed && (unprobed->files.count || unprobed->has_copies)))
-			make_unknown(building,
-				     building->snapshot->processes.items[process->row].outside);
-	}
+	return row->outside ? 0 : -ENOMEM;
 }
 
 int results_add_rows(const struct result_inputs *inputs, struct deltas *deltas,
 		     struct snapshot *snapshot)
 {
-	AUTO_FREE struct process_facts *processes =
-		calloc(deltas->aggregates.count + 1, sizeof(*processes));
-	AUTO_FREE struct region_marks *marks =
-		calloc(inputs->regions->all.count + 1, sizeof(*marks));
-	const struct building building = {inputs, deltas, snapshot, processes, marks};
-	int status = processes && marks ? 0 : -ENOMEM;
+	size_t count = deltas->aggregates.count;
+	AUTO_FREE struct process_facts *processes = calloc(count + 1, sizeof(*processes));
+	AUTO_FREE double *inside = calloc(count * snapshot->events.count + 1, sizeof(*inside));
+	struct building building = {
+		inputs, deltas, snapshot, processes, {inputs, deltas, .processes = processes},
+		inside};
+	int status = processes && inside ? 0 : -ENOMEM;
 
-	for (size_t i = 0; !status && i < deltas->aggregates.count; i++)
+	for (size_t i = 0; !status && i < count; i++)
 		status = add_process(&building, &deltas->aggregates.items[i].totals, &processes[i]);
-	ARRAY_EACH(tally, &deltas->tallies) {
-		struct region_marks *mark;
-
-		if (status || !tally_has_calls(tally))
-			continue;
-		mark = &marks[region_index_of(tally->region->id)];
-		mark->is_called = true;
-		mark->shows_sampling |=
-			tally->is_sampled ||
-			deltas->aggregates.items[tally->aggregate].totals.live_threads;
-		status = add_region(&building, &processes[tally->aggregate], tally);
-	}
-	status = status ?: add_missed_regions(&building);
-	/* Once for each snapshot, and not for each batch of processes that have ended. */
-	if (!status && deltas->scope != DELTAS_OF_ENDED)
-		status = add_unseen_regions(&building);
-	if (!status)
-		hide_outside(&building);
+	status = status ?: unobserved_add_tallies(inputs, processes, deltas) ?: attributions_find(&building.attributions) ?: add_regions(&building);
+	for (size_t i = 0; !status && i < count; i++)
+		status = finish_outside(&building, i);
+	attributions_free(&building.attributions);
 	return status
 		       ?: snapshot_add_loss(snapshot,
 					    "calls that outlived the library that they were in",

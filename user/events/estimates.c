@@ -1,0 +1,73 @@
+#include "events/estimates.h"
+
+#include "base/numbers.h"
+#include "events/event.h"
+
+#include <math.h>
+
+struct slot_estimates slot_estimates_of(const struct event_set *set, const void *slots)
+{
+	unsigned off_cpu = set->layout.of_source[SOURCE_OFF_CPU];
+	struct slot_estimates estimates = {};
+	const uint64_t *sums = slots;
+
+	for (unsigned slot = 0; slot < set->layout.slot_count; slot++)
+		estimates.of[slot].value = (double)sums[slot];
+	estimates.of[SLOT_WALL].value = (double)excess(
+		sums[SLOT_WALL], sums[SLOT_PROBE] + (off_cpu == SLOT_NONE ? 0 : sums[off_cpu]));
+	return estimates;
+}
+
+static void add_error(struct slot_estimate *sum, const struct slot_estimate *part)
+{
+	sum->variance += part->variance;
+	sum->bias += part->bias;
+	sum->is_unknown |= part->is_unknown;
+	sum->at_least |= part->at_least;
+}
+
+static struct slot_estimate error_of(const struct slot_layout *layout, const struct event *event,
+				     const struct slot_estimates *estimates)
+{
+	unsigned sources = (event->added | event->subtracted) & ~SOURCE_BIT(SOURCE_PROBE);
+	struct slot_estimate sum = {};
+
+	/* The clock brings the time off the CPU with it, unless the event takes that out. */
+	if (event->added & SOURCE_BIT(SOURCE_WALL))
+		sources ^= SOURCE_BIT(SOURCE_OFF_CPU);
+	for (; sources; sources &= sources - 1) {
+		unsigned slot = layout->of_source[__builtin_ctz(sources)];
+
+		if (slot != SLOT_NONE)
+			add_error(&sum, &estimates->of[slot]);
+	}
+	for (unsigned i = 0; i < event->term_count; i++)
+		add_error(&sum, &estimates->of[layout->counters[event->terms[i].index].value]);
+	return sum;
+}
+
+struct count *event_estimates(struct counting counting, const struct slot_estimates *estimates)
+{
+	const struct event_set *set = counting.events;
+	unsigned off_cpu = set->layout.of_source[SOURCE_OFF_CPU];
+	uint64_t slots[SLOT_LIMIT] = {};
+	struct count *counts;
+
+	for (unsigned slot = 0; slot < set->layout.slot_count; slot++)
+		slots[slot] = (uint64_t)fmin(fmax(round(estimates->of[slot].value), 0), 0x1p62);
+	slots[SLOT_WALL] += slots[SLOT_PROBE] + (off_cpu == SLOT_NONE ? 0 : slots[off_cpu]);
+	counts = event_counts(counting, slots);
+	for (size_t i = 0; counts && i < set->events.count; i++) {
+		struct slot_estimate error;
+
+		if (counts[i].value == COUNT_UNKNOWN)
+			continue;
+		error = error_of(&set->layout, &set->events.items[i], estimates);
+		counts[i].noise = (float)(DEVIATIONS_AT_95 * sqrt(error.variance));
+		counts[i].bias = (float)error.bias;
+		counts[i].at_least = error.at_least;
+		if (error.is_unknown)
+			counts[i] = (struct count){.value = COUNT_UNKNOWN, .share = 1};
+	}
+	return counts;
+}

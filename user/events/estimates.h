@@ -1,0 +1,23 @@
+/* Estimates of a thread's totals -> each event's figure, with its error. */
+#pragma once
+
+#include "events/events.h"
+
+static constexpr double DEVIATIONS_AT_95 = 1.96;
+
+struct slot_estimate {
+	double value, variance;
+	double bias; /* as in struct count */
+	bool is_unknown, at_least;
+};
+
+/* One for each slot. That of SLOT_WALL is only the time on a CPU, without the probes' cost. */
+struct slot_estimates {
+	struct slot_estimate of[SLOT_LIMIT];
+};
+
+/* A sum of readings in that form. `slots` is as for event_counts. */
+struct slot_estimates slot_estimates_of(const struct event_set *set, const void *slots);
+
+/* As event_counts. */
+struct count *event_estimates(struct counting counting, const struct slot_estimates *estimates);

@@ -1,0 +1,49 @@
+/* The sums of stacks -> what each region used in calls that were not probed exactly. */
+#pragma once
+
+#include "results/coverage.h"
+#include "results/scaling.h"
+
+struct caller_time {
+	const struct region *region; /* NULL outside any */
+	double ns;
+};
+
+/* One region in one aggregate. */
+struct attribution {
+	size_t aggregate;
+	const struct region *region;
+	struct slot_sums total, self;
+	struct slot_sums uncertain; /* the part of `total` that came by a guess at a tail call */
+	double at_most_ns;	    /* its CPU time, if every such guess went its way */
+	struct slot_sums children;  /* used by unprobed regions, and in its exact calls' self */
+	struct slot_sums truncated; /* of the stacks that have it */
+	double long_wait_ns;	    /* the part of `total` that is sure to be in long waits */
+	uint64_t long_waits, longest_wait_ns;
+	struct histogram ended_waits; /* the long ones that were not in exact calls */
+	ARRAY(struct caller_time) callers;
+	ARRAY(struct tally *) tallies; /* one for each key */
+	/* The share that is taken off the children, so that they fit in the self. */
+	double children_excess[SLOT_LIMIT];
+};
+
+struct process_attribution {
+	struct slot_sums outside, truncated;
+	double long_wait_ns; /* outside all regions that stacks can tell */
+};
+
+/* Fill in the first three fields. */
+struct attributions {
+	const struct result_inputs *inputs;
+	struct deltas *deltas;
+	const struct process_facts *processes; /* one for each aggregate, as is `of_processes` */
+
+	struct scalings scalings;
+	struct process_attribution *of_processes;
+	ARRAY(struct attribution) all; /* for each that has a tally */
+	struct lookup index;
+};
+
+/* Adds empty tallies to the deltas for what only stacks have seen. */
+int attributions_find(struct attributions *attributions);
+void attributions_free(struct attributions *attributions);

@@ -1,0 +1,401 @@
+#include "results/estimates.h"
+
+#include "base/cleanup.h"
+#include "bpf/buckets.h"
+
+#include <math.h>
+
+/* A timer's samples skid, and its interrupts take time of their own. */
+static constexpr double TIMER_BIAS = 0.02;
+
+static const struct result_inputs *inputs_of(const struct estimation *estimation)
+{
+	return estimation->attributions->inputs;
+}
+
+static unsigned off_cpu_slot(const struct estimation *estimation)
+{
+	return event_set_layout(inputs_of(estimation)->events)->of_source[SOURCE_OFF_CPU];
+}
+
+/* Those that were not probed exactly. */
+static double other_calls(const struct tally *tally)
+{
+	return (double)tally->sampled.calls + (tally->unseen ? tally->unseen->calls : 0);
+}
+
+/* The squared coefficient of variation of the latencies. */
+static double spread_of(const struct histogram *latency)
+{
+	double calls = 0, sum = 0, squares = 0;
+
+	ARRAY_EACH(bucket, &latency->buckets) {
+		double ns = (double)bucket_floor(bucket->index + 1);
+
+		calls += (double)bucket->count;
+		sum += (double)bucket->count * ns;
+		squares += (double)bucket->count * ns * ns;
+	}
+	return calls > 1 ? squares * calls / (sum * sum) - 1 + 1 / calls : 1;
+}
+
+/* What the other calls used, if they were like those that windows timed. */
+static struct slot_estimates scale_windows(const struct estimation *estimation,
+					   const struct tally *tally, const uint64_t *sums)
+{
+	const struct result_inputs *inputs = inputs_of(estimation);
+	struct slot_estimates scaled = slot_estimates_of(inputs->events, sums);
+	double timed = (double)tally->sampled.completed, calls = other_calls(tally);
+	double factor = timed ? calls / timed : 1, share = fmax(calls, 1);
+	double noise = tally->unseen ? tally->unseen->noise / DEVIATIONS_AT_95 / share : 0;
+	double bias = tally->unseen ? tally->unseen->bias / share : 0;
+	double spread = spread_of(&tally->sampled.latency) / fmax(timed, 1);
+	AUTO_FREE struct count *counts = event_counts(counting_for(inputs, tally->region), sums);
+
+	for (unsigned slot = 0; slot < SLOT_LIMIT; slot++) {
+		struct slot_estimate *of = &scaled.of[slot];
+		double events = of->value + 1; /* even if none was seen, there may be some */
+
+		of->value *= factor;
+		of->variance = pow(of->value, 2) * (noise * noise + spread) +
+			       factor * (factor - 1) * events;
+		of->bias = of->value * bias;
+		of->at_least = !timed && calls > 0;
+	}
+	scaled.of[SLOT_WALL].bias += counts ? counts[0].bias * factor : 0;
+	return scaled;
+}
+
+/*
+ * After a tail jump, the stacks do not say who made it. The windows may show that the region has
+ * used less than they were guessed to give it, and they limit the error.
+ */
+static void judge_tail_calls(struct estimation *estimation)
+{
+	const struct attribution *attribution = estimation->attribution;
+	double ns = attribution->total.of[SLOT_WALL].value;
+	double guessed_ns = attribution->uncertain.of[SLOT_WALL].value;
+	double low_ns = ns - guessed_ns, high_ns = attribution->at_most_ns, kept = 1, doubt = 1;
+	struct slot_estimate windows = {};
+
+	ARRAY_EACH(tally, &attribution->tallies) {
+		struct slot_estimate part =
+			scale_windows(estimation, *tally, (*tally)->sampled.sums.total)
+				.of[SLOT_WALL];
+
+		windows.value += part.value;
+		windows.bias += hypot(part.bias, DEVIATIONS_AT_95 * sqrt(part.variance));
+		windows.at_least |= part.at_least;
+	}
+	if (!windows.at_least &&
+	    !coverage_uncounted(inputs_of(estimation), estimation->process, attribution->region)) {
+		high_ns = fmax(fmin(high_ns, windows.value + windows.bias), low_ns);
+		low_ns = fmin(fmax(low_ns, windows.value - windows.bias), fmin(high_ns, ns));
+	}
+	if (guessed_ns > 0) {
+		double best_ns = ns > high_ns ? fmax(windows.value, low_ns) : ns;
+
+		kept = 1 - (ns - best_ns) / guessed_ns;
+		doubt = fmax(best_ns - low_ns, high_ns - best_ns) / guessed_ns;
+	}
+	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
+		struct slot_estimate *total = &estimation->total.of[slot],
+				     *self = &estimation->self.of[slot];
+		double guessed = attribution->uncertain.of[slot].value;
+		double share = guessed > 0 ? guessed / attribution->total.of[slot].value : 0;
+
+		total->bias += total->value * share * doubt;
+		self->bias += self->value * share * doubt;
+		total->value *= 1 - share * (1 - kept);
+		self->value *= 1 - share * (1 - kept);
+	}
+}
+
+static struct slot_estimates scale_stacks(const struct estimation *estimation,
+					  const struct slot_sums *sums)
+{
+	const struct attributions *attributions = estimation->attributions;
+	size_t aggregate = estimation->attribution->aggregate;
+	const struct scaling *scaling = scaling_of(&attributions->scalings, aggregate);
+	const struct scaling *own = &attributions->scalings.own[aggregate];
+	struct slot_estimates scaled;
+
+	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
+		/* The region may have been in the part of a stack that is missing. */
+		double hidden = attributions->of_processes[aggregate].truncated.of[slot].value -
+				estimation->attribution->truncated.of[slot].value;
+
+		scaled.of[slot] = scaling_apply(&scaling->of[slot], sums->of[slot],
+						attributions->inputs->stacks->slices[slot]);
+		scaled.of[slot].bias = fmax(hidden, 0) + fmin(scaling->of[slot].unexplained,
+							      own->of[slot].unexplained);
+		/* Where the process has had none of an event, nor has the region. */
+		if (!own->of[slot].total && !sums->of[slot].value)
+			scaled.of[slot] = (struct slot_estimate){};
+	}
+	scaled.of[SLOT_WALL].bias += TIMER_BIAS * scaled.of[SLOT_WALL].value;
+	return scaled;
+}
+
+/* A key's weight is what its calls would have used. One with few timed calls is like the others. */
+static struct slot_estimates weigh(const struct estimation *estimation, const struct tally *tally)
+{
+	struct slot_estimates weights =
+		slot_estimates_of(inputs_of(estimation)->events, tally->sampled.sums.total);
+
+	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
+		double mean = estimation->mean.of[slot].value;
+
+		weights.of[slot].value = other_calls(tally) *
+					 (mean > 0 ? (weights.of[slot].value + mean) /
+							     ((double)tally->sampled.completed + 1)
+						   : 1);
+	}
+	return weights;
+}
+
+static void weigh_keys(struct estimation *estimation)
+{
+	uint64_t sums[SLOT_LIMIT] = {}, timed = 0;
+
+	ARRAY_EACH(tally, &estimation->attribution->tallies) {
+		timed += (*tally)->sampled.completed;
+		estimation->exact_self_ns += (double)((*tally)->sums.self[SLOT_WALL] -
+						      (*tally)->sampled.sums.self[SLOT_WALL]);
+		for (int slot = 0; slot < SLOT_LIMIT; slot++)
+			sums[slot] += (*tally)->sampled.sums.total[slot];
+	}
+	estimation->mean = slot_estimates_of(inputs_of(estimation)->events, sums);
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		estimation->mean.of[slot].value /= fmax((double)timed, 1);
+	ARRAY_EACH(tally, &estimation->attribution->tallies) {
+		struct slot_estimates weights = weigh(estimation, *tally);
+
+		for (int slot = 0; slot < SLOT_LIMIT; slot++)
+			estimation->weights.of[slot].value += weights.of[slot].value;
+	}
+}
+
+static bool has_children(const struct attribution *attribution)
+{
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		if (attribution->children.of[slot].value > 0)
+			return true;
+	return false;
+}
+
+bool estimation_begin(const struct attributions *attributions,
+		      const struct attribution *attribution, struct estimation *estimation)
+{
+	const struct result_inputs *inputs = attributions->inputs;
+	const struct process_facts *process = &attributions->processes[attribution->aggregate];
+	const struct region *region = attribution->region;
+	bool is_exact = coverage_is_exact(inputs, process, region);
+
+	if (is_exact && !has_children(attribution))
+		return false;
+	*estimation = (struct estimation){attributions, attribution, .process = process};
+	/* A goroutine waits without its thread. */
+	if (process->totals->with_stacks[SLOT_WALL] && region->is_on_stacks && !region->is_go &&
+	    !is_exact)
+		estimation->slots = inputs->stacks->slots;
+	if (has_children(attribution))
+		estimation->children = scale_stacks(estimation, &attribution->children);
+	estimation->total = scale_stacks(estimation, &attribution->total);
+	estimation->self = scale_stacks(estimation, &attribution->self);
+	judge_tail_calls(estimation);
+	weigh_keys(estimation);
+	return true;
+}
+
+/* Nothing tells the key of a long wait in a call that was not observed. */
+static double share_of_key(const struct estimation *estimation, const struct tally *tally,
+			   unsigned slot, double weight)
+{
+	const struct attribution *attribution = estimation->attribution;
+	double all = estimation->weights.of[slot].value, rest = all > 0 ? 0 : 1;
+
+	if (attribution->tallies.count == 1)
+		return 1;
+	if (all > 0 && (inputs_of(estimation)->stacks->wait_slots >> slot & 1) &&
+	    attribution->long_wait_ns > 0)
+		rest = fmin(attribution->long_wait_ns /
+				    attribution->total.of[off_cpu_slot(estimation)].value,
+			    1);
+	return (tally->takes_rest ? rest : 0) + (rest < 1 ? (1 - rest) * weight / all : 0);
+}
+
+bool estimation_has_rest(const struct estimation *estimation, const struct tally *tally)
+{
+	return tally->takes_rest && estimation->slots &&
+	       (estimation->attribution->long_wait_ns > 0 ||
+		!estimation->weights.of[SLOT_WALL].value);
+}
+
+static void add_estimate(struct slot_estimate *sum, struct slot_estimate part, double share)
+{
+	sum->value += share * part.value;
+	sum->variance += fabs(share) * part.variance;
+	sum->bias += fabs(share) * part.bias;
+	sum->at_least |= part.at_least;
+}
+
+/* The share of the process's work in which the region may have run unseen. */
+static double missed_share(const struct estimation *estimation, unsigned slot)
+{
+	const struct result_inputs *inputs = inputs_of(estimation);
+	const struct region *region = estimation->attribution->region;
+	double uncounted = coverage_uncounted(inputs, estimation->process, region);
+
+	if (!(estimation->slots >> slot & 1))
+		return uncounted;
+	/* A copy of the code is in no file, so stacks do not know it either. */
+	if (coverage_runs_copy(estimation->process, region))
+		return 1;
+	/* The budget waits for the stacks, but a new process does not. */
+	return coverage_ran_unprobed(estimation->process, region)
+		       ? fmin(uncounted, coverage_without_stacks(inputs, estimation->process))
+		       : 0;
+}
+
+static void allow_for_missed(struct slot_estimate *estimate, double missed)
+{
+	if (missed > MISSED_MOST)
+		estimate->at_least = true;
+	else
+		estimate->bias += 2 * missed * estimate->value;
+}
+
+/* Stacks show that these waits were long, and not whether they were in the region. */
+static double unplaced_wait_ns(const struct estimation *estimation, const struct tally *tally)
+{
+	size_t aggregate = estimation->attribution->aggregate;
+
+	return other_calls(tally) > 0 && !tally->region->is_on_stacks
+		       ? estimation->attributions->of_processes[aggregate].long_wait_ns /
+				 (double)estimation->attribution->tallies.count
+		       : 0;
+}
+
+static struct slot_estimates estimate_slots(const struct estimation *estimation,
+					    const struct tally *tally, bool of_self)
+{
+	const uint64_t *all = of_self ? tally->sums.self : tally->sums.total;
+	const uint64_t *sampled = of_self ? tally->sampled.sums.self : tally->sampled.sums.total;
+	const struct slot_estimates *stacks = of_self ? &estimation->self : &estimation->total;
+	struct slot_estimates windows = scale_windows(estimation, tally, sampled), sum;
+	struct slot_estimates weights = weigh(estimation, tally);
+	uint64_t exact[SLOT_LIMIT];
+	AUTO_FREE struct count *observed = nullptr;
+
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		exact[slot] = all[slot] - sampled[slot];
+	sum = slot_estimates_of(inputs_of(estimation)->events, exact);
+	observed = event_counts(counting_for(inputs_of(estimation), tally->region), exact);
+	sum.of[SLOT_WALL].bias = observed ? observed[0].bias : 0;
+	for (unsigned slot = 0; slot < SLOT_LIMIT; slot++) {
+		struct slot_estimate *of = &sum.of[slot];
+		double share = share_of_key(estimation, tally, slot, weights.of[slot].value);
+
+		if (estimation->slots >> slot & 1) {
+			add_estimate(of, stacks->of[slot], share);
+			/* The keys' shares are as uncertain as the windows. */
+			of->variance += (1 - share) * pow(share * stacks->of[slot].value, 2) *
+					fmin(windows.of[slot].variance /
+						     fmax(pow(windows.of[slot].value, 2), 1),
+					     1);
+		} else {
+			add_estimate(of, windows.of[slot], 1);
+			of->bias += slot == off_cpu_slot(estimation)
+					    ? unplaced_wait_ns(estimation, tally)
+					    : 0;
+			of->is_unknown = !tally->region->is_planned ||
+					 (!of_self && tally->sampled.is_recursive);
+		}
+		if (of_self) {
+			/* Nothing tells under which key the children ran. */
+			double part = (double)exact[SLOT_WALL] / fmax(estimation->exact_self_ns, 1);
+
+			add_estimate(of, estimation->children.of[slot], -part);
+			of->bias += fmin(part, 1 - part) * estimation->children.of[slot].value;
+		}
+		allow_for_missed(of, missed_share(estimation, slot));
+	}
+	return sum;
+}
+
+static struct count estimate_calls(const struct estimation *estimation, const struct tally *tally,
+				   uint64_t observed)
+{
+	struct slot_estimate calls = {.value = (double)observed};
+
+	if (!tally->region->is_planned)
+		return (struct count){.value = COUNT_UNKNOWN, .share = 1};
+	if (tally->unseen)
+		calls = (struct slot_estimate){calls.value + tally->unseen->calls,
+					       .bias = tally->unseen->bias};
+	allow_for_missed(&calls, coverage_uncounted(inputs_of(estimation), estimation->process,
+						    tally->region));
+	return (struct count){
+		.value = (uint64_t)round(calls.value),
+		.share = 1,
+		.noise = tally->unseen ? (float)tally->unseen->noise : 0,
+		.bias = (float)calls.bias,
+		/* Stacks have seen it run between the windows, which never did. */
+		.at_least = calls.at_least ||
+			    (tally->takes_rest && !other_calls(tally) &&
+			     coverage_was_sampled(inputs_of(estimation), estimation->process,
+						  tally->region)),
+	};
+}
+
+/* Stacks have every long wait, so a window's long calls must not stand for more. */
+static int estimate_latency(const struct estimation *estimation, const struct tally *tally,
+			    struct histogram *latency)
+{
+	const struct histogram *waits = &estimation->attribution->ended_waits;
+	struct histogram windows = tally->sampled.latency;
+	double calls =
+		other_calls(tally) - (tally->takes_rest ? (double)histogram_calls(waits) : 0);
+	double observed;
+
+	while (waits->buckets.count && windows.buckets.count &&
+	       bucket_floor(windows.buckets.items[windows.buckets.count - 1].index + 1) >
+		       LONG_WAIT_NS)
+		windows.buckets.count--;
+	observed = (double)histogram_calls(&windows);
+	/* Without timed calls to stand for the others, the long waits would be the typical call. */
+	if (tally->sampled.is_recursive || !observed)
+		return 0;
+	return histogram_merge(latency, &tally->latency) ?: histogram_merge_scaled(latency, &windows, observed / fmax(calls, observed)) ?: tally->takes_rest ? histogram_merge(latency, waits) : 0;
+}
+
+int estimation_fill(const struct estimation *estimation, const struct tally *tally,
+		    struct region_row *row)
+{
+	struct counting counting = counting_for(inputs_of(estimation), tally->region);
+	struct slot_estimates total = estimate_slots(estimation, tally, false);
+	struct slot_estimates self = estimate_slots(estimation, tally, true);
+
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		if (!total.of[slot].is_unknown && slot != SLOT_PROBE)
+			self.of[slot].value = fmin(self.of[slot].value, total.of[slot].value);
+	row->estimated.calls = estimate_calls(estimation, tally, row->calls);
+	row->estimated.total = event_estimates(counting, &total);
+	row->estimated.self = event_estimates(counting, &self);
+	if (!row->estimated.total || !row->estimated.self)
+		return -ENOMEM;
+	return estimate_latency(estimation, tally, &row->estimated.latency);
+}
+
+struct count *estimation_of_outside(const struct attributions *attributions, size_t aggregate)
+{
+	const struct estimation estimation = {
+		attributions, .attribution = &(struct attribution){.aggregate = aggregate}};
+	struct slot_estimates outside =
+		scale_stacks(&estimation, &attributions->of_processes[aggregate].outside);
+
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		outside.of[slot].is_unknown = !(attributions->inputs->stacks->slots >> slot & 1);
+	return event_estimates(counting_for(attributions->inputs, nullptr), &outside);
+}

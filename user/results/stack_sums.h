@@ -1,0 +1,72 @@
+/* What the stacks have shown, summed by process and by the regions that were running. */
+#pragma once
+
+#include "base/lookup.h"
+#include "bpf/profile_shared.h"
+#include "bpf/slots.h"
+#include "model/histogram.h"
+
+enum probed_as : uint8_t {
+	PROBED_NOT,
+	PROBED_EXACTLY, /* so the probes have counted the event already */
+	PROBED_IN_WINDOW,
+};
+
+/* A region that was running. Paths are compared as bytes, so there is no padding. */
+struct path_step {
+	uint32_t region; /* its ID */
+	float share;	 /* these three are as in struct stack_region */
+	bool is_certain, is_rival;
+	enum probed_as probed;
+	uint8_t unused;
+};
+
+/* As in struct slot_estimates, SLOT_WALL is only the time on a CPU. */
+struct slot_sums {
+	struct slot_sum {
+		double value, variance;
+	} of[SLOT_LIMIT];
+};
+
+struct stack_wait {
+	uint64_t began_ns, ns;
+	uint32_t tid;
+	enum wait_cause cause;
+	ARRAY(struct code_location) stack; /* from the innermost */
+};
+
+typedef ARRAY(struct stack_wait) stack_waits;
+
+struct stack_path {
+	uint64_t aggregate;
+	bool is_truncated;	       /* so further regions may have been running */
+	ARRAY(struct path_step) steps; /* from the innermost */
+	struct slot_sums sums;
+	uint64_t cpu_samples;
+	double long_wait_ns;
+	uint64_t long_waits, longest_wait_ns;
+	struct histogram ended_waits; /* the long ones */
+	stack_waits longest;	      /* kept for --slowest */
+};
+
+/* A zeroed one is empty. */
+struct stack_sums {
+	ARRAY(struct stack_path) paths;
+	struct lookup index;
+	uint64_t slots;	     /* a bit for each that stacks tell of */
+	uint64_t wait_slots; /* those of them that are times off the CPU */
+	/* For each slot whose hooks were attached only part of the time: how many times. Else 0. */
+	unsigned slices[SLOT_LIMIT];
+};
+
+/* Adds the path if it is new. NULL without memory. */
+struct stack_path *stack_sums_find(struct stack_sums *sums, uint64_t aggregate, bool is_truncated,
+				   const struct path_step *steps, size_t count);
+
+/* Adds a copy of the wait if it is among the `limit` longest. */
+int stack_waits_keep(stack_waits *waits, const struct stack_wait *wait, size_t limit);
+void stack_waits_free(stack_waits *waits);
+
+/* Removes the paths of the aggregates whose keys are in the table. */
+int stack_sums_remove(struct stack_sums *sums, const struct lookup *aggregates);
+void stack_sums_free(struct stack_sums *sums);
