@@ -2,7 +2,7 @@
 PLACEMENT := $(BUILD)/tests/unit/placement
 PLACEMENT_MACHINES = $(foreach machine,x86_64 aarch64, \
 	$(if $(shell command -v $(machine)-linux-gnu-g++),$(machine)))
-PLACEMENT_KINDS = shapes.so library.so catches plain plain-static plain-handler \
+PLACEMENT_KINDS = shapes.so library.so catches jumps plain plain-static plain-handler \
 	libc.so.6 libstdc++.so.6 $(if $(shell command -v $(GO)),grows)
 PLACEMENT_FILES = $(foreach machine,$(PLACEMENT_MACHINES), \
 	$(addprefix $(PLACEMENT)/$(machine)-,$(PLACEMENT_KINDS)))
@@ -23,6 +23,9 @@ $(PLACEMENT)/%-library.so: tests/unit/placement/library.c
 $(PLACEMENT)/%-catches: tests/unit/placement/catches.cpp
 	@$(PLACEMENT_CC) $< -lstdc++
 
+$(PLACEMENT)/%-jumps: tests/unit/placement/jumps.c user/lib/regionstat.h $(PLACEMENT)/%-library.so
+	@$(PLACEMENT_CC) -g -Iuser $< $(lastword $^)
+
 $(PLACEMENT)/%-plain: tests/unit/placement/plain.c
 	@$(PLACEMENT_CC) $<
 
@@ -42,4 +45,5 @@ $(PLACEMENT)/%-grows: tests/unit/placement/grows.go
 	@GOCACHE=$(abspath $(BUILD))/go-cache CGO_ENABLED=0 \
 		GOARCH=$(if $(filter aarch64,$*),arm64,amd64) $(GO) build -o $@ $<
 tidy/tests/unit/placement/%.cpp: TIDY_FLAGS = -std=gnu++23
-tidy/tests/unit/placement/library.c: TIDY_FLAGS = -Wno-unknown-attributes -Wno-unused-function
+$(addprefix tidy/tests/unit/placement/,library.c jumps.c): \
+	TIDY_FLAGS = -Wno-unknown-attributes -Wno-unused-function

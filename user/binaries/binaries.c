@@ -2,6 +2,7 @@
 #include "binaries/internal.h"
 
 #include "base/cleanup.h"
+#include "binaries/stack_regions.h"
 #include "target/ifunc.h"
 #include "target/process_traits.h"
 #include "target/shadow_stacks.h"
@@ -53,29 +54,6 @@ void binaries_close(struct binaries *binaries)
 	lookup_free(&binaries->site_index);
 }
 
-static int add_ranges(struct binaries *binaries, struct file *file,
-		      const struct region_match *match, uint32_t region)
-{
-	CLEANUP(extent_free) struct extent extent = {};
-	int status;
-
-	if (region == USER_REGION_LIMIT)
-		return 0;
-	status = extent_find(file->code, match, &extent);
-	ARRAY_EACH(range, &extent.ranges)
-		status = status ?: ARRAY_ADD(&file->region_ranges, {*range, region});
-	binaries->regions.all.items[region].is_on_stacks |= extent.ranges.count;
-	file->has_tail_jumps |= extent.has_tail_jumps;
-	return status;
-}
-
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct region_range *a = left, *b = right;
-
-	return COMPARE(a->code.whole_size, b->code.whole_size) ?: COMPARE(a->region, b->region);
-}
-
 static int search(struct binaries *binaries, struct file *file, size_t index,
 		  const struct ifunc_resolver *ifuncs, bool thoroughly)
 {
@@ -97,9 +75,8 @@ static int search(struct binaries *binaries, struct file *file, size_t index,
 			match->shape != SHAPE_PAIR || match->begins.count || match->refusal;
 		state->has_end |= match->shape != SHAPE_PAIR || match->ends.count || match->refusal;
 		status = binaries_find_region(binaries, file, index, match, &region)
-				 ?: ARRAY_ADD(&file->regions, region) ?: add_ranges(binaries, file, match, region);
+				 ?: ARRAY_ADD(&file->regions, region) ?: stack_regions_add(binaries, file, match, region);
 	}
-	ARRAY_SORT(&file->region_ranges, compare_ranges);
 	return status;
 }
 

@@ -38,8 +38,17 @@ struct region_range {
 	uint32_t region; /* an index */
 };
 
+/* See frame_cache.h. */
+struct frame_cache {
+	ARRAY(struct known_frame *) all;
+	struct lookup by_address;
+	size_t gap_count;
+	uint64_t region_changes; /* as of which it is true */
+};
+
 struct file {
 	struct file_id id;
+	uint64_t serial; /* unlike the ID, it never goes to another file */
 	char *path;
 	struct elf_file *elf; /* NULL if it cannot be read, and then `problem` says why */
 	struct code_file *code;
@@ -50,6 +59,7 @@ struct file {
 	ARRAY(uint32_t) regions;		  /* one for each match */
 	ARRAY(struct region_range) region_ranges; /* for stacks; one inside another comes first */
 	bool has_tail_jumps;			  /* in its regions */
+	struct frame_cache frames;
 	uint32_t return_group; /* 1 + the region that owns all learned return sites, or 0 */
 	bool is_searched, is_searched_thoroughly;
 	bool has_untraced_users;
@@ -95,7 +105,7 @@ struct binaries {
 	bool lacked_fds;  /* some file has been left out for that */
 	bool has_retired; /* a file that may be probed, since binaries_retire_rewritten */
 	struct lookup file_index, region_index, site_index;
-	uint64_t site_changes;
+	uint64_t site_changes, region_changes, files_read;
 	uint64_t past_limit; /* regions left out for lack of room */
 };
 

@@ -113,6 +113,7 @@ static int evict_files(struct binaries *binaries)
 		struct file *file = *each;
 
 		if (file->is_evicted) {
+			binaries->region_changes += file->regions.count;
 			binaries_free_file(file);
 			continue;
 		}

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/ulimits.h"
+#include "binaries/frame_cache.h"
 #include "binaries/identity.h"
 #include "symbols/safe_open.h"
 
@@ -88,6 +89,7 @@ void binaries_free_file(struct file *file)
 	ARRAY_FREE(&file->applies);
 	ARRAY_FREE(&file->regions);
 	ARRAY_FREE(&file->region_ranges);
+	frame_cache_free(file);
 	file_plan_free(&file->system_wide);
 	free(file->path);
 	free(file->problem);
@@ -185,6 +187,7 @@ static int add_file(struct binaries *binaries, const struct mapping *mapping, in
 	}
 	*added = file;
 	file->id = mapping->id;
+	file->serial = ++binaries->files_read;
 	file->used_ns = clock_ns(CLOCK_MONOTONIC);
 	file->path = strdup(mapping->path);
 	if (!file->path)

@@ -1,20 +1,128 @@
 #include "binaries/stack_regions.h"
 
-int stack_regions_find(struct binaries *, const struct stack_frame *frames, size_t count,
-		       const double *, struct stack_regions *found)
-{
-	found->all.count = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (!frames[i].file)
-			continue;
-		ARRAY_EACH(range, &frames[i].file->region_ranges) {
-			bool is_new = range_contains(range->code.range, frames[i].address);
+#include "base/cleanup.h"
+#include "binaries/frame_cache.h"
 
-			ARRAY_EACH(known, &found->all)
-				is_new &= known->region != range->region;
-			if (is_new && ARRAY_ADD(&found->all, {range->region, 1, true, false}))
-				return -ENOMEM;
-		}
+#include <math.h>
+#include <string.h>
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct region_range *a = left, *b = right;
+
+	return COMPARE(a->code.whole_size, b->code.whole_size) ?: COMPARE(a->region, b->region);
+}
+
+int stack_regions_add(struct binaries *binaries, struct file *file,
+		      const struct region_match *match, uint32_t region)
+{
+	CLEANUP(extent_free) struct extent extent = {};
+	int status;
+
+	if (region == USER_REGION_LIMIT)
+		return 0;
+	status = extent_find(file->code, match, &extent);
+	ARRAY_EACH(range, &extent.ranges)
+		status = status ?: ARRAY_ADD(&file->region_ranges, {*range, region});
+	if (extent.ranges.count && !extent.ranges.items[extent.ranges.count - 1].is_body)
+		ARRAY_SORT(&file->region_ranges, compare_ranges); /* bodies belong at the end */
+	binaries->regions.all.items[region].is_on_stacks |= extent.ranges.count;
+	binaries->region_changes++;
+	file->has_tail_jumps |= extent.has_tail_jumps;
+	return status;
+}
+
+/* A region stays at its innermost place, unless it is certain only further out. */
+static int add(struct stack_regions *found, struct stack_region added)
+{
+	ARRAY_EACH(known, &found->all) {
+		size_t later = found->all.items + found->all.count - (known + 1);
+
+		if (known->region != added.region)
+			continue;
+		if (known->is_certain || !added.is_certain)
+			return 0;
+		if (later)
+			known[1].is_rival &= known->is_rival;
+		memmove(known, known + 1, later * sizeof(*known));
+		found->all.count--;
+		break;
 	}
-	return 0;
+	return ARRAY_ADD(&found->all, added);
+}
+
+static int add_gap(const struct frame_gap *gap, const struct known_frame *site, const double *calls,
+		   struct stack_regions *found)
+{
+	size_t rivals = 0, first = found->all.count;
+	double all_calls = 0;
+	int status = 0;
+
+	ARRAY_EACH(hidden, &gap->regions) {
+		rivals += hidden->is_outermost;
+		all_calls += hidden->is_outermost ? calls[hidden->region] : 0;
+	}
+	/* Its calls include those that the others pass on to it. */
+	if (gap->direct_region < USER_REGION_LIMIT)
+		all_calls = fmax(all_calls, calls[gap->direct_region]);
+	ARRAY_EACH(hidden, &gap->regions) {
+		double share = hidden->is_certain ? 1
+			       : all_calls > 0	  ? fmin(1, calls[hidden->region] / all_calls)
+						  : 1.0 / rivals;
+
+		status = status
+				 ?: add(found,
+					(struct stack_region){
+						hidden->region, share, hidden->is_certain,
+						hidden->is_rival && found->all.count > first});
+	}
+	ARRAY_EACH(region, &site->pointer_jumpers)
+		if (gap->is_by_pointer)
+			status = status ?: add(found, (struct stack_region){.region = *region});
+	return status;
+}
+
+static struct stack_frame readable(struct stack_frame frame)
+{
+	return frame.file && frame.file->code ? frame : (struct stack_frame){};
+}
+
+static int add_frame(struct binaries *binaries, struct stack_frame frame,
+		     const struct stack_frame *next, const double *calls,
+		     struct stack_regions *found)
+{
+	const struct known_frame *known = frame_cache_find(frame.file, frame.address);
+	const struct frame_gap *gap = nullptr;
+	struct stack_frame caller;
+	struct known_frame *site;
+
+	if (!known)
+		return -ENOMEM;
+	ARRAY_EACH(region, &known->regions)
+		if (add(found, (struct stack_region){*region, 1, true, false}))
+			return -ENOMEM;
+	if (!next)
+		return 0;
+	/* All callers in no file count as one, at an address where the frame's file has no code. */
+	caller = readable(*next);
+	site = frame_cache_find(caller.file ?: frame.file, caller.address);
+	if (site)
+		gap = frame_cache_find_gap(binaries, frame, known->function, caller, site);
+	return gap ? add_gap(gap, site, calls, found) : -ENOMEM;
+}
+
+int stack_regions_find(struct binaries *binaries, const struct stack_frame *frames, size_t count,
+		       const double *calls, struct stack_regions *found)
+{
+	int status = 0;
+
+	found->all.count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (frames[i].file)
+			frame_cache_refresh(binaries, frames[i].file);
+	for (size_t i = 0; !status && i < count; i++)
+		if (readable(frames[i]).file)
+			status = add_frame(binaries, frames[i],
+					   i + 1 < count ? &frames[i + 1] : nullptr, calls, found);
+	return status;
 }

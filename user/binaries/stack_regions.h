@@ -5,7 +5,7 @@
 
 struct stack_frame {
 	struct file *file; /* NULL for code in no known file */
-	uint64_t address;  /* ELF; of a caller, within its call instruction */
+	uint64_t address;  /* ELF; of a caller, the last byte of its call instruction */
 };
 
 struct stack_region {
@@ -13,6 +13,7 @@ struct stack_region {
 	/*
 	 * 1, unless the region has left the stack by a tail jump and other regions jump there too.
 	 * Then it is the region's part of their calls. Such rivals are next to each other.
+	 * It is 0 for one that may have led anywhere, by a jump through a pointer.
 	 */
 	double share;
 	bool is_certain; /* else a rival, or a function that is no region, may have run instead */
@@ -22,6 +23,10 @@ struct stack_region {
 struct stack_regions {
 	ARRAY(struct stack_region) all; /* from the innermost; each region once */
 };
+
+/* Makes a region's code in this file known, and sets its `is_on_stacks`. */
+int stack_regions_add(struct binaries *binaries, struct file *file,
+		      const struct region_match *match, uint32_t region);
 
 /*
  * Replaces `found` with the regions on a stack, whose frames begin with the innermost. `calls` has

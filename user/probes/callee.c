@@ -1,7 +1,11 @@
 #include "probes/callee.h"
 
+#include "probes/thunks.h"
+
 enum {
-	LONGEST_STUB = 6 /* instructions */
+	LONGEST_STUB = 6, /* instructions */
+	LONGEST_CALL = 7, /* bytes, without prefixes */
+	ARM64_LENGTH = 4,
 };
 
 static struct callee local_callee(struct code_file *file, uint64_t address)
@@ -80,6 +84,36 @@ struct callee callee_of(struct code_file *file, const struct instruction *instru
 	if (instruction->target && instruction->memory.index == NO_REGISTER)
 		return callee_in_slot(file, instruction->target);
 	return (struct callee){};
+}
+
+static bool starts_function(struct code_file *file, uint64_t address)
+{
+	struct function_bounds bounds;
+
+	return elf_file_function_at(file->elf, address, &bounds) && bounds.range.address == address;
+}
+
+/* x86-64 can be read backwards in several ways. One that names a function is no accident. */
+bool callee_of_call_ending(struct code_file *file, uint64_t address, struct callee *callee)
+{
+	bool is_arm64 = file->architecture == &architecture_arm64, is_call = false;
+	uint64_t end = (is_arm64 ? address | (ARM64_LENGTH - 1) : address) + 1;
+	struct instruction call;
+
+	for (unsigned length = 1; length <= LONGEST_CALL; length++) {
+		if ((is_arm64 && length != ARM64_LENGTH) ||
+		    !code_file_decode(file, end - length, &call) || call.length != length ||
+		    !instruction_is_call(&call))
+			continue;
+		thunks_resolve(file, &call);
+		*callee = callee_of(file, &call);
+		if (callee->kind == CALLEE_UNKNOWN)
+			is_call = true;
+		else if (callee->kind != CALLEE_LOCAL || starts_function(file, callee->address))
+			return true;
+	}
+	*callee = (struct callee){};
+	return is_call;
 }
 
 static void bind_in(struct code_file *file, const char *symbol, struct bindings *bindings)

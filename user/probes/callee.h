@@ -21,6 +21,9 @@ struct callee callee_of(struct code_file *file, const struct instruction *instru
 struct callee callee_at(struct code_file *file, uint64_t address);
 struct callee callee_in_slot(struct code_file *file, uint64_t slot);
 
+/* Of the call whose last byte is at `address`. False if there is none. */
+bool callee_of_call_ending(struct code_file *file, uint64_t address, struct callee *callee);
+
 /* Whether `slot` is in the GOT and names a function of this file, which it then gives. */
 bool callee_in_own_slot(struct code_file *file, uint64_t slot, struct callee *callee);
 

@@ -9,7 +9,7 @@
 
 static void add_body_range(struct planner *planner, struct code_range range, struct extent *extent)
 {
-	planner_check(planner, ARRAY_ADD(&extent->ranges, {range, UINT64_MAX, true}));
+	planner_check(planner, ARRAY_ADD(&extent->ranges, {range, UINT64_MAX, .is_body = true}));
 }
 
 /* The analysis may have stopped before it came to the cold part. */
@@ -26,16 +26,23 @@ static void add_cold_part(struct planner *planner, const char *symbol, struct ex
 	}
 }
 
+static size_t pointer_jumps(const struct flow *flow)
+{
+	size_t count = 0;
+
+	ARRAY_EACH(tail, &flow->tails)
+		count += tail->callee.kind == CALLEE_UNKNOWN;
+	return count;
+}
+
 /* Whether it only passes its calls on through a pointer, and may itself be called through one. */
 static bool leaves_no_trace(struct planner *planner, const struct flow *flow)
 {
 	CLEANUP(callers_free) struct callers callers = {};
 
-	if (flow->flaw || flow->returns.count || flow->calls.count || !flow->tails.count)
+	if (flow->flaw || flow->returns.count || flow->calls.count || !flow->tails.count ||
+	    pointer_jumps(flow) < flow->tails.count)
 		return false;
-	ARRAY_EACH(tail, &flow->tails)
-		if (tail->callee.kind != CALLEE_UNKNOWN)
-			return false;
 	callers_find(planner, flow, 0, &callers);
 	return callers_may_use_pointer(&callers, flow);
 }
@@ -48,7 +55,8 @@ static bool add_body(struct planner *planner, uint64_t address, struct extent *e
 	if (!flow || !elf_file_function_at(planner->file->elf, address, &bounds) ||
 	    bounds.range.address != address || leaves_no_trace(planner, flow))
 		return false;
-	add_body_range(planner, bounds.range, extent);
+	planner_check(planner, ARRAY_ADD(&extent->ranges, {bounds.range, UINT64_MAX, true,
+							   pointer_jumps(flow) > 0}));
 	for (size_t i = 1; i < flow->parts.count; i++)
 		if (flow_part_is_borrowed(flow, &flow->parts.items[i]))
 			extent->has_tail_jumps = true;
@@ -68,7 +76,8 @@ static void add_whole(struct planner *planner, const struct code_range *ranges, 
 	for (size_t i = 0; i < count; i++)
 		size += ranges[i].size;
 	for (size_t i = 0; i < count; i++)
-		planner_check(planner, ARRAY_ADD(&extent->ranges, {ranges[i], size, false}));
+		planner_check(planner,
+			      ARRAY_ADD(&extent->ranges, {.range = ranges[i], .whole_size = size}));
 }
 
 static bool add_code(struct planner *planner, struct extent *extent)

@@ -13,6 +13,7 @@ enum {
 	EFFORT_PER_BYTE = 16,
 	EFFORT_FLOOR = 1 << 20,
 	EFFORT_PER_PLAN = 1 << 12, /* a file may be planned again, for as long as the tool runs */
+	EFFORT_PER_SEARCH = 1 << 16,
 	CACHED_STEPS_LIMIT = 1 << 18,
 };
 
@@ -123,6 +124,13 @@ void code_file_refresh(struct code_file *file)
 		file->effort_left += EFFORT_PER_PLAN;
 	if (file->cached_steps > CACHED_STEPS_LIMIT + file->flows.count)
 		free_flows(file);
+}
+
+void code_file_renew(struct code_file *file)
+{
+	if (file->effort_left < file->effort_limit)
+		file->effort_left += EFFORT_PER_SEARCH;
+	code_file_refresh(file);
 }
 
 void code_file_forget_flows(struct code_file *file)

@@ -12,3 +12,6 @@ int code_file_step(struct code_file *file, uint64_t address, const struct flow *
 
 /* Before each plan: adds to the allowance of work, and frees the flows if they are large. */
 void code_file_refresh(struct code_file *file);
+
+/* The same before a search along tail jumps, which must not use up what plans need. */
+void code_file_renew(struct code_file *file);

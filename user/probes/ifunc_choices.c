@@ -159,6 +159,11 @@ static const char *find_sharing_ifunc(struct planner *planner, uint64_t resolver
 	return sharing;
 }
 
+const char *ifunc_choices_find_owner(struct planner *planner, uint64_t function)
+{
+	return find_sharing_ifunc(planner, 0, &(struct choices){1, {function}});
+}
+
 static void note_other_callers(struct planner *planner, uint64_t resolver,
 			       const struct choices *choices)
 {

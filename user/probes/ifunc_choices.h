@@ -8,3 +8,6 @@
  * each resolver's choices in place of it. Refuses the region if they are not certain.
  */
 void ifunc_choices_expand(struct planner *planner, struct region_match *chosen);
+
+/* The name of an IFUNC of the planner's file that may choose this function, or NULL. */
+const char *ifunc_choices_find_owner(struct planner *planner, uint64_t function);

@@ -68,7 +68,7 @@ static void add_branches(struct search *search, struct code_file *file,
 	const struct address_pair *first = address_map_find(&index->branches, target);
 
 	if (callers->calls.count + callers->jumps.count + count > search->limit) {
-		callers->has_others = true;
+		callers->has_others = callers->is_past_limit = true;
 		return;
 	}
 	for (size_t i = 0; i < count; i++)

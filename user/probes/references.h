@@ -14,6 +14,7 @@ struct callers {
 	bool is_exported, is_address_taken;
 	/* Its address is taken, or there are branches to it that could not be listed. */
 	bool has_others;
+	bool is_past_limit;
 };
 
 /* Those in the function's own file. If there are more than `limit`, none is listed. */
