@@ -69,6 +69,26 @@ static void noise_crosses_no_limit_once_there_are_repeats(void **state)
 			 1);
 }
 
+static struct runs estimated_run(uint64_t calls)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct runs runs = {};
+
+	sample_estimate(&snapshot, sample_region(&snapshot, 1, "f", calls, 100, 0), 10, 0.2F);
+	assert_int_equal(runs_add(&runs, &snapshot), 0);
+	return runs;
+}
+
+/* 1000 and 1330 have errors of 200 and 266, which combine to 333. */
+static void a_change_within_the_errors_crosses_no_limit(void **state)
+{
+	struct error error = {};
+
+	(void)state;
+	assert_int_equal(gate(estimated_run(100), estimated_run(133), "calls", &error), 0);
+	assert_int_equal(gate(estimated_run(100), estimated_run(134), "calls", &error), 1);
+}
+
 static void what_cannot_be_checked_never_passes(void **state)
 {
 	struct runs unknown = RUNS("f", 1, 1);
@@ -120,6 +140,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_limit_is_on_each_call),
 		cmocka_unit_test(noise_crosses_no_limit_once_there_are_repeats),
+		cmocka_unit_test(a_change_within_the_errors_crosses_no_limit),
 		cmocka_unit_test(what_cannot_be_checked_never_passes),
 		cmocka_unit_test(intervals_are_one_run),
 		cmocka_unit_test(welchs_test_turns_at_the_critical_value),

@@ -88,6 +88,28 @@ static void explains_the_slowest_calls_of_a_marker(void **state)
 	assert_has(text, "regionstat profile -r marker:parse -e page-faults -d 10s -p 812\n");
 }
 
+static void names_the_innermost_region_of_a_long_wait(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	AUTO_FREE char *text = nullptr;
+
+	(void)state;
+	sample_estimate(&snapshot, sample_region(&snapshot, 812, "outer", 10, 2000, 0), 1000000,
+			0.1F);
+	sample_estimate(&snapshot, sample_region(&snapshot, 812, "inner", 10, 1000, 0), 1000000,
+			0.1F)
+		->outlasted = 2;
+	ARRAY_EACH(row, &snapshot.regions) {
+		row->long_waits = 13;
+		row->longest_wait_ns = 300000000;
+	}
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
+	assert_has(text, " >=300ms\n");
+	assert_has(text, "inner waited 13 times for 10.0ms or more; the longest wait took 300ms.\n"
+			 " regionstat stat -r inner -e +waits --slowest 10 -d 10s -p 812\n");
+	assert_has(text, "2 calls of inner outlasted a window");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -95,6 +117,7 @@ int main(void)
 		cmocka_unit_test(blames_waiting_on_the_region_that_waited),
 		cmocka_unit_test(quotes_names_in_the_command_for_a_slow_tail),
 		cmocka_unit_test(explains_the_slowest_calls_of_a_marker),
+		cmocka_unit_test(names_the_innermost_region_of_a_long_wait),
 		cmocka_unit_test(finds_many_faults_without_regions),
 	};
 

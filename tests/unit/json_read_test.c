@@ -102,8 +102,36 @@ static void takes_marks_line_ends_any_order_and_unknown_members(void **state)
 	(void)state;
 	assert_int_equal(read_bytes(text, strlen(text), &received), 0);
 	assert_int_equal(received.count, 2);
-	assert_int_equal(region_estimated_calls(received.last.regions.items), 8000);
+	assert_int_equal(received.last.regions.items->estimated.calls.value, 8000);
 	assert_true(count_at(received.last.regions.items->total, 0).value == COUNT_UNKNOWN);
+}
+
+static void rows_of_release_0_1_get_errors_and_bounds(void **state)
+{
+	AUTO_SNAPSHOT scaled = sample_read(WITH_REGION(
+		"\"calls\":10,\"coverage\":0.1,\"estimated\":{\"calls\":100,\"total\":{\"wall-time\":null},\"self\":{}}"));
+	AUTO_SNAPSHOT unknown = sample_read(WITH_REGION("\"calls\":10,\"coverage\":null"));
+	AUTO_SNAPSHOT brief = sample_read(WITH_REGION(
+		"\"calls\":1,\"too_short\":true,\"subtracted_ns\":100,\"latency_ns\":{\"min\":9,\"max\":9,\"buckets\":[[9,1]]}"));
+
+	(void)state;
+	assert_true(region_calls(scaled.regions.items).value == 100);
+	assert_float_equal(figure_error(region_calls(scaled.regions.items)), 15, 1e-3);
+	assert_true(region_total(scaled.regions.items, 0).value == 9);
+	assert_true(region_total(scaled.regions.items, 0).at_least);
+	assert_true(region_calls(unknown.regions.items).at_least);
+	assert_false(region_is_estimated(brief.regions.items));
+	assert_float_equal(figure_error(region_total(brief.regions.items, 0)), 75, 1e-3);
+}
+
+static void an_error_without_its_parts_is_noise(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_read(WITH_REGION(
+		"\"calls\":1,\"estimated\":{\"calls\":50,\"total\":{\"wall-time\":400}},\"error\":{\"calls\":0.2,\"total\":{\"wall-time\":0.1}}"));
+
+	(void)state;
+	assert_float_equal(region_calls(snapshot.regions.items).noise, 10, 1e-3);
+	assert_float_equal(region_total(snapshot.regions.items, 0).noise, 40, 1e-3);
 }
 
 static void names_the_cause_of_a_refusal(void **state)
@@ -122,6 +150,7 @@ static void names_the_cause_of_a_refusal(void **state)
 		{WITH_REGION("\"calls\":1e30"), "regions[0].calls is too large"},
 		{WITH_REGION("\"open\":1"), "regions[0].calls is missing"},
 		{WITH_REGION("\"calls\":1,\"coverage\":2"), "coverage is not a share"},
+		{WITH_REGION("\"calls\":1,\"total_bias\":{\"wall-time\":-1}"), "has an error that"},
 		{WITH_REGION("\"calls\":1") "\n{\"sche", "f.json, result 2: cut short"},
 	};
 
@@ -185,6 +214,8 @@ int main(void)
 		cmocka_unit_test(knows_the_fault_events_of_results_that_do_not_flag_them),
 		cmocka_unit_test(reads_rows_across_its_buffers_edges),
 		cmocka_unit_test(takes_marks_line_ends_any_order_and_unknown_members),
+		cmocka_unit_test(rows_of_release_0_1_get_errors_and_bounds),
+		cmocka_unit_test(an_error_without_its_parts_is_noise),
 		cmocka_unit_test(names_the_cause_of_a_refusal),
 		cmocka_unit_test(a_file_cut_anywhere_is_said_to_be_cut),
 		cmocka_unit_test(a_damaged_file_is_refused_or_can_be_shown),

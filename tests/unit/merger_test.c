@@ -1,7 +1,5 @@
-#include "bpf/buckets.h"
-#include "model/figures.h"
+#include "model/latency.h"
 #include "model/merger.h"
-#include "model/sampling.h"
 #include "sample.h"
 
 #include <string.h>
@@ -59,15 +57,15 @@ static void unknowns_stay_unknown(void **state)
 
 	(void)state;
 	sample_region(&snapshot, 1, "f", 1, 1, 5)->self[FAULTS].value = COUNT_UNKNOWN;
-	sample_region(&snapshot, 2, "f", 1, 1, 6)->coverage.unknown = true;
+	sample_bounds(&snapshot, sample_region(&snapshot, 2, "f", 1, 1, 6));
 	sample_region(&snapshot, 3, "f", 1, 1, 7)->total[FAULTS].share = 0.5;
 	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
 	row = snapshot.regions.items;
 	assert_true(row->self[FAULTS].value == COUNT_UNKNOWN);
 	assert_true(isnan(region_coverage(row)));
-	assert_true(region_total(&snapshot, row, FAULTS).value == 18);
-	assert_true(region_total(&snapshot, row, FAULTS).at_least);
-	assert_true(region_total(&snapshot, row, FAULTS).estimated);
+	assert_true(region_total(row, FAULTS).value == 18);
+	assert_true(region_total(row, FAULTS).at_least);
+	assert_true(region_total(row, FAULTS).estimated);
 }
 
 static void a_merged_estimate_is_the_sum_of_its_rows(void **state)
@@ -77,16 +75,15 @@ static void a_merged_estimate_is_the_sum_of_its_rows(void **state)
 
 	(void)state;
 	sample_region(&snapshot, 1, "f", 10, 1, 1000);
-	sample_region(&snapshot, 2, "f", 100, 1, 3)->coverage =
-		(struct coverage){.observed_work_ns = 1, .work_ns = 100};
-	sample_region(&snapshot, 3, "f", 20, 1, 50)->coverage =
-		(struct coverage){.observed_work_ns = 4000, .work_ns = 8000};
+	sample_estimate(&snapshot, sample_region(&snapshot, 2, "f", 100, 1, 3), 100, 0.1F);
+	sample_estimate(&snapshot, sample_region(&snapshot, 3, "f", 20, 1, 50), 2, 0.4F);
 	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
 	row = snapshot.regions.items;
 	assert_int_equal(row->calls, 130);
-	assert_int_equal(region_estimated_calls(row), 10 + 10000 + 40);
-	assert_int_equal(region_estimated_total(row, FAULTS).value, 1000 + 300 + 100);
-	assert_int_equal(region_estimated_self(row, FAULTS).value, 1000 + 300 + 100);
+	assert_int_equal(row->estimated.calls.value, 10 + 10000 + 40);
+	assert_int_equal(row->estimated.total[FAULTS].value, 1000 + 300 + 100);
+	assert_int_equal(row->estimated.self[FAULTS].value, 1000 + 300 + 100);
+	assert_float_equal(row->estimated.total[FAULTS].noise, hypot(30, 40), 1e-3);
 	assert_true(region_coverage(row) == 130.0 / 10050);
 }
 
@@ -98,8 +95,7 @@ static void percentiles_and_means_weigh_rows_by_their_coverage(void **state)
 
 	(void)state;
 	sample_region(&snapshot, 1, "f", 900, 1000000, 0);
-	sample_region(&snapshot, 2, "f", 99, 1000, 99)->coverage =
-		(struct coverage){.observed_work_ns = 1, .work_ns = 100};
+	sample_estimate(&snapshot, sample_region(&snapshot, 2, "f", 99, 1000, 99), 100, 0);
 	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
 	row = snapshot.regions.items;
 	assert_int_equal(histogram_calls(&row->latency), 999);
@@ -108,53 +104,22 @@ static void percentiles_and_means_weigh_rows_by_their_coverage(void **state)
 	assert_float_equal(region_per_call(row, FAULTS).value, 9900.0 / 10800, 1e-6);
 }
 
-static void a_mean_survives_rows_of_few_calls(void **state)
+static void calls_that_were_not_counted_leave_a_bound(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
 
 	(void)state;
-	for (int pid = 1; pid <= 2; pid++)
-		sample_region(&snapshot, pid, "f", 3, 1000, 300)->coverage =
-			(struct coverage){.observed_work_ns = 85, .work_ns = 100};
+	for (pid_t pid = 1; pid <= 4; pid++)
+		sample_estimate(&snapshot,
+				sample_region(&snapshot, pid, pid < 3 ? "f" : "g", 0, 1, 9), 1, 0)
+			->estimated.calls.value = COUNT_UNKNOWN;
+	sample_region(&snapshot, 5, "g", 7, 1, 9);
 	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
-	assert_float_equal(region_per_call(snapshot.regions.items, FAULTS).value, 100, 1e-6);
-}
-
-static void only_a_sample_that_is_thick_enough_is_scaled(void **state)
-{
-	static const struct coverage tenth = {.observed_work_ns = 1, .work_ns = 10};
-	AUTO_SNAPSHOT snapshot = sample_empty();
-	struct region_row *row = sample_region(&snapshot, 1, "f", 1000, 1000, 145);
-
-	(void)state;
-	row->coverage = tenth;
-	assert_true(region_total(&snapshot, row, FAULTS).value == 1450);
-	assert_true(region_total(&snapshot, row, MAJOR).at_least);
-	row->total[FAULTS].value = 143;
-	assert_true(region_total(&snapshot, row, FAULTS).value == 143);
-	assert_true(region_total(&snapshot, row, FAULTS).at_least);
-
-	/* One call that slept as long as all others took: wall-time is unsure, cpu-time is not. */
-	assert_int_equal(histogram_add(&row->latency, bucket_of(1000000), 1), 0);
-	row->total[WALL].value += 1000000;
-	assert_true(region_total(&snapshot, row, WALL).at_least);
-	assert_true(region_total(&snapshot, row, CPU).value == 10000000);
-	row->coverage.skewed = true;
-	assert_true(region_total(&snapshot, row, CPU).at_least);
-	assert_false(region_calls(row).at_least);
-}
-
-static void bursts_stop_the_scaling_of_page_faults_whatever_their_name(void **state)
-{
-	AUTO_SNAPSHOT snapshot = sample_empty();
-	struct region_row *row = sample_region(&snapshot, 1, "f", 1000, 1000, 5000);
-
-	(void)state;
-	row->coverage = (struct coverage){1, 10, .bursty_faults = true};
-	assert_true(region_total(&snapshot, row, FAULTS).value == 5000);
-	assert_true(region_total(&snapshot, row, FAULTS).at_least);
-	snapshot.events.items[FAULTS].is_page_fault = false;
-	assert_true(region_total(&snapshot, row, FAULTS).value == 50000);
+	assert_true(isnan(region_calls(&snapshot.regions.items[0]).value));
+	assert_true(region_calls(&snapshot.regions.items[1]).value == 7);
+	assert_true(region_calls(&snapshot.regions.items[1]).at_least);
+	assert_false(region_total(&snapshot.regions.items[1], FAULTS).at_least);
+	assert_true(region_per_call(&snapshot.regions.items[1], FAULTS).estimated);
 }
 
 static void an_event_that_one_side_lacks_is_unknown(void **state)
@@ -185,6 +150,17 @@ static struct snapshot plus(enum grouping by, const struct snapshot *a, const st
 	return TAKE_OR(merger.sum, (struct snapshot){});
 }
 
+/* As JSON. The last digits of noise depend on the order of a sum; errors_test checks the rest. */
+static char *without_noise(struct snapshot *snapshot)
+{
+	ARRAY_EACH(row, &snapshot->regions) {
+		row->estimated.calls.noise = 0;
+		for (size_t i = 0; region_is_estimated(row) && i < snapshot->events.count; i++)
+			row->estimated.total[i].noise = row->estimated.self[i].noise = 0;
+	}
+	return sample_render(snapshot, "json", nullptr, 0);
+}
+
 static void merging_is_associative(void **state)
 {
 	(void)state;
@@ -194,8 +170,8 @@ static void merging_is_associative(void **state)
 			      c = sample_random(seed + 2);
 		AUTO_SNAPSHOT ab = plus(by, &a, &b), bc = plus(by, &b, &c);
 		AUTO_SNAPSHOT left = plus(by, &ab, &c), right = plus(by, &a, &bc);
-		AUTO_FREE char *left_text = sample_render(&left, "json", nullptr, 0);
-		AUTO_FREE char *right_text = sample_render(&right, "json", nullptr, 0);
+		AUTO_FREE char *left_text = without_noise(&left),
+			       *right_text = without_noise(&right);
 
 		assert_string_equal(left_text, right_text);
 	}
@@ -247,11 +223,9 @@ int main(void)
 		cmocka_unit_test(reused_pids_files_and_keys_stay_apart),
 		cmocka_unit_test(unknowns_stay_unknown),
 		cmocka_unit_test(a_merged_estimate_is_the_sum_of_its_rows),
-		cmocka_unit_test(bursts_stop_the_scaling_of_page_faults_whatever_their_name),
 		cmocka_unit_test(an_event_that_one_side_lacks_is_unknown),
 		cmocka_unit_test(percentiles_and_means_weigh_rows_by_their_coverage),
-		cmocka_unit_test(a_mean_survives_rows_of_few_calls),
-		cmocka_unit_test(only_a_sample_that_is_thick_enough_is_scaled),
+		cmocka_unit_test(calls_that_were_not_counted_leave_a_bound),
 		cmocka_unit_test(merging_is_associative),
 		cmocka_unit_test(selves_and_outside_add_up_however_rows_merge),
 	};

@@ -64,12 +64,17 @@ static void json_has_the_promised_shape(void **state)
 		{"/regions/0/pid", "812"},
 		{"/regions/0/calls", "10"},
 		{"/regions/0/coverage", "0.1"},
-		{"/regions/0/coverage_parts/work_ns", "10"},
 		{"/regions/0/total/minor-faults", "3"},
-		{"/regions/0/estimated/total/minor-faults", "null"},
-		{"/regions/0/estimated/rough_total/minor-faults", "30"},
+		{"/regions/0/estimated/total/minor-faults", "30"},
+		{"/regions/0/error/calls", "0.25"},
+		{"/regions/0/error/total/minor-faults", "0.25"},
+		{"/regions/0/error/total/major-faults", "0"},
+		{"/regions/0/error/total/cycles", "null"},
 		{"/regions/0/estimated/total/wall-time", "185000"},
-		{"/regions/0/latency_ns/p90", "1850"},
+		{"/regions/0/latency_ns/p50", "1850"},
+		{"/regions/0/latency_ns/p90", "null"},
+		{"/regions/0/latency_ns/max", "10000000"},
+		{"/regions/1/error/calls", "null"},
 		{"/regions/1/coverage", "null"},
 		{"/regions/2/coverage", "1.0"},
 		{"/regions/2/key", "\"(unreadable)\""},
@@ -81,9 +86,9 @@ static void json_has_the_promised_shape(void **state)
 
 	(void)state;
 	sample_process(&snapshot, 812, "app", 88);
-	sample_region(&snapshot, 812, "f\xff\n", 10, 1850, 3)->coverage =
-		(struct coverage){.observed_work_ns = 1, .work_ns = 10};
-	sample_region(&snapshot, 812, "g", 1, 2, 0)->coverage.unknown = true;
+	sample_estimate(&snapshot, sample_region(&snapshot, 812, "f\xff\n", 10, 1850, 3), 10, 0.25F)
+		->longest_wait_ns = LONG_WAIT_NS;
+	sample_bounds(&snapshot, sample_region(&snapshot, 812, "g", 1, 2, 0));
 	sample_region(&snapshot, 812, "h", 1, 1, 0)->key.kind = KEY_UNREADABLE;
 	text = sample_render(&snapshot, "Json", nullptr, 0);
 	document = json_tokener_parse(text);
@@ -108,6 +113,18 @@ static void csv_cells_are_quoted_and_never_formulas(void **state)
 	assert_has(text, "\r\nregion,'-1+1,");
 	assert_has(text, ",10,10,3,0,0,,10,");
 	assert_int_equal(count_of(text, "\n"), 3);
+}
+
+static void csv_has_the_best_figures_and_their_errors(void **state)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	AUTO_FREE char *text = nullptr;
+
+	(void)state;
+	sample_estimate(&snapshot, sample_region(&snapshot, 1, "f", 2, 5, 3), 10, 0.25F);
+	text = sample_render(&snapshot, "csv", nullptr, 0);
+	assert_has(text, ",lost,estimated.calls,estimated.wall-time,");
+	assert_has(text, ",20,100,100,30,0,0,,100,100,30,0,0,,0.25,0.25,0.25,0.25,0,0,,");
 }
 
 static void intervals_repeat_neither_header_nor_notes(void **state)
@@ -233,6 +250,7 @@ int main(void)
 						leave_directory),
 		cmocka_unit_test_setup_teardown(csv_cells_are_quoted_and_never_formulas,
 						enter_directory, leave_directory),
+		cmocka_unit_test(csv_has_the_best_figures_and_their_errors),
 		cmocka_unit_test_setup_teardown(intervals_repeat_neither_header_nor_notes,
 						enter_directory, leave_directory),
 		cmocka_unit_test_setup_teardown(a_file_is_replaced_only_by_a_result,

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "bpf/buckets.h"
+#include "model/figures.h"
+#include "output/json/read.h"
 #include "output/output.h"
 
 #include <string.h>
@@ -79,6 +81,55 @@ struct region_row *sample_region(struct snapshot *snapshot, pid_t pid, const cha
 	return row;
 }
 
+static struct count scaled(struct count count, uint64_t factor, float noise)
+{
+	if (count.value == COUNT_UNKNOWN)
+		return count;
+	count.value *= factor;
+	count.noise = noise * (float)count.value;
+	return count;
+}
+
+struct region_row *sample_estimate(const struct snapshot *snapshot, struct region_row *row,
+				   uint64_t factor, float noise)
+{
+	struct best_figures *best = &row->estimated;
+
+	best->calls = scaled(region_best(row).calls, factor, noise);
+	best->total = sure(snapshot_new_counts(snapshot));
+	best->self = sure(snapshot_new_counts(snapshot));
+	for (size_t i = 0; i < snapshot->events.count; i++) {
+		best->total[i] = scaled(row->total[i], factor, noise);
+		best->self[i] = scaled(row->self[i], factor, noise);
+	}
+	assert_int_equal(
+		histogram_merge_scaled(&best->latency, &row->latency, 1.0 / (double)factor), 0);
+	return row;
+}
+
+struct region_row *sample_bounds(const struct snapshot *snapshot, struct region_row *row)
+{
+	assert_int_equal(region_set_bounds(snapshot, row), 0);
+	return row;
+}
+
+static int keep(struct snapshot *snapshot, void *kept, struct error *)
+{
+	*(struct snapshot *)kept = TAKE_OR(*snapshot, (struct snapshot){});
+	return 0;
+}
+
+struct snapshot sample_read(const char *json)
+{
+	AUTO_FCLOSE FILE *stream = sure(fmemopen((char *)json, strlen(json), "r"));
+	struct snapshot snapshot = {};
+	struct error error = {};
+
+	if (json_read(stream, "sample", keep, &snapshot, &error))
+		fail_msg("%s", error.text);
+	return snapshot;
+}
+
 static unsigned below(unsigned *seed, unsigned limit)
 {
 	return (unsigned)rand_r(seed) % limit;
@@ -90,12 +141,12 @@ static struct count *random_counts(const struct snapshot *snapshot, unsigned *se
 	struct count *counts = old ?: sure(snapshot_new_counts(snapshot));
 
 	for (size_t i = 0; i < snapshot->events.count; i++) {
+		counts[i] = count_at(nullptr, i);
 		if (snapshot->events.items[i].reason || !below(seed, 30))
-			counts[i] = (struct count){.value = COUNT_UNKNOWN, .share = 1};
-		else
-			counts[i] = (struct count){
-				.value = below(seed, 1000000),
-				.share = below(seed, 9) ? 1 : 1.0 / (2 + below(seed, 9))};
+			continue;
+		counts[i].value = below(seed, 1000000);
+		counts[i].share = below(seed, 9) ? 1 : 1.0 / (2 + below(seed, 9));
+		counts[i].bias = below(seed, 9) ? 0 : (float)below(seed, 100000);
 	}
 	return counts;
 }
@@ -117,6 +168,24 @@ static struct key random_key(unsigned *seed)
 					  : nullptr};
 }
 
+static void add_random_estimate(const struct snapshot *snapshot, unsigned *seed,
+				struct region_row *row)
+{
+	unsigned kind = below(seed, 20);
+
+	if (kind < 10)
+		return;
+	if (kind == 10) {
+		sample_bounds(snapshot, row);
+		return;
+	}
+	sample_estimate(snapshot, row, 1 + below(seed, 100), (float)below(seed, 50) / 100);
+	if (kind == 11)
+		row->estimated.calls = count_at(nullptr, 0);
+	if (kind == 12)
+		histogram_free(&row->estimated.latency);
+}
+
 static void add_random_region(struct snapshot *snapshot, unsigned *seed)
 {
 	pid_t pid = 1 + below(seed, 3);
@@ -132,13 +201,14 @@ static void add_random_region(struct snapshot *snapshot, unsigned *seed)
 	row->unmatched_ends = below(seed, 2);
 	row->untimed = row->unmatched_ends;
 	row->calls += row->abandoned + row->open + row->untimed;
-	row->coverage.work_ns = below(seed, 2) * 1000;
-	row->coverage.observed_work_ns = row->coverage.work_ns ? 1 + below(seed, 1000) : 0;
-	row->coverage.unknown = !below(seed, 20);
 	row->subtracted_ns = below(seed, 1000);
-	row->too_short = !below(seed, 9);
+	row->latency_error_ns = below(seed, 2) * below(seed, 1000);
+	row->long_waits = below(seed, 2);
+	row->longest_wait_ns = row->long_waits * (LONG_WAIT_NS + below(seed, 1000));
+	row->outlasted = below(seed, 2);
 	random_counts(snapshot, seed, row->total);
 	random_counts(snapshot, seed, row->self);
+	add_random_estimate(snapshot, seed, row);
 	row->unfinished = row->open ? random_counts(snapshot, seed, nullptr) : nullptr;
 	assert_int_equal(
 		region_row_add_caller(row, below(seed, 2) ? random_name(seed) : nullptr, calls), 0);
@@ -161,6 +231,12 @@ static void add_random_slowest(struct snapshot *snapshot, unsigned *seed)
 		call->key = random_key(seed);
 		call->began_unix_ns = snapshot->started_unix_ns + below(seed, NS_PER_S);
 		call->counts = random_counts(snapshot, seed, nullptr);
+		if (below(seed, 2))
+			continue;
+		call->is_only_a_wait = below(seed, 2);
+		call->wait = (struct long_wait){call->began_unix_ns, LONG_WAIT_NS,
+						.cause = strdup("sleep-time")};
+		*(char **)sure(ARRAY_PUSH(&call->wait.stack)) = strdup(random_name(seed));
 	}
 }
 

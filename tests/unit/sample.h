@@ -34,6 +34,16 @@ struct process_row *sample_process(struct snapshot *snapshot, pid_t pid, const c
 struct region_row *sample_region(struct snapshot *snapshot, pid_t pid, const char *name,
 				 uint64_t calls, uint64_t each_ns, uint64_t faults);
 
+/* Makes the row one in `factor` of its calls. Each estimate gets `noise` as a share of it. */
+struct region_row *sample_estimate(const struct snapshot *snapshot, struct region_row *row,
+				   uint64_t factor, float noise);
+
+/* Makes the row's figures lower bounds. */
+struct region_row *sample_bounds(const struct snapshot *snapshot, struct region_row *row);
+
+/* What json_read makes of the text, which must be one result. */
+struct snapshot sample_read(const char *json);
+
 /* Uses every field of a snapshot. One seed gives one snapshot. */
 struct snapshot sample_random(unsigned seed);
 

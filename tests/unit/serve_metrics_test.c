@@ -47,18 +47,25 @@ static void estimates_add_up_over_rows_of_unlike_coverage(void **state)
 	(void)state;
 	snapshot.elapsed_ns = 15 * NS_PER_S;
 	sample_region(&snapshot, 1, "f", 10, 1000, 20);
-	sample_region(&snapshot, 2, "f", 100, 1000, 300)->coverage =
-		(struct coverage){.observed_work_ns = 1, .work_ns = 50};
-	sample_region(&snapshot, 3, "f", 1, 1000, 0)->coverage.unknown = true;
-	sample_region(&snapshot, 4, "f", 1, 1000, 0)->coverage.unknown = true;
+	sample_estimate(&snapshot, sample_region(&snapshot, 2, "f", 100, 1000, 300), 50, 0.1F);
+	sample_bounds(&snapshot, sample_region(&snapshot, 3, "f", 1, 1000, 0));
+	sample_bounds(&snapshot, sample_region(&snapshot, 4, "f", 1, 1000, 0));
+	sample_estimate(&snapshot, sample_region(&snapshot, 4, "unprobed", 0, 0, 8), 1, 0)
+		->estimated.calls.value = COUNT_UNKNOWN;
 	ARRAY_EACH(region, &snapshot.regions)
 		free(TAKE(region->task.comm));
 	free(report(&watch, &snapshot, 1));
 	text = report(&watch, &snapshot, 2);
-	assert_has(text, "region_calls_total{target=\"t\",region=\"f\"} 224\n");
-	assert_has(text, "estimated_calls_total{target=\"t\",region=\"f\"} 10024\n");
-	assert_has(text, "region_minor_faults_total{target=\"t\",region=\"f\"} 640\n");
-	assert_has(text, "estimated_minor_faults_total{target=\"t\",region=\"f\"} 30040\n");
+	assert_has(text, "region_observed_calls_total{target=\"t\",region=\"f\"} 224\n");
+	assert_has(text, "region_calls_total{target=\"t\",region=\"f\"} 10024\n");
+	assert_has(text, "region_calls_error_margin_total{target=\"t\",region=\"f\"} 1000\n");
+	assert_has(text, "region_duration_seconds_count{target=\"t\",region=\"f\"} 10024\n");
+	assert_has(text, "region_duration_seconds_sum{target=\"t\",region=\"f\"} 0.010024000\n");
+	assert_has(text, "region_minor_faults_total{target=\"t\",region=\"f\"} 30040\n");
+	assert_has(text,
+		   "region_minor_faults_error_margin_total{target=\"t\",region=\"f\"} 3000\n");
+	assert_has(text, "region_minor_faults_total{target=\"t\",region=\"unprobed\"} 16\n");
+	assert_lacks(text, "calls_total{target=\"t\",region=\"unprobed\"}");
 	assert_has(text, "uncertain_seconds_total{target=\"t\",region=\"f\"} 30.000000000\n");
 }
 

@@ -27,8 +27,16 @@ static void numbers_have_human_units(void **state)
 		{{.value = 0.0000031}, UNIT_COUNT, "3.1e-06"},
 		{{.value = 88043}, UNIT_COUNT, "88043"},
 		{{.value = 12345678}, UNIT_COUNT, "12.3M"},
-		{{88043, true, false}, UNIT_COUNT, "~88.0k"},
-		{{40, false, true}, UNIT_COUNT, ">=40"},
+		{{88043, .estimated = true}, UNIT_COUNT, "~88.0k"},
+		{{40, .at_least = true}, UNIT_COUNT, ">=40"},
+		{{40, .at_least = true, .noise = 10}, UNIT_COUNT, ">=30"},
+		{{512000, true, .noise = 92000}, UNIT_COUNT, "512k±18%"},
+		{{1234, .noise = 37, .bias = 49}, UNIT_NS, "1.23us±5%"},
+		{{1234, .bias = 310}, UNIT_NS, "1.2us±25%"},
+		{{1234, .bias = 12}, UNIT_NS, "1.23us"},
+		{{1234, true, .noise = 12}, UNIT_NS, "~1.23us"},
+		{{0, .bias = 40}, UNIT_NS, "<40ns"},
+		{{30, .bias = 40}, UNIT_NS, "<70ns"},
 		{{.value = 1850}, UNIT_NS, "1.85us"},
 		{{.value = 999999}, UNIT_NS, "1.00ms"},
 		{{.value = 7200e9}, UNIT_NS, "7200s"},
@@ -40,6 +48,7 @@ static void numbers_have_human_units(void **state)
 		assert_string_equal(units_amount(cases[i].figure, cases[i].unit).text,
 				    cases[i].text);
 	assert_string_equal(units_percent((struct figure){.value = 0.99999}).text, "99.9%");
+	assert_string_equal(units_percent((struct figure){0.075, .noise = 0.008}).text, "7.5±0.8%");
 }
 
 static void shows_totals_and_fractions_and_names_what_it_drops(void **state)
@@ -82,19 +91,47 @@ static void marks_estimates_bounds_and_unknowns(void **state)
 	struct region_row *row;
 
 	(void)state;
-	sample_region(&snapshot, 812, "hot", 10, 100, 5)->coverage =
-		(struct coverage){.observed_work_ns = 1, .work_ns = 10};
-	sample_region(&snapshot, 812, "late", 7, 10, 0)->coverage.unknown = true;
-	row = sample_region(&snapshot, 812, "tiny", 2, 1, 0);
+	sample_estimate(&snapshot, sample_region(&snapshot, 812, "hot", 10, 100, 5), 10, 0.1F);
+	sample_bounds(&snapshot, sample_region(&snapshot, 812, "late", 7, 10, 0));
+	row = sample_region(&snapshot, 812, "tiny", 2, 0, 0);
 	row->self[WALL].value = COUNT_UNKNOWN;
-	row->too_short = true;
+	row->total[WALL].bias = 60;
+	row->latency_error_ns = 30;
 	text = sample_render(&snapshot, nullptr, nullptr, 0);
-	assert_has(text, "hot ~100 10.0% ~10.0us ~10.0us 100ns ");
-	assert_has(text, "late >=7 ? >=70ns >=70ns 10ns ");
-	assert_has(text, "tiny (!) 2 100% 2ns ? 1ns ");
-	assert_has(text, "~ is an estimate");
+	assert_has(text, "hot 100±10% 10.0% 10us±10% 10us±10% 100ns±14% ~100ns ? >=100ns ");
+	assert_has(text, "late >=7 ? >=70ns >=70ns ~10ns ");
+	assert_has(text, "tiny 2 100% <60ns ? <30ns <30ns <30ns <30ns ");
+	assert_has(text, "± is the error");
+	assert_has(text, "< is an upper limit");
 	assert_has(text, ">= is a lower bound");
-	assert_has(text, "(!) is too short");
+	assert_has(text, "too few observed calls");
+}
+
+static void a_slow_call_shows_its_wait(void **state)
+{
+	AUTO_SNAPSHOT snapshot = one_process();
+	struct slow_region *slow = ARRAY_PUSH(&snapshot.slowest);
+	AUTO_FREE char *text = nullptr;
+
+	(void)state;
+	slow->name = strdup("f");
+	for (uint64_t ms = 500; ms >= 400; ms -= 100) {
+		struct slow_call *call = ARRAY_PUSH(&slow->calls);
+
+		*call = (struct slow_call){
+			.task = {.pid = 812, .tid = 815, .comm = strdup("worker")},
+			.counts = snapshot_new_counts(&snapshot),
+			.wait = {.ns = ms * 1000000, .cause = strdup("lock-wait-time")},
+			.is_only_a_wait = true,
+		};
+		call->counts[WALL].value = call->wait.ns;
+		assert_int_equal(ARRAY_ADD(&call->wait.stack, strdup("lock")), 0);
+		assert_int_equal(ARRAY_ADD(&call->wait.stack, strdup("f")), 0);
+	}
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
+	assert_has(text, " 812/815 >=500ms\n");
+	assert_has(text, "worker 815 waited 500ms (lock-wait-time), in lock < f\n");
+	assert_has(text, "worker 815 waited 400ms (lock-wait-time), in the same place\n");
 }
 
 static void open_calls_are_in_the_total_but_not_in_the_mean(void **state)
@@ -226,6 +263,7 @@ int main(void)
 		cmocka_unit_test(shows_totals_and_fractions_and_names_what_it_drops),
 		cmocka_unit_test(keeps_the_events_that_were_named),
 		cmocka_unit_test(marks_estimates_bounds_and_unknowns),
+		cmocka_unit_test(a_slow_call_shows_its_wait),
 		cmocka_unit_test(open_calls_are_in_the_total_but_not_in_the_mean),
 		cmocka_unit_test(indents_under_main_callers_and_survives_cycles),
 		cmocka_unit_test(folds_many_processes_regions_and_refusals),

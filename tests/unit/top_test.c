@@ -76,16 +76,19 @@ static void an_idle_region_is_zero_only_if_it_was_watched(void **state)
 	AUTO_VIEW view = {.sort = SORT_BY_NAME};
 
 	(void)state;
-	snapshot.regions.items[0].coverage = (struct coverage){.observed_work_ns = 1, .work_ns = 4};
+	sample_estimate(&snapshot, snapshot.regions.items, 4, 0.1F);
 	update(&model, &view, &snapshot);
 	assert_float_equal(figure_at(&model, view.lines.items[1], "calls").value, 100, 0);
+	assert_float_equal(figure_at(&model, view.lines.items[1], "calls").noise, 10, 1e-3);
 	snapshot = sample_empty();
 	sample_process(&snapshot, 1, "a", 0);
 	update(&model, &view, &snapshot);
 	assert_lines(&view, "a 1,often,slow,");
 	assert_true(isnan(figure_at(&model, view.lines.items[1], "calls").value));
 	assert_true(figure_at(&model, view.lines.items[2], "calls").value == 0);
-	assert_int_equal(histogram_calls(&view.lines.items[1]->latency), 200);
+	assert_int_equal(
+		histogram_calls(&view.lines.items[1]->so_far.sum.regions.items->estimated.latency),
+		200);
 }
 
 static void the_cursor_follows_its_line_and_the_dead_are_forgotten(void **state)

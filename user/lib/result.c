@@ -97,7 +97,7 @@ static int add_process(const struct result *result, const struct recorder *own, 
 		ARRAY_EACH(region, &snapshot->regions)
 			figures_take_away(
 				&row->outside[i],
-				count_at(region->coverage.unknown ? nullptr : region->self, i));
+				count_at(region_is_estimated(region) ? nullptr : region->self, i));
 	}
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/lookup.h"
+#include "model/figures.h"
 #include "results/figures.h"
 
 #include <string.h>
@@ -139,8 +140,8 @@ int rows_add(struct snapshot *snapshot, const struct event_set *events,
 			status = add_row(snapshot, events, recorder->meter.missing, region, sums);
 		/* All that it used may lie after the thread's last marker. */
 		if (!status && sums->calls && !region->completed && open_calls == OPEN_CALLS_STALE)
-			snapshot->regions.items[snapshot->regions.count - 1].coverage.unknown =
-				true;
+			status = region_set_bounds(
+				snapshot, &snapshot->regions.items[snapshot->regions.count - 1]);
 	}
 	return status ?: snapshot_add_loss(snapshot,
 				 "calls past the limits on regions, names and nesting", recorder->dropped + recorder->queued - recorder->taken) ?:

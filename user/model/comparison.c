@@ -37,9 +37,9 @@ static struct figure measure_of(const struct runs *runs, const char *region, con
 	struct quantity quantity = quantity_of(region, measure);
 	struct figure figure = run_figure(&runs->all, &quantity);
 
-	if (quantity_adds_up(&quantity))
-		figure.value /= (double)runs->each.count;
-	return figure;
+	if (!quantity_adds_up(&quantity))
+		return figure;
+	return figure_divide(figure, (struct figure){.value = (double)runs->each.count});
 }
 
 static int add_change(const struct comparison *comparison, struct compared *row,
@@ -56,12 +56,18 @@ static int add_change(const struct comparison *comparison, struct compared *row,
 		.before = measure_of(before, row->name, measure),
 		.after = measure_of(after, row->name, measure),
 	};
+	double error;
 
 	if (change.before.at_least || change.after.at_least)
 		change.share = NAN;
 	else if (change.before.value != change.after.value)
 		change.share = (change.after.value - change.before.value) / change.before.value;
-	if (!isnan(change.share) && earlier.count >= LEAST_REPEATS && later.count >= LEAST_REPEATS)
+	error = hypot(figure_error(change.before), figure_error(change.after));
+	if (!isnan(change.share) && error > 0 &&
+	    fabs(change.after.value - change.before.value) <= error)
+		change.significance = SIGNIFICANCE_NOISE;
+	else if (!isnan(change.share) && earlier.count >= LEAST_REPEATS &&
+		 later.count >= LEAST_REPEATS)
 		change.significance =
 			spreads_differ(&earlier, &later) ? SIGNIFICANCE_REAL : SIGNIFICANCE_NOISE;
 	return ARRAY_ADD(&row->changes, change);
@@ -130,8 +136,8 @@ static bool is_limited(const struct comparison *comparison, const struct compare
 	if (!row->name)
 		return comparison->rows.count == 1;
 	return row->presence == PRESENT_IN_BOTH &&
-	       (run_find(&comparison->before->all, row->name)->completed ||
-		run_find(&comparison->after->all, row->name)->completed);
+	       (region_has_mean(run_find(&comparison->before->all, row->name)) ||
+		region_has_mean(run_find(&comparison->after->all, row->name)));
 }
 
 static int apply_limit(struct comparison *comparison, const struct limit *limit,

@@ -17,7 +17,7 @@ struct limit {
 
 enum significance {
 	SIGNIFICANCE_UNTESTED, /* too few repeats, or an unknown figure */
-	SIGNIFICANCE_NOISE,
+	SIGNIFICANCE_NOISE,    /* within the two errors, or within the spread of the runs */
 	SIGNIFICANCE_REAL,
 };
 

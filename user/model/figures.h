@@ -1,71 +1,64 @@
-/* What is worked out from a row's stored numbers: coverage, estimates, figures for each call. */
+/* Numbers with their errors, and a region's best figures. */
 #pragma once
 
 #include "model/snapshot.h"
 
 /* A number to show, and how far it can be trusted. */
 struct figure {
-	double value;	/* NAN if unknown */
-	bool estimated; /* scaled up by coverage, or by a counter's share of the time */
-	bool at_least;	/* an unknown share of the calls is missing from it */
+	double value;	    /* NAN if unknown */
+	bool estimated;	    /* from samples, or scaled up by a counter's share of the time */
+	bool at_least;	    /* an unknown part is missing from it */
+	double noise, bias; /* as in struct count */
 };
 
 /* Unknown if `counts` is NULL. */
 struct count count_at(const struct count *counts, size_t event);
+
+/* Noise adds in quadrature, and bias adds up. A sum with an unknown part is unknown. */
+void count_add(struct count *sum, struct count count);
+
 struct figure figure_of(struct count count);
 
 /* The event's value among `counts`; NAN if it was not measured. */
 double count_named(const struct snapshot *snapshot, const struct count *counts, const char *event);
 
-/* Adds to a sum, which is then an estimate or a bound if either was. */
-void figure_add(struct figure *sum, struct figure figure);
+/* Half of the 95% interval. */
+double figure_error(struct figure figure);
 
-/* `numerator` over `denominator`; unknown if either is, or if the denominator is 0. */
+/* The same as a share of the figure, where 0 counts as 1. NAN for an unknown or a bound. */
+double figure_relative_error(struct figure figure);
+
+/* As count_add. */
+void figure_add(struct figure *sum, struct figure figure);
+struct figure figure_scale(struct figure figure, double factor);
+
+/* Unknown if either is, or if the denominator is 0 or a bound. The two errors are independent. */
 struct figure figure_divide(struct figure numerator, struct figure denominator);
 
-/* The share that was observed, or NAN. For a merged row: its calls over its estimated calls. */
+/* Whether its observed figures are not the best. */
+static inline bool region_is_estimated(const struct region_row *row)
+{
+	return row->estimated.total;
+}
+
+/* Borrows the row's estimates, or its observed figures if those are the best. */
+struct best_figures region_best(const struct region_row *row);
+
+struct figure region_calls(const struct region_row *row);
+struct figure region_total(const struct region_row *row, size_t event);
+struct figure region_self(const struct region_row *row, size_t event);
+
+/* Observed calls over estimated calls; NAN if those have no estimate. */
 double region_coverage(const struct region_row *row);
 
-/* Whether the row's coverage is known and less than 1. */
-bool region_is_sampled(const struct region_row *row);
+/* Whether any call is known to have ended, so that a mean applies. */
+bool region_has_mean(const struct region_row *row);
 
-/* Whether it is less than 1, or unknown. */
-bool region_is_partial(const struct region_row *row);
-
-/*
- * The row's weight in a merge: its observed counts, scaled up by its coverage even if that is too
- * uncertain to show.
- */
-uint64_t region_weight_calls(const struct region_row *row);
-struct count region_weight(const struct region_row *row, bool of_self, size_t event);
-
-/* Stored numbers, scaled up if the row is sampled. A merged row gives the sum of its rows'. */
-uint64_t region_estimated_calls(const struct region_row *row);
-struct count region_estimated_total(const struct region_row *row, size_t event);
-struct count region_estimated_self(const struct region_row *row, size_t event);
-
-/* Marks one of those counts as an estimate, or as a bound if the coverage is unknown. */
-struct figure region_figure(const struct region_row *row, struct count count);
-struct figure region_calls(const struct region_row *row);
-
-/*
- * The input for percentiles and ratios. When rows of different coverage were merged, each is
- * weighted by its estimated calls and not by its observed ones.
- */
-const struct histogram *region_latency(const struct region_row *row);
-const struct count *region_ratio_counts(const struct region_row *row);
-
-/* Merges the latencies that all of the row's calls would have had. */
-int region_add_latency(struct histogram *into, const struct region_row *row);
-
-/* Whether those weights are only guesses, which makes the figures for each call estimates. */
-bool region_has_rough_weights(const struct region_row *row);
-
-/* The latency below which `share` of the completed calls lie; unknown if there are none. */
-struct figure region_quantile(const struct region_row *row, double share);
-
-/* The mean over completed calls, without what open calls had used. */
+/* The mean of the outermost calls. Where there are only bounds, that of the observed ones. */
 struct figure region_per_call(const struct region_row *row, size_t event);
+
+/* Makes the observed figures of a row with no estimate its lower bounds. 0 or -ENOMEM. */
+int region_set_bounds(const struct snapshot *snapshot, struct region_row *row);
 
 /* All that was spent, over the base, which must not be 0. */
 double overhead_share(const struct overhead *overhead);

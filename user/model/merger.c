@@ -32,7 +32,7 @@ static int widen_all(struct snapshot *sum, size_t known)
 		status |= widen(&row->total, known, wanted) | widen(&row->outside, known, wanted);
 	ARRAY_EACH(row, &sum->regions) {
 		struct count **all[] = {&row->total, &row->self, &row->unfinished,
-					&row->merged.total, &row->merged.self};
+					&row->estimated.total, &row->estimated.self};
 
 		for (size_t i = 0; i < LENGTH(all); i++)
 			status |= widen(all[i], known, wanted);
@@ -104,6 +104,19 @@ int merger_add_rows(struct merger *merger, const struct snapshot *from)
 	return status;
 }
 
+static int copy_wait(struct long_wait *into, const struct long_wait *from)
+{
+	into->began_unix_ns = from->began_unix_ns;
+	into->ns = from->ns;
+	ARRAY_EACH(function, &from->stack) {
+		char **copy = ARRAY_PUSH(&into->stack);
+
+		if (!copy || optional_copy(copy, *function))
+			return -ENOMEM;
+	}
+	return optional_copy(&into->cause, from->cause);
+}
+
 static int add_slow_call(struct merger *merger, struct slow_region *region,
 			 const struct slow_call *from)
 {
@@ -115,9 +128,11 @@ static int add_slow_call(struct merger *merger, struct slow_region *region,
 		.pid = from->task.pid, .tid = from->task.tid, .started_ns = from->task.started_ns};
 	into->key.kind = from->key.kind;
 	into->began_unix_ns = from->began_unix_ns;
+	into->is_only_a_wait = from->is_only_a_wait;
 	return optional_copy(&into->task.comm, from->task.comm)
 		?: optional_copy(&into->task.cgroup, from->task.cgroup)
 		?: optional_copy(&into->key.text, from->key.text)
+		?: copy_wait(&into->wait, &from->wait)
 		?: merger_add_counts(merger, &into->counts, from->counts);
 }
 

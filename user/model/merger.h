@@ -1,6 +1,6 @@
 /*
  * Sums rows, or whole snapshots, into a new snapshot, in linear time. The sum is associative:
- * unknown plus anything is unknown, and a merged row's estimate is the sum of its rows'.
+ * unknown plus anything is unknown, and a merged row's best figures are the sums of its rows'.
  */
 #pragma once
 

@@ -1,23 +1,16 @@
 /* Merging of process and region rows. */
 #include "base/cleanup.h"
-#include "model/figures.h"
+#include "model/latency.h"
 #include "model/merger_parts.h"
 #include "model/sum.h"
 
-#include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 int merger_find(struct lookup *lookup, const struct merge_key *key, size_t *index)
 {
 	return lookup_intern(lookup, key->numbers, sizeof(key->numbers), key->texts,
 			     LENGTH(key->texts), index);
-}
-
-/* A sum takes the lowest counter share of its parts. */
-static void add_count(struct count *into, struct count from)
-{
-	sum_add(&into->value, from.value);
-	into->share = into->value == COUNT_UNKNOWN ? 1 : fmin(into->share, from.share);
 }
 
 int merger_add_counts(struct merger *merger, struct count **into, const struct count *from)
@@ -27,7 +20,7 @@ int merger_add_counts(struct merger *merger, struct count **into, const struct c
 	for (size_t i = 0; i < merger->sources.count; i++) {
 		size_t source = merger->sources.items[i];
 
-		add_count(&(*into)[i], count_at(source == SIZE_MAX ? nullptr : from, source));
+		count_add(&(*into)[i], count_at(source == SIZE_MAX ? nullptr : from, source));
 	}
 	return 0;
 }
@@ -80,71 +73,59 @@ int merger_add_process(struct merger *merger, const struct process_row *from)
 		?: merger_add_counts(merger, &into->outside, from->outside);
 }
 
-/* Call before the observed counts are added: they are the estimate of a row that had none. */
+/* Calls that could not be counted leave a bound, if any others were. */
+static void add_calls(struct count *sum, struct count calls)
+{
+	struct count known = sum->value == COUNT_UNKNOWN ? calls : *sum;
+
+	if (sum->value != COUNT_UNKNOWN && calls.value != COUNT_UNKNOWN) {
+		count_add(sum, calls);
+	} else if (known.value && known.value != COUNT_UNKNOWN) {
+		*sum = known;
+		sum->at_least = true;
+	} else {
+		*sum = count_at(nullptr, 0);
+	}
+}
+
+/* Until now, the sum's observed figures were its best. */
+static int begin_estimate(const struct snapshot *sum, struct region_row *row)
+{
+	struct best_figures *best = &row->estimated;
+
+	best->calls = region_best(row).calls;
+	best->total = snapshot_new_counts(sum);
+	best->self = snapshot_new_counts(sum);
+	if (!best->total || !best->self)
+		return -ENOMEM;
+	for (size_t i = 0; row->total && i < sum->events.count; i++) {
+		best->total[i] = row->total[i];
+		best->self[i] = row->self[i];
+	}
+	return histogram_merge(&best->latency, &row->latency);
+}
+
+/* Comes before the observed figures are added. */
 static int add_estimate(struct merger *merger, struct region_row *into,
 			const struct region_row *from)
 {
-	struct estimate *sum = &into->merged;
+	const struct best_figures best = region_best(from);
 
-	if (!sum->total && !region_is_partial(from))
+	if (!region_is_estimated(into) && !region_is_estimated(from))
 		return 0;
-	if (!sum->total) {
-		sum->calls = into->calls;
-		sum->total = snapshot_new_counts(&merger->sum);
-		sum->self = snapshot_new_counts(&merger->sum);
-		if (!sum->total || !sum->self)
-			return -ENOMEM;
-		for (size_t i = 0; into->total && i < merger->sources.count; i++) {
-			sum->total[i] = into->total[i];
-			sum->self[i] = into->self[i];
-		}
-	}
-	sum_add(&sum->calls, region_weight_calls(from));
-	for (size_t i = 0; i < merger->sources.count; i++) {
-		size_t source = merger->sources.items[i];
-
-		if (source == SIZE_MAX) {
-			sum->total[i] = sum->self[i] = count_at(nullptr, i);
-			continue;
-		}
-		add_count(&sum->total[i], region_weight(from, false, source));
-		add_count(&sum->self[i], region_weight(from, true, source));
-	}
-	return 0;
-}
-
-/* Comes before anything else is added. */
-static int add_estimated_latency(struct region_row *into, const struct region_row *from)
-{
-	struct histogram *sum = &into->merged.latency;
-
-	if (!into->total)
-		return histogram_merge(sum, &from->merged.latency);
-	if (!into->merged.total && !region_is_partial(from))
-		return 0;
-	return (sum->buckets.count ? 0 : region_add_latency(sum, into))
-		       ?: region_add_latency(sum, from);
-}
-
-static void add_coverage(struct coverage *into, const struct region_row *from)
-{
-	const struct coverage *parts = &from->coverage;
-
-	into->unknown |= isnan(region_coverage(from));
-	into->skewed |= parts->skewed;
-	into->bursty_faults |= parts->bursty_faults;
-	sum_add(&into->work_ns, parts->work_ns);
-	sum_add(&into->observed_work_ns, parts->observed_work_ns < parts->work_ns
-						 ? parts->observed_work_ns
-						 : parts->work_ns);
+	if (!region_is_estimated(into) && begin_estimate(&merger->sum, into))
+		return -ENOMEM;
+	add_calls(&into->estimated.calls, best.calls);
+	return merger_add_counts(merger, &into->estimated.total, best.total)
+		?: merger_add_counts(merger, &into->estimated.self, best.self)
+		?: region_add_latency(&into->estimated.latency, from);
 }
 
 static int add_numbers(struct merger *merger, struct region_row *into,
 		       const struct region_row *from)
 {
-	if (add_estimated_latency(into, from) || add_estimate(merger, into, from))
+	if (add_estimate(merger, into, from))
 		return -ENOMEM;
-	add_coverage(&into->coverage, from);
 	sum_add(&into->calls, from->calls);
 	sum_add(&into->completed, from->completed);
 	sum_add(&into->abandoned, from->abandoned);
@@ -153,7 +134,10 @@ static int add_numbers(struct merger *merger, struct region_row *into,
 	sum_add(&into->unmatched_ends, from->unmatched_ends);
 	sum_add(&into->subtracted_ns, from->subtracted_ns);
 	into->is_marker |= from->is_marker;
-	into->too_short |= from->too_short;
+	sum_add(&into->long_waits, from->long_waits);
+	sum_add(&into->outlasted, from->outlasted);
+	into->longest_wait_ns = MAX(into->longest_wait_ns, from->longest_wait_ns);
+	into->latency_error_ns = MAX(into->latency_error_ns, from->latency_error_ns);
 	ARRAY_EACH(caller, &from->callers)
 		if (region_row_add_caller(into, caller->name, caller->calls))
 			return -ENOMEM;

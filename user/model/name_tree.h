@@ -43,7 +43,8 @@ int name_tree_of_stacks(struct name_tree *tree, const struct profile *profile, b
 
 static inline struct figure name_node_figure(const struct name_node *node, uint64_t amount)
 {
-	return (struct figure){(double)amount, node->estimated, node->at_least};
+	return (struct figure){(double)amount, .estimated = node->estimated,
+			       .at_least = node->at_least};
 }
 
 void name_tree_free(struct name_tree *tree);

@@ -64,12 +64,13 @@ static int compare_regions(const void *left, const void *right, void *context)
 	int by_size = 0;
 
 	if (order->by == ORDER_CALLS)
-		by_size = COMPARE(region_estimated_calls(b), region_estimated_calls(a));
+		by_size = larger_first(region_best(a).calls, region_best(b).calls);
 	if (order->by == ORDER_EVENT)
-		by_size = larger_first(region_estimated_total(a, order->event),
-				       region_estimated_total(b, order->event));
+		by_size = larger_first(count_at(region_best(a).total, order->event),
+				       count_at(region_best(b).total, order->event));
 	if (!by_size && order->by != ORDER_NAME)
-		by_size = larger_first(region_estimated_total(a, 0), region_estimated_total(b, 0));
+		by_size = larger_first(count_at(region_best(a).total, 0),
+				       count_at(region_best(b).total, 0));
 	return by_size
 		?: optional_compare(a->name, b->name)
 		?: optional_compare(a->file, b->file)

@@ -21,5 +21,5 @@ struct order {
 int order_parse(const struct snapshot *snapshot, const char *text, struct order *order,
 		struct error *error);
 
-/* Sorts processes, regions and the slowest calls. Sampled rows go by their estimates. */
+/* Sorts processes, regions and the slowest calls. Regions go by their best figures. */
 void order_apply(const struct order *order, struct snapshot *snapshot);

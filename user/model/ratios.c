@@ -83,11 +83,23 @@ struct figure ratio_of(const struct ratio *ratio, const struct count *counts)
 	struct figure figure = figure_divide(figure_of(count_at(counts, ratio->numerator)),
 					     figure_of(count_at(counts, ratio->denominator)));
 
-	if (rules[ratio->kind].denominator == MEANING_ACCESSES && figure.value > 1)
-		figure.value = NAN;
+	if (figure.at_least ||
+	    (rules[ratio->kind].denominator == MEANING_ACCESSES && figure.value > 1))
+		return (struct figure){.value = NAN};
 	if (ratio->kind == RATIO_HITS)
 		figure.value = 1 - figure.value;
 	if (ratio->kind == RATIO_MPKI)
-		figure.value *= 1000;
+		figure = figure_scale(figure, 1000);
+	return figure;
+}
+
+struct figure ratio_of_region(const struct ratio *ratio, const struct region_row *row)
+{
+	struct figure figure = ratio_of(ratio, region_best(row).total);
+
+	if (isnan(figure.value) && region_is_estimated(row)) {
+		figure = ratio_of(ratio, row->total);
+		figure.estimated = true;
+	}
 	return figure;
 }

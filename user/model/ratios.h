@@ -27,3 +27,6 @@ void ratios_free(struct ratios *ratios);
 
 /* Unknown where the misses outnumber their accesses: then the two did not count one thing. */
 struct figure ratio_of(const struct ratio *ratio, const struct count *counts);
+
+/* Of the best figures. Where those are only bounds, of the calls that were observed. */
+struct figure ratio_of_region(const struct ratio *ratio, const struct region_row *row);

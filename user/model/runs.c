@@ -1,6 +1,6 @@
 #include "model/runs.h"
 
-#include "model/sampling.h"
+#include "model/latency.h"
 
 #include <math.h>
 #include <string.h>
@@ -105,7 +105,7 @@ struct figure run_figure(const struct run_sum *run, const struct quantity *quant
 	if (!quantity->event || !snapshot_find_event(sum, quantity->event, &event))
 		return (struct figure){.value = NAN};
 	if (row)
-		return quantity_adds_up(quantity) ? region_total(sum, row, event)
+		return quantity_adds_up(quantity) ? region_total(row, event)
 						  : region_per_call(row, event);
 	return figure_of(
 		count_at(sum->processes.count ? sum->processes.items->total : nullptr, event));
@@ -113,12 +113,9 @@ struct figure run_figure(const struct run_sum *run, const struct quantity *quant
 
 static void repeated_add(struct repeated *repeated, struct figure figure)
 {
-	if (isnan(figure.value))
-		repeated->mean.value = NAN;
-	else
+	if (!isnan(figure.value))
 		spread_add(&repeated->spread, figure.value);
-	repeated->mean.estimated |= figure.estimated;
-	repeated->mean.at_least |= figure.at_least;
+	figure_add(&repeated->mean, figure);
 }
 
 struct repeated runs_repeated(const struct runs *runs, const struct quantity *quantity)
@@ -137,6 +134,7 @@ struct repeated runs_repeated(const struct runs *runs, const struct quantity *qu
 	}
 	if (quantity_adds_up(quantity))
 		spread_add_zeros(&repeated.spread, absent);
-	repeated.mean.value += repeated.spread.count ? repeated.spread.mean : NAN;
+	repeated.mean = figure_divide(repeated.mean,
+				      (struct figure){.value = (double)repeated.spread.count});
 	return repeated;
 }

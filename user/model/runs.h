@@ -60,7 +60,7 @@ struct figure run_figure(const struct run_sum *run, const struct quantity *quant
 
 struct repeated {
 	struct spread spread; /* of the runs in which the figure is known */
-	struct figure mean;   /* unknown, or marked, if it is so in any run */
+	struct figure mean;   /* unknown, or marked, if it is so in any run; with its error */
 };
 
 /* Takes time only for the runs that called the region. */

@@ -127,9 +127,9 @@ static void region_row_free(struct region_row *row)
 	free(row->key.text);
 	free(row->total);
 	free(row->self);
-	free(row->merged.total);
-	free(row->merged.self);
-	histogram_free(&row->merged.latency);
+	free(row->estimated.total);
+	free(row->estimated.self);
+	histogram_free(&row->estimated.latency);
 	free(row->unfinished);
 	histogram_free(&row->latency);
 	ARRAY_EACH(caller, &row->callers)
@@ -143,6 +143,10 @@ static void slow_region_free(struct slow_region *region)
 		task_info_free(&call->task);
 		free(call->key.text);
 		free(call->counts);
+		free(call->wait.cause);
+		ARRAY_EACH(function, &call->wait.stack)
+			free(*function);
+		ARRAY_FREE(&call->wait.stack);
 	}
 	ARRAY_FREE(&region->calls);
 	free(region->name);

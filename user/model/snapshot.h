@@ -110,14 +110,6 @@ struct region_caller {
 	uint64_t calls;
 };
 
-/* What a region would have counted, had all of its calls been observed. */
-struct estimate {
-	uint64_t calls;
-	struct count *total, *self;
-	/* Only once several rows have merged: their latencies, each scaled by its own coverage. */
-	struct histogram latency;
-};
-
 /* The best figures of a row whose calls were not all observed. */
 struct best_figures {
 	struct count calls;	    /* unknown if the region has no probes */
@@ -143,8 +135,6 @@ struct region_row {
 	uint64_t unmatched_ends; /* of a pair; an unmatched begin is `abandoned` */
 	struct coverage coverage;
 	struct count *total, *self;
-	/* The sum of the estimates of merged sampled rows, since each had its own coverage. */
-	struct estimate merged;
 	struct best_figures estimated;
 	uint64_t long_waits, longest_wait_ns; /* as stacks have shown them */
 	uint64_t outlasted;	   /* calls that were still running when a window ended */

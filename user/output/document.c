@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "output/text.h"
+#include "output/units.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -106,6 +107,8 @@ void document_label(struct document *document, unsigned indent, const char *form
 void document_cell(struct document *document, double value, const char *text)
 {
 	document->has_estimates |= strchr(text, '~') != nullptr;
+	document->has_errors |= strstr(text, PLUS_MINUS) != nullptr;
+	document->has_limits |= text[0] == '<' && strcmp(text, "<0.01%") != 0;
 	document->has_bounds |= text[0] == '>';
 	document->has_unknowns |= text[0] == '?';
 	add_cell(document, (struct cell){checked(document, text_printable(text)), value, 0});

@@ -44,7 +44,7 @@ struct document {
 	ARRAY(struct block) blocks;
 	bool failed; /* for want of memory */
 	/* Which of the marks of units.h the cells use, for the legend. */
-	bool has_estimates, has_bounds, has_unknowns;
+	bool has_errors, has_estimates, has_limits, has_bounds, has_unknowns;
 };
 
 #define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

@@ -5,6 +5,10 @@
 #include <math.h>
 #include <stdio.h>
 
+static constexpr double LEAST_ERROR = 0.02;
+static constexpr double WIDE_ERROR = 0.095;
+static constexpr struct short_text UNKNOWN = {"?"};
+
 static const struct scale {
 	double whole_below; /* values under this keep the first suffix */
 	double step;
@@ -25,57 +29,102 @@ static int decimals_for(double value)
 	return value >= 0.0995 ? 2 : 1 - (int)floor(log10(value * 1.005));
 }
 
-static struct short_text word(struct figure figure, int decimals, const char *suffix)
-{
-	struct short_text worded = {"?"};
+/* What is printed of a figure. */
+struct shown {
+	const char *mark;
+	double value;
+	double error; /* as a share; 0 if it is left out */
+};
 
-	if (isfinite(figure.value))
-		snprintf(worded.text, sizeof(worded.text),
-			 decimals > 6 ? "%s%s%.*e%s" : "%s%s%.*f%s", figure.at_least ? ">=" : "",
-			 figure.estimated && !figure.at_least ? "~" : "",
-			 decimals > 6 ? 1 : decimals, figure.value, suffix);
+static struct shown show(struct figure figure)
+{
+	double error = figure_error(figure);
+
+	if (figure.at_least)
+		return (struct shown){">=", fmax(figure.value - error, 0), 0};
+	if (error > 0 && error >= figure.value)
+		return (struct shown){"<", figure.value + error, 0};
+	if (error > 0 && error >= LEAST_ERROR * figure.value)
+		return (struct shown){"", figure.value, error / figure.value};
+	return (struct shown){figure.estimated ? "~" : "", figure.value, 0};
+}
+
+static struct short_text word(struct shown shown, int decimals, const char *suffix)
+{
+	struct short_text worded;
+	char error[16] = "";
+
+	/* A third digit would be far inside the error. */
+	if (decimals && shown.error >= WIDE_ERROR && shown.value >= 0.995)
+		decimals--;
+	if (shown.error)
+		snprintf(error, sizeof(error), PLUS_MINUS "%.0f%%", 100 * shown.error);
+	snprintf(worded.text, sizeof(worded.text), decimals > 6 ? "%s%.*e%s%s" : "%s%.*f%s%s",
+		 shown.mark, decimals > 6 ? 1 : decimals, shown.value, suffix, error);
 	return worded;
 }
 
 struct short_text units_real(struct figure figure)
 {
-	return word(figure, isfinite(figure.value) ? decimals_for(figure.value) : 0, "");
+	struct shown shown = show(figure);
+
+	return isfinite(figure.value) ? word(shown, decimals_for(shown.value), "") : UNKNOWN;
 }
 
 struct short_text units_amount(struct figure figure, enum unit unit)
 {
 	const struct scale *scale = &scales[unit];
 	const char *const *suffix = scale->suffixes;
+	struct shown shown = show(figure);
+	bool is_rough = figure.estimated || figure_error(figure) > 0;
 	bool whole = figure.value == floor(figure.value);
 
-	if (!isfinite(figure.value) || (figure.value == 0))
-		return word(figure, 0, "");
-	if (figure.value >= (figure.estimated ? scale->whole_below / 100 : scale->whole_below)) {
-		for (; figure.value >= 999.5 && suffix[1]; suffix++) {
-			figure.value /= scale->step;
+	if (!isfinite(figure.value))
+		return UNKNOWN;
+	if (shown.value == 0)
+		return word(shown, 0, "");
+	if (whole)
+		shown.value = figure.at_least ? floor(shown.value) : ceil(shown.value);
+	if (shown.value >= (is_rough ? scale->whole_below / 100 : scale->whole_below)) {
+		for (; shown.value >= 999.5 && suffix[1]; suffix++) {
+			shown.value /= scale->step;
 			whole = false;
 		}
 	}
-	return word(figure, whole ? 0 : decimals_for(figure.value), *suffix);
+	return word(shown, whole ? 0 : decimals_for(shown.value), *suffix);
 }
 
 struct short_text units_exact(struct figure figure)
 {
-	return figure.estimated ? units_amount(figure, UNIT_COUNT) : word(figure, 0, "");
+	return figure.estimated || figure_error(figure) > 0 || !isfinite(figure.value)
+		       ? units_amount(figure, UNIT_COUNT)
+		       : word(show(figure), 0, "");
 }
 
 struct short_text units_percent(struct figure share)
 {
-	share.value *= 100;
-	if (share.value > 99.9 && share.value < 100) /* nearly all is not all */
-		share.value = 99.9;
-	if (share.value > 0 && share.value < 0.01)
+	struct shown shown = show(figure_scale(share, 100));
+	double points = shown.error * shown.value;
+	struct short_text worded;
+	int decimals;
+
+	if (!isfinite(share.value))
+		return UNKNOWN;
+	if (shown.value > 99.9 && shown.value < 100) /* nearly all is not all */
+		shown.value = 99.9;
+	if (shown.value > 0 && shown.value < 0.01 && !share.at_least)
 		return (struct short_text){"<0.01%"};
-	return word(share,
-		    share.value == 0 || share.value >= 100 ? 0
-		    : share.value < 1			   ? 2
-							   : 1,
-		    "%");
+	if (!points)
+		return word(shown,
+			    shown.value == 0 || shown.value >= 100 ? 0
+			    : shown.value < 1			   ? 2
+								   : 1,
+			    "%");
+	/* A percentage of a percentage would be misread, so this error is in points. */
+	decimals = points >= 1.95 ? 0 : points >= 0.195 ? 1 : 2;
+	snprintf(worded.text, sizeof(worded.text), "%.*f" PLUS_MINUS "%.*f%%", decimals,
+		 shown.value, decimals, fmax(points, 0.01));
+	return worded;
 }
 
 struct short_text units_ratio(struct figure figure, enum ratio_kind kind)

@@ -1,7 +1,9 @@
-/* Numbers as a person reads them: 1.85us, 196MiB, 0.026, ~12.3M, >=40, ?. */
+/* Numbers as a person reads them: 1.85us, 196MiB, 0.026, 310ms±11%, ~12.3M, <40ns, >=40, ?. */
 #pragma once
 
 #include "model/ratios.h"
+
+#define PLUS_MINUS "\u00b1"
 
 /* Returned by value, so that a call can be an argument of printf. */
 struct short_text {

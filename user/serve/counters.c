@@ -10,7 +10,7 @@ static const char PAST_CAP[] = ",reason=\"rows past max-series, added to the ove
 static const char UNKNOWN[] = ",reason=\"figures that were not known\"";
 
 enum {
-	REGION_SERIES = 4 + DURATION_BUCKETS + 2, /* besides two for each event */
+	REGION_SERIES = 6 + DURATION_BUCKETS + 2, /* besides two for each event */
 	NO_COLUMN = -1,
 };
 
@@ -108,12 +108,12 @@ static int add_events(struct report_update *update, struct series_group *entry,
 			continue;
 		cell = &entry->cells.items[column];
 		if (!update->counters->columns.items[column].facts.is_available ||
-		    row->events[i].estimated == COUNT_UNKNOWN) {
+		    row->events[i].value == COUNT_UNKNOWN) {
 			update->unknown += cell->is_known;
 			continue;
 		}
-		cell->counts.observed += row->events[i].observed;
-		cell->counts.estimated += row->events[i].estimated;
+		cell->counts.value += row->events[i].value;
+		cell->counts.error += row->events[i].error;
 		cell->is_known = true;
 	}
 	return 0;
@@ -122,7 +122,9 @@ static int add_events(struct report_update *update, struct series_group *entry,
 static void add_counts(struct row_counts *sum, const struct row_counts *added)
 {
 	sum->calls += added->calls;
-	sum->estimated_calls += added->estimated_calls;
+	sum->calls_error += added->calls_error;
+	sum->observed_calls += added->observed_calls;
+	sum->long_waits += added->long_waits;
 	sum->abandoned += added->abandoned;
 	sum->duration_ns += added->duration_ns;
 	for (size_t i = 0; i < DURATION_BUCKETS; i++)
@@ -145,13 +147,15 @@ static int add_row(struct report_update *update, const struct record *record)
 	update->past_cap += overflows;
 	entry->task_labels_length = overflows ? strlen(OVERFLOW) : row->task_labels_length;
 	entry->has_key = row->has_key;
+	entry->has_calls |= row->has_calls;
 	add_counts(&entry->counts, &row->counts);
 	if (record->kind == RECORD_LOSS)
 		counters->lost += row->counts.calls;
 	if (series && add_events(update, entry, row))
 		return -ENOMEM;
 	/* A counter that has missed this row's figure is too low from now on. */
-	if ((row->is_uncertain || update->unknown > unknown) &&
+	if ((row->is_uncertain || update->unknown > unknown ||
+	     entry->has_calls != row->has_calls) &&
 	    entry->uncertain_report != counters->reports) {
 		entry->uncertain_report = counters->reports;
 		entry->uncertain_ns += counters->last.elapsed_ns;

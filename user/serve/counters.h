@@ -25,6 +25,7 @@ struct series_group {
 	char *labels;
 	size_t task_labels_length;
 	bool has_key;
+	bool has_calls; /* a region with no probes has none to export */
 	uint64_t active_ns, report, uncertain_report; /* when something was last added */
 	uint64_t uncertain_ns;
 	struct row_counts counts;

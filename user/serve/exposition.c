@@ -14,29 +14,35 @@ static const struct entry_family {
 	enum unit unit;
 	size_t field;
 	const char *name, *help;
+	bool needs_calls;
 } ENTRY_FAMILIES[] = {
 	{RECORD_REGION, UNIT_COUNT, FIELD(counts.calls), "region_calls_total",
-	 "Calls that were observed."},
-	{RECORD_REGION, UNIT_COUNT, FIELD(counts.estimated_calls), "region_estimated_calls_total",
-	 "Calls, with an estimate for those that the overhead budget left out."},
+	 "Calls, with an estimate for those that were not observed.", .needs_calls = true},
+	{RECORD_REGION, UNIT_COUNT, FIELD(counts.calls_error), "region_calls_error_margin_total",
+	 "The sum of each report's error in the calls, at 95%.", .needs_calls = true},
+	{RECORD_REGION, UNIT_COUNT, FIELD(counts.observed_calls), "region_observed_calls_total",
+	 "Calls that were observed.", .needs_calls = true},
 	{RECORD_REGION, UNIT_COUNT, FIELD(counts.abandoned), "region_abandoned_calls_total",
-	 "Observed calls that left by exception or longjmp."},
+	 "Observed calls that left by exception or longjmp.", .needs_calls = true},
+	{RECORD_REGION, UNIT_COUNT, FIELD(counts.long_waits), "region_long_waits_total",
+	 "Waits of 10 ms or more that the stacks showed in the region.", .needs_calls = false},
 	{RECORD_REGION, UNIT_NS, FIELD(uncertain_ns), "region_uncertain_seconds_total",
-	 "Time in which calls were missed, and the estimates may be more than 15% off."},
+	 "Time in which some figure had no estimate, so that its counter is too low.",
+	 .needs_calls = false},
 	{RECORD_LOSS, UNIT_COUNT, FIELD(counts.calls), "lost_total",
-	 "Measurements that were dropped, by reason."},
+	 "Measurements that were dropped, by reason.", .needs_calls = false},
 };
 
 /* A figure for each event. */
 static const struct event_family {
 	enum record_kind kind;
-	bool is_estimate;
+	bool is_error;
 	const char *name, *help;
 } EVENT_FAMILIES[] = {
 	{RECORD_PROCESS, false, "process_%s_total", "%s of the processes, living and dead."},
-	{RECORD_REGION, false, "region_%s_total", "%s within the calls that were observed."},
-	{RECORD_REGION, true, "region_estimated_%s_total",
-	 "%s within all calls, with an estimate for those that the overhead budget left out."},
+	{RECORD_REGION, false, "region_%s_total", "%s within all calls, observed or not."},
+	{RECORD_REGION, true, "region_%s_error_margin_total",
+	 "The sum of each report's error in %s, at 95%."},
 };
 
 static void write_entries(struct metrics_writer *writer, const struct entry_family *family)
@@ -44,7 +50,8 @@ static void write_entries(struct metrics_writer *writer, const struct entry_fami
 	metrics_begin_family(writer, family->name, "counter", family->help, nullptr);
 	ARRAY_EACH(watch, &writer->watches->all)
 		ARRAY_EACH(entry, &watch->counters.entries)
-			if (entry->kind == family->kind)
+			if (entry->kind == family->kind &&
+			    (entry->has_calls || !family->needs_calls))
 				metrics_write_count(
 					writer,
 					(struct series_id){.watch = watch, .labels = entry->labels},
@@ -74,8 +81,7 @@ static void write_cells(struct metrics_writer *writer, const struct event_family
 		if (entry->kind == family->kind && cell && cell->is_known)
 			metrics_write_count(
 				writer, (struct series_id){.watch = watch, .labels = entry->labels},
-				family->is_estimate ? cell->counts.estimated
-						    : cell->counts.observed,
+				family->is_error ? cell->counts.error : cell->counts.value,
 				column->facts.unit);
 	}
 }
@@ -129,11 +135,13 @@ static void write_durations(struct metrics_writer *writer)
 	for (size_t i = 0; i < DURATION_BUCKETS - 1; i++)
 		snprintf(bounds.labels[i], sizeof(bounds.labels[i]), ",le=\"%.12g\"",
 			 (double)(UINT64_C(1) << (DURATION_FIRST_BIT + i)) / (double)NS_PER_S);
-	metrics_begin_family(writer, "region_duration_seconds", "histogram",
-			     "Wall time of each observed outermost call that returned.", nullptr);
+	metrics_begin_family(
+		writer, "region_duration_seconds", "histogram",
+		"Wall time of each outermost call that returned. An observed call stands for those that were not.",
+		nullptr);
 	ARRAY_EACH(watch, &writer->watches->all)
 		ARRAY_EACH(entry, &watch->counters.entries)
-			if (entry->kind == RECORD_REGION)
+			if (entry->kind == RECORD_REGION && entry->has_calls)
 				write_histogram(writer, &bounds, watch, entry);
 }
 

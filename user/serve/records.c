@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "bpf/buckets.h"
-#include "model/figures.h"
+#include "model/latency.h"
 #include "output/words.h"
 #include "serve/labels.h"
 
@@ -64,51 +64,67 @@ static void write_event(const struct record_writer *writer, size_t index)
 		     strlen(event->name));
 }
 
+static uint64_t error_of(struct count count)
+{
+	return (uint64_t)fmin(round(figure_error(figure_of(count))), 0x1p62);
+}
+
 static int write_process(struct record_writer *writer, const struct process_row *process)
 {
 	for (size_t i = 0; i < writer->snapshot->events.count; i++)
-		writer->row->events[i] =
-			(struct event_counts){process->total[i].value, process->total[i].value};
+		writer->row->events[i].value = process->total[i].value;
 	return labels_write_task(writer->labels, &process->task, writer->label_set)
 		       ?: end_row(writer, RECORD_PROCESS);
 }
 
-static void count_calls(const struct region_row *region, struct row_counts *counts)
+static int count_durations(const struct region_row *region, struct row_counts *counts)
 {
-	uint64_t wall_ns = region->total[0].value;
+	CLEANUP(histogram_free) struct histogram latency = {};
+	uint64_t wall_ns = region_best(region).total[0].value;
+	int status = region_add_latency(&latency, region);
 
-	counts->calls = region->calls;
-	counts->estimated_calls = region_estimated_calls(region);
-	counts->abandoned = region->abandoned;
-	/* Wall-time is unknown for a recursive region that is sampled. */
-	if (wall_ns == COUNT_UNKNOWN)
-		return;
-	counts->duration_ns =
-		wall_ns - (region->unfinished ? MIN(region->unfinished[0].value, wall_ns) : 0);
 	/* Powers of two are bounds on the finer scale too, so no call is misplaced. */
-	ARRAY_EACH(bucket, &region->latency.buckets) {
+	ARRAY_EACH(bucket, &latency.buckets) {
 		unsigned index = 0;
 
 		while (index < DURATION_BUCKETS - 1 &&
 		       bucket_floor(bucket->index) >> (DURATION_FIRST_BIT + index))
 			index++;
 		counts->durations[index] += bucket->count;
+		counts->duration_ns += bucket->count * bucket_floor(bucket->index);
 	}
+	/* With no call timed, the buckets have only long waits, and the total has more. */
+	if (wall_ns != COUNT_UNKNOWN && region->latency.buckets.count)
+		counts->duration_ns =
+			wall_ns -
+			(region->unfinished ? MIN(region->unfinished[0].value, wall_ns) : 0);
+	return status;
 }
 
 static int write_region(struct record_writer *writer, const struct region_row *region)
 {
+	const struct best_figures best = region_best(region);
 	struct row_record *row = writer->row;
 	int status = labels_write_task(writer->labels, &region->task, writer->label_set);
 
 	row->task_labels_length = ftell(writer->labels);
 	row->has_key = region->key.kind != KEY_NONE;
-	row->is_uncertain = isnan(region_coverage(region)) || region->coverage.skewed ||
-			    region->total[0].value == COUNT_UNKNOWN;
-	count_calls(region, &row->counts);
-	for (size_t i = 0; i < writer->snapshot->events.count; i++)
-		row->events[i] = (struct event_counts){region->total[i].value,
-						       region_estimated_total(region, i).value};
+	row->has_calls = best.calls.value != COUNT_UNKNOWN || region->calls;
+	row->is_uncertain = best.calls.at_least || best.total[0].value == COUNT_UNKNOWN ||
+			    (best.calls.value == COUNT_UNKNOWN && region->calls);
+	row->counts = (struct row_counts){
+		.calls = best.calls.value == COUNT_UNKNOWN ? region->calls : best.calls.value,
+		.calls_error = error_of(best.calls),
+		.observed_calls = region->calls,
+		.abandoned = region->abandoned,
+		.long_waits = region->long_waits,
+	};
+	for (size_t i = 0; i < writer->snapshot->events.count; i++) {
+		row->events[i] =
+			(struct event_counts){best.total[i].value, error_of(best.total[i])};
+		row->is_uncertain |= best.total[i].at_least;
+	}
+	status = status ?: count_durations(region, &row->counts);
 	status = status ?: labels_write(writer->labels, "region", region->name);
 	status = status ?: labels_write(writer->labels, "key", key_word(&region->key));
 	return status ?: end_row(writer, RECORD_REGION);

@@ -31,15 +31,18 @@ enum {
 };
 
 struct row_counts {
-	uint64_t calls, estimated_calls, abandoned, duration_ns, durations[DURATION_BUCKETS];
+	uint64_t calls, calls_error, observed_calls, abandoned, long_waits;
+	uint64_t duration_ns, durations[DURATION_BUCKETS];
 };
 
 struct row_record {
 	uint64_t task_labels_length; /* how much of the labels names the process */
-	bool has_key, is_uncertain;
+	bool has_key, has_calls;
+	bool is_uncertain; /* some figure is only a bound */
 	struct row_counts counts;
 	struct event_counts {
-		uint64_t observed, estimated; /* or COUNT_UNKNOWN */
+		uint64_t value; /* the best figure, or COUNT_UNKNOWN */
+		uint64_t error; /* half of its 95% interval */
 	} events[];
 };
 

@@ -1,6 +1,8 @@
 #include "top/canvas.h"
 
+#include "base/cleanup.h"
 #include "output/table/shorten.h"
+#include "output/units.h"
 
 #include <errno.h>
 #include <langinfo.h>
@@ -84,8 +86,30 @@ void canvas_reset(void)
 	clearok(curscr, true);
 }
 
+static const char ASCII_SIGN[] = "+-";
+
+static const char *find_unprintable_sign(const struct canvas *canvas, const char *text)
+{
+	return canvas->has_unicode ? nullptr : strstr(text, PLUS_MINUS);
+}
+
+int canvas_width(const struct canvas *canvas, const char *text)
+{
+	int width = (int)text_width(text);
+
+	for (; (text = find_unprintable_sign(canvas, text)); text++)
+		width++;
+	return width;
+}
+
 int canvas_put(const struct canvas *canvas, int y, int x, enum style style, const char *text)
 {
+	AUTO_FREE char *copy = find_unprintable_sign(canvas, text) ? strdup(text) : nullptr;
+
+	static_assert(sizeof(PLUS_MINUS) == sizeof(ASCII_SIGN));
+	for (char *sign = copy; sign && (sign = strstr(sign, PLUS_MINUS));)
+		sign = mempcpy(sign, ASCII_SIGN, strlen(ASCII_SIGN));
+	text = copy ?: text;
 	if (x < COLS) {
 		attrset(canvas->styles[style]);
 		mvaddnstr(y, x, text, (int)text_fitting(text, COLS - x));

@@ -32,4 +32,5 @@ void canvas_reset(void);
 
 /* Draws printable text, cut at the screen's edge. Returns the column after it. */
 int canvas_put(const struct canvas *canvas, int y, int x, enum style style, const char *text);
+int canvas_width(const struct canvas *canvas, const char *text); /* as canvas_put draws it */
 void canvas_fill(const struct canvas *canvas, int y, int x, int width, enum style style);

@@ -2,11 +2,13 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "model/sampling.h"
+#include "model/latency.h"
+#include "output/table/shorten.h"
 #include "output/text.h"
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 static int add(struct measures *measures, struct measure measure, const char *group)
 {
@@ -106,9 +108,9 @@ size_t measures_find(const struct measures *measures, const char *name)
 static struct measure_value rate(const struct measure *measure, struct figure amount,
 				 uint64_t elapsed_ns)
 {
-	amount.value *= measure->unit == UNIT_NS ? 1 : (double)NS_PER_S;
-	amount.value = elapsed_ns ? amount.value / (double)elapsed_ns : NAN;
-	return (struct measure_value){amount, true};
+	amount = figure_scale(amount, measure->unit == UNIT_NS ? 1 : (double)NS_PER_S);
+	return (struct measure_value){
+		figure_divide(amount, (struct figure){.value = (double)elapsed_ns}), true};
 }
 
 struct measure_value measure_process(const struct measure *measure, const struct process_row *row,
@@ -127,13 +129,12 @@ struct measure_value measure_region(const struct measure *measure, const struct 
 {
 	switch (measure->kind) {
 	case MEASURE_RATE:
-		return rate(measure, region_total(snapshot, row, measure->event),
-			    snapshot->elapsed_ns);
+		return rate(measure, region_total(row, measure->event), snapshot->elapsed_ns);
 	case MEASURE_RATIO:
-		return (struct measure_value){ratio_of(&measure->ratio, region_ratio_counts(row)),
-					      true};
+		return (struct measure_value){ratio_of_region(&measure->ratio, row), true};
 	case MEASURE_PER_CALL:
-		return (struct measure_value){region_per_call(row, measure->event), row->completed};
+		return (struct measure_value){region_per_call(row, measure->event),
+					      region_has_mean(row)};
 	case MEASURE_CALLS:
 		return rate(measure, region_calls(row), snapshot->elapsed_ns);
 	case MEASURE_P99:
@@ -163,4 +164,10 @@ struct short_text measure_text(const struct measure *measure, struct measure_val
 	    (measure->kind == MEASURE_RATE && measure->unit == UNIT_NS))
 		return units_percent(figure);
 	return units_amount(figure, measure->unit);
+}
+
+void measure_make_room(struct measure *measure, struct measure_value value)
+{
+	if (figure_error(value.figure) > 0)
+		measure->width = MAX(measure->width, text_width(measure_text(measure, value).text));
 }

@@ -1,6 +1,7 @@
 #include "top/pages.h"
 
 #include "base/cleanup.h"
+#include "model/latency.h"
 #include "output/summary/summary.h"
 #include "output/table/terminal.h"
 #include "top/keys.h"
@@ -13,19 +14,26 @@ enum {
 	BAR_MARGIN = 34, /* the bounds and the count before a bar */
 };
 
-static void write_histogram(FILE *stream, const struct table_entry *entry, unsigned width,
+static struct short_text quantile_text(const struct region_row *row, double share)
+{
+	return units_amount(region_quantile(row, share), UNIT_NS);
+}
+
+static void write_histogram(FILE *stream, const struct region_row *row, unsigned width,
 			    const char *block)
 {
-	const struct histogram *latency = &entry->latency;
+	const struct histogram latency = region_best(row).latency;
 	struct histogram_bar bars[MOST_BARS];
-	size_t count = histogram_bars(latency, bars, LENGTH(bars));
+	size_t count = histogram_bars(&latency, bars, LENGTH(bars));
 	double tallest = 1, room = fmax((double)width - BAR_MARGIN - 1, 1);
-	struct figure calls = entry->calls;
+	struct figure calls = {.estimated = region_is_estimated(row)};
 
+	if (!count)
+		return;
 	fprintf(stream, "%s calls so far: p50 %s, p90 %s, p99 %s, max %s\n",
-		units_exact(calls).text, units_ns(histogram_quantile(latency, 0.5)).text,
-		units_ns(histogram_quantile(latency, 0.9)).text,
-		units_ns(histogram_quantile(latency, 0.99)).text, units_ns(latency->max_ns).text);
+		units_exact(region_calls(row)).text, quantile_text(row, 0.5).text,
+		quantile_text(row, 0.9).text, quantile_text(row, 0.99).text,
+		quantile_text(row, 1).text);
 	for (size_t i = 0; i < count; i++)
 		tallest = fmax(tallest, (double)bars[i].calls);
 	for (size_t i = 0; i < count; i++) {
@@ -45,8 +53,8 @@ static void write_details(FILE *stream, const struct table_model *model,
 {
 	fprintf(stream, "%s%s%s\n", entry->label, entry->process ? " in " : "",
 		entry->process ? entry->process->label : "");
-	if (entry->latency.buckets.count)
-		write_histogram(stream, entry, width, has_unicode ? "\u2587" : "#");
+	ARRAY_EACH(row, &entry->so_far.sum.regions)
+		write_histogram(stream, row, width, has_unicode ? "\u2587" : "#");
 	fputs("In the last interval:\n", stream);
 	ARRAY_EACH(measure, &model->measures.list) {
 		struct measure_value value = entry->cells[measure - model->measures.list.items].now;

@@ -70,7 +70,7 @@ static void lay_out(struct table_view *table, struct view *view)
 static void put_right(const struct table_view *table, int y, int end, enum style style,
 		      const char *text)
 {
-	canvas_put(table->canvas, y, MAX(end - (int)text_width(text), 0), style, text);
+	canvas_put(table->canvas, y, MAX(end - canvas_width(table->canvas, text), 0), style, text);
 }
 
 static void draw_title(const struct table_view *table, int y, size_t measure, int x, int width,
@@ -202,6 +202,9 @@ int table_draw(const struct canvas *canvas, struct view *view, const struct tabl
 	if (titles.failed ||
 	    table_layout_measure(&table.layout, titles.blocks.items, GAP, LEAST_CELL_WIDTH))
 		return -ENOMEM;
+	for (size_t i = 0; i < table.count; i++)
+		table.layout.widths[i] =
+			MAX(table.layout.widths[i], table.measures[i].width + !canvas->has_unicode);
 	lay_out(&table, view);
 	status = draw_header(&table, top,
 			     view->is_flat ? "region" : grouping_words[model->latest.by]);

@@ -17,7 +17,7 @@ static void entry_free(struct table_entry *entry)
 {
 	free(entry->identity);
 	free(entry->label);
-	histogram_free(&entry->latency);
+	merger_free(&entry->so_far);
 	free(entry);
 }
 
@@ -34,6 +34,7 @@ static struct table_entry *add_entry(struct table_model *model, char **identity,
 	entry->id = ++model->last_id;
 	entry->identity = TAKE(*identity);
 	entry->process = process;
+	entry->so_far.by = BY_REGION;
 	for (size_t i = 0; i < count; i++)
 		for (size_t j = 0; j < HISTORY_LENGTH; j++)
 			entry->cells[i].history[j] = NAN;
@@ -89,9 +90,12 @@ static int update_process(struct table_model *model, const struct process_row *r
 
 	if (!entry)
 		return -ENOMEM;
-	for (size_t i = 0; i < model->measures.list.count; i++)
-		cell_add(&entry->cells[i],
-			 measure_process(&model->measures.list.items[i], row, &model->latest));
+	ARRAY_EACH(measure, &model->measures.list) {
+		struct measure_value value = measure_process(measure, row, &model->latest);
+
+		cell_add(&entry->cells[measure - model->measures.list.items], value);
+		measure_make_room(measure, value);
+	}
 	return set_label(entry, task_words(&row->task, model->latest.by));
 }
 
@@ -110,14 +114,15 @@ static int update_region(struct table_model *model, const struct region_row *row
 	entry = identity ? visit(model, &identity, process) : nullptr;
 	if (!entry)
 		return -ENOMEM;
-	for (size_t i = 0; i < model->measures.list.count; i++)
-		cell_add(&entry->cells[i],
-			 measure_region(&model->measures.list.items[i], row, &model->latest));
-	entry->was_sampled = region_coverage(row) != 1;
-	figure_add(&entry->calls, region_calls(row));
-	return set_label(entry, text_format("%s%s%s%s", row->name, key ? " " : "", key ?: "",
-					    row->too_short ? " (!)" : ""))
-		       ?: region_add_latency(&entry->latency, row);
+	ARRAY_EACH(measure, &model->measures.list) {
+		struct measure_value value = measure_region(measure, row, &model->latest);
+
+		cell_add(&entry->cells[measure - model->measures.list.items], value);
+		measure_make_room(measure, value);
+	}
+	entry->was_sampled = region_is_estimated(row);
+	return set_label(entry, text_format("%s%s%s", row->name, key ? " " : "", key ?: ""))
+		       ?: merger_begin(&entry->so_far, &model->latest) ?: merger_add_region(&entry->so_far, row);
 }
 
 static bool is_gone(const struct table_model *model, const struct table_entry *entry)

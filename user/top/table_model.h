@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/lookup.h"
+#include "model/merger.h"
 #include "top/measures.h"
 
 enum {
@@ -23,9 +24,7 @@ struct table_entry {
 	bool passes_filter;	     /* set by view_arrange */
 	double sort_value;	     /* what the view sorts by */
 	bool was_sampled;
-	/* Since the entry appeared. */
-	struct figure calls;
-	struct histogram latency;
+	struct merger so_far;	     /* has one row: a region's sum since it appeared */
 	struct cell_history cells[]; /* for each measure */
 };
 

@@ -1,6 +1,7 @@
 #include "output/csv/csv.h"
 
 #include "base/cleanup.h"
+#include "model/latency.h"
 #include "output/text.h"
 #include "output/words.h"
 
@@ -77,9 +78,10 @@ static void number_cell(struct csv_writer *writer, const char *prefix, const cha
 		fprintf(writer->stream, "%" PRIu64, number);
 }
 
-static void real_cell(struct csv_writer *writer, const char *name, double number)
+static void real_cell(struct csv_writer *writer, const char *prefix, const char *name,
+		      double number)
 {
-	if (cell(writer, "", name) && isfinite(number))
+	if (cell(writer, prefix, name) && isfinite(number))
 		fprintf(writer->stream, "%.9g", number);
 }
 
@@ -125,11 +127,45 @@ static void call_cells(struct csv_writer *writer, const struct region_row *row, 
 	number_cell(writer, "", "open", known, row->open);
 	number_cell(writer, "", "untimed", known, row->untimed);
 	number_cell(writer, "", "unmatched_ends", known, row->unmatched_ends);
-	real_cell(writer, "coverage", known ? region_coverage(row) : NAN);
-	number_cell(writer, "", "too_short", known, row->too_short);
+	real_cell(writer, "", "coverage", known ? region_coverage(row) : NAN);
+	number_cell(writer, "", "too_short", known, region_is_too_short(row));
+	for (const struct percentile *percentile = percentiles; percentile->name; percentile++) {
+		double ns = region_quantile(row, percentile->share).value;
+
+		if (cell(writer, "latency_ns.", percentile->name) && !isnan(ns))
+			fprintf(writer->stream, "%.0f", ns);
+	}
+}
+
+static void error_cells(struct csv_writer *writer, const struct snapshot *snapshot,
+			const char *prefix, const struct count *counts)
+{
+	for (size_t i = 0; i < snapshot->events.count; i++)
+		real_cell(writer, prefix, snapshot->events.items[i].name,
+			  figure_relative_error(figure_of(count_at(counts, i))));
+}
+
+static void best_cells(struct csv_writer *writer, const struct snapshot *snapshot,
+		       const struct csv_line *line, const struct region_row *row)
+{
+	const struct best_figures best = region_best(row);
+	const struct count *total = line->process ? line->process->total : best.total;
+
+	number_cell(writer, "estimated.", "calls", line->row, best.calls.value);
+	count_cells(writer, snapshot, "estimated.", total);
+	count_cells(writer, snapshot, "estimated.self.", best.self);
+	real_cell(writer, "error.", "calls",
+		  line->row ? figure_relative_error(region_calls(row)) : NAN);
+	error_cells(writer, snapshot, "error.", total);
+	error_cells(writer, snapshot, "error.self.", best.self);
+	error_cells(writer, snapshot, "error.outside.",
+		    line->process ? line->process->outside : nullptr);
 	for (const struct percentile *percentile = percentiles; percentile->name; percentile++)
-		number_cell(writer, "latency_ns.", percentile->name, row->latency.buckets.count,
-			    histogram_quantile(region_latency(row), percentile->share));
+		real_cell(writer, "error.latency_ns.", percentile->name,
+			  figure_relative_error(region_quantile(row, percentile->share)));
+	number_cell(writer, "", "long_waits", line->row, row->long_waits);
+	number_cell(writer, "", "longest_wait_ns", row->long_waits, row->longest_wait_ns);
+	number_cell(writer, "", "outlasted", line->row, row->outlasted);
 }
 
 static int write_line(FILE *stream, const struct snapshot *snapshot, const struct ratios *ratios,
@@ -151,10 +187,11 @@ static int write_line(FILE *stream, const struct snapshot *snapshot, const struc
 	count_cells(&writer, snapshot, "self.", row->self);
 	count_cells(&writer, snapshot, "outside.", line.process ? line.process->outside : nullptr);
 	ARRAY_EACH(ratio, &ratios->list)
-		real_cell(&writer, ratio->name,
-			  ratio_of(ratio, line.row ? region_ratio_counts(row) : total).value);
-	real_cell(&writer, "counter_share", least_share(snapshot, total));
+		real_cell(&writer, "", ratio->name,
+			  (line.row ? ratio_of_region(ratio, row) : ratio_of(ratio, total)).value);
+	real_cell(&writer, "", "counter_share", least_share(snapshot, total));
 	number_cell(&writer, "", "lost", line.loss, line.loss ? line.loss->count : 0);
+	best_cells(&writer, snapshot, &line, row);
 	fputs("\r\n", stream);
 	return writer.status;
 }

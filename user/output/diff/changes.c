@@ -164,8 +164,8 @@ static void add_one_sided_regions(struct document *document, const struct compar
 		region = run_find(&side->all, row->name);
 		document_add(document, BLOCK_ITEM, "%s: %s call%s", row->name,
 			     units_exact(region_calls(region)).text,
-			     plural(region_estimated_calls(region)));
-		if (region->completed)
+			     plural(region_best(region).calls.value));
+		if (region_has_mean(region))
 			document_extend(document, " of %s",
 					units_amount(region_per_call(region, 0), UNIT_NS).text);
 	}
@@ -216,9 +216,10 @@ int changes_build(struct document *document, const struct comparison *comparison
 		"Left out: measures that did not change, changed only by noise, or repeat another.");
 	if (comparison->before->each.count < LEAST_REPEATS ||
 	    comparison->after->each.count < LEAST_REPEATS)
-		document_extend(document,
-				" It takes %d runs on each side to tell a change from noise.",
-				LEAST_REPEATS);
+		document_extend(
+			document,
+			" A change within the errors is noise; it takes %d runs on each side to test others.",
+			LEAST_REPEATS);
 	if (comparison->crossed_count)
 		document_add(document, BLOCK_LINE, "FAILED: a limit was crossed.");
 	else if (comparison->limit_count)

@@ -10,8 +10,8 @@
 #include <math.h>
 
 static const char *const titles[] = {
-	"region", "status",    "measure", "unit",  "before",  "after",
-	"change", "estimated", "verdict", "limit", "crossed",
+	"region",    "status",	"measure", "unit",    "before",	      "after",	     "change",
+	"estimated", "verdict", "limit",   "crossed", "before_error", "after_error",
 };
 
 struct change_record {
@@ -50,6 +50,8 @@ static struct change_record record_of(const struct compared *row, const struct c
 		{.text = significances[change->significance]},
 		{VALUE_REAL, .real = change->limit ? change->limit->share : NAN},
 		{VALUE_FLAG, .real = change->crossed},
+		{VALUE_REAL, .real = figure_relative_error(change->before)},
+		{VALUE_REAL, .real = figure_relative_error(change->after)},
 	}};
 }
 

@@ -2,6 +2,20 @@
 
 #include "output/words.h"
 
+#include <stdio.h>
+
+struct member_name json_sibling_name(const char *name, enum count_detail detail)
+{
+	static const char *const suffixes[] = {[COUNT_SHARE] = "share",
+					       [COUNT_NOISE] = "noise",
+					       [COUNT_BIAS] = "bias",
+					       [COUNT_AT_LEAST] = "at_least"};
+	struct member_name sibling;
+
+	snprintf(sibling.text, sizeof(sibling.text), "%s_%s", name, suffixes[detail]);
+	return sibling;
+}
+
 /* Each macro describes a field of the struct that IN names. */
 #define NAMED(json, field, kind, ...)                                                              \
 	{.name = (json), .type = MEMBER_##kind, .offset = offsetof(struct IN, field), __VA_ARGS__}
@@ -38,31 +52,9 @@ static const struct member process_members[] = {
 	FIELD(elapsed_ns, U64),
 	FIELD(total, COUNTS, REQUIRED),
 	FIELD(outside, COUNTS),
+	WHOLE("error", PROCESS_ERROR),
 	NAMED("derived", total, DERIVED),
 	FIELD(subtracted_ns, U64),
-	{},
-};
-#undef IN
-
-#define IN coverage
-static const struct member coverage_members[] = {
-	FIELD(observed_work_ns, U64, REQUIRED),
-	FIELD(work_ns, U64, REQUIRED),
-	FIELD(unknown, BOOL, IF_SET),
-	NAMED("uneven", skewed, BOOL, IF_SET),
-	NAMED("clumped", bursty_faults, BOOL, IF_SET),
-	{},
-};
-#undef IN
-
-#define IN stored_estimate
-const struct member estimate_members[] = {
-	NAMED("calls", reliable.calls, U64, REQUIRED),
-	NAMED("total", reliable.total, COUNTS, REQUIRED),
-	NAMED("self", reliable.self, COUNTS, REQUIRED),
-	NAMED("latency_ns", reliable.latency, LATENCY, IF_SET),
-	FIELD(rough_total, COUNTS, IF_SET),
-	FIELD(rough_self, COUNTS, IF_SET),
 	{},
 };
 #undef IN
@@ -90,24 +82,43 @@ static const struct member region_members[] = {
 	FIELD(untimed, U64, IF_SET),
 	FIELD(unmatched_ends, U64),
 	WHOLE("coverage", COVERAGE),
-	NAMED("coverage_parts", coverage, OBJECT, .members = coverage_members),
 	FIELD(total, COUNTS, REQUIRED),
 	FIELD(self, COUNTS),
 	FIELD(unfinished, COUNTS, IF_SET),
 	WHOLE("estimated", ESTIMATE),
-	WHOLE("weights", WEIGHTS),
 	WHOLE("derived", REGION_DERIVED),
 	FIELD(subtracted_ns, U64),
-	FIELD(too_short, BOOL),
-	WHOLE("latency_ns", REGION_LATENCY),
+	WHOLE("too_short", TOO_SHORT),
+	WHOLE("latency_ns", LATENCY),
+	FIELD(latency_error_ns, U64, IF_SET),
+	FIELD(long_waits, U64, IF_SET),
+	FIELD(longest_wait_ns, U64, IF_SET),
+	FIELD(outlasted, U64, IF_SET),
 	LIST(callers, caller_members),
+	WHOLE("error", REGION_ERROR),
+	{},
+};
+#undef IN
+
+#define IN long_wait
+static const struct member wait_members[] = {
+	FIELD(began_unix_ns, U64),
+	FIELD(ns, U64, REQUIRED),
+	FIELD(cause, TEXT),
+	FIELD(stack, TEXTS),
 	{},
 };
 #undef IN
 
 #define IN slow_call
 static const struct member slow_call_members[] = {
-	TASK, FIELD(key, KEY), FIELD(began_unix_ns, U64), FIELD(counts, COUNTS, REQUIRED), {},
+	TASK,
+	FIELD(key, KEY),
+	FIELD(began_unix_ns, U64),
+	FIELD(counts, COUNTS, REQUIRED),
+	FIELD(wait, OBJECT, IF_SET, .members = wait_members),
+	NAMED("only_a_wait", is_only_a_wait, BOOL, IF_SET),
+	{},
 };
 #undef IN
 

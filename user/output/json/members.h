@@ -7,8 +7,21 @@ enum {
 	JSON_SCHEMA = 1
 };
 
-/* Beside the counts "total", "total_share" holds the shares that are less than 1. */
-#define JSON_SHARE_SUFFIX "_share"
+/* Beside the counts "total", siblings such as "total_share" hold the rest of each struct count. */
+enum count_detail {
+	COUNT_SHARE,
+	COUNT_NOISE,
+	COUNT_BIAS,
+	COUNT_AT_LEAST,
+};
+
+constexpr unsigned COUNT_DETAILS = COUNT_AT_LEAST + 1;
+
+struct member_name {
+	char text[32];
+};
+
+struct member_name json_sibling_name(const char *name, enum count_detail detail);
 
 enum member_type {
 	MEMBER_U64,
@@ -17,19 +30,20 @@ enum member_type {
 	MEMBER_SHARE, /* a double that is not negative */
 	MEMBER_BOOL,
 	MEMBER_TEXT,
-	MEMBER_WORD,	       /* an enum */
-	MEMBER_COUNTS,	       /* struct count *: an object with a member for each event */
-	MEMBER_OBJECT,	       /* a struct */
-	MEMBER_LIST,	       /* an ARRAY of structs */
-	MEMBER_TEXTS,	       /* an ARRAY of strings */
-	MEMBER_KEY,	       /* struct key: "key" and "key_kind", or neither */
-	MEMBER_LATENCY,	       /* struct histogram */
-	MEMBER_REGION_LATENCY, /* of the region row: observed buckets, weighted percentiles */
-	MEMBER_LOSSES,	       /* the snapshot's `lost` */
-	MEMBER_ESTIMATE,       /* of the region row; present only if it is sampled */
-	MEMBER_WEIGHTS,	       /* the same, where its coverage is unknown and it is a merged row */
-	MEMBER_COVERAGE,       /* of the region row; read only if its parts are missing */
+	MEMBER_WORD,	     /* an enum */
+	MEMBER_COUNTS,	     /* struct count *: an object with a member for each event */
+	MEMBER_OBJECT,	     /* a struct */
+	MEMBER_LIST,	     /* an ARRAY of structs */
+	MEMBER_TEXTS,	     /* an ARRAY of strings */
+	MEMBER_KEY,	     /* struct key: "key" and "key_kind", or neither */
+	MEMBER_LATENCY,	     /* of the region row: observed buckets, weighted percentiles */
+	MEMBER_LOSSES,	     /* the snapshot's `lost` */
+	MEMBER_ESTIMATE,     /* of the region row */
+	MEMBER_REGION_ERROR, /* read last, and only where noise and bias are not given */
 	/* These are worked out for scripts, and not read back. */
+	MEMBER_PROCESS_ERROR,
+	MEMBER_COVERAGE,
+	MEMBER_TOO_SHORT,
 	MEMBER_AVAILABLE,
 	MEMBER_DERIVED,	       /* the ratios of a struct count * */
 	MEMBER_REGION_DERIVED, /* the ratios of the region row */
@@ -58,15 +72,5 @@ struct any_array {
 	size_t count, capacity;
 } __attribute__((may_alias));
 
-/*
- * A row's estimate as stored. `reliable` has null for an event whose sample is too small to scale.
- * The rough counts keep that value, since it may become reliable when rows are merged.
- */
-struct stored_estimate {
-	struct estimate reliable;
-	struct count *rough_total, *rough_self; /* every event, if `reliable` leaves one out */
-};
-
 /* All but "schema". The events come before anything that holds counts. */
 extern const struct member snapshot_members[];
-extern const struct member estimate_members[];

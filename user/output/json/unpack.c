@@ -1,58 +1,20 @@
 #include "output/json/unpack.h"
 
-#include "base/cleanup.h"
-#include "bpf/buckets.h"
+#include "output/json/unpack_figures.h"
 #include "output/words.h"
 
-#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
-	LOSS_LIMIT = 1024,
-	WHOLE_COVERAGE = 1000000000,
+	LOSS_LIMIT = 1024
 };
-
-static int fail(struct unpacker *unpacker, const char *name, const char *fault)
-{
-	return error_set(unpacker->error, -EBADMSG, "damaged: %s%.100s %s", unpacker->path, name,
-			 fault);
-}
-
-static double real_of(json_object *value)
-{
-	return json_object_is_type(value, json_type_int) ||
-			       json_object_is_type(value, json_type_double)
-		       ? json_object_get_double(value)
-		       : NAN;
-}
-
-/* Tools that hold numbers as doubles write large ones back with an exponent. */
-static int unpack_whole(struct unpacker *unpacker, const char *name, json_object *value,
-			uint64_t limit, uint64_t *whole)
-{
-	double real = real_of(value);
-
-	if (!(real >= 0) || real != floor(real))
-		return fail(unpacker, name, "is not a whole number of 0 or more");
-	if (json_object_is_type(value, json_type_int))
-		*whole = json_object_get_uint64(value);
-	else
-		*whole = real < 0x1p64 ? (uint64_t)real : UINT64_MAX;
-	return *whole < limit ? 0 : fail(unpacker, name, "is too large");
-}
-
-static int unpack_share(struct unpacker *unpacker, const char *name, json_object *value,
-			double limit, double *share)
-{
-	*share = real_of(value);
-	return *share >= 0 && *share <= limit ? 0 : fail(unpacker, name, "is not a share");
-}
 
 static int unpack_text(struct unpacker *unpacker, const char *name, json_object *value, char **text)
 {
 	if (!json_object_is_type(value, json_type_string) ||
 	    strlen(json_object_get_string(value)) != (size_t)json_object_get_string_len(value))
-		return fail(unpacker, name, "is not text");
+		return unpack_fail(unpacker, name, "is not text");
 	*text = strdup(json_object_get_string(value));
 	return *text ? 0 : -ENOMEM;
 }
@@ -66,36 +28,7 @@ static int unpack_word(struct unpacker *unpacker, const char *name, json_object 
 			return 0;
 		}
 	}
-	return fail(unpacker, name, "has an unknown value");
-}
-
-static int unpack_counts(struct unpacker *unpacker, const char *name, json_object *object,
-			 struct count **counts)
-{
-	json_object *values = json_object_object_get(object, name), *shares;
-	char shares_name[64];
-	int status = 0;
-
-	snprintf(shares_name, sizeof(shares_name), "%s" JSON_SHARE_SUFFIX, name);
-	shares = json_object_object_get(object, shares_name);
-	*counts = snapshot_new_counts(unpacker->snapshot);
-	if (!*counts)
-		return -ENOMEM;
-	for (size_t i = 0; !status && i < unpacker->snapshot->events.count; i++) {
-		const char *event = unpacker->snapshot->events.items[i].name;
-		json_object *value = json_object_object_get(values, event);
-		json_object *share = json_object_object_get(shares, event);
-
-		(*counts)[i].value = COUNT_UNKNOWN;
-		if (value)
-			status = unpack_whole(unpacker, event, value, COUNT_UNKNOWN,
-					      &(*counts)[i].value);
-		if (value && share)
-			status = status
-					 ?: unpack_share(unpacker, shares_name, share, 1,
-							 &(*counts)[i].share);
-	}
-	return status;
+	return unpack_fail(unpacker, name, "has an unknown value");
 }
 
 static int unpack_key(struct unpacker *unpacker, json_object *object, struct key *key)
@@ -111,36 +44,10 @@ static int unpack_key(struct unpacker *unpacker, json_object *object, struct key
 	return unpack_text(unpacker, "key", json_object_object_get(object, "key"), &key->text);
 }
 
-static int unpack_latency(struct unpacker *unpacker, json_object *object, struct histogram *latency)
-{
-	json_object *buckets = json_object_object_get(object, "buckets");
-	int status = 0;
-
-	if (buckets && !json_object_is_type(buckets, json_type_array))
-		return fail(unpacker, "latency_ns.buckets", "is not a list");
-	for (size_t i = 0; buckets && !status && i < json_object_array_length(buckets); i++) {
-		json_object *pair = json_object_array_get_idx(buckets, i);
-		uint64_t ns = 0, calls = 0;
-
-		if (!json_object_is_type(pair, json_type_array))
-			return fail(unpacker, "latency_ns.buckets", "is not a list of pairs");
-		status = unpack_whole(unpacker, "latency_ns.buckets", json_object_array_get_idx(pair, 0), UINT64_MAX, &ns)
-			?: unpack_whole(unpacker, "latency_ns.buckets", json_object_array_get_idx(pair, 1), UINT64_MAX, &calls)
-			?: histogram_add(latency, bucket_of(ns), calls);
-	}
-	if (status || !latency->buckets.count)
-		return status;
-	return unpack_whole(unpacker, "latency_ns.min", json_object_object_get(object, "min"),
-			    UINT64_MAX, &latency->min_ns)
-		       ?: unpack_whole(unpacker, "latency_ns.max",
-				       json_object_object_get(object, "max"), UINT64_MAX,
-				       &latency->max_ns);
-}
-
 static int unpack_losses(struct unpacker *unpacker, json_object *object)
 {
 	if (json_object_object_length(object) > LOSS_LIMIT)
-		return fail(unpacker, "lost", "has more than 1024 reasons");
+		return unpack_fail(unpacker, "lost", "has more than 1024 reasons");
 	for (struct json_object_iterator at = json_object_iter_begin(object),
 					 end = json_object_iter_end(object);
 	     !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
@@ -154,43 +61,6 @@ static int unpack_losses(struct unpacker *unpacker, json_object *object)
 			return status;
 	}
 	return 0;
-}
-
-static int unpack_coverage(struct unpacker *unpacker, json_object *object,
-			   struct coverage *coverage)
-{
-	json_object *value;
-	double share = 0;
-	int status;
-
-	if (json_object_object_get(object, "coverage_parts") ||
-	    !json_object_object_get_ex(object, "coverage", &value))
-		return 0;
-	status = value ? unpack_share(unpacker, "coverage", value, 1, &share) : 0;
-	if (!status)
-		*coverage = (struct coverage){(uint64_t)round(share * WHOLE_COVERAGE),
-					      WHOLE_COVERAGE, .unknown = !value};
-	return status;
-}
-
-static void prefer(struct count **counts, struct count *instead)
-{
-	if (!instead)
-		return;
-	free(*counts);
-	*counts = instead;
-}
-
-static int unpack_estimate(struct unpacker *unpacker, json_object *object,
-			   struct estimate *estimate)
-{
-	struct stored_estimate stored = {};
-	int status = json_unpack_object(unpacker, estimate_members, object, &stored);
-
-	*estimate = stored.reliable;
-	prefer(&estimate->total, stored.rough_total);
-	prefer(&estimate->self, stored.rough_self);
-	return status;
 }
 
 int json_unpack_item(struct unpacker *unpacker, const struct member *member, json_object *item,
@@ -207,7 +77,7 @@ int json_unpack_item(struct unpacker *unpacker, const struct member *member, jso
 	if (member->type == MEMBER_TEXTS)
 		return unpack_text(unpacker, member->name, item, slot);
 	if (!json_object_is_type(item, json_type_object))
-		return fail(unpacker, member->name, "is not a list of objects");
+		return unpack_fail(unpacker, member->name, "is not a list of objects");
 	snprintf(unpacker->path + length, sizeof(unpacker->path) - length, "%s[%zu].", member->name,
 		 array->count - 1);
 	status = json_unpack_object(unpacker, member->members, item, slot);
@@ -220,7 +90,7 @@ static int unpack_list(struct unpacker *unpacker, const struct member *member, j
 {
 	int status = json_object_is_type(list, json_type_array)
 			     ? 0
-			     : fail(unpacker, member->name, "is not a list");
+			     : unpack_fail(unpacker, member->name, "is not a list");
 
 	for (size_t i = 0; !status && i < json_object_array_length(list); i++)
 		status = json_unpack_item(unpacker, member, json_object_array_get_idx(list, i),
@@ -235,19 +105,16 @@ static int unpack_nested(struct unpacker *unpacker, const struct member *member,
 	json_object *value = json_object_object_get(object, member->name);
 
 	if (!json_object_is_type(value, json_type_object))
-		return fail(unpacker, member->name, "is not an object");
+		return unpack_fail(unpacker, member->name, "is not an object");
 	switch (member->type) {
 	case MEMBER_COUNTS:
 		return unpack_counts(unpacker, member->name, object, field);
 	case MEMBER_LATENCY:
-		return unpack_latency(unpacker, value, field);
-	case MEMBER_REGION_LATENCY:
 		return unpack_latency(unpacker, value, &((struct region_row *)field)->latency);
 	case MEMBER_LOSSES:
 		return unpack_losses(unpacker, value);
 	case MEMBER_ESTIMATE:
-	case MEMBER_WEIGHTS:
-		return unpack_estimate(unpacker, value, &((struct region_row *)field)->merged);
+		return unpack_estimate(unpacker, value, &((struct region_row *)field)->estimated);
 	case MEMBER_OBJECT:
 		return json_unpack_object(unpacker, member->members, value, field);
 	default:
@@ -263,11 +130,11 @@ static int unpack_member(struct unpacker *unpacker, const struct member *member,
 	uint64_t whole = 0;
 	int status;
 
-	if (member->type == MEMBER_COVERAGE)
-		return unpack_coverage(unpacker, object, &((struct region_row *)field)->coverage);
+	if (member->type == MEMBER_REGION_ERROR)
+		return unpack_region_error(unpacker, object, field);
 	if (!value)
 		return member->presence == MEMBER_REQUIRED
-			       ? fail(unpacker, member->name, "is missing")
+			       ? unpack_fail(unpacker, member->name, "is missing")
 			       : 0;
 	switch (member->type) {
 	case MEMBER_U64:
@@ -283,7 +150,7 @@ static int unpack_member(struct unpacker *unpacker, const struct member *member,
 		*(bool *)field = json_object_get_boolean(value);
 		return json_object_is_type(value, json_type_boolean)
 			       ? 0
-			       : fail(unpacker, member->name, "is not true or false");
+			       : unpack_fail(unpacker, member->name, "is not true or false");
 	case MEMBER_TEXT:
 		return unpack_text(unpacker, member->name, value, field);
 	case MEMBER_WORD:
@@ -294,6 +161,8 @@ static int unpack_member(struct unpacker *unpacker, const struct member *member,
 	case MEMBER_KEY:
 		return unpack_key(unpacker, object, field);
 	case MEMBER_AVAILABLE:
+	case MEMBER_COVERAGE:
+	case MEMBER_TOO_SHORT:
 		return 0;
 	default:
 		return unpack_nested(unpacker, member, object, field);
@@ -344,11 +213,11 @@ int json_unpack_events(struct unpacker *unpacker, json_object *document)
 		return error_set(unpacker->error, -E2BIG, "it has more than %d events",
 				 SNAPSHOT_EVENT_LIMIT);
 	if (!snapshot_find_event(snapshot, "wall-time", &first) || first)
-		return fail(unpacker, "events", "does not start with wall-time");
+		return unpack_fail(unpacker, "events", "does not start with wall-time");
 	ARRAY_EACH(event, &snapshot->events)
 		if (snapshot_find_event(snapshot, event->name, &first) &&
 		    event != &snapshot->events.items[first])
-			return fail(unpacker, event->name, "is in the events twice");
+			return unpack_fail(unpacker, event->name, "is in the events twice");
 	mark_unflagged_faults(snapshot);
 	return 0;
 }

@@ -1,207 +1,57 @@
 #include "output/json/write.h"
 
-#include "base/cleanup.h"
-#include "bpf/buckets.h"
-#include "model/ratios.h"
-#include "model/sampling.h"
+#include "model/latency.h"
 #include "output/json/members.h"
+#include "output/json/values.h"
 #include "output/text.h"
 #include "output/words.h"
-
-#include <json.h>
-#include <math.h>
-#include <string.h>
-
-struct json_writer {
-	FILE *stream;
-	const struct snapshot *snapshot;
-	struct ratios ratios;
-	ARRAY(char *) event_names; /* in valid UTF-8 */
-	bool one_line;
-	bool failed; /* json-c gives NULL both for null and for want of memory */
-};
-
-static json_object *made(struct json_writer *writer, json_object *value)
-{
-	writer->failed |= !value;
-	return value;
-}
-
-static json_object *new_number(struct json_writer *writer, uint64_t number)
-{
-	return made(writer, json_object_new_uint64(number));
-}
-
-/* Unlike printf, json-c writes a point whatever the locale of the program that links this. */
-static json_object *new_real(struct json_writer *writer, double number)
-{
-	json_object *value =
-		isfinite(number) ? made(writer, json_object_new_double(number)) : nullptr;
-	char shorter[32];
-
-	snprintf(shorter, sizeof(shorter), "%.15g", number);
-	if (value && strtod(shorter, nullptr) == number)
-		json_object_set_serializer(value, json_object_double_to_json_string, "%.15g",
-					   nullptr);
-	return value;
-}
-
-static json_object *new_text(struct json_writer *writer, const char *text)
-{
-	AUTO_FREE char *valid = text ? text_valid(text) : nullptr;
-
-	return text ? made(writer, valid ? json_object_new_string(valid) : nullptr) : nullptr;
-}
-
-/* `name` is not copied. It must be valid UTF-8, new to the object, and outlive it. */
-static void put(struct json_writer *writer, json_object *object, const char *name,
-		json_object *value)
-{
-	if (!object || json_object_object_add_ex(object, name, value,
-						 JSON_C_OBJECT_ADD_KEY_IS_NEW |
-							 JSON_C_OBJECT_KEY_IS_CONSTANT)) {
-		json_object_put(value);
-		writer->failed = true;
-	}
-}
-
-static void put_any_name(struct json_writer *writer, json_object *object, const char *name,
-			 json_object *value)
-{
-	AUTO_FREE char *valid = text_valid(name);
-
-	if (!object || !valid || json_object_object_add(object, valid, value)) {
-		json_object_put(value);
-		writer->failed = true;
-	}
-}
-
-static void append(struct json_writer *writer, json_object *array, json_object *value)
-{
-	if (!array || json_object_array_add(array, value)) {
-		json_object_put(value);
-		writer->failed = true;
-	}
-}
-
-static void put_counts(struct json_writer *writer, json_object *object, const char *name,
-		       const struct count *counts)
-{
-	json_object *values = made(writer, json_object_new_object()), *shares = nullptr;
-	char shares_name[64];
-
-	for (size_t i = 0; i < writer->event_names.count; i++) {
-		const char *name_in_json = writer->event_names.items[i];
-		struct count count = count_at(counts, i);
-		bool known = count.value != COUNT_UNKNOWN;
-
-		put(writer, values, name_in_json,
-		    known ? new_number(writer, count.value) : nullptr);
-		if (known && count.share < 1) {
-			shares = shares ?: json_object_new_object();
-			put(writer, shares, name_in_json, new_real(writer, count.share));
-		}
-	}
-	put(writer, object, name, values);
-	if (shares) {
-		snprintf(shares_name, sizeof(shares_name), "%s" JSON_SHARE_SUFFIX, name);
-		put_any_name(writer, object, shares_name, shares);
-	}
-}
-
-static json_object *new_latency(struct json_writer *writer, const struct histogram *latency,
-				const struct histogram *weighted)
-{
-	json_object *object = made(writer, json_object_new_object());
-	json_object *buckets = made(writer, json_object_new_array());
-
-	for (const struct percentile *percentile = percentiles; percentile->name; percentile++)
-		put(writer, object, percentile->name,
-		    latency->buckets.count
-			    ? new_number(writer, histogram_quantile(weighted, percentile->share))
-			    : nullptr);
-	ARRAY_EACH(bucket, &latency->buckets) {
-		json_object *pair = made(writer, json_object_new_array_ext(2));
-
-		append(writer, pair, new_number(writer, bucket_floor(bucket->index)));
-		append(writer, pair, new_number(writer, bucket->count));
-		append(writer, buckets, pair);
-	}
-	put(writer, object, "buckets", buckets);
-	return object;
-}
 
 static json_object *new_object(struct json_writer *writer, const struct member *members,
 			       const void *base);
 
-/* Returns whether `reliable` leaves an event out. */
-static bool fill_estimate(const struct snapshot *snapshot, const struct region_row *row,
-			  bool of_self, struct count *reliable, struct count *rough)
-{
-	bool has_unreliable = false;
-
-	for (size_t i = 0; i < snapshot->events.count; i++) {
-		reliable[i] = rough[i] =
-			(of_self ? region_estimated_self : region_estimated_total)(row, i);
-		if (rough[i].value != COUNT_UNKNOWN &&
-		    !sampling_suffices(snapshot, row, of_self ? row->self : row->total, i)) {
-			reliable[i] = count_at(nullptr, i);
-			has_unreliable = true;
-		}
-	}
-	return has_unreliable;
-}
-
 static json_object *new_estimate(struct json_writer *writer, const struct region_row *row)
 {
-	const struct snapshot *snapshot = writer->snapshot;
-	size_t count = snapshot->events.count;
-	AUTO_FREE struct count *total = calloc(4 * count, sizeof(*total));
-	struct stored_estimate stored;
+	json_object *object = json_made(writer, json_object_new_object());
 
-	if (!total)
-		return made(writer, nullptr);
-	stored = (struct stored_estimate){
-		{region_estimated_calls(row), total, total + count, row->merged.latency},
-		total + 2 * count,
-		total + 3 * count};
-	if (!fill_estimate(snapshot, row, false, stored.reliable.total, stored.rough_total))
-		stored.rough_total = nullptr;
-	if (!fill_estimate(snapshot, row, true, stored.reliable.self, stored.rough_self))
-		stored.rough_self = nullptr;
-	return new_object(writer, estimate_members, &stored);
+	json_put_count(writer, object, "calls", row->estimated.calls);
+	json_put_counts(writer, object, "total", row->estimated.total);
+	json_put_counts(writer, object, "self", row->estimated.self);
+	if (row->estimated.latency.buckets.count)
+		json_put(writer, object, "latency_ns",
+			 json_latency(writer, row, &row->estimated.latency));
+	return object;
 }
 
 static json_object *new_list(struct json_writer *writer, const struct member *member,
 			     const struct any_array *array)
 {
-	json_object *list = made(writer, json_object_new_array());
+	json_object *list = json_made(writer, json_object_new_array());
 
 	for (size_t i = 0; i < array->count; i++)
-		append(writer, list,
-		       member->type == MEMBER_TEXTS
-			       ? new_text(writer, ((char **)array->items)[i])
-			       : new_object(writer, member->members,
-					    array->items + i * member->item_size));
+		json_append(writer, list,
+			    member->type == MEMBER_TEXTS
+				    ? json_text(writer, ((char **)array->items)[i])
+				    : new_object(writer, member->members,
+						 array->items + i * member->item_size));
 	return list;
 }
 
-static json_object *new_derived(struct json_writer *writer, const struct count *counts)
+static json_object *new_derived(struct json_writer *writer, const struct region_row *row)
 {
-	json_object *object = made(writer, json_object_new_object());
+	json_object *object = json_made(writer, json_object_new_object());
 
 	ARRAY_EACH(ratio, &writer->ratios.list)
-		put_any_name(writer, object, ratio->name,
-			     new_real(writer, ratio_of(ratio, counts).value));
+		json_put_any_name(writer, object, ratio->name,
+				  json_real(writer, ratio_of_region(ratio, row).value));
 	return object;
 }
 
 static json_object *new_losses(struct json_writer *writer)
 {
-	json_object *object = made(writer, json_object_new_object());
+	json_object *object = json_made(writer, json_object_new_object());
 
 	ARRAY_EACH(loss, &writer->snapshot->lost)
-		put_any_name(writer, object, loss->reason, new_number(writer, loss->count));
+		json_put_any_name(writer, object, loss->reason, json_number(writer, loss->count));
 	return object;
 }
 
@@ -210,49 +60,47 @@ static json_object *new_value(struct json_writer *writer, const struct member *m
 {
 	switch (member->type) {
 	case MEMBER_U64:
-		return new_number(writer, *(const uint64_t *)field);
+		return json_number(writer, *(const uint64_t *)field);
 	case MEMBER_U32:
-		return new_number(writer, *(const uint32_t *)field);
+		return json_number(writer, *(const uint32_t *)field);
 	case MEMBER_PID:
-		return *(const pid_t *)field > 0 ? new_number(writer, *(const pid_t *)field)
+		return *(const pid_t *)field > 0 ? json_number(writer, *(const pid_t *)field)
 						 : nullptr;
 	case MEMBER_SHARE:
-		return new_real(writer, *(const double *)field);
+		return json_real(writer, *(const double *)field);
 	case MEMBER_BOOL:
-		return made(writer, json_object_new_boolean(*(const bool *)field));
+		return json_made(writer, json_object_new_boolean(*(const bool *)field));
 	case MEMBER_TEXT:
-		return new_text(writer, *(char *const *)field);
+		return json_text(writer, *(char *const *)field);
 	case MEMBER_WORD:
-		return new_text(writer, member->words[*(const unsigned *)field]);
+		return json_text(writer, member->words[*(const unsigned *)field]);
 	case MEMBER_OBJECT:
 		return new_object(writer, member->members, field);
 	case MEMBER_LIST:
 	case MEMBER_TEXTS:
 		return new_list(writer, member, field);
 	case MEMBER_KEY:
-		return new_text(writer, key_word(field));
+		return json_text(writer, key_word(field));
 	case MEMBER_LATENCY:
-		return new_latency(writer, field, field);
-	case MEMBER_REGION_LATENCY:
-		return new_latency(writer, &((const struct region_row *)field)->latency,
-				   region_latency(field));
+		return json_latency(writer, field, &((const struct region_row *)field)->latency);
 	case MEMBER_LOSSES:
 		return new_losses(writer);
 	case MEMBER_ESTIMATE:
 		return new_estimate(writer, field);
-	case MEMBER_WEIGHTS:
-		return new_object(writer, estimate_members,
-				  &(struct stored_estimate){
-					  .reliable = ((const struct region_row *)field)->merged});
+	case MEMBER_TOO_SHORT:
+		return json_made(writer, json_object_new_boolean(region_is_too_short(field)));
 	case MEMBER_AVAILABLE:
-		return made(writer, json_object_new_boolean(!*(char *const *)field));
+		return json_made(writer, json_object_new_boolean(!*(char *const *)field));
 	case MEMBER_COVERAGE:
-		return new_real(writer, region_coverage(field));
+		return json_real(writer, region_coverage(field));
 	case MEMBER_DERIVED:
-		return new_derived(writer, *(struct count *const *)field);
+		return new_derived(writer,
+				   &(struct region_row){.total = *(struct count *const *)field});
 	case MEMBER_REGION_DERIVED:
-		return new_derived(writer, region_ratio_counts(field));
+		return new_derived(writer, field);
 	case MEMBER_COUNTS:
+	case MEMBER_PROCESS_ERROR:
+	case MEMBER_REGION_ERROR:
 		break;
 	}
 	return nullptr;
@@ -267,14 +115,10 @@ static bool is_left_out(const struct json_writer *writer, const struct member *m
 	case MEMBER_KEY:
 		return !key_word(field);
 	case MEMBER_ESTIMATE:
-		return !region_is_sampled(field);
-	case MEMBER_WEIGHTS:
-		return !region_has_rough_weights(field);
+		return !region_is_estimated(field);
 	case MEMBER_DERIVED:
 	case MEMBER_REGION_DERIVED:
 		return !writer->ratios.list.count;
-	case MEMBER_LATENCY:
-		return optional && !((const struct histogram *)field)->buckets.count;
 	case MEMBER_U64:
 		return optional && !*(const uint64_t *)field;
 	case MEMBER_BOOL:
@@ -291,7 +135,7 @@ static bool is_left_out(const struct json_writer *writer, const struct member *m
 static json_object *new_object(struct json_writer *writer, const struct member *members,
 			       const void *base)
 {
-	json_object *object = made(writer, json_object_new_object());
+	json_object *object = json_made(writer, json_object_new_object());
 
 	for (const struct member *member = members; member->name; member++) {
 		const void *field = (const char *)base + member->offset;
@@ -299,12 +143,18 @@ static json_object *new_object(struct json_writer *writer, const struct member *
 		if (is_left_out(writer, member, field))
 			continue;
 		if (member->type == MEMBER_COUNTS)
-			put_counts(writer, object, member->name, *(struct count *const *)field);
+			json_put_counts(writer, object, member->name,
+					*(struct count *const *)field);
+		else if (member->type == MEMBER_PROCESS_ERROR)
+			json_put_process_error(writer, object, field);
+		else if (member->type == MEMBER_REGION_ERROR)
+			json_put_region_error(writer, object, field);
 		else
-			put(writer, object, member->name, new_value(writer, member, field));
+			json_put(writer, object, member->name, new_value(writer, member, field));
 		if (member->type == MEMBER_KEY)
-			put(writer, object, "key_kind",
-			    new_text(writer, key_kind_words[((const struct key *)field)->kind]));
+			json_put(writer, object, "key_kind",
+				 json_text(writer,
+					   key_kind_words[((const struct key *)field)->kind]));
 	}
 	return object;
 }

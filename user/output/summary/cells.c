@@ -27,7 +27,7 @@ void column_stats_add(struct column_stats *stats, struct count count)
 {
 	if (count.value == COUNT_UNKNOWN)
 		stats->unknown++;
-	else if (count.value)
+	else if (count.value || count.bias)
 		stats->other++;
 	else
 		stats->zero++;
@@ -48,8 +48,7 @@ bool summary_shows(const struct summary *summary, size_t event, const struct col
 static void say_omitted(struct summary *summary, const struct column_stats *stats, bool zero,
 			bool partial)
 {
-	const char *of_zeros =
-		partial ? "Zero in the calls that were observed" : "Zero in every row";
+	const char *of_zeros = partial ? "None was seen in any row" : "Zero in every row";
 	bool any = false;
 
 	ARRAY_EACH(info, &summary->snapshot->events) {
@@ -102,10 +101,8 @@ void summary_amount(struct summary *summary, struct figure figure, size_t event)
 		      units_amount(figure, summary->snapshot->events.items[event].unit).text);
 }
 
-void summary_ratio(struct summary *summary, const struct ratio *ratio, const struct count *counts)
+void summary_ratio(struct summary *summary, const struct ratio *ratio, struct figure figure)
 {
-	struct figure figure = ratio_of(ratio, counts);
-
 	document_cell(summary->document, figure.value, units_ratio(figure, ratio->kind).text);
 }
 

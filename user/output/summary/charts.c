@@ -1,5 +1,6 @@
 /* Charts, for formats that can draw: latency histograms, and rates over time. */
 #include "base/clock.h"
+#include "model/latency.h"
 #include "output/summary/parts.h"
 
 #include <inttypes.h>
@@ -14,18 +15,18 @@ enum {
 
 static void add_histogram(struct document *document, const struct region_row *row)
 {
-	const struct histogram *latency = region_latency(row);
+	const struct histogram latency = region_best(row).latency;
 	struct histogram_bar bars[MOST_BARS / 2];
-	size_t count = histogram_bars(latency, bars, LENGTH(bars));
+	size_t count = histogram_bars(&latency, bars, LENGTH(bars));
 
 	document_add(document, BLOCK_CHART, "%s: p50 %s, p99 %s", row->name,
-		     units_ns(histogram_quantile(latency, 0.5)).text,
-		     units_ns(histogram_quantile(latency, 0.99)).text);
+		     units_amount(region_quantile(row, 0.5), UNIT_NS).text,
+		     units_amount(region_quantile(row, 0.99), UNIT_NS).text);
 	for (const struct histogram_bar *bar = bars; bar < bars + count; bar++)
 		document_bar(document, (double)bar->calls, "%s to %s: %s%" PRIu64 " call%s",
 			     units_ns(bar->from_ns).text, units_ns(bar->to_ns).text,
-			     latency == &row->latency ? "" : "~", bar->calls, plural(bar->calls));
-	document_axis(document, units_ns(latency->min_ns).text, units_ns(latency->max_ns).text);
+			     region_is_estimated(row) ? "~" : "", bar->calls, plural(bar->calls));
+	document_axis(document, units_ns(latency.min_ns).text, units_ns(latency.max_ns).text);
 }
 
 static struct short_text rate_text(const struct time_series *series, double per_ns, enum unit unit)
@@ -114,7 +115,7 @@ void summary_add_charts(struct summary *summary)
 			document_add(summary->document, BLOCK_HEADING, "Latency");
 			document_add(
 				summary->document, BLOCK_LINE,
-				"The completed calls that were observed, on a logarithmic scale of time, for up to %d regions.",
+				"The completed calls, on a logarithmic scale of time, for up to %d regions.",
 				MOST_HISTOGRAMS);
 		}
 		add_histogram(summary->document, row);

@@ -1,8 +1,9 @@
 #include "output/summary/finding_rules.h"
 
-#include "model/sampling.h"
+#include "model/latency.h"
 #include "output/units.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -25,18 +26,20 @@ static struct figure used(const struct finding_scope *scope, const char *event)
 	size_t index;
 
 	if (snapshot_find_event(scope->snapshot, event, &index))
-		figure = region_self(scope->snapshot, scope->row, index);
+		figure = region_self(scope->row, index);
 	return figure;
 }
 
-/* In a sampled row, a lower bound and an estimate are not on one scale. */
+/* Two lower bounds are of the same calls, but a bound and an estimate are not on one scale. */
 static struct figure quotient(const struct finding_scope *scope, const char *above,
 			      const char *below)
 {
 	struct figure numerator = used(scope, above), denominator = used(scope, below);
 
-	if (region_is_sampled(scope->row) && (numerator.at_least || denominator.at_least))
+	if (numerator.at_least != denominator.at_least)
 		return (struct figure){.value = NAN};
+	numerator.estimated |= numerator.at_least;
+	numerator.at_least = denominator.at_least = false;
 	return figure_divide(numerator, denominator);
 }
 
@@ -48,8 +51,7 @@ static struct figure share_of(const struct finding_scope *scope, const char *eve
 static void say_share(struct document *document, const struct finding_scope *scope,
 		      const char *event)
 {
-	bool has_children =
-		count_at(scope->row->self, 0).value != count_at(scope->row->total, 0).value;
+	bool has_children = region_self(scope->row, 0).value != region_total(scope->row, 0).value;
 
 	document_add(document, BLOCK_ITEM, "%s of %s%s", units_percent(share_of(scope, event)).text,
 		     has_children ? "the self time of " : "", scope->name);
@@ -129,22 +131,64 @@ static void say_faults(struct document *document, const struct finding_scope *sc
 
 static double score_tail(const struct finding_scope *scope)
 {
-	const struct histogram *latency = region_latency(scope->row);
-	uint64_t p99;
+	struct figure p99 = region_quantile(scope->row, 0.99),
+		      p50 = region_quantile(scope->row, 0.5);
 
 	if (histogram_calls(&scope->row->latency) < LEAST_CALLS || scope->snapshot->slowest.count)
 		return 0;
-	p99 = histogram_quantile(latency, 0.99);
-	return p99 >= LEAST_TAIL_NS && p99 / 10 >= histogram_quantile(latency, 0.5) ? (double)p99
-										    : 0;
+	return p99.value >= LEAST_TAIL_NS && p99.value >= 10 * p50.value &&
+			       figure_error(p99) < p99.value
+		       ? p99.value
+		       : 0;
 }
 
 static void say_tail(struct document *document, const struct finding_scope *scope)
 {
 	document_add(document, BLOCK_ITEM,
 		     "1 call in 100 of %s takes %s or more, against a median of %s.", scope->name,
-		     units_ns(histogram_quantile(region_latency(scope->row), 0.99)).text,
-		     units_ns(histogram_quantile(region_latency(scope->row), 0.5)).text);
+		     units_amount(region_quantile(scope->row, 0.99), UNIT_NS).text,
+		     units_amount(region_quantile(scope->row, 0.5), UNIT_NS).text);
+}
+
+/* Of regions that share their longest wait, the innermost has the least wall-time, and wins. */
+static double score_long_waits(const struct finding_scope *scope)
+{
+	const struct region_row *row = scope->row;
+
+	if (!row->long_waits || scope->snapshot->slowest.count)
+		return 0;
+	return (double)row->longest_wait_ns + 1 / log2(2 + fmax(region_total(row, 0).value, 0));
+}
+
+static void say_long_waits(struct document *document, const struct finding_scope *scope)
+{
+	const struct region_row *row = scope->row;
+
+	if (row->long_waits == 1)
+		document_add(document, BLOCK_ITEM, "%s waited once for %s.", scope->name,
+			     units_ns(row->longest_wait_ns).text);
+	else
+		document_add(document, BLOCK_ITEM,
+			     "%s waited %" PRIu64
+			     " times for %s or more; the longest wait took %s.",
+			     scope->name, row->long_waits, units_ns(LONG_WAIT_NS).text,
+			     units_ns(row->longest_wait_ns).text);
+}
+
+static double score_outlasted(const struct finding_scope *scope)
+{
+	return (double)scope->row->outlasted;
+}
+
+static void say_outlasted(struct document *document, const struct finding_scope *scope)
+{
+	uint64_t calls = scope->row->outlasted;
+
+	document_add(
+		document, BLOCK_ITEM,
+		"%" PRIu64
+		" call%s of %s outlasted a window of probes: %s in the totals, but not in the percentiles.",
+		calls, plural(calls), scope->name, calls == 1 ? "it is" : "they are");
 }
 
 static double score_stalls(const struct finding_scope *scope)
@@ -227,6 +271,8 @@ static void say_slow_faults(struct document *document, const struct finding_scop
 }
 
 const struct finding_rule finding_rules[] = {
+	{score_long_waits, say_long_waits, "stat", "-e +waits --slowest 10", ""},
+	{score_outlasted, say_outlasted, "stat", "--overhead 5% --slowest 10", ""},
 	{score_waiting, say_waiting, "stat", "-e +runqueue-time,fault-time --slowest 10",
 	 "-e +runqueue-time --by thread"},
 	{score_fault_time, say_fault_time, "profile", "-e page-faults", "-e page-faults"},
@@ -240,5 +286,7 @@ const struct finding_rule finding_rules[] = {
 
 bool finding_scope_matters(const struct finding_scope *scope)
 {
-	return !scope->row->too_short && used(scope, "wall-time").value >= LEAST_WALL_NS;
+	struct figure wall = used(scope, "wall-time");
+
+	return wall.value - figure_error(wall) >= LEAST_WALL_NS || scope->row->outlasted;
 }

@@ -21,5 +21,5 @@ struct finding_rule {
 /* Ends with a rule that has no `score`. */
 extern const struct finding_rule finding_rules[];
 
-/* Whether it ran for long enough to be worth a reader's time. */
+/* Whether it ran for long enough, or had calls long enough, to be worth a reader's time. */
 bool finding_scope_matters(const struct finding_scope *scope);

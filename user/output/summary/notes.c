@@ -13,24 +13,29 @@ static void add_legend(struct summary *summary)
 {
 	struct document *document = summary->document;
 
+	if (document->has_errors)
+		document_add(document, BLOCK_ITEM,
+			     PLUS_MINUS
+			     " is the error at 95%%, from sampling and from the probes' own cost.");
 	if (document->has_estimates)
 		document_add(
 			document, BLOCK_ITEM,
-			"~ is an estimate, scaled up from the share that was observed or counted.");
+			"~ is an estimate within 2%%, or one from only the calls or the time that were observed.");
+	if (document->has_limits)
+		document_add(document, BLOCK_ITEM,
+			     "< is an upper limit: the figure is within its error of 0.");
 	if (document->has_bounds)
-		document_add(
-			document, BLOCK_ITEM,
-			">= is a lower bound: some calls were not observed, and those that were do not allow an estimate.");
+		document_add(document, BLOCK_ITEM,
+			     ">= is a lower bound: some calls were not observed.");
 	if (document->has_unknowns)
-		document_add(document, BLOCK_ITEM, "? could not be measured.");
+		document_add(document, BLOCK_ITEM, "? could not be measured%s.",
+			     summary->has_thin_percentiles
+				     ? ", or is a percentile of too few observed calls"
+				     : "");
 	if (summary->has_recursion)
 		document_add(
 			document, BLOCK_ITEM,
 			"A recursive call is part of its outermost one: /call and latency are for those.");
-	if (summary->has_short_regions)
-		document_add(
-			document, BLOCK_ITEM,
-			"(!) is too short to time: a typical call is within the error of the probes' own cost. Its counts hold.");
 }
 
 static void add_events(struct summary *summary)

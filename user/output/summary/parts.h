@@ -13,7 +13,7 @@ struct summary {
 	const struct summary_options *options;
 	struct ratios ratios;
 	struct snapshot *overall; /* one process row, and a row for each region, in order */
-	bool has_short_regions, has_recursion;
+	bool has_thin_percentiles, has_recursion;
 };
 
 void summary_add_runs(struct summary *summary);
@@ -58,7 +58,7 @@ void summary_say_omitted(struct summary *summary, const struct column_stats *sta
 bool summary_narrow_column(struct summary *summary, size_t event);
 
 void summary_amount(struct summary *summary, struct figure figure, size_t event);
-void summary_ratio(struct summary *summary, const struct ratio *ratio, const struct count *counts);
+void summary_ratio(struct summary *summary, const struct ratio *ratio, struct figure figure);
 
 /* Labels such as "redis-server 812", "worker 812/815" or a cgroup's path. */
 void summary_task(struct summary *summary, const struct task_info *task, unsigned indent);

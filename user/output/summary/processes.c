@@ -30,7 +30,7 @@ static void add_rate(struct summary *summary, const struct process_row *row, siz
 	char text[sizeof(struct short_text) + 16];
 
 	if (info->unit != UNIT_NS) {
-		rate.value *= NS_PER_S;
+		rate = figure_scale(rate, NS_PER_S);
 		snprintf(text, sizeof(text), "%s/s", units_amount(rate, info->unit).text);
 	} else if (!strcmp(info->name, "cpu-time")) {
 		snprintf(text, sizeof(text), "%s CPU", units_percent(rate).text);
@@ -38,9 +38,9 @@ static void add_rate(struct summary *summary, const struct process_row *row, siz
 		snprintf(text, sizeof(text), "%s threads", units_real(rate).text);
 	}
 	document_cell(summary->document, rate.value,
-		      isnan(rate.value) ? "?"
-		      : rate.value	? text
-					: "0");
+		      isnan(rate.value)			 ? "?"
+		      : rate.value || figure_error(rate) ? text
+							 : "0");
 }
 
 static void add_list_column(struct summary *summary, const char *title, const struct count *counts)
@@ -52,7 +52,7 @@ static void add_list_column(struct summary *summary, const char *title, const st
 		if (!snapshot->events.items[i].reason)
 			summary_amount(summary, figure_of(count_at(counts, i)), i);
 	ARRAY_EACH(ratio, &summary->ratios.list)
-		summary_ratio(summary, ratio, counts);
+		summary_ratio(summary, ratio, ratio_of(ratio, counts));
 }
 
 static void add_list(struct summary *summary, const struct process_row *row)
@@ -137,7 +137,7 @@ static void add_columns(struct summary *summary, const struct process_rows *rows
 	ARRAY_EACH(ratio, &summary->ratios.list) {
 		document_column(summary->document, nullptr, ratio->name);
 		ARRAY_EACH(row, &rows->list)
-			summary_ratio(summary, ratio, row->total);
+			summary_ratio(summary, ratio, ratio_of(ratio, row->total));
 	}
 	summary_say_omitted(summary, stats, false);
 }

@@ -1,7 +1,7 @@
 #include "output/summary/region_columns.h"
 
 #include "base/cleanup.h"
-#include "model/sampling.h"
+#include "model/latency.h"
 
 #include <math.h>
 
@@ -50,14 +50,15 @@ static void add_outcome(const struct region_rows *rows, const char *title,
 		struct figure figure = {.value = (double)count_of_outcome(node->row, outcome),
 					.at_least = region_coverage(node->row) != 1};
 
-		document_cell(document, figure.value, units_exact(figure).text);
+		document_cell(document, figure.value,
+			      figure.at_least && !figure.value ? "-" : units_exact(figure).text);
 	}
 }
 
 static bool is_partial(const struct region_rows *rows)
 {
 	ARRAY_EACH(node, rows)
-		if (region_coverage(node->row) != 1)
+		if (region_is_estimated(node->row))
 			return true;
 	return false;
 }
@@ -86,9 +87,10 @@ static void add_calls(const struct region_rows *rows)
 static bool needs_self(const struct region_rows *rows, size_t event)
 {
 	ARRAY_EACH(node, rows) {
-		uint64_t self = count_at(node->row->self, event).value;
+		const struct best_figures best = region_best(node->row);
+		uint64_t self = count_at(best.self, event).value;
 
-		if (self != count_at(node->row->total, event).value &&
+		if (self != count_at(best.total, event).value &&
 		    (self != COUNT_UNKNOWN || event == summary_event(rows->summary, 0)))
 			return true;
 	}
@@ -99,8 +101,12 @@ static void add_latency(const struct region_rows *rows, const char *title, doubl
 {
 	document_column(rows->summary->document, "latency", title);
 	ARRAY_EACH(node, rows) {
-		if (node->row->latency.buckets.count)
-			summary_amount(rows->summary, region_quantile(node->row, share), 0);
+		struct figure latency = region_quantile(node->row, share);
+		bool applies = !isnan(latency.value) || node->row->latency.buckets.count;
+
+		rows->summary->has_thin_percentiles |= applies && isnan(latency.value);
+		if (applies)
+			summary_amount(rows->summary, latency, 0);
 		else
 			document_cell(rows->summary->document, NAN, "-");
 	}
@@ -115,18 +121,17 @@ static void add_event(const struct region_rows *rows, size_t event)
 	if (!is_narrow)
 		document_column(summary->document, name, "total");
 	ARRAY_EACH(node, rows)
-		summary_amount(summary, region_total(summary->snapshot, node->row, event), event);
+		summary_amount(summary, region_total(node->row, event), event);
 	if (is_narrow)
 		return;
 	if (needs_self(rows, event)) {
 		document_column(summary->document, name, "self");
 		ARRAY_EACH(node, rows)
-			summary_amount(summary, region_self(summary->snapshot, node->row, event),
-				       event);
+			summary_amount(summary, region_self(node->row, event), event);
 	}
 	document_column(summary->document, name, "/call");
 	ARRAY_EACH(node, rows) {
-		if (node->row->completed)
+		if (region_has_mean(node->row))
 			summary_amount(summary, region_per_call(node->row, event), event);
 		else
 			document_cell(summary->document, NAN, "-");
@@ -141,10 +146,10 @@ static void add_event(const struct region_rows *rows, size_t event)
 static bool have_equal_values(const struct region_rows *rows, size_t a, size_t b)
 {
 	ARRAY_EACH(node, rows) {
-		const struct region_row *row = node->row;
+		const struct best_figures best = region_best(node->row);
 
-		if (count_at(row->total, a).value != count_at(row->total, b).value ||
-		    count_at(row->self, a).value != count_at(row->self, b).value)
+		if (count_at(best.total, a).value != count_at(best.total, b).value ||
+		    count_at(best.self, a).value != count_at(best.self, b).value)
 			return false;
 	}
 	return true;
@@ -201,10 +206,11 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 		size_t event = summary_event(summary, nth);
 
 		ARRAY_EACH(node, &rows) {
-			struct count total = count_at(node->row->total, event);
+			const struct best_figures best = region_best(node->row);
+			struct count total = count_at(best.total, event);
 
 			column_stats_add(&stats[event], total.value == COUNT_UNKNOWN
-								? count_at(node->row->self, event)
+								? count_at(best.self, event)
 								: total);
 		}
 		if (summary_shows(summary, event, &stats[event]) &&
@@ -215,7 +221,7 @@ void summary_region_columns(struct summary *summary, const struct call_node *nod
 	ARRAY_EACH(ratio, &summary->ratios.list) {
 		document_column(summary->document, nullptr, ratio->name);
 		ARRAY_EACH(node, &rows)
-			summary_ratio(summary, ratio, region_ratio_counts(node->row));
+			summary_ratio(summary, ratio, ratio_of_region(ratio, node->row));
 	}
 	if (detail != DETAIL_EXPLAINED)
 		return;

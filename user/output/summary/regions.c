@@ -30,10 +30,9 @@ static void add_name(struct summary *summary, const struct call_node *nodes, siz
 			file = row->file;
 		file = file ?: basename(row->file);
 	}
-	summary->has_short_regions |= row->too_short;
 	document_label(summary->document,
-		       node->depth < DEEPEST_INDENT ? node->depth : DEEPEST_INDENT, "%s%s%s%s",
-		       row->name, file ? " in " : "", file ?: "", row->too_short ? " (!)" : "");
+		       node->depth < DEEPEST_INDENT ? node->depth : DEEPEST_INDENT, "%s%s%s",
+		       row->name, file ? " in " : "", file ?: "");
 }
 
 static void add_names(struct summary *summary, const struct call_node *nodes, size_t count)

@@ -49,7 +49,8 @@ static bool is_shown(const struct summary *summary, size_t regions, size_t event
 	struct column_stats stats = {};
 
 	for (size_t i = 0; i < regions; i++)
-		column_stats_add(&stats, count_at(overall->regions.items[i].total, event));
+		column_stats_add(&stats,
+				 count_at(region_best(&overall->regions.items[i]).total, event));
 	ARRAY_EACH(all, &overall->processes)
 		column_stats_add(&stats, count_at(all->total, event));
 	return summary_shows(summary, event, &stats);

@@ -4,15 +4,29 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
-	FEW_SLOW_REGIONS = 8
+	FEW_SLOW_REGIONS = 8,
+	FEW_FRAMES = 12,
 };
 
 static struct figure mean_of(const struct count *sums, size_t event, uint64_t calls)
 {
 	return figure_divide(figure_of(count_at(sums, event)),
 			     (struct figure){.value = (double)calls});
+}
+
+/* The rest of a call that was not observed is missing from its wait. */
+static void add_amount(struct summary *summary, const struct slow_call *call, size_t event)
+{
+	struct figure figure = figure_of(count_at(call->counts, event));
+
+	figure.at_least |= call->is_only_a_wait;
+	if (call->is_only_a_wait && !(figure.value > 0))
+		document_cell(summary->document, NAN, "-");
+	else
+		summary_amount(summary, figure, event);
 }
 
 static void add_calls(struct summary *summary, const struct slow_region *region, size_t count)
@@ -44,12 +58,59 @@ static void add_calls(struct summary *summary, const struct slow_region *region,
 		struct column_stats stats = {};
 
 		for (size_t i = 0; i < count; i++)
-			column_stats_add(&stats, count_at(calls[i].counts, event));
+			if (!calls[i].is_only_a_wait ||
+			    figure_of(count_at(calls[i].counts, event)).value > 0)
+				column_stats_add(&stats, count_at(calls[i].counts, event));
 		if (!summary_shows(summary, event, &stats))
 			continue;
 		document_column(document, nullptr, snapshot->events.items[event].name);
 		for (size_t i = 0; i < count; i++)
-			summary_amount(summary, figure_of(count_at(calls[i].counts, event)), event);
+			add_amount(summary, &calls[i], event);
+	}
+}
+
+static bool have_one_stack(const struct long_wait *a, const struct long_wait *b)
+{
+	bool same = a->stack.count == b->stack.count;
+
+	for (size_t i = 0; same && i < a->stack.count; i++)
+		same = !strcmp(a->stack.items[i], b->stack.items[i]);
+	return same;
+}
+
+static void extend_stack(struct summary *summary, const struct long_wait *wait)
+{
+	size_t shown = summary_row_limit(summary, wait->stack.count, FEW_FRAMES);
+
+	for (size_t i = 0; i < shown; i++)
+		document_extend(summary->document, "%s%s", i ? " < " : ", in ",
+				wait->stack.items[i]);
+	if (shown < wait->stack.count)
+		document_extend(summary->document, " < %zu more", wait->stack.count - shown);
+}
+
+/* A line for the longest wait of each call that has one. */
+static void add_waits(struct summary *summary, const struct slow_region *region, size_t count)
+{
+	struct document *document = summary->document;
+	const struct long_wait *last = nullptr;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct slow_call *call = &region->calls.items[i];
+		const struct long_wait *wait = &call->wait;
+
+		if (!wait->ns)
+			continue;
+		document_add(document, BLOCK_ITEM, "At %s, %s %d waited %s",
+			     units_time_of_day(wait->began_unix_ns).text,
+			     call->task.comm ?: "thread", call->task.tid, units_ns(wait->ns).text);
+		if (wait->cause)
+			document_extend(document, " (%s)", wait->cause);
+		if (last && wait->stack.count && have_one_stack(last, wait))
+			document_extend(document, ", in the same place");
+		else
+			extend_stack(summary, wait);
+		last = wait;
 	}
 }
 
@@ -119,6 +180,7 @@ void summary_add_slowest(struct summary *summary)
 			document_fold(summary->document);
 		if (count)
 			add_calls(summary, region, count);
+		add_waits(summary, region, count);
 		if (region->tail_calls && region->typical_calls)
 			add_contrast(summary, region);
 	}

@@ -1,0 +1,101 @@
+#include "model/latency.h"
+
+#include <math.h>
+
+/* With fewer observed calls beyond it, a percentile could be anywhere in the tail. */
+static constexpr double LEAST_CALLS_BEYOND = 5;
+static constexpr double STANDARD_ERRORS = 1.96;
+
+/* What the observed calls say of a rank among the weighted ones. */
+struct support {
+	double calls_beyond;
+	double variance; /* of the share of all calls that lie below the latency at that rank */
+};
+
+/* The calls of a bucket are taken to weigh the same. Long waits with no call add no variance. */
+static struct support support_of(const struct histogram *observed, const struct histogram *weighted,
+				 double share)
+{
+	double all = (double)histogram_calls(weighted), passed = 0;
+	struct support support = {};
+	size_t next = 0;
+
+	ARRAY_EACH(bucket, &weighted->buckets) {
+		double weight = (double)bucket->count, calls, beyond;
+
+		passed += weight;
+		while (next < observed->buckets.count &&
+		       observed->buckets.items[next].index < bucket->index)
+			next++;
+		if (next == observed->buckets.count ||
+		    observed->buckets.items[next].index != bucket->index)
+			continue;
+		calls = (double)observed->buckets.items[next].count;
+		beyond = fmin(fmax((passed - share * all) / weight, 0), 1);
+		support.calls_beyond += calls * beyond;
+		support.variance += (beyond * share * share + (1 - beyond) * pow(1 - share, 2)) *
+				    pow(weight / all, 2) / calls;
+	}
+	return support;
+}
+
+/* A merged row may have processes in which calls were counted, and none was timed. */
+static bool misses_most_calls(const struct region_row *row)
+{
+	double weighted = (double)histogram_calls(&row->estimated.latency);
+
+	return weighted && 2 * weighted * region_coverage(row) < (double)row->completed;
+}
+
+static struct figure maximum(const struct region_row *row, const struct histogram *weighted)
+{
+	double timed = row->latency.buckets.count ? (double)row->latency.max_ns : NAN;
+	double seen = fmax(weighted->buckets.count ? (double)weighted->max_ns : NAN,
+			   row->longest_wait_ns ? (double)row->longest_wait_ns : NAN);
+
+	if (!(timed >= seen))
+		return (struct figure){.value = seen, .at_least = true};
+	return (struct figure){.value = timed,
+			       .at_least = region_is_estimated(row),
+			       .bias = (double)row->latency_error_ns};
+}
+
+struct figure region_quantile(const struct region_row *row, double share)
+{
+	const struct histogram weighted = region_best(row).latency;
+	struct figure figure = {.estimated = region_is_estimated(row),
+				.bias = (double)row->latency_error_ns};
+	double coverage = region_coverage(row), reach;
+	struct support support;
+
+	if (share >= 1)
+		return maximum(row, &weighted);
+	if (!row->latency.buckets.count)
+		return (struct figure){.value = NAN};
+	figure.value = (double)histogram_quantile(&weighted, share);
+	if (!figure.estimated || !share)
+		return figure;
+	support = support_of(&row->latency, &weighted, share);
+	if (round(support.calls_beyond) < LEAST_CALLS_BEYOND || misses_most_calls(row))
+		return (struct figure){.value = NAN};
+	reach = STANDARD_ERRORS * sqrt(support.variance * (isnan(coverage) ? 1 : 1 - coverage));
+	figure.noise = fmax((double)histogram_quantile(&weighted, share + reach) - figure.value,
+			    figure.value - (double)histogram_quantile(&weighted, share - reach));
+	return figure;
+}
+
+bool region_is_too_short(const struct region_row *row)
+{
+	return row->latency.buckets.count &&
+	       histogram_quantile(&row->latency, 0.5) < row->latency_error_ns;
+}
+
+int region_add_latency(struct histogram *into, const struct region_row *row)
+{
+	const struct histogram weighted = region_best(row).latency;
+	double coverage = region_coverage(row);
+
+	if (!row->estimated.latency.buckets.count && coverage > 0 && coverage < 1)
+		return histogram_merge_scaled(into, &weighted, coverage);
+	return histogram_merge(into, &weighted);
+}
