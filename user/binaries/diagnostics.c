@@ -88,7 +88,7 @@ int diagnose_spec(const struct binaries *binaries, size_t spec, pid_t pid, struc
 	ARRAY_EACH(region, &binaries->regions.all) {
 		if (region->spec != spec)
 			continue;
-		if (region_is_measured(region))
+		if (region_is_probed(region) || region->is_on_stacks)
 			return 0;
 		refused = refused ?: region;
 		refusals++;
@@ -110,11 +110,18 @@ static int add_remark(struct snapshot *snapshot, const struct region *region, co
 		return -ENOMEM;
 	remark->name = strdup(region->name);
 	remark->file = strdup(region->file->path);
-	remark->refused = !region_is_measured(region);
+	remark->refused = !region_is_probed(region) && !region->is_on_stacks;
 	remark->extra = reason == region->extra;
 	if (asprintf(&remark->reason, "%s%s", prefix, reason) < 0)
 		remark->reason = nullptr;
 	return remark->name && remark->file && remark->reason ? 0 : -ENOMEM;
+}
+
+static const char *refusal_prefix(const struct region *region)
+{
+	if (region_is_probed(region))
+		return "not probed in some processes: ";
+	return region->is_on_stacks ? ONLY_STACKS_PREFIX : "";
 }
 
 /* A service has no end, at which a -r that never matched could fail. */
@@ -143,7 +150,7 @@ static int add_unmatched(const struct binaries *binaries, struct snapshot *snaps
 static int note_silent_pair(const struct binaries *binaries, const struct region *region,
 			    struct snapshot *snapshot)
 {
-	if (!region_is_measured(region) || region->missing ||
+	if (!region_is_probed(region) || region->missing ||
 	    REGION_KINDS[binaries->request->regions.items[region->spec].kind].shape != SHAPE_PAIR)
 		return 0;
 	ARRAY_EACH(row, &snapshot->regions)
@@ -174,21 +181,18 @@ int diagnose_regions(const struct binaries *binaries, struct snapshot *snapshot)
 				       binaries->past_limit);
 
 	ARRAY_EACH(region, &binaries->regions.all) {
-		snapshot->regions_probed += region_is_measured(region);
+		snapshot->regions_probed += region_is_probed(region);
 		if (!status && region->refusal)
-			status = add_remark(snapshot, region,
-					    region_is_measured(region)
-						    ? "not measured in some processes: "
-						    : "",
+			status = add_remark(snapshot, region, refusal_prefix(region),
 					    region->refusal);
-		if (!status && region->missing && region_is_measured(region))
+		if (!status && region->missing && region_is_probed(region))
 			status = add_remark(snapshot, region, "", region->missing);
 		if (!status && region->is_copied)
 			status = add_remark(
 				snapshot, region, "",
 				"the target runs a copy of this code, as when it moves its "
 				"text to huge pages, and uprobes work only in a file");
-		if (!status && region->extra && region_is_measured(region))
+		if (!status && region->extra && region_is_probed(region))
 			status = add_remark(snapshot, region, "", region->extra);
 		status = status ?: note_silent_pair(binaries, region, snapshot);
 	}

@@ -4,14 +4,17 @@
 #include "binaries/binaries.h"
 #include "binaries/site_report.h"
 
-static inline bool region_is_measured(const struct region *region)
+#define ONLY_STACKS_PREFIX                                                                         \
+	"it cannot be probed, so its totals come from stacks, with no calls or latency: "
+
+static inline bool region_is_probed(const struct region *region)
 {
 	return region->is_planned && !region->is_rejected;
 }
 
 /*
- * Whether a region is of use so far. -ENOENT if nothing matches it; -ENOTSUP if all that does is
- * refused. `pid` is the one target, or 0.
+ * Whether a region is of use so far. -ENOENT if nothing matches it; -ENOTSUP if all that does
+ * can be neither probed nor seen on stacks. `pid` is the one target, or 0.
  */
 int diagnose_spec(const struct binaries *binaries, size_t spec, pid_t pid, struct error *error);
 

@@ -78,10 +78,12 @@ static int show_sites(const struct binaries *binaries, const struct site_list *s
 		};
 	}
 	ARRAY_EACH(region, &binaries->regions.all)
-		if (!region_is_measured(region))
-			reports[count++] = (struct site_report){.region = region->name,
-								.file = region->file->path,
-								.why = region->refusal};
+		if (!region_is_probed(region))
+			reports[count++] =
+				(struct site_report){.region = region->name,
+						     .file = region->file->path,
+						     .why = region->refusal,
+						     .is_on_stacks = region->is_on_stacks};
 	qsort(reports, count, sizeof(*reports), compare_reports);
 	status = status ?: show(context, reports, count);
 	for (size_t i = 0; i < binaries->regions.all.count; i++)

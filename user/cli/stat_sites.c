@@ -47,7 +47,7 @@ static const char *cell_of(const struct site_report *sites, size_t index, int co
 		snprintf(number->text, sizeof(number->text), "%#jx", (uintmax_t)site->address);
 		return site->role ? number->text : "";
 	case COLUMN_PROBE:
-		return site->role ?: "refused";
+		return site->role ?: site->is_on_stacks ? "stacks only" : "refused";
 	case COLUMN_ON:
 		return traps ? site->instruction : "";
 	case COLUMN_KERNEL:
@@ -115,21 +115,23 @@ static void add_reasons(struct document *document, const struct site_report *sit
 
 static void add_totals(struct document *document, const struct site_report *sites, size_t count)
 {
-	size_t regions = 0, refused = 0, stepped = 0;
+	size_t regions = 0, unprobed = 0, refused = 0, stepped = 0;
 	bool is_stepped = false;
 
 	for (size_t i = 0; i < count; i++) {
 		is_stepped &= !starts_region(sites, i);
 		regions += starts_region(sites, i);
-		refused += !sites[i].role;
+		unprobed += !sites[i].role;
+		refused += !sites[i].role && !sites[i].is_on_stacks;
 		stepped += sites[i].stepped && !is_stepped;
 		is_stepped |= sites[i].stepped;
 	}
 	document_add(
 		document, BLOCK_FOOTER,
-		"%zu region%s: %zu with no single step, %zu with one, %zu refused. "
+		"%zu region%s: %zu with no single step, %zu with one, %zu with only totals from stacks and no calls, %zu refused. "
 		"HIT is what one hit costs on this host, and CALL what all the hits of one call do.",
-		regions, plural(regions), regions - refused - stepped, stepped, refused);
+		regions, plural(regions), regions - unprobed - stepped, stepped, unprobed - refused,
+		refused);
 }
 
 static int print_table(const struct site_report *sites, size_t count)

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "probes/ifunc_choices.h"
+#include "probes/known_functions.h"
 #include "probes/references.h"
 #include "probes/span_code.h"
 
@@ -53,7 +54,8 @@ static bool add_body(struct planner *planner, uint64_t address, struct extent *e
 	struct function_bounds bounds;
 
 	if (!flow || !elf_file_function_at(planner->file->elf, address, &bounds) ||
-	    bounds.range.address != address || leaves_no_trace(planner, flow))
+	    bounds.range.address != address || known_may_be_copied(bounds.symbol) ||
+	    leaves_no_trace(planner, flow))
 		return false;
 	planner_check(planner, ARRAY_ADD(&extent->ranges, {bounds.range, UINT64_MAX, true,
 							   pointer_jumps(flow) > 0}));

@@ -47,6 +47,13 @@ bool known_returns_twice(const char *symbol)
 	return is_alias_listed(RETURNS_TWICE, symbol);
 }
 
+static const char MAY_BE_COPIED[] = "Builtins_* ";
+
+bool known_may_be_copied(const char *symbol)
+{
+	return is_alias_listed(MAY_BE_COPIED, symbol);
+}
+
 const char *known_unmeasurable(const char *symbol)
 {
 	static const struct {
@@ -62,7 +69,7 @@ const char *known_unmeasurable(const char *symbol)
 		 "it is the signal trampoline, which nothing calls"},
 		{"dl_runtime_resolve* dl_runtime_profile* dl_tlsdesc_* dl_start_user ",
 		 "it is a trampoline of the loader, which is not called as a function"},
-		{"Builtins_* ", "it is a builtin of V8, which may copy it with its breakpoints"},
+		{MAY_BE_COPIED, "it is a builtin of V8, which may copy it with its breakpoints"},
 	};
 
 	if (symbol && !strcmp(symbol, "_start"))

@@ -6,6 +6,9 @@ const char *known_unmeasurable(const char *symbol);
 
 bool known_never_returns(const char *symbol);
 
+/* Its runtime may run a copy of it, in memory that no file backs. */
+bool known_may_be_copied(const char *symbol);
+
 bool known_returns_twice(const char *symbol);
 
 /*

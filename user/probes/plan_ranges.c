@@ -112,8 +112,10 @@ void plan_inlined_copies(struct planner *planner)
 	add_instances(planner, true, &omissions);
 	planner->plan->why = planner->plan->why ?: "it is inlined everywhere";
 	if (omissions.count && planner->plan->sites.count)
-		planner_miss(planner, "it was inlined in %s: %s; mark it noinline to count them",
-			     omissions.locations.text, omissions.first_reason);
+		planner_miss(
+			planner,
+			"its calls and latency leave out where it was inlined in %s: %s; mark it noinline to count them",
+			omissions.locations.text, omissions.first_reason);
 	else if (omissions.count)
 		planner_refuse(
 			planner,
@@ -128,8 +130,8 @@ void plan_lines(struct planner *planner)
 	add_instances(planner, false, &omissions);
 	planner->plan->why = "it runs between source lines";
 	if (omissions.count && planner->plan->sites.count)
-		planner_miss(planner, "passes are missing in %s: %s", omissions.locations.text,
-			     omissions.first_reason);
+		planner_miss(planner, "its calls and latency leave out passes in %s: %s",
+			     omissions.locations.text, omissions.first_reason);
 	else if (omissions.count)
 		planner_refuse(
 			planner,
