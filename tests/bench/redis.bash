@@ -53,7 +53,7 @@ bench_redis_commands() {
 
 bench_redis_default() {
 	local exact operations=6000000
-	local faults='(.estimated // .weights // .) | (.rough_total // .total)["minor-faults"] / .calls'
+	local faults='(.estimated // .) | .total["minor-faults"] / .calls'
 	echo "the same under the default budget, while the keys grow"
 	ROUND=0 redis_under regionstat exact set "$operations" setCommand
 	exact=$(region setCommand "$faults")

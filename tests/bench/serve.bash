@@ -100,7 +100,7 @@ bench_idle() {
 }
 
 bench_scrape() {
-	local series per_region=59
+	local series per_region=61
 	echo "a scrape, beside $(yardstick_version) with the same series in a text file"
 	mkdir -p textfiles
 	for series in 10000 100000; do

@@ -43,7 +43,7 @@ has_data() { [[ $(promql "$1") ]]; }
 	tell c call 3
 	eventually gives 'sum(regionstat_region_calls_total{region="work"})' 123
 	eventually gives 'sum(regionstat_region_minor_faults_total)' 246
-	eventually gives 'sum(regionstat_region_estimated_minor_faults_total)' 246
+	eventually gives 'sum(regionstat_region_minor_faults_error_margin_total)' 0
 	eventually gives 'sum(regionstat_region_duration_seconds_count)' 123
 	tell b call 10
 	eventually gives 'sum(rate(regionstat_region_minor_faults_total[5m])) / sum(rate(regionstat_region_calls_total[5m])) > 1.99 < bool 2.01' 1
@@ -66,33 +66,22 @@ has_data() { [[ $(promql "$1") ]]; }
 }
 
 is_scaled_up() {
-	scrape && awk -v seen="$(metric region_calls_total)" \
-		-v estimate="$(metric region_estimated_calls_total)" \
+	scrape && awk -v seen="$(metric region_observed_calls_total)" \
+		-v estimate="$(metric region_calls_total)" \
 		'BEGIN { exit !(seen + 0 > 0 && estimate + 0 > 2 * seen) }'
 }
 
-is_uncertain() {
-	scrape && awk -v seconds="$(metric region_uncertain_seconds_total)" \
-		'BEGIN { exit !(seconds + 0 > 0) }'
-}
-
 # How near an estimate comes is tested on a simulation, in budget_test.c.
-@test "a sampled region's calls are scaled up" {
+@test "a sampled region's calls are estimated, with an error" {
 	gated app bin/costs busy 1000000000 10000
 	serve agent -p "${PID[app]}" -r busy --overhead 5%
 	local began=$SECONDS
 	release app
 	eventually is_scaled_up
 	# No CPU takes 10,000 dependent steps in a microsecond.
-	awk -v estimate="$(metric region_estimated_calls_total)" -v seconds=$((SECONDS - began + 1)) \
+	awk -v estimate="$(metric region_calls_total)" -v seconds=$((SECONDS - began + 1)) \
 		'BEGIN { exit !(estimate + 0 < seconds * 1e6) }'
-}
-
-@test "a region that cannot be estimated is marked as uncertain" {
-	gated app bin/costs empty_push 1000000000000
-	serve agent -p "${PID[app]}" -r empty_push --overhead 5%
-	release app
-	eventually is_uncertain
+	(($(metric region_calls_error_margin_total) > 0))
 }
 
 @test "promtool passes the rules, and each alert fires when it should" {

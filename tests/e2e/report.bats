@@ -20,6 +20,14 @@ with_hostile_name() {
 	jq '.regions[0].name = "</td><script>document.title=1</script>|`*x*`[a](b)\u001b[2J\n"' touch.json
 }
 
+# with_estimate N: touch.json, as a tenth of calls that took N faults, with 16% noise and 6% bias.
+with_estimate() {
+	jq --argjson n "$1" '.regions[0] |= . + {
+		estimated: {calls: 500, total: (.total | .["minor-faults"] = $n), self: .self,
+			total_noise: {"minor-faults": ($n * 0.16)}, total_bias: {"minor-faults": ($n * 0.06)}},
+		error: {calls: 0, total: {}}}' touch.json
+}
+
 # fails PATTERN COMMAND...: with status 2, a message, and no output.
 fails() {
 	run -2 --separate-stderr regionstat "${@:2}"
@@ -53,7 +61,7 @@ in_browser() {
 	done
 	contains "$(regionstat report touch.json)" 'touch +50 '
 	contains "$(regionstat report keyed.json)" 'Slowest calls of'
-	contains "$(regionstat report sampled.json)" '^touch +~550 +18.2% '
+	contains "$(regionstat report sampled.json)" '^touch +550±15% +18.2% +>=71.6ms .* 55k±15% '
 }
 
 @test "report needs no privilege" {
@@ -90,15 +98,20 @@ in_browser() {
 	contains "$(regionstat report touch.json <(jq '.regions = []' touch.json))" '^touch +25 +141% '
 }
 
-@test "an event that few of the sampled calls had is a lower bound, until enough have merged" {
-	with_faults 40 | jq '.regions[0].coverage_parts = {observed_work_ns: 1, work_ns: 10}' >thin.json
-	contains "$(regionstat report thin.json --sort minor-faults)" '^touch +~500 +10.0% +>=40 '
-	regionstat report thin.json -o result.json
-	is '.regions[0].estimated | [.calls, .total["minor-faults"]]' '[500,null]'
-	cp result.json saved.json
-	regionstat report saved.json saved.json saved.json saved.json -o result.json
-	is '.regions[0].estimated.total["minor-faults"]' 1600
-	follows_schema saved.json result.json
+@test "noise shrinks as saved results merge, and bias stays" {
+	with_estimate 50000 | regionstat report - -o one.json
+	contains "$(regionstat report one.json --sort minor-faults)" '^touch +500 +10.0% +50k±17% '
+	regionstat report one.json one.json -o two.json
+	regionstat report two.json two.json -o result.json
+	is '.regions[0].estimated.total["minor-faults"]' 200000
+	is '.regions[0].error.total["minor-faults"] * 1000 | round' 100
+	follows_schema one.json result.json
+}
+
+@test "a change within the errors is noise" {
+	run -0 regionstat diff <(with_estimate 50000) <(with_estimate 60000) --fail-over minor-faults=10%
+	contains "$output" 'minor-faults +100±17% +120±17% .* noise'
+	run -1 regionstat diff <(with_estimate 50000) <(with_estimate 70000) --fail-over minor-faults=10%
 }
 
 @test "a bad file is named with its cause, and the old output stays" {
@@ -194,8 +207,7 @@ in_browser() {
 	for file in plain.json split.json; do
 		regionstat report "$file" --format json | cmp - "$file"
 	done
-	jq '.regions[0].coverage_parts = {observed_work_ns: 1, work_ns: 4}' plain.json |
-		regionstat report - split.json split.json -o merged.json
+	regionstat report sampled.json plain.json split.json split.json -o merged.json
 	follows_schema plain.json split.json lines.json merged.json touch.json keyed.json intervals.jsonl
 }
 

@@ -37,7 +37,8 @@ reload() {
 	calls a 40
 	scrape
 	expect 40 region_calls_total "comm=\"$APP\",.*region=\"work\""
-	expect 40 region_estimated_calls_total
+	expect 40 region_observed_calls_total
+	expect 0 region_calls_error_margin_total
 	expect 80 region_minor_faults_total
 	expect 40 region_duration_seconds_bucket 'le="\+Inf"'
 	expect 0 region_uncertain_seconds_total

@@ -30,6 +30,7 @@ static void numbers_have_human_units(void **state)
 		{{88043, .estimated = true}, UNIT_COUNT, "~88.0k"},
 		{{40, .at_least = true}, UNIT_COUNT, ">=40"},
 		{{40, .at_least = true, .noise = 10}, UNIT_COUNT, ">=30"},
+		{{40, .at_least = true, .bias = 50}, UNIT_NS, "?"},
 		{{512000, true, .noise = 92000}, UNIT_COUNT, "512k±18%"},
 		{{1234, .noise = 37, .bias = 49}, UNIT_NS, "1.23us±5%"},
 		{{1234, .bias = 310}, UNIT_NS, "1.2us±25%"},

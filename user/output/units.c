@@ -79,7 +79,8 @@ struct short_text units_amount(struct figure figure, enum unit unit)
 	bool is_rough = figure.estimated || figure_error(figure) > 0;
 	bool whole = figure.value == floor(figure.value);
 
-	if (!isfinite(figure.value))
+	/* A bound that is within its error of 0 says nothing. */
+	if (!isfinite(figure.value) || (shown.value == 0 && figure_error(figure) > 0))
 		return UNKNOWN;
 	if (shown.value == 0)
 		return word(shown, 0, "");

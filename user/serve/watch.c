@@ -13,7 +13,7 @@ static constexpr uint64_t ANSWER_NS = 2 * NS_PER_S;
 static constexpr uint64_t STOP_NS = 20 * NS_PER_S;
 static constexpr uint64_t PAUSE_LEAST_NS = NS_PER_S;
 static constexpr uint64_t PAUSE_MOST_NS = 60 * NS_PER_S;
-/* A shorter interval has too few sampling windows for its coverage to be known. */
+/* A shorter interval has too few windows to estimate the calls. */
 static constexpr uint64_t SAMPLED_INTERVAL_NS = 9 * NS_PER_S;
 
 static void stop(struct watch *watch, uint64_t now_ns)

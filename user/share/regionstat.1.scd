@@ -249,7 +249,8 @@ untimed
 coverage
 	The share of the target's work during which the region was observed.
 
-In a table, ~ marks an estimate, >= a lower bound, and ? what could not be measured.
+In a table, ± gives the error at 95%, ~ marks an estimate with none shown, < an upper limit,
+>= a lower bound, and ? what could not be measured.
 
 # OVERHEAD
 

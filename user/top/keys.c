@@ -30,10 +30,10 @@ const char KEYS_HELP[] =
 	"thread. A region's figures include the regions inside it. The history is that\n"
 	"of the sorted column, scaled to the line's own peak.\n"
 	"\n"
-	"~    an estimate: to stay within the budget, only some calls were observed\n"
+	"\u00b1    the error at 95%; ~ is an estimate within 2%, or from observed calls alone\n"
+	"<    an upper limit: the figure is within its error of 0\n"
 	">=   a lower bound\n"
-	"?    not known\n"
-	"(!)  too short to time; its counts hold\n";
+	"?    not known\n";
 
 /* How far a key moves; 0 for any other. */
 static long motion_of(int key, long page_lines)

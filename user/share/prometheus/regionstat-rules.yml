@@ -43,7 +43,6 @@ groups:
           summary: "Measuring {{ $labels.target }} on {{ $labels.instance }} costs {{ $value | humanizePercentage }}"
   - name: regionstat-regions
     rules:
-      # A ratio of two observed counters needs no correction for the budget.
       - alert: RegionWaitsForDisk
         expr: |
           rate(regionstat_region_major_faults_total[5m]) / rate(regionstat_region_calls_total[5m]) > 0.1
