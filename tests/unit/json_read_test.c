@@ -60,22 +60,6 @@ static void a_round_trip_loses_nothing(void **state)
 	}
 }
 
-static void knows_the_fault_events_of_results_that_do_not_flag_them(void **state)
-{
-	static const char text[] =
-		"{\"schema\":1,\"elapsed_ns\":5,\"processes\":[],\"regions\":[],\"events\":["
-		"{\"name\":\"wall-time\",\"unit\":\"ns\"},"
-		"{\"name\":\"page-faults:u\",\"unit\":\"count\"},"
-		"{\"name\":\"fault-time\",\"unit\":\"ns\"}]}";
-	AUTO_RECEIVED received = {};
-
-	(void)state;
-	assert_int_equal(read_bytes(text, strlen(text), &received), 0);
-	assert_int_equal(received.last.events.count, 3);
-	ARRAY_EACH(event, &received.last.events)
-		assert_int_equal(event->is_page_fault, event != received.last.events.items);
-}
-
 static void reads_rows_across_its_buffers_edges(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
@@ -211,7 +195,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_round_trip_loses_nothing),
-		cmocka_unit_test(knows_the_fault_events_of_results_that_do_not_flag_them),
 		cmocka_unit_test(reads_rows_across_its_buffers_edges),
 		cmocka_unit_test(takes_marks_line_ends_any_order_and_unknown_members),
 		cmocka_unit_test(rows_of_release_0_1_get_errors_and_bounds),

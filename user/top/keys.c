@@ -30,7 +30,7 @@ const char KEYS_HELP[] =
 	"thread. A region's figures include the regions inside it. The history is that\n"
 	"of the sorted column, scaled to the line's own peak.\n"
 	"\n"
-	"\u00b1    the error at 95%; ~ is an estimate within 2%, or from observed calls alone\n"
+	"\u00b1    the error at 95%; ~ is an estimate with none shown\n"
 	"<    an upper limit: the figure is within its error of 0\n"
 	">=   a lower bound\n"
 	"?    not known\n";

@@ -179,21 +179,6 @@ int json_unpack_object(struct unpacker *unpacker, const struct member *members, 
 	return status;
 }
 
-/* Release 0.1 did not write "page_fault". These were its page-fault events, before any :u or :k. */
-static void mark_unflagged_faults(const struct snapshot *snapshot)
-{
-	static const char *const names[] = {"minor-faults", "major-faults", "page-faults",
-					    "fault-time"};
-
-	ARRAY_EACH(event, &snapshot->events)
-		if (event->is_page_fault)
-			return;
-	ARRAY_EACH(event, &snapshot->events)
-		for (size_t i = 0; i < LENGTH(names); i++)
-			event->is_page_fault |=
-				!strncasecmp(event->name, names[i], strlen(names[i]));
-}
-
 int json_unpack_events(struct unpacker *unpacker, json_object *document)
 {
 	const struct snapshot *snapshot = unpacker->snapshot;
@@ -218,6 +203,5 @@ int json_unpack_events(struct unpacker *unpacker, json_object *document)
 		if (snapshot_find_event(snapshot, event->name, &first) &&
 		    event != &snapshot->events.items[first])
 			return unpack_fail(unpacker, event->name, "is in the events twice");
-	mark_unflagged_faults(snapshot);
 	return 0;
 }

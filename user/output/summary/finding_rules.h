@@ -4,6 +4,9 @@
 #include "model/snapshot.h"
 #include "output/document.h"
 
+/* At 50 for each ms, faults are a cost worth looking into. */
+static constexpr double FAULTS_PER_NS = 50e-6;
+
 /* What a finding is about: a region, or a process as a row with no name and self = total. */
 struct finding_scope {
 	const struct snapshot *snapshot;
