@@ -5,6 +5,7 @@
 #include "bpf/file_id.h"
 #include "bpf/site.h"
 #include "bpf/slots.h"
+#include "bpf/work_record.h"
 
 #include <linux/types.h>
 #include <stdbool.h>
@@ -70,6 +71,7 @@ enum drop {
 	DROP_KEY,
 	DROP_LOG,
 	DROP_RECORDS,
+	DROP_WORK,
 	DROP_COUNT,
 };
 
@@ -81,14 +83,8 @@ enum iteration {
 	ITERATE_FINISH,	  /* flush for the last time, with its open calls */
 };
 
-/*
- * Kept under a budget. A process that runs no region says nothing of the windows, and is left out,
- * unless it is so young that no window may have seen it.
- */
+/* Kept under a budget, of every target, and even while hooks are dropped. */
 struct work_totals {
-	__u64 slots[SLOT_LIMIT];
-	__u64 input_bytes, skew_ns; /* see `struct work` */
-	/* Of every target, and counted even while hooks are dropped. */
 	__u64 all_cpu_ns, switches, faults;
 };
 
@@ -107,9 +103,9 @@ struct control {
 	__u32 events_dropped;
 	__u32 has_too_many_callers; /* some get no answer, so no thread stops for one */
 	__u32 markers_trap, has_adopted_no_tsc;
-	__u64 no_tsc_flag; /* among a thread's flags */
-	/* Odd while some region's calls are not accepted; grows with each change. */
-	__u32 sampling_generation;
+	__u64 no_tsc_flag;  /* among a thread's flags */
+	__u32 records_work; /* each flush of a thread leaves a work_record */
+	__u32 window; /* and moves the thread into this counting window, or with 0 out of one */
 	__u32 hook_generation; /* grows when hooks that were dropped return */
 	__u32 has_goroutines;
 	__u32 samples_stacks; /* in and outside of calls */
@@ -187,6 +183,7 @@ static inline __u32 awaited_returns_index(__u64 return_address)
 /* One for each region. Hits only read it. */
 struct gate {
 	bool closed; /* new calls are ignored */
+	bool counts; /* or only counted */
 	bool is_sampled;
 	__u32 epoch;	/* grows when the exits are detached, which voids the calls in flight */
 	__u64 links_ns; /* what each hit costs beyond its site's calibrated cost */
@@ -196,7 +193,7 @@ struct gate {
 /* Kept under a budget. */
 struct region_counts {
 	__u64 spent_ns;
-	__u64 begun, ended, wall_ns, faults; /* of its calls */
+	__u64 begun, ended, counted; /* of its calls */
 };
 
 /* Each CPU has a block for the first `per_cpu_regions`. Any further regions follow, once each. */
@@ -261,7 +258,6 @@ struct row {
 	struct contention contention;
 	__u64 calls;		      /* but completed ones are counted by `buckets` alone */
 	__u64 inverse_min_ns, max_ns; /* the least latency, with its bits flipped */
-	__u64 partly_sampled_ns; /* wall time of calls during which some region was not observed */
 	struct row_slot {
 		__u64 self, children;
 	} slots[SLOT_LIMIT];

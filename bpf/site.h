@@ -14,6 +14,11 @@ enum site_role {
 	SITE_HAND_OVER, /* light markers pass their log here; one for all of a file's regions */
 };
 
+static inline _Bool role_starts_call(unsigned role)
+{
+	return role == SITE_ENTRY || role == SITE_BEGIN || role == SITE_CALL;
+}
+
 /* A site on an x86-64 conditional branch acts only if the flags satisfy its condition. */
 enum {
 	CONDITION_ALWAYS = 16, /* 0 to 15 are the `cc` of `jcc`; `cc ^ 1` is the opposite */

@@ -25,6 +25,7 @@ enum {
 	INLINE_FRAMES = 6,
 	DEEP_FRAME_LIMIT = 1 << 17,
 	GOROUTINE_LIMIT = 1 << 14,
+	ENTRY_COUNTERS = 16,
 	OPEN_REGION_LIMIT = 96
 };
 
@@ -40,6 +41,10 @@ struct wait {
 	__u8 cause;			/* enum wait_cause */
 	bool is_voluntary;
 	bool is_own; /* the tool has stopped the thread */
+};
+
+struct entry_counter {
+	__u32 region, key, calls;
 };
 
 struct thread {
@@ -61,7 +66,9 @@ struct thread {
 	__u32 stopped;	/* its probes and hooks count no more */
 	bool finished;	/* and all that it counted is flushed */
 	bool in_ptrace_stop, probing, folding, hit_since_stop;
-	__u64 flushed_input, flushed_cpu_ns, flushed_switches, flushed_faults;
+	__u64 flushed_cpu_ns, flushed_switches, flushed_faults;
+	__u32 window; /* as in `struct control` */
+	struct entry_counter entries[ENTRY_COUNTERS];
 	__u64 counted_ns; /* when the counters were last folded, or the thread adopted */
 	struct counter_total counters[COUNTER_LIMIT];
 	__u64 flushed[SLOT_LIMIT], scratch[SLOT_LIMIT];
@@ -89,7 +96,7 @@ struct frame {
 	__u64 position, return_address;
 	__u64 return_key, preserved; /* see return_sites.h */
 	__s32 return_slot;
-	__u32 below, epoch, sampling_generation, hook_generation;
+	__u32 below, epoch, hook_generation;
 	__u32 region, caller, key;
 	__u16 flags, return_group;
 	__u8 open_index;
@@ -207,6 +214,11 @@ static __always_inline __u64 positive(__s64 difference)
 {
 	return difference & ~(difference >> 63);
 }
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 19);
+} work_ring SEC(".maps");
 
 static __always_inline void count_drop(enum drop drop)
 {

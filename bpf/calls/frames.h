@@ -200,7 +200,6 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 	if (counts) {
 		frame->flags |= gate->is_sampled ? FRAME_SAMPLED : 0;
 		frame->epoch = gate->epoch;
-		frame->sampling_generation = control.sampling_generation;
 		frame->hook_generation = control.hook_generation;
 		ADD(counts->begun, 1);
 	}
@@ -232,29 +231,12 @@ static __always_inline bool is_void(const struct frame *frame)
 	return gate && gate->epoch != frame->epoch;
 }
 
-static __always_inline void count_end(const struct call_stack *stack, const struct frame *frame,
-				      enum outcome outcome)
-{
-	struct region_counts *counts = counts_of(frame->region);
-	__u64 faults = settings.layout.of_source[SOURCE_MINOR_FAULTS];
-
-	if (!counts)
-		return;
-	if (faults == SLOT_NONE)
-		faults = settings.layout.of_source[SOURCE_USER_TRAPS];
-	if (outcome == OUTCOME_COMPLETED)
-		ADD(counts->wall_ns, latency_of(stack, frame));
-	if (!(frame->flags & FRAME_STILL) && BELOW(faults, SLOT_LIMIT))
-		ADD(counts->faults, stack->now[faults] - frame->slots[faults].start);
-	ADD(counts->ended, 1);
-}
-
 /* Counts and removes `frame`, which is at the walk's cursor, and moves the cursor down. */
 GLOBAL pop_frame(struct call_stack *stack, struct frame *frame, __u32 outcome)
 {
+	struct region_counts *counts;
 	struct frame *above;
 	struct row_key key;
-	struct gate *gate;
 	__u32 below;
 
 	REQUIRE(stack);
@@ -270,11 +252,11 @@ GLOBAL pop_frame(struct call_stack *stack, struct frame *frame, __u32 outcome)
 		outcome = OUTCOME_UNTIMED;
 		count_drop(DROP_HOOK_RETURN);
 	}
-	gate = settings.budgeted ? gate_of(frame->region) : NULL;
-	if (gate && gate->epoch != frame->epoch)
+	counts = counts_of(frame->region);
+	if (is_void(frame))
 		outcome = OUTCOME_UNSEEN;
-	else
-		count_end(stack, frame, outcome);
+	else if (counts)
+		ADD(counts->ended, 1);
 	key = (struct row_key){stack->aggregate,
 			       frame->region,
 			       frame->caller,

@@ -5,6 +5,7 @@
 #include "bpf/calls/retry.h"
 #include "bpf/calls/split.h"
 #include "bpf/totals/reading.h"
+#include "bpf/totals/work.h"
 
 enum {
 	GOROUTINE_STACK_TOP = 8
@@ -75,12 +76,6 @@ static __always_inline void describe_hit(struct call_stack *stack, const struct 
 	    (stack->top || !(hit->flags & SITE_HOOKED)) &&
 	    bpf_probe_read_user(&hit->return_address, sizeof(__u64), (void *)position))
 		hit->return_slot = RETURN_SLOT_UNKNOWN; /* as while the kernel moves the page */
-}
-
-static __always_inline bool starts_call(const struct probe_site *site)
-{
-	return site->action.role == SITE_ENTRY || site->action.role == SITE_BEGIN ||
-	       site->action.role == SITE_CALL;
 }
 
 GLOBAL read_in_full(struct call_stack *stack, const struct thread *thread)
@@ -213,7 +208,8 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 {
 	struct goroutine_key goroutine = {thread->pid, registers->goroutine};
 	__u64 cost_ns = site->cost_ns + gate->links_ns;
-	bool accepts = starts_call(site) && !gate->closed && !control.paused, is_free;
+	bool starts = role_starts_call(site->action.role), is_free, acts;
+	bool accepts = starts && !gate->closed && !control.paused;
 	struct call_stack *stack;
 
 	if (site->action.flags & SITE_GOROUTINE)
@@ -238,10 +234,14 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		stack->tid = thread->tid;
 	}
 	stack->matched = false;
-	if (!is_retry(stack, registers, accepts) &&
-	    (accepts || stack->top || site->action.role == SITE_END) &&
-	    (site->action.condition == CONDITION_ALWAYS ||
-	     condition_holds(registers, site->action.condition))) {
+	acts = !is_retry(stack, registers, accepts) &&
+	       (site->action.condition == CONDITION_ALWAYS ||
+		condition_holds(registers, site->action.condition));
+	if (acts && starts && counts_calls(gate, thread))
+		count_entry(thread, site->region,
+			    settings.split ? key_of(registers, &site->action.argument, &stack->key)
+					   : KEY_ID_NONE);
+	if (acts && (accepts || stack->top || site->action.role == SITE_END)) {
 		catch_up(stack, task, thread);
 		describe_hit(stack, registers, site, task, thread);
 		if (settings.split && accepts)

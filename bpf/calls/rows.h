@@ -107,9 +107,6 @@ GLOBAL count_call(const struct call_stack *stack, const struct frame *frame,
 	add_slots(row, stack, frame, 0, CLOCK_SLOTS);
 	if (!(frame->flags & FRAME_STILL))
 		add_slots(row, stack, frame, CLOCK_SLOTS, settings.layout.slot_count);
-	if (settings.budgeted && ((frame->sampling_generation & 1) ||
-				  frame->sampling_generation != control.sampling_generation))
-		ADD(row->partly_sampled_ns, stack->now[SLOT_WALL] - frame->slots[SLOT_WALL].start);
 	if (key->outcome != OUTCOME_COMPLETED) {
 		ADD(row->calls, 1);
 		return 0;

@@ -142,7 +142,6 @@ GLOBAL count_leaves(struct light *light, struct call_stack *stack, const struct 
 	if (counts) {
 		ADD(counts->begun, run->calls);
 		ADD(counts->ended, run->calls);
-		ADD(counts->wall_ns, run->wall_ns);
 	}
 	spend(region, run->calls * (begin_ns + end_ns));
 	/* The enclosing call keeps the time between them. */
@@ -203,6 +202,14 @@ static __always_inline bool take_record(struct light *light, struct call_stack *
 	return true;
 }
 
+static __always_inline void count_mark(const struct gate *gate, __u32 region)
+{
+	struct thread *thread = thread_of(bpf_get_current_task_btf());
+
+	if (thread && counts_calls(gate, thread))
+		count_entry(thread, region, KEY_ID_NONE);
+}
+
 /* One small step, since a loop within a loop would pass the limit on call depth. 1 at the end. */
 GLOBAL replay_step(struct light *light, struct call_stack *stack)
 {
@@ -235,6 +242,8 @@ GLOBAL replay_step(struct light *light, struct call_stack *stack)
 		return 0;
 	if (stack->hit.role == SITE_BEGIN && takes_calls(gate))
 		push_frame(stack, gate);
+	else if (settings.budgeted && stack->hit.role == SITE_BEGIN)
+		count_mark(gate, stack->hit.region);
 	stack->now[SLOT_PROBE] += light->run.cost_ns;
 	spend(stack->hit.region, light->run.cost_ns);
 	return 0;

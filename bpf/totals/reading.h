@@ -30,11 +30,6 @@ static __always_inline void read_task(struct task_struct *task, const struct thr
 	}
 }
 
-static __always_inline __u64 input_of(struct task_struct *task)
-{
-	return settings.budgeted && bpf_core_field_exists(task->ioac.rchar) ? task->ioac.rchar : 0;
-}
-
 /* Never 0, and grows whenever a total moves that is no clock or counter. */
 static __always_inline __u64 activity_of(struct task_struct *task, const struct thread *thread)
 {

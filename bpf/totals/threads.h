@@ -4,13 +4,12 @@
 #include "bpf/totals/reading.h"
 #include "bpf/totals/selection.h"
 #include "bpf/totals/waits.h"
+#include "bpf/totals/work.h"
 #include "vmlinux/entry.h"
 
 enum {
 	PID_BITS = 22,
-	SLOWDOWN_MOST = 8, /* beyond this, the work left between probes is within their error */
-	LOCK_TRIES = 10000,
-	YOUNG_NS = 1000000000
+	LOCK_TRIES = 10000
 };
 
 static __always_inline void note_memory(struct thread *thread, struct task_struct *task)
@@ -89,8 +88,8 @@ static __always_inline struct thread *adopt(struct task_struct *task, bool is_ne
 		note_wait(task, thread, is_new ? 0 : task->__state, now_ns);
 	}
 	thread->flushed[SLOT_WALL] = thread->counted_ns = now_ns;
-	thread->flushed_input = input_of(task);
 	if (settings.budgeted) {
+		thread->window = control.window;
 		thread->flushed_cpu_ns = task->se.sum_exec_runtime;
 		thread->flushed_switches = switches_of(task);
 		thread->flushed_faults = faults_of(task);
@@ -168,30 +167,15 @@ GLOBAL flush_inside(const struct thread *thread, struct call_stack *stack,
 	return 0;
 }
 
-GLOBAL flush_work(struct thread *thread, const struct aggregate *aggregate, __u64 input)
+static __always_inline __u64 unflushed_cpu_ns(const struct thread *thread)
 {
-	__u64 off_cpu = settings.layout.of_source[SOURCE_OFF_CPU], probes_ns;
-	__s64 cpu_ns;
+	__u64 off_cpu = settings.layout.of_source[SOURCE_OFF_CPU];
+	__s64 ns;
 
-	REQUIRE(thread);
-	REQUIRE(aggregate);
 	if (!BELOW(off_cpu, SLOT_LIMIT))
 		return 0;
-	cpu_ns = unflushed(thread, SLOT_WALL) - unflushed(thread, off_cpu);
-	probes_ns = unflushed(thread, SLOT_PROBE);
-	input -= thread->flushed_input;
-	thread->flushed_input += input;
-	if (!probes_ns && !aggregate->total[SLOT_PROBE] &&
-	    bpf_ktime_get_boot_ns() - aggregate->started_ns > YOUNG_NS)
-		return 0;
-	ADD(control.work.input_bytes, input);
-	EACH_SLOT(slot)
-		ADD(control.work.slots[slot], unflushed(thread, slot));
-	if (cpu_ns <= (__s64)(probes_ns + probes_ns / SLOWDOWN_MOST))
-		ADD(control.work.skew_ns, probes_ns * SLOWDOWN_MOST);
-	else if (probes_ns >> 32 == 0)
-		ADD(control.work.skew_ns, probes_ns * probes_ns / (cpu_ns - probes_ns));
-	return 0;
+	ns = unflushed(thread, SLOT_WALL) - unflushed(thread, off_cpu);
+	return ns & ~(ns >> 63);
 }
 
 static __always_inline void flush_count(__u64 *total, __u64 *flushed, __u64 count)
@@ -211,7 +195,8 @@ static __always_inline void flush(struct task_struct *task, struct thread *threa
 		return;
 	}
 	if (settings.budgeted) {
-		flush_work(thread, aggregate, input_of(task));
+		flush_work(thread, aggregate, unflushed_cpu_ns(thread),
+			   unflushed(thread, SLOT_PROBE));
 		flush_count(&control.work.all_cpu_ns, &thread->flushed_cpu_ns,
 			    task->se.sum_exec_runtime);
 		flush_count(&control.work.switches, &thread->flushed_switches, switches_of(task));

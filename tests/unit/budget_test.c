@@ -8,15 +8,11 @@
 
 #include <cmocka.h>
 
-#define WORLD(...) {.share = 0.02, .probe_ns = 1100, .seed = 1, .count = 1, __VA_ARGS__}
-#define FREED __attribute__((cleanup(free_world)))
+#define WORLD(...)                                                                                 \
+	{.share = 0.02, .entry_ns = 600, .exit_ns = 2000, .seed = 1, .count = 1, __VA_ARGS__}
+#define FREED __attribute__((cleanup(world_free)))
 
-static constexpr uint64_t REACTION_NS = 20 * NS_PER_MS;
-
-static void free_world(struct world *world)
-{
-	budget_free(&world->budget);
-}
+static constexpr uint64_t REACTION_NS = 3 * NS_PER_MS;
 
 static double spent_share(const struct world *world)
 {
@@ -38,12 +34,12 @@ static void a_hot_region_keeps_to_the_budget_and_uses_most_of_it(void **state)
 	}
 }
 
-static void removal_starts_within_20_ms_of_a_region_turning_hot(void **state)
+static void removal_starts_within_3_ms_of_a_region_turning_hot(void **state)
 {
 	(void)state;
 	for (uint64_t from_ns = 0; from_ns < 2 * NS_PER_S; from_ns += 730 * NS_PER_MS) {
 		FREED struct world world =
-			WORLD(.regions = {{.every_ns = 5000, .from_ns = (double)from_ns}});
+			WORLD(.regions = {{.every_ns = 2000, .from_ns = (double)from_ns}});
 
 		world_run(&world, 2 * NS_PER_S);
 		assert_in_range(world.regions[0].first_out_ns, from_ns + 1, from_ns + REACTION_NS);
@@ -58,22 +54,22 @@ static void a_quiet_region_stays_exact_beside_hot_ones(void **state)
 	(void)state;
 	world.count = 3;
 	world_run(&world, 5 * NS_PER_S);
-	assert_true(world_estimate(&world, 0) == 1);
-	assert_false(world.regions[0].sampling.was_hot);
+	assert_true(world_estimate(&world, 0).calls == 1);
+	assert_false(world.estimates.regions.items[0].report.was_hot);
 	assert_true(world.regions[2].seen < world.regions[2].calls / 10);
 }
 
 static void a_short_burst_stays_exact_even_after_the_tool_was_busy(void **state)
 {
 	FREED struct world world =
-		WORLD(.regions = {{.every_ns = 500, .from_ns = 1e8, .until_ns = 1.01e8}});
+		WORLD(.regions = {{.every_ns = 500, .from_ns = 1e8, .until_ns = 1.001e8}});
 
 	(void)state;
 	world_run(&world, 99 * NS_PER_MS);
 	world.reading.tool_ns += 200 * NS_PER_MS;
 	world_run(&world, 2 * NS_PER_S);
-	assert_true(world.regions[0].calls > 1900);
-	assert_true(world_estimate(&world, 0) == 1);
+	assert_true(world.regions[0].calls > 190);
+	assert_true(world_estimate(&world, 0).calls == 1);
 }
 
 static void a_region_that_cools_is_exact_again(void **state)
@@ -87,123 +83,89 @@ static void a_region_that_cools_is_exact_again(void **state)
 	assert_int_equal(world.regions[0].probing, PROBING_EXACT);
 }
 
-static void calls_of_a_10_us_function_are_estimated_within_5_percent(void **state)
+/* Runs it with 20 seeds, and with probes that cost from 15% less to 20% more than calibrated. */
+static void check_estimates(const struct world *plan, double miss_most, double error_most)
 {
-	(void)state;
-	for (int excess = 0; excess <= 6; excess += 3) {
-		FREED struct world world =
-			WORLD(.excess = excess / 10.0, .regions = {{.every_ns = 10000}});
+	int near = 0, inside = 0;
+	double errors = 0;
 
-		world_run(&world, 3 * NS_PER_S);
-		assert_true(fabs(world_estimate(&world, 0) - 1) <= 0.05);
-	}
-}
-
-static void periodic_work_is_estimated_within_15_percent_or_not_at_all(void **state)
-{
-	int given = 0;
-
-	(void)state;
-	for (uint64_t seed = 1; seed <= 27; seed++) {
-		double period_ns = 1e5 * pow(1.5, (double)seed), estimate;
-		FREED struct world world =
-			WORLD(.instructions_by_work = 2, .regions = {{.every_ns = 1000,
-								      .on_ns = period_ns / 2,
-								      .period_ns = period_ns}});
+	for (int seed = 1; seed <= 20; seed++) {
+		FREED struct world world = *plan;
+		struct outcome_ratio ratio;
 
 		world.seed = seed;
-		world_run(&world, 20 * NS_PER_S);
-		estimate = world_estimate(&world, 0);
-		given += !isnan(estimate);
-		assert_false(fabs(estimate - 1) > 0.15);
+		world.excess = -0.15 + 0.05 * (seed % 8);
+		world.hook_share = 0.009; /* stands for the stacks */
+		world_run(&world, 10 * NS_PER_S);
+		ratio = world_estimate(&world, 0);
+		near += fabs(ratio.calls - 1) <= miss_most;
+		inside += fabs(ratio.calls - 1) <= ratio.error;
+		errors += ratio.error;
 	}
-	assert_true(given >= 10);
+	assert_in_range(near, 18, 20);
+	assert_in_range(inside, 18, 20);
+	assert_true(errors / 20 <= error_most);
 }
 
-static void work_that_drowns_in_its_probes_needs_another_proxy(void **state)
-{
-	FREED struct world bare = WORLD(.excess = 0.6, .regions = {{.every_ns = 600}});
-	FREED struct world counted = bare, paced = bare, clocked = bare;
-
-	(void)state;
-	counted.instructions_by_work = paced.input_by_work = clocked.input_by_clock = 0.5;
-	world_run(&bare, 3 * NS_PER_S);
-	world_run(&counted, 3 * NS_PER_S);
-	world_run(&paced, 3 * NS_PER_S);
-	world_run(&clocked, 3 * NS_PER_S);
-	assert_true(isnan(world_estimate(&bare, 0)));
-	assert_true(fabs(world_estimate(&counted, 0) - 1) <= 0.02);
-	assert_true(fabs(world_estimate(&paced, 0) - 1) <= 0.02);
-	assert_true(isnan(world_estimate(&clocked, 0)));
-}
-
-/* Two threads have 1 ms of CPU time in each window. The probes take half a ms from them in all. */
-static bool is_known_with_probes_in(int threads)
-{
-	double probes_ns = 5e5 / threads;
-	struct stretch gap = {.work.amounts = {1e8, 1e8}};
-	struct stretch window = {
-		.work = {.amounts = {1.5e6, 1.5e6},
-			 .probes_ns = 5e5,
-			 .skew_ns = threads * probes_ns * probes_ns / (1e6 - probes_ns)},
-		.calls = 500,
-	};
-	struct sampling sampling = {};
-
-	for (int i = 0; i < 20; i++) {
-		sampling_add(&sampling, PROBING_OUT, &gap);
-		sampling_add(&sampling, PROBING_WINDOW, &window);
-	}
-	return sampling_coverage(&sampling).is_known;
-}
-
-static void threads_that_are_slowed_unevenly_give_no_estimate(void **state)
+static void steady_calls_are_estimated(void **state)
 {
 	(void)state;
-	assert_true(is_known_with_probes_in(2));
-	assert_false(is_known_with_probes_in(1));
+	check_estimates(&(struct world)WORLD(.regions = {{.every_ns = 10000}}), 0.03, 0.1);
+	check_estimates(&(struct world)WORLD(.regions = {{.every_ns = 1000}}), 0.15, 0.3);
+	check_estimates(&(struct world)WORLD(.regions = {{.every_ns = 400}}), 0.4, 0.8);
 }
 
-static void a_mostly_idle_target_is_estimated_by_the_clock(void **state)
-{
-	struct stretch gap = {.work.amounts = {[PROXY_CPU_TIME] = 1e6, [PROXY_CLOCK] = 1e8}};
-	struct stretch window = {
-		.work = {.amounts = {[PROXY_CPU_TIME] = 5e5, [PROXY_CLOCK] = 5e7},
-			 .probes_ns = 1e6,
-			 .emulated_ns = 1e6},
-		.calls = 900,
-	};
-	struct sampling sampling = {};
-
-	(void)state;
-	for (int i = 0; i < 10; i++) {
-		sampling_add(&sampling, PROBING_OUT, &gap);
-		sampling_add(&sampling, PROBING_WINDOW, &window);
-	}
-	assert_true(sampling_coverage(&sampling).is_known);
-	assert_true(fabs(sampling_coverage(&sampling).share * 3 - 1) < 0.02);
-}
-
-static bool has_bursty_faults(int one_window_in)
-{
-	struct stretch gap = {.work.amounts = {1e8}},
-		       window = {.work.amounts = {1e6}, .calls = 500};
-	struct sampling sampling = {};
-
-	for (int i = 0; i < 20; i++) {
-		window.faults = i % one_window_in ? 0 : 100 * one_window_in;
-		sampling_add(&sampling, PROBING_OUT, &gap);
-		sampling_add(&sampling, PROBING_WINDOW, &window);
-	}
-	assert_true(sampling_coverage(&sampling).is_known);
-	return sampling_coverage(&sampling).has_bursty_faults;
-}
-
-static void faults_in_bursts_are_not_scaled(void **state)
+static void phases_of_any_length_are_estimated(void **state)
 {
 	(void)state;
-	assert_false(has_bursty_faults(1));
-	assert_true(has_bursty_faults(5));
+	for (int period_us = 100; period_us <= 10'000'000; period_us *= 10)
+		check_estimates(&(struct world)WORLD(.regions = {{.every_ns = 1500,
+								  .on_ns = period_us * 500.0,
+								  .period_ns = period_us * 1e3}}),
+				0.25, 0.5);
+}
+
+static void rare_stalls_are_estimated(void **state)
+{
+	(void)state;
+	check_estimates(&(struct world)WORLD(.regions = {{.every_ns = 2000,
+							  .on_ns = 4.9e8,
+							  .period_ns = 5e8}}),
+			0.1, 0.2);
+}
+
+static void paced_loads_and_bursts_are_estimated(void **state)
+{
+	(void)state;
+	for (int every_us = 100; every_us <= 100'000; every_us *= 10)
+		check_estimates(&(struct world)WORLD(.arrival_ns = every_us * 150.0,
+						     .arrive_every_ns = every_us * 1e3,
+						     .regions = {{.every_ns = 1000}}),
+				0.2, 0.6);
+}
+
+static void a_phase_is_timed_in_proportion_to_its_calls(void **state)
+{
+	FREED struct world world = WORLD(.regions = {{.every_ns = 1000,
+						      .else_every_ns = 9000,
+						      .on_ns = 1e8,
+						      .period_ns = 2e8}});
+	const struct world_region *region = world.regions;
+
+	(void)state;
+	world_run(&world, 20 * NS_PER_S);
+	assert_float_equal(region->timed_early / (region->seen - region->seen_exactly), 0.9, 0.07);
+}
+
+static void windows_are_many_and_take_under_a_hundredth_of_the_work(void **state)
+{
+	FREED struct world world = WORLD(.hook_share = 0.009, .regions = {{.every_ns = 1000}});
+	const struct world_region *region = world.regions;
+
+	(void)state;
+	world_run(&world, 10 * NS_PER_S);
+	assert_in_range(world.windows, 100, 400);
+	assert_true(region->seen + region->counted < region->calls / 100);
 }
 
 static void a_call_in_flight_keeps_its_exits_while_that_is_cheap(void **state)
@@ -213,13 +175,13 @@ static void a_call_in_flight_keeps_its_exits_while_that_is_cheap(void **state)
 	FREED struct world expensive = cheap;
 
 	(void)state;
-	while (cheap.regions[0].probing != PROBING_DRAIN)
+	while (cheap.regions[0].probing != PROBING_OUT)
 		world_run(&cheap, cheap.reading.now_ns + 1);
 	cheap.regions[0].until_ns = cheap.work_ns;
 	world_run(&cheap, REACTION_NS);
 	world_run(&expensive, REACTION_NS);
-	assert_int_equal(cheap.regions[0].probing, PROBING_DRAIN);
-	assert_int_equal(expensive.regions[0].probing, PROBING_OUT);
+	assert_int_equal(cheap.regions[0].sites, SITES_ALL);
+	assert_int_equal(expensive.regions[0].sites, SITES_NONE);
 }
 
 static void hooks_are_charged_first_and_reported_if_they_alone_are_too_expensive(void **state)
@@ -248,7 +210,6 @@ static void no_window_opens_while_removal_is_backed_up(void **state)
 	seen = world.regions[0].seen;
 	world_run(&world, 10 * NS_PER_S);
 	assert_true(world.regions[0].seen == seen);
-	assert_true(isnan(world_estimate(&world, 0)));
 }
 
 static void slow_removal_lets_regions_in_a_few_at_a_time(void **state)
@@ -275,7 +236,7 @@ static void suspending_takes_every_region_out(void **state)
 	world_run(&world, NS_PER_S);
 	budget_suspend(&world.budget);
 	ARRAY_EACH(region, &world.budget.regions)
-		assert_false(probing_is_attached(region->probing));
+		assert_false(budget_sites_of(region));
 	world_run(&world, 3 * NS_PER_S);
 	assert_int_equal(world.regions[0].probing, PROBING_EXACT);
 }
@@ -300,7 +261,7 @@ static void a_parent_of_short_children_keeps_to_the_budget(void **state)
 
 		world_run(&world, 10 * NS_PER_S);
 		assert_true(spent_share(&world) <= 0.02);
-		assert_true(world.regions[0].seen > 0);
+		assert_true(world.regions[0].seen + world.regions[0].counted > 0);
 	}
 }
 
@@ -310,7 +271,7 @@ static void breakpoints_that_cost_little_stay_in(void **state)
 
 	(void)state;
 	world_run(&world, 5 * NS_PER_S);
-	assert_true(world_estimate(&world, 0) == 1);
+	assert_true(world_estimate(&world, 0).calls == 1);
 }
 
 static void
@@ -321,7 +282,7 @@ breakpoints_that_nothing_hits_go_within_20_ms_and_return_after_the_last_exec(voi
 	(void)state;
 	world.exec_until_ns = 6e9;
 	world_run(&world, 6 * NS_PER_S);
-	assert_in_range(world.regions[1].first_out_ns, 1, REACTION_NS);
+	assert_in_range(world.regions[1].first_out_ns, 1, 20 * NS_PER_MS);
 	assert_int_not_equal(world.regions[1].probing, PROBING_EXACT);
 	world_run(&world, 15 * NS_PER_S);
 	assert_int_equal(world.regions[1].probing, PROBING_EXACT);
@@ -340,22 +301,17 @@ static void a_window_between_two_execs_does_not_make_regions_exact(void **state)
 	}
 }
 
-static void windows_that_breakpoints_hold_up_give_no_wrong_estimate(void **state)
+static void the_error_holds_where_breakpoints_hold_up_the_windows(void **state)
 {
-	int given = 0;
-
 	(void)state;
 	for (int each_ns = 1000; each_ns <= 256000; each_ns *= 2) {
 		FREED struct world world = spawner(each_ns);
-		double estimate;
+		struct outcome_ratio ratio;
 
 		world_run(&world, 10 * NS_PER_S);
-		estimate = world_estimate(&world, 0);
-		given += !isnan(estimate);
-		assert_false(fabs(estimate - 1) > 0.15);
-		assert_true(each_ns < 16000 || isnan(estimate));
+		ratio = world_estimate(&world, 0);
+		assert_false(fabs(ratio.calls - 1) > ratio.error);
 	}
-	assert_true(given > 0);
 }
 
 static void processes_are_followed_in_batches_only_while_they_come_too_fast(void **state)
@@ -390,16 +346,16 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_hot_region_keeps_to_the_budget_and_uses_most_of_it),
-		cmocka_unit_test(removal_starts_within_20_ms_of_a_region_turning_hot),
+		cmocka_unit_test(removal_starts_within_3_ms_of_a_region_turning_hot),
 		cmocka_unit_test(a_quiet_region_stays_exact_beside_hot_ones),
 		cmocka_unit_test(a_short_burst_stays_exact_even_after_the_tool_was_busy),
 		cmocka_unit_test(a_region_that_cools_is_exact_again),
-		cmocka_unit_test(calls_of_a_10_us_function_are_estimated_within_5_percent),
-		cmocka_unit_test(periodic_work_is_estimated_within_15_percent_or_not_at_all),
-		cmocka_unit_test(work_that_drowns_in_its_probes_needs_another_proxy),
-		cmocka_unit_test(threads_that_are_slowed_unevenly_give_no_estimate),
-		cmocka_unit_test(a_mostly_idle_target_is_estimated_by_the_clock),
-		cmocka_unit_test(faults_in_bursts_are_not_scaled),
+		cmocka_unit_test(steady_calls_are_estimated),
+		cmocka_unit_test(phases_of_any_length_are_estimated),
+		cmocka_unit_test(rare_stalls_are_estimated),
+		cmocka_unit_test(paced_loads_and_bursts_are_estimated),
+		cmocka_unit_test(a_phase_is_timed_in_proportion_to_its_calls),
+		cmocka_unit_test(windows_are_many_and_take_under_a_hundredth_of_the_work),
 		cmocka_unit_test(a_call_in_flight_keeps_its_exits_while_that_is_cheap),
 		cmocka_unit_test(
 			hooks_are_charged_first_and_reported_if_they_alone_are_too_expensive),
@@ -411,7 +367,7 @@ int main(void)
 		cmocka_unit_test(
 			breakpoints_that_nothing_hits_go_within_20_ms_and_return_after_the_last_exec),
 		cmocka_unit_test(a_window_between_two_execs_does_not_make_regions_exact),
-		cmocka_unit_test(windows_that_breakpoints_hold_up_give_no_wrong_estimate),
+		cmocka_unit_test(the_error_holds_where_breakpoints_hold_up_the_windows),
 		cmocka_unit_test(processes_are_followed_in_batches_only_while_they_come_too_fast),
 		cmocka_unit_test(a_page_is_paid_for_once_by_all_of_its_breakpoints),
 	};

@@ -3,38 +3,70 @@
 #include "base/clock.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum {
 	TICK_NS = 20 * NS_PER_US,
 	STEP_COST_NS = 10 * NS_PER_US,
 	BATCH_COST_NS = 30 * NS_PER_US,
-	MOVE_COST_NS = 300 * NS_PER_US
+	MOVE_COST_NS = 100 * NS_PER_US
 };
 
-static double call_rate(const struct world_region *region, double work_ns)
+static bool is_early(const struct world_region *region, double work_ns)
 {
-	if (work_ns < region->from_ns || (region->until_ns && work_ns >= region->until_ns) ||
-	    (region->period_ns && fmod(work_ns, region->period_ns) >= region->on_ns))
-		return 0;
-	return 1 / region->every_ns;
+	return !region->period_ns || fmod(work_ns, region->period_ns) < region->on_ns;
+}
+
+/* In the work from its start on. */
+static double calls_until(const struct world_region *region, double work_ns)
+{
+	double early_ns = work_ns;
+
+	if (region->period_ns)
+		early_ns = floor(work_ns / region->period_ns) * region->on_ns +
+			   fmin(fmod(work_ns, region->period_ns), region->on_ns);
+	return early_ns / region->every_ns +
+	       (region->else_every_ns ? (work_ns - early_ns) / region->else_every_ns : 0);
+}
+
+static double calls_in(const struct world_region *region, double from_ns, double work_ns)
+{
+	double until_ns = fmin(from_ns + work_ns, region->until_ns ?: INFINITY);
+
+	return fmax(calls_until(region, until_ns) -
+			    calls_until(region, fmax(from_ns, region->from_ns)),
+		    0);
 }
 
 static void end_stretch(struct world *world)
 {
-	struct work *work = &world->work;
+	struct work_record records[WORLD_REGIONS + 1];
+	struct stretch *stretch = &world->stretch;
+	struct work_record record = {.aggregate = 1, .program = 1, .window = stretch->window};
+	size_t count = 0;
 
-	work->emulated_ns = work->probes_ns;
-	work->skew_ns = pow(work->probes_ns, 2) / fmax(work->amounts[PROXY_CPU_TIME], 1);
-	if (!world->instructions_by_work)
-		work->amounts[PROXY_INSTRUCTIONS] = NAN;
 	for (size_t i = 0; i < world->count; i++) {
 		struct world_region *region = &world->regions[i];
 
-		region->stretch.work = *work;
-		sampling_add(&region->sampling, region->probing, &region->stretch);
-		region->stretch = (struct stretch){};
+		record.region = i;
+		record.calls = (uint32_t)(region->counted - region->sent);
+		region->sent += record.calls;
+		if (record.calls)
+			records[count++] = record;
 	}
-	*work = (struct work){};
+	record.calls = 0;
+	record.cpu_ns = (uint64_t)world->cpu_ns;
+	record.probe_ns = (uint64_t)world->probe_ns;
+	if (record.cpu_ns)
+		records[count++] = record;
+	estimates_add(&world->estimates,
+		      &(struct stretch){records, count, stretch->window, stretch->from_ns,
+					world->reading.now_ns, stretch->setup_ns,
+					.was_cut = world->budget.was_cut});
+	*stretch = (struct stretch){.from_ns = world->reading.now_ns};
+	if (budget_count_regions(&world->budget, PROBING_COUNT))
+		stretch->window = ++world->windows;
+	world->cpu_ns = world->probe_ns = 0;
 }
 
 static void step(struct world *world)
@@ -43,10 +75,12 @@ static void step(struct world *world)
 	bool moved = false;
 
 	for (size_t i = 0; i < world->count; i++) {
-		budget->regions.items[i].spent_ns = (uint64_t)world->regions[i].spent_ns;
-		budget->regions.items[i].setup_ns = (uint64_t)world->regions[i].setup_ns;
-		budget->regions.items[i].in_flight =
-			world->reading.now_ns < world->regions[i].busy_until_ns;
+		const struct world_region *region = &world->regions[i];
+
+		budget->regions.items[i].totals = (struct region_totals){
+			(uint64_t)region->spent_ns, (uint64_t)region->setup_ns,
+			(uint64_t)(region->seen + region->counted)};
+		budget->regions.items[i].in_flight = world->reading.now_ns < region->busy_until_ns;
 	}
 	budget_step(budget, &world->reading);
 	for (size_t i = 0; i < world->count; i++)
@@ -57,7 +91,9 @@ static void step(struct world *world)
 		struct world_region *region = &world->regions[i];
 
 		region->probing = budget->regions.items[i].probing;
-		if (region->probing == PROBING_OUT && !region->first_out_ns)
+		region->sites = budget_sites_of(&budget->regions.items[i]);
+		world->estimates.regions.items[i].probing = region->probing;
+		if (region->probing == PROBING_OUT && !region->sites && !region->first_out_ns)
 			region->first_out_ns = world->reading.now_ns;
 	}
 	world->reading.tool_ns += moved ? MOVE_COST_NS : STEP_COST_NS;
@@ -72,13 +108,13 @@ static void exec(struct world *world)
 
 	for (size_t i = 0; i < world->count; i++) {
 		struct world_region *region = &world->regions[i];
-		double paid_ns = probing_is_attached(region->probing) ? each_ns : 0;
+		double paid_ns = region->sites ? each_ns : 0;
 
 		region->setup_ns += each_ns;
 		region->spent_ns += paid_ns;
 		world->alarm_ns -= paid_ns;
 		world->stall_ns += paid_ns;
-		world->work.setup_ns += paid_ns;
+		world->stretch.setup_ns += paid_ns;
 	}
 	world->next_exec_ns += world->exec_every_ns;
 	world->execs++;
@@ -98,7 +134,7 @@ static void follow(struct world *world)
 	world->unread_execs = 0;
 }
 
-/* Returns how much of a tick is left to the target. */
+/* Returns how much of a tick goes to breakpoints. */
 static double run_programs(struct world *world)
 {
 	double stall_ns;
@@ -109,42 +145,82 @@ static double run_programs(struct world *world)
 	follow(world);
 	stall_ns = fmin(world->stall_ns, TICK_NS);
 	world->stall_ns -= stall_ns;
-	return TICK_NS - stall_ns;
+	return stall_ns;
 }
 
-static void tick(struct world *world)
+/* What one of its calls costs now, as calibrated. */
+static double call_ns(const struct world *world, const struct world_region *region)
 {
-	double left_ns = run_programs(world);
-	double hit_ns = world->probe_ns * (1 + world->excess), slowdown = 1, work_ns;
-	double *amounts = world->work.amounts;
+	return (region->sites >= SITES_ENTRIES ? world->entry_ns : 0) +
+	       (region->sites == SITES_ALL ? world->exit_ns : 0);
+}
+
+static double backlog_ns(const struct world *world, uint64_t until_ns)
+{
+	if (!world->arrival_ns)
+		return INFINITY;
+	return world->arrival_ns * ceil((double)until_ns / world->arrive_every_ns) - world->work_ns;
+}
+
+static void make_calls(struct world *world, struct world_region *region, double calls)
+{
+	double probe_ns = calls * call_ns(world, region);
+
+	region->calls += calls;
+	region->seen += probing_accepts(region->probing) ? calls : 0;
+	region->counted += region->probing == PROBING_COUNT ? calls : 0;
+	if (region->probing == PROBING_EXACT)
+		region->seen_exactly += calls;
+	if (region->probing == PROBING_TIME && is_early(region, world->work_ns))
+		region->timed_early += calls;
+	region->spent_ns += probe_ns * COLD_FACTOR;
+	world->alarm_ns -= probe_ns * COLD_FACTOR;
+	world->probe_ns += probe_ns;
+}
+
+/* The CPU time for so much more work, with the probes that are in. */
+static double cpu_for(const struct world *world, double work_ns)
+{
+	double probes_ns = 0;
+
+	for (const struct world_region *region = world->regions;
+	     region < world->regions + world->count; region++)
+		if (region->sites)
+			probes_ns +=
+				calls_in(region, world->work_ns, work_ns) * call_ns(world, region);
+	return work_ns + probes_ns * (1 + world->excess);
+}
+
+/* While no probe is in and nothing else happens, it runs up to the next step at once. */
+static uint64_t tick_ns(const struct world *world, uint64_t until_ns)
+{
+	bool is_busy = world->exec_every_ns;
 
 	for (size_t i = 0; i < world->count; i++)
-		if (probing_is_attached(world->regions[i].probing))
-			slowdown += call_rate(&world->regions[i], world->work_ns) * hit_ns;
-	work_ns = left_ns / slowdown;
-	amounts[PROXY_CPU_TIME] += left_ns;
-	amounts[PROXY_CLOCK] += TICK_NS;
-	for (size_t i = 0; i < world->count; i++) {
-		struct world_region *region = &world->regions[i];
-		double calls = call_rate(region, world->work_ns) * work_ns;
-		double hits = probing_is_attached(region->probing) ? calls : 0;
-		double seen = probing_accepts(region->probing) ? calls : 0;
+		is_busy |= world->regions[i].sites != SITES_NONE;
+	until_ns = MIN(until_ns, world->budget.wake_ns);
+	if (is_busy || until_ns < world->reading.now_ns + TICK_NS)
+		return TICK_NS;
+	return MIN(until_ns - world->reading.now_ns,
+		   MAX((uint64_t)world->arrive_every_ns / 20 ?: UINT64_MAX, TICK_NS));
+}
 
-		region->calls += calls;
-		region->seen += seen;
-		region->seen_exactly += region->probing == PROBING_EXACT ? seen : 0;
-		region->stretch.calls += seen;
-		region->spent_ns += hits * hit_ns;
-		world->alarm_ns -= hits * hit_ns;
-		world->work.probes_ns += hits * world->probe_ns;
-		amounts[PROXY_CPU_TIME] -= hits * world->probe_ns;
-	}
-	amounts[PROXY_INSTRUCTIONS] += work_ns * world->instructions_by_work;
-	amounts[PROXY_INPUT] += work_ns * world->input_by_work + TICK_NS * world->input_by_clock;
+static void tick(struct world *world, uint64_t length_ns)
+{
+	double stall_ns = run_programs(world), left_ns = (double)length_ns - stall_ns;
+	double work_ns = fmin(left_ns, backlog_ns(world, world->reading.now_ns + 1)), cpu_ns;
+
+	if (work_ns > 0)
+		work_ns *= fmin(left_ns / cpu_for(world, work_ns), 1);
+	for (size_t i = 0; i < world->count; i++)
+		make_calls(world, &world->regions[i],
+			   calls_in(&world->regions[i], world->work_ns, work_ns));
+	cpu_ns = cpu_for(world, work_ns);
+	world->cpu_ns += stall_ns + cpu_ns;
 	world->work_ns += work_ns;
-	world->lost_ns += TICK_NS - work_ns;
-	world->reading.hooks_ns += (uint64_t)(TICK_NS * world->hook_share);
-	world->reading.now_ns += TICK_NS;
+	world->lost_ns += stall_ns + cpu_ns - work_ns;
+	world->reading.hooks_ns += (uint64_t)((double)length_ns * world->hook_share);
+	world->reading.now_ns += length_ns;
 }
 
 void world_run(struct world *world, uint64_t until_ns)
@@ -153,23 +229,37 @@ void world_run(struct world *world, uint64_t until_ns)
 		world->reading.cpus = 1;
 		budget_start(&world->budget, world->share, world->slow_removal, 2 * world->seed,
 			     &world->reading);
-		for (size_t i = 0; i < world->count; i++)
+		for (size_t i = 0; i < world->count; i++) {
 			budget_add_region(&world->budget);
+			ARRAY_PUSH(&world->estimates.regions);
+		}
 	}
-	for (; world->reading.now_ns < until_ns; tick(world))
+	for (; world->reading.now_ns < until_ns; tick(world, tick_ns(world, until_ns)))
 		if (world->reading.now_ns >= world->budget.wake_ns || world->alarm_ns <= 0)
 			step(world);
 }
 
-double world_estimate(struct world *world, size_t index)
+struct outcome_ratio world_estimate(struct world *world, size_t index)
 {
 	const struct world_region *region = &world->regions[index];
-	struct observed observed;
+	struct outcome_ratio ratio = {region->seen / region->calls, 0};
+	struct budget_report report = {};
 
 	end_stretch(world);
-	observed = sampling_coverage(&region->sampling);
-	return observed.is_known ? (region->seen_exactly +
-				    (region->seen - region->seen_exactly) / observed.share) /
-					   region->calls
-				 : NAN;
+	estimates_report(&world->estimates, &report);
+	ARRAY_EACH(unseen, &report.calls)
+		if (unseen->region == index) {
+			ratio.calls += unseen->calls / region->calls;
+			ratio.error = (unseen->noise + unseen->bias) / region->calls;
+		}
+	if (!report.regions.items[index].has_rate)
+		ratio = (struct outcome_ratio){NAN, NAN};
+	budget_report_free(&report);
+	return ratio;
+}
+
+void world_free(struct world *world)
+{
+	budget_free(&world->budget);
+	estimates_free(&world->estimates);
 }

@@ -21,8 +21,9 @@ enum {
 struct region_state {
 	uint32_t id;
 	_Atomic bool has_probes;
-	_Atomic bool will_be_allowed; /* from the next attacher_apply on */
-	bool is_allowed, is_newly_allowed;
+	_Atomic enum site_set will_allow; /* from the next attacher_apply on */
+	enum site_set allowed;
+	bool is_newly_allowed;
 	bool is_rejected, is_closed;
 };
 
@@ -160,8 +161,8 @@ static int define_probe(struct attacher *attacher, const struct probe *probe)
 			return -ENOMEM;
 	attacher->linker.probes.items[probe->site] = *probe;
 	for (size_t added = attacher->region_count; added <= index; added++) {
-		attacher->regions[added].is_allowed = attacher->allows_new_regions;
-		attacher->regions[added].will_be_allowed = attacher->allows_new_regions;
+		attacher->regions[added].will_allow = attacher->regions[added].allowed =
+			attacher->allows_new_regions ? SITES_ALL : SITES_NONE;
 		attacher->regions[added].is_closed = !attacher->allows_new_regions;
 		attacher->region_count++;
 	}
@@ -194,9 +195,11 @@ static int define_scope(struct attacher *attacher, pid_t pid, pid_t tid,
 static bool may_attach(const struct attacher *attacher, uint32_t site)
 {
 	const struct region_state *region = &attacher->regions[region_of(attacher, site)];
+	enum site_role role = attacher->linker.probes.items[site].role;
 
 	return !region->is_rejected &&
-	       (region->is_allowed || attacher->linker.probes.items[site].role == SITE_HAND_OVER);
+	       (role == SITE_HAND_OVER ||
+		region->allowed >= (role_starts_call(role) ? SITES_ENTRIES : SITES_ALL));
 }
 
 static bool is_kept(const struct attacher *attacher, const struct scope *scope,
@@ -345,8 +348,8 @@ int attacher_apply(struct attacher *attacher)
 	for (size_t i = 0; i < attacher->region_count; i++) {
 		struct region_state *region = &attacher->regions[i];
 
-		region->is_newly_allowed = region->will_be_allowed && !region->is_allowed;
-		region->is_allowed = region->will_be_allowed;
+		region->is_newly_allowed = region->will_allow > region->allowed;
+		region->allowed = region->will_allow;
 	}
 	attacher->changes++;
 	ARRAY_EACH(scope, &attacher->scopes) {
@@ -399,31 +402,26 @@ bool attacher_has_probes(const struct attacher *attacher, size_t region)
 	return attacher->regions[region].has_probes;
 }
 
-bool attacher_allows(const struct attacher *attacher, size_t region)
+enum site_set attacher_allows(const struct attacher *attacher, size_t region)
 {
-	return attacher->regions[region].will_be_allowed;
+	return attacher->regions[region].will_allow;
 }
 
-void attacher_allow(struct attacher *attacher, size_t region, bool allows)
+void attacher_allow(struct attacher *attacher, size_t region, enum site_set sites)
 {
-	attacher->regions[region].will_be_allowed = allows;
-	if (!allows)
+	if (attacher->regions[region].will_allow == SITES_ALL && sites != SITES_ALL)
 		kernel_gates(attacher->kernel)[region].epoch++;
+	attacher->regions[region].will_allow = sites;
 }
 
-void attacher_open_gate(struct attacher *attacher, size_t region, bool is_sampled)
+void attacher_set_gate(struct attacher *attacher, size_t region, enum probing probing)
 {
 	LOCKED(&attacher->gate_lock);
+	volatile struct gate *gate = &kernel_gates(attacher->kernel)[region];
 
-	kernel_gates(attacher->kernel)[region].is_sampled = is_sampled;
-	attacher->regions[region].is_closed = false;
-	update_gate(attacher, region);
-}
-
-void attacher_close_gate(struct attacher *attacher, size_t region)
-{
-	LOCKED(&attacher->gate_lock);
-
-	attacher->regions[region].is_closed = true;
+	if (probing_accepts(probing))
+		gate->is_sampled = probing == PROBING_TIME;
+	gate->counts = probing == PROBING_COUNT;
+	attacher->regions[region].is_closed = !probing_accepts(probing);
 	update_gate(attacher, region);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "budget/probing.h"
 #include "kernel/kernel.h"
 
 enum {
@@ -70,13 +71,12 @@ bool attacher_next_rejection(struct attacher *attacher, struct rejection *reject
 size_t attacher_region_count(const struct attacher *attacher);
 bool attacher_has_probes(const struct attacher *attacher, size_t region);
 
-/* A new region is allowed, unless there is a budget and probes are slow to remove. */
-bool attacher_allows(const struct attacher *attacher, size_t region);
+/* A new region has all of its sites, unless there is a budget and probes are slow to remove. */
+enum site_set attacher_allows(const struct attacher *attacher, size_t region);
 
-/* Takes effect at attacher_apply. To disallow a region voids its calls that are in flight. */
-void attacher_allow(struct attacher *attacher, size_t region, bool allows);
+/* Takes effect at attacher_apply. To take a region's exits voids its calls that are in flight. */
+void attacher_allow(struct attacher *attacher, size_t region, enum site_set sites);
 int attacher_apply(struct attacher *attacher);
 
-/* Calls that begin while a gate is closed are ignored. */
-void attacher_open_gate(struct attacher *attacher, size_t region, bool is_sampled);
-void attacher_close_gate(struct attacher *attacher, size_t region);
+/* Says what becomes of the calls that begin from now on. */
+void attacher_set_gate(struct attacher *attacher, size_t region, enum probing probing);

@@ -2,6 +2,9 @@
 
 #include <pthread.h>
 
+/* For a thread that works briefly and must be on time, even where every CPU is busy. */
+void thread_wake_promptly(void);
+
 /* With a small stack, since the default one takes much of a low ulimit -v. */
 static inline int thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *),
 			       void *context)

@@ -2,36 +2,50 @@
  * Hit rates -> which regions stay probed. Pure logic: no clock, no kernel.
  *
  * Regions are exact until their probes cost too much. The most expensive ones are then sampled:
- * they are attached together for short windows at random times. After a window a region drains,
- * which means that it takes no new calls but keeps its exits, so that long calls end in view.
+ * they are attached for short windows at random times. Most windows only count calls, and need
+ * only the entries. After one that times them, a region drains: it takes no new calls but keeps its
+ * exits, so that long calls end in view.
  */
 #pragma once
 
 #include "base/array.h"
+#include "budget/probing.h"
 
 #include <stdint.h>
 
-enum probing {
-	PROBING_WAITING, /* not yet let in */
-	PROBING_EXACT,
-	PROBING_WINDOW,
-	PROBING_DRAIN,
-	PROBING_OUT,
+struct region_totals {
+	uint64_t spent_ns; /* all that its probes have cost, hit or not */
+	uint64_t setup_ns; /* what they would have cost new processes, had they always been in */
+	uint64_t calls;	   /* that began in view, or were counted */
+};
+
+/* What windows have shown of a region. */
+struct sampled_region {
+	struct region_totals window; /* in the latest */
+	double peak_rate;	     /* cost for each ns, in recent counting windows */
+	double density, windows;     /* its mean cost for each ns of work, over this many of them */
+	double credit;		     /* towards being timed */
+	double drain_ns;
+	/* Since it last looked too expensive to be exact: what that would have cost in windows. */
+	uint64_t calm_from_ns;
+	double calm_cost_ns, calm_work_ns;
 };
 
 struct budget_region {
 	/* The caller sets these before each step. */
-	uint64_t spent_ns; /* all that its probes have cost, hit or not */
-	uint64_t setup_ns; /* what they would have cost new processes, had they always been in */
+	struct region_totals totals;
 	bool in_flight;
 
+	/* Each step's results. */
 	enum probing probing;
-	/* spent_ns at the last step, at the mark, and when its window opened. */
-	uint64_t stepped_ns, marked_ns, window_marked_ns;
-	uint64_t stepped_setup_ns;
-	double setup_rate;     /* over the last second or so */
-	double peak_rate;      /* cost for each ns, in recent windows */
-	uint64_t hot_until_ns; /* when it last looked too expensive to be exact */
+	bool is_draining;
+
+	/* Private. */
+	struct region_totals settled, step; /* at the last step, and in it */
+	struct region_totals observed;	    /* while all of its probes were in */
+	uint64_t marked_ns;		    /* spent_ns at the mark */
+	double setup_rate;		    /* over the last second or so */
+	struct sampled_region sampled;
 };
 
 /* Running totals, and the target's state. */
@@ -41,6 +55,22 @@ struct budget_reading {
 	uint64_t hooks_ns;
 	uint64_t follow_ns, tool_ns; /* the tool's: for following processes, and for all else */
 	bool is_backed_up;	     /* probes attached now could not be detached at once */
+};
+
+/* Between the last two readings. */
+struct budget_costs {
+	double elapsed_ns, exact_ns, sampled_ns, tool_ns;
+};
+
+/* A cycle lasts from one counting window to the next. */
+struct windows {
+	bool is_open;
+	uint64_t from_ns;
+	double length_ns, limit_ns, cost_ns; /* of the latest */
+	uint64_t next_ns, timing_ns;	     /* when the next of each kind is due; 0 if none is */
+	double cycle_ns, spent_ns; /* what a cycle costs on average, and this one so far */
+	size_t next_running, next_idle;
+	uint64_t random;
 };
 
 struct budget {
@@ -53,17 +83,16 @@ struct budget {
 	uint64_t alarm_ns;	  /* or when the probes have cost this much more */
 	bool hooks_too_expensive; /* until the caller has dropped some, and clears it */
 	bool is_pressed;	  /* hot probes are attached, and the next step is soon */
+	bool was_cut;		  /* the last window ended early */
 
 	/* Private. */
 	struct budget_reading last;
-	uint64_t probes_ns, random;
-	double balance_ns,
-		exact_balance_ns; /* after all costs, and after the exact regions' alone */
-	double hook_debt_ns, hook_rate, follow_rate, drain_allowance_ns, cycle_overhead_ns;
-	uint64_t started_ns, mark_ns, surge_from_ns, admit_ns;
-	uint64_t window_from_ns, window_until_ns, next_window_ns;
-	double window_cost_ns, window_limit_ns, drain_cost_ns, cycle_cost_ns;
-	size_t next_sampled;
+	struct budget_costs step;
+	double balance_ns, exact_balance_ns; /* after all costs, and after the exact regions' */
+	double surge_ns;		     /* what those have cost beyond twice the budget */
+	double hook_debt_ns, hook_rate, follow_rate, exact_rate;
+	uint64_t started_ns, mark_ns, admit_ns;
+	struct windows windows;
 };
 
 void budget_start(struct budget *budget, double share, bool slow_removal, uint64_t seed,
@@ -89,12 +118,18 @@ void budget_suspend(struct budget *budget);
 
 void budget_free(struct budget *budget);
 
-static inline bool probing_accepts(enum probing probing)
+static inline size_t budget_count_regions(const struct budget *budget, enum probing probing)
 {
-	return probing == PROBING_EXACT || probing == PROBING_WINDOW;
+	size_t count = 0;
+
+	ARRAY_EACH(region, &budget->regions)
+		count += region->probing == probing;
+	return count;
 }
 
-static inline bool probing_is_attached(enum probing probing)
+static inline enum site_set budget_sites_of(const struct budget_region *region)
 {
-	return probing_accepts(probing) || probing == PROBING_DRAIN;
+	if (probing_accepts(region->probing) || region->is_draining)
+		return SITES_ALL;
+	return region->probing == PROBING_COUNT ? SITES_ENTRIES : SITES_NONE;
 }

@@ -1,13 +1,15 @@
 /* What the budget has done in one interval, so far. */
 #pragma once
 
-#include "budget/sampling.h"
+#include "base/array.h"
+
+#include <stdint.h>
 
 /* A zeroed one is of a region that was never sampled. */
 struct region_report {
-	bool was_hot, has_waited; /* as in struct sampling */
-	struct observed sampled, exact;
-	bool has_rate; /* so `calls` has all its estimates; else its calls are a lower bound */
+	bool was_hot;
+	bool has_waited; /* it was not probed for a while, and not because it was hot */
+	bool has_rate;	 /* so `calls` has all its estimates; else its calls are a lower bound */
 	uint64_t exact_until_ns; /* it was not sampled before this */
 };
 
@@ -23,9 +25,8 @@ struct budget_report {
 	ARRAY(struct region_report) regions; /* by index; later regions were never attached */
 	ARRAY(struct unseen_calls) calls;
 	ARRAY(uint32_t)
-		exact_pids;	/* processes in which no region was sampled, though some were hot */
+	exact_pids;		/* processes in which no region was sampled, though some were hot */
 	unsigned dropped_hooks; /* a bit for each group that was, for any time */
-	uint64_t truncated_calls; /* that outlasted a window */
 	uint64_t setup_ns, hooks_ns;
 };
 

@@ -84,7 +84,6 @@ static int open_placement(struct run *run)
 static int open_governor(struct run *run)
 {
 	const struct request *request = run->request;
-	const struct probe_costs *costs = &run->binaries.costs;
 	struct governor_options options = {
 		.kernel = run->kernel,
 		.attacher = run->attacher,
@@ -95,7 +94,6 @@ static int open_governor(struct run *run)
 		/* Light markers have a program of their own before each hook. */
 		.hook_dispatch_ns = prices_dispatch_ns(run->kernel) *
 				    (request->markers == MARKERS_LIGHT ? 2 : 1),
-		.emulated_call_ns = costs->hooked_entry[0] + costs->returned,
 	};
 
 	control_pause(run->kernel, true);

@@ -86,17 +86,3 @@ struct count *event_counts(struct counting counting, const void *slots)
 		counts[i] = count_event(counting, &set->events.items[i], slots);
 	return counts;
 }
-
-uint64_t event_set_instructions(const struct event_set *set, const uint64_t slots[SLOT_LIMIT])
-{
-	ARRAY_EACH(event, &set->events) {
-		struct count count;
-
-		if (event->meaning != MEANING_INSTRUCTIONS || !event_available(event) ||
-		    event->term_count != 1 || event->terms[0].counter.mode & MODE_KERNEL)
-			continue;
-		count = count_terms(set, event, slots, nullptr);
-		return count.share < 1 ? COUNT_UNKNOWN : count.value;
-	}
-	return COUNT_UNKNOWN;
-}

@@ -72,9 +72,6 @@ struct counting {
 struct count *event_counts(struct counting counting,
 			   const void *slots); /* SLOT_LIMIT of 64 bits each */
 
-/* User-mode instructions, if the set has them and they counted all the time; or COUNT_UNKNOWN. */
-uint64_t event_set_instructions(const struct event_set *set, const uint64_t slots[SLOT_LIMIT]);
-
 /*
  * Opens the layout's counters for everything on one CPU, grouped, with that CPU's own PMU.
  * fds[i] gets counter i's descriptor, or a negative errno. With `pinned`, groups never share

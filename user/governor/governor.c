@@ -70,6 +70,7 @@ static void *govern(void *context)
 		{.fd = governor->wake_fd, .events = POLLIN},
 	};
 
+	thread_wake_promptly();
 	for (uint64_t wake_ns; work_once(governor, &wake_ns);) {
 		struct timespec pause = clock_until(wake_ns);
 
@@ -137,6 +138,7 @@ void governor_close(struct governor *governor)
 		pthread_join(governor->thread, nullptr);
 	cleanup_fd(&governor->wake_fd);
 	budget_free(&governor->budget);
+	estimates_free(&governor->estimates);
 	ARRAY_FREE(&governor->regions);
 	ARRAY_FREE(&governor->counts);
 	free(governor);
@@ -224,22 +226,6 @@ void governor_resume(struct governor *governor)
 	wake_thread(governor);
 }
 
-static int report_regions(const struct governor *governor, struct budget_report *report)
-{
-	ARRAY_EACH(region, &governor->regions) {
-		const struct sampling *sampling = &region->sampling;
-
-		report->truncated_calls += (uint64_t)sampling->truncated_calls;
-		if (ARRAY_ADD(&report->regions,
-			      (struct region_report){sampling->was_hot, sampling->has_waited,
-						     sampling_coverage(sampling),
-						     sampling_exact_coverage(sampling),
-						     .exact_until_ns = region->exact_until_ns}))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 /* Takes what belongs to the interval as a whole, and starts the next. */
 static void end_interval(struct governor *governor, struct budget_report *report)
 {
@@ -248,8 +234,7 @@ static void end_interval(struct governor *governor, struct budget_report *report
 	report->hooks_ns = hooks_ns - TAKE_OR(governor->reported_hooks_ns, hooks_ns);
 	report->setup_ns = setup_ns - TAKE_OR(governor->reported_setup_ns, setup_ns);
 	governor->interval_drops = governor->shedding.dropped;
-	ARRAY_EACH(region, &governor->regions)
-		sampling_restart(&region->sampling);
+	estimates_restart(&governor->estimates);
 }
 
 int governor_report(struct governor *governor, enum report_kind kind, struct budget_report *report)
@@ -258,17 +243,19 @@ int governor_report(struct governor *governor, enum report_kind kind, struct bud
 	int status = 0;
 
 	/* The calls of a short window must all be in the same interval as its work. */
-	governor->is_reporting = kind != REPORT_SO_FAR;
-	while (kind == REPORT_INTERVAL && governor->budget.is_pressed && !governor->failure)
+	governor->is_reporting = true;
+	while (kind != REPORT_LAST && governor->budget.is_pressed && !governor->failure &&
+	       !governor->is_suspended)
 		pthread_cond_wait(&governor->stepped, &governor->lock);
 	if (governor->has_thread)
-		status = work_add_new_regions(governor) ?: work_end_stretch(governor);
+		status = work_add_new_regions(governor) ?: work_end_stretch(governor) ?: work_forget_ended(governor);
+	governor->is_reporting = kind != REPORT_SO_FAR;
 	if (!status && kind != REPORT_SO_FAR)
 		status = kernel_iterate(governor->options.kernel,
 					kind == REPORT_LAST ? ITERATE_FINISH : ITERATE_FLUSH, 0);
 	*report = (struct budget_report){.until_ns = clock_ns(CLOCK_MONOTONIC),
 					 .dropped_hooks = governor->interval_drops};
-	status = status ?: report_regions(governor, report);
+	status = status ?: estimates_report(&governor->estimates, report);
 	if (kind != REPORT_SO_FAR)
 		end_interval(governor, report);
 	return status ?: governor->failure;

@@ -26,7 +26,6 @@ struct governor_options {
 	struct governed_task task; /* optional */
 	bool has_intervals;	   /* so a hook that was dropped is of use again later */
 	double hook_dispatch_ns;   /* what each hit of a hook costs beyond what it times itself */
-	double emulated_call_ns;   /* what a call's probes cost with no single step */
 };
 
 struct governor;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/numbers.h"
+#include "budget/budget.h"
+#include "budget/estimates.h"
 #include "budget/shedding.h"
 #include "governor/governor.h"
 #include "kernel/control.h"
@@ -13,11 +15,7 @@ static constexpr uint64_t CPUS_SPAN_NS = 250'000'000;
 
 struct governed_region {
 	enum probing probing;		     /* that its gate is set for */
-	struct region_counts before;	     /* when the current stretch began */
 	uint64_t voided;		     /* calls that will never count as ended */
-	uint64_t exact_until_ns;	     /* in this interval, it was not sampled before this */
-	struct stretch stretch;		     /* the last one */
-	struct sampling sampling;	     /* in this interval */
 	double setup_ns, potential_setup_ns; /* paid, and had it always been attached */
 };
 
@@ -38,7 +36,8 @@ struct governor {
 	struct budget_reading reading;
 	ARRAY(struct governed_region) regions;
 	ARRAY(struct region_counts) counts; /* one for each region, as last read */
-	double setup_ns;		    /* of all regions */
+	struct estimates estimates;
+	double setup_ns; /* of all regions */
 	uint64_t task_ns;
 	bool is_sampling;   /* as the task was last told */
 	uint64_t stalls_ns; /* charged on top of the tool's CPU time */
@@ -51,6 +50,9 @@ struct governor {
 	struct work_totals totals;
 	uint64_t measured_ns;
 	double measured_setup_ns;
+	uint64_t measured_drops, measured_ends;
+	uint64_t last_end_ns; /* when it last found that a process had ended */
+	uint32_t windows;     /* how many have counted so far */
 
 	uint64_t cpus_from_ns;
 	double cpus_used_ns;
@@ -65,8 +67,11 @@ void work_read_counts(struct governor *governor);
 /* Starts the first stretch. */
 int work_begin(struct governor *governor);
 
-/* Brings each region's `sampling` up to now. */
+/* Brings the estimates up to now. In the next stretch, the regions are as the budget has them. */
 int work_end_stretch(struct governor *governor);
+
+/* Leaves out the processes that have been reported for the last time. */
+int work_forget_ended(struct governor *governor);
 
 static inline uint64_t calls_in_flight(const struct governor *governor, size_t region)
 {

@@ -1,6 +1,7 @@
 /* One step of the budget: reads the costs, and moves the probes and the gates. */
 #include "governor/internal.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "budget/breakpoints.h"
 #include "kernel/uprobes.h"
@@ -24,11 +25,11 @@ void steps_take_reading(struct governor *governor)
 	for (size_t i = 0; i < governor->regions.count; i++) {
 		const struct governed_region *governed = &governor->regions.items[i];
 		struct budget_region *region = &governor->budget.regions.items[i];
+		const struct region_counts *counts = &governor->counts.items[i];
 
-		region->spent_ns =
-			(uint64_t)(COLD_FACTOR * (double)governor->counts.items[i].spent_ns +
-				   governed->setup_ns);
-		region->setup_ns = (uint64_t)governed->potential_setup_ns;
+		region->totals = (struct region_totals){
+			(uint64_t)(COLD_FACTOR * (double)counts->spent_ns + governed->setup_ns),
+			(uint64_t)governed->potential_setup_ns, counts->begun + counts->counted};
 		region->in_flight = calls_in_flight(governor, i);
 	}
 	reading->now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -56,26 +57,24 @@ static int apply_and_charge_stalls(struct governor *governor)
 	return status;
 }
 
-/* Attaches the regions that the budget wants attached, or else detaches the others. */
+/* Attaches the sites that the budget wants attached, or else detaches the others. */
 static int move_probes(struct governor *governor, bool attaches)
 {
 	struct attacher *attacher = governor->options.attacher;
 	bool moved = false;
 
 	for (size_t i = 0; i < governor->regions.count; i++) {
-		struct governed_region *region = &governor->regions.items[i];
-		uint64_t truncated;
+		enum site_set wanted = budget_sites_of(&governor->budget.regions.items[i]),
+			      allowed = attacher_allows(attacher, i);
 
-		if (attacher_allows(attacher, i) == attaches ||
-		    probing_is_attached(governor->budget.regions.items[i].probing) != attaches)
+		if (attaches ? wanted <= allowed : wanted >= allowed)
 			continue;
 		if (!attaches && !moved)
 			work_read_counts(governor);
 		moved = true;
-		attacher_allow(attacher, i, attaches);
-		truncated = attaches ? 0 : calls_in_flight(governor, i);
-		region->voided += truncated;
-		region->sampling.truncated_calls += (double)truncated;
+		attacher_allow(attacher, i, wanted);
+		if (!attaches)
+			governor->regions.items[i].voided += calls_in_flight(governor, i);
 	}
 	return moved ? apply_and_charge_stalls(governor) : 0;
 }
@@ -87,13 +86,10 @@ static void set_gates(struct governor *governor, bool opens)
 		enum probing probing = governor->budget.regions.items[i].probing;
 
 		if (probing == governor->regions.items[i].probing ||
-		    probing_accepts(probing) != opens)
+		    (probing == PROBING_EXACT || probing_is_window(probing)) != opens)
 			continue;
-		if (opens)
-			attacher_open_gate(governor->options.attacher, i,
-					   probing == PROBING_WINDOW);
-		else
-			attacher_close_gate(governor->options.attacher, i);
+		attacher_set_gate(governor->options.attacher, i, probing);
+		governor->regions.items[i].probing = probing;
 	}
 }
 
@@ -105,45 +101,35 @@ static int tell_task(struct governor *governor)
 	for (size_t i = 0; i < governor->regions.count; i++)
 		is_sampling |= governor->budget.regions.items[i].probing != PROBING_EXACT &&
 			       attacher_has_probes(governor->options.attacher, i);
-	if (!task->set_sampling || is_sampling == governor->is_sampling)
+	if (is_sampling == TAKE_OR(governor->is_sampling, is_sampling) || !task->set_sampling)
 		return 0;
-	governor->is_sampling = is_sampling;
 	return task->set_sampling(task->context, is_sampling);
 }
 
 /* A window's work is measured at both ends with its gates open, so its calls match its work. */
 static int move_gates(struct governor *governor)
 {
-	size_t count = governor->regions.count;
-	bool moved = false, is_sampling = false;
+	bool moved = false;
 	int status = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		enum probing wanted = governor->budget.regions.items[i].probing,
-			     was = governor->regions.items[i].probing;
-
-		moved |= wanted != was && (probing_accepts(wanted) || probing_accepts(was));
-		is_sampling |= !probing_accepts(wanted) &&
-			       attacher_has_probes(governor->options.attacher, i);
-	}
-	if (is_sampling)
-		control_set_sampling(governor->options.kernel, true);
+	for (size_t i = 0; i < governor->regions.count; i++)
+		moved |= governor->budget.regions.items[i].probing !=
+			 governor->regions.items[i].probing;
 	if (moved) {
+		control_record_work(governor->options.kernel, true);
 		set_gates(governor, true);
 		status = work_end_stretch(governor);
 		set_gates(governor, false);
 	}
-	control_set_sampling(governor->options.kernel, is_sampling);
-	for (size_t i = 0; i < count; i++)
-		governor->regions.items[i].probing = governor->budget.regions.items[i].probing;
+	control_record_work(governor->options.kernel, governor->is_sampling);
 	return status;
 }
 
 /* An idle target needs no look at how many CPUs it uses, or at whether a storm is over. */
 static bool is_measurement_due(const struct governor *governor)
 {
-	return !governor->budget.window_until_ns &&
-	       (budget_is_tight(&governor->budget) ||
+	return !governor->budget.windows.is_open &&
+	       (governor->is_sampling || budget_is_tight(&governor->budget) ||
 		governor->shedding.dropped & governor->shedding.restorable) &&
 	       governor->reading.now_ns >= governor->measured_ns + 2 * CPUS_SPAN_NS;
 }
@@ -151,7 +137,7 @@ static bool is_measurement_due(const struct governor *governor)
 int steps_take(struct governor *governor)
 {
 	struct budget *budget = &governor->budget;
-	bool had_window = budget->window_until_ns;
+	bool had_window = budget->windows.is_open;
 	int status = work_add_new_regions(governor);
 
 	if (status)
@@ -159,7 +145,7 @@ int steps_take(struct governor *governor)
 	steps_take_reading(governor);
 	budget_step(budget, &governor->reading);
 	status = tell_task(governor) ?: move_probes(governor, true) ?: move_gates(governor) ?: move_probes(governor, false);
-	if (!had_window && budget->window_until_ns) {
+	if (!had_window && budget->windows.is_open) {
 		steps_take_reading(governor);
 		budget_window_opened(budget, &governor->reading);
 	}

@@ -35,6 +35,7 @@ static void *work(void *context)
 {
 	struct closer *closer = context;
 
+	thread_wake_promptly();
 	pthread_mutex_lock(&closer->lock);
 	while (!closer->ending) {
 		int fd;

@@ -72,12 +72,14 @@ void control_set_first_hit_costs(struct kernel *kernel, uint32_t thread_ns, uint
 	shared_control(kernel)->new_process_ns = process_ns;
 }
 
-void control_set_sampling(struct kernel *kernel, bool is_sampling)
+void control_record_work(struct kernel *kernel, bool records)
 {
-	volatile struct control *control = shared_control(kernel);
+	shared_control(kernel)->records_work = records;
+}
 
-	if (control->sampling_generation % 2 != is_sampling)
-		control->sampling_generation++;
+void control_set_window(struct kernel *kernel, uint32_t window)
+{
+	shared_control(kernel)->window = window;
 }
 
 void control_note_hooks_returned(struct kernel *kernel)

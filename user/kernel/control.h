@@ -29,8 +29,9 @@ void control_set_system_wide_programs(struct kernel *kernel, uint64_t programs);
 void control_set_nesting_costs(struct kernel *kernel, uint32_t entry_ns, uint32_t exit_ns);
 void control_set_first_hit_costs(struct kernel *kernel, uint32_t thread_ns, uint32_t process_ns);
 
-/* Whether some region's calls are not all accepted. */
-void control_set_sampling(struct kernel *kernel, bool is_sampling);
+/* These say what the next flush of each thread does: see `struct control`. */
+void control_record_work(struct kernel *kernel, bool records);
+void control_set_window(struct kernel *kernel, uint32_t window);
 
 /* The calls that are in flight began while a total stood still, and will count as untimed. */
 void control_note_hooks_returned(struct kernel *kernel);

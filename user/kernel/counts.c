@@ -23,8 +23,7 @@ void counts_of_regions(const struct kernel *kernel, struct region_counts *totals
 			totals[region].spent_ns += part->spent_ns;
 			totals[region].ended += part->ended;
 			totals[region].begun += part->begun;
-			totals[region].wall_ns += part->wall_ns;
-			totals[region].faults += part->faults;
+			totals[region].counted += part->counted;
 		}
 	}
 }

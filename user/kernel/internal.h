@@ -29,7 +29,8 @@ struct kernel {
 	struct gate *gates;
 	struct region_counts *region_counts;
 	struct closer *closer;
-	struct ring_buffer *ring, *alarms;
+	struct ring_buffer *ring, *alarms, *work_ring;
+	ARRAY(struct work_record) work;
 	ARRAY(struct ring_event) events;
 	size_t events_taken;
 	_Atomic uint32_t link_serial;

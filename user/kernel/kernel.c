@@ -129,6 +129,8 @@ void kernel_close(struct kernel *kernel, bool wait)
 	ARRAY_FREE(&kernel->events);
 	ring_buffer__free(kernel->ring);
 	ring_buffer__free(kernel->alarms);
+	ring_buffer__free(kernel->work_ring);
+	ARRAY_FREE(&kernel->work);
 	if (kernel->gates)
 		munmap(kernel->gates, size_of(kernel->bpf->maps.gates));
 	if (kernel->region_counts)

@@ -122,6 +122,7 @@ static void size_maps(struct kernel *kernel)
 		{bpf->maps.sites, settings->has_regions},
 		{bpf->maps.gates, settings->has_regions},
 		{bpf->maps.region_counts, settings->has_regions && settings->budgeted},
+		{bpf->maps.work_ring, settings->has_regions && settings->budgeted},
 		{bpf->maps.rows, settings->has_regions},
 		{bpf->maps.deep_frames, settings->has_regions},
 		{bpf->maps.goroutines, settings->has_regions},

@@ -23,6 +23,7 @@ static const char *const DROP_REASONS[DROP_COUNT] = {
 	[DROP_READING] = "readings that context switches kept interrupting",
 	[DROP_SLOW_CALL] = "calls left out of --slowest",
 	[DROP_KEY] = "calls counted under (other), since the table of --split values was full",
+	[DROP_WORK] = "counts from windows that did not fit in their buffer",
 	[DROP_LOG] = "logs of light markers that could not be read",
 	[DROP_RECORDS] =
 		"stretches of light markers' calls that were overwritten before they were read",

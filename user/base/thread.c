@@ -1,0 +1,28 @@
+#include "base/thread.h"
+
+#include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The kernel's struct sched_attr, which older C libraries lack. */
+struct scheduling {
+	uint32_t size, policy;
+	uint64_t flags;
+	int32_t nice;
+	uint32_t priority;
+	uint64_t slice_ns, deadline_ns, period_ns;
+};
+
+/* From Linux 6.12 on, a thread with a shorter slice preempts others. Its share stays the same. */
+void thread_wake_promptly(void)
+{
+	struct scheduling scheduling = {};
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) ||
+	    scheduling.policy != SCHED_OTHER)
+		return;
+	scheduling.slice_ns = 100'000;
+	syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
