@@ -81,17 +81,6 @@ struct process_row {
 	struct count *total, *outside;
 };
 
-/*
- * The share of a region's calls that was observed, as numerator and denominator so that rows can be
- * merged. Equal values, even 0, mean that all were.
- */
-struct coverage {
-	uint64_t observed_work_ns, work_ns;
-	bool unknown; /* some calls were not observed, and their share is not known within 15% */
-	bool skewed;  /* the observed calls are unlike the rest: only `calls` can be scaled up */
-	bool bursty_faults; /* faults came in bursts, so their totals do not scale */
-};
-
 enum key_kind {
 	KEY_NONE,	/* no --split */
 	KEY_VALUE,	/* `text` is the number in decimal, or the string */
@@ -133,7 +122,6 @@ struct region_row {
 	uint64_t calls, completed, abandoned, open;
 	uint64_t untimed;	 /* calls whose end could not be seen */
 	uint64_t unmatched_ends; /* of a pair; an unmatched begin is `abandoned` */
-	struct coverage coverage;
 	struct count *total, *self;
 	struct best_figures estimated;
 	uint64_t long_waits, longest_wait_ns; /* as stacks have shown them */
