@@ -15,4 +15,5 @@ $(abspath $(BUILD))/bpftrace/%/bpftrace: | $(AFTER_DEPS)
 bench: $(if $(BPFTRACE_SUITE),$(BPFTRACE_DIR)/bpftrace)
 bench: $(BUILD)/regionstat $(EMPTY_PROBES) programs ## compare with other tools; BENCH=NAMES, ROUNDS=N, BPFTRACE_SUITE=SUITE
 	@$(AS_ROOT) env --default-signal BUILD=$(abspath $(BUILD)) ROUNDS=$(ROUNDS) SOAK_SECONDS=$(SOAK_SECONDS) \
+		RUN_SECONDS=$(RUN_SECONDS) LOADS="$(LOADS)" \
 		PATH="$(if $(BPFTRACE_SUITE),$(BPFTRACE_DIR):)$$PATH" tests/bench/run.sh $(BENCH)

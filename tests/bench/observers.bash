@@ -51,21 +51,31 @@ bpftrace_script() {
 }
 
 observe_with_bpftrace() {
-	spawn tool "${WITH_TRACEFS[@]}" bpftrace -B none -p "$1" -e "$(bpftrace_script "$2" "$3")
+	local function script
+	script=$(for function in "${@:3}"; do bpftrace_script "$2" "$function"; done)
+	spawn tool "${WITH_TRACEFS[@]}" bpftrace -B none -p "$1" -e "$script
 		interval:ms:50 /!@said/ { @said = 1; printf(\"ready\\n\") }"
 	eventually says tool out ready
 }
 
-# It names libNAME.so as NAME, and the executable as nothing.
+# It names libNAME.so as NAME, and the executable as nothing. Each takes one function.
 observe_with_funclatency() {
-	local library=
+	local library='' name=tool function
 	[[ $2 =~ /lib([^/]*)\.so[^/]*$ ]] && library=${BASH_REMATCH[1]}
-	spawn tool "${WITH_TRACEFS[@]}" stdbuf -oL "$FUNCLATENCY" -p "$1" "$library:$3"
-	eventually says tool out Tracing
+	for function in "${@:3}"; do
+		spawn "$name" "${WITH_TRACEFS[@]}" stdbuf -oL "$FUNCLATENCY" -p "$1" "$library:$function"
+		eventually says "$name" out Tracing
+		name+=+
+	done
 }
 
 # Some tools end with their target, and some die of the signal.
-stop_observing() { [[ ! ${PID[tool]-} ]] || stop tool INT 2>/dev/null || :; }
+stop_observing() {
+	local name
+	for name in "${!PID[@]}"; do
+		[[ $name != tool* ]] || stop "$name" INT 2>/dev/null || :
+	done
+}
 
 # reading TOOL FUNCTION: the mean time of a call that the tool reported, in ns.
 reading() {

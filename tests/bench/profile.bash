@@ -44,15 +44,12 @@ perf_app() {
 	sleep 0.3
 }
 
-bench_profile() {
-	local early
+bench_walk() {
 	command -v perf >/dev/null || fail "perf is missing: run 'make deps bench'"
 	echo "a stack for each page fault; $(perf --version)"
 	once() {
 		case $1 in
 		none) storm_under "$1" 5000 : ;;
-		long) storm_under "$1" 300000 : ;;
-		budget) storm_under "$1" 300000 profile_app ;;
 		every)
 			storm_under "$1" 5000 profile_app --overhead off
 			sample every_bytes "$(stat -c %s result.json)"
@@ -66,14 +63,25 @@ bench_profile() {
 	}
 	rounds 5 once none every perf
 	show "unobserved, ns for each fault" .none
-	show "regionstat, every fault: ns added to the program" '.every - .none'
+	show "regionstat, every fault: ns added to the program" '.every - .none' '<= 750'
 	show "perf record: ns added to the program" '.perf - .none'
-	show "  regionstat / perf" '(.every - .none) / (.perf - .none)' '<= 0.5'
+	show "  regionstat / perf" '(.every - .none) / (.perf - .none)' '<= 0.333'
 	show "regionstat: ns in the tool" .every_tool
 	show "perf record: ns in the tool" .perf_tool
 	show "both together: regionstat / perf" \
 		'(.every - .none + .every_tool) / (.perf - .none + .perf_tool)' '<= 0.5'
 	show "file: perf / regionstat" '.perf_bytes / .every_bytes' '>= 100'
+}
+
+bench_profile() {
+	local early
+	echo "a profile of a program that does nothing but fault"
+	once() {
+		case $1 in
+		long) storm_under "$1" 300000 : ;;
+		budget) storm_under "$1" 300000 profile_app ;;
+		esac
+	}
 	rounds 3 once long budget
 	show "regionstat by default: % of one CPU added" \
 		'100 * (.budget - .long + .budget_tool) / .budget_wall' '<= 5'

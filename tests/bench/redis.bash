@@ -2,8 +2,10 @@
 # A private redis under pipelined load, by the server's CPU time for each operation.
 
 MIXED_TESTS=set,get,incr,lpush,lpop,sadd,hset,zadd
+SIX_COMMANDS=set,get,lpush,sadd,zadd,hset
+SIX_FUNCTIONS=({set,get,lpush,sadd,zadd,hset}Command)
 
-server_cpu_ns() { cut -d ' ' -f 1 "/proc/${PID[redis]}/schedstat"; }
+server_cpu_ns() { cut -d ' ' -f 1 "/proc/${PID[${1:-redis}]}/schedstat"; }
 
 # redis_under TOOL KEY TESTS OPERATIONS FUNCTION...: the operations are shared among the tests.
 redis_under() {
@@ -35,14 +37,13 @@ bench_redis() {
 }
 
 bench_redis_commands() {
-	local tests=set,get,lpush,sadd,zadd,hset operations=600000
+	local operations=600000
 	echo "six commands, most of which end in tail jumps, every call measured"
 	once() {
 		# shellcheck disable=SC2034
 		local OPTIONS=(--returns "$1")
-		# shellcheck disable=SC2046,SC2086
-		redis_under "$([[ $1 == none ]] && echo none || echo regionstat)" "$1" "$tests" "$operations" \
-			$(printf '%sCommand ' ${tests//,/ })
+		redis_under "$([[ $1 == none ]] && echo none || echo regionstat)" "$1" "$SIX_COMMANDS" "$operations" \
+			"${SIX_FUNCTIONS[@]}"
 		[[ $1 != exits ]] || sample untimed "$(jq '.lost | add // 0' result.json)"
 	}
 	rounds 5 once none exits hook
@@ -51,25 +52,42 @@ bench_redis_commands() {
 	show "--returns hook, ns added to a call" '.hook - .none'
 }
 
-bench_redis_default() {
-	local exact operations=6000000
-	local faults='(.estimated // .) | .total["minor-faults"] / .calls'
-	echo "the same under the default budget, while the keys grow"
-	ROUND=0 redis_under regionstat exact set "$operations" setCommand
-	exact=$(region setCommand "$faults")
-	once() {
-		redis_under "$1" "$1" set "$operations" setCommand
-		[[ $1 == budget ]] || return 0
-		sample faults "$(region setCommand "$faults")"
-		sample calls "$(region setCommand .estimated.calls)"
-	}
-	rounds 7 once none budget
-	show "% of unprobed speed" '100 * .none / .budget' '>= 97'
-	show "error of the estimated calls, %" "100 * (.calls / $operations - 1) | fabs" '<= 15'
-	show "error of the faults for each call, %" "100 * (.faults / $exact - 1) | fabs" '<= 10'
+# six_commands SOCKET: one after another, on growing keys.
+six_commands() {
+	redis-benchmark -s "$1" -t "$SIX_COMMANDS" -P 16 -r 1000000 -n $((50000 * RUN_SECONDS)) >/dev/null
 }
 
-# The peers are absent: funclatency takes one function, and bpftrace needs minutes to detach.
+# An unobserved twin shares the server's CPU and gets the same load, so the machine's drift cancels.
+bench_redis_default() {
+	local tool
+	echo "six commands under the default budget, by CPU time beside a twin server"
+	cp -L "$(command -v redis-server)" twin-server
+	once() {
+		local before twin_before
+		start_redis
+		spawn twin ./twin-server --port 0 --unixsocket twin.sock --save '' --appendonly no
+		eventually test -S twin.sock
+		taskset -apc 0 "${PID[redis]}" >/dev/null
+		taskset -apc 0 "${PID[twin]}" >/dev/null
+		"observe_with_$1" "${PID[redis]}" "$PWD/redis-server" "${SIX_FUNCTIONS[@]}"
+		before=$(server_cpu_ns) twin_before=$(server_cpu_ns twin)
+		spawn clients six_commands twin.sock
+		six_commands redis.sock
+		finish clients
+		sample "$1" $((10000 * ($(server_cpu_ns twin) - twin_before) / ($(server_cpu_ns) - before)))e-2
+		stop_observing
+		stop redis TERM
+		stop twin TERM
+	}
+	rounds 10 once none budget "${PEERS[@]}"
+	show "unobserved, % of the twin's speed" .none
+	show "regionstat, % of the twin's speed" .budget '>= 98'
+	for tool in "${PEERS[@]}"; do
+		show "$tool, % of the twin's speed" ".$tool"
+	done
+}
+
+# The peers are absent: funclatency needs a process for each function, and bpftrace needs minutes to detach.
 bench_redis_many() {
 	local hottest
 	echo "many functions of redis at once, by default"

@@ -36,23 +36,7 @@ has_whole_stacks() {
 	has_whole_stacks redis redis-benchmark -s redis.sock -q -n 20000 -r 100000 -t set,lpush,hset
 }
 
-POSTGRES=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
-as_nobody() { exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
-sql() { "$POSTGRES/psql" -XAtq -c "$1"; }
 has_clients() { [[ $(sql "select count(*) from pg_locks where not granted") == "$1" ]]; }
-
-# It finds its other files relative to the executable.
-start_postgres() {
-	mkdir -p ".$POSTGRES" usr/share
-	cp "$POSTGRES/postgres" ".$POSTGRES"
-	ln -s "$POSTGRES/../lib" ".$POSTGRES/../lib"
-	ln -s /usr/share/postgresql usr/share/
-	(as_nobody "$POSTGRES/initdb" --no-sync -A trust -U test -D data >/dev/null)
-	spawn postgres as_nobody ".$POSTGRES/postgres" -D data -k "$PWD" -h '' -F \
-		-c shared_preload_libraries=pg_stat_statements -c shared_memory_type=mmap
-	export PGHOST=$PWD PGUSER=test PGDATABASE=postgres
-	eventually "$POSTGRES/pg_isready" -q
-}
 
 @test "the stacks of PostgreSQL are whole" {
 	needs "$POSTGRES/postgres"

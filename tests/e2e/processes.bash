@@ -92,3 +92,20 @@ start_redis() {
 }
 
 redis() { redis-cli -s redis.sock "$@"; }
+
+POSTGRES=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+as_nobody() { exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
+sql() { "$POSTGRES/psql" -XAtq -c "$1"; }
+
+# A private copy, as "postgres". It finds its other files relative to the executable.
+start_postgres() {
+	mkdir -p ".$POSTGRES" usr/share
+	cp "$POSTGRES/postgres" ".$POSTGRES"
+	ln -s "$POSTGRES/../lib" ".$POSTGRES/../lib"
+	ln -s /usr/share/postgresql usr/share/
+	(as_nobody "$POSTGRES/initdb" --no-sync -A trust -U test -D data >/dev/null)
+	spawn postgres as_nobody ".$POSTGRES/postgres" -D data -k "$PWD" -h '' -F \
+		-c shared_preload_libraries=pg_stat_statements -c shared_memory_type=mmap
+	export PGHOST=$PWD PGUSER=test PGDATABASE=postgres
+	eventually "$POSTGRES/pg_isready" -q
+}
