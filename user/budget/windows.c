@@ -218,7 +218,8 @@ static void close_window(struct budget *budget)
 static uint64_t due_ns(const struct budget *budget)
 {
 	const struct windows *windows = &budget->windows;
-	double debt_ns = MAX(-budget->balance_ns, 0);
+	/* A small debt is overlooked, since each wakeup to look at it adds to it. */
+	double debt_ns = -budget->balance_ns > windows->cycle_ns ? -budget->balance_ns : 0;
 
 	if (windows->is_open)
 		return windows->from_ns + (uint64_t)windows->length_ns;
