@@ -1,4 +1,4 @@
-/* The contract between the profile's BPF programs and user space. */
+/* The contract between the BPF programs that take stacks and user space. */
 #pragma once
 
 #include "bpf/unwind_rule.h"
@@ -17,26 +17,32 @@ enum {
 	RULE_PAGE_BITS = 12,
 	PATH_ROOM = 512,
 	NAME_ROOM = 256,
-	NO_REGION = 0xffff,
+	OPEN_CALL_LIMIT = 14,
+	OPEN_IN_WINDOW = 1 << 15,
+	LONG_WAIT_LEAST_NS = 10000000,
 };
 
-enum profile_source {
-	PROFILE_FAULTS,
-	PROFILE_WAITS,
-	PROFILE_SAMPLES
+/* What makes a stack be taken. */
+enum stack_source {
+	STACKS_TIMER,
+	STACKS_COUNTER, /* the perf event of a profile, unless that is the timer */
+	STACKS_FAULTS,
+	STACKS_WAITS,
+	STACKS_LONG_WAITS, /* which have a budget of their own, so that short ones hide none */
+	STACKS_IO,
+	STACK_SOURCE_COUNT
 };
 
-/* The faults that count have none of the bits in profile_settings.ignored_faults. */
-enum fault_trait {
-	FAULT_MINOR = 1 << 0,
-	FAULT_MAJOR = 1 << 1,
-	FAULT_IN_USER = 1 << 2,
-	FAULT_IN_KERNEL = 1 << 3,
+/* A perf event's cookie is its source, and for a major fault this bit too. */
+enum {
+	COOKIE_MAJOR = 1 << 8
 };
+
+#define FAULT_BIT(is_major, in_kernel) (1U << (2 * (is_major) + (in_kernel)))
 
 struct profile_settings {
-	__u32 ignored_faults;
-	__u32 one_in; /* faults and waits are recorded with this chance */
+	__u32 profiled; /* a bit for each source of the profile; 0 without one */
+	__u32 one_in;	/* the profile's faults and waits are recorded with this chance */
 	__u32 page_bits;
 	bool has_regions, watches_page_counts;
 	bool only_user_mode; /* so a sample that arrives in the kernel is merely late */
@@ -44,19 +50,35 @@ struct profile_settings {
 
 enum profile_drop {
 	PROFILE_DROP_TALLY,
-	PROFILE_DROP_THREAD,
+	PROFILE_DROP_LONG_WAIT,
 	PROFILE_DROP_COUNT
 };
 
 struct profile_control {
-	__u64 from_ns; /* a thread counts once its totals have been flushed after this */
-	/* Under a budget, each ns of recording moves `paid_ns` on by `price`. */
-	__u64 price, paid_ns;
-	__u64 weight; /* of each event, while the hooks are attached for only a part of the time */
-	__u64 tool_program; /* see program_of */
+	__u64 from_ns;	   /* a thread counts once its totals have been flushed after this */
+	__u64 interval_ns; /* when the interval began */
+	/* A bit for each source that is taken outside of probed calls too, and each that is at all.
+	 */
+	__u32 everywhere, taken;
+	__u32 generation; /* of the tallies; user space takes those of earlier ones */
+	__u32 caller_seed;
+	__u32 step;	    /* of the budget */
+	__u32 slice_weight; /* of faults or a counter, while those are on only a part of the time */
+	__u32 ignored_faults; /* a FAULT_BIT for each kind that nothing needs */
+	__u64 tool_program;   /* see program_of */
 	__u32 files_seen, tables_loaded;
-	bool skipped, over_budget; /* some event was not recorded; and the budget was the cause */
+	/* Under a budget, each ns of recording moves a source's `paid_ns` on by its `price`. */
+	struct {
+		__u64 price, paid_ns;
+	} accounts[STACK_SOURCE_COUNT];
+	__u64 tallies_made;
 	__u64 drops[PROFILE_DROP_COUNT];
+};
+
+/* One for each CPU. */
+struct stack_costs {
+	__u64 hits[STACK_SOURCE_COUNT]; /* that were for a target */
+	__u64 recording_ns;
 };
 
 enum {
@@ -142,24 +164,46 @@ enum {
 	DOING_LAUNCH = -3, /* it is the command, and still a copy of the tool */
 };
 
+enum tally_flag {
+	TALLY_HAS_LEAF = 1 << 0,
+	TALLY_EVERYWHERE = 1 << 1, /* see profile_control */
+	TALLY_MAJOR = 1 << 2,
+	TALLY_IN_KERNEL = 1 << 3,
+	TALLY_VOLUNTARY = 1 << 4,
+	TALLY_MIGRATED = 1 << 5,
+	/* A wait that spans intervals is tallied in pieces. */
+	TALLY_BEGINS = 1 << 6,
+	TALLY_ENDS = 1 << 7,
+};
+
 struct tally_key {
-	__u64 callers; /* a hash of them; 0 if there are none */
+	__u64 aggregate; /* 0 without regions */
+	__u64 callers;	 /* a hash of them; 0 if there are none */
+	__u64 wait;	 /* of a long one: with --slowest when it began, else its latency bucket */
 	struct code_location leaf;
 	char comm[16];
 	__u32 memory_file;
 	__s32 doing;
-	__u16 region;
-	__u8 truncation, cause, access, memory;
-	bool has_leaf, is_thinned;
+	__u32 weight; /* how many events each one stands for */
+	__u32 generation;
+	__u8 source, flags, truncation, cause, access, memory;
+	__u8 wait_cause, unused;
 };
 
 struct profile_tally {
-	__u64 observed, value, time_ns; /* the last two are weighted */
+	__u64 observed;
+	__u64 amount;	  /* a sample's period; a fault's or a wait's time; bytes read */
+	__u64 second;	  /* a wait's time on the run queue; bytes written */
+	__u64 longest_ns; /* of the long waits, with their earlier pieces */
+	__u64 tid;
 };
 
 struct callers {
-	__u64 count;
+	__u32 count, seed;
+	/* The regions that the probes have open, from the innermost. */
+	__u16 open_count, unused;
+	__u16 open[OPEN_CALL_LIMIT];			   /* an index, and OPEN_IN_WINDOW */
 	struct code_location locations[STACK_DEPTH_LIMIT]; /* the innermost first */
 };
 
-_Static_assert(sizeof(struct tally_key) == 48, "no padding in a hashed key");
+_Static_assert(sizeof(struct tally_key) == 72, "no padding in a hashed key");

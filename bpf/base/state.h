@@ -54,7 +54,9 @@ struct thread {
 	struct wait wait;
 	__u64 waits_ns[WAIT_CAUSE_COUNT], divided_ns; /* the waits before that one, and their sum */
 	__u8 interruptible_cause;		      /* of the last wait that a signal could end */
-	__u64 user_traps, kernel_traps, fault_ns, fault_began_ns;
+	__u64 user_traps, kernel_traps, fault_ns, fault_began_ns, last_fault_ns;
+	/* How far stacks have accounted for it: the wait that began then, up to then; and so on. */
+	__u64 sampled_wait_ns, sampled_until_ns, sampled_probe_ns, sampled_read, sampled_written;
 	/* What the tool caused: faults in the kernel's trampoline, and ptrace stops. */
 	__u64 own_faults, own_fault_number, own_switches, own_preemptions, ptrace_stop_ns;
 	/* Since when it has been on a CPU only to stop for the tool, which may preempt it first. */

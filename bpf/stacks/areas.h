@@ -1,5 +1,5 @@
 /*
- * What is mapped at an address of the running process. This reads the kernel's own tree of
+ * What is mapped at an address of a process. This reads the kernel's own tree of
  * mappings, so it is right from a process's first instruction, and after every mmap.
  */
 #pragma once
@@ -128,13 +128,17 @@ static __always_inline void describe_file(struct area *area, const struct file *
 {
 	const struct inode *inode = BPF_CORE_READ(file, f_inode);
 	struct mapped_file *listed;
+	struct file_id key;
 
 	/* The kernel's own files stand behind shared anonymous memory and System V segments. */
 	if (BPF_CORE_READ(inode, i_flags) & S_PRIVATE) {
 		area->memory = MEMORY_SHARED;
 		return;
 	}
-	listed = list_file(file);
+	/* Only a profile names files that user space has not opened. */
+	key = file_id_of(file);
+	listed = profile_settings.profiled ? list_file(file)
+					   : bpf_map_lookup_elem(&mapped_files, &key);
 	area->memory = MEMORY_FILE;
 	area->file = listed ? listed->id : CODE_UNLISTED;
 	area->has_table = listed && listed->has_table;
@@ -150,9 +154,10 @@ static __always_inline void describe_fileless(struct area *area, const struct vm
 		area->file = area->start == (__u64)BPF_CORE_READ(memory, context.vdso) ? CODE_VDSO
 										       : CODE_PROBE;
 		area->offset = 0;
-	} else if (area->start < memory->brk && area->end > memory->start_brk) {
+	} else if (area->start < BPF_CORE_READ(memory, brk) &&
+		   area->end > BPF_CORE_READ(memory, start_brk)) {
 		area->memory = MEMORY_HEAP;
-	} else if (area_holds(area, memory->start_stack)) {
+	} else if (area_holds(area, BPF_CORE_READ(memory, start_stack))) {
 		area->memory = MEMORY_STACK;
 	}
 }
@@ -193,7 +198,7 @@ GLOBAL find_area(struct areas *areas, __u64 address)
 	if (vma->vm_file)
 		describe_file(area, vma->vm_file);
 	else
-		describe_fileless(area, vma, (void *)bpf_get_current_task_btf()->mm);
+		describe_fileless(area, vma, (void *)areas->age.memory);
 	areas->kept[areas->count++ % AREAS_KEPT] = *area;
 	return true;
 }

@@ -232,27 +232,41 @@ GLOBAL_OF(__u64) dissect_fault(struct recording *recording, __u64 address, bool 
 	return recording->began_ns - fault->began_ns;
 }
 
-/* The minor and major software events fire when a trap has been served. The cookie says which. */
-SEC("perf_event")
-int on_served(struct bpf_perf_event_data *event)
+/* Whichever of the two programs on that event runs first. */
+static __always_inline __u64 time_of_fault(const struct thread *thread, __u64 now_ns)
+{
+	return thread->fault_began_ns ? now_ns - thread->fault_began_ns : thread->last_fault_ns;
+}
+
+/* The minor and major software events fire when a trap has been served. */
+static __always_inline int take_fault(struct bpf_perf_event_data *event, struct thread *thread,
+				      bool is_major)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread = counted_thread(task);
-	__u64 size = bpf_get_attach_cookie(event), address = event->addr;
 	bool in_user_mode = IN_USER_MODE(&event->regs);
+	__u64 address = event->addr;
 	struct recording *recording;
+	__u32 weight;
 
-	REQUIRE(thread);
-	if (profile_settings.ignored_faults &
-	    (size | (in_user_mode ? FAULT_IN_USER : FAULT_IN_KERNEL)))
-		return 0;
 	/* The tool's own: the first hit of a probe faults in a trampoline. */
 	if ((thread->trampoline && address - thread->trampoline < PAGE_SIZE_LEAST) ||
-	    (size == FAULT_MINOR && thread->own_fault_number == task->min_flt))
+	    (!is_major && thread->own_fault_number == task->min_flt) ||
+	    profile_control.ignored_faults & FAULT_BIT(is_major, !in_user_mode) ||
+	    !is_wanted(task, thread, STACKS_FAULTS))
 		return 0;
-	recording = start_recording(thread, in_user_mode);
-	if (recording)
-		count_recording(recording, thread, 1,
-				dissect_fault(recording, address, size == FAULT_MAJOR));
+	/* A major fault is slow enough to pay for its stack. */
+	weight = draw_weight(STACKS_FAULTS, is_major ? SIZE_CLASSES - 1 : 0);
+	if (!weight)
+		return 0;
+	recording = begin_recording(IN_PERF_EVENT, thread, STACKS_FAULTS,
+				    weight * profile_control.slice_weight);
+	REQUIRE(recording);
+	recording->walk.key.flags |=
+		(is_major ? TALLY_MAJOR : 0) | (in_user_mode ? 0 : TALLY_IN_KERNEL);
+	locate_running(recording, thread, in_user_mode);
+	recording->event.amount = is_profiled(STACKS_FAULTS)
+					  ? dissect_fault(recording, address, is_major)
+					  : time_of_fault(thread, recording->began_ns);
+	end_recording(recording, thread);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* Walks the running thread's user stack, by the rules that user space made for each file. */
+/* Walks a thread's user stack, by the rules that user space made for each file. */
 #pragma once
 
 #include "bpf/calls/matching.h"
@@ -39,6 +39,8 @@ struct stack_walk {
 	bool is_interrupted; /* `pc` is an instruction that has not run, and no return address */
 	bool lacks_sp;	     /* on arm64, a frame pointer does not tell where its frame ends */
 	bool is_unreadable;
+	/* Of a thread that is not running: where in the kernel its stack has been copied to. */
+	__u64 copy, copy_start, copy_size;
 	/* A piece of the stack, since a read of user memory costs the same for one word. */
 	__u64 window_start, window_size, window[WINDOW_WORDS];
 	struct known_rule {
@@ -52,6 +54,16 @@ struct stack_walk {
 MAP(rules, BPF_MAP_TYPE_ARRAY, __u32, struct unwind_rule, RULE_LIMIT, 0);
 HASH(rule_blocks, struct rule_block_key, struct rule_block, RULE_BLOCK_LIMIT);
 
+static __always_inline long read_stack(struct stack_walk *walk, __u64 size, __u64 address)
+{
+	__u64 distance = address - walk->copy_start;
+
+	if (!walk->copy)
+		return bpf_probe_read_user(walk->window, size, (void *)address);
+	return distance >= walk->copy_size ||
+	       bpf_probe_read_kernel(walk->window, size, (void *)walk->copy + distance);
+}
+
 /* The next page may be absent, so the window ends with this one. */
 GLOBAL_OF(__u64) move_window(struct stack_walk *walk, __u64 address)
 {
@@ -60,7 +72,7 @@ GLOBAL_OF(__u64) move_window(struct stack_walk *walk, __u64 address)
 	REQUIRE(walk);
 	if (!BELOW(size, sizeof(walk->window)))
 		size = sizeof(walk->window);
-	if (address % sizeof(__u64) || bpf_probe_read_user(walk->window, size, (void *)address)) {
+	if (address % sizeof(__u64) || read_stack(walk, size, address)) {
 		walk->is_unreadable = true;
 		return walk->window_size = 0;
 	}
@@ -325,20 +337,24 @@ static __always_inline bool is_at_process_start(const struct stack_walk *walk,
 	       walk->sp == BPF_CORE_READ(memory, start_stack);
 }
 
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	hash = (hash + 1 + word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
 static __always_inline void add_location(struct stack_walk *walk, struct code_location location)
 {
-	__u64 count = walk->callers.count, hash = walk->key.callers;
+	__u64 count = walk->callers.count;
 
-	if (!walk->key.has_leaf) {
-		walk->key.has_leaf = true;
+	if (!(walk->key.flags & TALLY_HAS_LEAF)) {
+		walk->key.flags |= TALLY_HAS_LEAF;
 		walk->key.leaf = location;
 	} else if (BELOW(count, STACK_DEPTH_LIMIT)) {
 		walk->callers.locations[count] = location;
 		walk->callers.count++;
-		hash = (hash + 1 + ((__u64)location.file << 32 | location.offset)) *
-		       0x9e3779b97f4a7c15;
-		hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
-		walk->key.callers = hash ^ hash >> 32;
+		walk->key.callers =
+			mix(walk->key.callers, (__u64)location.file << 32 | location.offset);
 	}
 }
 
@@ -384,9 +400,9 @@ GLOBAL take_frames(struct stack_walk *walk)
 }
 
 /* Fills in the key's leaf, callers and cut. The areas must be fresh. */
-static __always_inline void walk_stack(struct stack_walk *walk, __u64 trampoline)
+static __always_inline void walk_stack(struct stack_walk *walk, struct task_struct *task,
+				       __u64 trampoline)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
 	const struct uprobe_task___steps *probing;
 
@@ -401,7 +417,7 @@ static __always_inline void walk_stack(struct stack_walk *walk, __u64 trampoline
 	walk->is_interrupted = walk->has_registers = true;
 	walk->lacks_sp = walk->is_unreadable = walk->is_whole = false;
 	walk->signal_frame = 0;
-	walk->callers.count = walk->next_return = walk->window_size = 0;
+	walk->next_return = 0;
 	walk->areas.found.end = walk->areas.found.start;
 	walk->trampoline = trampoline;
 	if (trampoline) {

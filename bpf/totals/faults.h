@@ -85,7 +85,8 @@ int on_fault_served(void *context __attribute__((unused)))
 
 	if (thread && thread->fault_began_ns) {
 		TIME_HOOK(HOOKS_FAULT);
-		thread->fault_ns += bpf_ktime_get_ns() - thread->fault_began_ns;
+		thread->last_fault_ns = bpf_ktime_get_ns() - thread->fault_began_ns;
+		thread->fault_ns += thread->last_fault_ns;
 		thread->fault_began_ns = 0;
 	}
 	return 0;

@@ -107,7 +107,7 @@ static const struct snapshot *take_snapshot(struct world *world)
 				       &world->budget,
 				       &world->unprobed,
 				       &(struct stack_sums){},
-				       &world->keys,
+				       .keys = &world->keys,
 				       .maps_file = maps_file};
 
 	snapshot_free(&world->snapshot);

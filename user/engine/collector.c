@@ -81,14 +81,18 @@ void collector_close(struct collector *collector)
 	event_set_free(collector->interval_events);
 	map_memory_free(&collector->memory);
 	split_keys_free(&collector->keys);
+	stack_sums_free(&collector->stacks);
+	region_waits_free(&collector->waits);
 	cgroup_names_free(&collector->cgroups);
 }
 
 int collector_tick(struct collector *collector)
 {
-	return request_names_cgroups(collector->request)
-		       ? cgroup_names_learn(&collector->cgroups, collector->kernel)
-		       : 0;
+	int status = request_names_cgroups(collector->request)
+			     ? cgroup_names_learn(&collector->cgroups, collector->kernel)
+			     : 0;
+
+	return status ?: profiler_is_filling(collector->profiler) ? collector_drain(collector) : 0;
 }
 
 int collector_add_loss(struct collector *collector, const char *reason, uint64_t count)
@@ -120,6 +124,11 @@ static bool maps_file(void *context, pid_t pid, const struct file *file)
 	return process && process->file_set && file_set_has_file(process->file_set, file);
 }
 
+static int name_wait(void *context, const struct stack_wait *wait, struct long_wait *named)
+{
+	return profiler_name_wait(((struct collector *)context)->profiler, wait, named);
+}
+
 static struct result_inputs inputs_of(struct collector *collector,
 				      const struct budget_report *report)
 {
@@ -132,9 +141,11 @@ static struct result_inputs inputs_of(struct collector *collector,
 		.unprobed = placement_unprobed(collector->placement),
 		.stacks = &collector->stacks,
 		.keys = &collector->keys,
+		.waits = &collector->waits,
 		.from_ns = collector->from_ns,
 		.cgroup_path = cgroup_path,
 		.maps_file = maps_file,
+		.name_wait = name_wait,
 		.context = collector,
 	};
 }
@@ -185,7 +196,11 @@ static int add_rows(struct collector *collector, const struct result_inputs *inp
 	deltas_finish(&deltas);
 	if (scope != DELTAS_OF_ENDED)
 		governor_end_report(collector->governor);
-	return status ?: learn_keys(collector) ?: results_add_rows(inputs, &deltas, &collector->snapshot);
+	status = status ?: profiler_take(collector->profiler, inputs, scope, &collector->stacks) ?: learn_keys(collector) ?: results_add_rows(inputs, &deltas, &collector->snapshot);
+	return status
+		       ?: stack_sums_remove(&collector->stacks, scope == DELTAS_OF_ENDED
+									? &deltas.aggregate_index
+									: nullptr);
 }
 
 int collector_drain(struct collector *collector)
@@ -217,13 +232,14 @@ static uint64_t since_reported(uint64_t *reported, uint64_t total)
 	return total - TAKE_OR(*reported, total);
 }
 
-static int add_notes(struct collector *collector, const struct result_inputs *inputs)
+static int add_notes(struct collector *collector, const struct result_inputs *inputs,
+		     uint64_t tool_ns)
 {
 	struct kernel *kernel = collector->kernel;
 	struct interval_facts facts = {
 		.skipped_hooks =
 			since_reported(&collector->skipped_hooks, kernel_skipped_hooks(kernel)),
-		.tool_ns = since_reported(&collector->tool_ns, clock_ns(CLOCK_PROCESS_CPUTIME_ID)),
+		.tool_ns = since_reported(&collector->tool_ns, tool_ns),
 		.lacked_fds = placement_lacked_fds(collector->placement),
 		.markers_trap = collector->binaries->markers_trap,
 	};
@@ -239,10 +255,12 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 {
 	CLEANUP(budget_report_free) struct budget_report report = {};
 	struct result_inputs inputs = inputs_of(collector, &report);
+	uint64_t tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	int status = placement_note_unprobed(collector->placement, is_last)
-			     ?: governor_report(collector->governor,
-						is_last ? REPORT_LAST : REPORT_INTERVAL, &report);
+			     ?: is_last ? profiler_end_interval(collector->profiler, true)
+					: 0;
 
+	status = status ?: governor_report(collector->governor, is_last ? REPORT_LAST : REPORT_INTERVAL, &report) ?: is_last ? 0 : profiler_end_interval(collector->profiler, false);
 	if (status)
 		return status;
 	/* Reading and formatting a large result take a while, so the probes go first. */
@@ -250,7 +268,7 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 		placement_detach(collector->placement);
 	collector->snapshot.elapsed_ns = report.until_ns - collector->from_ns;
 	status = add_rows(collector, &inputs, is_last ? DELTAS_LAST : DELTAS_OF_ALL) ?:
-		add_slowest(collector, &inputs) ?: add_notes(collector, &inputs) ?: split_keys_end_interval(&collector->keys);
+		add_slowest(collector, &inputs) ?: add_notes(collector, &inputs, tool_ns) ?: profiler_report(collector->profiler, report.dropped_hooks, &collector->snapshot) ?: split_keys_end_interval(&collector->keys);
 	placement_end_interval(collector->placement);
 	if (collector->cgroups.paths.count > CGROUP_LIMIT)
 		cgroup_names_free(&collector->cgroups);

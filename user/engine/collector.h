@@ -3,6 +3,7 @@
 
 #include "engine/cgroup_names.h"
 #include "placement/placement.h"
+#include "profiler/profiler.h"
 #include "results/results.h"
 
 /* Fill in the fields above `snapshot`. */
@@ -13,6 +14,7 @@ struct collector {
 	struct kernel *kernel;
 	struct placement *placement;
 	struct governor *governor;
+	struct profiler *profiler;
 
 	struct snapshot snapshot;	   /* the next one, with the processes that have ended */
 	struct event_set *interval_events; /* without those that the budget has dropped in it */
@@ -23,6 +25,7 @@ struct collector {
 	struct map_memory memory;
 	struct split_keys keys;
 	struct stack_sums stacks;
+	struct region_waits waits;
 	struct cgroup_names cgroups;
 };
 
@@ -39,7 +42,7 @@ int collector_tick(struct collector *collector);
 /* Adds to the next snapshot. */
 int collector_add_loss(struct collector *collector, const char *reason, uint64_t count);
 
-/* Moves the processes that have ended out of the maps. */
+/* Moves the processes that have ended, and the stacks, out of the maps. */
 int collector_drain(struct collector *collector);
 
 /*

@@ -113,9 +113,7 @@ static int send_snapshot(struct run *run, bool is_last)
 		status = snapshot_set_signal(&snapshot, run->command.signal);
 	if (!status && !is_last)
 		status = placement_evict(run->placement, true);
-	return status ?: profiler_finish(run->profiler, &run->binaries.regions,
-					 governor_state(run->governor).dropped_hooks, &snapshot) ?:
-	       delivery_send(&run->delivery, &snapshot);
+	return status ?: delivery_send(&run->delivery, &snapshot);
 }
 
 /* Sends an interval's snapshot if that is due, and then moves `due_ns` on. */

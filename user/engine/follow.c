@@ -193,5 +193,6 @@ int follow_end_turn(struct run *run)
 	batching_step(&following->batching, clock_ns(CLOCK_MONOTONIC), (double)events,
 		      COLD_FACTOR * (double)turn.following_ns, governor_state(run->governor).rate);
 	control_batch_events(run->kernel, following->batching.is_on);
-	return governor_take_turn(run->governor, &turn);
+	return profiler_note_unprobed(run->profiler, placement_unprobed(run->placement))
+		       ?: governor_take_turn(run->governor, &turn);
 }

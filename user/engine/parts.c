@@ -49,14 +49,16 @@ static int open_kernel(struct run *run)
 	return status ?: cpus_open(&run->cpus, run->error);
 }
 
-static int see_files(void *run, const struct mappings *mappings)
+static int see_files(void *run, const struct mappings *mappings, const struct file_set *file_set)
 {
-	return profiler_see_files(((struct run *)run)->profiler, mappings);
+	return profiler_see_files(((struct run *)run)->profiler, mappings, file_set);
 }
 
 static bool has_profiler(const struct request *request)
 {
-	return request->profile && !request->dry_run;
+	return (request->profile ||
+		(request->regions.count && request->markers != MARKERS_LIGHT)) &&
+	       !request->dry_run;
 }
 
 static int open_placement(struct run *run)
@@ -89,7 +91,8 @@ static int open_governor(struct run *run)
 		.attacher = run->attacher,
 		.events = run->events,
 		.budget = request->budget,
-		.task = {nullptr, run->profiler ? profiler_keep_budget : nullptr, run->profiler},
+		.task = {run->profiler ? profiler_set_sampling : nullptr,
+			 run->profiler ? profiler_keep_budget : nullptr, run->profiler},
 		.has_intervals = request->interval_ns,
 		/* Light markers have a program of their own before each hook. */
 		.hook_dispatch_ns = prices_dispatch_ns(run->kernel) *
@@ -114,7 +117,8 @@ int parts_open(struct run *run)
 	status = status ?: delivery_start(&run->delivery, run->sink, request->by);
 	status = status ?: open_kernel(run) ?: open_placement(run);
 	if (!status && has_profiler(request))
-		status = profiler_open(request, run->kernel, &run->profiler, run->error);
+		status = profiler_open(request, run->kernel, &run->binaries, &run->profiler,
+				       run->error);
 	status = status ?: open_governor(run);
 	ARRAY_EACH(selector, &run->selection.selectors)
 		status = status ?: kernel_select(run->kernel, selector);
@@ -123,7 +127,8 @@ int parts_open(struct run *run)
 					    .binaries = &run->binaries,
 					    .kernel = run->kernel,
 					    .placement = run->placement,
-					    .governor = run->governor};
+					    .governor = run->governor,
+					    .profiler = run->profiler};
 	return status;
 }
 

@@ -60,7 +60,7 @@ struct run {
 	struct attacher *attacher;
 	struct placement *placement;
 	struct governor *governor;
-	struct profiler *profiler; /* NULL without a profile */
+	struct profiler *profiler; /* NULL if nothing can need stacks */
 	struct collector collector;
 	struct delivery delivery;
 
@@ -77,7 +77,7 @@ struct run {
 
 static inline bool follows_files(const struct run *run)
 {
-	return run->request->regions.count || run->profiler;
+	return run->request->regions.count || run->request->profile;
 }
 
 /* checks.c: whether the targets and the regions match anything. */

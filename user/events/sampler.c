@@ -46,7 +46,6 @@ static bool find_total(struct sampler *sampler)
 		return false;
 	}
 	sampler->kind = source->sampler ?: SAMPLER_COUNTER;
-	sampler->sample_ns = source->sample_ns ?: INTERRUPT_NS;
 	sampler->unit = event.unit;
 	sampler->counter.mode = mode ?: MODE_ALL;
 	return true;
@@ -75,7 +74,6 @@ static int find_counter(struct sampler *sampler, struct error *error)
 		status = error_set(error, -EINVAL, "cannot sample %s: it is not one counter%s",
 				   sampler->name, CHOICES);
 	sampler->kind = SAMPLER_COUNTER;
-	sampler->sample_ns = INTERRUPT_NS;
 	sampler->totals = sampler->name;
 	sampler->counter = event->terms[0].counter;
 	sampler->host = set->host;
@@ -140,6 +138,7 @@ int sampler_open_cpu(const struct sampler *sampler, int cpu)
 		.freq = !sampler->period,
 		.disabled = true,
 		.pinned = true,
+		.exclude_idle = sampler->unit == UNIT_NS,
 		.exclude_user = !(counter->mode & MODE_USER),
 		.exclude_kernel = !(counter->mode & MODE_KERNEL),
 		.exclude_hv = counter->mode != MODE_ALL,

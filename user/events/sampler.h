@@ -13,7 +13,6 @@ struct sampler {
 	const char *name;
 	enum sampler_kind kind;
 	enum unit unit;
-	unsigned sample_ns;	/* see struct source_info */
 	const char *totals;	/* a list for -e */
 	bool minor, major;	/* which faults count */
 	struct counter counter; /* for faults, only its mode */
@@ -22,6 +21,12 @@ struct sampler {
 
 /* Fails unless this host can sample the event. `name` is not copied. */
 int sampler_parse(const char *name, struct sampler *sampler, struct error *error);
+
+static inline bool sampler_takes_fault(const struct sampler *sampler, bool is_major, bool in_kernel)
+{
+	return (is_major ? sampler->major : sampler->minor) &&
+	       sampler->counter.mode & (in_kernel ? MODE_KERNEL : MODE_USER);
+}
 
 /* Opens its counter for everything on one CPU, disabled. Returns a descriptor or -errno. */
 int sampler_open_cpu(const struct sampler *sampler, int cpu);

@@ -1,12 +1,12 @@
 #include "events/sources.h"
 
-#define FAULT .is_page_fault = true, .sampler = SAMPLER_FAULTS, .sample_ns = 600
+#define FAULT .is_page_fault = true, .sampler = SAMPLER_FAULTS
 #define WAIT .hook = HOOKS_SWITCH, .proc_file = "schedstat", .kernel_option = "CONFIG_SCHED_INFO"
 #define IO                                                                                         \
 	.needs_exact_markers = true, .proc_file = "io", .kernel_option = "CONFIG_TASK_IO_ACCOUNTING"
 
 const struct source_info SOURCES[SOURCE_COUNT] = {
-	[SOURCE_OFF_CPU] = {.hook = HOOKS_SWITCH, .sampler = SAMPLER_WAITS, .sample_ns = 100},
+	[SOURCE_OFF_CPU] = {.hook = HOOKS_SWITCH, .sampler = SAMPLER_WAITS},
 	[SOURCE_OTHER_WAIT] = {WAIT},
 	[SOURCE_LOCK_WAIT] = {WAIT},
 	[SOURCE_DISK_WAIT] = {WAIT},

@@ -21,8 +21,6 @@ struct source_info {
 	 * with. */
 	const char *proc_file, *kernel_option;
 	enum sampler_kind sampler;
-	/* What an event costs a profile even if it is skipped: the high end of `make bench`. */
-	unsigned sample_ns;
 };
 
 extern const struct source_info SOURCES[SOURCE_COUNT];
@@ -44,6 +42,3 @@ struct hook_group_info {
 };
 
 extern const struct hook_group_info HOOK_GROUPS[HOOK_GROUP_COUNT];
-
-/* As `sample_ns`, for a perf counter's interrupt. */
-constexpr unsigned INTERRUPT_NS = 4000;

@@ -100,3 +100,8 @@ void control_spend(struct kernel *kernel, uint64_t ns)
 {
 	__atomic_fetch_add(&shared_control(kernel)->spent_ns, ns, __ATOMIC_RELAXED);
 }
+
+void control_sample_stacks(struct kernel *kernel, bool samples)
+{
+	shared_control(kernel)->samples_stacks = samples;
+}

@@ -33,6 +33,9 @@ void control_set_first_hit_costs(struct kernel *kernel, uint32_t thread_ns, uint
 void control_record_work(struct kernel *kernel, bool records);
 void control_set_window(struct kernel *kernel, uint32_t window);
 
+/* While it is set, flushes add to each aggregate's `with_stacks`. */
+void control_sample_stacks(struct kernel *kernel, bool samples);
+
 /* The calls that are in flight began while a total stood still, and will count as untimed. */
 void control_note_hooks_returned(struct kernel *kernel);
 

@@ -71,16 +71,18 @@ static bool try_counter_times(void)
 	return program >= 0;
 }
 
-/* The exit tracepoint got its second argument when it moved to before the memory is released. */
-static bool try_early_exit_tracepoint(void)
+/* Whether there is such a tracepoint, with at least so many arguments. */
+static bool try_tracepoint(const char *name, int arguments)
 {
-	static const struct bpf_insn code[] = {
-		{.code = BPF_LDX | BPF_MEM | BPF_DW, .src_reg = BPF_REG_1, .off = sizeof(uint64_t)},
+	const struct bpf_insn code[] = {
+		{.code = BPF_LDX | BPF_MEM | BPF_DW,
+		 .src_reg = BPF_REG_1,
+		 .off = (short)((arguments - 1) * sizeof(uint64_t))},
 		EXIT,
 	};
 	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, nullptr, "GPL", code,
 					       LENGTH(code), nullptr);
-	AUTO_CLOSE int link = bpf_raw_tracepoint_open("sched_process_exit", program);
+	AUTO_CLOSE int link = bpf_raw_tracepoint_open(name, program);
 
 	return link >= 0;
 }
@@ -137,7 +139,9 @@ int features_find(struct features *features, struct error *error)
 		.uretprobe_trips_seccomp =
 			is_forced_off("seccomp-fix") ||
 			(IS_X86 && has_uprobe_multi && seccomp_filters_uretprobes()),
-		.exit_hook_is_late = !try_early_exit_tracepoint(),
+		/* It got its second argument when it moved to before the memory is released. */
+		.exit_hook_is_late = !try_tracepoint("sched_process_exit", 2),
+		.resume_tracepoint = try_tracepoint("sched_exit_tp", 1),
 	};
 	return 0;
 }

@@ -9,6 +9,7 @@ struct features {
 	bool counter_times;	/* bpf_perf_event_read_value; else counters are pinned */
 	bool uretprobe_trips_seccomp;
 	bool exit_hook_is_late; /* the exit tracepoint fires after the memory is gone */
+	bool resume_tracepoint; /* sched_exit_tp, in a thread that has just got its CPU */
 };
 
 /*

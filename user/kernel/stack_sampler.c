@@ -11,22 +11,79 @@
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 
-struct stack_sampler {
-	struct profile_bpf *bpf;
-	unsigned cpu_count;
-	ARRAY(int) tracepoints, events, links;
+struct sampled_event {
+	int fd;
+	enum stack_source source;
+	bool is_enabled;
 };
 
-static void choose_programs(struct profile_bpf *bpf, enum profile_source source)
+struct stack_sampler {
+	struct profile_bpf *bpf;
+	struct bpf_link *kprobe;
+	unsigned cpu_count, sources;
+	ARRAY(struct sampled_event) events;
+	ARRAY(int) links, fault_tracepoints;
+};
+
+static constexpr unsigned WAITS = 1U << STACKS_WAITS | 1U << STACKS_LONG_WAITS;
+static const char RESUME_TRACEPOINT[] = "sched_exit_tp";
+
+/* Takes over a descriptor, or passes on its negative errno. */
+#define KEEP(fds, descriptor)                                                                      \
+	({                                                                                         \
+		int fd_ = (descriptor);                                                            \
+		fd_ < 0 ? fd_ : ARRAY_ADD(fds, fd_) ? (close(fd_), -ENOMEM) : 0;                   \
+	})
+
+static void choose_programs(struct profile_bpf *bpf, const struct kernel *kernel, unsigned sources,
+			    const struct profile_settings *settings)
 {
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, bpf->obj)
-		bpf_program__set_autoload(program, source == PROFILE_FAULTS);
-	bpf_program__set_autoload(bpf->progs.on_leaving_cpu, source == PROFILE_WAITS);
-	bpf_program__set_autoload(bpf->progs.end_last_wait, source == PROFILE_WAITS);
-	bpf_program__set_autoload(bpf->progs.on_sample, source == PROFILE_SAMPLES);
+		bpf_program__set_autoload(program, settings->profiled >> STACKS_FAULTS & 1);
+	bpf_program__set_autoload(bpf->progs.on_page_count, settings->watches_page_counts);
+	bpf_program__set_autoload(bpf->progs.on_perf_event, true);
 	bpf_program__set_autoload(bpf->progs.identify_file, true);
+	bpf_program__set_autoload(bpf->progs.on_tracepoint, sources & (WAITS | 1U << STACKS_IO));
+	bpf_program__set_autoload(bpf->progs.take_open_wait, sources & WAITS);
+	bpf_program__set_autoload(bpf->progs.on_switch_finished,
+				  sources & WAITS && !kernel->features.resume_tracepoint);
+	if (kernel->settings.is_compact) {
+		bpf_map__set_max_entries(bpf->maps.tallies, TALLY_LIMIT / 4);
+		bpf_map__set_max_entries(bpf->maps.caller_lists, CALLERS_LIMIT / 2);
+	}
+}
+
+static int attach_tracepoint(struct stack_sampler *stack_sampler, const char *name)
+{
+	return KEEP(&stack_sampler->links,
+		    bpf_raw_tracepoint_open(
+			    name, bpf_program__fd(stack_sampler->bpf->progs.on_tracepoint)));
+}
+
+static bool attach_to_waits(struct stack_sampler *stack_sampler)
+{
+	/* GCC renames the function when it changes its arguments. */
+	static const char *const NAMES[] = {"finish_task_switch.isra.0", "finish_task_switch"};
+	const struct bpf_program *program = stack_sampler->bpf->progs.on_switch_finished;
+
+	if (!bpf_program__autoload(program))
+		return !attach_tracepoint(stack_sampler, RESUME_TRACEPOINT);
+	for (size_t i = 0; !stack_sampler->kprobe && i < LENGTH(NAMES); i++)
+		stack_sampler->kprobe = bpf_program__attach_kprobe(program, false, NAMES[i]);
+	return stack_sampler->kprobe;
+}
+
+static void attach_hooks(struct stack_sampler *stack_sampler, unsigned sources)
+{
+	if (sources & WAITS && !attach_to_waits(stack_sampler))
+		sources &= ~WAITS;
+	if (sources >> STACKS_IO & 1 &&
+	    (attach_tracepoint(stack_sampler, "block_bio_queue") ||
+	     attach_tracepoint(stack_sampler, "writeback_mark_inode_dirty")))
+		sources &= ~(1U << STACKS_IO);
+	stack_sampler->sources = sources;
 }
 
 static bool needs_page_counts(const struct kernel *kernel)
@@ -62,7 +119,7 @@ static int run_identify(struct profile_bpf *bpf, const void *mapped, bool has_ta
 	return status;
 }
 
-int stack_sampler_open(struct kernel *kernel, enum profile_source source,
+int stack_sampler_open(struct kernel *kernel, unsigned sources,
 		       const struct profile_settings *settings,
 		       struct stack_sampler **stack_sampler, struct error *error)
 {
@@ -77,17 +134,18 @@ int stack_sampler_open(struct kernel *kernel, enum profile_source source,
 	(*stack_sampler)->bpf = bpf;
 	(*stack_sampler)->cpu_count = kernel_cpu_count(kernel);
 	complete.page_bits = __builtin_ctz(getpagesize());
-	complete.watches_page_counts = source == PROFILE_FAULTS && needs_page_counts(kernel);
+	complete.watches_page_counts =
+		settings->profiled >> STACKS_FAULTS & 1 && needs_page_counts(kernel);
 	memcpy((void *)&bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));
 	memcpy((void *)&bpf->rodata->profile_settings, &complete, sizeof(complete));
-	choose_programs(bpf, source);
-	bpf_program__set_autoload(bpf->progs.on_page_count, complete.watches_page_counts);
+	choose_programs(bpf, kernel, sources, &complete);
 	status = share_maps(bpf, kernel) ?: profile_bpf__load(bpf) ?: run_identify(bpf, nullptr, false, &(uint32_t){});
 	if (status)
 		return error_set(error, status,
-				 "the kernel refused the profile's BPF programs: %s\n"
+				 "the kernel refused the BPF programs that take stacks: %s\n"
 				 "  to see the kernel's own words: set REGIONSTAT_DEBUG=1",
 				 strerror(-status));
+	attach_hooks(*stack_sampler, sources);
 	return 0;
 }
 
@@ -95,15 +153,22 @@ void stack_sampler_close(struct stack_sampler *stack_sampler)
 {
 	if (!stack_sampler)
 		return;
-	stack_sampler_pause(stack_sampler);
+	if (stack_sampler->bpf)
+		stack_sampler_take(stack_sampler, 0);
 	ARRAY_EACH(fd, &stack_sampler->links)
 		close(*fd);
-	ARRAY_EACH(fd, &stack_sampler->events)
-		close(*fd);
+	ARRAY_EACH(event, &stack_sampler->events)
+		close(event->fd);
 	ARRAY_FREE(&stack_sampler->links);
 	ARRAY_FREE(&stack_sampler->events);
+	bpf_link__destroy(stack_sampler->kprobe);
 	profile_bpf__destroy(stack_sampler->bpf);
 	free(stack_sampler);
+}
+
+unsigned stack_sampler_sources(const struct stack_sampler *stack_sampler)
+{
+	return stack_sampler->sources;
 }
 
 volatile struct profile_control *stack_sampler_control(struct stack_sampler *stack_sampler)
@@ -111,20 +176,18 @@ volatile struct profile_control *stack_sampler_control(struct stack_sampler *sta
 	return &stack_sampler->bpf->bss->profile_control;
 }
 
-/* Takes over a descriptor, or passes on its negative errno. */
-#define KEEP(fds, descriptor)                                                                      \
-	({                                                                                         \
-		int fd_ = (descriptor);                                                            \
-		fd_ < 0 ? fd_ : ARRAY_ADD(fds, fd_) ? (close(fd_), -ENOMEM) : 0;                   \
-	})
-
 static int watch_event(struct stack_sampler *stack_sampler, const struct bpf_program *program,
 		       int fd, uint64_t cookie)
 {
-	return KEEP(&stack_sampler->events, fd)
-		       ?: KEEP(&stack_sampler->links,
-			       kernel_link_perf_event(program, fcntl(fd, F_DUPFD_CLOEXEC, 0),
-						      cookie));
+	if (fd < 0)
+		return fd;
+	if (ARRAY_ADD(&stack_sampler->events,
+		      (struct sampled_event){fd, .source = cookie & ~COOKIE_MAJOR})) {
+		close(fd);
+		return -ENOMEM;
+	}
+	return KEEP(&stack_sampler->links,
+		    kernel_link_perf_event(program, fcntl(fd, F_DUPFD_CLOEXEC, 0), cookie));
 }
 
 int stack_sampler_watch_faults(struct stack_sampler *stack_sampler, unsigned cpu)
@@ -135,9 +198,10 @@ int stack_sampler_watch_faults(struct stack_sampler *stack_sampler, unsigned cpu
 		uint64_t event, cookie;
 	} hooks[] = {
 		{bpf_object__find_program_by_name(bpf->obj, "on_trap_event"),
-		 PERF_COUNT_SW_PAGE_FAULTS, 0},
-		{bpf->progs.on_served, PERF_COUNT_SW_PAGE_FAULTS_MIN, FAULT_MINOR},
-		{bpf->progs.on_served, PERF_COUNT_SW_PAGE_FAULTS_MAJ, FAULT_MAJOR},
+		 PERF_COUNT_SW_PAGE_FAULTS, STACKS_FAULTS},
+		{bpf->progs.on_perf_event, PERF_COUNT_SW_PAGE_FAULTS_MIN, STACKS_FAULTS},
+		{bpf->progs.on_perf_event, PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+		 STACKS_FAULTS | COOKIE_MAJOR},
 	};
 	int status = 0;
 
@@ -150,7 +214,7 @@ int stack_sampler_watch_faults(struct stack_sampler *stack_sampler, unsigned cpu
 		int fd;
 
 		/* x86-64 has tracepoints for a fault's start, and no such program. */
-		if (!hooks[i].program)
+		if (!hooks[i].program || !bpf_program__autoload(hooks[i].program))
 			continue;
 		fd = (int)syscall(SYS_perf_event_open, &event, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 		status = watch_event(stack_sampler, hooks[i].program, fd < 0 ? -errno : fd,
@@ -159,53 +223,66 @@ int stack_sampler_watch_faults(struct stack_sampler *stack_sampler, unsigned cpu
 	return status;
 }
 
-int stack_sampler_watch_samples(struct stack_sampler *stack_sampler, int fd)
+int stack_sampler_watch_samples(struct stack_sampler *stack_sampler, enum stack_source source,
+				int fd)
 {
-	return watch_event(stack_sampler, stack_sampler->bpf->progs.on_sample, fd, 0);
+	return watch_event(stack_sampler, stack_sampler->bpf->progs.on_perf_event, fd, source);
 }
 
-int stack_sampler_resume(struct stack_sampler *stack_sampler)
+/* Those that a profile needs for the anatomy of faults. */
+static int switch_fault_tracepoints(struct stack_sampler *stack_sampler, bool is_on)
 {
-	bool is_attached = stack_sampler->tracepoints.count;
+	bool was_on = stack_sampler->fault_tracepoints.count;
 	struct bpf_program *program;
 	int status = 0;
 
 	bpf_object__for_each_program(program, stack_sampler->bpf->obj)
-		if (!status && !is_attached && bpf_program__autoload(program) &&
+		if (!status && is_on && !was_on && bpf_program__autoload(program) &&
 		    bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP)
-			status = KEEP(&stack_sampler->tracepoints,
+			status = KEEP(&stack_sampler->fault_tracepoints,
 				      bpf_raw_tracepoint_open(nullptr, bpf_program__fd(program)));
-	ARRAY_EACH(fd, &stack_sampler->events)
-		ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+	if (is_on)
+		return status;
+	ARRAY_EACH(fd, &stack_sampler->fault_tracepoints)
+		close(*fd);
+	ARRAY_FREE(&stack_sampler->fault_tracepoints);
+	return 0;
+}
+
+int stack_sampler_take(struct stack_sampler *stack_sampler, unsigned sources)
+{
+	int status = switch_fault_tracepoints(stack_sampler, sources >> STACKS_FAULTS & 1);
+
+	stack_sampler_control(stack_sampler)->taken = sources;
+	ARRAY_EACH(event, &stack_sampler->events) {
+		bool is_on = sources >> event->source & 1;
+
+		if (TAKE_OR(event->is_enabled, is_on) != is_on)
+			ioctl(event->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	}
 	return status;
 }
 
-void stack_sampler_pause(struct stack_sampler *stack_sampler)
+int stack_sampler_take_open_waits(struct stack_sampler *stack_sampler)
 {
-	ARRAY_EACH(fd, &stack_sampler->events)
-		ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
-	ARRAY_EACH(fd, &stack_sampler->tracepoints)
-		close(*fd);
-	ARRAY_FREE(&stack_sampler->tracepoints);
+	return stack_sampler_control(stack_sampler)->taken & WAITS
+		       ? kernel_iterate_tasks(stack_sampler->bpf->progs.take_open_wait, 0)
+		       : 0;
 }
 
-int stack_sampler_finish(struct stack_sampler *stack_sampler)
+struct stack_costs stack_sampler_costs(struct stack_sampler *stack_sampler)
 {
-	const struct bpf_program *program = stack_sampler->bpf->progs.end_last_wait;
+	AUTO_FREE struct stack_costs *cpus = calloc(stack_sampler->cpu_count, sizeof(*cpus));
+	struct stack_costs sum = {};
 
-	stack_sampler_pause(stack_sampler);
-	return bpf_program__autoload(program) ? kernel_iterate_tasks(program, 0) : 0;
-}
-
-uint64_t stack_sampler_hits(struct stack_sampler *stack_sampler)
-{
-	AUTO_FREE uint64_t *cpus = calloc(stack_sampler->cpu_count, sizeof(*cpus));
-	uint64_t sum = 0;
-
-	if (cpus && !bpf_map_lookup_elem(bpf_map__fd(stack_sampler->bpf->maps.profile_hits),
+	if (!cpus || bpf_map_lookup_elem(bpf_map__fd(stack_sampler->bpf->maps.stack_costs),
 					 &(uint32_t){}, cpus))
-		for (unsigned cpu = 0; cpu < stack_sampler->cpu_count; cpu++)
-			sum += cpus[cpu];
+		return sum;
+	for (unsigned cpu = 0; cpu < stack_sampler->cpu_count; cpu++) {
+		sum.recording_ns += cpus[cpu].recording_ns;
+		for (int source = 0; source < STACK_SOURCE_COUNT; source++)
+			sum.hits[source] += cpus[cpu].hits[source];
+	}
 	return sum;
 }
 
@@ -237,16 +314,28 @@ int stack_sampler_set_block(struct stack_sampler *stack_sampler, const struct ru
 				   BPF_ANY);
 }
 
-int stack_sampler_scan_tallies(struct stack_sampler *stack_sampler, table_visitor *visit,
-			       void *context)
+void stack_sampler_forget_file(struct stack_sampler *stack_sampler, struct file_id id)
 {
-	return kernel_scan_map(stack_sampler->bpf->maps.tallies, visit, context);
+	bpf_map_delete_elem(bpf_map__fd(stack_sampler->bpf->maps.mapped_files), &id);
+	stack_sampler_control(stack_sampler)->tables_loaded++;
 }
 
-int stack_sampler_scan_files(struct stack_sampler *stack_sampler, table_visitor *visit,
-			     void *context)
+void stack_sampler_forget_block(struct stack_sampler *stack_sampler,
+				const struct rule_block_key *key)
 {
-	return kernel_scan_map(stack_sampler->bpf->maps.mapped_files, visit, context);
+	bpf_map_delete_elem(bpf_map__fd(stack_sampler->bpf->maps.rule_blocks), key);
+}
+
+int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table table,
+		       table_visitor *visit, void *context)
+{
+	const struct bpf_map *maps[] = {
+		[STACK_TALLIES] = stack_sampler->bpf->maps.tallies,
+		[STACK_CALLERS] = stack_sampler->bpf->maps.caller_lists,
+		[STACK_FILES] = stack_sampler->bpf->maps.mapped_files,
+	};
+
+	return kernel_scan_map(maps[table], visit, context);
 }
 
 bool stack_sampler_callers(struct stack_sampler *stack_sampler, uint64_t hash,

@@ -1,4 +1,4 @@
-/* The loaded BPF programs of a profile. bpf/profile_shared.h has the types of their maps. */
+/* The loaded BPF programs that take stacks. bpf/profile_shared.h has the types of their maps. */
 #pragma once
 
 #include "bpf/profile_shared.h"
@@ -6,29 +6,35 @@
 
 struct stack_sampler;
 
-/* Loads the programs for `source`, on the maps of `kernel`. Fills in the facts about the host. */
-int stack_sampler_open(struct kernel *kernel, enum profile_source source,
+/*
+ * Loads the programs on the maps of `kernel`, and attaches those of waits and I/O if `sources` has
+ * their bits. Fills in the facts about the host.
+ */
+int stack_sampler_open(struct kernel *kernel, unsigned sources,
 		       const struct profile_settings *settings,
 		       struct stack_sampler **stack_sampler, struct error *error);
 void stack_sampler_close(struct stack_sampler *stack_sampler);
 
 volatile struct profile_control *stack_sampler_control(struct stack_sampler *stack_sampler);
 
+/* Those of the sources that this kernel has hooks for. */
+unsigned stack_sampler_sources(const struct stack_sampler *stack_sampler);
+
 /* Opens the fault events of a CPU. Gives -ENODEV if it is offline. */
 int stack_sampler_watch_faults(struct stack_sampler *stack_sampler, unsigned cpu);
 
 /* Takes over `fd`, a sampling perf event that is disabled. */
-int stack_sampler_watch_samples(struct stack_sampler *stack_sampler, int fd);
+int stack_sampler_watch_samples(struct stack_sampler *stack_sampler, enum stack_source source,
+				int fd);
 
-/* Puts the hooks in, with those that were added since; or takes them out. */
-int stack_sampler_resume(struct stack_sampler *stack_sampler);
-void stack_sampler_pause(struct stack_sampler *stack_sampler);
+/* Turns on the sources that have a bit, and turns off the others. */
+int stack_sampler_take(struct stack_sampler *stack_sampler, unsigned sources);
 
-/* Takes the hooks out, and counts the waits that were still going on. */
-int stack_sampler_finish(struct stack_sampler *stack_sampler);
+/* Takes the waits that are still going on, up to the last flush. */
+int stack_sampler_take_open_waits(struct stack_sampler *stack_sampler);
 
-/* How many events of the targets the hooks have seen. */
-uint64_t stack_sampler_hits(struct stack_sampler *stack_sampler);
+/* The sum over all CPUs. */
+struct stack_costs stack_sampler_costs(struct stack_sampler *stack_sampler);
 
 /* Gives the ID of an open file. With `has_table`, stacks go on through its code from now on. */
 int stack_sampler_identify(struct stack_sampler *stack_sampler, int fd, bool has_table,
@@ -38,11 +44,19 @@ int stack_sampler_set_rule(struct stack_sampler *stack_sampler, uint32_t index,
 int stack_sampler_set_block(struct stack_sampler *stack_sampler, const struct rule_block_key *key,
 			    const struct rule_block *block);
 
-/* tally_key -> profile_tally, and mapped_file_key -> mapped_file. */
-int stack_sampler_scan_tallies(struct stack_sampler *stack_sampler, table_visitor *visit,
-			       void *context);
-int stack_sampler_scan_files(struct stack_sampler *stack_sampler, table_visitor *visit,
-			     void *context);
+/* The file gets a new ID if it is met again. */
+void stack_sampler_forget_file(struct stack_sampler *stack_sampler, struct file_id id);
+void stack_sampler_forget_block(struct stack_sampler *stack_sampler,
+				const struct rule_block_key *key);
+
+enum stack_table {
+	STACK_TALLIES, /* tally_key -> profile_tally */
+	STACK_CALLERS, /* a hash -> callers */
+	STACK_FILES,   /* file_id -> mapped_file */
+};
+
+int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table table,
+		       table_visitor *visit, void *context);
 
 /* False if they did not fit in the table. */
 bool stack_sampler_callers(struct stack_sampler *stack_sampler, uint64_t hash,

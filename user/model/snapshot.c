@@ -137,17 +137,21 @@ static void region_row_free(struct region_row *row)
 	ARRAY_FREE(&row->callers);
 }
 
+void slow_call_free(struct slow_call *call)
+{
+	task_info_free(&call->task);
+	free(call->key.text);
+	free(call->counts);
+	free(call->wait.cause);
+	ARRAY_EACH(function, &call->wait.stack)
+		free(*function);
+	ARRAY_FREE(&call->wait.stack);
+}
+
 static void slow_region_free(struct slow_region *region)
 {
-	ARRAY_EACH(call, &region->calls) {
-		task_info_free(&call->task);
-		free(call->key.text);
-		free(call->counts);
-		free(call->wait.cause);
-		ARRAY_EACH(function, &call->wait.stack)
-			free(*function);
-		ARRAY_FREE(&call->wait.stack);
-	}
+	ARRAY_EACH(call, &region->calls)
+		slow_call_free(call);
 	ARRAY_FREE(&region->calls);
 	free(region->name);
 	free(region->file);

@@ -219,4 +219,5 @@ int region_row_add_caller(struct region_row *row, const char *name, uint64_t cal
  */
 int snapshot_group(struct snapshot *snapshot, enum grouping by);
 
+void slow_call_free(struct slow_call *call);
 void snapshot_free(struct snapshot *snapshot);

@@ -9,9 +9,9 @@
 #include "governor/governor.h"
 #include "tracker/unprobed.h"
 
-/* Sees what a process maps, at each scan, and even without regions. */
+/* Sees what a process maps, at each scan, and even without regions. The set may be NULL. */
 struct mappings_viewer {
-	int (*see)(void *context, const struct mappings *mappings);
+	int (*see)(void *context, const struct mappings *mappings, const struct file_set *file_set);
 	void *context;
 };
 

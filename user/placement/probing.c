@@ -20,11 +20,11 @@ static int read_files(struct placement *placement, const struct process *process
 
 	if (!status && !mappings.files.count)
 		return process_is_kernel_thread(process->pid) ? -ENOEXEC : -ESRCH;
-	if (!status && viewer->see)
-		status = viewer->see(viewer->context, &mappings);
 	status = status
 			 ?: binaries_find_file_set(placement->options.binaries, &mappings, forced,
 						   process->file_set, &scan->file_set);
+	if (!status && viewer->see)
+		status = viewer->see(viewer->context, &mappings, scan->file_set);
 	if (status)
 		return status;
 	scan->live_tid = mappings.task;

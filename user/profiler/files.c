@@ -42,7 +42,9 @@ static int send_block(struct packer *packer, uint32_t end)
 	packer->block.end = end;
 	memset(packer->block.rows + count, 0xff,
 	       (RULE_BLOCK_ROWS - count) * sizeof(struct rule_row));
-	return stack_sampler_set_block(packer->files->stack_sampler, &packer->key, &packer->block);
+	return ARRAY_ADD(&packer->files->by_id.items[packer->key.file].blocks, packer->key)
+		       ?: stack_sampler_set_block(packer->files->stack_sampler, &packer->key,
+						  &packer->block);
 }
 
 /* From `start` in the current page on, `rule` holds. */
@@ -159,24 +161,81 @@ int profile_files_open(struct profile_files *files)
 		       ?: open_vdso(files);
 }
 
+static struct file *binary_with(const struct profile_files *files, struct file_id id)
+{
+	size_t index;
+
+	return lookup_find(&files->binaries->file_index, &id, sizeof(id), &index)
+		       ? files->binaries->files.items[index]
+		       : nullptr;
+}
+
+struct file *profile_files_binary(const struct profile_files *files, uint32_t id)
+{
+	const struct profile_file *file = profile_files_find(files, id);
+	struct file *binary = binary_with(files, file->id);
+
+	return binary && (files->keeps_files || binary->serial == file->serial) ? binary : nullptr;
+}
+
+static void forget_if_gone(struct profile_files *files, uint32_t id)
+{
+	struct profile_file *file = &files->by_id.items[id];
+
+	if (!file->serial || profile_files_binary(files, id))
+		return;
+	stack_sampler_forget_file(files->stack_sampler, file->id);
+	ARRAY_EACH(key, &file->blocks)
+		stack_sampler_forget_block(files->stack_sampler, key);
+	ARRAY_FREE(&file->blocks);
+	lookup_remove(&files->seen, &file->id, sizeof(file->id));
+	*file = (struct profile_file){};
+}
+
+static int add_binary(struct profile_files *files, const struct mapping *mapping)
+{
+	struct file *binary = binary_with(files, mapping->id);
+	uint32_t id;
+
+	if (!binary || !binary->elf ||
+	    stack_sampler_identify(files->stack_sampler, elf_file_fd(binary->elf), false, &id))
+		return 0;
+	if (!file_numbered(files, id))
+		return -ENOMEM;
+	files->by_id.items[id].id = mapping->id;
+	files->by_id.items[id].serial = binary->serial;
+	return load_table(files, id, binary->elf)
+		       ?: lookup_set(&files->seen, &mapping->id, sizeof(mapping->id), id);
+}
+
+static int add_kept(struct profile_files *files, const struct mappings *mappings,
+		    const struct mapping *mapping)
+{
+	AUTO_CLOSE int root = mappings_open_root(mappings),
+		       fd = identity_open(files->kernel, mappings, mapping);
+	uint32_t id;
+
+	if (fd < 0 || stack_sampler_identify(files->stack_sampler, fd, false, &id))
+		return 0;
+	if (!file_numbered(files, id))
+		return -ENOMEM;
+	files->by_id.items[id].id = mapping->id;
+	return open_code(files, id, fd, mapping->path, root, true)
+		       ?: lookup_set(&files->seen, &mapping->id, sizeof(mapping->id), id);
+}
+
 int profile_files_add(struct profile_files *files, const struct mappings *mappings)
 {
-	AUTO_CLOSE int root = -1;
 	int status = 0;
 
 	ARRAY_EACH(mapping, &mappings->files) {
-		AUTO_CLOSE int fd = -1;
-		size_t unused;
-		uint32_t id;
+		size_t id;
 
-		if (status || lookup_find(&files->seen, &mapping->id, sizeof(mapping->id), &unused))
-			continue;
-		root = root < 0 ? mappings_open_root(mappings) : root;
-		fd = identity_open(files->kernel, mappings, mapping);
-		if (fd < 0 || stack_sampler_identify(files->stack_sampler, fd, false, &id))
-			continue;
-		status = open_code(files, id, fd, mapping->path, root, true)
-				 ?: lookup_set(&files->seen, &mapping->id, sizeof(mapping->id), id);
+		if (lookup_find(&files->seen, &mapping->id, sizeof(mapping->id), &id))
+			forget_if_gone(files, id);
+		if (!status && !lookup_find(&files->seen, &mapping->id, sizeof(mapping->id), &id))
+			status = files->keeps_files ? add_kept(files, mappings, mapping)
+						    : add_binary(files, mapping);
 	}
 	return status;
 }
@@ -246,10 +305,12 @@ int profile_files_catch_up(struct profile_files *files, bool is_last)
 {
 	uint32_t listed = stack_sampler_control(files->stack_sampler)->files_seen;
 
-	if (listed == TAKE_OR(files->listed, listed) && !is_last)
+	for (uint32_t id = 0; !files->keeps_files && id < files->by_id.count; id++)
+		forget_if_gone(files, id);
+	if (!files->keeps_files || (listed == TAKE_OR(files->listed, listed) && !is_last))
 		return 0;
-	return stack_sampler_scan_files(files->stack_sampler, take_listed,
-					&(struct catching_up){files, is_last});
+	return stack_sampler_scan(files->stack_sampler, STACK_FILES, take_listed,
+				  &(struct catching_up){files, is_last});
 }
 
 void profile_files_drop_changed(struct profile_files *files)
@@ -276,6 +337,7 @@ void profile_files_close(struct profile_files *files)
 	ARRAY_EACH(file, &files->by_id) {
 		free(file->path);
 		elf_file_close(file->elf);
+		ARRAY_FREE(&file->blocks);
 	}
 	ARRAY_FREE(&files->by_id);
 	lookup_free(&files->seen);

@@ -1,10 +1,12 @@
 /*
- * The files that a profile's stacks run through. Each stays open, so that its names can be read
- * after its processes have ended, and its unwind table is handed to BPF.
+ * The files that stacks run through. Each one's unwind table is handed to BPF. For a profile it
+ * stays open, so that its names can be read after its processes have ended. Otherwise it is the
+ * binaries' file, and is forgotten with that.
  */
 #pragma once
 
 #include "base/lookup.h"
+#include "binaries/binaries.h"
 #include "kernel/stack_sampler.h"
 #include "symbols/elf_file.h"
 #include "target/mappings.h"
@@ -14,11 +16,16 @@ struct profile_file {
 	struct elf_file *elf;	  /* NULL for data, and for code that could not be opened */
 	struct timespec modified; /* when it was opened */
 	bool was_sought;	  /* by its path */
+	struct file_id id;
+	uint64_t serial; /* of the binaries' file that its table was made of, or 0 */
+	ARRAY(struct rule_block_key) blocks;
 };
 
 struct profile_files {
 	struct kernel *kernel;
 	struct stack_sampler *stack_sampler;
+	struct binaries *binaries;
+	bool keeps_files;
 	ARRAY(struct profile_file) by_id;
 	struct lookup seen, rules;
 	uint32_t rule_count;
@@ -27,7 +34,7 @@ struct profile_files {
 	uint64_t tables_unfit; /* past the limits of the maps */
 };
 
-/* Fill in `kernel` and `stack_sampler` first. */
+/* Fill in the first four fields first. */
 int profile_files_open(struct profile_files *files);
 void profile_files_close(struct profile_files *files);
 
@@ -36,7 +43,7 @@ int profile_files_add(struct profile_files *files, const struct mappings *mappin
 
 /*
  * Learns the paths of the files that BPF has met, and opens by path the code of processes that
- * ended before anyone looked.
+ * ended before anyone looked. Or, unless it keeps files, forgets those that the binaries have.
  */
 int profile_files_catch_up(struct profile_files *files, bool is_last);
 
@@ -45,3 +52,6 @@ void profile_files_drop_changed(struct profile_files *files);
 
 /* Never NULL. */
 const struct profile_file *profile_files_find(const struct profile_files *files, uint32_t id);
+
+/* NULL if the binaries do not have it. */
+struct file *profile_files_binary(const struct profile_files *files, uint32_t id);

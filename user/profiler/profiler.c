@@ -1,251 +1,354 @@
 #include "profiler/profiler.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/lock.h"
-#include "base/ulimits.h"
-#include "budget/duty.h"
+#include "kernel/control.h"
 #include "profiler/recording.h"
+#include "profiler/sources.h"
+#include "results/coverage.h"
 
-#include <sys/param.h>
-
-/* With fewer, libbpf would take a test that it cannot open for a feature that the kernel lacks. */
-static constexpr unsigned SAMPLER_FDS = 32;
-
-/* Shares of the budget: for taking stacks, and for the hooks' part in every event. */
-static constexpr double FOR_STACKS = 0.2;
-static constexpr double FOR_HOOKS = PROFILE_BUDGET_SHARE - 0.2;
+/* Stacks go on for this long after a process has run without its probes. */
+static constexpr uint64_t UNPROBED_PATIENCE_NS = 30 * NS_PER_S;
+static constexpr uint64_t MANY_TALLIES = CALLERS_LIMIT / 8;
 
 struct profiler {
 	const struct request *request;
 	struct kernel *kernel;
-	struct stack_sampler *stack_sampler;
+	struct binaries *binaries;
+	struct error *error;
+	struct stack_sources sources;
 	struct profile_files files;
-	bool *watches_cpu;
-	pthread_mutex_t lock; /* for the rest, and for the sampler's hooks */
-	struct duty duty;
-	bool is_recording, has_paused;
+	struct recording recording;
+	bool has_started;
+	size_t unprobed_count;
+	uint64_t unprobed_until_ns;
+	uint64_t tallies_taken;
+	uint64_t drops[PROFILE_DROP_COUNT], hooks_ns, tables_unfit; /* as last reported */
 };
 
-static const struct sampler *sampler_of(const struct profiler *profiler)
+static bool is_loaded(const struct profiler *profiler)
 {
-	return profiler->request->profile;
+	return profiler && profiler->sources.stack_sampler;
 }
 
-int profiler_see_files(struct profiler *profiler, const struct mappings *mappings)
+static volatile struct profile_control *control_of(const struct profiler *profiler)
 {
-	return profile_files_add(&profiler->files, mappings);
+	return stack_sampler_control(profiler->sources.stack_sampler);
 }
 
-/* A CPU that is offline, or of a type that lacks the event, is tried again later. */
-static int watch_cpus(struct profiler *profiler, unsigned *added)
+static int load(struct profiler *profiler)
 {
-	const struct sampler *sampler = sampler_of(profiler);
+	int status = stack_sources_open(&profiler->sources, profiler->request, profiler->kernel,
+					profiler->error);
 
-	*added = 0;
-	for (unsigned cpu = 0; cpu < kernel_cpu_count(profiler->kernel); cpu++) {
-		int status = 0;
-
-		if (profiler->watches_cpu[cpu])
-			continue;
-		if (sampler->kind == SAMPLER_FAULTS)
-			status = stack_sampler_watch_faults(profiler->stack_sampler, cpu);
-		else if (sampler->kind == SAMPLER_COUNTER)
-			status = stack_sampler_watch_samples(profiler->stack_sampler,
-							     sampler_open_cpu(sampler, (int)cpu));
-		if (status && status != -ENODEV)
-			return status;
-		profiler->watches_cpu[cpu] = !status;
-		*added += !status;
-	}
-	return 0;
-}
-
-static struct profile_settings settings_of(const struct request *request)
-{
-	const struct sampler *sampler = request->profile;
-
-	return (struct profile_settings){
-		.ignored_faults = (sampler->minor ? 0 : FAULT_MINOR) |
-				  (sampler->major ? 0 : FAULT_MAJOR) |
-				  (sampler->counter.mode & MODE_USER ? 0 : FAULT_IN_USER) |
-				  (sampler->counter.mode & MODE_KERNEL ? 0 : FAULT_IN_KERNEL),
-		.one_in = sampler->kind != SAMPLER_COUNTER && sampler->period ? sampler->period : 1,
-		.has_regions = request->regions.count,
-		.only_user_mode = sampler->counter.mode == MODE_USER,
-	};
-}
-
-int profiler_open(const struct request *request, struct kernel *kernel, struct profiler **opened,
-		  struct error *error)
-{
-	static const enum profile_source PROGRAMS[] = {[SAMPLER_FAULTS] = PROFILE_FAULTS,
-						       [SAMPLER_WAITS] = PROFILE_WAITS,
-						       [SAMPLER_COUNTER] = PROFILE_SAMPLES};
-	struct profile_settings settings = settings_of(request);
-	struct profiler *profiler = malloc(sizeof(*profiler));
-	unsigned cpus;
-	int status;
-
-	*opened = profiler;
-	if (!profiler)
-		return -ENOMEM;
-	*profiler = (struct profiler){request, kernel, .lock = PTHREAD_MUTEX_INITIALIZER};
-	status = ulimits_check(SAMPLER_FDS, error)
-			 ?: stack_sampler_open(kernel, PROGRAMS[request->profile->kind], &settings,
-					       &profiler->stack_sampler, error);
 	if (status)
 		return status;
-	profiler->files.kernel = kernel;
-	profiler->files.stack_sampler = profiler->stack_sampler;
-	profiler->watches_cpu = calloc(kernel_cpu_count(kernel), sizeof(bool));
-	status = profiler->watches_cpu ? watch_cpus(profiler, &cpus) : -ENOMEM;
-	if (status || !cpus)
-		return error_system(error, status ?: -ENODEV, "cannot sample %s",
-				    request->profile->name);
+	profiler->files = (struct profile_files){profiler->kernel, profiler->sources.stack_sampler,
+						 profiler->binaries,
+						 .keeps_files = profiler->request->profile};
+	profiler->recording = (struct recording){profiler->request, profiler->sources.stack_sampler,
+						 .files = &profiler->files};
 	return profile_files_open(&profiler->files);
+}
+
+int profiler_open(const struct request *request, struct kernel *kernel, struct binaries *binaries,
+		  struct profiler **opened, struct error *error)
+{
+	*opened = malloc(sizeof(**opened));
+	if (!*opened)
+		return -ENOMEM;
+	**opened = (struct profiler){request, kernel, binaries, .error = error};
+	return request->profile || request->budget > 0 || request->slowest ? load(*opened) : 0;
 }
 
 void profiler_close(struct profiler *profiler)
 {
 	if (!profiler)
 		return;
-	stack_sampler_close(profiler->stack_sampler);
+	stack_sources_close(&profiler->sources);
 	profile_files_close(&profiler->files);
-	free(profiler->watches_cpu);
+	recording_free(&profiler->recording);
 	free(profiler);
 }
 
-/* `rate` is the whole budget, for each ns; 0 if there is none. */
-static void set_price(const struct profiler *profiler, double rate)
+static bool has_code_without_probes(const struct binaries *binaries)
 {
-	stack_sampler_control(profiler->stack_sampler)->price =
-		rate > 0 ? (uint64_t)MAX(1 / (rate * FOR_STACKS), 1) : 0;
+	ARRAY_EACH(region, &binaries->regions.all)
+		if (region->is_on_stacks && coverage_lacks_sites(region))
+			return true;
+	return false;
 }
 
-static int start_recording(struct profiler *profiler)
+static int review_need(struct profiler *profiler)
 {
-	LOCKED(&profiler->lock);
-	volatile struct profile_control *control = stack_sampler_control(profiler->stack_sampler);
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	return stack_sources_set_need(&profiler->sources, NEED_UNPROBED,
+				      clock_ns(CLOCK_MONOTONIC) < profiler->unprobed_until_ns ||
+					      has_code_without_probes(profiler->binaries));
+}
 
-	duty_start(&profiler->duty, now_ns, profiler->request->budget * FOR_HOOKS);
-	set_price(profiler, profiler->request->budget);
-	control->weight = 1;
-	control->from_ns = now_ns;
-	profiler->is_recording = true;
-	return stack_sampler_resume(profiler->stack_sampler);
+static bool has_regions(const struct file_set *file_set)
+{
+	for (size_t i = 0; file_set && i < file_set->files.count; i++)
+		if (file_set->files.items[i]->regions.count)
+			return true;
+	return false;
+}
+
+int profiler_see_files(struct profiler *profiler, const struct mappings *mappings,
+		       const struct file_set *file_set)
+{
+	int status = 0;
+
+	if (!profiler->request->profile && !has_regions(file_set))
+		return 0;
+	if (!is_loaded(profiler) && has_code_without_probes(profiler->binaries)) {
+		status = load(profiler) ?: profiler->has_started ? profiler_start(profiler) : 0;
+		/* No flush is to come for a thread that is waiting now. */
+		if (!status)
+			control_of(profiler)->from_ns = 0;
+	}
+	if (status || !is_loaded(profiler))
+		return status;
+	return profile_files_add(&profiler->files, mappings) ?: review_need(profiler);
 }
 
 int profiler_start(struct profiler *profiler)
 {
-	return profiler ? start_recording(profiler) : 0;
+	if (profiler)
+		profiler->has_started = true;
+	return is_loaded(profiler) ? stack_sources_start(&profiler->sources) : 0;
 }
 
-static double hooks_ns(const struct profiler *profiler)
-{
-	return (double)stack_sampler_hits(profiler->stack_sampler) *
-	       sampler_of(profiler)->sample_ns;
-}
-
-static int step_duty(struct profiler *profiler, uint64_t now_ns, double rate)
-{
-	bool was_attached = profiler->duty.is_attached;
-
-	duty_step(&profiler->duty, now_ns, hooks_ns(profiler), rate * FOR_HOOKS);
-	if (!profiler->duty.is_attached) {
-		stack_sampler_pause(profiler->stack_sampler);
-		profiler->has_paused = true;
-	}
-	stack_sampler_control(profiler->stack_sampler)->weight = profiler->duty.weight;
-	return profiler->duty.is_attached && !was_attached
-		       ? stack_sampler_resume(profiler->stack_sampler)
-		       : 0;
-}
-
-int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns, uint64_t *)
+int profiler_set_sampling(void *context, bool is_sampling)
 {
 	struct profiler *profiler = context;
-	LOCKED(&profiler->lock);
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	int status;
 
-	set_price(profiler, rate);
-	/* Waits are timed by the switch hook, which the governor answers for. */
-	if (!profiler->is_recording || sampler_of(profiler)->kind == SAMPLER_WAITS)
-		return 0;
-	status = now_ns >= profiler->duty.wake_ns ? step_duty(profiler, now_ns, rate) : 0;
-	*wake_ns = profiler->duty.wake_ns;
-	return status;
+	return stack_sources_set_need(&profiler->sources, NEED_SAMPLING, is_sampling);
 }
 
-static int update_hooks(struct profiler *profiler, unsigned dropped_hooks)
+int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns, uint64_t *spent_ns)
 {
-	LOCKED(&profiler->lock);
-	unsigned cpus;
-	int status;
+	struct stack_sources *sources = &((struct profiler *)context)->sources;
 
-	if (sampler_of(profiler)->kind == SAMPLER_WAITS && dropped_hooks >> HOOKS_SWITCH & 1)
-		stack_sampler_pause(profiler->stack_sampler);
-	status = watch_cpus(profiler, &cpus);
-	return status
-		       ?: cpus && profiler->duty.is_attached
-			  ? stack_sampler_resume(profiler->stack_sampler)
-			  : 0;
+	return stack_sources_keep_budget(sources, rate, wake_ns, spent_ns);
+}
+
+int profiler_note_unprobed(struct profiler *profiler, const struct unprobed *unprobed)
+{
+	if (!is_loaded(profiler) ||
+	    TAKE_OR(profiler->unprobed_count, unprobed->times.count) >= unprobed->times.count)
+		return 0;
+	profiler->unprobed_until_ns = clock_ns(CLOCK_MONOTONIC) + UNPROBED_PATIENCE_NS;
+	return stack_sources_set_need(&profiler->sources, NEED_UNPROBED, true);
 }
 
 int profiler_tick(struct profiler *profiler, unsigned dropped_hooks)
 {
-	if (!profiler)
+	if (!is_loaded(profiler))
 		return 0;
-	return update_hooks(profiler, dropped_hooks)
-		       ?: profile_files_catch_up(&profiler->files, false);
+	return stack_sources_tick(&profiler->sources, dropped_hooks) ?: review_need(profiler) ?: profile_files_catch_up(&profiler->files, false);
 }
 
-static int stop_recording(struct profiler *profiler)
+bool profiler_is_filling(const struct profiler *profiler)
 {
-	LOCKED(&profiler->lock);
-
-	profiler->is_recording = false;
-	return stack_sampler_finish(profiler->stack_sampler);
+	return is_loaded(profiler) &&
+	       control_of(profiler)->tallies_made - profiler->tallies_taken > MANY_TALLIES;
 }
 
-static int add_losses(const struct profiler *profiler, struct snapshot *snapshot)
+int profiler_end_interval(struct profiler *profiler, bool is_last)
 {
-	const volatile struct profile_control *control =
-		stack_sampler_control(profiler->stack_sampler);
-	const struct loss losses[] = {
-		{"events that did not fit in the table of stacks",
-		 control->drops[PROFILE_DROP_TALLY]},
-		{"waits that the kernel had no memory to follow",
-		 control->drops[PROFILE_DROP_THREAD]},
-		{"files whose unwind tables did not fit", profiler->files.tables_unfit},
-		{"files that were overwritten, whose stacks have no names and may be wrong",
-		 profiler->files.overwritten},
-	};
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	int status = 0;
 
-	for (size_t i = 0; !status && i < LENGTH(losses); i++)
-		status = snapshot_add_loss(snapshot, losses[i].reason, losses[i].count);
+	if (!is_loaded(profiler))
+		return 0;
+	if (is_last && control_of(profiler)->taken) {
+		status = kernel_iterate(profiler->kernel, ITERATE_FLUSH, 0);
+		control_sample_stacks(profiler->kernel, false);
+	}
+	status = status ?: stack_sampler_take_open_waits(profiler->sources.stack_sampler);
+	control_of(profiler)->interval_ns = is_last ? control_of(profiler)->interval_ns : now_ns;
 	return status;
 }
 
-int profiler_finish(struct profiler *profiler, const struct region_table *regions,
-		    unsigned dropped_hooks, struct snapshot *snapshot)
+struct taking {
+	struct profiler *profiler;
+	const struct result_inputs *inputs;
+	struct stack_sums *sums;
+	struct path_finder finder;
+	struct stack_tally tally;
+};
+
+/* An exact region is only what its probes have seen, and not a call from before they went in. */
+static const struct region *innermost_region(const struct taking *taking)
 {
-	struct recording recording;
+	const struct result_inputs *inputs = taking->inputs;
+
+	ARRAY_EACH(step, &taking->finder.steps) {
+		const struct region *region = region_with_id(inputs->regions, step->region);
+		const struct region_report *report =
+			region ? coverage_report(inputs, region) : nullptr;
+
+		if (region && step->share > 0.5 &&
+		    (step->probed || report->was_hot || report->has_waited ||
+		     coverage_lacks_sites(region) || inputs->unprobed->times.count))
+			return region;
+	}
+	return nullptr;
+}
+
+static int take_tally(void *context, const void *key, const void *value)
+{
+	struct taking *taking = context;
+	struct profiler *profiler = taking->profiler;
+	struct stack_tally *tally = &taking->tally;
+	const struct region *region = nullptr;
+	int status = 0;
+
+	tally->key = *(const struct tally_key *)key;
+	tally->sums = *(const struct profile_tally *)value;
+	if (tally->key.generation == control_of(profiler)->generation)
+		return VISIT_KEEP;
+	if (profiler->request->regions.count) {
+		tally->callers.count = tally->callers.open_count = 0;
+		tally->lacks_callers = tally->key.callers &&
+				       !stack_sampler_callers(profiler->sources.stack_sampler,
+							      tally->key.callers, &tally->callers);
+		status = path_finder_find(&taking->finder, tally)
+				 ?: path_finder_add(&taking->finder, tally, taking->sums);
+		region = innermost_region(taking);
+	}
+	if (!status && profiler->sources.profiled >> tally->key.source & 1 &&
+	    (region || !profiler->request->regions.count))
+		status =
+			recording_add(&profiler->recording, tally, region ? region->name : nullptr);
+	return status ?: VISIT_DELETE;
+}
+
+static int drop_old_callers(void *context, const void *, const void *value)
+{
+	return ((const struct callers *)value)->seed == control_of(context)->caller_seed
+		       ? VISIT_KEEP
+		       : VISIT_DELETE;
+}
+
+static void describe_sums(struct profiler *profiler, const struct result_inputs *inputs,
+			  bool ends_interval, struct stack_sums *sums)
+{
+	const struct slot_layout *layout = kernel_layout(profiler->kernel);
+	unsigned slices = stack_sources_slices(&profiler->sources, ends_interval);
+	unsigned sources = profiler->sources.for_totals;
+	uint64_t sliced = slots_of_source(layout, stack_sources_sliced(&profiler->sources));
+
+	/* Without that hook there are no waits, and no CPU time to scale to. */
+	if (has_dropped_hooks(inputs, HOOKS_SWITCH))
+		sources &= 1U << STACKS_FAULTS | 1U << STACKS_IO;
+	sums->slots = 0;
+	for (enum stack_source source = 0; source < STACK_SOURCE_COUNT; source++)
+		sums->slots |= sources >> source & 1 ? slots_of_source(layout, source) : 0;
+	sums->wait_slots = slots_of_source(layout, STACKS_LONG_WAITS);
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		sums->slices[slot] = sliced >> slot & 1 ? slices : 0;
+	profiler->recording.has_paused |=
+		slices &&
+		profiler->sources.profiled >> stack_sources_sliced(&profiler->sources) & 1;
+}
+
+static int take_tallies(struct profiler *profiler, const struct result_inputs *inputs,
+			struct stack_sums *sums)
+{
+	volatile struct profile_control *control = control_of(profiler);
+	struct stack_sampler *sampler = profiler->sources.stack_sampler;
+	AUTO_FREE double *calls = calloc(inputs->regions->all.count + 1, sizeof(*calls));
+	struct taking taking = {profiler, inputs, sums,
+				.finder = {profiler->binaries, &profiler->files,
+					   kernel_layout(profiler->kernel), .calls = calls}};
 	int status;
 
-	if (!profiler)
+	if (!calls)
+		return -ENOMEM;
+	ARRAY_EACH(unseen, &inputs->budget->calls)
+		if (region_with_id(inputs->regions, unseen->region))
+			calls[region_index_of(unseen->region)] += unseen->calls;
+	profiler->tallies_taken = control->tallies_made;
+	/* A profile reads its lists of callers at the end. */
+	control->caller_seed += !profiler->request->profile;
+	control->generation++;
+	status = stack_sampler_scan(sampler, STACK_TALLIES, take_tally, &taking);
+	path_finder_free(&taking.finder);
+	return status
+		       ?: profiler->request->profile
+			  ? 0
+			  : stack_sampler_scan(sampler, STACK_CALLERS, drop_old_callers, profiler);
+}
+
+int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,
+		  enum delta_scope scope, struct stack_sums *sums)
+{
+	int status;
+
+	if (!is_loaded(profiler))
 		return 0;
-	status = stop_recording(profiler) ?: profile_files_catch_up(&profiler->files, true);
-	snapshot->overhead.hooks_ns += (uint64_t)hooks_ns(profiler);
+	status = scope == DELTAS_LAST ? stack_sources_stop(&profiler->sources) : 0;
+	describe_sums(profiler, inputs, scope != DELTAS_OF_ENDED, sums);
+	if (status ||
+	    (scope != DELTAS_LAST && control_of(profiler)->tallies_made == profiler->tallies_taken))
+		return status;
+	return take_tallies(profiler, inputs, sums);
+}
+
+int profiler_name_wait(struct profiler *profiler, const struct stack_wait *wait,
+		       struct long_wait *named)
+{
+	return recording_name_wait(&profiler->recording, wait, named);
+}
+
+static int add_losses(struct profiler *profiler, struct snapshot *snapshot)
+{
+	static const char *const REASONS[PROFILE_DROP_COUNT] = {
+		[PROFILE_DROP_TALLY] = "events that did not fit in the table of stacks",
+		[PROFILE_DROP_LONG_WAIT] =
+			"long waits that came too fast for each to get a stack within the budget",
+	};
+	uint64_t unfit = profiler->files.tables_unfit;
+	int status =
+		snapshot_add_loss(snapshot, "files whose unwind tables did not fit",
+				  unfit - TAKE_OR(profiler->tables_unfit, unfit))
+			?: snapshot_add_loss(
+				   snapshot,
+				   "files that were overwritten, whose stacks have no names and may be wrong",
+				   profiler->files.overwritten);
+
+	for (enum profile_drop drop = 0; !status && drop < PROFILE_DROP_COUNT; drop++) {
+		uint64_t count = control_of(profiler)->drops[drop];
+
+		status = snapshot_add_loss(snapshot, REASONS[drop],
+					   count - TAKE_OR(profiler->drops[drop], count));
+	}
+	return status;
+}
+
+static int add_profile(struct profiler *profiler, unsigned dropped_hooks, struct snapshot *snapshot)
+{
+	const struct sampler *sampler = profiler->request->profile;
+	struct recording *recording = &profiler->recording;
+	int status = profile_files_catch_up(&profiler->files, true);
+
 	profile_files_drop_changed(&profiler->files);
-	recording = (struct recording){profiler->request,	regions,
-				       profiler->stack_sampler, &profiler->files,
-				       profiler->has_paused,	dropped_hooks >> HOOKS_SWITCH & 1};
-	status = status
-			 ?: profile_begin(&snapshot->profile, sampler_of(profiler)->name,
-					  sampler_of(profiler)->unit);
-	return status ?: recording_add_samples(&recording, snapshot) ?: recording_reconcile(&recording, snapshot) ?:
-	       add_losses(profiler, snapshot);
+	recording->has_lost_switches = dropped_hooks >> HOOKS_SWITCH & 1;
+	recording->has_drops = control_of(profiler)->drops[PROFILE_DROP_TALLY];
+	return status ?: profile_begin(&snapshot->profile, sampler->name, sampler->unit) ?: recording_add_samples(recording, snapshot) ?: recording_reconcile(recording, snapshot);
+}
+
+int profiler_report(struct profiler *profiler, unsigned dropped_hooks, struct snapshot *snapshot)
+{
+	uint64_t hooks_ns;
+
+	if (!is_loaded(profiler))
+		return 0;
+	hooks_ns = (uint64_t)stack_sources_hooks_ns(&profiler->sources);
+	snapshot->overhead.hooks_ns += hooks_ns - TAKE_OR(profiler->hooks_ns, hooks_ns);
+	profiler->unprobed_count = 0;
+	return (profiler->request->profile ? add_profile(profiler, dropped_hooks, snapshot) : 0)
+		       ?: add_losses(profiler, snapshot);
 }

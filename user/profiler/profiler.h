@@ -1,32 +1,52 @@
-/* The part of a run that records a profile. For a NULL one, all of this does nothing. */
+/*
+ * The part of a run that takes stacks: for a profile, for the totals of regions that are not exact,
+ * and for long waits. For a NULL one, all of this does nothing.
+ */
 #pragma once
 
-#include "binaries/region.h"
-#include "kernel/kernel.h"
-#include "request/request.h"
-#include "target/mappings.h"
-
-/* The part of the budget that a profile gets, and keeps by itself. */
-static constexpr double PROFILE_BUDGET_SHARE = 0.5;
+#include "binaries/binaries.h"
+#include "results/results.h"
 
 struct profiler;
 
-int profiler_open(const struct request *request, struct kernel *kernel, struct profiler **opened,
-		  struct error *error);
+/* A launched command with no budget seldom needs stacks, so then it loads nothing until it does. */
+int profiler_open(const struct request *request, struct kernel *kernel, struct binaries *binaries,
+		  struct profiler **opened, struct error *error);
 void profiler_close(struct profiler *profiler);
 
-/* Loads the unwind tables of those of a process's files that are new. */
-int profiler_see_files(struct profiler *profiler, const struct mappings *mappings);
+/* Loads the unwind tables of those of a process's files that are new. `file_set` may be NULL. */
+int profiler_see_files(struct profiler *profiler, const struct mappings *mappings,
+		       const struct file_set *file_set);
 
 /* Call it just before the collector starts, so that both count from the same moment. */
 int profiler_start(struct profiler *profiler);
 
-/* A step of a struct governed_task, whose context is the profiler. */
+/* The two functions of a struct governed_task, whose context is the profiler. */
+int profiler_set_sampling(void *context, bool is_sampling);
 int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns, uint64_t *spent_ns);
+
+/* Call it whenever a process may have run without its probes. */
+int profiler_note_unprobed(struct profiler *profiler, const struct unprobed *unprobed);
 
 /* Once a second: takes up new CPUs and files. `dropped_hooks` has a bit for each group. */
 int profiler_tick(struct profiler *profiler, unsigned dropped_hooks);
 
-/* Ends the recording, and adds the profile to the last snapshot. */
-int profiler_finish(struct profiler *profiler, const struct region_table *regions,
-		    unsigned dropped_hooks, struct snapshot *snapshot);
+/* Whether profiler_take should be called soon, to make room in the maps. */
+bool profiler_is_filling(const struct profiler *profiler);
+
+/*
+ * Takes the waits that are still going on: after an interval's flush, and before the last one,
+ * which ends the open calls.
+ */
+int profiler_end_interval(struct profiler *profiler, bool is_last);
+
+/* Moves the stacks out of the maps, and into `sums`. */
+int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,
+		  enum delta_scope scope, struct stack_sums *sums);
+
+/* Names the functions of a long wait's stack. */
+int profiler_name_wait(struct profiler *profiler, const struct stack_wait *wait,
+		       struct long_wait *named);
+
+/* Adds the stacks' cost and losses to a snapshot that has its rows, and to the last the profile. */
+int profiler_report(struct profiler *profiler, unsigned dropped_hooks, struct snapshot *snapshot);

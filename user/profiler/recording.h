@@ -1,21 +1,40 @@
-/* A recording that has ended, and the steps that make a profile of it. */
+/* The stacks of a profile, and the steps that make the profile of them. */
 #pragma once
 
-#include "binaries/region.h"
-#include "profiler/files.h"
-#include "request/request.h"
+#include "profiler/paths.h"
 
+struct recorded_stack {
+	struct tally_key key; /* without what a profile does not show */
+	char *region;	      /* optional: the innermost */
+	uint64_t observed;
+	double value, time_ns;
+	bool is_thinned;
+};
+
+/* Fill in the first three fields. */
 struct recording {
 	const struct request *request;
-	const struct region_table *regions;
 	struct stack_sampler *stack_sampler;
 	const struct profile_files *files;
+
+	ARRAY(struct recorded_stack) stacks;
+	struct lookup index;
 	bool has_paused;	/* for the budget */
+	bool is_over_budget;	/* so some events were skipped */
+	bool has_drops;		/* of tallies */
 	bool has_lost_switches; /* the budget dropped that hook */
 };
 
-/* samples.c: adds the tallies to the snapshot's profile, with names. */
+/* recording.c. `region` is optional, and is copied. */
+int recording_add(struct recording *recording, const struct stack_tally *tally, const char *region);
+void recording_free(struct recording *recording);
+
+/* samples.c: adds the stacks to the snapshot's profile, with names. */
 int recording_add_samples(const struct recording *recording, struct snapshot *snapshot);
+
+/* samples.c: names the functions of one stack, from the innermost. */
+int recording_name_wait(const struct recording *recording, const struct stack_wait *wait,
+			struct long_wait *named);
 
 /* totals.c: makes each region's samples agree with the snapshot's own totals. */
 int recording_reconcile(const struct recording *recording, struct snapshot *snapshot);

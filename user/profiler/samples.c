@@ -1,4 +1,4 @@
-/* The tallies in the maps -> a profile's samples, with names for their code and tags. */
+/* The recorded stacks -> a profile's samples, with names for their code and tags. */
 #include "profiler/recording.h"
 
 #include "base/cleanup.h"
@@ -36,11 +36,6 @@ static const char *const TRUNCATIONS[TRUNCATED_COUNT] = {
 	[TRUNCATED_NO_CODE] = "return to no code",
 };
 
-struct tally_entry {
-	struct tally_key key;
-	struct profile_tally sums;
-};
-
 /* A point of code, and the profile's locations for it, from the outermost. */
 struct named_code {
 	struct code_location code;
@@ -52,7 +47,6 @@ struct naming {
 	const struct recording *recording;
 	struct snapshot *snapshot;
 	struct profile *profile;
-	ARRAY(struct tally_entry) entries;
 	ARRAY(struct named_code) codes; /* sorted before they are named */
 	struct lookup noted;
 	struct name name;
@@ -84,18 +78,15 @@ static bool read_callers(const struct naming *naming, const struct tally_key *ke
 	       stack_sampler_callers(naming->recording->stack_sampler, key->callers, callers);
 }
 
-static int take_tally(void *context, const void *key, const void *value)
+static int note_stack(struct naming *naming, const struct tally_key *key)
 {
-	struct tally_entry entry = {*(const struct tally_key *)key,
-				    *(const struct profile_tally *)value};
-	struct naming *naming = context;
 	struct callers callers;
-	int status = entry.key.has_leaf ? note_code(naming, &entry.key.leaf) : 0;
+	int status = key->flags & TALLY_HAS_LEAF ? note_code(naming, &key->leaf) : 0;
 
-	read_callers(naming, &entry.key, &callers);
+	read_callers(naming, key, &callers);
 	for (size_t i = 0; !status && i < callers.count; i++)
 		status = note_code(naming, &callers.locations[i]);
-	return status ?: ARRAY_ADD(&naming->entries, entry);
+	return status;
 }
 
 static bool is_in_plt(struct elf_file *elf, uint64_t address)
@@ -150,8 +141,12 @@ static int name_point(struct naming *naming, const struct profile_file *file,
 /* A file's segments lie in it in the order of their addresses, so the points stay sorted. */
 static int name_file(struct naming *naming, struct named_code *codes, size_t count)
 {
+	const struct profile_files *files = naming->recording->files;
+	const struct file *binary =
+		files->keeps_files ? nullptr : profile_files_binary(files, codes->code.file);
 	const struct profile_file *file =
-		profile_files_find(naming->recording->files, codes->code.file);
+		binary ? &(struct profile_file){binary->path, .elf = binary->elf}
+		       : profile_files_find(files, codes->code.file);
 	AUTO_FREE struct source_point *points = calloc(count, sizeof(*points));
 	int status = 0;
 
@@ -252,9 +247,8 @@ static const char *mode_of(int doing, char *buffer, size_t size)
 	return buffer;
 }
 
-static int add_sample(struct naming *naming, const struct tally_entry *entry)
+static int add_sample(struct naming *naming, const struct recorded_stack *entry)
 {
-	const struct region_table *regions = naming->recording->regions;
 	const struct tally_key *key = &entry->key;
 	char *path = key->memory_file
 			     ? profile_files_find(naming->recording->files, key->memory_file)->path
@@ -269,9 +263,7 @@ static int add_sample(struct naming *naming, const struct tally_entry *entry)
 	struct profile_sample sample = {
 		.tags =
 			{
-				[TAG_REGION] = key->region < regions->all.count
-						       ? regions->all.items[key->region].name
-						       : nullptr,
+				[TAG_REGION] = entry->region,
 				[TAG_COMM] = memcpy(comm, key->comm, sizeof(key->comm)),
 				[TAG_KIND] = (char *)CAUSES[key->cause],
 				[TAG_ACCESS] = (char *)ACCESSES[key->access],
@@ -279,34 +271,67 @@ static int add_sample(struct naming *naming, const struct tally_entry *entry)
 				[TAG_MODE] = (char *)mode_of(key->doing, mode, sizeof(mode)),
 				[TAG_TRUNCATED] = (char *)truncation,
 			},
-		.observed = entry->sums.observed,
-		.value = entry->sums.value,
-		.time_ns = entry->sums.time_ns,
-		.estimated = key->is_thinned ||
+		.observed = entry->observed,
+		.value = (uint64_t)entry->value,
+		.time_ns = (uint64_t)entry->time_ns,
+		.estimated = entry->is_thinned ||
 			     naming->recording->request->profile->kind == SAMPLER_COUNTER,
 	};
 	int status = 0;
 
 	for (size_t i = callers.count; !status && i--;)
 		status = descend(naming, &sample.frame, &callers.locations[i], &room);
-	if (!status && key->has_leaf)
+	if (!status && key->flags & TALLY_HAS_LEAF)
 		status = descend(naming, &sample.frame, &key->leaf, &room);
 	return status ?: profile_add_sample(naming->profile, &sample);
 }
 
+static void free_naming(struct naming *naming)
+{
+	ARRAY_EACH(code, &naming->codes)
+		ARRAY_FREE(&code->locations);
+	ARRAY_FREE(&naming->codes);
+	lookup_free(&naming->noted);
+}
+
 int recording_add_samples(const struct recording *recording, struct snapshot *snapshot)
 {
+	CLEANUP(free_naming)
 	struct naming naming = {
 		.recording = recording, .snapshot = snapshot, .profile = &snapshot->profile};
-	int status = stack_sampler_scan_tallies(recording->stack_sampler, take_tally, &naming)
-			     ?: name_codes(&naming);
+	int status = 0;
 
-	ARRAY_EACH(entry, &naming.entries)
-		status = status ?: add_sample(&naming, entry);
-	ARRAY_EACH(code, &naming.codes)
-		ARRAY_FREE(&code->locations);
-	ARRAY_FREE(&naming.codes);
-	ARRAY_FREE(&naming.entries);
-	lookup_free(&naming.noted);
+	ARRAY_EACH(stack, &recording->stacks)
+		status = status ?: note_stack(&naming, &stack->key);
+	status = status ?: name_codes(&naming);
+	ARRAY_EACH(stack, &recording->stacks)
+		status = status ?: add_sample(&naming, stack);
+	return status;
+}
+
+int recording_name_wait(const struct recording *recording, const struct stack_wait *wait,
+			struct long_wait *named)
+{
+	CLEANUP(snapshot_free) struct snapshot scratch = {};
+	CLEANUP(free_naming)
+	struct naming naming = {
+		.recording = recording, .snapshot = &scratch, .profile = &scratch.profile};
+	int status = 0;
+
+	ARRAY_EACH(code, &wait->stack)
+		status = status ?: note_code(&naming, code);
+	status = status ?: name_codes(&naming);
+	ARRAY_EACH(location, &wait->stack) {
+		const struct named_code *code = status ? nullptr : find_code(&naming, location);
+
+		for (size_t i = code ? code->locations.count : 0; !status && i--;) {
+			char **name = ARRAY_PUSH(&named->stack);
+
+			status = name ? optional_copy(name, scratch.profile.locations
+								    .items[code->locations.items[i]]
+								    .function)
+				      : -ENOMEM;
+		}
+	}
 	return status;
 }

@@ -16,8 +16,8 @@
 struct group {
 	char *region, *comm;
 	double recorded, counted; /* by the profile, and by `stat`; the latter may be NAN */
-	double calls, estimated_calls;
-	bool is_thinned, at_least;
+	bool is_thinned;
+	bool is_estimated, at_least; /* `counted` is */
 };
 
 struct groups {
@@ -81,10 +81,13 @@ static int gather(const struct recording *recording, const struct snapshot *snap
 		if (!(group = find_group(groups, row->name, row->task.comm)))
 			return -ENOMEM;
 		/* `stat` gives what an abandoned call used to its caller. */
-		group->counted += row->abandoned ? NAN : counted(snapshot, sampler, row->self);
-		group->calls += (double)row->calls;
-		group->estimated_calls += region_calls(row).value;
-		group->at_least |= region_calls(row).at_least;
+		group->counted +=
+			row->abandoned && !row->estimated.self
+				? NAN
+				: counted(snapshot, sampler, row->estimated.self ?: row->self);
+		group->is_estimated |= row->estimated.self != nullptr;
+		for (size_t i = 1; row->estimated.self && i < snapshot->events.count; i++)
+			group->at_least |= row->estimated.self[i].at_least;
 	}
 	ARRAY_EACH(sample, &snapshot->profile.samples) {
 		if (!(group = find_group(groups, sample->tags[TAG_REGION], sample->tags[TAG_COMM])))
@@ -98,17 +101,12 @@ static int gather(const struct recording *recording, const struct snapshot *snap
 /* What was counted and has no stack. */
 static char *remainder_kind(const struct recording *recording, const struct group *group)
 {
-	const volatile struct profile_control *control =
-		stack_sampler_control(recording->stack_sampler);
 	enum sampler_kind kind = recording->request->profile->kind;
-	bool saw_all = !recording->has_paused && !control->skipped &&
-		       !control->drops[PROFILE_DROP_TALLY] && !control->drops[PROFILE_DROP_THREAD];
+	bool saw_all = !recording->has_paused && !recording->is_over_budget &&
+		       !recording->has_drops && !recording->request->profile->period &&
+		       !group->is_estimated;
 
-	if (saw_all && kind == SAMPLER_FAULTS)
-		return "no trap";
-	/* A region is entered on a CPU. It may wait unseen only within a probe at its edge. */
-	return saw_all && kind == SAMPLER_WAITS && !group->region ? "waiting from the start"
-								  : "not recorded";
+	return saw_all && kind == SAMPLER_FAULTS ? "no trap" : "not recorded";
 }
 
 static int add_remainder(const struct recording *recording, const struct group *group,
@@ -118,7 +116,8 @@ static int add_remainder(const struct recording *recording, const struct group *
 					       [TAG_COMM] = group->comm,
 					       [TAG_KIND] = remainder_kind(recording, group)}};
 
-	if (!(group->counted > group->recorded) || group->is_thinned)
+	if (!(group->counted > group->recorded) || group->is_thinned ||
+	    (group->is_estimated && group->recorded))
 		return 0;
 	rest.value = (uint64_t)(group->counted - group->recorded);
 	return profile_add_sample(profile, &rest);
@@ -132,15 +131,17 @@ static uint64_t scaled(uint64_t value, double factor)
 static void scale(const struct recording *recording, const struct group *group,
 		  struct profile_sample *sample)
 {
-	double factor = group->calls ? group->estimated_calls / group->calls : 1;
+	double factor = 1;
 
 	/*
 	 * A few slices of time are too few to give the total, and a PMU loses samples whenever the
 	 * kernel throttles it. But the total has been counted.
 	 */
-	if ((recording->has_paused || is_hardware(recording->request->profile)) &&
-	    group->is_thinned && group->counted > 0 && group->recorded > 0)
-		factor *= group->counted / group->recorded;
+	if ((group->is_estimated ||
+	     (group->is_thinned &&
+	      (recording->has_paused || is_hardware(recording->request->profile)))) &&
+	    group->counted > 0 && group->recorded > 0)
+		factor = group->counted / group->recorded;
 	sample->value = scaled(sample->value, factor);
 	sample->time_ns = scaled(sample->time_ns, factor);
 	sample->estimated |= factor != 1 || group->is_thinned;
@@ -162,8 +163,7 @@ static int add_notes(const struct recording *recording, struct snapshot *snapsho
 					   "%" PRIu64 " of %" PRIu64 " stacks are cut short. They "
 					   "start with [cut: REASON] in the flame graph.",
 					   cut, stacks);
-	if (!status &&
-	    (recording->has_paused || stack_sampler_control(recording->stack_sampler)->over_budget))
+	if (!status && (recording->has_paused || recording->is_over_budget))
 		status = snapshot_add_note(
 			snapshot, "To hold the overhead budget, stacks were taken for only "
 				  "some events. --overhead off takes them all.");

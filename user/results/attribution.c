@@ -104,6 +104,10 @@ static int take_step(struct division *division, const struct path_step *step,
 	if (step->share > 0.5) {
 		into->long_waits += path->long_waits;
 		into->longest_wait_ns = MAX(into->longest_wait_ns, path->longest_wait_ns);
+		ARRAY_EACH(wait, &path->longest)
+			if (stack_waits_keep(&into->longest, wait,
+					     division->attributions->inputs->request->slowest))
+				return -ENOMEM;
 	}
 	if (!counts)
 		return 0;
@@ -210,6 +214,7 @@ static void clear_sums(struct attribution *attribution)
 	memcpy(cleared.children_excess, attribution->children_excess,
 	       sizeof(cleared.children_excess));
 	histogram_free(&attribution->ended_waits);
+	stack_waits_free(&attribution->longest);
 	ARRAY_FREE(&attribution->callers);
 	*attribution = cleared;
 }
@@ -272,6 +277,7 @@ void attributions_free(struct attributions *attributions)
 {
 	ARRAY_EACH(attribution, &attributions->all) {
 		histogram_free(&attribution->ended_waits);
+		stack_waits_free(&attribution->longest);
 		ARRAY_FREE(&attribution->callers);
 		ARRAY_FREE(&attribution->tallies);
 	}

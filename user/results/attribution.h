@@ -21,6 +21,7 @@ struct attribution {
 	double long_wait_ns;	    /* the part of `total` that is sure to be in long waits */
 	uint64_t long_waits, longest_wait_ns;
 	struct histogram ended_waits; /* the long ones that were not in exact calls */
+	stack_waits longest;
 	ARRAY(struct caller_time) callers;
 	ARRAY(struct tally *) tallies; /* one for each key */
 	/* The share that is taken off the children, so that they fit in the self. */

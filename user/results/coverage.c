@@ -40,7 +40,7 @@ bool coverage_was_sampled(const struct result_inputs *inputs, const struct proce
 	return report->has_waited || (report->was_hot && !process->is_exempt && !ended_before);
 }
 
-static bool lacks_sites(const struct region *region)
+bool coverage_lacks_sites(const struct region *region)
 {
 	return !region->is_planned || region->is_rejected || region->missing;
 }
@@ -48,15 +48,15 @@ static bool lacks_sites(const struct region *region)
 bool coverage_is_exact(const struct result_inputs *inputs, const struct process_facts *process,
 		       const struct region *region)
 {
-	return !lacks_sites(region) && !coverage_was_sampled(inputs, process, region) &&
+	return !coverage_lacks_sites(region) && !coverage_was_sampled(inputs, process, region) &&
 	       !coverage_ran_unprobed(process, region);
 }
 
 double coverage_uncounted(const struct result_inputs *inputs, const struct process_facts *process,
 			  const struct region *region)
 {
-	if (lacks_sites(region) || (coverage_was_sampled(inputs, process, region) &&
-				    !coverage_report(inputs, region)->has_rate))
+	if (coverage_lacks_sites(region) || (coverage_was_sampled(inputs, process, region) &&
+					     !coverage_report(inputs, region)->has_rate))
 		return 1;
 	if (!coverage_ran_unprobed(process, region))
 		return 0;

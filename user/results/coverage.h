@@ -21,6 +21,9 @@ bool coverage_ran_unprobed(const struct process_facts *process, const struct reg
 
 bool coverage_runs_copy(const struct process_facts *process, const struct region *region);
 
+/* Whether some of its code has no probes in any process. */
+bool coverage_lacks_sites(const struct region *region);
+
 /* Whether the budget has kept some of its calls from the probes. */
 bool coverage_was_sampled(const struct result_inputs *inputs, const struct process_facts *process,
 			  const struct region *region);

@@ -266,6 +266,30 @@ static void allow_for_missed(struct slot_estimate *estimate, double missed)
 		estimate->bias += 2 * missed * estimate->value;
 }
 
+/*
+ * The first process that runs unprobed starts the stacks, and so has none itself. Its own total
+ * limits what it has missed, and that keeps a sum with later processes an estimate.
+ */
+static void allow_for_slot(const struct estimation *estimation, unsigned slot,
+			   struct slot_estimate *estimate)
+{
+	const struct result_inputs *inputs = inputs_of(estimation);
+	const struct region *region = estimation->attribution->region;
+	double missed = missed_share(estimation, slot);
+
+	if (missed > MISSED_MOST && inputs->stacks->slots >> slot & 1 && region->is_on_stacks &&
+	    !region->is_go && coverage_ran_unprobed(estimation->process, region) &&
+	    !coverage_runs_copy(estimation->process, region))
+		estimate->bias +=
+			fmax(slot_estimates_of(inputs->events, estimation->process->totals->total)
+					     .of[slot]
+					     .value -
+				     estimate->value,
+			     0);
+	else
+		allow_for_missed(estimate, missed);
+}
+
 /* Stacks show that these waits were long, and not whether they were in the region. */
 static double unplaced_wait_ns(const struct estimation *estimation, const struct tally *tally)
 {
@@ -319,7 +343,7 @@ static struct slot_estimates estimate_slots(const struct estimation *estimation,
 			add_estimate(of, estimation->children.of[slot], -part);
 			of->bias += fmin(part, 1 - part) * estimation->children.of[slot].value;
 		}
-		allow_for_missed(of, missed_share(estimation, slot));
+		allow_for_slot(estimation, slot, of);
 	}
 	return sum;
 }

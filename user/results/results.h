@@ -8,6 +8,11 @@
 #include "results/stack_sums.h"
 #include "tracker/unprobed.h"
 
+/* The longest waits in each region, for --slowest. A zeroed one is empty. */
+struct region_waits {
+	ARRAY(stack_waits) by_index;
+};
+
 struct result_inputs {
 	const struct request *request;
 	const struct event_set *events; /* without those that are unavailable in this interval */
@@ -17,11 +22,13 @@ struct result_inputs {
 	const struct unprobed *unprobed;
 	const struct stack_sums *stacks;
 	struct split_keys *keys;
-	uint64_t from_ns; /* the interval so far ends at the budget's `until_ns` */
+	struct region_waits *waits; /* is added to */
+	uint64_t from_ns;	    /* the interval so far ends at the budget's `until_ns` */
 
 	/* NULL without memory. Asked only if the request names cgroups. */
 	const char *(*cgroup_path)(void *context, uint64_t id);
 	bool (*maps_file)(void *context, pid_t pid, const struct file *file);
+	int (*name_wait)(void *context, const struct stack_wait *wait, struct long_wait *named);
 	void *context;
 };
 

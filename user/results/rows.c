@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "results/slowest.h"
 #include "results/unobserved.h"
 
 #include <math.h>
@@ -12,6 +13,9 @@
 
 /* Below this, a time that the probes' cost wipes out is near enough to 0. */
 static constexpr uint64_t NEGLIGIBLE_NS = 10 * NS_PER_MS;
+
+/* The stacks end a moment before the run does. */
+static constexpr double UNSAMPLED_MOST = 0.01;
 
 struct building {
 	const struct result_inputs *inputs;
@@ -262,6 +266,11 @@ static int add_regions(const struct building *building)
 			attribution->tallies.count &&
 			estimation_begin(&building->attributions, attribution, &estimation);
 
+		status = status
+				 ?: slowest_keep_waits(
+					    building->inputs, attribution->region,
+					    building->processes[attribution->aggregate].totals,
+					    &attribution->longest);
 		ARRAY_EACH(tally, &attribution->tallies)
 			if (!status && (tally_has_row(*tally) ||
 					(is_estimated && estimation_has_rest(&estimation, *tally))))
@@ -287,7 +296,7 @@ static int finish_outside(const struct building *building, size_t aggregate)
 					building->inside[aggregate * event_count + i],
 				0);
 	if (process->hides_calls ||
-	    (ran_unprobed && coverage_without_stacks(building->inputs, process) > 0)) {
+	    (ran_unprobed && coverage_without_stacks(building->inputs, process) > UNSAMPLED_MOST)) {
 		make_unknown(building, row->outside);
 	} else if (ran_unprobed && scaling_is_pooled(&attributions->scalings, aggregate)) {
 		/* One sample may stand for more than all of so short a process. */

@@ -1,6 +1,7 @@
 #include "results/slowest.h"
 
 #include "base/clock.h"
+#include "events/sources.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -24,6 +25,11 @@ static struct slow_region *find_slow_region(struct slowest *slowest, const struc
 	return slow->name && slow->file ? slow : nullptr;
 }
 
+static uint64_t unix_time_of(uint64_t monotonic_ns)
+{
+	return clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - monotonic_ns);
+}
+
 int slowest_visit_call(void *context, const void *slow_key, const void *value)
 {
 	const struct slow_record *record = value;
@@ -43,8 +49,7 @@ int slowest_visit_call(void *context, const void *slow_key, const void *value)
 		.task = {.pid = (pid_t)record->pid,
 			 .tid = (pid_t)record->tid,
 			 .comm = strndup(record->comm, sizeof(record->comm))},
-		.began_unix_ns =
-			clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - record->began_ns),
+		.began_unix_ns = unix_time_of(record->began_ns),
 		.counts = event_counts(counting_for(slowest->inputs, region), record->slots),
 	};
 	if (!call->task.comm || !call->counts)
@@ -93,6 +98,125 @@ static int compare_calls(const void *a, const void *b)
 		       ((const struct slow_call *)a)->counts[0].value);
 }
 
+int slowest_keep_waits(const struct result_inputs *inputs, const struct region *region,
+		       const struct aggregate *process, const stack_waits *waits)
+{
+	size_t index = region_index_of(region->id);
+	int status = 0;
+
+	ARRAY_EACH(wait, waits) {
+		struct stack_wait owned = *wait;
+
+		while (inputs->waits->by_index.count <= index)
+			if (!ARRAY_PUSH(&inputs->waits->by_index))
+				return -ENOMEM;
+		owned.pid = process->pid;
+		memcpy(owned.comm, process->comm, sizeof(owned.comm));
+		status = status
+				 ?: stack_waits_keep(&inputs->waits->by_index.items[index], &owned,
+						     inputs->request->slowest);
+	}
+	return status;
+}
+
+void region_waits_free(struct region_waits *waits)
+{
+	ARRAY_EACH(of_region, &waits->by_index)
+		stack_waits_free(of_region);
+	ARRAY_FREE(&waits->by_index);
+}
+
+/* The call that the middle of the wait lies in; NULL if the probes have not timed that one. */
+static struct slow_call *find_call(const struct slow_region *slow, const struct stack_wait *wait)
+{
+	uint64_t middle_ns = unix_time_of(wait->began_ns) + wait->ns / 2;
+
+	ARRAY_EACH(call, &slow->calls)
+		if (call->task.tid == (pid_t)wait->tid &&
+		    middle_ns - call->began_unix_ns < call->counts[0].value)
+			return call;
+	return nullptr;
+}
+
+static struct slow_call *add_call_of(const struct slowest *slowest, struct slow_region *slow,
+				     const struct stack_wait *wait)
+{
+	const struct event_set *events = slowest->inputs->events;
+	const struct slot_layout *layout = event_set_layout(events);
+	unsigned known = SOURCE_BIT(SOURCE_WALL) | SOURCE_BIT(SOURCE_PROBE);
+	const enum source times[] = {SOURCE_OFF_CPU, WAIT_SOURCES[wait->cause]};
+	struct slow_call *call = ARRAY_PUSH(&slow->calls);
+	uint64_t slots[SLOT_LIMIT] = {[SLOT_WALL] = wait->ns};
+
+	if (!call)
+		return nullptr;
+	for (size_t i = 0; i < LENGTH(times); i++)
+		if (layout->of_source[times[i]] != SLOT_NONE) {
+			slots[layout->of_source[times[i]]] = wait->ns;
+			known |= SOURCE_BIT(times[i]);
+		}
+	*call = (struct slow_call){
+		.task = {.pid = (pid_t)wait->pid,
+			 .tid = (pid_t)wait->tid,
+			 .comm = strndup(wait->comm, sizeof(wait->comm))},
+		.began_unix_ns = unix_time_of(wait->began_ns),
+		.counts = event_counts((struct counting){events, .missing = {~known, ~0U}}, slots),
+		.is_only_a_wait = true,
+	};
+	/* All else that the call used is unknown, its time on a CPU too. */
+	for (size_t i = 0; call->counts && i < slowest->snapshot->events.count; i++) {
+		call->counts[i].value = call->counts[i].value ?: COUNT_UNKNOWN;
+		call->counts[i].at_least = call->counts[i].value != COUNT_UNKNOWN;
+	}
+	return call->task.comm && call->counts ? call : nullptr;
+}
+
+static int add_wait(struct slowest *slowest, const struct region *region,
+		    const struct stack_wait *wait)
+{
+	struct slow_region *slow = find_slow_region(slowest, region);
+	struct slow_call *call =
+		slow ? find_call(slow, wait) ?: add_call_of(slowest, slow, wait) : nullptr;
+
+	if (!call)
+		return -ENOMEM;
+	if (call->wait.ns)
+		return 0;
+	call->wait = (struct long_wait){unix_time_of(wait->began_ns), wait->ns,
+					.cause = strdup(wait_cause_name(wait->cause))};
+	return call->wait.cause
+		       ? slowest->inputs->name_wait(slowest->inputs->context, wait, &call->wait)
+		       : -ENOMEM;
+}
+
+static int compare_waits(const void *a, const void *b)
+{
+	return COMPARE(((const struct stack_wait *)b)->ns, ((const struct stack_wait *)a)->ns);
+}
+
+static int add_waits(struct slowest *slowest)
+{
+	const struct result_inputs *inputs = slowest->inputs;
+	int status = 0;
+
+	for (size_t index = 0; index < inputs->waits->by_index.count; index++) {
+		stack_waits *waits = &inputs->waits->by_index.items[index];
+
+		ARRAY_SORT(waits, compare_waits);
+		ARRAY_EACH(wait, waits)
+			status = status
+					 ?: add_wait(slowest, &inputs->regions->all.items[index],
+						     wait);
+	}
+	region_waits_free(inputs->waits);
+	ARRAY_EACH(slow, &slowest->snapshot->slowest) {
+		ARRAY_SORT(&slow->calls, compare_calls);
+		while (slow->calls.count > slow->ranked)
+			slow_call_free(&slow->calls.items[--slow->calls.count]);
+	}
+	return status;
+}
+
 /* The typical call is the mean of the middle fifth. */
 int slowest_finish(struct slowest *slowest)
 {
@@ -116,9 +240,8 @@ int slowest_finish(struct slowest *slowest)
 		slow->typical = sum_ranks(slowest, bands, fastest, calls - fastest);
 		if (!slow->tail || !slow->typical)
 			return -ENOMEM;
-		ARRAY_SORT(&slow->calls, compare_calls);
 	}
-	return 0;
+	return add_waits(slowest);
 }
 
 void slowest_free(struct slowest *slowest)

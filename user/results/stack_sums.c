@@ -53,7 +53,8 @@ int stack_waits_keep(stack_waits *waits, const struct stack_wait *wait, size_t l
 	if (place->ns >= wait->ns)
 		return 0;
 	ARRAY_FREE(&place->stack);
-	*place = (struct stack_wait){wait->began_ns, wait->ns, wait->tid, .cause = wait->cause};
+	*place = *wait;
+	place->stack = (typeof(place->stack)){};
 	ARRAY_EACH(code, &wait->stack)
 		status = status ?: ARRAY_ADD(&place->stack, *code);
 	return status;
@@ -80,8 +81,8 @@ int stack_sums_remove(struct stack_sums *sums, const struct lookup *aggregates)
 
 	lookup_free(&sums->index);
 	ARRAY_EACH(path, &sums->paths) {
-		if (lookup_find(aggregates, &path->aggregate, sizeof(path->aggregate),
-				&(size_t){})) {
+		if (!aggregates || lookup_find(aggregates, &path->aggregate,
+					       sizeof(path->aggregate), &(size_t){})) {
 			free_path(path);
 			continue;
 		}

@@ -30,7 +30,8 @@ struct slot_sums {
 
 struct stack_wait {
 	uint64_t began_ns, ns;
-	uint32_t tid;
+	uint32_t tid, pid;
+	char comm[16];
 	enum wait_cause cause;
 	ARRAY(struct code_location) stack; /* from the innermost */
 };
@@ -67,6 +68,6 @@ struct stack_path *stack_sums_find(struct stack_sums *sums, uint64_t aggregate, 
 int stack_waits_keep(stack_waits *waits, const struct stack_wait *wait, size_t limit);
 void stack_waits_free(stack_waits *waits);
 
-/* Removes the paths of the aggregates whose keys are in the table. */
+/* Removes the paths of the aggregates whose keys are in the table; all if it is NULL. */
 int stack_sums_remove(struct stack_sums *sums, const struct lookup *aggregates);
 void stack_sums_free(struct stack_sums *sums);

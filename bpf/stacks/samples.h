@@ -1,0 +1,61 @@
+/* Stacks at the samples of a timer or a counter. */
+#pragma once
+
+#include "bpf/stacks/record.h"
+
+/* Whether the instruction at `ip`, or a short one just before it, is a breakpoint. */
+static __always_inline bool is_at_breakpoint(__u64 ip)
+{
+#if defined(__TARGET_ARCH_x86)
+	__u8 code[3] = {0};
+
+	bpf_probe_read_user(code, sizeof(code), (void *)ip - 2);
+	return code[0] == 0xcc || code[1] == 0xcc || code[2] == 0xcc;
+#else
+	__u32 code[2] = {0};
+
+	bpf_probe_read_user(code, sizeof(code), (void *)ip - sizeof(*code));
+	return code[0] == 0xd42000a0 || code[1] == 0xd42000a0;
+#endif
+}
+
+/*
+ * Whether the sample fell in one of the tool's probes. Much of a trap runs with interrupts off, so
+ * the sample may arrive only at the next instruction.
+ */
+static __always_inline bool is_in_probe(struct task_struct *task, struct thread *thread)
+{
+	const struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
+	bool had_hits = thread->probe_ns != thread->sampled_probe_ns;
+
+	thread->sampled_probe_ns = thread->probe_ns;
+	return thread->probing ||
+	       (thread->trampoline && registers->ip - thread->trampoline < PAGE_SIZE_LEAST) ||
+	       (had_hits && is_at_breakpoint(registers->ip));
+}
+
+/* This may run in an NMI, so it creates no task storage. */
+static __always_inline int take_sample(struct bpf_perf_event_data *event, struct thread *thread,
+				       enum stack_source source)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	bool in_user_mode = IN_USER_MODE(&event->regs);
+	struct stack_costs *costs = costs_here();
+	struct recording *recording;
+
+	REQUIRE(costs);
+	costs->hits[source == STACKS_TIMER ? STACKS_TIMER : STACKS_COUNTER]++;
+	if (!is_wanted(task, thread, source) ||
+	    (profile_settings.has_regions && is_in_probe(task, thread)))
+		return 0;
+	recording = begin_recording(IN_PERF_EVENT, thread, source,
+				    source == STACKS_TIMER ? 1 : profile_control.slice_weight);
+	REQUIRE(recording);
+	recording->event.amount = event->sample_period;
+	locate_running(recording, thread, in_user_mode || profile_settings.only_user_mode);
+	if (recording->walk.key.leaf.file == CODE_PROBE)
+		recording->is_busy = false;
+	else
+		end_recording(recording, thread);
+	return 0;
+}

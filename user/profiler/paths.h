@@ -1,0 +1,34 @@
+/* A tally of stacks -> the regions that were running, and what it stands for in each total. */
+#pragma once
+
+#include "binaries/stack_regions.h"
+#include "profiler/files.h"
+#include "results/stack_sums.h"
+
+struct stack_tally {
+	struct tally_key key;
+	struct profile_tally sums;
+	struct callers callers;
+	bool lacks_callers; /* they did not fit in their table */
+};
+
+/* Fill in the first four fields. */
+struct path_finder {
+	struct binaries *binaries;
+	const struct profile_files *files;
+	const struct slot_layout *layout;
+	const double *calls; /* see stack_regions_find */
+
+	ARRAY(struct path_step) steps; /* the result */
+	struct stack_regions found;
+};
+
+int path_finder_find(struct path_finder *finder, const struct stack_tally *tally);
+
+/* Adds the tally to the path that was just found. */
+int path_finder_add(const struct path_finder *finder, const struct stack_tally *tally,
+		    struct stack_sums *sums);
+void path_finder_free(struct path_finder *finder);
+
+/* The slots that a source tells of, as a bit for each. */
+uint64_t slots_of_source(const struct slot_layout *layout, enum stack_source source);

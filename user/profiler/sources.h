@@ -1,0 +1,55 @@
+/*
+ * The events at which stacks are taken: turns them on and off, and keeps them within their part of
+ * the budget. The loop and the governor's thread may both call these.
+ */
+#pragma once
+
+#include "budget/duty.h"
+#include "kernel/stack_sampler.h"
+#include "request/request.h"
+
+#include <pthread.h>
+
+/* Why the regions' totals need stacks from outside their probed calls. */
+enum stack_need {
+	NEED_SAMPLING = 1 << 0, /* the budget has taken probes out */
+	NEED_UNPROBED = 1 << 1, /* some code or process has none */
+};
+
+struct stack_sources {
+	const struct request *request;
+	struct kernel *kernel;
+	struct stack_sampler *stack_sampler;
+	struct sampler timer, counter;
+	double interrupt_ns;
+	unsigned profiled, for_totals; /* a bit for each source */
+	bool *watches_cpu;
+
+	pthread_mutex_t lock; /* for the rest */
+	unsigned needs, dropped_hooks;
+	struct duty duty;
+	unsigned slices; /* in which the duty has turned its source on again, in this interval */
+	bool is_recording;
+};
+
+int stack_sources_open(struct stack_sources *sources, const struct request *request,
+		       struct kernel *kernel, struct error *error);
+void stack_sources_close(struct stack_sources *sources);
+
+int stack_sources_start(struct stack_sources *sources);
+int stack_sources_stop(struct stack_sources *sources);
+int stack_sources_set_need(struct stack_sources *sources, enum stack_need need, bool is_needed);
+
+/* Takes up new CPUs. `dropped_hooks` has a bit for each group. */
+int stack_sources_tick(struct stack_sources *sources, unsigned dropped_hooks);
+
+/* `rate` is the whole budget, for each ns. */
+int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64_t *wake_ns,
+			      uint64_t *spent_ns);
+
+/* All that their hooks and interrupts have cost the targets, besides the walks. */
+double stack_sources_hooks_ns(const struct stack_sources *sources);
+
+/* The source that the duty turns off at times. */
+enum stack_source stack_sources_sliced(const struct stack_sources *sources);
+unsigned stack_sources_slices(struct stack_sources *sources, bool ends_interval);
