@@ -48,8 +48,8 @@ load helpers
 @test "data among the code gets no breakpoint, and the rest of the glob goes on" {
 	for returns in auto exits; do
 		measure --returns "$returns" -r 'case_*' -- bin/undecodable
-		agrees_with <(grep ^case_plain truth)
-		is '[refused("case_opaque"), rows("case_opaque")]' '[true,[]]'
+		is '[only_on_stacks("case_opaque"), (row("case_opaque") | .calls, .coverage)]' '[true,0,null]'
+		is 'row("case_plain") | [.completed, .coverage, .total["minor-faults"]]' '[10,1,10]'
 	done
 }
 
@@ -154,14 +154,13 @@ load helpers
 	exact_both_ways -r "$PWD/lib/libc.so.6:dlsym" -- env LD_LIBRARY_PATH=lib bin/inspects libc_dlsym
 }
 
-@test "libc's own setjmp and vfork are refused, and the command runs to its end" {
+@test "libc's own setjmp and vfork are not probed, and the command runs to its end" {
 	copy_libc
 	for name in _setjmp vfork; do
-		run -125 measure -r "$PWD/lib/libc.so.6:$name" -- \
+		measure -r "$PWD/lib/libc.so.6:$name" -- \
 			env LD_LIBRARY_PATH=lib bin/inspects "libc_${name#_}"
-		contains "$output" "refused to measure $name in libc.so.6: it returns twice"
 		contains "$(<truth)" "^$name"
-		is .regions '[]'
+		is "[only_on_stacks(\"$name\"), (.remarks[0].reason | test(\"it returns twice\")), .regions_probed]" '[true,true,0]'
 	done
 }
 
@@ -169,7 +168,7 @@ load helpers
 	local dry=("$BUILD/regionstat" stat --dry-run -r thrower -r libc:vfork -- bin/throws)
 	run -0 "${dry[@]}"
 	contains "$output" '^thrower +throws +0x[0-9a-f]+ +[a-z]+ .* [0-9]+ ns +its (own exits|callers) are '
-	contains "$output" '^vfork .* refused +it returns twice'
+	contains "$output" '^vfork .* stacks only +it returns twice'
 	run -0 script -qec "stty cols 80; ${dry[*]}" /dev/null
 	contains "$output" '\(2\) it returns twice'
 	lacks "$output" '.{82}'

@@ -10,7 +10,7 @@ def calls($name): rows($name) | sum(.calls);
 
 def remarks($name): [.remarks[] | select(.name == $name)];
 
-def refused($name): remarks($name) | any(.refused and .reason != "");
+def only_on_stacks($name): remarks($name) | any((.refused | not) and (.reason | test("totals come from stacks")));
 
 # Each of these yields a line for everything that is wrong.
 

@@ -174,7 +174,7 @@ reload() {
 		comm = a$$
 		region = work
 		region = wrok
-		region = _start
+		region = puppet.c:1..2
 		[b]
 		comm = b$$
 		region = work
@@ -184,7 +184,7 @@ reload() {
 	scrape
 	expect 0 target_up missing
 	expect 1 region_refused 'region="wrok"'
-	expect 1 region_refused 'region="_start"'
+	expect 1 region_refused 'region="puppet.c:1..2"'
 	contains "$(<agent.err)" 'missing: no running container'
 	kill -STOP "$(workers_of agent "b$$")"
 	calls a 5

@@ -46,4 +46,4 @@ $(PLACEMENT)/%-grows: tests/unit/placement/grows.go
 		GOARCH=$(if $(filter aarch64,$*),arm64,amd64) $(GO) build -o $@ $<
 tidy/tests/unit/placement/%.cpp: TIDY_FLAGS = -std=gnu++23
 $(addprefix tidy/tests/unit/placement/,library.c jumps.c): \
-	TIDY_FLAGS = -Wno-unknown-attributes -Wno-unused-function
+	TIDY_FLAGS = -Iuser -Wno-unknown-attributes -Wno-unused-function

@@ -53,7 +53,7 @@ static void close_process(struct process *process)
 
 #define PROCESS(name, state)                                                                       \
 	CLEANUP(close_process) struct process name;                                                \
-	open_process(&name, *(state))
+	open_process(&(name), *(state))
 
 /* Returns whether it is on stacks. */
 static bool add_region(struct process *process, const char *text, double calls)
