@@ -71,8 +71,8 @@ static bool try_counter_times(void)
 	return program >= 0;
 }
 
-/* Whether there is such a tracepoint, with at least so many arguments. */
-static bool try_tracepoint(const char *name, int arguments)
+/* Gives a link, -ENOENT if there is no such tracepoint, or -EINVAL if it has fewer arguments. */
+static int try_tracepoint(const char *name, int arguments)
 {
 	const struct bpf_insn code[] = {
 		{.code = BPF_LDX | BPF_MEM | BPF_DW,
@@ -82,9 +82,24 @@ static bool try_tracepoint(const char *name, int arguments)
 	};
 	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, nullptr, "GPL", code,
 					       LENGTH(code), nullptr);
-	AUTO_CLOSE int link = bpf_raw_tracepoint_open(name, program);
+
+	return bpf_raw_tracepoint_open(name, program);
+}
+
+/* The exit tracepoint got its second argument when it moved to before the memory is released. */
+static bool try_early_exit_tracepoint(void)
+{
+	AUTO_CLOSE int link = try_tracepoint("sched_process_exit", 2);
 
 	return link >= 0;
+}
+
+/* It is meant to fail, since after a link is closed the next one waits for a grace period. */
+static bool try_resume_tracepoint(void)
+{
+	AUTO_CLOSE int link = try_tracepoint("sched_exit_tp", 8);
+
+	return link != -ENOENT;
 }
 
 int features_check_privilege(bool probes, struct error *error)
@@ -139,9 +154,8 @@ int features_find(struct features *features, struct error *error)
 		.uretprobe_trips_seccomp =
 			is_forced_off("seccomp-fix") ||
 			(IS_X86 && has_uprobe_multi && seccomp_filters_uretprobes()),
-		/* It got its second argument when it moved to before the memory is released. */
-		.exit_hook_is_late = !try_tracepoint("sched_process_exit", 2),
-		.resume_tracepoint = try_tracepoint("sched_exit_tp", 1),
+		.exit_hook_is_late = !try_early_exit_tracepoint(),
+		.resume_tracepoint = try_resume_tracepoint(),
 	};
 	return 0;
 }
