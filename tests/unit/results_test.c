@@ -1,128 +1,5 @@
 /* Map entries -> a snapshot, with no kernel. */
-#include "results/notes.h"
-
-#include "base/cleanup.h"
-#include "binaries/binaries.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
-
-enum {
-	PID = 100,
-	TOOL_PID = 7,
-	AGGREGATE = 1,
-	/* The events, and the slots after the two clocks. */
-	WALL = 0,
-	CPU = 1,
-	FAULTS = 2,
-	FAULTS_SLOT = 3,
-};
-
-/* One process, in which `outer` calls `inner`. */
-struct world {
-	struct request request;
-	struct event_set *events;
-	struct file file;
-	struct region regions[2];
-	struct budget_report budget;
-	struct unprobed unprobed;
-	struct split_keys keys;
-	struct map_memory memory;
-	struct aggregate process;
-	struct entry {
-		struct row_key key;
-		struct row row;
-	} rows[3];
-	size_t row_count;
-	unsigned deletions;
-	struct snapshot snapshot;
-};
-
-static int set_up(void **state)
-{
-	static const char *const LIST = "cpu-time,minor-faults";
-	struct world *world = *state = calloc(1, sizeof(*world));
-
-	assert_non_null(world);
-	world->request.split_argument = -1;
-	world->process = (struct aggregate){.pid = PID, .live_threads = 1, .comm = "app"};
-	world->budget.until_ns = 1'000'000;
-	for (uint32_t i = 0; i < LENGTH(world->regions); i++)
-		world->regions[i] = (struct region){i, i ? "inner" : "outer", .file = &world->file,
-						    .path = "/app", .is_planned = true};
-	return event_set_parse(&(struct event_options){&LIST, .list_count = 1}, &world->events,
-			       &(struct error){});
-}
-
-static int tear_down(void **state)
-{
-	struct world *world = *state;
-
-	snapshot_free(&world->snapshot);
-	event_set_free(world->events);
-	budget_report_free(&world->budget);
-	unprobed_restart(&world->unprobed);
-	split_keys_free(&world->keys);
-	map_memory_free(&world->memory);
-	free(world);
-	return 0;
-}
-
-static struct entry *add_entry(struct world *world, uint32_t region, uint32_t caller)
-{
-	world->rows[world->row_count].key =
-		(struct row_key){AGGREGATE, region, caller, .outcome = OUTCOME_COMPLETED};
-	return &world->rows[world->row_count++];
-}
-
-/* Each takes 1,000 ns, and has faults of its own and in its children. */
-static void add_calls(struct world *world, struct entry *entry, uint64_t calls, uint64_t own_faults,
-		      uint64_t child_faults)
-{
-	entry->row.buckets[bucket_of(1000)] += calls;
-	entry->row.slots[SLOT_WALL].self += 1000 * calls;
-	entry->row.slots[FAULTS_SLOT].self += own_faults * calls;
-	entry->row.slots[FAULTS_SLOT].children += child_faults * calls;
-	world->process.total[SLOT_WALL] += 1000 * calls;
-	world->process.total[FAULTS_SLOT] += own_faults * calls;
-	world->process.inside[FAULTS_SLOT] += own_faults * calls;
-}
-
-static bool maps_file(void *, pid_t, const struct file *)
-{
-	return true;
-}
-
-static const struct snapshot *take_snapshot(struct world *world)
-{
-	struct region_table regions = {{world->regions, LENGTH(world->regions), 0}};
-	CLEANUP(deltas_free)
-	struct deltas deltas = {DELTAS_OF_ALL, &world->memory, &regions, .own_pid = TOOL_PID};
-	struct result_inputs inputs = {&world->request,
-				       world->events,
-				       nullptr,
-				       &regions,
-				       &world->budget,
-				       &world->unprobed,
-				       &(struct stack_sums){},
-				       .keys = &world->keys,
-				       .maps_file = maps_file};
-
-	snapshot_free(&world->snapshot);
-	world->snapshot = (struct snapshot){};
-	world->deletions = deltas_visit_aggregate(&deltas, &(uint64_t){AGGREGATE}, &world->process);
-	for (size_t i = 0; i < world->row_count; i++)
-		world->deletions +=
-			deltas_visit_row(&deltas, &world->rows[i].key, &world->rows[i].row);
-	deltas_finish(&deltas);
-	assert_int_equal(event_set_describe(world->events, &world->snapshot), 0);
-	assert_int_equal(
-		notes_drop_events(world->budget.dropped_hooks, world->events, &world->snapshot), 0);
-	assert_int_equal(results_add_rows(&inputs, &deltas, &world->snapshot), 0);
-	return &world->snapshot;
-}
+#include "results_world.h"
 
 static void self_and_outside_add_up_to_the_process(void **state)
 {
@@ -277,27 +154,16 @@ static void the_names_of_deleted_keys_are_bounded(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(self_and_outside_add_up_to_the_process, set_up,
-						tear_down),
-		cmocka_unit_test_setup_teardown(
-			an_interval_has_only_what_is_new_and_an_end_deletes_the_entries, set_up,
-			tear_down),
-		cmocka_unit_test_setup_teardown(
-			times_that_the_probes_cost_would_wipe_out_are_unknown, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(calibration_is_no_process, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(calls_of_an_earlier_generation_are_lost, set_up,
-						tear_down),
-		cmocka_unit_test_setup_teardown(a_dropped_hook_makes_only_its_events_unknown,
-						set_up, tear_down),
-		cmocka_unit_test_setup_teardown(
-			a_sampled_region_that_no_window_saw_has_a_row_that_says_so, set_up,
-			tear_down),
-		cmocka_unit_test_setup_teardown(only_a_copied_region_loses_its_coverage, set_up,
-						tear_down),
-		cmocka_unit_test_setup_teardown(
-			a_key_goes_after_an_idle_interval_and_keeps_its_name, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(the_names_of_deleted_keys_are_bounded, set_up,
-						tear_down),
+		WORLD_TEST(self_and_outside_add_up_to_the_process),
+		WORLD_TEST(an_interval_has_only_what_is_new_and_an_end_deletes_the_entries),
+		WORLD_TEST(times_that_the_probes_cost_would_wipe_out_are_unknown),
+		WORLD_TEST(calibration_is_no_process),
+		WORLD_TEST(calls_of_an_earlier_generation_are_lost),
+		WORLD_TEST(a_dropped_hook_makes_only_its_events_unknown),
+		WORLD_TEST(a_sampled_region_that_no_window_saw_has_a_row_that_says_so),
+		WORLD_TEST(only_a_copied_region_loses_its_coverage),
+		WORLD_TEST(a_key_goes_after_an_idle_interval_and_keeps_its_name),
+		WORLD_TEST(the_names_of_deleted_keys_are_bounded),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

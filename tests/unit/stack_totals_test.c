@@ -1,0 +1,271 @@
+/* Sampled stacks -> the totals of regions that are not exact. */
+#include "results_world.h"
+
+#include <math.h>
+
+enum {
+	OUTER,
+	INNER,
+	RUNS = 300,
+	SAMPLES = 2000,
+	PERIOD_NS = 2'000'000,
+};
+
+/* Where a thread can be. */
+enum place {
+	OUTSIDE,
+	IN_OUTER,
+	IN_BOTH,
+	PLACE_COUNT
+};
+
+static void sample(struct world *world, bool is_outer_exact)
+{
+	world->stacks.slots = 1U << SLOT_WALL | 1U << OFF_CPU_SLOT | 1U << FAULTS_SLOT;
+	world->stacks.wait_slots = 1U << OFF_CPU_SLOT;
+	world->budget.regions.count = 0;
+	for (int region = OUTER; region <= INNER; region++)
+		assert_int_equal(ARRAY_ADD(&world->budget.regions,
+					   (struct region_report){.was_hot = region == INNER ||
+									     !is_outer_exact,
+								  .has_rate = true}),
+				 0);
+}
+
+static struct stack_path *path_to(struct world *world, enum place place, bool is_truncated)
+{
+	const struct path_step steps[] = {
+		{INNER, 1, .is_certain = true},
+		{OUTER, 1, true,
+		 .probed =
+			 world->budget.regions.items[OUTER].was_hot ? PROBED_NOT : PROBED_EXACTLY},
+	};
+	struct stack_path *path = stack_sums_find(&world->stacks, AGGREGATE, is_truncated,
+						  steps + IN_BOTH - place, place);
+
+	assert_non_null(path);
+	return path;
+}
+
+static void add_sample(struct stack_path *path, int slot, double value, double chance)
+{
+	path->sums.of[slot].value += value / chance;
+	path->sums.of[slot].variance += (1 - chance) * pow(value / chance, 2);
+}
+
+static void add_ticks(struct stack_path *path, uint64_t count)
+{
+	path->cpu_samples += count;
+	path->sums.of[SLOT_WALL].value += (double)count * PERIOD_NS;
+	path->sums.of[SLOT_WALL].variance += (double)count * PERIOD_NS * PERIOD_NS;
+}
+
+static void set_totals(__u64 *slots, uint64_t cpu_ns, uint64_t off_ns, uint64_t faults)
+{
+	slots[SLOT_WALL] = cpu_ns + off_ns;
+	slots[OFF_CPU_SLOT] = off_ns;
+	slots[FAULTS_SLOT] = faults;
+}
+
+static void set_process(struct world *world, uint64_t cpu_ns, uint64_t off_ns, uint64_t faults)
+{
+	map_memory_free(&world->memory);
+	world->memory = (struct map_memory){};
+	set_totals(world->process.total, cpu_ns, off_ns, faults);
+	set_totals(world->process.with_stacks, cpu_ns, off_ns, faults);
+}
+
+static const struct region_row *row_of(const struct world *world, int region)
+{
+	ARRAY_EACH(row, &world->snapshot.regions)
+		if (!strcmp(row->name, world->regions[region].name))
+			return row;
+	fail_msg("no row for %s", world->regions[region].name);
+	return nullptr;
+}
+
+static const struct count *total_of(const struct region_row *row)
+{
+	return row->estimated.total ?: row->total;
+}
+
+static const struct count *self_of(const struct region_row *row)
+{
+	return row->estimated.self ?: row->self;
+}
+
+struct truth {
+	uint64_t ticks[PLACE_COUNT], waits[PLACE_COUNT], faults[PLACE_COUNT];
+};
+
+static uint64_t sum_from(const uint64_t amounts[PLACE_COUNT], enum place first)
+{
+	return first < PLACE_COUNT ? amounts[first] + sum_from(amounts, first + 1) : 0;
+}
+
+/* Each wait takes 1 ms. A quarter of them get a stack, and an eighth of the faults. */
+static struct truth simulate(struct world *world, bool is_outer_exact, unsigned short seed[3])
+{
+	struct truth truth = {};
+
+	stack_sums_free(&world->stacks);
+	world->stacks = (struct stack_sums){};
+	sample(world, is_outer_exact);
+	for (enum place place = 0; place < PLACE_COUNT; place++) {
+		/* Outer's own work is at times too little for samples to tell from 0. */
+		double size = place == IN_OUTER && erand48(seed) < 0.5 ? 0.01 : 1;
+		struct stack_path *path = path_to(world, place, false);
+
+		truth.ticks[place] = (uint64_t)(size * SAMPLES * (0.1 + erand48(seed)));
+		truth.waits[place] = (uint64_t)(size * 1000 * (0.1 + erand48(seed)));
+		truth.faults[place] = (uint64_t)(size * 10000 * (0.1 + erand48(seed)));
+		for (uint64_t i = 0; i < 20 * truth.ticks[place]; i++)
+			add_ticks(path, erand48(seed) < 1.0 / 20);
+		for (uint64_t i = 0; i < truth.waits[place]; i++)
+			add_sample(path, OFF_CPU_SLOT, erand48(seed) < 0.25 ? 1e6 : 0, 0.25);
+		for (uint64_t i = 0; i < truth.faults[place]; i++)
+			add_sample(path, FAULTS_SLOT, erand48(seed) < 0.125, 0.125);
+	}
+	set_process(world, PERIOD_NS * sum_from(truth.ticks, OUTSIDE),
+		    1'000'000 * sum_from(truth.waits, OUTSIDE), sum_from(truth.faults, OUTSIDE));
+	world->row_count = 0;
+	if (is_outer_exact) {
+		struct row *row = &add_entry(world, OUTER, NO_CALLER)->row;
+
+		*row = (struct row){.buckets[100] = 1};
+		row->slots[OFF_CPU_SLOT].self = 1'000'000 * sum_from(truth.waits, IN_OUTER);
+		row->slots[SLOT_WALL].self =
+			PERIOD_NS * sum_from(truth.ticks, IN_OUTER) + row->slots[OFF_CPU_SLOT].self;
+		row->slots[FAULTS_SLOT].self = sum_from(truth.faults, IN_OUTER);
+	}
+	return truth;
+}
+
+static void assert_consistent(const struct world *world)
+{
+	const struct region_row *outer = row_of(world, OUTER), *inner = row_of(world, INNER);
+	const struct process_row *process = world->snapshot.processes.items;
+	const struct count *figures[] = {total_of(outer), self_of(outer), total_of(inner),
+					 self_of(inner), process->outside};
+
+	for (size_t i = 0; i < LENGTH(figures); i++)
+		assert_int_equal(figures[i][CPU].value + figures[i][OFF_CPU].value,
+				 figures[i][WALL].value);
+	for (size_t event = 0; event < world->snapshot.events.count; event++) {
+		uint64_t parts = self_of(outer)[event].value + self_of(inner)[event].value +
+				 process->outside[event].value;
+
+		assert_true(self_of(outer)[event].value <= total_of(outer)[event].value);
+		assert_true(self_of(inner)[event].value <= total_of(inner)[event].value);
+		assert_true(total_of(inner)[event].value <= total_of(outer)[event].value);
+		assert_true(total_of(outer)[event].value <= process->total[event].value);
+		assert_int_equal(parts, process->total[event].value);
+	}
+	assert_string_equal(inner->callers.items[0].name, "outer");
+}
+
+static bool holds(struct count count, uint64_t truth)
+{
+	return fabs((double)count.value - (double)truth) <= hypotf(count.noise, count.bias);
+}
+
+static void parts_add_up_and_errors_hold(void **state)
+{
+	struct world *world = *state;
+	unsigned short seed[3] = {1, 2, 3};
+	unsigned held[3] = {};
+	double cpu_error = 0;
+
+	for (int run = 0; run < RUNS; run++) {
+		struct truth truth = simulate(world, run % 2, seed);
+		const struct count *inner;
+
+		take_snapshot(world);
+		assert_consistent(world);
+		inner = total_of(row_of(world, INNER));
+		held[0] += holds(inner[CPU], PERIOD_NS * truth.ticks[IN_BOTH]);
+		held[1] += holds(inner[OFF_CPU], 1'000'000 * truth.waits[IN_BOTH]);
+		held[2] += holds(inner[FAULTS], truth.faults[IN_BOTH]);
+		cpu_error += inner[CPU].noise / (double)inner[CPU].value / RUNS;
+	}
+	for (size_t i = 0; i < LENGTH(held); i++)
+		assert_in_range(held[i], RUNS * 92 / 100, RUNS);
+	assert_true(cpu_error < 0.08);
+}
+
+static void what_was_all_walked_is_exact_and_the_rest_is_error(void **state)
+{
+	struct world *world = *state;
+
+	sample(world, false);
+	add_sample(path_to(world, IN_BOTH, false), FAULTS_SLOT, 400, 1);
+	add_sample(path_to(world, OUTSIDE, false), FAULTS_SLOT, 100, 1);
+	set_process(world, 1, 0, 500);
+	take_snapshot(world);
+	assert_int_equal(total_of(row_of(world, INNER))[FAULTS].value, 400);
+	assert_true(total_of(row_of(world, INNER))[FAULTS].noise == 0 &&
+		    total_of(row_of(world, INNER))[FAULTS].bias == 0);
+
+	/* 30 have no trap, and 7 have a stack that is cut short. */
+	add_sample(path_to(world, OUTSIDE, true), FAULTS_SLOT, 7, 1);
+	set_process(world, 1, 0, 537);
+	take_snapshot(world);
+	assert_int_equal(total_of(row_of(world, INNER))[FAULTS].value, 400);
+	assert_true(total_of(row_of(world, INNER))[FAULTS].bias == 37);
+}
+
+static void a_long_wait_counts_once_and_no_window_multiplies_it(void **state)
+{
+	constexpr uint64_t STALL_NS = 500'000'000;
+	struct world *world = *state;
+	struct entry *window = add_entry(world, INNER, NO_CALLER);
+	const struct histogram *latency;
+	struct stack_path *path;
+
+	sample(world, false);
+	window->key.is_sampled = true;
+	add_calls(world, window, 99, 0, 0);
+	window->row.buckets[bucket_of(STALL_NS)]++;
+	window->row.slots[SLOT_WALL].self += STALL_NS;
+	window->row.slots[OFF_CPU_SLOT].self += STALL_NS;
+	assert_int_equal(ARRAY_ADD(&world->budget.calls,
+				   (struct unseen_calls){AGGREGATE, INNER, .calls = 99'900}),
+			 0);
+	path = path_to(world, IN_BOTH, false);
+	add_ticks(path, 50);
+	add_sample(path, OFF_CPU_SLOT, STALL_NS, 1);
+	path->long_waits = 1;
+	path->longest_wait_ns = path->ended_waits.max_ns = path->ended_waits.min_ns = STALL_NS;
+	assert_int_equal(histogram_add(&path->ended_waits, bucket_of(STALL_NS), 1), 0);
+	set_process(world, 50ULL * PERIOD_NS, STALL_NS, 0);
+	take_snapshot(world);
+	latency = &row_of(world, INNER)->estimated.latency;
+	assert_int_equal(total_of(row_of(world, INNER))[OFF_CPU].value, STALL_NS);
+	assert_int_equal(histogram_calls(latency), 100'000);
+	assert_int_equal(latency->buckets.items[latency->buckets.count - 1].count, 1);
+	assert_int_equal(row_of(world, OUTER)->longest_wait_ns, STALL_NS);
+}
+
+static void a_call_from_before_the_probes_leaves_its_region_exact(void **state)
+{
+	struct world *world = *state;
+
+	sample(world, false);
+	add_ticks(path_to(world, IN_BOTH, false), 100);
+	world->budget.regions.items[OUTER].was_hot = false;
+	set_process(world, 100ULL * PERIOD_NS, 0, 0);
+	assert_int_equal(take_snapshot(world)->regions.count, 1);
+	assert_null(row_of(world, INNER)->callers.items[0].name);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WORLD_TEST(parts_add_up_and_errors_hold),
+		WORLD_TEST(what_was_all_walked_is_exact_and_the_rest_is_error),
+		WORLD_TEST(a_long_wait_counts_once_and_no_window_multiplies_it),
+		WORLD_TEST(a_call_from_before_the_probes_leaves_its_region_exact),
+	};
+
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
