@@ -76,6 +76,22 @@ struct site_action {
 	struct site_argument argument;
 };
 
+/* The main paths through a probe's program. */
+enum handler_kind {
+	HANDLER_EXIT,
+	HANDLER_ENTRY,
+	HANDLER_URETPROBE,
+	HANDLER_HOOKED_ENTRY,
+	HANDLER_KIND_COUNT
+};
+
+static inline enum handler_kind handler_kind_of(const struct site_action *action)
+{
+	if (role_starts_call(action->role))
+		return action->flags & SITE_HOOKED ? HANDLER_HOOKED_ENTRY : HANDLER_ENTRY;
+	return action->role == SITE_URETPROBE ? HANDLER_URETPROBE : HANDLER_EXIT;
+}
+
 enum {
 	RETURN_SITE_REACH = 256 /* a return site is less than this many bytes past its address */
 };

@@ -40,6 +40,7 @@ enum source {
 	SOURCE_MIGRATIONS,
 	SOURCE_READ_BYTES,
 	SOURCE_WRITE_BYTES,
+	SOURCE_CALIBRATED_PROBE, /* what SOURCE_PROBE would be, had each hit cost as calibrated */
 	SOURCE_COUNT,
 };
 

@@ -47,10 +47,20 @@ struct entry_counter {
 	__u32 region, key, calls;
 };
 
+/* See hit_costs.h. */
+struct hit_timing {
+	__u64 last_hit_ns, last_reference_ns;
+	__s32 slowdown;			    /* since calibration, as a moving average */
+	__u32 cold_hits;		    /* that are still to be timed */
+	__u32 coldness[HANDLER_KIND_COUNT]; /* what a trap last lost after a pause, over its cost */
+};
+
 struct thread {
 	__u64 aggregate;
 	__u32 pid, tid;
 	__u64 probe_ns, off_cpu_ns, off_since_ns, arrived_ns;
+	struct hit_timing timing;
+	__u64 calibrated_probe_ns;
 	struct wait wait;
 	__u64 waits_ns[WAIT_CAUSE_COUNT], divided_ns; /* the waits before that one, and their sum */
 	__u8 interruptible_cause;		      /* of the last wait that a signal could end */

@@ -1,6 +1,7 @@
 /* The program behind every uprobe and uretprobe. */
 #pragma once
 
+#include "bpf/calls/hit_costs.h"
 #include "bpf/calls/matching.h"
 #include "bpf/calls/retry.h"
 #include "bpf/calls/split.h"
@@ -202,14 +203,32 @@ static __always_inline void charge(struct call_stack *stack, struct thread *thre
 	stack->probe_ns += cost_ns;
 }
 
+/* This cost lies before the reading that has just been taken, so it belongs in that. */
+GLOBAL charge_arrival(struct call_stack *stack, struct thread *thread,
+		      const struct probe_site *site)
+{
+	__u64 cost_ns;
+
+	REQUIRE(stack);
+	REQUIRE(thread);
+	REQUIRE(site);
+	cost_ns = cold_arrival_ns(&thread->timing, site);
+	charge(stack, thread, cost_ns);
+	spend(site->region, cost_ns);
+	stack->now[SLOT_PROBE] += cost_ns;
+	advance_slots(stack, frame_at(stack, stack->top), CLOCK_SLOTS);
+	return 0;
+}
+
 static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 				   const struct probe_site *site, struct gate *gate,
 				   struct task_struct *task, struct thread *thread)
 {
 	struct goroutine_key goroutine = {thread->pid, registers->goroutine};
-	__u64 cost_ns = site->cost_ns + gate->links_ns;
+	__u64 cost_ns = site->cost_ns + gate->links_ns, nested_ns = 0;
 	bool starts = role_starts_call(site->action.role), is_free, acts;
 	bool accepts = starts && !gate->closed && !control.paused;
+	struct hit_timer timer = {0};
 	struct call_stack *stack;
 
 	if (site->action.flags & SITE_GOROUTINE)
@@ -243,14 +262,25 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 					   : KEY_ID_NONE);
 	if (acts && (accepts || stack->top || site->action.role == SITE_END)) {
 		catch_up(stack, task, thread);
+		timer = start_hit_timer(&thread->timing, task,
+					stack->now[SLOT_WALL] +
+						(stack->is_goroutine ? 0 : thread->ptrace_stop_ns));
+		if (timer.follows_pause)
+			charge_arrival(stack, thread, site);
 		describe_hit(stack, registers, site, task, thread);
 		if (settings.split && accepts)
 			stack->hit.key = key_of(registers, &site->action.argument, &stack->key);
-		cost_ns += accepts && stack->top ? control.nested_entry_ns : 0;
+		nested_ns = accepts && stack->top ? control.nested_entry_ns : 0;
 		act(stack, gate, accepts, site->action.call_length);
-		cost_ns += stack->matched && stack->top ? control.nested_exit_ns : 0;
+		nested_ns += stack->matched && stack->top ? control.nested_exit_ns : 0;
 	}
 	if (!is_free) {
+		cost_ns += nested_ns;
+		if (settings.layout.counter_count)
+			thread->calibrated_probe_ns += cost_ns;
+		cost_ns = at_present_speed(&thread->timing, cost_ns);
+		if (timer.began_ns)
+			cost_ns += stop_hit_timer(&timer, &thread->timing, site, nested_ns);
 		charge(stack, thread, cost_ns);
 		spend(site->region, cost_ns);
 		if (settings.can_stop_threads && site->action.role == SITE_RETURNED &&

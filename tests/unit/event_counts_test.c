@@ -40,7 +40,37 @@ static void times_leave_out_the_probes(void **state)
 	assert_int_equal(counts[1].value, 600);
 	assert_int_equal(counts[2].value, 300);
 	assert_int_equal(counts[3].value, 7);
-	assert_int_equal(first_count(fake, SLOTS(1000, 800, 300), nullptr).value, 0);
+}
+
+static void times_add_up_when_the_probes_seem_to_take_all(void **state)
+{
+	struct fake_pmu *fake = *state;
+	struct count counts[3];
+
+	fake_pmu_parse(fake, "cpu-time,off-cpu-time");
+	fill_counts(fake->set, SLOTS(1000, 800, 300), &(struct probe_rates){}, counts);
+	assert_int_equal(counts[0].value, 300);
+	assert_int_equal(counts[1].value, 0);
+	assert_float_equal(counts[0].bias, 240, 0.01);
+	assert_float_equal(counts[1].bias, 240, 0.01);
+	assert_float_equal(counts[2].bias, 0, 0);
+}
+
+static void preemptions_in_probes_widen_the_error_of_wall_time(void **state)
+{
+	struct fake_pmu *fake = *state;
+	struct count counts[5];
+
+	fake_pmu_parse(fake, "cpu-time,off-cpu-time,voluntary-switches,involuntary-switches");
+	fill_counts(fake->set, SLOTS(5000, 100, 4000, 0, 2), &(struct probe_rates){}, counts);
+	assert_float_equal(counts[0].bias, 30 + 800, 0.01);
+	assert_float_equal(counts[1].bias, 30, 0.01);
+	assert_float_equal(counts[2].bias, 800, 0.01);
+	assert_float_equal(counts[4].bias, 0, 0);
+	fill_counts(fake->set, SLOTS(5000, 100, 4000, 2, 0), &(struct probe_rates){}, counts);
+	assert_float_equal(counts[0].bias, 30, 0.01);
+	fill_counts(fake->set, SLOTS(5000, 0, 4000, 0, 2), &(struct probe_rates){}, counts);
+	assert_float_equal(counts[0].bias, 0, 0);
 }
 
 static void a_multiplexed_counter_is_scaled_and_marked(void **state)
@@ -101,7 +131,19 @@ static void only_kernel_mode_pays_for_the_probes(void **state)
 	fake_pmu_parse(fake, "cycles:uk");
 	assert_int_equal(first_count(fake, slots, &whole).value, 700);
 	assert_int_equal(first_count(fake, slots, &halved).value, 700);
+	assert_float_equal(first_count(fake, slots, &whole).bias, 90, 0.01);
 	assert_int_equal(first_count(fake, SLOTS([SLOT_PROBE] = 100, 200, 400), &whole).value, 0);
+}
+
+static void a_slow_hit_runs_no_more_instructions(void **state)
+{
+	struct fake_pmu *fake = *state;
+	const struct probe_rates rates = {{[VALUE + 1] = 3, [RUNNING + 1] = 1}};
+
+	fake_pmu_core(fake, "cpu", "4", nullptr);
+	fake_pmu_parse(fake, "instructions:uk");
+	/* The probes took 250 ns, where calibration says 100. */
+	assert_int_equal(first_count(fake, SLOTS(0, 250, 100, 1000, 400), &rates).value, 700);
 }
 
 static void what_is_dropped_is_unknown_not_zero(void **state)
@@ -148,6 +190,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		FAKE_PMU_TEST(only_counters_that_nobody_asked_for_are_spare),
 		FAKE_PMU_TEST(times_leave_out_the_probes),
+		FAKE_PMU_TEST(times_add_up_when_the_probes_seem_to_take_all),
+		FAKE_PMU_TEST(preemptions_in_probes_widen_the_error_of_wall_time),
+		FAKE_PMU_TEST(a_slow_hit_runs_no_more_instructions),
 		FAKE_PMU_TEST(a_multiplexed_counter_is_scaled_and_marked),
 		FAKE_PMU_TEST(members_use_their_own_leaders_times),
 		FAKE_PMU_TEST(only_kernel_mode_pays_for_the_probes),

@@ -99,11 +99,13 @@ static const struct sample_site SITES[] = {
 static constexpr size_t FIRST_FAST_SITE = LENGTH(SITES) - 2;
 
 struct trial {
+	struct kernel *kernel;
 	enum sample end;
 	int round;
 	uint64_t whole_ns[SAMPLE_COUNT][ROUNDS]; /* of CALLS calls, seen from outside */
 	uint64_t inner_ns[SAMPLE_COUNT];	 /* of one, between its two readings */
 	uint64_t totals[SLOT_LIMIT];
+	uint64_t handler_ns[HANDLER_KIND_COUNT][ROUNDS], reference_ns[ROUNDS];
 };
 
 static int attach_samples(struct kernel *kernel, bool may_hook, size_t first, size_t end)
@@ -163,6 +165,19 @@ static void time_nested_calls(struct trial *trial)
 	trial->whole_ns[NESTED][trial->round] = time_calls(sample_inner);
 }
 
+static void time_handlers(struct trial *trial)
+{
+	const volatile struct hit_times *timed = &kernel_control(trial->kernel)->timed_hits;
+
+	control_time_all_hits(trial->kernel, true);
+	sample_inner(nullptr, nullptr);
+	sample_emulated(nullptr, nullptr);
+	control_time_all_hits(trial->kernel, false);
+	trial->reference_ns[trial->round] = timed->reference_ns;
+	for (int kind = 0; kind < HANDLER_KIND_COUNT; kind++)
+		trial->handler_ns[kind][trial->round] = timed->handler_ns[kind];
+}
+
 static void *run_samples(void *context)
 {
 	sample_function *const samples[] = {sample_inner, sample_emulated, sample_stepped,
@@ -173,6 +188,7 @@ static void *run_samples(void *context)
 		for (enum sample sample = INNER; sample < trial->end; sample++)
 			trial->whole_ns[sample][trial->round] = time_calls(samples[sample]);
 		sample_emulated(trial, time_nested_calls);
+		time_handlers(trial);
 	}
 	return nullptr;
 }
@@ -204,6 +220,26 @@ static int compare_times(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
+/* The mean of the middle third. A median would be as coarse as the clock. */
+static uint64_t typical(uint64_t times[ROUNDS])
+{
+	uint64_t sum = 0;
+
+	qsort(times, ROUNDS, sizeof(*times), compare_times);
+	for (int round = ROUNDS / 3; round < 2 * ROUNDS / 3; round++)
+		sum += times[round];
+	return sum / (ROUNDS / 3);
+}
+
+static struct hit_times usual_hits(struct trial *trial)
+{
+	struct hit_times usual = {.reference_ns = typical(trial->reference_ns)};
+
+	for (int kind = 0; kind < HANDLER_KIND_COUNT; kind++)
+		usual.handler_ns[kind] = typical(trial->handler_ns[kind]);
+	return usual;
+}
+
 static void derive(struct trial *trial, const struct slot_layout *layout, struct probe_costs *costs)
 {
 	unsigned off_cpu = layout->of_source[SOURCE_OFF_CPU];
@@ -212,10 +248,8 @@ static void derive(struct trial *trial, const struct slot_layout *layout, struct
 	const uint64_t *inner = trial->inner_ns;
 	uint32_t outer[SAMPLE_COUNT];
 
-	for (int sample = 0; sample < SAMPLE_COUNT; sample++) {
-		qsort(trial->whole_ns[sample], ROUNDS, sizeof(uint64_t), compare_times);
-		outer[sample] = excess(trial->whole_ns[sample][ROUNDS / 2] / CALLS, inner[sample]);
-	}
+	for (int sample = 0; sample < SAMPLE_COUNT; sample++)
+		outer[sample] = excess(typical(trial->whole_ns[sample]) / CALLS, inner[sample]);
 	*costs = (struct probe_costs){
 		.entry = {inner[EMULATED], inner[STEPPED]},
 		.exit = {outer[EMULATED], outer[STEPPED]},
@@ -236,7 +270,7 @@ int calibrate(struct kernel *kernel, bool may_hook, struct probe_costs *costs, s
 {
 	const struct settings *settings = kernel_settings(kernel);
 	bool has_fast_nop = settings->has_markers && attach_fast_sample(kernel);
-	struct trial trial = {.end = FAST + has_fast_nop};
+	struct trial trial = {.kernel = kernel, .end = FAST + has_fast_nop};
 	pthread_t thread;
 	int status;
 
@@ -263,5 +297,6 @@ int calibrate(struct kernel *kernel, bool may_hook, struct probe_costs *costs, s
 				"probes attach on this host, but do not fire as they should");
 	derive(&trial, kernel_layout(kernel), costs);
 	control_set_nesting_costs(kernel, costs->nested_entry, costs->nested_exit);
+	control_set_usual_hits(kernel, usual_hits(&trial), costs->entry[false]);
 	return status;
 }

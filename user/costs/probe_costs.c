@@ -63,8 +63,7 @@ struct probe_costs light_trap_costs(bool has_fast_nop)
 uint32_t probe_cost_of(const struct probe_costs *costs, const struct site_action *action)
 {
 	bool is_stepped = action->flags & SITE_STEPPED;
-	bool is_start = action->role == SITE_ENTRY || action->role == SITE_BEGIN ||
-			action->role == SITE_CALL;
+	bool is_start = role_starts_call(action->role);
 
 	if (action->flags & SITE_FAST)
 		return is_start ? costs->fast_entry : costs->fast_exit;

@@ -46,6 +46,14 @@ static inline bool event_available(const struct event *event)
 	return !event->reason[0];
 }
 
+/* Whether it counts what the probes do, and not how long they take. */
+static inline bool event_counts_probes_work(const struct event *event)
+{
+	const struct counter *counter = &event->terms[0].counter;
+
+	return counter->core && counter->mode & MODE_KERNEL && event->meaning != MEANING_CYCLES;
+}
+
 bool event_needs(const struct event *event, struct totals_mask totals);
 
 /* Adds a counter to the event's sum and returns it. */

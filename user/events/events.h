@@ -63,11 +63,14 @@ struct counting {
 	struct totals_mask missing;
 };
 
+/* Half of the 95% interval of the probes' cost, as a share of that cost. */
+double probes_error(struct counting counting);
+
 /*
  * Turns a difference of readings into a malloc'd count for each event; NULL without memory. The
  * probes' cost (SLOT_PROBE) is taken out of times and of counters that count kernel mode, never
- * below zero. A multiplexed counter is scaled. One that never counted is unknown, as is an event
- * that is unavailable or needs a missing total.
+ * below zero, and gives them their bias. A multiplexed counter is scaled. One that never counted is
+ * unknown, as is an event that is unavailable or needs a missing total.
  */
 struct count *event_counts(struct counting counting,
 			   const void *slots); /* SLOT_LIMIT of 64 bits each */

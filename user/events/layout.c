@@ -156,8 +156,11 @@ int event_set_lay_out(struct event_set *set, bool need_cpu_time, struct error *e
 
 	if (need_cpu_time)
 		sources |= SOURCE_BIT(SOURCE_OFF_CPU);
-	ARRAY_EACH(event, &set->events)
+	ARRAY_EACH(event, &set->events) {
 		sources |= event->added | event->subtracted;
+		if (needs_counters(event) && event_counts_probes_work(event))
+			sources |= SOURCE_BIT(SOURCE_CALIBRATED_PROBE);
+	}
 	for (enum wait_cause cause = 0; cause < WAIT_CAUSE_COUNT; cause++)
 		if (sources & SOURCE_BIT(WAIT_SOURCES[cause]))
 			sources |= SOURCE_BIT(SOURCE_OFF_CPU);

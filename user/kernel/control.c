@@ -66,6 +66,19 @@ void control_set_nesting_costs(struct kernel *kernel, uint32_t entry_ns, uint32_
 	shared_control(kernel)->nested_exit_ns = exit_ns;
 }
 
+void control_time_all_hits(struct kernel *kernel, bool times_all)
+{
+	if (times_all)
+		shared_control(kernel)->timed_hits.reference_ns = 0;
+	shared_control(kernel)->times_all_hits = times_all;
+}
+
+void control_set_usual_hits(struct kernel *kernel, struct hit_times usual, uint32_t emulated_ns)
+{
+	shared_control(kernel)->emulated_hit_ns = emulated_ns;
+	shared_control(kernel)->usual_hits = usual;
+}
+
 void control_set_first_hit_costs(struct kernel *kernel, uint32_t thread_ns, uint32_t process_ns)
 {
 	shared_control(kernel)->new_thread_ns = thread_ns;

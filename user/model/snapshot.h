@@ -129,7 +129,6 @@ struct region_row {
 	uint64_t latency_error_ns; /* what the probes leave uncertain in each latency */
 	struct count *unfinished;  /* optional: the part of `total` that open calls had used */
 	uint64_t subtracted_ns;	   /* the probes' cost, already taken out of total's times */
-	bool too_short;		   /* the typical call is within the error of that correction */
 	struct histogram latency;
 	ARRAY(struct region_caller) callers;
 };

@@ -2,17 +2,17 @@
 
 #include "base/numbers.h"
 
+#include <math.h>
 #include <sys/param.h>
 
-/* A call that is shorter than this share of its probes' cost drowns in that cost's error. */
-static constexpr double RESOLUTION = 0.75;
-
-static bool is_too_short(const struct region_row *row, const struct call_sums *sums)
+static uint64_t latency_error_ns(const struct region_row *row, const struct call_sums *sums,
+				 struct counting counting)
 {
 	uint64_t probes_ns = excess(sums->total[SLOT_PROBE], sums->unfinished[SLOT_PROBE]);
 
-	return row->completed && (double)histogram_quantile(&row->latency, 0.5) <
-					 RESOLUTION * (double)probes_ns / (double)row->completed;
+	return row->completed ? (uint64_t)ceil(probes_error(counting) * (double)probes_ns /
+					       (double)row->completed)
+			      : 0;
 }
 
 int figures_fill(struct region_row *row, const struct call_sums *sums, struct counting counting)
@@ -21,7 +21,7 @@ int figures_fill(struct region_row *row, const struct call_sums *sums, struct co
 	row->self = event_counts(counting, sums->self);
 	row->unfinished = row->open ? event_counts(counting, sums->unfinished) : nullptr;
 	row->subtracted_ns = MIN(sums->total[SLOT_PROBE], sums->total[SLOT_WALL]);
-	row->too_short = is_too_short(row, sums);
+	row->latency_error_ns = latency_error_ns(row, sums, counting);
 	return row->total && row->self && (!row->open || row->unfinished) ? 0 : -ENOMEM;
 }
 
