@@ -65,7 +65,8 @@ static int find_layout(unsigned options, struct slot_layout *layout, struct erro
 	int status;
 
 	if (has(options, MORE_EVENTS))
-		lists[wanted.list_count++] = "time,faults,sched,io,page-faults:u,page-faults:k";
+		lists[wanted.list_count++] =
+			"time,waits,faults,sched,io,page-faults:u,page-faults:k";
 	if (has(options, COUNTERS))
 		lists[wanted.list_count++] = "alignment-faults,emulation-faults";
 	status = event_set_parse(&wanted, &events, error);
@@ -75,21 +76,25 @@ static int find_layout(unsigned options, struct slot_layout *layout, struct erro
 	return status;
 }
 
-static int load_profiles(struct kernel *kernel, unsigned options, struct error *error)
+/* Without a profile, and with one of every source at once. */
+static int load_stacks(struct kernel *kernel, unsigned options, struct error *error)
 {
-	static const enum profile_source sources[] = {PROFILE_FAULTS, PROFILE_WAITS,
-						      PROFILE_SAMPLES};
+	constexpr unsigned ALL_SOURCES = (1U << STACK_SOURCE_COUNT) - 1;
 	bool filters = has(options, PROFILE_FILTERS);
-	struct profile_settings settings = {.ignored_faults = filters ? FAULT_MAJOR : 0,
-					    .one_in = filters ? 7 : 1,
-					    .has_regions = has(options, MARKERS),
-					    .only_user_mode = filters};
+	const struct profile_settings variants[] = {
+		{.one_in = 1, .has_regions = true},
+		{.profiled = ALL_SOURCES,
+		 .one_in = filters ? 7 : 1,
+		 .has_regions = has(options, MARKERS),
+		 .only_user_mode = filters},
+	};
 	int status = 0;
 
-	for (size_t i = 0; !status && i < LENGTH(sources); i++) {
+	for (size_t i = 0; !status && i < LENGTH(variants); i++) {
 		struct stack_sampler *stack_sampler = nullptr;
 
-		status = stack_sampler_open(kernel, sources[i], &settings, &stack_sampler, error);
+		status = stack_sampler_open(kernel, ALL_SOURCES, &variants[i], &stack_sampler,
+					    error);
 		stack_sampler_close(stack_sampler);
 	}
 	return status;
@@ -121,7 +126,7 @@ static bool load(struct features features, enum mode mode, unsigned options)
 	status = find_layout(options, &settings.layout, &error)
 			 ?: kernel_open(&settings, &features, &kernel, &error);
 	if (!status && mode == MODE_PROBES)
-		status = load_profiles(kernel, options, &error);
+		status = load_stacks(kernel, options, &error);
 	kernel_close(kernel, false);
 	printf("%s, options %#x: %s\n", modes[mode], options,
 	       status ? error_text(&error, status) : "loaded");
