@@ -87,14 +87,14 @@ static __always_inline void locate(struct recording *recording, struct task_stru
 		find_open_calls(walk, task, stack, &recording->hit);
 	refresh_areas(&walk->areas, task);
 	if (profile_settings.profiled) {
-		BPF_CORE_READ_INTO(&walk->key.comm, task, group_leader, comm);
+		__builtin_memcpy(walk->key.comm, task->group_leader->comm, sizeof(walk->key.comm));
 		if (!in_user_mode)
 			walk->key.doing = thread->memory && SYSTEM_CALL(registers) >= 0
 						  ? SYSTEM_CALL(registers)
 						  : DOING_KERNEL;
 	}
 	/* In the middle of execve or exit too, the registers say nothing of the target. */
-	if (settings.can_stop_threads && program_of(task, BPF_CORE_READ(task, real_parent, tgid)) ==
+	if (settings.can_stop_threads && program_of(task, task->real_parent->tgid) ==
 						 profile_control.tool_program)
 		walk->key.doing = DOING_LAUNCH;
 	else if (thread->memory && walk->areas.age.memory == (__u64)thread->memory)

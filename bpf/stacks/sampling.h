@@ -51,8 +51,8 @@ static __always_inline __u32 size_class_of(__u64 size, int bits)
 
 static __always_inline __u32 block_size(__u64 source, __u32 size_class)
 {
-	__u64 debt_ns = positive(profile_control.accounts[source].paid_ns - bpf_ktime_get_ns() -
-				 SAVINGS_NS);
+	__u64 paid_ns = profile_control.accounts[source].paid_ns;
+	__u64 debt_ns = paid_ns ? positive(paid_ns - bpf_ktime_get_ns() - SAVINGS_NS) : 0;
 	__u64 halvings = positive(debt_ns / DEBT_STEP_NS - size_class);
 	__u32 size = 1U << (halvings < HALVING_LIMIT ? halvings : HALVING_LIMIT);
 
