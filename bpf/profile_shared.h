@@ -187,7 +187,8 @@ struct tally_key {
 	__u32 weight; /* how many events each one stands for */
 	__u32 generation;
 	__u8 source, flags, truncation, cause, access, memory;
-	__u8 wait_cause, unused;
+	__u8 wait_cause;
+	bool is_fetch; /* the fault was on the page of the instruction that took it */
 };
 
 struct profile_tally {

@@ -1,39 +1,17 @@
-#include "profiler/profiler.h"
+#include "profiler/internal.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "kernel/control.h"
-#include "profiler/recording.h"
-#include "profiler/sources.h"
 #include "results/coverage.h"
 
 /* Stacks go on for this long after a process has run without its probes. */
 static constexpr uint64_t UNPROBED_PATIENCE_NS = 30 * NS_PER_S;
 static constexpr uint64_t MANY_TALLIES = CALLERS_LIMIT / 8;
 
-struct profiler {
-	const struct request *request;
-	struct kernel *kernel;
-	struct binaries *binaries;
-	struct error *error;
-	struct stack_sources sources;
-	struct profile_files files;
-	struct recording recording;
-	bool has_started;
-	size_t unprobed_count;
-	uint64_t unprobed_until_ns;
-	uint64_t tallies_taken;
-	uint64_t drops[PROFILE_DROP_COUNT], hooks_ns, tables_unfit; /* as last reported */
-};
-
 static bool is_loaded(const struct profiler *profiler)
 {
 	return profiler && profiler->sources.stack_sampler;
-}
-
-static volatile struct profile_control *control_of(const struct profiler *profiler)
-{
-	return stack_sampler_control(profiler->sources.stack_sampler);
 }
 
 static int load(struct profiler *profiler)
@@ -171,67 +149,6 @@ int profiler_end_interval(struct profiler *profiler, bool is_last)
 	return status;
 }
 
-struct taking {
-	struct profiler *profiler;
-	const struct result_inputs *inputs;
-	struct stack_sums *sums;
-	struct path_finder finder;
-	struct stack_tally tally;
-};
-
-/* An exact region is only what its probes have seen, and not a call from before they went in. */
-static const struct region *innermost_region(const struct taking *taking)
-{
-	const struct result_inputs *inputs = taking->inputs;
-
-	ARRAY_EACH(step, &taking->finder.steps) {
-		const struct region *region = region_with_id(inputs->regions, step->region);
-		const struct region_report *report =
-			region ? coverage_report(inputs, region) : nullptr;
-
-		if (region && step->share > 0.5 &&
-		    (step->probed || report->was_hot || report->has_waited ||
-		     coverage_lacks_sites(region) || inputs->unprobed->times.count))
-			return region;
-	}
-	return nullptr;
-}
-
-static int take_tally(void *context, const void *key, const void *value)
-{
-	struct taking *taking = context;
-	struct profiler *profiler = taking->profiler;
-	struct stack_tally *tally = &taking->tally;
-	const struct region *region = nullptr;
-	int status = 0;
-
-	tally->key = *(const struct tally_key *)key;
-	tally->sums = *(const struct profile_tally *)value;
-	if (tally->key.generation == control_of(profiler)->generation)
-		return VISIT_KEEP;
-	if (profiler->request->regions.count) {
-		tally->callers.count = tally->callers.open_count = 0;
-		tally->lacks_callers = tally->key.callers &&
-				       !stack_sampler_callers(profiler->sources.stack_sampler,
-							      tally->key.callers, &tally->callers);
-		status = path_finder_find(&taking->finder, tally)
-				 ?: path_finder_add(&taking->finder, tally, taking->sums);
-		region = innermost_region(taking);
-	}
-	if (!status && profiler->sources.profiled >> tally->key.source & 1 &&
-	    (region || !profiler->request->regions.count))
-		status =
-			recording_add(&profiler->recording, tally, region ? region->name : nullptr);
-	return status ?: VISIT_DELETE;
-}
-
-static int drop_old_callers(void *context, const void *, const void *value)
-{
-	return ((const struct callers *)value)->seed == control_of(context)->caller_seed
-		       ? VISIT_KEEP
-		       : VISIT_DELETE;
-}
-
 static void describe_sums(struct profiler *profiler, const struct result_inputs *inputs,
 			  bool ends_interval, struct stack_sums *sums)
 {
@@ -254,34 +171,6 @@ static void describe_sums(struct profiler *profiler, const struct result_inputs 
 		profiler->sources.profiled >> stack_sources_sliced(&profiler->sources) & 1;
 }
 
-static int take_tallies(struct profiler *profiler, const struct result_inputs *inputs,
-			struct stack_sums *sums)
-{
-	volatile struct profile_control *control = control_of(profiler);
-	struct stack_sampler *sampler = profiler->sources.stack_sampler;
-	AUTO_FREE double *calls = calloc(inputs->regions->all.count + 1, sizeof(*calls));
-	struct taking taking = {profiler, inputs, sums,
-				.finder = {profiler->binaries, &profiler->files,
-					   kernel_layout(profiler->kernel), .calls = calls}};
-	int status;
-
-	if (!calls)
-		return -ENOMEM;
-	ARRAY_EACH(unseen, &inputs->budget->calls)
-		if (region_with_id(inputs->regions, unseen->region))
-			calls[region_index_of(unseen->region)] += unseen->calls;
-	profiler->tallies_taken = control->tallies_made;
-	/* A profile reads its lists of callers at the end. */
-	control->caller_seed += !profiler->request->profile;
-	control->generation++;
-	status = stack_sampler_scan(sampler, STACK_TALLIES, take_tally, &taking);
-	path_finder_free(&taking.finder);
-	return status
-		       ?: profiler->request->profile
-			  ? 0
-			  : stack_sampler_scan(sampler, STACK_CALLERS, drop_old_callers, profiler);
-}
-
 int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,
 		  enum delta_scope scope, struct stack_sums *sums)
 {
@@ -294,7 +183,7 @@ int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,
 	if (status ||
 	    (scope != DELTAS_LAST && control_of(profiler)->tallies_made == profiler->tallies_taken))
 		return status;
-	return take_tallies(profiler, inputs, sums);
+	return tallies_take(profiler, inputs, sums);
 }
 
 int profiler_name_wait(struct profiler *profiler, const struct stack_wait *wait,
