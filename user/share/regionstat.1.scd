@@ -247,7 +247,7 @@ untimed
 	Calls that were counted, and whose end could not be seen.
 
 coverage
-	The share of the target's work during which the region was observed.
+	The share of the calls that was observed.
 
 In a table, ± gives the error at 95%, ~ marks an estimate with none shown, < an upper limit,
 >= a lower bound, and ? what could not be measured.
