@@ -7,6 +7,7 @@
 
 static constexpr double LEAST_ERROR = 0.02;
 static constexpr double WIDE_ERROR = 0.095;
+static constexpr double WIDEST_ERROR = 10;
 static constexpr struct short_text UNKNOWN = {"?"};
 
 static const struct scale {
@@ -42,7 +43,8 @@ static struct shown show(struct figure figure)
 
 	if (figure.at_least)
 		return (struct shown){">=", fmax(figure.value - error, 0), 0};
-	if (error > 0 && error >= figure.value)
+	/* An estimate with a wide error still says more than its upper limit does. */
+	if (error > 0 && error >= (figure.estimated ? WIDEST_ERROR : 1) * figure.value)
 		return (struct shown){"<", figure.value + error, 0};
 	if (error > 0 && error >= LEAST_ERROR * figure.value)
 		return (struct shown){"", figure.value, error / figure.value};
@@ -57,6 +59,11 @@ static struct short_text word(struct shown shown, int decimals, const char *suff
 	/* A third digit would be far inside the error. */
 	if (decimals && shown.error >= WIDE_ERROR && shown.value >= 0.995)
 		decimals--;
+	if (shown.error >= 1 && shown.value >= 0.1) {
+		snprintf(worded.text, sizeof(worded.text), "%.*f" PLUS_MINUS "%.*f%s", decimals,
+			 shown.value, decimals, shown.error * shown.value, suffix);
+		return worded;
+	}
 	if (shown.error)
 		snprintf(error, sizeof(error), PLUS_MINUS "%.0f%%", 100 * shown.error);
 	snprintf(worded.text, sizeof(worded.text), decimals > 6 ? "%s%.*e%s%s" : "%s%.*f%s%s",
