@@ -119,8 +119,7 @@ static double preempted_ns(struct counting counting, const uint64_t *slots)
 		       ?: preemptions * fmin(off_ns / fmax(preemptions + waits, 1), TIME_SLICE_NS);
 }
 
-/* A thread is preempted in its probes too, and chance can double their share of that. */
-static double preemption_bias(struct counting counting, const uint64_t *slots)
+double preemption_bias(struct counting counting, const uint64_t *slots)
 {
 	uint64_t cpu_ns = excess(slots[SLOT_WALL], total_of(counting, slots, SOURCE_OFF_CPU));
 
@@ -141,7 +140,8 @@ static struct count count_sources(struct counting counting, const struct event *
 		count.value = excess(count.value, probes_time(counting, slots));
 		count.bias = (float)(probes_error(counting) * (double)slots[SLOT_PROBE]);
 	}
-	if (event->added & HAVE_PREEMPTIONS && !(others & SOURCE_BIT(SOURCE_OFF_CPU)))
+	if (!counting.is_of_process && event->added & HAVE_PREEMPTIONS &&
+	    !(others & SOURCE_BIT(SOURCE_OFF_CPU)))
 		count.bias += (float)preemption_bias(counting, slots);
 	return count;
 }

@@ -18,6 +18,17 @@ struct slot_estimates slot_estimates_of(const struct event_set *set, const void 
 	return estimates;
 }
 
+struct slot_estimates slot_estimates_of_calls(struct counting counting, const void *slots)
+{
+	unsigned off_cpu = counting.events->layout.of_source[SOURCE_OFF_CPU];
+	struct slot_estimates estimates = slot_estimates_of(counting.events, slots);
+
+	estimates.of[SLOT_WALL].bias = probes_error(counting) * estimates.of[SLOT_PROBE].value;
+	if (off_cpu != SLOT_NONE)
+		estimates.of[off_cpu].bias = preemption_bias(counting, slots);
+	return estimates;
+}
+
 static void add_error(struct slot_estimate *sum, const struct slot_estimate *part)
 {
 	sum->variance += part->variance;

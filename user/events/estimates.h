@@ -19,5 +19,8 @@ struct slot_estimates {
 /* A sum of readings in that form. `slots` is as for event_counts. */
 struct slot_estimates slot_estimates_of(const struct event_set *set, const void *slots);
 
+/* The same, with the bias that the probes leave in the times of calls. */
+struct slot_estimates slot_estimates_of_calls(struct counting counting, const void *slots);
+
 /* As event_counts. */
 struct count *event_estimates(struct counting counting, const struct slot_estimates *estimates);

@@ -56,6 +56,9 @@ static inline bool event_counts_probes_work(const struct event *event)
 
 bool event_needs(const struct event *event, struct totals_mask totals);
 
+/* A thread is preempted in its probes too, and chance can double their share of that. */
+double preemption_bias(struct counting counting, const uint64_t *slots);
+
 /* Adds a counter to the event's sum and returns it. */
 struct counter *event_add_term(struct event *event, bool core);
 

@@ -61,6 +61,7 @@ struct counting {
 	const struct event_set *events;
 	const struct probe_rates *rates; /* optional */
 	struct totals_mask missing;
+	bool is_of_process; /* whose waits are its own, wherever they began */
 };
 
 /* Half of the 95% interval of the probes' cost, as a share of that cost. */

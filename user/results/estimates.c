@@ -1,6 +1,5 @@
 #include "results/estimates.h"
 
-#include "base/cleanup.h"
 #include "bpf/buckets.h"
 
 #include <math.h>
@@ -44,13 +43,13 @@ static struct slot_estimates scale_windows(const struct estimation *estimation,
 					   const struct tally *tally, const uint64_t *sums)
 {
 	const struct result_inputs *inputs = inputs_of(estimation);
-	struct slot_estimates scaled = slot_estimates_of(inputs->events, sums);
+	struct slot_estimates scaled =
+		slot_estimates_of_calls(counting_for(inputs, tally->region), sums);
 	double timed = (double)tally->sampled.completed, calls = other_calls(tally);
 	double factor = timed ? calls / timed : 1, share = fmax(calls, 1);
 	double noise = tally->unseen ? tally->unseen->noise / DEVIATIONS_AT_95 / share : 0;
 	double bias = tally->unseen ? tally->unseen->bias / share : 0;
 	double spread = spread_of(&tally->sampled.latency) / fmax(timed, 1);
-	AUTO_FREE struct count *counts = event_counts(counting_for(inputs, tally->region), sums);
 
 	for (unsigned slot = 0; slot < SLOT_LIMIT; slot++) {
 		struct slot_estimate *of = &scaled.of[slot];
@@ -59,10 +58,9 @@ static struct slot_estimates scale_windows(const struct estimation *estimation,
 		of->value *= factor;
 		of->variance = pow(of->value, 2) * (noise * noise + spread) +
 			       factor * (factor - 1) * events;
-		of->bias = of->value * bias;
+		of->bias = of->bias * factor + of->value * bias;
 		of->at_least = !timed && calls > 0;
 	}
-	scaled.of[SLOT_WALL].bias += counts ? counts[0].bias * factor : 0;
 	return scaled;
 }
 
@@ -310,13 +308,10 @@ static struct slot_estimates estimate_slots(const struct estimation *estimation,
 	struct slot_estimates windows = scale_windows(estimation, tally, sampled), sum;
 	struct slot_estimates weights = weigh(estimation, tally);
 	uint64_t exact[SLOT_LIMIT];
-	AUTO_FREE struct count *observed = nullptr;
 
 	for (int slot = 0; slot < SLOT_LIMIT; slot++)
 		exact[slot] = all[slot] - sampled[slot];
-	sum = slot_estimates_of(inputs_of(estimation)->events, exact);
-	observed = event_counts(counting_for(inputs_of(estimation), tally->region), exact);
-	sum.of[SLOT_WALL].bias = observed ? observed[0].bias : 0;
+	sum = slot_estimates_of_calls(counting_for(inputs_of(estimation), tally->region), exact);
 	for (unsigned slot = 0; slot < SLOT_LIMIT; slot++) {
 		struct slot_estimate *of = &sum.of[slot];
 		double share = share_of_key(estimation, tally, slot, weights.of[slot].value);

@@ -45,7 +45,8 @@ static inline struct counting counting_for(const struct result_inputs *inputs,
 		~(SOURCE_BIT(SOURCE_WALL) | SOURCE_BIT(SOURCE_PROBE)), ~0U};
 
 	return (struct counting){inputs->events, inputs->rates,
-				 region && region->is_go ? OF_THREADS : (struct totals_mask){}};
+				 region && region->is_go ? OF_THREADS : (struct totals_mask){},
+				 .is_of_process = !region};
 }
 
 static inline bool has_dropped_hooks(const struct result_inputs *inputs, enum hook_group group)
