@@ -72,6 +72,7 @@ enum drop {
 	DROP_LOG,
 	DROP_RECORDS,
 	DROP_WORK,
+	DROP_STRAY_TRAP,
 	DROP_COUNT,
 };
 

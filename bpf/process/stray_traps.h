@@ -26,7 +26,13 @@ struct {
 	__uint(max_entries, 1 << 16);
 } stray_traps SEC(".maps");
 
-bool is_tool_stalled; /* it has missed a trap, and nothing waits until it has caught up */
+__u64 missed_position; /* in that ring, at the end of the last wait that timed out */
+
+/* Once the tool has missed a trap, nothing waits for it until it has caught up. */
+static __always_inline bool is_tool_stalled(void)
+{
+	return bpf_ringbuf_query(&stray_traps, BPF_RB_CONS_POS) < FRESH(missed_position);
+}
 
 static __always_inline bool is_breakpoint(__u64 address)
 {
@@ -57,14 +63,16 @@ GLOBAL check_trap(__u64 address)
 	trap.pid = visible_id(BPF_CORE_READ(task, group_leader));
 	trap.tid = visible_id(task);
 	trap.is_target = thread_of(task) != NULL;
-	if (!trap.pid || FRESH(is_tool_stalled) || bpf_map_lookup_elem(&foreign_traps, &location) ||
+	if (!trap.pid || is_tool_stalled() || bpf_map_lookup_elem(&foreign_traps, &location) ||
 	    !begin_wait(trap.tid))
 		return 0;
 	bpf_ringbuf_output(&stray_traps, &trap, sizeof(trap), BPF_RB_FORCE_WAKEUP);
-	if (!await_tool(trap.tid, STRAY_PATIENCE_NS))
-		is_tool_stalled = true;
-	else if (is_breakpoint(address))
+	if (!await_tool(trap.tid, STRAY_PATIENCE_NS)) {
+		missed_position = bpf_ringbuf_query(&stray_traps, BPF_RB_PROD_POS);
+		count_drop(DROP_STRAY_TRAP);
+	} else if (is_breakpoint(address)) {
 		bpf_map_update_elem(&foreign_traps, &location, &(__u8){0}, BPF_ANY);
+	}
 	return 0;
 }
 

@@ -16,6 +16,7 @@ tells_of_copy() {
 		measure -r work -r stays -- bin/copies "$way"
 		tells_of_copy
 		is 'row("stays") | [.completed, .total["minor-faults"], .coverage]' '[40,400,1]'
+		is .lost '{}'
 	done
 }
 
@@ -38,6 +39,19 @@ tells_of_copy() {
 	cp bin/copies app
 	watch --comm "absent$$" -r ./app:work
 	./app copied_back >/dev/null
+}
+
+@test "a trap that a stopped tool has missed is counted, and later ones are repaired" {
+	cp bin/copies "app$$"
+	watch --comm "app$$" -r "./app$$:work"
+	kill -STOP "${PID[tool]}"
+	eventually is_stopped "${PID[tool]}"
+	ulimit -c 0
+	run -133 "./app$$" copied_back
+	kill -CONT "${PID[tool]}"
+	eventually "./app$$" copied_back >/dev/null
+	stop tool
+	is '.lost | with_entries(select(.key | test("copied code"))) | map(.)' '[1]'
 }
 
 @test "a service survives each restart under serve" {

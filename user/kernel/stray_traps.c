@@ -14,6 +14,12 @@ enum {
 	HANDLER_STACK = 1 << 18
 };
 
+struct handler {
+	struct stray_traps *traps;
+	pthread_t thread;
+	cpu_set_t *own_cpus;
+};
+
 struct stray_traps {
 	struct kernel *kernel;
 	stray_trap_handler *handle;
@@ -21,8 +27,10 @@ struct stray_traps {
 	struct bpf_link *link;
 	struct ring_buffer *ring;
 	pthread_mutex_t lock;
-	pthread_t threads[HANDLER_THREADS];
+	struct handler handlers[HANDLER_THREADS];
 	size_t thread_count;
+	cpu_set_t *all_cpus;
+	size_t set_size;
 	int end_fd;
 };
 
@@ -38,13 +46,17 @@ static int take_trap(void *context, void *record, size_t)
 
 	traps->handle(traps->context, trap);
 	kernel_answer(traps->kernel, (pid_t)trap->tid);
-	traps->kernel->bpf->bss->is_tool_stalled = false;
 	return 0;
 }
 
+/*
+ * It leaves its own CPUs while it holds the lock, or else a thread that preempted it and then
+ * trapped would keep both handlers out. If the tool may use none of a set, the thread stays put.
+ */
 static void *handle_traps(void *context)
 {
-	struct stray_traps *traps = context;
+	const struct handler *handler = context;
+	struct stray_traps *traps = handler->traps;
 	struct pollfd sources[] = {
 		{.fd = traps->end_fd, .events = POLLIN},
 		{.fd = bpf_map__fd(traps->kernel->bpf->maps.stray_traps), .events = POLLIN},
@@ -52,30 +64,39 @@ static void *handle_traps(void *context)
 
 	while (!sources[0].revents) {
 		poll(sources, LENGTH(sources), -1);
+		sched_setaffinity(0, traps->set_size, traps->all_cpus);
 		pthread_mutex_lock(&traps->lock);
 		ring_buffer__consume(traps->ring);
 		pthread_mutex_unlock(&traps->lock);
+		sched_setaffinity(0, traps->set_size, handler->own_cpus);
 	}
 	return nullptr;
 }
 
+/* NULL without memory. */
+static cpu_set_t *new_cpu_set(const struct stray_traps *traps, size_t first, size_t step)
+{
+	cpu_set_t *cpus = calloc(1, traps->set_size);
+
+	for (size_t cpu = first; cpus && cpu < kernel_cpu_count(traps->kernel); cpu += step)
+		CPU_SET_S(cpu, traps->set_size, cpus);
+	return cpus;
+}
+
 static int start_thread(struct stray_traps *traps)
 {
-	size_t size = CPU_ALLOC_SIZE(kernel_cpu_count(traps->kernel));
-	AUTO_FREE cpu_set_t *cpus = calloc(1, size);
-	pthread_t *thread = &traps->threads[traps->thread_count];
+	struct handler *handler = &traps->handlers[traps->thread_count];
 	int status;
 
-	if (!cpus)
+	handler->traps = traps;
+	handler->own_cpus = new_cpu_set(traps, traps->thread_count, HANDLER_THREADS);
+	if (!handler->own_cpus || !traps->all_cpus)
 		return -ENOMEM;
-	status = thread_start(thread, HANDLER_STACK, handle_traps, traps);
+	status = thread_start(&handler->thread, HANDLER_STACK, handle_traps, handler);
 	if (status)
 		return status;
-	for (size_t cpu = traps->thread_count++; cpu < kernel_cpu_count(traps->kernel);
-	     cpu += HANDLER_THREADS)
-		CPU_SET_S(cpu, size, cpus);
-	/* If the tool may use none of these, the thread keeps those that it has. */
-	pthread_setaffinity_np(*thread, size, cpus);
+	traps->thread_count++;
+	pthread_setaffinity_np(handler->thread, traps->set_size, handler->own_cpus);
 	return 0;
 }
 
@@ -98,8 +119,13 @@ int stray_traps_open(struct kernel *kernel, stray_trap_handler *handle, void *co
 	*opened = traps;
 	if (!traps)
 		return -ENOMEM;
-	*traps = (struct stray_traps){kernel, handle, context, .lock = PTHREAD_MUTEX_INITIALIZER,
+	*traps = (struct stray_traps){kernel,
+				      handle,
+				      context,
+				      .lock = PTHREAD_MUTEX_INITIALIZER,
+				      .set_size = CPU_ALLOC_SIZE(kernel_cpu_count(kernel)),
 				      .end_fd = eventfd(0, EFD_CLOEXEC)};
+	traps->all_cpus = new_cpu_set(traps, 0, 1);
 	if (traps->end_fd >= 0)
 		traps->ring = ring_buffer__new(bpf_map__fd(kernel->bpf->maps.stray_traps),
 					       take_trap, traps, nullptr);
@@ -120,7 +146,10 @@ void stray_traps_close(struct stray_traps *traps)
 	bpf_link__destroy(traps->link);
 	eventfd_write(traps->end_fd, 1);
 	for (size_t i = 0; i < traps->thread_count; i++)
-		pthread_join(traps->threads[i], nullptr);
+		pthread_join(traps->handlers[i].thread, nullptr);
+	for (size_t i = 0; i < HANDLER_THREADS; i++)
+		free(traps->handlers[i].own_cpus);
+	free(traps->all_cpus);
 	ring_buffer__free(traps->ring);
 	cleanup_fd(&traps->end_fd);
 	free(traps);

@@ -27,6 +27,7 @@ static const char *const DROP_REASONS[DROP_COUNT] = {
 	[DROP_LOG] = "logs of light markers that could not be read",
 	[DROP_RECORDS] =
 		"stretches of light markers' calls that were overwritten before they were read",
+	[DROP_STRAY_TRAP] = "breakpoints in copied code that were not taken out in time",
 };
 
 int notes_drop_events(unsigned dropped_hooks, struct event_set *events, struct snapshot *snapshot)
