@@ -3,7 +3,8 @@
 # Boots GUEST (amd64 or arm64, then -6.1, -6.12 or -unstable) and runs the shell script JOB in it,
 # as root, with regionstat on the PATH and the test programs and each FILE in $PROGRAMS. What the
 # job leaves in its working directory comes back in OUT, with job.log and console.log. Exits with
-# the job's status. `make guests` builds what it needs.
+# the job's status. `make guests` builds what it needs. With GUEST_CLOCK=host, an arm64 guest runs
+# in real time, as an amd64 one does, and cannot count instructions.
 set -euo pipefail
 
 arch=${1%%-*} version=${1#*-} job=$2 out=$3
@@ -23,8 +24,8 @@ arm64)
 	triple=aarch64-linux-gnu loader=/lib/ld-linux-aarch64.so.1 console=ttyAMA0
 	# With -icount the emulated PMU counts instructions exactly, and one takes a nanosecond. Idle
 	# time is skipped, so the guest's clock races ahead while it waits for the disk.
-	machine=(qemu-system-aarch64 -M virt -cpu "cortex-a57,pmu=on" -accel tcg
-		-icount "shift=0,sleep=off")
+	machine=(qemu-system-aarch64 -M virt -cpu "cortex-a57,pmu=on" -accel "tcg,thread=single")
+	[[ ${GUEST_CLOCK:-} == host ]] || machine+=(-icount "shift=0,sleep=off")
 	;;
 *)
 	echo "run.sh: no guest has the architecture '$arch'" >&2

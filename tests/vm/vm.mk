@@ -45,10 +45,18 @@ guest-$(FOREIGN_ARCH): fetch-$(FOREIGN_ARCH)
 		CFLAGS=-O2 CPPFLAGS='--sysroot=$(FOREIGN_ROOT)' \
 		LDFLAGS='--sysroot=$(FOREIGN_ROOT) $(foreach path,$(FOREIGN_LIBRARIES),-L$(path) -Wl,-rpath-link,$(path))'
 
-# Each guest boots once and runs its cases. The assertions then read its files on the host.
+# With -icount, QEMU 7.2 can give a CPU that spins all but microseconds of each tick. These cases
+# need the other CPU meanwhile, so on arm64 they get a boot without it.
+real_time_cases_of = $(if $(filter arm64-%,$(1)),$(filter survival,$(CASES)))
+# $(call boot,GUEST,OUT,CASES,CLOCK)
+boot = $(if $(3),BUILD=$(BUILD) GUEST_CLOCK=$(4) tests/vm/run.sh $(1) tests/vm/job.sh $(2) $(3:%=tests/vm/cases/%.sh))
+
+# Each guest boots and runs its cases. The assertions then read its files on the host.
 $(VM)/results/%: guests
 	@rm -rf $@
-	BUILD=$(BUILD) tests/vm/run.sh $* tests/vm/job.sh $@ $(patsubst %,tests/vm/cases/%.sh,$(call cases_of,$*))
+	$(call boot,$*,$@,$(filter-out $(call real_time_cases_of,$*),$(call cases_of,$*)))
+	$(call boot,$*,$@/real-time,$(call real_time_cases_of,$*),host)
+	@$(foreach case,$(call real_time_cases_of,$*),mv $@/real-time/$(case) $@/;)
 
 test-vm: $(addprefix $(VM)/results/,$(GUESTS)) ## run the tests in QEMU guests; GUESTS=NAMES, CASES=NAMES
 	@status=0; $(foreach guest,$(GUESTS),echo $(guest); \

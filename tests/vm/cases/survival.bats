@@ -4,7 +4,7 @@ load ../guest
 
 @test "a program that runs a copy of its code survives, and the result says so" {
 	for dir in copied/*; do
-		(enter "$dir" && is '[row("work").coverage, row("stays").completed]' '[null,40]')
+		(enter "$dir" && is '[row("work").coverage, row("stays").completed, .lost]' '[null,40,{}]')
 	done
 }
 
