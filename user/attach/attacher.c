@@ -331,13 +331,17 @@ static int advance_in_turn(struct attacher *attacher, pid_t pid, struct progress
 	return advance(attacher, find_scope(attacher, pid), progress);
 }
 
-int attacher_set(struct attacher *attacher, pid_t pid, pid_t tid, const struct probe_list *wanted)
+int attacher_set(struct attacher *attacher, pid_t pid, pid_t tid, const struct probe_list *wanted,
+		 struct between_batches between)
 {
 	CLEANUP(progress_free) struct progress progress = {};
 	int status = define_scope(attacher, pid, tid, wanted) ?: 1;
 
-	while (status > 0)
+	while (status > 0) {
 		status = advance_in_turn(attacher, pid, &progress);
+		if (status > 0 && between.run)
+			status = between.run(between.context) ?: status;
+	}
 	return status;
 }
 

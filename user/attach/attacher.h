@@ -32,6 +32,12 @@ struct rejection {
 	int code;
 };
 
+/* What the caller does while a long attach holds no lock. An error ends the attach. */
+struct between_batches {
+	int (*run)(void *context); /* optional */
+	void *context;
+};
+
 struct attacher;
 
 /* NULL without memory. */
@@ -47,7 +53,8 @@ void attacher_free(struct attacher *attacher);
  * stays misses no hit. `tid` is a live thread. Gives -ESRCH if it has ended, and -EMFILE if some
  * are left out for lack of descriptors.
  */
-int attacher_set(struct attacher *attacher, pid_t pid, pid_t tid, const struct probe_list *wanted);
+int attacher_set(struct attacher *attacher, pid_t pid, pid_t tid, const struct probe_list *wanted,
+		 struct between_batches between);
 
 /* With `is_over`, nothing will run the sites again, and nobody need wait for them to go. */
 void attacher_clear(struct attacher *attacher, pid_t pid, bool is_over);

@@ -73,3 +73,7 @@ int kernel_event_fd(const struct kernel *kernel);
 
 /* Takes the oldest event. False if there is none. */
 bool kernel_next_event(struct kernel *kernel, struct ring_event *event);
+
+/* Visits the events that are still in the ring buffer, and leaves them there. */
+int kernel_peek_events(const struct kernel *kernel,
+		       int (*visit)(void *context, const struct ring_event *), void *context);

@@ -53,8 +53,11 @@ int apply_rejections(struct placement *placement)
 static int set_probes(struct placement *placement, pid_t pid, pid_t tid,
 		      const struct probe_list *wanted)
 {
-	int status = copies_learn_sites(&placement->copies, placement->options.binaries)
-			     ?: attacher_set(placement->options.attacher, pid, tid, wanted);
+	struct between_batches between = {pid == EVERY_PROCESS ? setup_costs_charge_ahead : nullptr,
+					  placement};
+	int status =
+		copies_learn_sites(&placement->copies, placement->options.binaries)
+			?: attacher_set(placement->options.attacher, pid, tid, wanted, between);
 
 	return apply_rejections(placement) ?: status;
 }

@@ -1,6 +1,7 @@
 /* Does what each ring buffer event calls for, and notes what its process may have missed. */
 #include "placement/internal.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "kernel/uprobes.h"
 
@@ -82,10 +83,9 @@ static int take_fork(struct placement *placement, const struct ring_event *fork)
 	if (child->state != STATE_FORKED || child->is_traced ||
 	    placement->options.expects_newcomers || placement->has_untraced_forks)
 		return 0;
-	/* More children will come. If their program can be probed system-wide, they miss nothing.
-	 */
 	placement->has_untraced_forks = true;
-	return placement_probe(placement, parent, true);
+	placement->first_forker = parent->pid;
+	return 0;
 }
 
 static int forget_copies(struct placement *placement, struct placed_process *target)
@@ -139,4 +139,16 @@ int placement_take_event(struct placement *placement, const struct ring_event *e
 				       process_new(pid, event->time_ns, clock_ns(CLOCK_MONOTONIC)));
 	process = placement_find(placement, pid);
 	return status ?: process ? take_change(placement, process, event) : 0;
+}
+
+int placement_charge(struct placement *placement, struct governor *governor)
+{
+	struct process *parent = placement_find(placement, TAKE_OR(placement->first_forker, 0));
+	int status = 0;
+
+	placement->governor = governor;
+	/* More children will come. If their program is probed system-wide, they miss nothing. */
+	if (parent && parent->state == STATE_PROBED)
+		status = placement_probe(placement, parent, true);
+	return status ?: setup_costs_charge(placement);
 }

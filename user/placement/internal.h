@@ -40,7 +40,10 @@ struct placement {
 	struct copies copies;
 	struct prices prices;
 	ARRAY(struct changed_file) uncharged;
+	struct governor *governor; /* NULL until the first charge */
+	uint64_t execs_noted_ns;   /* those up to this time were charged ahead of their events */
 	uint64_t began_ns;
+	pid_t first_forker;	 /* if its probes are yet to be widened */
 	bool has_untraced_forks; /* so more processes are to come that cannot be stopped */
 };
 
@@ -105,6 +108,10 @@ int return_sites_drop_idle(struct placement *placement, uint32_t site);
 
 /* Notes a fork, exec or new library, before the process has taken the event. */
 int setup_costs_note(struct placement *placement, const struct ring_event *event);
+int setup_costs_charge(struct placement *placement);
+
+/* Charges the execs that the loop has yet to hear of. `context` is the placement. */
+int setup_costs_charge_ahead(void *context);
 
 /* Tells BPF which programs to report an untraced exec of. */
 void setup_costs_watch_programs(const struct placement *placement);

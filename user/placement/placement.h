@@ -93,7 +93,10 @@ int placement_evict(struct placement *placement, bool rows_are_taken);
 
 /* Costs and results. */
 
-/* Charges the budget for the breakpoints that the events since the last time have caused. */
+/*
+ * Call it after a run of events. It makes probes system-wide if a first fork calls for that, and
+ * charges the budget for the breakpoints that the events have caused.
+ */
 int placement_charge(struct placement *placement, struct governor *governor);
 
 /* Call it each second: searches for copied code, and updates what a hit costs. */

@@ -108,7 +108,10 @@ int setup_costs_note(struct placement *placement, const struct ring_event *event
 		return note_fork(placement, placement_find(placement, (pid_t)event->detail));
 	case RING_EXEC:
 	case RING_UNTRACED_EXEC:
-		return note_exec(placement, placement_find(placement, (pid_t)event->pid), event);
+		return event->time_ns <= placement->execs_noted_ns
+			       ? 0
+			       : note_exec(placement, placement_find(placement, (pid_t)event->pid),
+					   event);
 	case RING_MAPPED:
 		return event->has_unloaded
 			       ? note_unloaded(placement,
@@ -167,8 +170,7 @@ static struct breakpoints count_breakpoints(struct cursor cursor)
 	return found;
 }
 
-static int charge_file(struct placement *placement, const struct changed_file *changed,
-		       struct governor *governor)
+static int charge_file(struct placement *placement, const struct changed_file *changed)
 {
 	struct cursor cursor = {placement->options.binaries, placement->options.attacher,
 				.file = changed->file};
@@ -189,19 +191,45 @@ static int charge_file(struct placement *placement, const struct changed_file *c
 						     is_attached(&cursor) ? attached_ns : alone_ns,
 						     removal_ns});
 	if (charges.count)
-		governor_charge(governor, charges.items, charges.count);
+		governor_charge(placement->governor, charges.items, charges.count);
 	ARRAY_FREE(&charges);
 	return status;
 }
 
-int placement_charge(struct placement *placement, struct governor *governor)
+int setup_costs_charge(struct placement *placement)
 {
 	int status = 0;
 
 	ARRAY_EACH(changed, &placement->uncharged)
-		status = status ?: charge_file(placement, changed, governor);
+		status = status ?: charge_file(placement, changed);
 	placement->uncharged.count = 0;
 	return status;
+}
+
+static int note_ahead(void *context, const struct ring_event *event)
+{
+	struct placement *placement = context;
+	int status;
+
+	if (event->kind != RING_EXEC && event->kind != RING_UNTRACED_EXEC)
+		return 0;
+	status = setup_costs_note(placement, event);
+	placement->execs_noted_ns = MAX(placement->execs_noted_ns, event->time_ns);
+	return status;
+}
+
+/*
+ * Thousands of system-wide probes take a tenth of a second to attach, and each exec in that time
+ * pays for those that are in. Charged at once, it makes the budget stop the rest.
+ */
+int setup_costs_charge_ahead(void *context)
+{
+	struct placement *placement = context;
+
+	if (!placement->governor)
+		return 0;
+	return kernel_peek_events(placement->options.kernel, note_ahead, placement)
+		       ?: setup_costs_charge(placement);
 }
 
 void setup_costs_watch_programs(const struct placement *placement)
