@@ -5,12 +5,16 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
+# NAME = $(call once,NAME,COMMAND) runs the command at the first use of NAME, and not at each.
+once = $(eval $(1) := $$(shell $(2)))$($(1))
+
 # Lazy, so that `make deps demo` asks pkg-config only after the packages are in.
 PACKAGES = libbpf libelf libdw smartcols json-c
+PACKAGE_FLAGS = $(call once,PACKAGE_FLAGS,$(PKG_CONFIG) --cflags $(PACKAGES))
 LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lZydis -liberty -lpfm -lm -pthread
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(if $(WERROR),-Werror)
 USER_FLAGS = -std=gnu23 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -iquote . -isystem $(BUILD) \
-	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(WARNINGS)
+	$(PACKAGE_FLAGS) $(WARNINGS)
 # C11, so that any clang from 14 on builds them. From 21 on, clang warns of libbpf's BPF_CORE_READ.
 BPF_FLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -I. -Wall -Wextra $(if $(WERROR),-Werror) \
 	-Wno-unknown-warning-option -Wno-default-const-init-unsafe \

@@ -13,9 +13,11 @@ ifeq ($(origin CC),default)
 CC = $(if $(HAS_GCC),gcc,$(CLANG))
 endif
 
-ARCH = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+CC_TARGET = $(call once,CC_TARGET,$(CC) -dumpmachine)
+CC_VERSION = $(call once,CC_VERSION,$(CC) --version)
+ARCH = $(firstword $(subst -, ,$(CC_TARGET)))
 # Hashed keys and kernel attributes need the rest of a union to be zero, which GCC no longer gives.
-ZERO_FLAGS = $(if $(findstring clang,$(shell $(CC) --version)),,-fzero-init-padding-bits=all)
+ZERO_FLAGS = $(if $(findstring clang,$(CC_VERSION)),,-fzero-init-padding-bits=all)
 HOST_TRIPLE := $(shell uname -m)-linux-gnu
 
 .PHONY: compiler
