@@ -34,10 +34,17 @@ spawn() {
 	PID[$name]=$!
 }
 
-# A zombie has ended.
-has_ended() { [[ $(ps -o state= -p "$1") != [!Z] ]]; }
+# is_in_state PID PATTERN. These are polled, so they start no process.
+is_in_state() {
+	local stat
+	read -r -d '' stat 2>/dev/null <"/proc/$1/stat" || :
+	[[ ${stat##*) } == $2" "* ]]
+}
 
-is_stopped() { [[ $(ps -o state= -p "$1") == [Tt] ]]; }
+# A zombie has ended.
+has_ended() { ! is_in_state "$1" '[!Z]'; }
+
+is_stopped() { is_in_state "$1" '[Tt]'; }
 
 # finish NAME: waits for it to end, and returns its status.
 finish() {
