@@ -35,7 +35,7 @@ demo: $(BUILD)/regionstat $(BUILD)/tests/programs/nested ## measure a small prog
 unit: $(UNIT_TESTS) ## run the unit tests
 	CMOCKA_MESSAGE_OUTPUT=TAP prove --exec '' $^
 
-E2E ?= $(wildcard tests/e2e/*.bats)
+E2E ?= $(filter-out $(NOT_E2E),$(wildcard tests/e2e/*.bats))
 e2e: $(BUILD)/regionstat programs host-programs ## run the end-to-end tests, or those in E2E=FILES
 	$(AS_ROOT) env --default-signal BUILD=$(abspath $(BUILD)) prove --timer --failures --comments --directives \
 		--exec 'bats --tap' $(E2E)

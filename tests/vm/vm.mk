@@ -60,5 +60,5 @@ $(VM)/results/%: guests
 
 test-vm: $(addprefix $(VM)/results/,$(GUESTS)) ## run the tests in QEMU guests; GUESTS=NAMES, CASES=NAMES
 	@status=0; $(foreach guest,$(GUESTS),echo $(guest); \
-		GUEST=$(guest) BUILD=$(abspath $(BUILD)) prove --failures --comments --directives --exec 'bats --tap' \
-			$(patsubst %,tests/vm/cases/%.bats,$(call cases_of,$(guest))) || status=1;) exit $$status
+		GUEST=$(guest) BUILD=$(abspath $(BUILD)) prove --jobs $$(nproc) --failures --comments --directives \
+			--exec 'bats --tap' $(patsubst %,tests/vm/cases/%.bats,$(call cases_of,$(guest))) || status=1;) exit $$status
