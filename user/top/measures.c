@@ -166,8 +166,24 @@ struct short_text measure_text(const struct measure *measure, struct measure_val
 	return units_amount(figure, measure->unit);
 }
 
+struct measure_value measure_brief(struct measure_value value)
+{
+	struct figure *figure = &value.figure;
+
+	if (!figure->estimated && !figure->at_least && figure->bias > 0 &&
+	    figure->bias < figure->value)
+		*figure = (struct figure){figure->value, .estimated = true};
+	return value;
+}
+
+static size_t width_with_error(const struct measure *measure, struct measure_value value)
+{
+	return figure_error(value.figure) > 0 ? text_width(measure_text(measure, value).text) : 0;
+}
+
 void measure_make_room(struct measure *measure, struct measure_value value)
 {
-	if (figure_error(value.figure) > 0)
-		measure->width = MAX(measure->width, text_width(measure_text(measure, value).text));
+	measure->width = MAX(measure->width, width_with_error(measure, value));
+	measure->brief_width =
+		MAX(measure->brief_width, width_with_error(measure, measure_brief(value)));
 }

@@ -19,7 +19,7 @@ struct measure {
 	struct ratio ratio;
 	char group[sizeof(((struct ratio *)0)->name)]; /* printable; neighbours may share it */
 	const char *title;
-	size_t width; /* of its widest figure with an error so far */
+	size_t width, brief_width; /* of its widest figure with an error so far */
 };
 
 struct measures {
@@ -46,6 +46,9 @@ struct measure_value measure_region(const struct measure *measure, const struct 
 struct measure_value measure_idle_region(const struct measure *measure, bool was_sampled);
 
 struct short_text measure_text(const struct measure *measure, struct measure_value value);
+
+/* For a narrow screen: an error that is only the probes' shrinks to the mark of an estimate. */
+struct measure_value measure_brief(struct measure_value value);
 
 /* Widens the column for a figure with an error. It never narrows, so that columns seldom move. */
 void measure_make_room(struct measure *measure, struct measure_value value);

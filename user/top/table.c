@@ -14,6 +14,7 @@ enum {
 	LEAST_CELL_WIDTH = 7,
 	LEAST_LABEL_WIDTH = 23,
 	LEAST_HISTORY = 8,
+	WIDE_SCREEN = 100, /* columns */
 };
 
 struct table_view {
@@ -173,7 +174,8 @@ static int draw_line(const struct table_view *table, int y, const struct table_e
 	canvas_fill(table->canvas, y, 0, COLS, style);
 	status = draw_label(table, y, style, entry);
 	for (size_t i = table->first; i < table->end; i++) {
-		struct measure_value value = entry->cells[i].now;
+		struct measure_value value = COLS < WIDE_SCREEN ? measure_brief(entry->cells[i].now)
+								: entry->cells[i].now;
 
 		x += width_of(table, i);
 		put_right(table, y, x, is_selected || value.figure.value ? style : STYLE_FAINT,
@@ -202,9 +204,12 @@ int table_draw(const struct canvas *canvas, struct view *view, const struct tabl
 	if (titles.failed ||
 	    table_layout_measure(&table.layout, titles.blocks.items, GAP, LEAST_CELL_WIDTH))
 		return -ENOMEM;
-	for (size_t i = 0; i < table.count; i++)
-		table.layout.widths[i] =
-			MAX(table.layout.widths[i], table.measures[i].width + !canvas->has_unicode);
+	for (size_t i = 0; i < table.count; i++) {
+		size_t width = COLS < WIDE_SCREEN ? table.measures[i].brief_width
+						  : table.measures[i].width;
+
+		table.layout.widths[i] = MAX(table.layout.widths[i], width + !canvas->has_unicode);
+	}
 	lay_out(&table, view);
 	status = draw_header(&table, top,
 			     view->is_flat ? "region" : grouping_words[model->latest.by]);
