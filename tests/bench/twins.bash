@@ -3,6 +3,7 @@
 
 bench_twins() {
 	# FUNCTION,STEPS,PAUSE_US,RETURNS. A step takes about 1 ns.
+	# shellcheck disable=SC2054
 	local each cases=({leaf,stepped},{50,1000,100000},{0,1000},exits leaf,1000,{0,1000},hook
 		parent,1000,{0,1000},exits)
 	echo "what a function reads beside its unprobed twin, in a loop and after a sleep"

@@ -63,12 +63,12 @@ static void preemptions_in_probes_widen_the_error_of_wall_time(void **state)
 
 	fake_pmu_parse(fake, "cpu-time,off-cpu-time,voluntary-switches,involuntary-switches");
 	fill_counts(fake->set, SLOTS(5000, 100, 4000, 0, 2), &(struct probe_rates){}, counts);
-	assert_float_equal(counts[0].bias, 30 + 800, 0.01);
-	assert_float_equal(counts[1].bias, 30, 0.01);
+	assert_float_equal(counts[0].bias, 130 + 800, 0.01);
+	assert_float_equal(counts[1].bias, 130, 0.01);
 	assert_float_equal(counts[2].bias, 800, 0.01);
 	assert_float_equal(counts[4].bias, 0, 0);
 	fill_counts(fake->set, SLOTS(5000, 100, 4000, 2, 0), &(struct probe_rates){}, counts);
-	assert_float_equal(counts[0].bias, 30, 0.01);
+	assert_float_equal(counts[0].bias, 130, 0.01);
 	fill_counts(fake->set, SLOTS(5000, 0, 4000, 0, 2), &(struct probe_rates){}, counts);
 	assert_float_equal(counts[0].bias, 0, 0);
 }

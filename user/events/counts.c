@@ -15,14 +15,12 @@ static const struct count unknown = {.value = COUNT_UNKNOWN, .share = 1};
 static constexpr double PROBE_ERROR = 0.3;
 static constexpr double MARKER_ERROR = 1;
 
+/* Traps evict the program's own cache lines. This much of redis's commands has been due to that. */
+static constexpr double DISTURBED_SHARE = 1.0 / 3;
+
 static constexpr double TIME_SLICE_NS = 3e6;
 static constexpr unsigned HAVE_PREEMPTIONS =
 	SOURCE_BIT(SOURCE_WALL) | SOURCE_BIT(SOURCE_OFF_CPU) | SOURCE_BIT(SOURCE_RUNQUEUE);
-
-double probes_error(struct counting counting)
-{
-	return counting.rates && !counting.events->frequency ? PROBE_ERROR : MARKER_ERROR;
-}
 
 static uint64_t sum_sources(const struct slot_layout *layout, const uint64_t *slots, unsigned set)
 {
@@ -106,6 +104,17 @@ static uint64_t probes_time(struct counting counting, const uint64_t *slots)
 		   excess(slots[SLOT_WALL], total_of(counting, slots, SOURCE_OFF_CPU)));
 }
 
+double probes_bias_ns(struct counting counting, const uint64_t slots[SLOT_LIMIT])
+{
+	double probes_ns = (double)slots[SLOT_PROBE];
+	uint64_t work_ns = excess(slots[SLOT_WALL],
+				  total_of(counting, slots, SOURCE_OFF_CPU) + slots[SLOT_PROBE]);
+
+	if (!counting.rates || counting.events->frequency)
+		return MARKER_ERROR * probes_ns;
+	return PROBE_ERROR * probes_ns + fmin(DISTURBED_SHARE * (double)work_ns, probes_ns);
+}
+
 /* Without the run queue's own total, this is a guess from the switches. */
 static double preempted_ns(struct counting counting, const uint64_t *slots)
 {
@@ -138,7 +147,7 @@ static struct count count_sources(struct counting counting, const struct event *
 
 	if (others != event->subtracted) {
 		count.value = excess(count.value, probes_time(counting, slots));
-		count.bias = (float)(probes_error(counting) * (double)slots[SLOT_PROBE]);
+		count.bias = (float)probes_bias_ns(counting, slots);
 	}
 	if (!counting.is_of_process && event->added & HAVE_PREEMPTIONS &&
 	    !(others & SOURCE_BIT(SOURCE_OFF_CPU)))

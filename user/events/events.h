@@ -64,8 +64,8 @@ struct counting {
 	bool is_of_process; /* whose waits are its own, wherever they began */
 };
 
-/* Half of the 95% interval of the probes' cost, as a share of that cost. */
-double probes_error(struct counting counting);
+/* Half of the 95% interval that the probes give to the CPU time in a difference of readings. */
+double probes_bias_ns(struct counting counting, const uint64_t slots[SLOT_LIMIT]);
 
 /*
  * Turns a difference of readings into a malloc'd count for each event; NULL without memory. The

@@ -15,12 +15,12 @@ struct source_info {
 	enum hook_group hook; /* that keeps it; HOOKS_NONE if the kernel does */
 	/* That light markers need besides, to tell in which region it moved. */
 	enum hook_group light_hook;
+	enum sampler_kind sampler;
 	bool needs_exact_markers;
 	bool is_page_fault;
 	/* If a kernel can lack it: the file in /proc/self that shows it, and the option to build
 	 * with. */
 	const char *proc_file, *kernel_option;
-	enum sampler_kind sampler;
 };
 
 extern const struct source_info SOURCES[SOURCE_COUNT];

@@ -8,11 +8,13 @@
 static uint64_t latency_error_ns(const struct region_row *row, const struct call_sums *sums,
 				 struct counting counting)
 {
-	uint64_t probes_ns = excess(sums->total[SLOT_PROBE], sums->unfinished[SLOT_PROBE]);
+	uint64_t finished[SLOT_LIMIT];
 
-	return row->completed ? (uint64_t)ceil(probes_error(counting) * (double)probes_ns /
-					       (double)row->completed)
-			      : 0;
+	if (!row->completed)
+		return 0;
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		finished[slot] = excess(sums->total[slot], sums->unfinished[slot]);
+	return (uint64_t)ceil(probes_bias_ns(counting, finished) / (double)row->completed);
 }
 
 int figures_fill(struct region_row *row, const struct call_sums *sums, struct counting counting)
