@@ -1,4 +1,4 @@
-.PHONY: demo e2e lint lint-format lint-tidy lint-shell lint-includes lint-cycles
+.PHONY: unit-tests demo e2e lint lint-format lint-tidy lint-shell lint-includes lint-cycles
 
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
@@ -32,6 +32,8 @@ deps: ## install the Debian packages that are missing
 demo: $(BUILD)/regionstat $(BUILD)/tests/programs/nested ## measure a small program
 	$(AS_ROOT) $< stat -r outer -r inner -- $(lastword $^) >/dev/null
 
+unit-tests: $(UNIT_TESTS)
+
 unit: $(UNIT_TESTS) ## run the unit tests
 	CMOCKA_MESSAGE_OUTPUT=TAP prove --exec '' $^
 
@@ -40,11 +42,11 @@ e2e: $(BUILD)/regionstat programs host-programs ## run the end-to-end tests, or 
 	$(AS_ROOT) env --default-signal BUILD=$(abspath $(BUILD)) prove --timer --failures --comments --directives \
 		--exec 'bats --tap' $(E2E)
 
-# One after another: the end-to-end tests compare times.
+# One after another: the end-to-end tests compare times. CI holds the lock while it builds the guests.
 test: $(BUILD)/regionstat $(UNIT_TESTS) programs host-programs ## run every test
 	$(MAKE) unit
 	$(MAKE) e2e
-	$(MAKE) test-vm
+	flock $(BUILD)/guests.lock $(MAKE) test-vm
 
 CLANG_FORMAT ?= clang-format-22
 CLANG_TIDY ?= clang-tidy-22

@@ -143,6 +143,9 @@ void binaries_note_plugins(const struct file_set *before, const struct file_set 
 int binaries_make_system_wide(struct binaries *binaries, const struct file_set *file_set,
 			      struct file *file, bool pins);
 
+/* They count from now on. A process that began while they were going in may have missed some. */
+void binaries_note_attached(struct file *file);
+
 /* A process that is no target runs the file, so it is probed in each target by itself. */
 void binaries_note_untraced_user(struct file *file);
 

@@ -162,9 +162,14 @@ int binaries_make_system_wide(struct binaries *binaries, const struct file_set *
 {
 	int status = binaries_plan_file(binaries, file_set, file, &file->system_wide);
 
-	file->system_wide_ns = clock_ns(CLOCK_MONOTONIC);
+	file->system_wide_ns = UINT64_MAX;
 	file->is_pinned |= pins;
 	return status;
+}
+
+void binaries_note_attached(struct file *file)
+{
+	file->system_wide_ns = MIN(file->system_wide_ns, clock_ns(CLOCK_MONOTONIC));
 }
 
 void binaries_note_untraced_user(struct file *file)

@@ -110,7 +110,12 @@ static int widen_probes(struct placement *placement, const struct process *proce
 						   plan->file, is_ahead);
 		has_widened = true;
 	}
-	return status ?: has_widened ? placement_apply(placement, SYSTEM_WIDE_FIRST) : 0;
+	if (status || !has_widened)
+		return status;
+	status = placement_apply(placement, SYSTEM_WIDE_FIRST);
+	ARRAY_EACH(plan, &process->file_set->plans)
+		binaries_note_attached(plan->file);
+	return status;
 }
 
 int placement_probe_ahead(struct placement *placement, struct file_set *file_set)
