@@ -23,7 +23,7 @@ struct slot_estimates slot_estimates_of_calls(struct counting counting, const vo
 	unsigned off_cpu = counting.events->layout.of_source[SOURCE_OFF_CPU];
 	struct slot_estimates estimates = slot_estimates_of(counting.events, slots);
 
-	estimates.of[SLOT_WALL].bias = probes_error(counting) * estimates.of[SLOT_PROBE].value;
+	estimates.of[SLOT_WALL].bias = probes_bias_ns(counting, slots);
 	if (off_cpu != SLOT_NONE)
 		estimates.of[off_cpu].bias = preemption_bias(counting, slots);
 	return estimates;
