@@ -20,8 +20,9 @@ int on_perf_event(struct bpf_perf_event_data *event)
 	if (!thread || thread->stopped)
 		return 0;
 	cookie = bpf_get_attach_cookie(event);
-	if (cookie == STACKS_TIMER || cookie == STACKS_COUNTER)
-		return take_sample(event, thread, cookie);
+	if ((cookie & COOKIE_SOURCE) != STACKS_FAULTS)
+		return take_sample(event, thread, cookie & COOKIE_SOURCE,
+				   cookie >> COOKIE_COUNTER_SHIFT);
 	return take_fault(event, thread, cookie & COOKIE_MAJOR);
 }
 

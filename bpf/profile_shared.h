@@ -25,7 +25,7 @@ enum {
 /* What makes a stack be taken. */
 enum stack_source {
 	STACKS_TIMER,
-	STACKS_COUNTER, /* the perf event of a profile, unless that is the timer */
+	STACKS_COUNTER, /* any other perf event: a profile's, or a copy of a counter */
 	STACKS_FAULTS,
 	STACKS_WAITS,
 	STACKS_LONG_WAITS, /* which have a budget of their own, so that short ones hide none */
@@ -33,9 +33,11 @@ enum stack_source {
 	STACK_SOURCE_COUNT
 };
 
-/* A perf event's cookie is its source, and for a major fault this bit too. */
+/* A perf event's cookie is its source, with a bit for a major fault, or a counter's index. */
 enum {
-	COOKIE_MAJOR = 1 << 8
+	COOKIE_SOURCE = 0xff,
+	COOKIE_MAJOR = 1 << 8,
+	COOKIE_COUNTER_SHIFT = 16
 };
 
 #define FAULT_BIT(is_major, in_kernel) (1U << (2 * (is_major) + (in_kernel)))
@@ -187,7 +189,10 @@ struct tally_key {
 	__u32 weight; /* how many events each one stands for */
 	__u32 generation;
 	__u8 source, flags, truncation, cause, access, memory;
-	__u8 wait_cause;
+	union {
+		__u8 wait_cause;
+		__u8 counter; /* its index in the layout */
+	};
 	bool is_fetch; /* the fault was on the page of the instruction that took it */
 };
 

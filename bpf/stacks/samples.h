@@ -36,7 +36,7 @@ static __always_inline bool is_in_probe(struct task_struct *task, struct thread 
 
 /* This may run in an NMI, so it creates no task storage. */
 static __always_inline int take_sample(struct bpf_perf_event_data *event, struct thread *thread,
-				       enum stack_source source)
+				       enum stack_source source, __u8 counter)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	bool in_user_mode = IN_USER_MODE(&event->regs);
@@ -49,9 +49,12 @@ static __always_inline int take_sample(struct bpf_perf_event_data *event, struct
 	    (profile_settings.has_regions && is_in_probe(task, thread)))
 		return 0;
 	recording = begin_recording(IN_PERF_EVENT, thread, source,
-				    source == STACKS_TIMER ? 1 : profile_control.slice_weight);
+				    source == STACKS_COUNTER && is_profiled(STACKS_COUNTER)
+					    ? profile_control.slice_weight
+					    : 1);
 	REQUIRE(recording);
 	recording->event.amount = event->sample_period;
+	recording->walk.key.counter = counter;
 	locate_running(recording, thread, in_user_mode || profile_settings.only_user_mode);
 	if (recording->walk.key.leaf.file == CODE_PROBE)
 		recording->is_busy = false;

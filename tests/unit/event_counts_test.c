@@ -1,4 +1,6 @@
 /* From slots to figures: sums, the probes' cost, and multiplexing. */
+#include "events/estimates.h"
+#include "events/sampler.h"
 #include "tests/unit/fake_pmu.h"
 
 /* With one group of one counter and no other event, these follow the two fixed slots. */
@@ -185,6 +187,28 @@ static void only_counters_that_nobody_asked_for_are_spare(void **state)
 	assert_int_equal(spare_counters(fake, "+instructions"), 0b100);
 }
 
+static void only_the_copies_that_fit_are_sampled(void **state)
+{
+	struct fake_pmu *fake = *state;
+
+	fake_pmu_core(fake, "cpu", "4", nullptr);
+	fake_pmu_parse(fake, "cycles,instructions");
+	assert_int_equal(sampler_fit_copies(fake->set), 0b11);
+	fake_pmu_parse(fake, "cycles,instructions,branches,alignment-faults");
+	assert_int_equal(sampler_fit_copies(fake->set), 0b1001);
+	fake_pmu_parse(fake, "cycles,instructions,branches,branch-misses,cache-misses");
+	assert_int_equal(sampler_fit_copies(fake->set), 0);
+}
+
+static void a_counter_that_took_turns_is_told_from_one_that_began_late(void **state)
+{
+	struct fake_pmu *fake = *state;
+
+	fake_pmu_parse(fake, "alignment-faults");
+	assert_int_equal(slots_that_took_turns(fake->set, SLOTS([RUNNING] = 1000, 5)), 0);
+	assert_int_equal(slots_that_took_turns(fake->set, SLOTS([RUNNING] = 1000, 50)), 1 << VALUE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -197,6 +221,8 @@ int main(void)
 		FAKE_PMU_TEST(members_use_their_own_leaders_times),
 		FAKE_PMU_TEST(only_kernel_mode_pays_for_the_probes),
 		FAKE_PMU_TEST(what_is_dropped_is_unknown_not_zero),
+		FAKE_PMU_TEST(only_the_copies_that_fit_are_sampled),
+		FAKE_PMU_TEST(a_counter_that_took_turns_is_told_from_one_that_began_late),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

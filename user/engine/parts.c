@@ -16,6 +16,13 @@ static enum uretprobe_policy uretprobe_policy(const struct run *run)
 	return request->returns == RETURNS_HOOK ? URETPROBES_ASKED : URETPROBES_ON_LEAVES;
 }
 
+static bool has_profiler(const struct request *request)
+{
+	return (request->profile ||
+		(request->regions.count && request->markers != MARKERS_LIGHT)) &&
+	       !request->dry_run;
+}
+
 static int open_kernel(struct run *run)
 {
 	const struct request *request = run->request;
@@ -45,6 +52,8 @@ static int open_kernel(struct run *run)
 		event_set_use_light_markers(run->events);
 		status = tsc_watch(run->kernel);
 	}
+	if (has_profiler(request))
+		run->copied_counters = sampler_fit_copies(run->events);
 	run->cpus = (struct cpus){run->kernel, run->events, !run->features.counter_times, nullptr};
 	return status ?: cpus_open(&run->cpus, run->error);
 }
@@ -52,13 +61,6 @@ static int open_kernel(struct run *run)
 static int see_files(void *run, const struct mappings *mappings, const struct file_set *file_set)
 {
 	return profiler_see_files(((struct run *)run)->profiler, mappings, file_set);
-}
-
-static bool has_profiler(const struct request *request)
-{
-	return (request->profile ||
-		(request->regions.count && request->markers != MARKERS_LIGHT)) &&
-	       !request->dry_run;
 }
 
 static int open_placement(struct run *run)
@@ -117,8 +119,8 @@ int parts_open(struct run *run)
 	status = status ?: delivery_start(&run->delivery, run->sink, request->by);
 	status = status ?: open_kernel(run) ?: open_placement(run);
 	if (!status && has_profiler(request))
-		status = profiler_open(request, run->kernel, &run->binaries, &run->profiler,
-				       run->error);
+		status = profiler_open(request, run->kernel, &run->binaries, run->copied_counters,
+				       &run->profiler, run->error);
 	status = status ?: open_governor(run);
 	ARRAY_EACH(selector, &run->selection.selectors)
 		status = status ?: kernel_select(run->kernel, selector);

@@ -56,6 +56,7 @@ struct run {
 	struct selection selection;
 	struct kernel *kernel;
 	struct cpus cpus;
+	unsigned copied_counters; /* see sampler_fit_copies */
 	struct binaries binaries;
 	struct attacher *attacher;
 	struct placement *placement;

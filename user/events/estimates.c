@@ -29,6 +29,32 @@ struct slot_estimates slot_estimates_of_calls(struct counting counting, const vo
 	return estimates;
 }
 
+uint64_t slots_that_took_turns(const struct event_set *set, const void *slots)
+{
+	const uint64_t *sums = slots;
+	uint64_t found = 0;
+	bool has_missed = false;
+
+	for (unsigned i = 0; i < set->layout.counter_count; i++) {
+		struct counter_slots counter = set->layout.counters[i];
+
+		if (counter.running != SLOT_NONE)
+			has_missed = sums[counter.running + 1] > sums[counter.running] / 100;
+		found |= (uint64_t)has_missed << counter.value;
+	}
+	return found;
+}
+
+double slot_probes_part(struct counting counting, unsigned slot, double probe_ns)
+{
+	const struct event_set *set = counting.events;
+
+	for (unsigned i = 0; counting.rates && i < set->layout.counter_count; i++)
+		if (set->layout.counters[i].value == slot && set->counters[i].mode & MODE_KERNEL)
+			return fmax(counting.rates->per_ns[slot], 0) * probe_ns;
+	return 0;
+}
+
 static void add_error(struct slot_estimate *sum, const struct slot_estimate *part)
 {
 	sum->variance += part->variance;

@@ -22,5 +22,11 @@ struct slot_estimates slot_estimates_of(const struct event_set *set, const void 
 /* The same, with the bias that the probes leave in the times of calls. */
 struct slot_estimates slot_estimates_of_calls(struct counting counting, const void *slots);
 
+/* A bit for each slot of a counter that has missed more than a trifle of that sum's time. */
+uint64_t slots_that_took_turns(const struct event_set *set, const void *slots);
+
+/* What event_counts takes out of a counter's slot for that much time in probes. */
+double slot_probes_part(struct counting counting, unsigned slot, double probe_ns);
+
 /* As event_counts. */
 struct count *event_estimates(struct counting counting, const struct slot_estimates *estimates);

@@ -127,17 +127,56 @@ int sampler_parse(const char *name, struct sampler *sampler, struct error *error
 		       ?: check_rate(sampler, error);
 }
 
+static bool can_interrupt(const struct counter *counter)
+{
+	return counter->core || counter->on[0].type == PERF_TYPE_SOFTWARE;
+}
+
+unsigned sampler_fit_copies(const struct event_set *set)
+{
+	struct counter on_core[COUNTER_LIMIT];
+	unsigned count = 0, fitting = 0;
+
+	for (unsigned i = 0; i < set->layout.counter_count; i++)
+		if (set->counters[i].core)
+			on_core[count++] = set->counters[i];
+	for (unsigned i = 0; i < set->layout.counter_count; i++) {
+		const struct counter *counter = &set->counters[i];
+
+		if (!can_interrupt(counter) || (counter->core && count == COUNTER_LIMIT))
+			continue;
+		if (counter->core) {
+			on_core[count] = *counter;
+			if (set->host.try_group(&set->host, on_core, count + 1))
+				continue;
+			count++;
+		}
+		fitting |= 1U << i;
+	}
+	return fitting;
+}
+
+struct sampler sampler_of_copy(const struct event_set *set, unsigned counter, uint64_t frequency)
+{
+	return (struct sampler){.frequency = frequency,
+				.kind = SAMPLER_COUNTER,
+				.unit = UNIT_COUNT,
+				.counter = set->counters[counter],
+				.host = set->host,
+				.may_take_turns = true};
+}
+
 int sampler_open_cpu(const struct sampler *sampler, int cpu)
 {
 	const struct counter *counter = &sampler->counter;
 	int core = counter->core ? pmu_core_of_cpu(&sampler->host, cpu) : 0, fd;
-	/* Pinned, since a counter that takes turns would miss events unseen. */
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.sample_period = sampler->period ?: sampler->frequency,
 		.freq = !sampler->period,
 		.disabled = true,
-		.pinned = true,
+		.pinned = !sampler->may_take_turns,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.exclude_idle = sampler->unit == UNIT_NS,
 		.exclude_user = !(counter->mode & MODE_USER),
 		.exclude_kernel = !(counter->mode & MODE_KERNEL),

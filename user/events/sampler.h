@@ -1,7 +1,8 @@
-/* The one event of a profile: how it is observed, and what `stat` counts beside it. */
+/* An event at which stacks are taken: how it is observed, and what `stat` counts beside it. */
 #pragma once
 
 #include "base/error.h"
+#include "events/events.h"
 #include "events/pmu.h"
 #include "events/sources.h"
 #include "model/snapshot.h"
@@ -17,6 +18,7 @@ struct sampler {
 	bool minor, major;	/* which faults count */
 	struct counter counter; /* for faults, only its mode */
 	struct pmu_host host;
+	bool may_take_turns; /* on the PMU, so that it pushes out no other counter */
 };
 
 /* Fails unless this host can sample the event. `name` is not copied. */
@@ -27,6 +29,13 @@ static inline bool sampler_takes_fault(const struct sampler *sampler, bool is_ma
 	return (is_major ? sampler->major : sampler->minor) &&
 	       sampler->counter.mode & (in_kernel ? MODE_KERNEL : MODE_USER);
 }
+
+/*
+ * A counter that interrupts may be throttled, and then is not exact. So stacks are taken at a copy.
+ * Gives a bit for each counter whose copy fits beside all of them. Call it before they are opened.
+ */
+unsigned sampler_fit_copies(const struct event_set *set);
+struct sampler sampler_of_copy(const struct event_set *set, unsigned counter, uint64_t frequency);
 
 /* Opens its counter for everything on one CPU, disabled. Returns a descriptor or -errno. */
 int sampler_open_cpu(const struct sampler *sampler, int cpu);

@@ -14,6 +14,7 @@
 struct sampled_event {
 	int fd;
 	enum stack_source source;
+	unsigned counter;
 	bool is_enabled;
 };
 
@@ -154,7 +155,7 @@ void stack_sampler_close(struct stack_sampler *stack_sampler)
 	if (!stack_sampler)
 		return;
 	if (stack_sampler->bpf)
-		stack_sampler_take(stack_sampler, 0);
+		stack_sampler_take(stack_sampler, 0, 0);
 	ARRAY_EACH(fd, &stack_sampler->links)
 		close(*fd);
 	ARRAY_EACH(event, &stack_sampler->events)
@@ -182,7 +183,8 @@ static int watch_event(struct stack_sampler *stack_sampler, const struct bpf_pro
 	if (fd < 0)
 		return fd;
 	if (ARRAY_ADD(&stack_sampler->events,
-		      (struct sampled_event){fd, .source = cookie & ~COOKIE_MAJOR})) {
+		      (struct sampled_event){fd, cookie & COOKIE_SOURCE,
+					     .counter = cookie >> COOKIE_COUNTER_SHIFT})) {
 		close(fd);
 		return -ENOMEM;
 	}
@@ -224,9 +226,24 @@ int stack_sampler_watch_faults(struct stack_sampler *stack_sampler, unsigned cpu
 }
 
 int stack_sampler_watch_samples(struct stack_sampler *stack_sampler, enum stack_source source,
-				int fd)
+				unsigned counter, int fd)
 {
-	return watch_event(stack_sampler, stack_sampler->bpf->progs.on_perf_event, fd, source);
+	return watch_event(stack_sampler, stack_sampler->bpf->progs.on_perf_event, fd,
+			   source | counter << COOKIE_COUNTER_SHIFT);
+}
+
+bool stack_sampler_took_turns(const struct stack_sampler *stack_sampler)
+{
+	struct {
+		uint64_t value, enabled_ns, running_ns;
+	} reading;
+
+	ARRAY_EACH(event, &stack_sampler->events)
+		if (event->source == STACKS_COUNTER && event->is_enabled &&
+		    read(event->fd, &reading, sizeof(reading)) == sizeof(reading) &&
+		    reading.running_ns < reading.enabled_ns - reading.enabled_ns / 1000)
+			return true;
+	return false;
 }
 
 /* Those that a profile needs for the anatomy of faults. */
@@ -249,13 +266,14 @@ static int switch_fault_tracepoints(struct stack_sampler *stack_sampler, bool is
 	return 0;
 }
 
-int stack_sampler_take(struct stack_sampler *stack_sampler, unsigned sources)
+int stack_sampler_take(struct stack_sampler *stack_sampler, unsigned sources, unsigned counters)
 {
 	int status = switch_fault_tracepoints(stack_sampler, sources >> STACKS_FAULTS & 1);
 
 	stack_sampler_control(stack_sampler)->taken = sources;
 	ARRAY_EACH(event, &stack_sampler->events) {
-		bool is_on = sources >> event->source & 1;
+		bool is_on = sources >> event->source & 1 &&
+			     (event->source != STACKS_COUNTER || counters >> event->counter & 1);
 
 		if (TAKE_OR(event->is_enabled, is_on) != is_on)
 			ioctl(event->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);

@@ -23,12 +23,15 @@ unsigned stack_sampler_sources(const struct stack_sampler *stack_sampler);
 /* Opens the fault events of a CPU. Gives -ENODEV if it is offline. */
 int stack_sampler_watch_faults(struct stack_sampler *stack_sampler, unsigned cpu);
 
-/* Takes over `fd`, a sampling perf event that is disabled. */
+/* Takes over `fd`, a sampling perf event that is disabled. `counter` goes into its tallies. */
 int stack_sampler_watch_samples(struct stack_sampler *stack_sampler, enum stack_source source,
-				int fd);
+				unsigned counter, int fd);
 
-/* Turns on the sources that have a bit, and turns off the others. */
-int stack_sampler_take(struct stack_sampler *stack_sampler, unsigned sources);
+/* Whether any of the counters has had to wait for its turn on the PMU. */
+bool stack_sampler_took_turns(const struct stack_sampler *stack_sampler);
+
+/* Turns on the sources and the counters that have a bit, and turns off the others. */
+int stack_sampler_take(struct stack_sampler *stack_sampler, unsigned sources, unsigned counters);
 
 /* Takes the waits that are still going on, up to the last flush. */
 int stack_sampler_take_open_waits(struct stack_sampler *stack_sampler);

@@ -9,6 +9,7 @@ struct profiler {
 	const struct request *request;
 	struct kernel *kernel;
 	struct binaries *binaries;
+	unsigned copied_counters;
 	struct error *error;
 	struct stack_sources sources;
 	struct profile_files files;

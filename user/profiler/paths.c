@@ -22,10 +22,13 @@ static const uint32_t TOTALS_OF_SOURCE[STACK_SOURCE_COUNT] = {
 	[STACKS_IO] = SOURCE_BIT(SOURCE_READ_BYTES) | SOURCE_BIT(SOURCE_WRITE_BYTES),
 };
 
-uint64_t slots_of_source(const struct slot_layout *layout, enum stack_source source)
+uint64_t slots_of_source(const struct slot_layout *layout, enum stack_source source,
+			 unsigned counters)
 {
 	uint64_t slots = 0;
 
+	for (unsigned i = 0; source == STACKS_COUNTER && i < layout->counter_count; i++)
+		slots |= (uint64_t)(counters >> i & 1) << layout->counters[i].value;
 	for (enum source total = 0; total < SOURCE_COUNT; total++)
 		if (TOTALS_OF_SOURCE[source] >> total & 1 && layout->of_source[total] != SLOT_NONE)
 			slots |= 1ULL << layout->of_source[total];
@@ -106,18 +109,25 @@ struct addition {
 };
 
 /* `spread` is the mean of the events' squares, over the square of their mean. */
-static void add(const struct addition *addition, enum source source, uint64_t amount, double spread)
+static void add_to_slot(const struct addition *addition, unsigned slot, uint64_t amount,
+			double spread)
 {
-	unsigned slot = addition->layout->of_source[source];
-	double weight = addition->tally->key.weight, value = weight * (double)amount;
-	/* A timer's sample stands for a whole period, and is only a point in it. */
-	double unseen = addition->tally->key.source == STACKS_TIMER ? 1 : 1 - 1 / weight;
+	const struct tally_key *key = &addition->tally->key;
+	double weight = key->weight, value = weight * (double)amount;
+	/* A sample stands for a whole period, and is only a point in it. */
+	double unseen =
+		key->source == STACKS_TIMER || key->source == STACKS_COUNTER ? 1 : 1 - 1 / weight;
 
 	if (slot == SLOT_NONE)
 		return;
 	addition->sums->of[slot].value += value;
 	addition->sums->of[slot].variance +=
 		unseen * spread * value * value / (double)addition->tally->sums.observed;
+}
+
+static void add(const struct addition *addition, enum source source, uint64_t amount, double spread)
+{
+	add_to_slot(addition, addition->layout->of_source[source], amount, spread);
 }
 
 static void add_amounts(const struct addition *addition)
@@ -127,6 +137,11 @@ static void add_amounts(const struct addition *addition)
 
 	if (key->source == STACKS_TIMER) {
 		add(addition, SOURCE_WALL, sums->amount, 1);
+	} else if (key->source == STACKS_COUNTER) {
+		/* The kernel keeps changing the period, to hold the frequency. */
+		if (key->counter < addition->layout->counter_count)
+			add_to_slot(addition, addition->layout->counters[key->counter].value,
+				    sums->amount, SPREAD);
 	} else if (key->source == STACKS_FAULTS) {
 		add(addition, key->flags & TALLY_MAJOR ? SOURCE_MAJOR_FAULTS : SOURCE_MINOR_FAULTS,
 		    sums->observed, 1);
@@ -137,7 +152,7 @@ static void add_amounts(const struct addition *addition)
 	} else if (key->source == STACKS_IO) {
 		add(addition, SOURCE_READ_BYTES, sums->amount, SPREAD);
 		add(addition, SOURCE_WRITE_BYTES, sums->second, SPREAD);
-	} else if (key->source != STACKS_COUNTER) {
+	} else {
 		add(addition, SOURCE_OFF_CPU, sums->amount, SPREAD);
 		add(addition, SOURCE_RUNQUEUE, sums->second, SPREAD);
 		add(addition, WAIT_SOURCES[key->wait_cause % WAIT_CAUSE_COUNT],

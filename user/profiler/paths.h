@@ -30,5 +30,6 @@ int path_finder_add(const struct path_finder *finder, const struct stack_tally *
 		    struct stack_sums *sums);
 void path_finder_free(struct path_finder *finder);
 
-/* The slots that a source tells of, as a bit for each. */
-uint64_t slots_of_source(const struct slot_layout *layout, enum stack_source source);
+/* The slots that a source tells of, as a bit for each. `counters` are the sampled ones. */
+uint64_t slots_of_source(const struct slot_layout *layout, enum stack_source source,
+			 unsigned counters);

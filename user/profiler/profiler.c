@@ -17,7 +17,7 @@ static bool is_loaded(const struct profiler *profiler)
 static int load(struct profiler *profiler)
 {
 	int status = stack_sources_open(&profiler->sources, profiler->request, profiler->kernel,
-					profiler->error);
+					profiler->copied_counters, profiler->error);
 
 	if (status)
 		return status;
@@ -30,12 +30,12 @@ static int load(struct profiler *profiler)
 }
 
 int profiler_open(const struct request *request, struct kernel *kernel, struct binaries *binaries,
-		  struct profiler **opened, struct error *error)
+		  unsigned copied_counters, struct profiler **opened, struct error *error)
 {
 	*opened = malloc(sizeof(**opened));
 	if (!*opened)
 		return -ENOMEM;
-	**opened = (struct profiler){request, kernel, binaries, .error = error};
+	**opened = (struct profiler){request, kernel, binaries, copied_counters, .error = error};
 	return request->profile || request->budget > 0 || request->slowest ? load(*opened) : 0;
 }
 
@@ -155,15 +155,19 @@ static void describe_sums(struct profiler *profiler, const struct result_inputs 
 	const struct slot_layout *layout = kernel_layout(profiler->kernel);
 	unsigned slices = stack_sources_slices(&profiler->sources, ends_interval);
 	unsigned sources = profiler->sources.for_totals;
-	uint64_t sliced = slots_of_source(layout, stack_sources_sliced(&profiler->sources));
+	unsigned counters = stack_sources_counters(&profiler->sources);
+	uint64_t sliced =
+		slots_of_source(layout, stack_sources_sliced(&profiler->sources), counters);
 
 	/* Without that hook there are no waits, and no CPU time to scale to. */
 	if (has_dropped_hooks(inputs, HOOKS_SWITCH))
 		sources &= 1U << STACKS_FAULTS | 1U << STACKS_IO;
 	sums->slots = 0;
 	for (enum stack_source source = 0; source < STACK_SOURCE_COUNT; source++)
-		sums->slots |= sources >> source & 1 ? slots_of_source(layout, source) : 0;
-	sums->wait_slots = slots_of_source(layout, STACKS_LONG_WAITS);
+		sums->slots |=
+			sources >> source & 1 ? slots_of_source(layout, source, counters) : 0;
+	sums->wait_slots = slots_of_source(layout, STACKS_LONG_WAITS, counters);
+	sums->counter_slots = slots_of_source(layout, STACKS_COUNTER, counters);
 	for (int slot = 0; slot < SLOT_LIMIT; slot++)
 		sums->slices[slot] = sliced >> slot & 1 ? slices : 0;
 	profiler->recording.has_paused |=

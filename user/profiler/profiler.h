@@ -11,7 +11,7 @@ struct profiler;
 
 /* A launched command with no budget seldom needs stacks, so then it loads nothing until it does. */
 int profiler_open(const struct request *request, struct kernel *kernel, struct binaries *binaries,
-		  struct profiler **opened, struct error *error);
+		  unsigned copied_counters, struct profiler **opened, struct error *error);
 void profiler_close(struct profiler *profiler);
 
 /* Loads the unwind tables of those of a process's files that are new. `file_set` may be NULL. */

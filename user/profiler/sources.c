@@ -49,7 +49,7 @@ static unsigned profiled_by(const struct sampler *profile)
 	return profile->kind == SAMPLER_FAULTS ? BIT(FAULTS) : WAITS;
 }
 
-static unsigned needed_by_totals(const struct slot_layout *layout)
+static unsigned needed_by_totals(const struct slot_layout *layout, unsigned counters)
 {
 	unsigned needed = layout->of_source[SOURCE_OFF_CPU] == SLOT_NONE ? 0 : BIT(TIMER) | WAITS;
 
@@ -59,14 +59,15 @@ static unsigned needed_by_totals(const struct slot_layout *layout)
 	if (layout->of_source[SOURCE_READ_BYTES] != SLOT_NONE ||
 	    layout->of_source[SOURCE_WRITE_BYTES] != SLOT_NONE)
 		needed |= BIT(IO);
-	return needed;
+	return needed | (counters ? BIT(COUNTER) : 0);
 }
 
 /* Every process on a CPU pays for its interrupts, so the rate does not grow for a quiet target. */
 static void limit_rate(const struct stack_sources *sources, enum stack_source source,
 		       struct sampler *sampler)
 {
-	double allowed = sources->request->budget * share_of(sources, source);
+	int events = source == STACKS_COUNTER ? MAX(__builtin_popcount(sources->counters), 1) : 1;
+	double allowed = sources->request->budget * share_of(sources, source) / events;
 	/* An odd number of hundreds of ns is unlikely to keep step with the target's timers. */
 	uint64_t period_ns =
 		allowed > 0
@@ -81,6 +82,20 @@ static void limit_rate(const struct stack_sources *sources, enum stack_source so
 		sampler->period = period_ns;
 }
 
+/* A counter whose copy fails on any CPU is left to the windows. */
+static void watch_copies(struct stack_sources *sources, unsigned cpu)
+{
+	for (unsigned left = sources->counters; left; left &= left - 1) {
+		unsigned counter = __builtin_ctz(left);
+		struct sampler copy = sampler_of_copy(sources->request->events, counter,
+						      sources->counter.frequency);
+
+		if (stack_sampler_watch_samples(sources->stack_sampler, STACKS_COUNTER, counter,
+						sampler_open_cpu(&copy, (int)cpu)))
+			sources->counters &= ~(1U << counter);
+	}
+}
+
 /* A CPU that is offline, or of a type that lacks the event, is tried again later. */
 static int watch_cpus(struct stack_sources *sources, unsigned *added)
 {
@@ -93,17 +108,20 @@ static int watch_cpus(struct stack_sources *sources, unsigned *added)
 
 		if (sources->watches_cpu[cpu])
 			continue;
-		if (used & BIT(COUNTER))
+		if (sources->profiled & BIT(COUNTER))
 			status = stack_sampler_watch_samples(
-				sampler, STACKS_COUNTER,
+				sampler, STACKS_COUNTER, 0,
 				sampler_open_cpu(&sources->counter, (int)cpu));
 		if (!status && used & BIT(TIMER))
 			status = stack_sampler_watch_samples(
-				sampler, STACKS_TIMER, sampler_open_cpu(&sources->timer, (int)cpu));
+				sampler, STACKS_TIMER, 0,
+				sampler_open_cpu(&sources->timer, (int)cpu));
 		if (!status && used & BIT(FAULTS))
 			status = stack_sampler_watch_faults(sampler, cpu);
 		if (status && status != -ENODEV)
 			return status;
+		if (!status && !sources->profiled)
+			watch_copies(sources, cpu);
 		sources->watches_cpu[cpu] = !status;
 		*added += !status;
 	}
@@ -138,8 +156,11 @@ static int load(struct stack_sources *sources, struct error *error)
 }
 
 int stack_sources_open(struct stack_sources *sources, const struct request *request,
-		       struct kernel *kernel, struct error *error)
+		       struct kernel *kernel, unsigned copied_counters, struct error *error)
 {
+	/* A profile has at most one counter, which it samples itself. */
+	unsigned counters =
+		request->profile ? profiled_by(request->profile) == BIT(COUNTER) : copied_counters;
 	unsigned cpus = 0;
 	int status;
 
@@ -147,7 +168,10 @@ int stack_sources_open(struct stack_sources *sources, const struct request *requ
 		request,
 		kernel,
 		.profiled = profiled_by(request->profile),
-		.for_totals = request->regions.count ? needed_by_totals(kernel_layout(kernel)) : 0,
+		.for_totals = request->regions.count
+				      ? needed_by_totals(kernel_layout(kernel), counters)
+				      : 0,
+		.counters = counters,
 		.watches_cpu = calloc(kernel_cpu_count(kernel), sizeof(bool)),
 		.lock = PTHREAD_MUTEX_INITIALIZER};
 	status = sources->watches_cpu ? sampler_parse("cpu-clock", &sources->timer, error)
@@ -157,6 +181,7 @@ int stack_sources_open(struct stack_sources *sources, const struct request *requ
 		return status;
 	if ((sources->profiled | sources->for_totals) & (BIT(TIMER) | BIT(COUNTER)))
 		sources->interrupt_ns = timer_interrupt_ns();
+	sources->counter = sampler_of_copy(request->events, 0, sources->timer.frequency);
 	if (sources->profiled & (BIT(TIMER) | BIT(COUNTER)))
 		*(sources->profiled == BIT(TIMER) ? &sources->timer : &sources->counter) =
 			*request->profile;
@@ -172,6 +197,13 @@ void stack_sources_close(struct stack_sources *sources)
 {
 	stack_sampler_close(TAKE(sources->stack_sampler));
 	free(TAKE(sources->watches_cpu));
+}
+
+unsigned stack_sources_counters(struct stack_sources *sources)
+{
+	LOCKED(&sources->lock);
+
+	return sources->counters;
 }
 
 enum stack_source stack_sources_sliced(const struct stack_sources *sources)
@@ -190,6 +222,14 @@ static uint32_t unprofiled_faults(const struct sampler *profile)
 	return ignored;
 }
 
+static unsigned needed_counters(const struct stack_sources *sources)
+{
+	if (sources->profiled || !(sources->dropped_hooks >> HOOKS_COUNTERS & 1))
+		return sources->counters;
+	return sources->counters &
+	       ~event_set_needing_hooks(sources->request->events, HOOKS_COUNTERS).counters;
+}
+
 static int apply(struct stack_sources *sources)
 {
 	volatile struct profile_control *control = stack_sampler_control(sources->stack_sampler);
@@ -202,14 +242,15 @@ static int apply(struct stack_sources *sources)
 
 	/* Waits are timed by the switch hook. */
 	if (sources->dropped_hooks >> HOOKS_SWITCH & 1)
-		taken &= ~(WAITS | (BIT(TIMER) & ~sources->profiled));
+		taken &= ~(WAITS | ((BIT(TIMER) | BIT(COUNTER)) & ~sources->profiled));
 	if (!sources->duty.is_attached)
 		taken &= ~(1U << stack_sources_sliced(sources));
 	control->everywhere = everywhere;
 	control->ignored_faults =
 		request->profile && !sources->needs ? unprofiled_faults(request->profile) : 0;
 	control->slice_weight = sources->duty.weight;
-	return stack_sampler_take(sources->stack_sampler, sources->is_recording ? taken : 0);
+	return stack_sampler_take(sources->stack_sampler, sources->is_recording ? taken : 0,
+				  needed_counters(sources));
 }
 
 /* `rate` is the whole budget, for each ns; 0 if there is none. */
@@ -266,6 +307,9 @@ int stack_sources_tick(struct stack_sources *sources, unsigned dropped_hooks)
 	LOCKED(&sources->lock);
 
 	sources->dropped_hooks = dropped_hooks;
+	/* Another program has come to use the PMU, and the copies make way. */
+	if (!sources->profiled && stack_sampler_took_turns(sources->stack_sampler))
+		sources->counters = 0;
 	return watch_cpus(sources, &(unsigned){}) ?: apply(sources);
 }
 

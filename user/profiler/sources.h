@@ -20,20 +20,22 @@ struct stack_sources {
 	const struct request *request;
 	struct kernel *kernel;
 	struct stack_sampler *stack_sampler;
-	struct sampler timer, counter;
+	struct sampler timer, counter; /* without a profile of it, only the counter's frequency */
 	double interrupt_ns;
 	unsigned profiled, for_totals; /* a bit for each source */
 	bool *watches_cpu;
 
 	pthread_mutex_t lock; /* for the rest */
 	unsigned needs, dropped_hooks;
+	unsigned counters; /* a bit for each of the layout's that is sampled */
 	struct duty duty;
 	unsigned slices; /* in which the duty has turned its source on again, in this interval */
 	bool is_recording;
 };
 
+/* `copied_counters` is from sampler_fit_copies. */
 int stack_sources_open(struct stack_sources *sources, const struct request *request,
-		       struct kernel *kernel, struct error *error);
+		       struct kernel *kernel, unsigned copied_counters, struct error *error);
 void stack_sources_close(struct stack_sources *sources);
 
 int stack_sources_start(struct stack_sources *sources);
@@ -49,6 +51,9 @@ int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64
 
 /* All that their hooks and interrupts have cost the targets, besides the walks. */
 double stack_sources_hooks_ns(const struct stack_sources *sources);
+
+/* A bit for each of the layout's counters that has been sampled whenever stacks were needed. */
+unsigned stack_sources_counters(struct stack_sources *sources);
 
 /* The source that the duty turns off at times. */
 enum stack_source stack_sources_sliced(const struct stack_sources *sources);

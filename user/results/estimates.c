@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-/* A timer's samples skid, and its interrupts take time of their own. */
-static constexpr double TIMER_BIAS = 0.02;
+/* The samples of a timer or a counter skid, and their interrupts do work of their own. */
+static constexpr double SKID_BIAS = 0.02;
 
 static const struct result_inputs *inputs_of(const struct estimation *estimation)
 {
@@ -15,6 +15,16 @@ static const struct result_inputs *inputs_of(const struct estimation *estimation
 static unsigned off_cpu_slot(const struct estimation *estimation)
 {
 	return event_set_layout(inputs_of(estimation)->events)->of_source[SOURCE_OFF_CPU];
+}
+
+/* A counter that took turns has no exact total to scale its samples to. */
+static uint64_t slots_from_stacks(const struct attributions *attributions, size_t aggregate)
+{
+	const struct result_inputs *inputs = attributions->inputs;
+
+	return inputs->stacks->slots &
+	       ~slots_that_took_turns(inputs->events,
+				      attributions->processes[aggregate].totals->with_stacks);
 }
 
 /* Those that were not probed exactly. */
@@ -127,11 +137,12 @@ static struct slot_estimates scale_stacks(const struct estimation *estimation,
 						attributions->inputs->stacks->slices[slot]);
 		scaled.of[slot].bias = fmax(hidden, 0) + fmin(scaling->of[slot].unexplained,
 							      own->of[slot].unexplained);
+		if (slot == SLOT_WALL || attributions->inputs->stacks->counter_slots >> slot & 1)
+			scaled.of[slot].bias += SKID_BIAS * scaled.of[slot].value;
 		/* Where the process has had none of an event, nor has the region. */
 		if (!own->of[slot].total && !sums->of[slot].value)
 			scaled.of[slot] = (struct slot_estimate){};
 	}
-	scaled.of[SLOT_WALL].bias += TIMER_BIAS * scaled.of[SLOT_WALL].value;
 	return scaled;
 }
 
@@ -196,7 +207,7 @@ bool estimation_begin(const struct attributions *attributions,
 	/* A goroutine waits without its thread. */
 	if (process->totals->with_stacks[SLOT_WALL] && region->is_on_stacks && !region->is_go &&
 	    !is_exact)
-		estimation->slots = inputs->stacks->slots;
+		estimation->slots = slots_from_stacks(attributions, attribution->aggregate);
 	if (has_children(attribution))
 		estimation->children = scale_stacks(estimation, &attribution->children);
 	estimation->total = scale_stacks(estimation, &attribution->total);
@@ -318,6 +329,10 @@ static struct slot_estimates estimate_slots(const struct estimation *estimation,
 
 		if (estimation->slots >> slot & 1) {
 			add_estimate(of, stacks->of[slot], share);
+			/* Stacks leave out the probes, which event_estimates takes out of all. */
+			of->value +=
+				slot_probes_part(counting_for(inputs_of(estimation), tally->region),
+						 slot, windows.of[SLOT_PROBE].value);
 			/* The keys' shares are as uncertain as the windows. */
 			of->variance += (1 - share) * pow(share * stacks->of[slot].value, 2) *
 					fmin(windows.of[slot].variance /
@@ -413,8 +428,9 @@ struct count *estimation_of_outside(const struct attributions *attributions, siz
 		attributions, .attribution = &(struct attribution){.aggregate = aggregate}};
 	struct slot_estimates outside =
 		scale_stacks(&estimation, &attributions->of_processes[aggregate].outside);
+	uint64_t slots = slots_from_stacks(attributions, aggregate);
 
 	for (int slot = 0; slot < SLOT_LIMIT; slot++)
-		outside.of[slot].is_unknown = !(attributions->inputs->stacks->slots >> slot & 1);
+		outside.of[slot].is_unknown = !(slots >> slot & 1);
 	return event_estimates(counting_for(attributions->inputs, nullptr), &outside);
 }

@@ -25,9 +25,11 @@ static void solve(struct scaling *scaling, const struct stack_sums *stacks)
 	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
 		struct slot_scaling *of = &scaling->of[slot];
 		double difference = of->total - of->sampled.value;
-		/* A timer loses samples while the host has the CPU. */
+		/* A timer loses samples while the host has the CPU, and a counter as its period
+		 * changes. */
 		bool is_by_chance =
 			slot == SLOT_WALL || stacks->slices[slot] ||
+			(stacks->counter_slots >> slot & 1 && of->sampled.value > of->total / 2) ||
 			fabs(difference) <= DEVIATIONS_MOST * sqrt(of->sampled.variance);
 
 		if (is_by_chance && of->sampled.variance > 0)
@@ -62,7 +64,11 @@ int scalings_find(const struct result_inputs *inputs, const struct deltas *delta
 			inputs->events, deltas->aggregates.items[index].totals.with_stacks);
 
 		for (int slot = 0; slot < SLOT_LIMIT; slot++)
-			scalings->own[index].of[slot].total = totals.of[slot].value;
+			scalings->own[index].of[slot].total =
+				fmax(totals.of[slot].value -
+					     slot_probes_part(counting_for(inputs, nullptr), slot,
+							      totals.of[SLOT_PROBE].value),
+				     0);
 		if (scaling_is_pooled(scalings, index))
 			add_scaling(&scalings->pool, &scalings->own[index]);
 		solve(&scalings->own[index], inputs->stacks);

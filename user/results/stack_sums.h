@@ -54,8 +54,9 @@ struct stack_path {
 struct stack_sums {
 	ARRAY(struct stack_path) paths;
 	struct lookup index;
-	uint64_t slots;	     /* a bit for each that stacks tell of */
-	uint64_t wait_slots; /* those of them that are times off the CPU */
+	uint64_t slots;		/* a bit for each that stacks tell of */
+	uint64_t wait_slots;	/* those of them that are times off the CPU */
+	uint64_t counter_slots; /* and those that are perf counters */
 	/* For each slot whose hooks were attached only part of the time: how many times. Else 0. */
 	unsigned slices[SLOT_LIMIT];
 };
