@@ -37,6 +37,8 @@ enum site_flag {
 	SITE_FAST = 1 << 7,   /* a nop that the kernel turns into a call, with no trap */
 	/* An entry whose call may outlive its function, and keeps the callee-saved registers. */
 	SITE_KEEPS_REGISTERS = 1 << 8,
+	SITE_ONLY_COUNTS =
+		1 << 9, /* an entry that adds to its region's counts, and opens no call */
 };
 
 enum argument_place {

@@ -260,7 +260,10 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		count_entry(thread, site->region,
 			    settings.split ? key_of(registers, &site->action.argument, &stack->key)
 					   : KEY_ID_NONE);
-	if (acts && (accepts || stack->top || site->action.role == SITE_END)) {
+	if (site->action.flags & SITE_ONLY_COUNTS) {
+		if (acts && accepts)
+			count_in_region(site->region);
+	} else if (acts && (accepts || stack->top || site->action.role == SITE_END)) {
 		catch_up(stack, task, thread);
 		timer = start_hit_timer(&thread->timing, task,
 					stack->now[SLOT_WALL] +

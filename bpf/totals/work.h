@@ -21,18 +21,24 @@ static __always_inline bool counts_calls(const struct gate *gate, const struct t
 	return settings.budgeted && gate->counts && thread->window && !control.paused;
 }
 
+static __always_inline void count_in_region(__u32 region)
+{
+	struct region_counts *counts = counts_of(region);
+
+	if (counts)
+		ADD(counts->counted, 1);
+}
+
 /* A call that finds its counter taken is sent by itself. */
 GLOBAL count_entry(struct thread *thread, __u32 region, __u32 key)
 {
-	struct region_counts *counts = counts_of(region);
 	__u64 index = (region * 5 + key) % ENTRY_COUNTERS;
 	struct entry_counter *counter;
 
 	REQUIRE(thread);
-	REQUIRE(counts);
 	if (!BELOW(index, ENTRY_COUNTERS))
 		return 0;
-	ADD(counts->counted, 1);
+	count_in_region(region);
 	counter = &thread->entries[index];
 	if (!counter->calls) {
 		counter->region = region;

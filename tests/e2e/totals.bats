@@ -46,3 +46,20 @@ load helpers
 	((output == 1)) || fail "$(<waits.folded)"
 	lacks "$(<waits.folded)" usleep
 }
+
+rivals() {
+	gated app bin/rivals "$1" 1
+	attach -p "${PID[app]}" -r "$2" -o result.json
+	release app
+	finish app
+	finish tool
+	is '[[.regions[].name], .regions_probed]' "[[\"$2\"],1]"
+}
+
+@test "a tail jump is the region's if its rival is never called, and else in doubt" {
+	local share='[.regions[0] | .estimated.total["cpu-time"], .error.total["cpu-time"]] + [.processes[0].total["cpu-time"]]'
+	rivals alone w_add
+	holds "$share" '.[0] > 0.5 * .[2] and .[1] < 0.25'
+	rivals seldom w_add
+	holds "$share" '.[1] > 0.1'
+}

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "binaries/frame_cache.h"
 #include "probes/flow_cache.h"
+#include "probes/rivals.h"
 
 #include <string.h>
 
@@ -18,7 +19,7 @@ struct process {
 	struct file_set set, *sets[1];
 	struct binaries binaries;
 	struct region regions[MOST];
-	double calls[MOST];
+	struct region_calls calls[MOST];
 };
 
 static void open_process(struct process *process, const char *machine)
@@ -47,6 +48,7 @@ static void close_process(struct process *process)
 	for (size_t i = 0; i < LENGTH(process->files); i++) {
 		frame_cache_free(&process->files[i]);
 		ARRAY_FREE(&process->files[i].region_ranges);
+		ARRAY_FREE(&process->files[i].rivals);
 		sample_close(&process->samples[i]);
 	}
 }
@@ -63,7 +65,7 @@ static bool add_region(struct process *process, const char *text, double calls)
 
 	assert_int_equal(region_spec_parse(text, &spec, &(struct error){}), 0);
 	process->regions[index].name = (char *)text;
-	process->calls[index] = calls;
+	process->calls[index].count = calls;
 	ARRAY_EACH(file, &process->binaries.files) {
 		CLEANUP(region_matches_free) struct region_matches matches = {};
 
@@ -185,6 +187,59 @@ static void a_pointer_leaves_candidates(void **state)
 	assert_stack(&process, "pointed_to", "calls_pointer", "pointed_to < wrapper 0.1?");
 }
 
+/* Returns the hidden region's calls. `expected` is its only rival, or NULL. */
+static struct region_calls *add_rival(struct process *process, const char *function,
+				      const char *expected)
+{
+	struct stack_frame frame = frame_in(process, function);
+	uint32_t index = process->binaries.regions.all.count;
+	struct rivals rivals = {};
+
+	assert_int_equal(rivals_find(frame.file->code, frame.address, &rivals), 0);
+	assert_int_equal(rivals.addresses.count, expected != nullptr);
+	ARRAY_EACH(address, &rivals.addresses) {
+		assert_int_equal(*address, frame_in(process, expected).address);
+		assert_int_equal(ARRAY_ADD(&frame.file->rivals, {*address, index}), 0);
+		process->binaries.regions.all.count++;
+		process->binaries.region_changes++;
+	}
+	ARRAY_FREE(&rivals.addresses);
+	return &process->calls[index];
+}
+
+static void a_hidden_rival_is_ruled_out_or_takes_its_share(void **state)
+{
+	PROCESS(process, state);
+	struct region_calls *rival;
+
+	add_region(&process, "left", 100);
+	rival = add_rival(&process, "left", "right");
+	assert_stack(&process, "common", "calls_pointer", "left?");
+	rival->are_none = true;
+	assert_stack(&process, "common", "calls_pointer", "left");
+	*rival = (struct region_calls){.count = 300};
+	assert_stack(&process, "common", "calls_pointer", "left 0.25?");
+
+	add_region(&process, "wrapper", 10);
+	add_rival(&process, "wrapper", "pointed_to")->count = 100;
+	assert_stack(&process, "pointed_to", "calls_pointer", "wrapper 0.1?");
+	add_rival(&process, "sole", nullptr);
+	add_rival(&process, "only_called", nullptr);
+	add_rival(&process, "a0", nullptr);
+}
+
+static void an_exact_rival_runs_only_in_its_open_calls(void **state)
+{
+	PROCESS(process, state);
+
+	add_region(&process, "left", 100);
+	add_region(&process, "right", 0);
+	process.calls[1].are_none = true;
+	assert_stack(&process, "common", "calls_pointer", "left | right 0?");
+	process.calls[1].is_open = true;
+	assert_stack(&process, "common", "calls_pointer", "left 0? | right 0?");
+}
+
 static void among_many_candidates_only_those_seen_at_the_call_count(void **state)
 {
 	PROCESS(process, state);
@@ -204,6 +259,7 @@ static void a_jump_through_a_pointer_may_lead_anywhere(void **state)
 	add_region(&process, "sole", 1);
 	assert_stack(&process, "worker", "calls_passes_on", "sole");
 	assert_true(add_region(&process, "may_pass_on", 1));
+	assert_true(process.regions[2].has_pointer_jump && !process.regions[1].has_pointer_jump);
 	assert_stack(&process, "pointed_to", "calls_pointer", "");
 	assert_stack(&process, "may_pass_on", "calls_pointer", "may_pass_on");
 	assert_stack(&process, "pointed_to", "calls_pointer", "may_pass_on 0?");
@@ -243,6 +299,8 @@ int main(void)
 		ON_BOTH_MACHINES(a_direct_call_names_the_chain_of_jumps, ""),
 		ON_BOTH_MACHINES(jumps_and_calls_lead_into_other_files, ""),
 		ON_BOTH_MACHINES(a_pointer_leaves_candidates, ""),
+		ON_BOTH_MACHINES(a_hidden_rival_is_ruled_out_or_takes_its_share, ""),
+		ON_BOTH_MACHINES(an_exact_rival_runs_only_in_its_open_calls, ""),
 		ON_BOTH_MACHINES(among_many_candidates_only_those_seen_at_the_call_count, ""),
 		ON_BOTH_MACHINES(a_jump_through_a_pointer_may_lead_anywhere, ""),
 		ON_BOTH_MACHINES(cold_parts_and_inlined_copies_are_inside, ""),

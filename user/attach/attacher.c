@@ -20,7 +20,7 @@ enum {
 
 struct region_state {
 	uint32_t id;
-	_Atomic bool has_probes;
+	_Atomic bool has_probes, is_hidden;
 	_Atomic enum site_set will_allow; /* from the next attacher_apply on */
 	enum site_set allowed;
 	bool is_newly_allowed;
@@ -169,6 +169,7 @@ static int define_probe(struct attacher *attacher, const struct probe *probe)
 	if (region->has_probes && region->id == probe->region)
 		return 0;
 	region->id = probe->region;
+	region->is_hidden = probe->is_hidden;
 	region->has_probes = true;
 	set_rejected(attacher, index, false);
 	return 0;
@@ -404,6 +405,11 @@ size_t attacher_region_count(const struct attacher *attacher)
 bool attacher_has_probes(const struct attacher *attacher, size_t region)
 {
 	return attacher->regions[region].has_probes;
+}
+
+bool attacher_is_hidden(const struct attacher *attacher, size_t region)
+{
+	return attacher->regions[region].is_hidden;
 }
 
 enum site_set attacher_allows(const struct attacher *attacher, size_t region)

@@ -20,6 +20,7 @@ struct probe {
 	uint64_t offset, semaphore_offset;
 	enum site_role role;
 	bool is_in_region_file;
+	bool is_hidden; /* its region is */
 };
 
 struct probe_list {
@@ -77,6 +78,7 @@ bool attacher_next_rejection(struct attacher *attacher, struct rejection *reject
 /* One more than the highest index that a wanted probe has had. */
 size_t attacher_region_count(const struct attacher *attacher);
 bool attacher_has_probes(const struct attacher *attacher, size_t region);
+bool attacher_is_hidden(const struct attacher *attacher, size_t region);
 
 /* A new region has all of its sites, unless there is a budget and probes are slow to remove. */
 enum site_set attacher_allows(const struct attacher *attacher, size_t region);

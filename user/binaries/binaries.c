@@ -138,7 +138,9 @@ static int plan_file_set(struct binaries *binaries, struct file_set *file_set,
 		if (status || !(*file)->regions.count)
 			continue;
 		file_plan = ARRAY_PUSH(&file_set->plans);
-		status = file_plan ? binaries_plan_file(binaries, file_set, *file, file_plan)
+		status = file_plan ? binaries_add_rivals(binaries, *file)
+					     ?: binaries_plan_file(binaries, file_set, *file,
+								   file_plan)
 				   : -ENOMEM;
 	}
 	return status;

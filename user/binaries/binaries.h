@@ -38,6 +38,12 @@ struct region_range {
 	uint32_t region; /* an index */
 };
 
+/* A function that is no region, and whose entries are counted. See probes/rivals.h. */
+struct hidden_rival {
+	uint64_t address;
+	uint32_t region; /* an index */
+};
+
 /* See frame_cache.h. */
 struct frame_cache {
 	ARRAY(struct known_frame *) all;
@@ -59,6 +65,8 @@ struct file {
 	ARRAY(uint32_t) regions;		  /* one for each match */
 	ARRAY(struct region_range) region_ranges; /* for stacks; one inside another comes first */
 	bool has_tail_jumps;			  /* in its regions */
+	ARRAY(struct hidden_rival) rivals;
+	size_t matches_with_rivals; /* the first so many have had theirs found */
 	struct frame_cache frames;
 	uint32_t return_group; /* 1 + the region that owns all learned return sites, or 0 */
 	bool is_searched, is_searched_thoroughly;

@@ -181,6 +181,8 @@ int diagnose_regions(const struct binaries *binaries, struct snapshot *snapshot)
 				       binaries->past_limit);
 
 	ARRAY_EACH(region, &binaries->regions.all) {
+		if (region->is_hidden)
+			continue;
 		snapshot->regions_probed += region_is_probed(region);
 		if (!status && region->refusal)
 			status = add_remark(snapshot, region, refusal_prefix(region),

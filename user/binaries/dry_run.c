@@ -61,6 +61,8 @@ static int show_sites(const struct binaries *binaries, const struct site_list *s
 		const struct call_cost *cost = &binaries->regions.all.items[known->region].cost;
 		char **reason = &reasons[known->region];
 
+		if (region_of_site(binaries, known)->is_hidden)
+			continue;
 		*reason =
 			*reason ?: explain(&binaries->regions.all.items[known->region], known->why);
 		status = *reason ? status : -ENOMEM;
@@ -78,7 +80,7 @@ static int show_sites(const struct binaries *binaries, const struct site_list *s
 		};
 	}
 	ARRAY_EACH(region, &binaries->regions.all)
-		if (!region_is_probed(region))
+		if (!region_is_probed(region) && !region->is_hidden)
 			reports[count++] =
 				(struct site_report){.region = region->name,
 						     .file = region->file->path,

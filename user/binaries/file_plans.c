@@ -63,11 +63,9 @@ static uint32_t return_group_of(const struct binaries *binaries, uint32_t index)
 }
 
 static int plan_match(struct binaries *binaries, const struct file_set *file_set,
-		      size_t match_index, const struct plan_options *options,
-		      struct file_plan *file_plan)
+		      const struct region_match *match, uint32_t index,
+		      const struct plan_options *options, struct file_plan *file_plan)
 {
-	const struct region_match *match = &file_plan->file->matches.all.items[match_index];
-	uint32_t index = file_plan->file->regions.items[match_index];
 	struct region *region = &binaries->regions.all.items[index];
 	CLEANUP(plan_free) struct plan plan = {};
 	int status;
@@ -92,6 +90,26 @@ static int plan_match(struct binaries *binaries, const struct file_set *file_set
 	ARRAY_EACH(site, &region->return_sites.all)
 		status = status ?: ARRAY_ADD(&file_plan->sites.all, *site);
 	return status ?: keep_first(&region->missing, plan.missing) ?: keep_first(&region->extra, plan.extra);
+}
+
+static int plan_rivals(struct binaries *binaries, const struct file_set *file_set,
+		       struct plan_options options, struct file_plan *file_plan)
+{
+	int status = 0;
+
+	options.only_counts = true;
+	options.split_argument = -1;
+	ARRAY_EACH(rival, &file_plan->file->rivals) {
+		struct region_match match = {
+			.name = binaries->regions.all.items[rival->region].name,
+			.shape = SHAPE_FUNCTION,
+			.begins = {&(struct code_point){.address = rival->address}, .count = 1}};
+
+		status = status
+				 ?: plan_match(binaries, file_set, &match, rival->region, &options,
+					       file_plan);
+	}
+	return status;
 }
 
 /* Tells the BPF programs which site each light marker in the plan's file stands for. */
@@ -150,7 +168,9 @@ int binaries_plan_file(struct binaries *binaries, const struct file_set *file_se
 			codes[options.file_count++] = (*mapped)->code;
 	for (size_t i = 0; !status && i < file->regions.count; i++)
 		if (file->regions.items[i] < USER_REGION_LIMIT)
-			status = plan_match(binaries, file_set, i, &options, file_plan);
+			status = plan_match(binaries, file_set, &file->matches.all.items[i],
+					    file->regions.items[i], &options, file_plan);
+	status = status ?: plan_rivals(binaries, file_set, options, file_plan);
 	return status
 		       ?: binaries->request->markers == MARKERS_LIGHT
 			  ? define_marks(binaries, file_plan)

@@ -89,6 +89,7 @@ void binaries_free_file(struct file *file)
 	ARRAY_FREE(&file->applies);
 	ARRAY_FREE(&file->regions);
 	ARRAY_FREE(&file->region_ranges);
+	ARRAY_FREE(&file->rivals);
 	frame_cache_free(file);
 	file_plan_free(&file->system_wide);
 	free(file->path);

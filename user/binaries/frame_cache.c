@@ -10,6 +10,12 @@ struct code_files {
 	ARRAY(struct code_file *) all;
 };
 
+static void free_gap(struct frame_gap *gap)
+{
+	ARRAY_FREE(&gap->regions);
+	ARRAY_FREE(&gap->entries);
+}
+
 void frame_cache_free(struct file *file)
 {
 	struct frame_cache *cache = &file->frames;
@@ -18,7 +24,7 @@ void frame_cache_free(struct file *file)
 		struct known_frame *frame = *each;
 
 		ARRAY_EACH(gap, &frame->gaps)
-			ARRAY_FREE(&gap->regions);
+			free_gap(gap);
 		ARRAY_FREE(&frame->regions);
 		ARRAY_FREE(&frame->gaps);
 		ARRAY_FREE(&frame->seen);
@@ -108,6 +114,16 @@ static const struct region_range *body_at(const struct file *file, uint64_t addr
 	return nullptr;
 }
 
+uint32_t region_of_function(const struct file *file, uint64_t address)
+{
+	const struct region_range *body = body_at(file, address);
+
+	ARRAY_EACH(rival, &file->rivals)
+		if (!body && rival->address == address)
+			return rival->region;
+	return body ? body->region : USER_REGION_LIMIT;
+}
+
 static int note_seen(struct known_frame *site, const struct file *file, uint64_t function)
 {
 	const struct region_range *body = body_at(file, function);
@@ -120,7 +136,7 @@ static int note_seen(struct known_frame *site, const struct file *file, uint64_t
 		return 0;
 	ARRAY_EACH(gap, &site->gaps)
 		if (gap->is_limited_to_seen)
-			ARRAY_FREE(&gap->regions);
+			free_gap(gap);
 		else
 			site->gaps.items[kept++] = *gap;
 	site->gaps.count = kept;
@@ -136,7 +152,7 @@ static int add_hidden(const struct file *file, const struct hidden_call *call,
 {
 	ARRAY_EACH(range, &file->region_ranges) {
 		struct hidden_region added = {range->region, call->is_certain,
-					      .is_outermost = !call->is_certain};
+					      .is_outermost = !call->is_certain, call->rivals};
 
 		if (!range_contains(range->code.range,
 				    range->code.is_body ? call->function.address : call->jump))
@@ -152,11 +168,20 @@ static int add_hidden(const struct file *file, const struct hidden_call *call,
 	return 0;
 }
 
+static int add_entry(const struct file *file, const struct hidden_call *call, struct frame_gap *gap)
+{
+	uint32_t region = region_of_function(file, call->function.address);
+
+	return region == USER_REGION_LIMIT
+		       ? 0
+		       : ARRAY_ADD(&gap->entries,
+				   {region, !body_at(file, call->function.address), call->bit});
+}
+
 static int fill_gap(const struct binaries *binaries, struct stack_frame frame,
 		    struct stack_frame caller, struct known_frame *site, struct frame_gap *gap)
 {
 	CLEANUP(tail_calls_free) struct tail_calls calls = {};
-	const struct region_range *own = body_at(frame.file, gap->function);
 	const struct hidden_call *last = nullptr;
 	struct code_files files = {};
 	int status = list_files(binaries, frame.file, caller.file ?: frame.file, &files);
@@ -174,8 +199,8 @@ static int fill_gap(const struct binaries *binaries, struct stack_frame frame,
 	ARRAY_FREE(&files.all);
 	gap->is_by_pointer = calls.is_by_pointer;
 	gap->is_limited_to_seen = calls.is_limited_to_seen;
-	if (!status && own && calls.may_be_none) {
-		gap->direct_region = own->region;
+	if (!status && calls.may_be_none) {
+		gap->direct_region = region_of_function(frame.file, gap->function);
 		status = note_seen(site, frame.file, gap->function);
 	}
 	ARRAY_EACH(call, &calls.all) {
@@ -183,7 +208,8 @@ static int fill_gap(const struct binaries *binaries, struct stack_frame frame,
 
 		status = status ?: add_hidden(file, call, &last, gap);
 		if (!status && call->is_entry && calls.is_by_pointer)
-			status = note_seen(site, file, call->function.address);
+			status = add_entry(file, call, gap)
+					 ?: note_seen(site, file, call->function.address);
 	}
 	return status;
 }
@@ -200,7 +226,7 @@ const struct frame_gap *frame_cache_find_gap(const struct binaries *binaries,
 		if (gap->function == function && gap->file_serial == added.file_serial)
 			return gap;
 	if (fill_gap(binaries, frame, caller, site, &added) || ARRAY_ADD(&site->gaps, added)) {
-		ARRAY_FREE(&added.regions);
+		free_gap(&added);
 		return nullptr;
 	}
 	(caller.file ?: frame.file)->frames.gap_count++;

@@ -9,14 +9,23 @@ struct hidden_region {
 	uint32_t region;
 	bool is_certain, is_rival;
 	bool is_outermost; /* among those that are not certain */
+	uint64_t rivals;   /* as in struct hidden_call */
+};
+
+/* A region, real or hidden, to which a call's pointer may have led. */
+struct gap_entry {
+	uint32_t region;
+	bool is_hidden;
+	uint64_t bit;
 };
 
 /* What lies between a caller and the frames of one function. */
 struct frame_gap {
 	uint64_t file_serial, function;
 	ARRAY(struct hidden_region) regions; /* from the innermost */
-	uint32_t direct_region;		     /* the frame's, if the pointer may have led to it; else
-						USER_REGION_LIMIT */
+	ARRAY(struct gap_entry) entries;
+	uint32_t direct_region; /* the frame's, if the pointer may have led to it; else
+				   USER_REGION_LIMIT */
 	bool is_by_pointer, is_limited_to_seen;
 };
 
@@ -28,6 +37,9 @@ struct known_frame {
 	ARRAY(struct code_location) seen; /* the regions' functions that its call has entered */
 	ARRAY(uint32_t) pointer_jumpers;  /* the regions among them that jump through a pointer */
 };
+
+/* The region, real or hidden, of the function that starts there; else USER_REGION_LIMIT. */
+uint32_t region_of_function(const struct file *file, uint64_t address);
 
 /* Forgets what may no longer be true. Frames that are found stay where they are until then. */
 void frame_cache_refresh(const struct binaries *binaries, struct file *file);

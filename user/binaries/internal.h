@@ -38,6 +38,11 @@ static inline size_t spare_sites(const struct binaries *binaries)
 	       (binaries->sites.count - binaries->spare_sites.count);
 }
 
+/* hidden_rivals.c */
+
+/* Gives each rival of the file's new regions a hidden region. */
+int binaries_add_rivals(struct binaries *binaries, struct file *file);
+
 /* file_plans.c */
 
 /* Plans the file's regions for processes like `file_set`, replacing what `file_plan` held. */

@@ -21,9 +21,11 @@ struct region {
 	uint32_t return_group;	       /* see struct return_key */
 	struct call_cost cost;
 	bool is_planned;
-	bool is_on_stacks; /* a stack tells whether it is running */
-	bool is_rejected;  /* by the kernel */
-	bool is_copied;	   /* some process has a copy of its code */
+	bool is_on_stacks;     /* a stack tells whether it is running */
+	bool is_rejected;      /* by the kernel */
+	bool is_copied;	       /* some process has a copy of its code */
+	bool has_pointer_jump; /* so a stack may not show it: see struct extent_range */
+	bool is_hidden;	       /* another's rival, which is only counted, and is in no output */
 	bool has_children, is_go, is_marker;
 };
 
@@ -31,12 +33,12 @@ struct region_table {
 	ARRAY(struct region) all; /* by index */
 };
 
-/* NULL if its file has been evicted since, or for an ID that is no region's. */
+/* NULL if its file has been evicted since, or for an ID that is no region's or a hidden one's. */
 static inline const struct region *region_with_id(const struct region_table *table, uint32_t id)
 {
 	const struct region *region = region_index_of(id) < table->all.count
 					      ? &table->all.items[region_index_of(id)]
 					      : nullptr;
 
-	return region && region->file && region->id == id ? region : nullptr;
+	return region && region->file && region->id == id && !region->is_hidden ? region : nullptr;
 }

@@ -22,8 +22,10 @@ int stack_regions_add(struct binaries *binaries, struct file *file,
 	if (region == USER_REGION_LIMIT)
 		return 0;
 	status = extent_find(file->code, match, &extent);
-	ARRAY_EACH(range, &extent.ranges)
+	ARRAY_EACH(range, &extent.ranges) {
 		status = status ?: ARRAY_ADD(&file->region_ranges, {*range, region});
+		binaries->regions.all.items[region].has_pointer_jump |= range->has_pointer_jump;
+	}
 	if (extent.ranges.count && !extent.ranges.items[extent.ranges.count - 1].is_body)
 		ARRAY_SORT(&file->region_ranges, compare_ranges); /* bodies belong at the end */
 	binaries->regions.all.items[region].is_on_stacks |= extent.ranges.count;
@@ -51,30 +53,63 @@ static int add(struct stack_regions *found, struct stack_region added)
 	return ARRAY_ADD(&found->all, added);
 }
 
-static int add_gap(const struct frame_gap *gap, const struct known_frame *site, const double *calls,
-		   struct stack_regions *found)
+/* Of all that may have led to a gap's frame. The sets have the bits of its entries. */
+struct contest {
+	size_t regions;
+	double calls;
+	uint64_t ruled_out, open;
+};
+
+static struct contest contest_in(const struct frame_gap *gap, const struct region_calls *calls)
 {
-	size_t rivals = 0, first = found->all.count;
-	double all_calls = 0;
-	int status = 0;
+	struct contest contest = {};
 
 	ARRAY_EACH(hidden, &gap->regions) {
-		rivals += hidden->is_outermost;
-		all_calls += hidden->is_outermost ? calls[hidden->region] : 0;
+		contest.regions += hidden->is_outermost;
+		contest.calls += hidden->is_outermost ? calls[hidden->region].count : 0;
+	}
+	ARRAY_EACH(entry, &gap->entries) {
+		const struct region_calls *of = &calls[entry->region];
+
+		contest.calls += entry->is_hidden ? of->count : 0;
+		contest.open |= of->is_open ? entry->bit : 0;
+		contest.ruled_out |= of->are_none && !of->is_open ? entry->bit : 0;
 	}
 	/* Its calls include those that the others pass on to it. */
 	if (gap->direct_region < USER_REGION_LIMIT)
-		all_calls = fmax(all_calls, calls[gap->direct_region]);
-	ARRAY_EACH(hidden, &gap->regions) {
-		double share = hidden->is_certain ? 1
-			       : all_calls > 0	  ? fmin(1, calls[hidden->region] / all_calls)
-						  : 1.0 / rivals;
+		contest.calls = fmax(contest.calls, calls[gap->direct_region].count);
+	return contest;
+}
 
-		status = status
-				 ?: add(found,
-					(struct stack_region){
-						hidden->region, share, hidden->is_certain,
-						hidden->is_rival && found->all.count > first});
+static struct stack_region judge(const struct hidden_region *hidden, const struct contest *contest,
+				 struct region_calls calls)
+{
+	struct stack_region found = {hidden->region, 1, .is_certain = true};
+
+	if (hidden->is_certain)
+		return found;
+	found.needs_probes = found.is_certain =
+		!calls.are_none && !(hidden->rivals & ~contest->ruled_out);
+	if (hidden->rivals & contest->open)
+		found.share = 0;
+	else if (!found.is_certain)
+		found.share = contest->calls > 0 ? fmin(1, calls.count / contest->calls)
+						 : 1.0 / (double)contest->regions;
+	return found;
+}
+
+static int add_gap(const struct frame_gap *gap, const struct known_frame *site,
+		   const struct region_calls *calls, struct stack_regions *found)
+{
+	struct contest contest = contest_in(gap, calls);
+	size_t first = found->all.count;
+	int status = 0;
+
+	ARRAY_EACH(hidden, &gap->regions) {
+		struct stack_region region = judge(hidden, &contest, calls[hidden->region]);
+
+		region.is_rival = hidden->is_rival && found->all.count > first;
+		status = status ?: add(found, region);
 	}
 	ARRAY_EACH(region, &site->pointer_jumpers)
 		if (gap->is_by_pointer)
@@ -88,7 +123,7 @@ static struct stack_frame readable(struct stack_frame frame)
 }
 
 static int add_frame(struct binaries *binaries, struct stack_frame frame,
-		     const struct stack_frame *next, const double *calls,
+		     const struct stack_frame *next, const struct region_calls *calls,
 		     struct stack_regions *found)
 {
 	const struct known_frame *known = frame_cache_find(frame.file, frame.address);
@@ -99,7 +134,7 @@ static int add_frame(struct binaries *binaries, struct stack_frame frame,
 	if (!known)
 		return -ENOMEM;
 	ARRAY_EACH(region, &known->regions)
-		if (add(found, (struct stack_region){*region, 1, true, false}))
+		if (add(found, (struct stack_region){*region, 1, .is_certain = true}))
 			return -ENOMEM;
 	if (!next)
 		return 0;
@@ -112,7 +147,7 @@ static int add_frame(struct binaries *binaries, struct stack_frame frame,
 }
 
 int stack_regions_find(struct binaries *binaries, const struct stack_frame *frames, size_t count,
-		       const double *calls, struct stack_regions *found)
+		       const struct region_calls *calls, struct stack_regions *found)
 {
 	int status = 0;
 

@@ -10,6 +10,7 @@
 /* Shares of what the probes may cost. */
 static constexpr double FOR_EXACT = 0.5;
 static constexpr double SURGE = 2;
+static constexpr double FOR_EACH_HIDDEN = 0.02;
 /* A surge may cost this much time's budget: 0.8 ms on each CPU, with the default. */
 static constexpr double SURGE_SAVINGS_NS = 40e6;
 /* What a region's hits may cost on each CPU while it waits for calls to end. */
@@ -65,6 +66,16 @@ static void demote(struct budget *budget, double room)
 		if (region->probing == PROBING_EXACT && accounts_marked_rate(budget, region) > low)
 			windows_take_region(budget, region, accounts_marked_rate(budget, region));
 	budget->exact_rate = MIN(budget->exact_rate, room);
+}
+
+/* Once it is called, windows tell as much of it, and it must not starve them. */
+static void demote_hidden(struct budget *budget)
+{
+	ARRAY_EACH(region, &budget->regions)
+		if (region->is_hidden && region->probing == PROBING_EXACT && region->step.calls &&
+		    accounts_marked_rate(budget, region) >
+			    accounts_allowed_rate(budget) * FOR_EACH_HIDDEN)
+			windows_take_region(budget, region, accounts_marked_rate(budget, region));
 }
 
 static void watch_exact(struct budget *budget)
@@ -156,6 +167,7 @@ void budget_step(struct budget *budget, const struct budget_reading *reading)
 
 	accounts_settle(budget, reading);
 	end_drains(budget);
+	demote_hidden(budget);
 	drains = count_drains(budget);
 	watch_exact(budget);
 	windows_step(budget);

@@ -35,6 +35,7 @@ struct budget_region {
 	/* The caller sets these before each step. */
 	struct region_totals totals;
 	bool in_flight;
+	bool is_hidden; /* it is never timed, and counted only in the windows of others */
 
 	/* Each step's results. */
 	enum probing probing;

@@ -11,6 +11,8 @@ struct region_report {
 	bool has_waited; /* it was not probed for a while, and not because it was hot */
 	bool has_rate;	 /* so `calls` has all its estimates; else its calls are a lower bound */
 	uint64_t exact_until_ns; /* it was not sampled before this */
+	uint64_t counted;	 /* calls at whose entry nothing more was done */
+	bool has_ever_counted;	 /* in this interval or an earlier one */
 };
 
 /* The calls that are in no row, since they began between windows or were only counted. */

@@ -192,8 +192,9 @@ static void close_counting(struct budget *budget)
 		sampled->peak_rate = MAX(spent_ns / length_ns, sampled->peak_rate * PEAK_DECAY);
 		note_density(sampled,
 			     sampled->window.calls ? spent_ns / COLD_FACTOR / work_ns / cpus : 0);
+		sampled->credit = region->is_hidden ? 0 : sampled->credit;
 		region->probing = PROBING_OUT;
-		if (has_cooled(region, now_ns, work_ns, &room)) {
+		if (!region->is_hidden && has_cooled(region, now_ns, work_ns, &room)) {
 			region->probing = PROBING_EXACT;
 			region->is_draining = false;
 			region->marked_ns = region->totals.spent_ns;
@@ -229,6 +230,14 @@ static uint64_t due_ns(const struct budget *budget)
 				      (uint64_t)(debt_ns / accounts_allowed_rate(budget)));
 }
 
+static bool needs_windows(const struct budget *budget)
+{
+	ARRAY_EACH(region, &budget->regions)
+		if (region->probing == PROBING_OUT && !region->is_hidden)
+			return true;
+	return false;
+}
+
 void windows_step(struct budget *budget)
 {
 	struct windows *windows = &budget->windows;
@@ -244,8 +253,7 @@ void windows_step(struct budget *budget)
 		budget->was_cut = !is_due;
 		if (is_due || windows->cost_ns >= windows->limit_ns)
 			close_window(budget);
-	} else if (is_due && !budget->last.is_backed_up &&
-		   budget_count_regions(budget, PROBING_OUT)) {
+	} else if (is_due && !budget->last.is_backed_up && needs_windows(budget)) {
 		(windows->timing_ns ? open_timing : open_counting)(budget);
 	}
 }
@@ -255,7 +263,7 @@ void windows_plan_wake(struct budget *budget)
 	const struct windows *windows = &budget->windows;
 	uint64_t soonest_ns = budget->last.now_ns + (windows->is_open ? 0 : PAUSE_NS);
 
-	if (windows->is_open || budget_count_regions(budget, PROBING_OUT))
+	if (windows->is_open || needs_windows(budget))
 		budget->wake_ns = MIN(budget->wake_ns, MAX(due_ns(budget), soonest_ns));
 	if (windows->is_open)
 		budget->alarm_ns = (uint64_t)MAX(windows->limit_ns - windows->cost_ns, 1);

@@ -237,6 +237,21 @@ static void end_interval(struct governor *governor, struct budget_report *report
 	estimates_restart(&governor->estimates);
 }
 
+static void report_counted(struct governor *governor, enum report_kind kind,
+			   struct budget_report *report)
+{
+	if (report->regions.count)
+		work_read_counts(governor);
+	for (size_t i = 0; i < report->regions.count; i++) {
+		uint64_t counted = governor->counts.items[i].counted;
+		uint64_t *reported = &governor->regions.items[i].reported_counted;
+
+		report->regions.items[i].counted = counted - *reported;
+		report->regions.items[i].has_ever_counted = counted;
+		*reported = kind == REPORT_SO_FAR ? *reported : counted;
+	}
+}
+
 int governor_report(struct governor *governor, enum report_kind kind, struct budget_report *report)
 {
 	LOCKED(&governor->lock);
@@ -256,6 +271,7 @@ int governor_report(struct governor *governor, enum report_kind kind, struct bud
 	*report = (struct budget_report){.until_ns = clock_ns(CLOCK_MONOTONIC),
 					 .dropped_hooks = governor->interval_drops};
 	status = status ?: estimates_report(&governor->estimates, report);
+	report_counted(governor, kind, report);
 	if (kind != REPORT_SO_FAR)
 		end_interval(governor, report);
 	return status ?: governor->failure;

@@ -17,6 +17,7 @@ struct governed_region {
 	enum probing probing;		     /* that its gate is set for */
 	uint64_t voided;		     /* calls that will never count as ended */
 	double setup_ns, potential_setup_ns; /* paid, and had it always been attached */
+	uint64_t reported_counted;
 };
 
 struct governor {

@@ -27,6 +27,7 @@ void steps_take_reading(struct governor *governor)
 		struct budget_region *region = &governor->budget.regions.items[i];
 		const struct region_counts *counts = &governor->counts.items[i];
 
+		region->is_hidden = attacher_is_hidden(governor->options.attacher, i);
 		region->totals = (struct region_totals){
 			(uint64_t)(COLD_FACTOR * (double)counts->spent_ns + governed->setup_ns),
 			(uint64_t)governed->potential_setup_ns, counts->begun + counts->counted};
@@ -100,6 +101,7 @@ static int tell_task(struct governor *governor)
 
 	for (size_t i = 0; i < governor->regions.count; i++)
 		is_sampling |= governor->budget.regions.items[i].probing != PROBING_EXACT &&
+			       !governor->budget.regions.items[i].is_hidden &&
 			       attacher_has_probes(governor->options.attacher, i);
 	if (is_sampling == TAKE_OR(governor->is_sampling, is_sampling) || !task->set_sampling)
 		return 0;

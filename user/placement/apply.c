@@ -26,6 +26,7 @@ static int want_site(const struct binaries *binaries, uint32_t number, struct pr
 					       .semaphore_offset = known->site.semaphore_offset,
 					       .role = known->site.action.role,
 					       .is_in_region_file = known->file == region->file,
+					       .is_hidden = region->is_hidden,
 				       });
 }
 

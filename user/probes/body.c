@@ -198,6 +198,10 @@ void body_plan(struct planner *planner, const struct flow *flow, const struct co
 
 	if (!add_entries(&body))
 		return;
+	if (planner->options->only_counts) {
+		flag_entries(&body, SITE_ONLY_COUNTS);
+		return;
+	}
 	exits = exits_add(planner, flow, body.first_entry);
 	if (site_at(&body, body.first_entry)->action.role == SITE_CALL)
 		exits.cost = call_cost_add(exits.cost, body.entry_cost);

@@ -5,6 +5,7 @@
 #include "probes/known_functions.h"
 #include "probes/references.h"
 #include "probes/span_code.h"
+#include "probes/tail_graph.h"
 
 #include <stdio.h>
 
@@ -48,6 +49,17 @@ static bool leaves_no_trace(struct planner *planner, const struct flow *flow)
 	return callers_may_use_pointer(&callers, flow);
 }
 
+static bool is_between_pointers(struct planner *planner, const struct flow *flow)
+{
+	CLEANUP(tail_graph_free) struct tail_graph after = {};
+	CLEANUP(tail_graph_free) struct tail_graph before = {};
+
+	tail_graph_add_from(planner, flow, &after);
+	if (after.pointer_jumpers)
+		tail_graph_find_to(planner, flow, &before);
+	return before.entries || before.is_incomplete;
+}
+
 static bool add_body(struct planner *planner, uint64_t address, struct extent *extent)
 {
 	const struct flow *flow = planner_flow(planner, planner->file, address);
@@ -58,7 +70,7 @@ static bool add_body(struct planner *planner, uint64_t address, struct extent *e
 	    leaves_no_trace(planner, flow))
 		return false;
 	planner_check(planner, ARRAY_ADD(&extent->ranges, {bounds.range, UINT64_MAX, true,
-							   pointer_jumps(flow) > 0}));
+							   is_between_pointers(planner, flow)}));
 	for (size_t i = 1; i < flow->parts.count; i++)
 		if (flow_part_is_borrowed(flow, &flow->parts.items[i]))
 			extent->has_tail_jumps = true;
@@ -105,7 +117,8 @@ static bool add_code(struct planner *planner, struct extent *extent)
 int extent_find(struct code_file *file, const struct region_match *match, struct extent *extent)
 {
 	CLEANUP(plan_free) struct plan plan = {};
-	struct planner planner = {file, match, &(struct plan_options){}, &plan, 0};
+	struct plan_options options = {.files = &file, .file_count = 1};
+	struct planner planner = {file, match, &options, &plan, 0};
 	struct region_match chosen = *match;
 
 	*extent = (struct extent){};

@@ -7,8 +7,9 @@ struct extent_range {
 	struct code_range range;
 	/* Of the whole copy or span that it is a part of. One inside another is no larger. */
 	uint64_t whole_size;
-	bool is_body;	       /* of a function; else of an inlined copy, some lines or a span */
-	bool has_pointer_jump; /* of a body: it may end in a jump through a pointer */
+	bool is_body; /* of a function; else of an inlined copy, some lines or a span */
+	/* Of a body: it may be called through a pointer, and end in a jump through another. */
+	bool has_pointer_jump;
 };
 
 struct extent {

@@ -44,6 +44,7 @@ struct plan_options {
 	int split_argument; /* N of --split argN, or negative */
 	bool split_string;
 	bool light_markers, has_fast_nop;
+	bool only_counts; /* a function gets only entries */
 	/* The process's files, in any order, where callers may be. */
 	struct code_file *const *files;
 	size_t file_count;

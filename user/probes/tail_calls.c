@@ -3,10 +3,6 @@
 #include "base/cleanup.h"
 #include "probes/tail_graph.h"
 
-enum {
-	ENTRIES_LIMIT = 16
-};
-
 /* The functions that have the frame's address in their own code, or else in any that they run. */
 static function_set holders_of(const struct tail_graph *graph, struct code_location frame,
 			       bool only_own)
@@ -69,8 +65,10 @@ static void add_paths(struct planner *planner, const struct tail_graph *graph, f
 
 		if (!(call.bit & on_paths & ~own))
 			continue;
-		call.is_certain = certainty != NONE_IS_CERTAIN &&
-				  !(tail_graph_reach(graph, graph->entries, call.bit) & ends);
+		call.rivals = certainty == NONE_IS_CERTAIN
+				      ? UINT64_MAX
+				      : tail_graph_entries_around(graph, ends, call.bit);
+		call.is_certain = !call.rivals;
 		call.is_entry = certainty != ONLY_THE_CERTAIN && graph->entries & call.bit;
 		call.jump = sole_jump(graph, i, on_paths);
 		for (size_t j = 0; j < count; j++)
@@ -115,8 +113,7 @@ static void follow_pointer(struct planner *planner, const struct tail_question *
 	tail_graph_find_to(planner, flow, &graph);
 	calls->is_by_pointer = graph.entries || graph.is_incomplete;
 	calls->may_be_none = graph.entries & own;
-	calls->is_limited_to_seen =
-		graph.is_incomplete || __builtin_popcountll(graph.entries) > ENTRIES_LIMIT;
+	calls->is_limited_to_seen = tail_graph_is_crowded(&graph);
 	if (calls->is_limited_to_seen)
 		add_paths_from_seen(planner, question, calls);
 	else

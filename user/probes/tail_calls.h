@@ -28,6 +28,7 @@ struct hidden_call {
 	/* For those that are not certain: a bit of its own, and those of calls that it may be in.
 	 */
 	uint64_t bit, outer;
+	uint64_t rivals; /* the bits of the entries that may have led to the frame without it */
 };
 
 struct tail_calls {

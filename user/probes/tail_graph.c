@@ -103,6 +103,7 @@ void tail_graph_find_to(struct planner *planner, const struct flow *end, struct 
 		find_callers(planner, flow, &callers);
 		if (callers_may_use_pointer(&callers, flow))
 			graph->entries |= function_bit(i);
+		graph->called |= callers.calls.count ? function_bit(i) : 0;
 		graph->is_incomplete |= callers.is_past_limit;
 		ARRAY_EACH(jump, &callers.jumps)
 			add_jump(planner, *jump, flow, graph);
@@ -119,6 +120,18 @@ function_set tail_graph_reach(const struct tail_graph *graph, function_set from,
 			if (reached & function_bit(jump->from))
 				reached |= function_bit(jump->to) & ~avoided;
 	return reached;
+}
+
+function_set tail_graph_entries_around(const struct tail_graph *graph, function_set ends,
+				       function_set avoided)
+{
+	function_set found = 0;
+
+	for (size_t i = 0; i < graph->functions.count; i++)
+		if (graph->entries & function_bit(i) &&
+		    tail_graph_reach(graph, function_bit(i), avoided) & ends)
+			found |= function_bit(i);
+	return found;
 }
 
 void tail_graph_free(struct tail_graph *graph)

@@ -79,6 +79,16 @@ static int add_open_calls(struct path_finder *finder, const struct callers *call
 	return 0;
 }
 
+static void mark_open_calls(struct path_finder *finder, const struct callers *callers, bool is_open)
+{
+	for (size_t i = 0; i < MIN(callers->open_count, OPEN_CALL_LIMIT); i++) {
+		size_t index = callers->open[i] & ~OPEN_IN_WINDOW;
+
+		if (index < finder->binaries->regions.all.count)
+			finder->calls[index].is_open = is_open;
+	}
+}
+
 int path_finder_find(struct path_finder *finder, const struct stack_tally *tally)
 {
 	struct stack_frame frames[STACK_DEPTH_LIMIT + 1];
@@ -89,16 +99,19 @@ int path_finder_find(struct path_finder *finder, const struct stack_tally *tally
 		frames[count++] = frame_at(finder, tally->key.leaf);
 	for (size_t i = 0; i < MIN(tally->callers.count, STACK_DEPTH_LIMIT); i++)
 		frames[count++] = frame_at(finder, tally->callers.locations[i]);
+	mark_open_calls(finder, &tally->callers, true);
 	status = stack_regions_find(finder->binaries, frames, count, finder->calls, &finder->found);
+	mark_open_calls(finder, &tally->callers, false);
 	finder->steps.count = 0;
 	ARRAY_EACH(found, &finder->found.all)
-		if (!status && found->share > 0)
+		if (!status)
 			status = ARRAY_ADD(
 				&finder->steps,
 				(struct path_step){
 					finder->binaries->regions.all.items[found->region].id,
 					(float)found->share, found->is_certain,
-					.is_rival = found->is_rival});
+					.is_rival = found->is_rival,
+					.needs_probes = found->needs_probes});
 	return status ?: add_open_calls(finder, &tally->callers);
 }
 

@@ -17,7 +17,7 @@ struct path_finder {
 	struct binaries *binaries;
 	const struct profile_files *files;
 	const struct slot_layout *layout;
-	const double *calls; /* see stack_regions_find */
+	struct region_calls *calls; /* see stack_regions_find */
 
 	ARRAY(struct path_step) steps; /* the result */
 	struct stack_regions found;

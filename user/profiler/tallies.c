@@ -3,6 +3,8 @@
 #include "base/cleanup.h"
 #include "results/coverage.h"
 
+#include <sys/param.h>
+
 struct taking {
 	struct profiler *profiler;
 	const struct result_inputs *inputs;
@@ -95,12 +97,34 @@ static int drop_old_callers(void *context, const void *, const void *value)
 		       : VISIT_DELETE;
 }
 
+/* By index. NULL without memory. */
+static struct region_calls *calls_of_regions(const struct result_inputs *inputs)
+{
+	struct region_calls *calls = calloc(inputs->regions->all.count + 1, sizeof(*calls));
+
+	ARRAY_EACH(unseen, &inputs->budget->calls) {
+		size_t index = region_index_of(unseen->region);
+
+		if (calls && index < inputs->regions->all.count &&
+		    inputs->regions->all.items[index].id == unseen->region)
+			calls[index].count += unseen->calls;
+	}
+	for (size_t i = 0; calls && i < inputs->regions->all.count; i++) {
+		const struct region *region = &inputs->regions->all.items[i];
+
+		calls[i].count =
+			MAX(calls[i].count, (double)coverage_report(inputs, region)->counted);
+		calls[i].are_none = coverage_opens_every_call(inputs, region);
+	}
+	return calls;
+}
+
 int tallies_take(struct profiler *profiler, const struct result_inputs *inputs,
 		 struct stack_sums *sums)
 {
 	volatile struct profile_control *control = control_of(profiler);
 	struct stack_sampler *sampler = profiler->sources.stack_sampler;
-	AUTO_FREE double *calls = calloc(inputs->regions->all.count + 1, sizeof(*calls));
+	AUTO_FREE struct region_calls *calls = calls_of_regions(inputs);
 	struct taking taking = {profiler, inputs, sums,
 				.finder = {profiler->binaries, &profiler->files,
 					   kernel_layout(profiler->kernel), .calls = calls}};
@@ -108,9 +132,6 @@ int tallies_take(struct profiler *profiler, const struct result_inputs *inputs,
 
 	if (!calls)
 		return -ENOMEM;
-	ARRAY_EACH(unseen, &inputs->budget->calls)
-		if (region_with_id(inputs->regions, unseen->region))
-			calls[region_index_of(unseen->region)] += unseen->calls;
 	profiler->tallies_taken = control->tallies_made;
 	/* A profile reads its lists of callers at the end. */
 	control->caller_seed += !profiler->request->profile;

@@ -85,13 +85,25 @@ static int add_caller(const struct division *division, const struct path_step *s
 	return ARRAY_ADD(&callee->callers, (struct caller_time){region, ns});
 }
 
+/* How much of the path may not be the region's. */
+static double doubt_of(const struct division *division, const struct path_step *step,
+		       const struct region *region)
+{
+	const struct process_facts *process =
+		&division->attributions->processes[division->aggregate];
+
+	if (step->needs_probes && coverage_ran_unprobed(process, region))
+		return coverage_uncounted(division->attributions->inputs, process, region);
+	return !step->is_certain;
+}
+
 static int take_step(struct division *division, const struct path_step *step,
 		     struct attribution *into)
 {
 	const struct stack_path *path = division->path;
 	bool is_innermost_call = step->probed && !division->has_met_open_call;
 	bool counts = step->probed != PROBED_EXACTLY && into->region->is_on_stacks;
-	double own;
+	double doubt = doubt_of(division, step, into->region), own;
 
 	division->has_met_open_call |= step->probed;
 	if (!step->is_rival)
@@ -111,10 +123,14 @@ static int take_step(struct division *division, const struct path_step *step,
 	}
 	if (!counts)
 		return 0;
+	add_part(&into->doubtful, path, doubt, division->scale);
+	add_part(&into->doubtful_self, path, doubt * division->unowned_before_rivals,
+		 division->scale);
+	if (step->share == 0)
+		return 0;
 	add_part(&into->total, path, step->share, division->scale);
 	add_part(&into->self, path, own, division->scale);
-	add_part(&into->uncertain, path, step->is_certain ? 0 : step->share, division->scale);
-	into->at_most_ns += path->sums.of[SLOT_WALL].value;
+	add_part(&into->guessed, path, doubt * step->share, division->scale);
 	into->long_wait_ns += step->share * path->long_wait_ns;
 	return add_caller(division, step, into)
 		       ?: step->share > 0.5

@@ -14,8 +14,9 @@ struct attribution {
 	size_t aggregate;
 	const struct region *region;
 	struct slot_sums total, self;
-	struct slot_sums uncertain; /* the part of `total` that came by a guess at a tail call */
-	double at_most_ns;	    /* its CPU time, if every such guess went its way */
+	/* The stacks on which it is only a candidate: all of them, its share, and those that would
+	 * be its self. */
+	struct slot_sums doubtful, guessed, doubtful_self;
 	struct slot_sums children;  /* used by unprobed regions, and in its exact calls' self */
 	struct slot_sums truncated; /* of the stacks that have it */
 	double long_wait_ns;	    /* the part of `total` that is sure to be in long waits */

@@ -52,6 +52,15 @@ bool coverage_is_exact(const struct result_inputs *inputs, const struct process_
 	       !coverage_ran_unprobed(process, region);
 }
 
+bool coverage_opens_every_call(const struct result_inputs *inputs, const struct region *region)
+{
+	const struct region_report *report = coverage_report(inputs, region);
+
+	/* Nothing shows when a call that was only counted has ended. */
+	return !coverage_lacks_sites(region) && !region->refusal && !region->is_copied &&
+	       !report->was_hot && !report->has_waited && !report->has_ever_counted;
+}
+
 double coverage_uncounted(const struct result_inputs *inputs, const struct process_facts *process,
 			  const struct region *region)
 {

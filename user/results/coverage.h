@@ -30,6 +30,9 @@ bool coverage_was_sampled(const struct result_inputs *inputs, const struct proce
 bool coverage_is_exact(const struct result_inputs *inputs, const struct process_facts *process,
 		       const struct region *region);
 
+/* Whether, wherever probes are, none of its calls can be running but those that they hold open. */
+bool coverage_opens_every_call(const struct result_inputs *inputs, const struct region *region);
+
 /*
  * The share of the process's work in which nothing counted the region's calls, not even windows.
  * It is 1 if that is not known.

@@ -1,6 +1,7 @@
 #include "results/estimates.h"
 
 #include "bpf/buckets.h"
+#include "results/tail_evidence.h"
 
 #include <math.h>
 
@@ -74,48 +75,54 @@ static struct slot_estimates scale_windows(const struct estimation *estimation,
 	return scaled;
 }
 
-/*
- * After a tail jump, the stacks do not say who made it. The windows may show that the region has
- * used less than they were guessed to give it, and they limit the error.
- */
-static void judge_tail_calls(struct estimation *estimation)
+/* For all keys together, with the whole error as `bias`. */
+static struct slot_estimates sum_windows(const struct estimation *estimation)
 {
 	const struct attribution *attribution = estimation->attribution;
-	double ns = attribution->total.of[SLOT_WALL].value;
-	double guessed_ns = attribution->uncertain.of[SLOT_WALL].value;
-	double low_ns = ns - guessed_ns, high_ns = attribution->at_most_ns, kept = 1, doubt = 1;
-	struct slot_estimate windows = {};
+	double missed =
+		coverage_uncounted(inputs_of(estimation), estimation->process, attribution->region);
+	struct slot_estimates sum = {};
 
 	ARRAY_EACH(tally, &attribution->tallies) {
-		struct slot_estimate part =
-			scale_windows(estimation, *tally, (*tally)->sampled.sums.total)
-				.of[SLOT_WALL];
+		struct slot_estimates part =
+			scale_windows(estimation, *tally, (*tally)->sampled.sums.total);
 
-		windows.value += part.value;
-		windows.bias += hypot(part.bias, DEVIATIONS_AT_95 * sqrt(part.variance));
-		windows.at_least |= part.at_least;
-	}
-	if (!windows.at_least &&
-	    !coverage_uncounted(inputs_of(estimation), estimation->process, attribution->region)) {
-		high_ns = fmax(fmin(high_ns, windows.value + windows.bias), low_ns);
-		low_ns = fmin(fmax(low_ns, windows.value - windows.bias), fmin(high_ns, ns));
-	}
-	if (guessed_ns > 0) {
-		double best_ns = ns > high_ns ? fmax(windows.value, low_ns) : ns;
+		for (int slot = 0; slot < SLOT_LIMIT; slot++) {
+			const struct slot_estimate *of = &part.of[slot];
 
-		kept = 1 - (ns - best_ns) / guessed_ns;
-		doubt = fmax(best_ns - low_ns, high_ns - best_ns) / guessed_ns;
+			sum.of[slot].value += of->value;
+			sum.of[slot].bias +=
+				hypot(of->bias, DEVIATIONS_AT_95 * sqrt(of->variance)) +
+				2 * missed * of->value;
+			sum.of[slot].at_least |= of->at_least || missed > MISSED_MOST;
+		}
 	}
+	return sum;
+}
+
+static void judge_tail_calls(struct estimation *estimation)
+{
+	const struct result_inputs *inputs = inputs_of(estimation);
+	const struct attribution *attribution = estimation->attribution;
+	struct slot_estimates windows = sum_windows(estimation);
+	struct slot_estimates process =
+		slot_estimates_of(inputs->events, estimation->process->totals->total);
+
 	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
-		struct slot_estimate *total = &estimation->total.of[slot],
-				     *self = &estimation->self.of[slot];
-		double guessed = attribution->uncertain.of[slot].value;
-		double share = guessed > 0 ? guessed / attribution->total.of[slot].value : 0;
+		double sampled = attribution->total.of[slot].value;
+		double scale = sampled > 0 ? estimation->total.of[slot].value / sampled : 1;
+		struct tail_evidence evidence = {
+			.doubtful = scale * attribution->doubtful.of[slot].value,
+			.guessed = scale * attribution->guessed.of[slot].value,
+			.doubtful_self = scale * attribution->doubtful_self.of[slot].value,
+			.process = process.of[slot].value,
+			.windows = windows.of[slot],
+			.is_wait = inputs->stacks->wait_slots >> slot & 1,
+			.has_pointer_jump = attribution->region->has_pointer_jump,
+		};
 
-		total->bias += total->value * share * doubt;
-		self->bias += self->value * share * doubt;
-		total->value *= 1 - share * (1 - kept);
-		self->value *= 1 - share * (1 - kept);
+		tail_evidence_apply(&evidence, &estimation->total.of[slot],
+				    &estimation->self.of[slot]);
 	}
 }
 

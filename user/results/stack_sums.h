@@ -15,10 +15,10 @@ enum probed_as : uint8_t {
 /* A region that was running. Paths are compared as bytes, so there is no padding. */
 struct path_step {
 	uint32_t region; /* its ID */
-	float share;	 /* these three are as in struct stack_region */
+	float share;	 /* all but `probed` are as in struct stack_region */
 	bool is_certain, is_rival;
 	enum probed_as probed;
-	uint8_t unused;
+	bool needs_probes;
 };
 
 /* As in struct slot_estimates, SLOT_WALL is only the time on a CPU. */

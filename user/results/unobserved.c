@@ -17,6 +17,7 @@ struct search {
 	struct deltas *deltas;
 	struct region_marks *marks; /* one for each region */
 	struct lookup has_row;	    /* by aggregate and region */
+	bool has_few_regions;
 };
 
 static int add_unseen_calls(const struct result_inputs *inputs, struct deltas *deltas)
@@ -78,9 +79,9 @@ static int add_missed_regions(const struct search *search, size_t aggregate)
 	int status = 0;
 
 	ARRAY_EACH(region, &regions->all)
-		if (!status && region->is_planned &&
+		if (!status && region->is_planned && !region->is_hidden &&
 		    (search->marks[region_index_of(region->id)].is_called ||
-		     regions->all.count <= FEW_REGIONS || region->is_copied) &&
+		     search->has_few_regions || region->is_copied) &&
 		    coverage_ran_unprobed(process, region) &&
 		    !lookup_find(&search->has_row, (size_t[]){aggregate, region->id},
 				 2 * sizeof(size_t), &(size_t){}))
@@ -109,7 +110,7 @@ static int add_unseen_regions(const struct search *search)
 	int status = 0;
 
 	ARRAY_EACH(region, &search->inputs->regions->all)
-		if (!status && region->file &&
+		if (!status && region->file && !region->is_hidden &&
 		    !search->marks[region_index_of(region->id)].shows_sampling &&
 		    (region->is_planned ? coverage_report(search->inputs, region)->was_hot
 					: region->is_on_stacks))
@@ -118,12 +119,22 @@ static int add_unseen_regions(const struct search *search)
 	return status;
 }
 
+static bool are_few(const struct region_table *regions)
+{
+	size_t count = 0;
+
+	ARRAY_EACH(region, &regions->all)
+		count += !region->is_hidden;
+	return count <= FEW_REGIONS;
+}
+
 int unobserved_add_tallies(const struct result_inputs *inputs,
 			   const struct process_facts *processes, struct deltas *deltas)
 {
 	AUTO_FREE struct region_marks *marks =
 		calloc(inputs->regions->all.count + 1, sizeof(*marks));
-	struct search search = {inputs, processes, deltas, .marks = marks};
+	struct search search = {inputs, processes, deltas, .marks = marks,
+				.has_few_regions = are_few(inputs->regions)};
 	int status = marks ? add_unseen_calls(inputs, deltas) ?: mark_rows(&search) : -ENOMEM;
 
 	for (size_t i = 0; !status && i < deltas->aggregates.count; i++)
