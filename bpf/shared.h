@@ -18,6 +18,7 @@ enum {
 	AGGREGATE_LIMIT = 1 << 16,
 	KEY_LIMIT = 10000, /* values of --split that are in use, over all regions */
 	KEY_TEXT_SIZE = 256,
+	SPARED_LIMIT = 256,
 	SLOWEST_LIMIT = 100,
 	AWAITED_RETURNS_COUNT = 251,
 	CACHE_LINE_MOST = 128,
@@ -112,7 +113,8 @@ struct control {
 	__u32 markers_trap, has_adopted_no_tsc;
 	__u64 no_tsc_flag;  /* among a thread's flags */
 	__u32 records_work; /* each flush of a thread leaves a work_record */
-	__u32 window; /* and moves the thread into this counting window, or with 0 out of one */
+	__u32 window;	  /* and moves the thread into this counting window, or with 0 out of one */
+	__u32 has_spared; /* some process is, or was */
 	__u32 hook_generation; /* grows when hooks that were dropped return */
 	__u32 has_goroutines;
 	__u32 samples_stacks; /* in and outside of calls */
@@ -238,7 +240,8 @@ enum outcome {
 };
 
 enum {
-	NO_CALLER = REGION_LIMIT - 1 /* no region has this index */
+	NO_CALLER = REGION_LIMIT - 1, /* no region has this index */
+	SPARED_ACCOUNT = NO_CALLER    /* among the region_counts */
 };
 enum {
 	KEY_ID_NONE,

@@ -101,6 +101,7 @@ enum frame_flag {
 	FRAME_AWAITS_RETURN = 1 << 9,
 	FRAME_UNTIMED = 1 << 10,
 	FRAME_KEEPS_REGISTERS = 1 << 11,
+	FRAME_SPARED = 1 << 12, /* it is not among its region's counts */
 };
 
 /* Frames are numbered from 1 and linked, since a span may outlive the call that began it. */
@@ -108,7 +109,7 @@ struct frame {
 	__u64 position, return_address;
 	__u64 return_key, preserved; /* see return_sites.h */
 	__s32 return_slot;
-	__u32 below, epoch, hook_generation;
+	__u32 pid, below, epoch, hook_generation;
 	__u32 region, caller, key;
 	__u16 flags, return_group;
 	__u8 open_index;
@@ -146,6 +147,7 @@ struct call_stack {
 	__u32 top, spare, frames_made;
 	__u32 cursor, above; /* of a walk: the next frame, and the one that links to it */
 	bool matched, is_goroutine;
+	bool is_spared; /* as of the last hit */
 	__u64 probe_ns; /* of a goroutine */
 	__u64 activity; /* the thread's, just before `now` was last read in full */
 	struct {
@@ -202,6 +204,7 @@ MAP(region_counts, BPF_MAP_TYPE_ARRAY, __u32, struct region_counts, 1, BPF_F_MMA
 MAP(cpu_totals, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct cpu_totals, 1, 0);
 MAP(counters, BPF_MAP_TYPE_PERF_EVENT_ARRAY, __u32, __u32, 1, 0);
 HASH(selectors, struct selector, __u8, 4096);
+HASH(spared, __u32, __u8, SPARED_LIMIT);
 HASH(aggregates, __u64, struct aggregate, AGGREGATE_LIMIT);
 HASH(rows, struct row_key, struct row, ROW_LIMIT);
 HASH(deep_frames, struct frame_key, struct frame, DEEP_FRAME_LIMIT);

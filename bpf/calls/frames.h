@@ -151,7 +151,7 @@ static __always_inline void count_hit(struct call_stack *stack, enum outcome out
 
 	count_bare(&(struct row_key){stack->aggregate, stack->hit.region,
 				     top ? top->region : NO_CALLER, stack->hit.key, outcome,
-				     gate && gate->is_sampled, 0});
+				     gate && gate->is_sampled && !stack->is_spared, 0});
 }
 
 /* Opens a call of the hit's region. */
@@ -198,10 +198,13 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 	stack->top = number;
 	counts = counts_of(stack->hit.region);
 	if (counts) {
-		frame->flags |= gate->is_sampled ? FRAME_SAMPLED : 0;
+		frame->flags |= stack->is_spared   ? FRAME_SPARED
+				: gate->is_sampled ? FRAME_SAMPLED
+						   : 0;
+		frame->pid = stack->pid;
 		frame->epoch = gate->epoch;
 		frame->hook_generation = control.hook_generation;
-		ADD(counts->begun, 1);
+		ADD(counts->begun, !stack->is_spared);
 	}
 	return 0;
 }
@@ -228,7 +231,7 @@ static __always_inline bool is_void(const struct frame *frame)
 {
 	const struct gate *gate = settings.budgeted ? gate_of(frame->region) : NULL;
 
-	return gate && gate->epoch != frame->epoch;
+	return gate && gate->epoch != frame->epoch && !is_spared(frame->pid);
 }
 
 /* Counts and removes `frame`, which is at the walk's cursor, and moves the cursor down. */
@@ -256,7 +259,7 @@ GLOBAL pop_frame(struct call_stack *stack, struct frame *frame, __u32 outcome)
 	if (is_void(frame))
 		outcome = OUTCOME_UNSEEN;
 	else if (counts)
-		ADD(counts->ended, 1);
+		ADD(counts->ended, !(frame->flags & FRAME_SPARED));
 	key = (struct row_key){stack->aggregate,
 			       frame->region,
 			       frame->caller,

@@ -227,7 +227,9 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	struct goroutine_key goroutine = {thread->pid, registers->goroutine};
 	__u64 cost_ns = site->cost_ns + gate->links_ns, nested_ns = 0;
 	bool starts = role_starts_call(site->action.role), is_free, acts;
-	bool accepts = starts && !gate->closed && !control.paused;
+	bool spares = is_spared(thread->pid);
+	bool accepts = starts && (!gate->closed || spares) && !control.paused;
+	bool counts = starts && !accepts && counts_calls(gate, thread);
 	struct hit_timer timer = {0};
 	struct call_stack *stack;
 
@@ -252,27 +254,27 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		stack->pid = thread->pid;
 		stack->tid = thread->tid;
 	}
+	stack->is_spared = spares;
 	stack->matched = false;
 	acts = !is_retry(stack, registers, accepts) &&
 	       (site->action.condition == CONDITION_ALWAYS ||
 		condition_holds(registers, site->action.condition));
-	if (acts && starts && counts_calls(gate, thread))
-		count_entry(thread, site->region,
-			    settings.split ? key_of(registers, &site->action.argument, &stack->key)
-					   : KEY_ID_NONE);
-	if (site->action.flags & SITE_ONLY_COUNTS) {
-		if (acts && accepts)
+	if ((site->action.flags & SITE_ONLY_COUNTS) && !counts) {
+		if (acts && accepts && !spares)
 			count_in_region(site->region);
-	} else if (acts && (accepts || stack->top || site->action.role == SITE_END)) {
+	} else if (acts && (accepts || counts || stack->top || site->action.role == SITE_END)) {
+		/* A call that is only counted comes this way too, to cost what was calibrated. */
 		catch_up(stack, task, thread);
-		timer = start_hit_timer(&thread->timing, task,
+		timer = start_hit_timer(&thread->timing, task, counts,
 					stack->now[SLOT_WALL] +
 						(stack->is_goroutine ? 0 : thread->ptrace_stop_ns));
 		if (timer.follows_pause)
 			charge_arrival(stack, thread, site);
 		describe_hit(stack, registers, site, task, thread);
-		if (settings.split && accepts)
+		if (settings.split && (accepts || counts))
 			stack->hit.key = key_of(registers, &site->action.argument, &stack->key);
+		if (counts)
+			count_entry(thread, site->region, stack->hit.key);
 		nested_ns = accepts && stack->top ? control.nested_entry_ns : 0;
 		act(stack, gate, accepts, site->action.call_length);
 		nested_ns += stack->matched && stack->top ? control.nested_exit_ns : 0;
@@ -285,7 +287,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		if (timer.began_ns)
 			cost_ns += stop_hit_timer(&timer, &thread->timing, site, nested_ns);
 		charge(stack, thread, cost_ns);
-		spend(site->region, cost_ns);
+		spend(spares ? SPARED_ACCOUNT : site->region, cost_ns);
 		if (settings.can_stop_threads && site->action.role == SITE_RETURNED &&
 		    !stack->matched)
 			note_idle_site(cookie, cost_ns);

@@ -24,6 +24,12 @@ static __always_inline struct region_counts *counts_of(__u32 region)
 	return bpf_map_lookup_elem(&region_counts, &index);
 }
 
+/* Whether every region is exact in this process, whatever its gate says. */
+static __always_inline bool is_spared(__u32 pid)
+{
+	return settings.budgeted && control.has_spared && bpf_map_lookup_elem(&spared, &pid);
+}
+
 static __always_inline __u64 first_hit_ns(const struct thread *thread)
 {
 	return thread->tid == thread->pid ? control.new_process_ns : control.new_thread_ns;

@@ -10,13 +10,12 @@ spin_for() {
 	eventually has_spun $((REPLY + $1))
 }
 
-# is_scaled_to NAME CALLS: under half were seen, and they are scaled up or left as a lower bound.
-# How near an estimate comes, and when one is given, is tested on a simulation in budget_test.c.
+# is_scaled_to NAME CALLS: under half were seen, and the estimate is within a factor of two or within
+# its error. How near it comes is tested on a simulation, in budget_test.c.
 is_scaled_to() {
-	holds "row(\"$1\")" ".calls > 0 and .calls < $2 / 2 and .abandoned == 0 and
-		if .coverage == null then .estimated == null
-		else (.estimated.calls * .coverage / .calls - 1 | fabs) < 0.01
-			and .estimated.calls > $2 / 2 and .estimated.calls < $2 * 2 end"
+	holds "row(\"$1\")" ".calls > 0 and .calls < $2 / 2 and .abandoned == 0 and .error.calls > 0
+		and ((.estimated.calls / $2 | log2 | fabs) < 1
+			or (.estimated.calls - $2 | fabs) < .error.calls * .estimated.calls)"
 }
 
 @test "a hot function is sampled and estimated, and a quiet one beside it stays exact" {
@@ -29,7 +28,7 @@ is_scaled_to() {
 	is_scaled_to busy 300000
 }
 
-@test "a function that drowns in its probes is sampled, and gets no wild estimate" {
+@test "a function that drowns in its probes is sampled, and gets an estimate" {
 	needs redis-server
 	start_redis
 	attach -p "${PID[redis]}" -r setCommand -o result.json
@@ -38,15 +37,20 @@ is_scaled_to() {
 	is_scaled_to setCommand 3200000
 }
 
-@test "calls from before a region turned hot are not scaled" {
-	puppet early
-	puppet late
-	attach -p "${PID[early]},${PID[late]}" -r work -o result.json
-	tell early call 50
-	tell late call 300000
+@test "a quiet process stays exact beside a busy one, until it turns busy itself" {
+	local name
+	for name in quiet busy later; do puppet "$name"; done
+	attach -p "${PID[quiet]},${PID[busy]},${PID[later]}" -r work -o result.json
+	tell quiet call 5
+	tell busy call 50000
+	tell quiet call 5
+	tell later call 50000
+	tell quiet call 5
 	stop tool
-	holds ".regions[] | select(.pid == ${PID[early]})" '.calls == 50 and .estimated == null'
-	holds ".regions[] | select(.pid == ${PID[late]})" '.calls < 100000 and .coverage != 1'
+	holds ".regions[] | select(.pid == ${PID[quiet]})" '.calls == 15 and .coverage == 1'
+	for name in busy later; do
+		holds ".regions[] | select(.pid == ${PID[$name]})" '.calls < 10000 and .coverage != 1'
+	done
 }
 
 @test "the table marks estimates, and says what overhead was spent" {

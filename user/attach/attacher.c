@@ -25,6 +25,7 @@ struct region_state {
 	enum site_set allowed;
 	bool is_newly_allowed;
 	bool is_rejected, is_closed;
+	_Atomic bool is_sampled;
 };
 
 struct attacher {
@@ -39,6 +40,7 @@ struct attacher {
 	ARRAY(struct scope) scopes; /* the system-wide one is first */
 	struct lookup scope_index;
 	struct link_state history;
+	_Atomic bool has_failed_spared;
 	_Atomic size_t region_count;
 	struct region_state regions[REGION_LIMIT];
 };
@@ -114,21 +116,6 @@ void attacher_free(struct attacher *attacher)
 	free(attacher);
 }
 
-void attacher_clear(struct attacher *attacher, pid_t pid, bool is_over)
-{
-	IN_TURN(attacher);
-	struct scope *scope = find_scope(attacher, pid);
-
-	if (scope)
-		empty_scope(attacher, scope, is_over);
-	if (!scope || pid == EVERY_PROCESS)
-		return;
-	*scope = attacher->scopes.items[--attacher->scopes.count];
-	lookup_set(&attacher->scope_index, &scope->pid, sizeof(pid),
-		   scope - attacher->scopes.items);
-	lookup_remove(&attacher->scope_index, &pid, sizeof(pid));
-}
-
 static size_t region_of(const struct attacher *attacher, uint32_t site)
 {
 	return region_index_of(attacher->linker.probes.items[site].region);
@@ -189,25 +176,37 @@ static int define_scope(struct attacher *attacher, pid_t pid, pid_t tid,
 	ARRAY_EACH(probe, &wanted->all)
 		status = status ?: define_probe(attacher, probe) ?: ARRAY_ADD(&scope->wanted.all, probe->site);
 	site_list_normalize(&scope->wanted);
+	scope->is_leaderless = wanted->is_leaderless;
+	if (scope->is_spared && scope->is_leaderless)
+		attacher->has_failed_spared = true;
 	return status;
 }
 
 /* Light markers hand their logs over at one site for all regions, so the budget leaves that in. */
-static bool may_attach(const struct attacher *attacher, uint32_t site)
+static bool may_attach(const struct attacher *attacher, const struct scope *scope, uint32_t site)
 {
 	const struct region_state *region = &attacher->regions[region_of(attacher, site)];
 	enum site_role role = attacher->linker.probes.items[site].role;
 
 	return !region->is_rejected &&
-	       (role == SITE_HAND_OVER ||
+	       (role == SITE_HAND_OVER || scope->is_spared ||
 		region->allowed >= (role_starts_call(role) ? SITES_ENTRIES : SITES_ALL));
+}
+
+/* A spared process needs probes of its own where the system-wide ones are sampled. */
+static bool takes_over(const struct attacher *attacher, const struct scope *scope, uint32_t site)
+{
+	return scope->is_spared && attacher->regions[region_of(attacher, site)].is_sampled &&
+	       site_list_find(&attacher->scopes.items->wanted, site);
 }
 
 static bool is_kept(const struct attacher *attacher, const struct scope *scope,
 		    const struct probe_link *link)
 {
 	ARRAY_EACH(site, &link->sites.all)
-		if (!site_list_find(&scope->wanted, *site) || !may_attach(attacher, *site))
+		if (!(site_list_find(&scope->wanted, *site) ||
+		      takes_over(attacher, scope, *site)) ||
+		    !may_attach(attacher, scope, *site))
 			return false;
 	return true;
 }
@@ -224,6 +223,20 @@ enum presence : unsigned char {
 	IN_KEPT_LINK
 };
 
+static int list_wanted(const struct attacher *attacher, const struct scope *scope,
+		       struct site_list *wanted)
+{
+	int status = site_list_add(wanted, &scope->wanted);
+
+	if (!scope->is_spared)
+		return status;
+	ARRAY_EACH(site, &attacher->scopes.items->wanted.all)
+		if (!status && takes_over(attacher, scope, *site))
+			status = ARRAY_ADD(&wanted->all, *site);
+	site_list_normalize(wanted);
+	return status;
+}
+
 /*
  * Lists them by region, from the last. `for_budget` leaves out what attacher_set, on the other
  * thread, has yet to attach.
@@ -231,26 +244,27 @@ enum presence : unsigned char {
 static int find_missing(struct attacher *attacher, const struct scope *scope, bool for_budget,
 			struct site_list *missing)
 {
-	const uint32_t *wanted = scope->wanted.all.items;
-	AUTO_FREE enum presence *presence = calloc(scope->wanted.all.count + 1, sizeof(*presence));
-	int status = 0;
+	CLEANUP(site_list_free) struct site_list all = {};
+	int status = list_wanted(attacher, scope, &all);
+	const uint32_t *wanted = all.all.items;
+	AUTO_FREE enum presence *presence = calloc(all.all.count + 1, sizeof(*presence));
 
-	if (!presence)
+	if (status || !presence)
 		return -ENOMEM;
 	missing->all.count = 0;
 	ARRAY_EACH(link, &scope->links) {
 		enum presence in_link = is_kept(attacher, scope, link) ? IN_KEPT_LINK : IN_OLD_LINK;
 
 		ARRAY_EACH(site, &link->sites.all) {
-			const uint32_t *found = site_list_find(&scope->wanted, *site);
+			const uint32_t *found = site_list_find(&all, *site);
 
 			if (found)
 				presence[found - wanted] = MAX(presence[found - wanted], in_link);
 		}
 	}
-	for (size_t i = 0; !status && i < scope->wanted.all.count; i++)
-		if (presence[i] != IN_KEPT_LINK && may_attach(attacher, wanted[i]) &&
-		    (!for_budget || presence[i] == IN_OLD_LINK ||
+	for (size_t i = 0; !status && i < all.all.count; i++)
+		if (presence[i] != IN_KEPT_LINK && may_attach(attacher, scope, wanted[i]) &&
+		    (!for_budget || scope->is_spared || presence[i] == IN_OLD_LINK ||
 		     attacher->regions[region_of(attacher, wanted[i])].is_newly_allowed))
 			status = ARRAY_ADD(&missing->all, wanted[i]);
 	if (missing->all.count > attacher->batch_sites)
@@ -332,6 +346,26 @@ static int advance_in_turn(struct attacher *attacher, pid_t pid, struct progress
 	return advance(attacher, find_scope(attacher, pid), progress);
 }
 
+static int update_scope(struct attacher *attacher, struct scope *scope)
+{
+	CLEANUP(progress_free) struct progress progress = {.for_budget = true};
+	int status = 1;
+
+	while (status > 0)
+		status = advance(attacher, scope, &progress);
+	return status;
+}
+
+static void update_spared(struct attacher *attacher)
+{
+	ARRAY_EACH(scope, &attacher->scopes) {
+		int status = scope->is_spared ? update_scope(attacher, scope) : 0;
+
+		if (status && status != -ESRCH)
+			attacher->has_failed_spared = true;
+	}
+}
+
 int attacher_set(struct attacher *attacher, pid_t pid, pid_t tid, const struct probe_list *wanted,
 		 struct between_batches between)
 {
@@ -343,7 +377,31 @@ int attacher_set(struct attacher *attacher, pid_t pid, pid_t tid, const struct p
 		if (status > 0 && between.run)
 			status = between.run(between.context) ?: status;
 	}
+	if (pid == EVERY_PROCESS) {
+		IN_TURN(attacher);
+
+		update_spared(attacher);
+	}
 	return status;
+}
+
+void attacher_clear(struct attacher *attacher, pid_t pid, bool is_over)
+{
+	IN_TURN(attacher);
+	struct scope *scope = find_scope(attacher, pid);
+
+	if (scope)
+		empty_scope(attacher, scope, is_over);
+	if (pid == EVERY_PROCESS)
+		update_spared(attacher);
+	if (!scope || pid == EVERY_PROCESS)
+		return;
+	if (scope->is_spared)
+		uprobes_spare(attacher->kernel, pid, false);
+	*scope = attacher->scopes.items[--attacher->scopes.count];
+	lookup_set(&attacher->scope_index, &scope->pid, sizeof(pid),
+		   scope - attacher->scopes.items);
+	lookup_remove(&attacher->scope_index, &pid, sizeof(pid));
 }
 
 int attacher_apply(struct attacher *attacher)
@@ -357,12 +415,10 @@ int attacher_apply(struct attacher *attacher)
 		region->allowed = region->will_allow;
 	}
 	attacher->changes++;
+	update_spared(attacher);
 	ARRAY_EACH(scope, &attacher->scopes) {
-		CLEANUP(progress_free) struct progress progress = {.for_budget = true};
-		int status = 1;
+		int status = scope->is_spared ? 0 : update_scope(attacher, scope);
 
-		while (status > 0)
-			status = advance(attacher, scope, &progress);
 		if (status && (scope->pid == EVERY_PROCESS || status == -ENOMEM))
 			return status;
 	}
@@ -395,6 +451,48 @@ bool attacher_next_rejection(struct attacher *attacher, struct rejection *reject
 	}
 	*rejection = attacher->linker.rejections.items[attacher->rejections_taken++];
 	return true;
+}
+
+bool attacher_has_failed_spared(const struct attacher *attacher)
+{
+	return attacher->has_failed_spared;
+}
+
+int attacher_list_processes(struct attacher *attacher, pid_t **pids, size_t *count)
+{
+	IN_TURN(attacher);
+
+	*pids = calloc(attacher->scopes.count, sizeof(**pids));
+	*count = 0;
+	if (!*pids)
+		return -ENOMEM;
+	ARRAY_EACH(scope, &attacher->scopes)
+		if (scope->pid != EVERY_PROCESS && !scope->is_leaderless)
+			(*pids)[(*count)++] = scope->pid;
+	return 0;
+}
+
+bool attacher_spare(struct attacher *attacher, pid_t pid, bool spares)
+{
+	IN_TURN(attacher);
+	struct scope *scope = find_scope(attacher, pid);
+
+	if (!scope || uprobes_spare(attacher->kernel, pid, spares))
+		return false;
+	scope->is_spared = spares;
+	attacher->changes++;
+	for (size_t i = 0; !spares && i < attacher->region_count; i++)
+		kernel_gates(attacher->kernel)[i].epoch +=
+			attacher->regions[i].allowed != SITES_ALL;
+	return true;
+}
+
+bool attacher_is_spared(struct attacher *attacher, pid_t pid)
+{
+	IN_TURN(attacher);
+	const struct scope *scope = find_scope(attacher, pid);
+
+	return scope && scope->is_spared;
 }
 
 size_t attacher_region_count(const struct attacher *attacher)
@@ -431,6 +529,7 @@ void attacher_set_gate(struct attacher *attacher, size_t region, enum probing pr
 
 	if (probing_accepts(probing))
 		gate->is_sampled = probing == PROBING_TIME;
+	attacher->regions[region].is_sampled = probing != PROBING_EXACT;
 	gate->counts = probing == PROBING_COUNT;
 	attacher->regions[region].is_closed = !probing_accepts(probing);
 	update_gate(attacher, region);

@@ -25,6 +25,7 @@ struct probe {
 
 struct probe_list {
 	ARRAY(struct probe) all;
+	bool is_leaderless; /* so only system-wide probes reach the process */
 };
 
 /* The kernel would not attach a site. Its region is not probed from then on. */
@@ -86,6 +87,21 @@ enum site_set attacher_allows(const struct attacher *attacher, size_t region);
 /* Takes effect at attacher_apply. To take a region's exits voids its calls that are in flight. */
 void attacher_allow(struct attacher *attacher, size_t region, enum site_set sites);
 int attacher_apply(struct attacher *attacher);
+
+/* Whether a spared process has ever been left without some probes. */
+bool attacher_has_failed_spared(const struct attacher *attacher);
+
+/* Those that can have probes of their own. Free `*pids`. */
+int attacher_list_processes(struct attacher *attacher, pid_t **pids, size_t *count);
+
+/*
+ * A spared process keeps all of its sites, and its calls pass every gate. Spare one only while
+ * every region is exact. False if it cannot be done.
+ */
+bool attacher_spare(struct attacher *attacher, pid_t pid, bool spares);
+
+/* False once it has ended. */
+bool attacher_is_spared(struct attacher *attacher, pid_t pid);
 
 /* Says what becomes of the calls that begin from now on. */
 void attacher_set_gate(struct attacher *attacher, size_t region, enum probing probing);

@@ -5,6 +5,9 @@
 #include "binaries/identity.h"
 #include "kernel/uprobes.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
 /* Ends before beginnings, so that no call starts that could not end. They act in reverse. */
 static int compare_for_attach(const void *left, const void *right, void *context)
 {
@@ -25,6 +28,15 @@ static int reject(struct linker *linker, const uint32_t *sites, size_t count, in
 	return 0;
 }
 
+/* After overlayfs has copied the file up, a probe would go into the copy. */
+static bool was_copied_up(const struct linker *linker, const struct probe *probe)
+{
+	struct statfs system;
+
+	return (fstatfs(probe->fd, &system) || system.f_type == OVERLAYFS_SUPER_MAGIC) &&
+	       !identity_leads_to(linker->kernel, probe->fd, probe->file);
+}
+
 /* One bad site fails a whole link, so a link that fails is halved until that site is found. */
 static int add_link(struct linker *linker, struct scope *scope, const uint32_t *sites, size_t count)
 {
@@ -36,8 +48,7 @@ static int add_link(struct linker *linker, struct scope *scope, const uint32_t *
 
 	if (!ulimits_have_fds(SPARE_FDS))
 		return -EMFILE;
-	/* After overlayfs has copied the file up, a probe would go into the copy. */
-	if (!identity_leads_to(linker->kernel, first->fd, first->file))
+	if (was_copied_up(linker, first))
 		return reject(linker, sites, count, -ESTALE);
 	for (size_t i = 0; i < count; i++) {
 		const struct probe *probe = &linker->probes.items[sites[i]];

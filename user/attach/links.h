@@ -14,7 +14,8 @@ struct scope {
 	pid_t pid, tid;
 	struct site_list wanted; /* normalized */
 	ARRAY(struct probe_link) links;
-	bool lacked_fds;
+	bool lacked_fds, is_leaderless;
+	bool is_spared; /* it has all of its sites, whatever the budget allows */
 };
 
 struct linker {

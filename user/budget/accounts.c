@@ -90,6 +90,7 @@ void accounts_settle(struct budget *budget, const struct budget_reading *reading
 
 	budget->last = *reading;
 	*step = (struct budget_costs){.elapsed_ns = (double)(reading->now_ns - before.now_ns),
+				      .spared_ns = (double)(reading->spared_ns - before.spared_ns),
 				      .tool_ns = (double)(reading->tool_ns - before.tool_ns)};
 	ARRAY_EACH(region, &budget->regions) {
 		settle_region(region, step->elapsed_ns);
@@ -97,12 +98,13 @@ void accounts_settle(struct budget *budget, const struct budget_reading *reading
 			(double)region->step.spent_ns;
 	}
 	update_rate(&budget->follow_rate, reading->follow_ns - before.follow_ns, step->elapsed_ns);
-	update_rate(&budget->exact_rate, (uint64_t)step->exact_ns, step->elapsed_ns);
+	update_rate(&budget->exact_rate, (uint64_t)(step->exact_ns + step->spared_ns),
+		    step->elapsed_ns);
 	settle_hooks(budget, reading->hooks_ns - before.hooks_ns, step->elapsed_ns);
 	allowed = accounts_allowed_rate(budget);
 	budget->balance_ns =
 		bucket_balance(budget->balance_ns, allowed, SAVINGS_NS, step->elapsed_ns,
-			       step->exact_ns + step->sampled_ns + step->tool_ns);
+			       step->exact_ns + step->sampled_ns + step->spared_ns + step->tool_ns);
 	budget->exact_balance_ns = bucket_balance(budget->exact_balance_ns, allowed, SAVINGS_NS,
 						  step->elapsed_ns, step->exact_ns);
 }

@@ -9,10 +9,11 @@
 
 /* Shares of what the probes may cost. */
 static constexpr double FOR_EXACT = 0.5;
+static constexpr double FOR_SPARED = 0.4;
 static constexpr double SURGE = 2;
 static constexpr double FOR_EACH_HIDDEN = 0.02;
-/* A surge may cost this much time's budget: 0.8 ms on each CPU, with the default. */
-static constexpr double SURGE_SAVINGS_NS = 40e6;
+/* A surge may cost this much time's budget: 0.6 ms on each CPU, with the default. */
+static constexpr double SURGE_SAVINGS_NS = 30e6;
 /* What a region's hits may cost on each CPU while it waits for calls to end. */
 static constexpr double DRAIN_COST_NS = 150e3;
 static constexpr uint64_t DRAIN_POLL_NS = 100 * NS_PER_US;
@@ -100,6 +101,17 @@ static void watch_exact(struct budget *budget)
 	accounts_set_mark(budget);
 }
 
+static void watch_spared(struct budget *budget)
+{
+	budget->spared_debt_ns =
+		-bucket_balance(-budget->spared_debt_ns, accounts_allowed_rate(budget) * FOR_SPARED,
+				0, budget->step.elapsed_ns, budget->step.spared_ns);
+	if (budget->spared_debt_ns > surge_limit_ns(budget)) {
+		budget->spared_too_expensive = true;
+		budget->spared_debt_ns = 0;
+	}
+}
+
 /* Where removal is slow, few regions are attached at a time, so that few can be hot at a time. */
 static void admit(struct budget *budget)
 {
@@ -149,7 +161,9 @@ static void plan_wake(struct budget *budget, bool began_to_drain)
 	bool watches_hooks = budget->hook_debt_ns > 0 || now_ns < budget->started_ns + IDLE_NS;
 
 	budget->wake_ns = now_ns + (watches_hooks ? IDLE_NS / 8 : IDLE_NS);
-	budget->alarm_ns = (uint64_t)(surge_limit_ns(budget) / 2);
+	budget->alarm_ns = (uint64_t)MAX(surge_limit_ns(budget) -
+						 MAX(budget->surge_ns, budget->spared_debt_ns),
+					 surge_limit_ns(budget) / 4);
 	if (count_drains(budget))
 		budget->alarm_ns = (uint64_t)(DRAIN_COST_NS * budget->last.cpus);
 	if (began_to_drain)
@@ -170,6 +184,7 @@ void budget_step(struct budget *budget, const struct budget_reading *reading)
 	demote_hidden(budget);
 	drains = count_drains(budget);
 	watch_exact(budget);
+	watch_spared(budget);
 	windows_step(budget);
 	admit(budget);
 	plan_wake(budget, count_drains(budget) > drains);
@@ -187,6 +202,15 @@ bool budget_is_tight(const struct budget *budget)
 {
 	return budget->hook_rate + budget->follow_rate + accounts_exact_rate(budget, INFINITY) >
 	       budget->share / 4;
+}
+
+bool budget_pays_for_setup(const struct budget *budget)
+{
+	double rate = 0;
+
+	ARRAY_EACH(region, &budget->regions)
+		rate += region->setup_rate;
+	return rate > budget->share / 50;
 }
 
 bool budget_affords_hooks(const struct budget *budget)

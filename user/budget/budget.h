@@ -54,13 +54,14 @@ struct budget_reading {
 	uint64_t now_ns;
 	double cpus; /* how many the target uses; at least 1 */
 	uint64_t hooks_ns;
+	uint64_t spared_ns; /* for the hits of processes in which every region stays exact */
 	uint64_t follow_ns, tool_ns; /* the tool's: for following processes, and for all else */
 	bool is_backed_up;	     /* probes attached now could not be detached at once */
 };
 
 /* Between the last two readings. */
 struct budget_costs {
-	double elapsed_ns, exact_ns, sampled_ns, tool_ns;
+	double elapsed_ns, exact_ns, sampled_ns, spared_ns, tool_ns;
 };
 
 /* A cycle lasts from one counting window to the next. */
@@ -80,17 +81,19 @@ struct budget {
 	ARRAY(struct budget_region) regions;
 
 	/* Each step's results, with the regions' `probing`. */
-	uint64_t wake_ns;	  /* step again at this time, */
-	uint64_t alarm_ns;	  /* or when the probes have cost this much more */
-	bool hooks_too_expensive; /* until the caller has dropped some, and clears it */
-	bool is_pressed;	  /* hot probes are attached, and the next step is soon */
-	bool was_cut;		  /* the last window ended early */
+	uint64_t wake_ns;	   /* step again at this time, */
+	uint64_t alarm_ns;	   /* or when the probes have cost this much more */
+	bool hooks_too_expensive;  /* until the caller has dropped some, and clears it */
+	bool spared_too_expensive; /* the same for the spared processes */
+	bool is_pressed;	   /* hot probes are attached, and the next step is soon */
+	bool was_cut;		   /* the last window ended early */
 
 	/* Private. */
 	struct budget_reading last;
 	struct budget_costs step;
 	double balance_ns, exact_balance_ns; /* after all costs, and after the exact regions' */
 	double surge_ns;		     /* what those have cost beyond twice the budget */
+	double spared_debt_ns;
 	double hook_debt_ns, hook_rate, follow_rate, exact_rate;
 	uint64_t started_ns, mark_ns, admit_ns;
 	struct windows windows;
@@ -110,6 +113,9 @@ void budget_window_opened(struct budget *budget, const struct budget_reading *re
 
 /* Whether enough is being spent for the number of CPUs that the target uses to matter. */
 bool budget_is_tight(const struct budget *budget);
+
+/* Whether breakpoints in new processes and libraries are a cost worth mentioning. */
+bool budget_pays_for_setup(const struct budget *budget);
 
 /* Whether the hooks have lately cost no more than the whole budget. */
 bool budget_affords_hooks(const struct budget *budget);

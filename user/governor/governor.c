@@ -139,6 +139,7 @@ void governor_close(struct governor *governor)
 	cleanup_fd(&governor->wake_fd);
 	budget_free(&governor->budget);
 	estimates_free(&governor->estimates);
+	sparing_free(&governor->sparing);
 	ARRAY_FREE(&governor->regions);
 	ARRAY_FREE(&governor->counts);
 	free(governor);
@@ -270,7 +271,7 @@ int governor_report(struct governor *governor, enum report_kind kind, struct bud
 					kind == REPORT_LAST ? ITERATE_FINISH : ITERATE_FLUSH, 0);
 	*report = (struct budget_report){.until_ns = clock_ns(CLOCK_MONOTONIC),
 					 .dropped_hooks = governor->interval_drops};
-	status = status ?: estimates_report(&governor->estimates, report);
+	status = status ?: estimates_report(&governor->estimates, report) ?: sparing_report(governor, kind, report);
 	report_counted(governor, kind, report);
 	if (kind != REPORT_SO_FAR)
 		end_interval(governor, report);

@@ -20,6 +20,20 @@ struct governed_region {
 	uint64_t reported_counted;
 };
 
+struct spared_process {
+	uint32_t pid;
+	bool is_exact; /* it was spared whenever a region was sampled in this interval */
+};
+
+struct sparing {
+	ARRAY(struct spared_process) processes;
+	ARRAY(double) costs;	  /* what each process's probes cost in the last stretch */
+	struct lookup cost_index; /* by PID */
+	bool has_sampled;	  /* some region was, in this interval */
+	unsigned evictions;
+	uint64_t evicted_ns;
+};
+
 struct governor {
 	struct governor_options options;
 	pthread_t thread;
@@ -38,6 +52,7 @@ struct governor {
 	ARRAY(struct governed_region) regions;
 	ARRAY(struct region_counts) counts; /* one for each region, as last read */
 	struct estimates estimates;
+	struct sparing sparing;
 	double setup_ns; /* of all regions */
 	uint64_t task_ns;
 	bool is_sampling;   /* as the task was last told */
@@ -80,6 +95,22 @@ static inline uint64_t calls_in_flight(const struct governor *governor, size_t r
 
 	return excess(counts->begun, counts->ended + governor->regions.items[region].voided);
 }
+
+/* sparing.c: in a spared process, every region is exact. */
+
+/* Notes what each process has cost, and removes the records of those that are spared. */
+int sparing_take_records(struct sparing *sparing, struct stretch *stretch);
+
+/* Call it before the first gate closes. */
+int sparing_choose(struct governor *governor);
+
+/* Takes the probes out of those that have turned busy. A stretch must just have ended. */
+int sparing_evict_busy(struct governor *governor);
+bool sparing_is_review_due(const struct governor *governor);
+int sparing_end(struct governor *governor);
+
+int sparing_report(struct governor *governor, enum report_kind kind, struct budget_report *report);
+void sparing_free(struct sparing *sparing);
 
 /* hooks.c */
 

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "budget/breakpoints.h"
+#include "kernel/counts.h"
 #include "kernel/uprobes.h"
 
 #include <sys/param.h>
@@ -33,6 +34,8 @@ void steps_take_reading(struct governor *governor)
 			(uint64_t)governed->potential_setup_ns, counts->begun + counts->counted};
 		region->in_flight = calls_in_flight(governor, i);
 	}
+	reading->spared_ns =
+		(uint64_t)(COLD_FACTOR * (double)counts_of_spared(governor->options.kernel));
 	reading->now_ns = clock_ns(CLOCK_MONOTONIC);
 	reading->tool_ns = MAX(tool_ns(governor), reading->tool_ns);
 	reading->follow_ns = governor->loop.following_ns + governor->task_ns;
@@ -105,11 +108,13 @@ static int tell_task(struct governor *governor)
 			       attacher_has_probes(governor->options.attacher, i);
 	if (is_sampling == TAKE_OR(governor->is_sampling, is_sampling) || !task->set_sampling)
 		return 0;
+	/* The task may flush the threads. */
+	control_record_work(governor->options.kernel, true);
 	return task->set_sampling(task->context, is_sampling);
 }
 
 /* A window's work is measured at both ends with its gates open, so its calls match its work. */
-static int move_gates(struct governor *governor)
+static int move_gates(struct governor *governor, bool begins_sampling)
 {
 	bool moved = false;
 	int status = 0;
@@ -121,15 +126,21 @@ static int move_gates(struct governor *governor)
 		control_record_work(governor->options.kernel, true);
 		set_gates(governor, true);
 		status = work_end_stretch(governor);
+		if (!status && begins_sampling)
+			status = sparing_choose(governor);
 		set_gates(governor, false);
 	}
-	control_record_work(governor->options.kernel, governor->is_sampling);
+	control_record_work(governor->options.kernel,
+			    governor->is_sampling || governor->sparing.processes.count);
 	return status;
 }
 
 /* An idle target needs no look at how many CPUs it uses, or at whether a storm is over. */
-static bool is_measurement_due(const struct governor *governor)
+static bool is_measurement_due(const struct governor *governor, bool had_surge)
 {
+	/* The next stretch is to show which processes are behind a surge. */
+	if (governor->budget.surge_ns && !had_surge && governor->loop.process_count > 1)
+		return true;
 	return !governor->budget.windows.is_open &&
 	       (governor->is_sampling || budget_is_tight(&governor->budget) ||
 		governor->shedding.dropped & governor->shedding.restorable) &&
@@ -139,19 +150,22 @@ static bool is_measurement_due(const struct governor *governor)
 int steps_take(struct governor *governor)
 {
 	struct budget *budget = &governor->budget;
-	bool had_window = budget->windows.is_open;
+	bool had_window = budget->windows.is_open, had_surge = budget->surge_ns;
+	bool was_sampling = governor->is_sampling;
 	int status = work_add_new_regions(governor);
 
 	if (status)
 		return status;
 	steps_take_reading(governor);
 	budget_step(budget, &governor->reading);
-	status = tell_task(governor) ?: move_probes(governor, true) ?: move_gates(governor) ?: move_probes(governor, false);
+	status = tell_task(governor) ?: move_probes(governor, true) ?: move_gates(governor, !was_sampling && governor->is_sampling) ?: move_probes(governor, false);
 	if (!had_window && budget->windows.is_open) {
 		steps_take_reading(governor);
 		budget_window_opened(budget, &governor->reading);
 	}
-	if (!status && is_measurement_due(governor))
+	if (!status && sparing_is_review_due(governor))
+		status = work_end_stretch(governor) ?: sparing_evict_busy(governor);
+	else if (!status && is_measurement_due(governor, had_surge))
 		status = work_end_stretch(governor);
 	status = status ?: hooks_review(governor);
 	control_set_alarm(governor->options.kernel,
@@ -164,6 +178,6 @@ int steps_suspend(struct governor *governor)
 	int status = work_add_new_regions(governor), moved;
 
 	budget_suspend(&governor->budget);
-	moved = move_gates(governor);
+	moved = move_gates(governor, false) ?: sparing_end(governor);
 	return move_probes(governor, false) ?: moved ?: status;
 }

@@ -116,7 +116,8 @@ int work_begin(struct governor *governor)
 int work_end_stretch(struct governor *governor)
 {
 	struct stretch stretch;
-	int status = measure(governor, &stretch);
+	int status =
+		measure(governor, &stretch) ?: sparing_take_records(&governor->sparing, &stretch);
 
 	if (!status && !kernel_control(governor->options.kernel)->paused)
 		status = estimates_add(&governor->estimates, &stretch);

@@ -28,6 +28,18 @@ void counts_of_regions(const struct kernel *kernel, struct region_counts *totals
 	}
 }
 
+uint64_t counts_of_spared(const struct kernel *kernel)
+{
+	const struct settings *settings = &kernel->settings;
+	const volatile struct region_counts *counts = kernel->region_counts;
+
+	if (!settings->has_regions)
+		return 0;
+	return counts[region_counts_index(settings->per_cpu_regions, settings->cpu_count,
+					  SPARED_ACCOUNT, 0)]
+		.spent_ns;
+}
+
 struct cpu_totals counts_of_cpus(struct kernel *kernel)
 {
 	AUTO_FREE struct cpu_totals *cpus = calloc(kernel->settings.cpu_count, sizeof(*cpus));

@@ -10,3 +10,6 @@ struct cpu_totals counts_of_cpus(struct kernel *kernel);
 
 /* Fails only without memory. */
 int counts_of_returns(struct kernel *kernel, uint64_t return_address, struct awaited_returns *sum);
+
+/* What the probes of spared processes have cost. Only under a budget. */
+uint64_t counts_of_spared(const struct kernel *kernel);

@@ -59,6 +59,16 @@ void uprobes_forget_return(struct kernel *kernel, struct return_key key)
 	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.return_sites), &key);
 }
 
+int uprobes_spare(struct kernel *kernel, uint32_t pid, bool spares)
+{
+	int map = bpf_map__fd(kernel->bpf->maps.spared);
+
+	if (!spares)
+		return bpf_map_delete_elem(map, &pid);
+	shared_control(kernel)->has_spared = true;
+	return bpf_map_update_elem(map, &pid, &(uint8_t){}, BPF_ANY);
+}
+
 size_t uprobes_batch_limit(const struct kernel *kernel)
 {
 	return kernel->features.uprobe_multi ? SITE_LIMIT : 1;

@@ -50,3 +50,6 @@ void uprobes_await_detached(struct kernel *kernel);
 
 /* Call it before any thread starts: after that, growing the descriptor table waits for RCU. */
 void uprobes_reserve_descriptors(void);
+
+/* A spared process passes every gate, and its hits are charged to SPARED_ACCOUNT. */
+int uprobes_spare(struct kernel *kernel, uint32_t pid, bool spares);

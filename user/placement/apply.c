@@ -68,7 +68,7 @@ int apply_to_process(struct placement *placement, struct placed_process *target,
 {
 	const struct binaries *binaries = placement->options.binaries;
 	const struct process *process = &target->process;
-	CLEANUP(free_probes) struct probe_list wanted = {};
+	CLEANUP(free_probes) struct probe_list wanted = {.is_leaderless = process->is_leaderless};
 	/* A link filters by process. A perf event can follow any thread that is alive. */
 	pid_t tid = uprobes_batch_limit(binaries->kernel) == 1 ? process->live_tid : 0;
 	int status = 0;
