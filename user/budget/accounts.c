@@ -21,7 +21,7 @@ double accounts_allowed_rate(const struct budget *budget)
 {
 	double all = budget->share * SPENDABLE * budget->last.cpus;
 
-	return MAX(all - budget->hook_rate - budget->follow_rate, all / 20);
+	return MAX(all - budget->hook_rate - budget->follow_rate, all / 5);
 }
 
 void accounts_set_mark(struct budget *budget)

@@ -12,8 +12,8 @@ static constexpr double FOR_EXACT = 0.5;
 static constexpr double FOR_SPARED = 0.4;
 static constexpr double SURGE = 2;
 static constexpr double FOR_EACH_HIDDEN = 0.02;
-/* A surge may cost this much time's budget: 0.6 ms on each CPU, with the default. */
-static constexpr double SURGE_SAVINGS_NS = 30e6;
+/* A surge may cost this much time's budget: 0.8 ms on each CPU, with the default. */
+static constexpr double SURGE_SAVINGS_NS = 40e6;
 /* What a region's hits may cost on each CPU while it waits for calls to end. */
 static constexpr double DRAIN_COST_NS = 150e3;
 static constexpr uint64_t DRAIN_POLL_NS = 100 * NS_PER_US;
@@ -161,9 +161,7 @@ static void plan_wake(struct budget *budget, bool began_to_drain)
 	bool watches_hooks = budget->hook_debt_ns > 0 || now_ns < budget->started_ns + IDLE_NS;
 
 	budget->wake_ns = now_ns + (watches_hooks ? IDLE_NS / 8 : IDLE_NS);
-	budget->alarm_ns = (uint64_t)MAX(surge_limit_ns(budget) -
-						 MAX(budget->surge_ns, budget->spared_debt_ns),
-					 surge_limit_ns(budget) / 4);
+	budget->alarm_ns = (uint64_t)(surge_limit_ns(budget) / 2);
 	if (count_drains(budget))
 		budget->alarm_ns = (uint64_t)(DRAIN_COST_NS * budget->last.cpus);
 	if (began_to_drain)
@@ -211,6 +209,13 @@ bool budget_pays_for_setup(const struct budget *budget)
 	ARRAY_EACH(region, &budget->regions)
 		rate += region->setup_rate;
 	return rate > budget->share / 50;
+}
+
+double budget_rate_after_hooks(const struct budget *budget)
+{
+	double whole = budget->share * budget->last.cpus;
+
+	return MAX(whole - budget->hook_rate, whole / 4);
 }
 
 bool budget_affords_hooks(const struct budget *budget)

@@ -117,6 +117,9 @@ bool budget_is_tight(const struct budget *budget);
 /* Whether breakpoints in new processes and libraries are a cost worth mentioning. */
 bool budget_pays_for_setup(const struct budget *budget);
 
+/* What the hooks leave of the whole budget, for each ns; at least a quarter of it. */
+double budget_rate_after_hooks(const struct budget *budget);
+
 /* Whether the hooks have lately cost no more than the whole budget. */
 bool budget_affords_hooks(const struct budget *budget);
 

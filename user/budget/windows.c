@@ -11,6 +11,8 @@ static constexpr double WINDOW_COST_NS = 250e3;
 static constexpr double WINDOW_LEAST_NS = 250e3;
 static constexpr double WINDOW_MOST_NS = 50e6;
 static constexpr double PERIOD_LEAST_NS = 25e6;
+/* A debt of up to this much time's budget makes windows rarer, and a deeper one stops them. */
+static constexpr double CREDIT_NS = 300e6;
 static constexpr double CUT_FACTOR = 2.5;
 static constexpr double PEAK_DECAY = 0.95;
 static constexpr double MEAN_WINDOWS = 32;
@@ -54,6 +56,11 @@ static double spare_rate(const struct budget *budget)
 	double allowed = accounts_allowed_rate(budget);
 
 	return MAX(allowed - budget->exact_rate, allowed / 4);
+}
+
+static double credit_ns(const struct budget *budget)
+{
+	return budget->share * budget->last.cpus * CREDIT_NS;
 }
 
 static double window_cost_ns(const struct budget *budget)
@@ -126,6 +133,7 @@ static void open_counting(struct budget *budget)
 	length_ns = cost_ns / MIN(MAX(rate, 1e-6), budget->last.cpus);
 	length_ns = MIN(MAX(length_ns, WINDOW_LEAST_NS), WINDOW_MOST_NS);
 	period_ns = MAX(windows->cycle_ns / spare_rate(budget), 3 * length_ns);
+	period_ns *= 1 + MAX(-budget->balance_ns, 0) / credit_ns(budget);
 	windows->next_ns = budget->last.now_ns + (uint64_t)(period_ns * jitter(windows));
 	open_window(budget, length_ns, CUT_FACTOR * cost_ns);
 }
@@ -219,8 +227,10 @@ static void close_window(struct budget *budget)
 static uint64_t due_ns(const struct budget *budget)
 {
 	const struct windows *windows = &budget->windows;
-	/* A small debt is overlooked, since each wakeup to look at it adds to it. */
-	double debt_ns = -budget->balance_ns > windows->cycle_ns ? -budget->balance_ns : 0;
+	/* Only a deep debt is waited for. Each wakeup to look at it adds to it. */
+	double debt_ns = -budget->balance_ns > credit_ns(budget)
+				 ? -budget->balance_ns - credit_ns(budget) / 2
+				 : 0;
 
 	if (windows->is_open)
 		return windows->from_ns + (uint64_t)windows->length_ns;

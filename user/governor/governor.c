@@ -55,7 +55,8 @@ static bool work_once(struct governor *governor, uint64_t *wake_ns)
 		fail_if(governor, steps_take(governor));
 	if (task->step)
 		fail_if(governor,
-			task->step(task->context, rate_of(governor), wake_ns, &governor->task_ns));
+			task->step(task->context, budget_rate_after_hooks(&governor->budget),
+				   wake_ns, &governor->task_ns));
 	if (!governor->is_suspended)
 		*wake_ns = MIN(*wake_ns, governor->budget.wake_ns);
 	pthread_cond_broadcast(&governor->stepped);

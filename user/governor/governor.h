@@ -13,7 +13,7 @@
 struct governed_task {
 	/* Called before the first region stops being exact, and after the last is so again. */
 	int (*set_sampling)(void *context, bool is_sampling);
-	/* `rate` is the whole budget, for each ns. Gives all that the task has cost so far. */
+	/* `rate` is the budget for each ns, less the hooks'. Gives all that it has cost so far. */
 	int (*step)(void *context, double rate, uint64_t *wake_ns, uint64_t *spent_ns);
 	void *context;
 };
