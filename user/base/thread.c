@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,7 +15,7 @@ struct scheduling {
 	uint64_t slice_ns, deadline_ns, period_ns;
 };
 
-/* From Linux 6.12 on, a thread with a shorter slice preempts others. Its share stays the same. */
+/* From Linux 6.12 on, it takes a shorter slice as well as a higher priority to preempt others. */
 void thread_wake_promptly(void)
 {
 	struct scheduling scheduling = {};
@@ -25,4 +26,5 @@ void thread_wake_promptly(void)
 		return;
 	scheduling.slice_ns = 100'000;
 	syscall(SYS_sched_setattr, 0, &scheduling, 0);
+	setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
 }

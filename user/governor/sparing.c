@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 /* A process is busy if its probes have lately cost this share of the busiest one's. */
-static constexpr double BUSY_SHARE = 0.125;
+static constexpr double BUSY_SHARE = 0.5;
 enum {
 	/* Each needs a link before system-wide probes can go, and a surge lasts until then. */
 	SYSTEM_WIDE_MOST = 4,
