@@ -284,6 +284,9 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		if (settings.layout.counter_count)
 			thread->calibrated_probe_ns += cost_ns;
 		cost_ns = at_present_speed(&thread->timing, cost_ns);
+		/* In a run of traps, each slows down twice as much as the reference does. */
+		if (counts)
+			cost_ns = at_present_speed(&thread->timing, cost_ns);
 		if (timer.began_ns)
 			cost_ns += stop_hit_timer(&timer, &thread->timing, site, nested_ns);
 		charge(stack, thread, cost_ns);

@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* What a hit costs in place, over its calibrated cost: the likely factor, give or take. */
-static constexpr double HIT_FACTOR = 1;
+static constexpr double HIT_FACTOR = 1.1;
 static constexpr double HIT_DOUBT = 0.25;
 /* Beyond this, the work that is left between the probes is lost in their error. */
 static constexpr double SLOWDOWN_MOST = 10;
