@@ -31,11 +31,12 @@ static double calls_until(const struct world_region *region, double work_ns)
 
 static double calls_in(const struct world_region *region, double from_ns, double work_ns)
 {
-	double until_ns = fmin(from_ns + work_ns, region->until_ns ?: INFINITY);
+	double until_ns = MIN(from_ns + work_ns, region->until_ns ?: INFINITY);
 
-	return fmax(calls_until(region, until_ns) -
-			    calls_until(region, fmax(from_ns, region->from_ns)),
-		    0);
+	from_ns = MAX(from_ns, region->from_ns);
+	if (until_ns <= from_ns || isinf(region->every_ns))
+		return 0;
+	return calls_until(region, until_ns) - calls_until(region, from_ns);
 }
 
 static void end_stretch(struct world *world)

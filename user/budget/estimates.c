@@ -5,24 +5,32 @@
 
 #include <math.h>
 
-/* What a hit costs in place, over its calibrated cost: the likely factor, give or take. */
-static constexpr double HIT_FACTOR = 1.1;
+/*
+ * What a hit costs in place, over what it is charged. The more of a thread's time is its own work,
+ * the colder each trap finds the caches and predictors.
+ */
+static constexpr double HIT_FACTOR = 1.05;
+static constexpr double HIT_COLDNESS = 0.5;
 static constexpr double HIT_DOUBT = 0.25;
 /* Beyond this, the work that is left between the probes is lost in their error. */
 static constexpr double SLOWDOWN_MOST = 10;
 /* A window that is cut short has seen the start of a burst, and none of its end. */
 static constexpr double CUT_DOUBT = 0.5;
 
-static double work_of(double cpu_ns, double probe_ns, double factor, double slowdown_most)
+/* A thread's CPU time less its probes', if they cost `more` than is likely. */
+static double work_of(double cpu_ns, double probe_ns, double more)
 {
-	return fmax(cpu_ns - factor * probe_ns, cpu_ns / slowdown_most);
+	double own_share = fmax(1 - probe_ns / fmax(cpu_ns, 1), 0);
+
+	return fmax(cpu_ns - (HIT_FACTOR + HIT_COLDNESS * own_share + more) * probe_ns, 0);
 }
 
 /* How many calls a thread would have made in this CPU time, for each one that it did make. */
 static struct amount weight_of(double cpu_ns, double probe_ns, double more_doubt)
 {
-	double likely = cpu_ns / work_of(cpu_ns, probe_ns, HIT_FACTOR, SLOWDOWN_MOST);
-	double most = cpu_ns / work_of(cpu_ns, probe_ns, HIT_FACTOR + HIT_DOUBT, 2 * SLOWDOWN_MOST);
+	double likely = cpu_ns / fmax(work_of(cpu_ns, probe_ns, 0), cpu_ns / SLOWDOWN_MOST);
+	double most =
+		cpu_ns / fmax(work_of(cpu_ns, probe_ns, HIT_DOUBT), cpu_ns / SLOWDOWN_MOST / 2);
 
 	return (struct amount){likely, most - likely + more_doubt * likely};
 }
@@ -118,7 +126,7 @@ static void add_usage(const struct estimates *estimates, const struct stretch *s
 static void add_record(struct usage *usage, const struct stretch *stretch,
 		       const struct work_record *record)
 {
-	double work_ns = fmax((double)record->cpu_ns - HIT_FACTOR * (double)record->probe_ns, 0);
+	double work_ns = work_of((double)record->cpu_ns, (double)record->probe_ns, 0);
 
 	usage->work_ns += work_ns;
 	if (is_in_window(stretch, record))

@@ -48,7 +48,7 @@ void windows_take_region(struct budget *budget, struct budget_region *region, do
 	region->is_draining = true;
 	/* An entry costs about a quarter of what all of a call's probes do. */
 	region->sampled = (struct sampled_region){.peak_rate = rate / 4, .calm_from_ns = now_ns};
-	budget->windows.next_ns = MAX(budget->windows.next_ns, now_ns + PAUSE_NS);
+	budget->windows.next_ns = region->is_hidden ? budget->windows.next_ns : now_ns + PAUSE_NS;
 }
 
 static double spare_rate(const struct budget *budget)
@@ -128,7 +128,7 @@ static void open_counting(struct budget *budget)
 		rate = choose(budget, false, &windows->next_idle, &running);
 	if (windows->from_ns)
 		windows->cycle_ns +=
-			(MIN(windows->spent_ns, 8 * windows->cycle_ns) - windows->cycle_ns) / 8;
+			(MIN(windows->spent_ns, 2 * windows->cycle_ns) - windows->cycle_ns) / 8;
 	windows->spent_ns = 0;
 	length_ns = cost_ns / MIN(MAX(rate, 1e-6), budget->last.cpus);
 	length_ns = MIN(MAX(length_ns, WINDOW_LEAST_NS), WINDOW_MOST_NS);
