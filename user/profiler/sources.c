@@ -74,8 +74,8 @@ static void limit_rate(const struct stack_sources *sources, enum stack_source so
 			? (uint64_t)((sources->interrupt_ns + WALK_NS) / allowed / 200) * 200 + 100
 			: 0;
 
-	if (sampler->frequency && period_ns > NS_PER_S / sampler->frequency &&
-	    sampler->unit != UNIT_NS)
+	if (sampler->unit != UNIT_NS && sampler->frequency &&
+	    period_ns > NS_PER_S / sampler->frequency)
 		sampler->frequency = MAX(NS_PER_S / period_ns, 1);
 	else if (sampler->unit == UNIT_NS &&
 		 period_ns > (sampler->period ?: NS_PER_S / sampler->frequency))
@@ -148,7 +148,7 @@ static int load(struct stack_sources *sources, struct error *error)
 	if (status)
 		return status;
 	sources->for_totals &= stack_sampler_sources(sources->stack_sampler);
-	if (sources->profiled & ~stack_sampler_sources(sources->stack_sampler))
+	if (profile && sources->profiled & ~stack_sampler_sources(sources->stack_sampler))
 		return error_set(error, -ENOTSUP,
 				 "cannot sample %s: it needs Linux 6.15, or a kernel with kprobes",
 				 profile->name);

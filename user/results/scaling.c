@@ -104,6 +104,9 @@ struct slot_estimate scaling_apply(const struct slot_scaling *scaling, struct sl
 		estimate.variance *=
 			factor * factor * fmax(1 - sum.variance / scaling->sampled.variance, 0);
 	estimate.variance += pow(UNSEEN_SAMPLES * weight, 2);
+	/* A burst can leave a counter with a period of more than all its events. */
+	estimate.variance = fmin(estimate.variance,
+				 pow(fmax(scaling->total, estimate.value) / DEVIATIONS_AT_95, 2));
 	/* At worst, each slice of time holds only one region's events. */
 	if (slices)
 		estimate.variance +=
