@@ -198,7 +198,7 @@ static struct region_calls *add_rival(struct process *process, const char *funct
 	assert_int_equal(rivals_find(frame.file->code, frame.address, &rivals), 0);
 	assert_int_equal(rivals.addresses.count, expected != nullptr);
 	ARRAY_EACH(address, &rivals.addresses) {
-		assert_int_equal(*address, frame_in(process, expected).address);
+		assert_int_equal(*address, frame_in(process, expected ?: function).address);
 		assert_int_equal(ARRAY_ADD(&frame.file->rivals, {*address, index}), 0);
 		process->binaries.regions.all.count++;
 		process->binaries.region_changes++;
@@ -220,9 +220,10 @@ static void a_hidden_rival_is_ruled_out_or_takes_its_share(void **state)
 	*rival = (struct region_calls){.count = 300};
 	assert_stack(&process, "common", "calls_pointer", "left 0.25?");
 
-	add_region(&process, "wrapper", 10);
-	add_rival(&process, "wrapper", "pointed_to")->count = 100;
-	assert_stack(&process, "pointed_to", "calls_pointer", "wrapper 0.1?");
+	add_region(&process, "front", 10);
+	add_rival(&process, "front", "back")->count = 100;
+	assert_stack(&process, "back", "calls_pointer", "front 0.1?");
+	add_rival(&process, "wrapper", nullptr);
 	add_rival(&process, "sole", nullptr);
 	add_rival(&process, "only_called", nullptr);
 	add_rival(&process, "a0", nullptr);

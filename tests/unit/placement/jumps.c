@@ -33,6 +33,7 @@ static command *volatile chosen;
 LEAF(worker) JUMPS(middle, worker) JUMPS(sole, middle)
 LEAF(common) JUMPS(left, common) JUMPS(right, common) JUMPS(only_called, common)
 LEAF(pointed_to) JUMPS(wrapper, pointed_to)
+LEAF(back) JUMPS(front, back)
 JUMPS(imports, library_function) JUMPS(passes_on, chosen)
 CALLS(calls_sole, sole) CALLS(calls_left, left) CALLS(calls_worker, worker)
 CALLS(calls_imports, imports) CALLS(calls_passes_on, passes_on) CALLS(calls_pointer, chosen)
@@ -113,12 +114,30 @@ WHOLE int unclear(int value)
 
 int main(int count, char **arguments)
 {
-	static command *const commands[] = {
-		sole,	      left,	     right,	      pointed_to,    wrapper,
-		imports,      passes_on,     may_pass_on,     calls_sole,    calls_left,
-		calls_worker, calls_imports, calls_passes_on, calls_pointer, calls_library,
-		calls_forks,  has_cold_part, inlines,	      paired,	     marked,
-		unclear,      CROWD(LISTED)};
+	static command *const commands[] = {sole,
+					    left,
+					    right,
+					    pointed_to,
+					    wrapper,
+					    imports,
+					    passes_on,
+					    may_pass_on,
+					    calls_sole,
+					    calls_left,
+					    calls_worker,
+					    calls_imports,
+					    calls_passes_on,
+					    calls_pointer,
+					    calls_library,
+					    calls_forks,
+					    has_cold_part,
+					    inlines,
+					    paired,
+					    marked,
+					    unclear,
+					    front,
+					    back,
+					    CROWD(LISTED)};
 
 	(void)arguments;
 	chosen = commands[count];
