@@ -260,7 +260,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	       (site->action.condition == CONDITION_ALWAYS ||
 		condition_holds(registers, site->action.condition));
 	if ((site->action.flags & SITE_ONLY_COUNTS) && !counts) {
-		if (acts && accepts && !spares)
+		if (acts && accepts) /* in a spared process too, which may not stay so */
 			count_in_region(site->region);
 	} else if (acts && (accepts || counts || stack->top || site->action.role == SITE_END)) {
 		/* A call that is only counted comes this way too, to cost what was calibrated. */
