@@ -42,7 +42,7 @@ static void add_cycle(struct estimates *estimates, const struct runner *runners,
 		window[seen] = window[seen + 1] = record;
 		window[seen].cpu_ns = NS_PER_MS;
 		window[seen++].probe_ns =
-			(uint64_t)(calls * (runners[i].work_ns < 1000 ? 840 : 720));
+			(uint64_t)(calls * (runners[i].work_ns < 1000 ? 820 : 720));
 		window[seen].key = runners[i].key;
 		window[seen++].calls = (uint32_t)calls;
 	}
