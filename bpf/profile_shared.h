@@ -176,6 +176,8 @@ enum tally_flag {
 	/* A wait that spans intervals is tallied in pieces. */
 	TALLY_BEGINS = 1 << 6,
 	TALLY_ENDS = 1 << 7,
+	TALLY_TURNS_LONG = 1 << 8,
+	TALLY_FETCH = 1 << 9, /* the fault was on the page of the instruction that took it */
 };
 
 struct tally_key {
@@ -188,12 +190,12 @@ struct tally_key {
 	__s32 doing;
 	__u32 weight; /* how many events each one stands for */
 	__u32 generation;
-	__u8 source, flags, truncation, cause, access, memory;
+	__u16 flags;
+	__u8 source, truncation, cause, access, memory;
 	union {
 		__u8 wait_cause;
 		__u8 counter; /* its index in the layout */
 	};
-	bool is_fetch; /* the fault was on the page of the instruction that took it */
 };
 
 struct profile_tally {

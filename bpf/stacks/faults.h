@@ -263,7 +263,8 @@ static __always_inline int take_fault(struct bpf_perf_event_data *event, struct 
 	REQUIRE(recording);
 	recording->walk.key.flags |=
 		(is_major ? TALLY_MAJOR : 0) | (in_user_mode ? 0 : TALLY_IN_KERNEL);
-	recording->walk.key.is_fetch = in_user_mode && (address ^ event->regs.ip) < PAGE_SIZE_LEAST;
+	if (in_user_mode && (address ^ event->regs.ip) < PAGE_SIZE_LEAST)
+		recording->walk.key.flags |= TALLY_FETCH;
 	locate_running(recording, thread, in_user_mode);
 	recording->event.amount = is_profiled(STACKS_FAULTS)
 					  ? dissect_fault(recording, address, is_major)

@@ -8,6 +8,7 @@
 
 enum {
 	SHORTEST_WAIT_BITS = 16,
+	LONGER_WAIT_BITS = 8, /* the classes of long waits begin at 17 ms */
 	COPY_PAGES = 16,
 };
 
@@ -51,6 +52,8 @@ GLOBAL describe_wait(struct recording *recording, struct thread *thread, __u64 e
 		      (from_ns <= thread->wait.began_ns ? TALLY_BEGINS : 0);
 	if (key->source == STACKS_LONG_WAITS) {
 		recording->event.longest_ns = wait_ns;
+		if ((__s64)(wait_ns - recording->event.amount) < LONG_WAIT_LEAST_NS)
+			key->flags |= TALLY_TURNS_LONG;
 		key->wait = settings.slowest ? end_ns - wait_ns : bucket_of(wait_ns);
 	}
 	if (!thread->wait.is_voluntary && key->doing == DOING_KERNEL &&
@@ -82,7 +85,9 @@ static __always_inline int take_wait(void)
 	if (!wait_ns || !is_wanted(task, thread, source))
 		return 0;
 	weight = draw_weight(
-		source, source == STACKS_WAITS ? size_class_of(wait_ns, SHORTEST_WAIT_BITS) : 0);
+		source,
+		size_class_of(source == STACKS_WAITS ? wait_ns : wait_ns >> LONGER_WAIT_BITS,
+			      SHORTEST_WAIT_BITS));
 	if (!weight && source == STACKS_LONG_WAITS)
 		ADD(profile_control.drops[PROFILE_DROP_LONG_WAIT], 1);
 	recording = weight ? begin_recording(IN_TRACEPOINT, thread, source, weight) : NULL;

@@ -42,6 +42,7 @@ load helpers
 	release app
 	finish app
 	finish tool
+	# shellcheck disable=SC2016
 	run -0 awk '/serve;await_lock/ { sum += $NF } END { print (sum > 290e6 && sum < 600e6) }' waits.folded
 	((output == 1)) || fail "$(<waits.folded)"
 	lacks "$(<waits.folded)" usleep

@@ -28,6 +28,7 @@ int tear_down(void **state)
 	event_set_free(world->events);
 	budget_report_free(&world->budget);
 	unprobed_restart(&world->unprobed);
+	ARRAY_FREE(&world->carried.all);
 	stack_sums_free(&world->stacks);
 	split_keys_free(&world->keys);
 	map_memory_free(&world->memory);
@@ -64,10 +65,17 @@ const struct snapshot *take_snapshot(struct world *world)
 	struct region_table regions = {{world->regions, LENGTH(world->regions), 0}};
 	CLEANUP(deltas_free)
 	struct deltas deltas = {DELTAS_OF_ALL, &world->memory, &regions, .own_pid = TOOL_PID};
-	struct result_inputs inputs = {
-		&world->request,	world->events,	       nullptr,	       &regions,
-		&world->budget,		&world->unprobed,      &world->stacks, .keys = &world->keys,
-		.waits = &world->waits, .maps_file = maps_file};
+	struct result_inputs inputs = {&world->request,
+				       world->events,
+				       nullptr,
+				       &regions,
+				       &world->budget,
+				       &world->unprobed,
+				       &world->stacks,
+				       .keys = &world->keys,
+				       .waits = &world->waits,
+				       .carried = &world->carried,
+				       .maps_file = maps_file};
 
 	snapshot_free(&world->snapshot);
 	world->snapshot = (struct snapshot){};

@@ -33,6 +33,7 @@ struct world {
 	struct unprobed unprobed;
 	struct stack_sums stacks;
 	struct region_waits waits;
+	struct carried_children carried;
 	struct split_keys keys;
 	struct map_memory memory;
 	struct aggregate process;

@@ -258,6 +258,83 @@ static void a_call_from_before_the_probes_leaves_its_region_exact(void **state)
 	assert_null(row_of(world, INNER)->callers.items[0].name);
 }
 
+static void a_wait_from_before_a_region_was_exact_again_still_counts(void **state)
+{
+	struct world *world = *state;
+	struct stack_path *path;
+
+	sample(world, false);
+	world->budget.regions.count = 0;
+	path = stack_sums_find(&world->stacks, AGGREGATE, false,
+			       &(struct path_step){INNER, 1, true, .may_be_missed = true}, 1);
+	add_sample(path, OFF_CPU_SLOT, 5e9, 1);
+	set_totals(world->process.total, 1, 6'000'000'000, 0);
+	take_snapshot(world);
+	assert_int_equal(total_of(row_of(world, INNER))[WALL].value, 5'000'000'000);
+}
+
+static void a_stall_hides_no_call_that_is_slow_by_computing(void **state)
+{
+	constexpr uint64_t SLOW_NS = 20'000'000;
+	struct world *world = *state;
+	struct entry *window = add_entry(world, INNER, NO_CALLER);
+	struct stack_path *path;
+
+	sample(world, false);
+	window->key.is_sampled = true;
+	add_calls(world, window, 95, 0, 0);
+	window->row.buckets[bucket_of(SLOW_NS)] = 5;
+	window->row.max_ns = SLOW_NS;
+	assert_int_equal(ARRAY_ADD(&world->budget.calls,
+				   (struct unseen_calls){AGGREGATE, INNER, .calls = 9900}),
+			 0);
+	path = path_to(world, IN_BOTH, false);
+	add_ticks(path, 50);
+	assert_int_equal(histogram_add(&path->ended_waits, bucket_of(LONG_WAIT_NS), 1), 0);
+	set_process(world, 50ULL * PERIOD_NS, 0, 0);
+	take_snapshot(world);
+	assert_int_equal(
+		bucket_of(histogram_quantile(&row_of(world, INNER)->estimated.latency, 0.99)),
+		bucket_of(SLOW_NS));
+}
+
+static void a_call_that_outlasts_intervals_has_all_its_children_taken_off(void **state)
+{
+	struct world *world = *state;
+	struct entry *call = add_entry(world, OUTER, NO_CALLER);
+
+	world->request.interval_ns = 1;
+	for (int interval = 0; interval < 3; interval++) {
+		stack_sums_free(&world->stacks);
+		world->stacks = (struct stack_sums){};
+		sample(world, true);
+		add_sample(path_to(world, IN_BOTH, false), FAULTS_SLOT, 100, 1);
+		if (interval == 2)
+			add_calls(world, call, 1, 307, 0);
+		set_process(world, 1, 0, 100);
+		take_snapshot(world);
+	}
+	assert_int_equal(self_of(row_of(world, OUTER))[FAULTS].value, 7);
+}
+
+static void a_child_that_stacks_cannot_tell_comes_off_its_parent_by_the_windows(void **state)
+{
+	struct world *world = *state;
+	struct entry *window = add_entry(world, INNER, OUTER);
+
+	sample(world, true);
+	world->regions[INNER].is_on_stacks = false;
+	window->key.is_sampled = true;
+	add_calls(world, window, 100, 2, 0);
+	add_calls(world, add_entry(world, OUTER, NO_CALLER), 1, 1805, 200);
+	assert_int_equal(ARRAY_ADD(&world->budget.calls,
+				   (struct unseen_calls){AGGREGATE, INNER, .calls = 900}),
+			 0);
+	take_snapshot(world);
+	assert_int_equal(total_of(row_of(world, INNER))[FAULTS].value, 2000);
+	assert_int_equal(self_of(row_of(world, OUTER))[FAULTS].value, 5);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -265,6 +342,10 @@ int main(void)
 		WORLD_TEST(what_was_all_walked_is_exact_and_the_rest_is_error),
 		WORLD_TEST(a_long_wait_counts_once_and_no_window_multiplies_it),
 		WORLD_TEST(a_call_from_before_the_probes_leaves_its_region_exact),
+		WORLD_TEST(a_wait_from_before_a_region_was_exact_again_still_counts),
+		WORLD_TEST(a_stall_hides_no_call_that_is_slow_by_computing),
+		WORLD_TEST(a_call_that_outlasts_intervals_has_all_its_children_taken_off),
+		WORLD_TEST(a_child_that_stacks_cannot_tell_comes_off_its_parent_by_the_windows),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

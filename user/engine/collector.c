@@ -82,6 +82,7 @@ void collector_close(struct collector *collector)
 	map_memory_free(&collector->memory);
 	split_keys_free(&collector->keys);
 	stack_sums_free(&collector->stacks);
+	ARRAY_FREE(&collector->carried.all);
 	region_waits_free(&collector->waits);
 	cgroup_names_free(&collector->cgroups);
 }
@@ -142,6 +143,7 @@ static struct result_inputs inputs_of(struct collector *collector,
 		.stacks = &collector->stacks,
 		.keys = &collector->keys,
 		.waits = &collector->waits,
+		.carried = &collector->carried,
 		.from_ns = collector->from_ns,
 		.cgroup_path = cgroup_path,
 		.maps_file = maps_file,
@@ -255,12 +257,12 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 {
 	CLEANUP(budget_report_free) struct budget_report report = {};
 	struct result_inputs inputs = inputs_of(collector, &report);
-	uint64_t tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	uint64_t tool_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID), now_ns = clock_ns(CLOCK_MONOTONIC);
 	int status = placement_note_unprobed(collector->placement, is_last)
-			     ?: is_last ? profiler_end_interval(collector->profiler, true)
+			     ?: is_last ? profiler_end_interval(collector->profiler, true, now_ns)
 					: 0;
 
-	status = status ?: governor_report(collector->governor, is_last ? REPORT_LAST : REPORT_INTERVAL, &report) ?: is_last ? 0 : profiler_end_interval(collector->profiler, false);
+	status = status ?: governor_report(collector->governor, is_last ? REPORT_LAST : REPORT_INTERVAL, &report) ?: is_last ? 0 : profiler_end_interval(collector->profiler, false, now_ns);
 	if (status)
 		return status;
 	/* Reading and formatting a large result take a while, so the probes go first. */

@@ -26,6 +26,7 @@ struct collector {
 	struct split_keys keys;
 	struct stack_sums stacks;
 	struct region_waits waits;
+	struct carried_children carried;
 	struct cgroup_names cgroups;
 };
 

@@ -100,7 +100,7 @@ static int tick(struct run *run)
 		return new_cpus;
 	return collector_add_loss(&run->collector, "CPUs that came online, for up to a second each", new_cpus) ?:
 	       collector_tick(&run->collector) ?: follow_changes(run, true) ?:
-	       profiler_tick(run->profiler, governor_state(run->governor).dropped_hooks) ?: warn_if_slowed(run);
+	       profiler_tick(run->profiler, governor_state(run->governor).dropped_hooks, new_cpus) ?: warn_if_slowed(run);
 }
 
 static int send_snapshot(struct run *run, bool is_last)

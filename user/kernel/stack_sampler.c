@@ -12,7 +12,7 @@
 #include <sys/sysinfo.h>
 
 struct sampled_event {
-	int fd;
+	int fd, link;
 	enum stack_source source;
 	unsigned counter;
 	bool is_enabled;
@@ -20,14 +20,13 @@ struct sampled_event {
 
 struct stack_sampler {
 	struct profile_bpf *bpf;
-	struct bpf_link *kprobe;
+	struct bpf_link *wait_hook;
 	unsigned cpu_count, sources;
 	ARRAY(struct sampled_event) events;
 	ARRAY(int) links, fault_tracepoints;
 };
 
 static constexpr unsigned WAITS = 1U << STACKS_WAITS | 1U << STACKS_LONG_WAITS;
-static const char RESUME_TRACEPOINT[] = "sched_exit_tp";
 
 /* Takes over a descriptor, or passes on its negative errno. */
 #define KEEP(fds, descriptor)                                                                      \
@@ -63,22 +62,31 @@ static int attach_tracepoint(struct stack_sampler *stack_sampler, const char *na
 			    name, bpf_program__fd(stack_sampler->bpf->progs.on_tracepoint)));
 }
 
-static bool attach_to_waits(struct stack_sampler *stack_sampler)
+static struct bpf_link *attach_to_waits(const struct profile_bpf *bpf)
 {
-	/* GCC renames the function when it changes its arguments. */
-	static const char *const NAMES[] = {"finish_task_switch.isra.0", "finish_task_switch"};
-	const struct bpf_program *program = stack_sampler->bpf->progs.on_switch_finished;
+	const struct bpf_program *kprobe = bpf->progs.on_switch_finished;
 
-	if (!bpf_program__autoload(program))
-		return !attach_tracepoint(stack_sampler, RESUME_TRACEPOINT);
-	for (size_t i = 0; !stack_sampler->kprobe && i < LENGTH(NAMES); i++)
-		stack_sampler->kprobe = bpf_program__attach_kprobe(program, false, NAMES[i]);
-	return stack_sampler->kprobe;
+	if (!bpf_program__autoload(kprobe))
+		return bpf_program__attach_raw_tracepoint(bpf->progs.on_tracepoint,
+							  "sched_exit_tp");
+	/* GCC renames the function when it changes its arguments. */
+	return bpf_program__attach_kprobe(kprobe, false, "finish_task_switch.isra.0")
+		       ?: bpf_program__attach_kprobe(kprobe, false, "finish_task_switch");
+}
+
+void stack_sampler_hook_waits(struct stack_sampler *stack_sampler, bool hooks)
+{
+	if (!hooks)
+		bpf_link__destroy(TAKE(stack_sampler->wait_hook));
+	else if (!stack_sampler->wait_hook && stack_sampler->sources & WAITS)
+		stack_sampler->wait_hook = attach_to_waits(stack_sampler->bpf);
 }
 
 static void attach_hooks(struct stack_sampler *stack_sampler, unsigned sources)
 {
-	if (sources & WAITS && !attach_to_waits(stack_sampler))
+	stack_sampler->sources = sources;
+	stack_sampler_hook_waits(stack_sampler, true);
+	if (!stack_sampler->wait_hook)
 		sources &= ~WAITS;
 	if (sources >> STACKS_IO & 1 &&
 	    (attach_tracepoint(stack_sampler, "block_bio_queue") ||
@@ -158,11 +166,9 @@ void stack_sampler_close(struct stack_sampler *stack_sampler)
 		stack_sampler_take(stack_sampler, 0, 0);
 	ARRAY_EACH(fd, &stack_sampler->links)
 		close(*fd);
-	ARRAY_EACH(event, &stack_sampler->events)
-		close(event->fd);
 	ARRAY_FREE(&stack_sampler->links);
-	ARRAY_FREE(&stack_sampler->events);
-	bpf_link__destroy(stack_sampler->kprobe);
+	stack_sampler_unwatch(stack_sampler);
+	bpf_link__destroy(stack_sampler->wait_hook);
 	profile_bpf__destroy(stack_sampler->bpf);
 	free(stack_sampler);
 }
@@ -180,16 +186,28 @@ volatile struct profile_control *stack_sampler_control(struct stack_sampler *sta
 static int watch_event(struct stack_sampler *stack_sampler, const struct bpf_program *program,
 		       int fd, uint64_t cookie)
 {
-	if (fd < 0)
-		return fd;
-	if (ARRAY_ADD(&stack_sampler->events,
-		      (struct sampled_event){fd, cookie & COOKIE_SOURCE,
-					     .counter = cookie >> COOKIE_COUNTER_SHIFT})) {
-		close(fd);
-		return -ENOMEM;
+	int link = fd < 0 ? fd
+			  : kernel_link_perf_event(program, fcntl(fd, F_DUPFD_CLOEXEC, 0), cookie);
+	int status = link < 0 ? link
+			      : ARRAY_ADD(&stack_sampler->events,
+					  (struct sampled_event){fd, link, cookie & COOKIE_SOURCE,
+								 .counter = cookie >>
+									    COOKIE_COUNTER_SHIFT});
+
+	if (status) {
+		cleanup_fd(&link);
+		cleanup_fd(&fd);
 	}
-	return KEEP(&stack_sampler->links,
-		    kernel_link_perf_event(program, fcntl(fd, F_DUPFD_CLOEXEC, 0), cookie));
+	return status;
+}
+
+void stack_sampler_unwatch(struct stack_sampler *stack_sampler)
+{
+	ARRAY_EACH(event, &stack_sampler->events) {
+		close(event->link);
+		close(event->fd);
+	}
+	ARRAY_FREE(&stack_sampler->events);
 }
 
 int stack_sampler_watch_faults(struct stack_sampler *stack_sampler, unsigned cpu)

@@ -13,7 +13,11 @@
 #include <sys/stat.h>
 
 enum {
-	RULE_PAGE_SIZE = 1 << RULE_PAGE_BITS
+	RULE_PAGE_SIZE = 1 << RULE_PAGE_BITS,
+	/* No one file may take the room of all. */
+	NEW_RULES_MOST = RULE_LIMIT / 8,
+	FILE_BLOCKS_MOST = RULE_BLOCK_LIMIT / 4,
+	UNKNOWN_RULE = 1, /* its number */
 };
 
 /* Cuts a file's rows into blocks. */
@@ -22,11 +26,14 @@ struct packer {
 	struct rule_block_key key;
 	struct rule_block block;
 	unsigned count;
+	uint32_t rule_limit;
 };
 
-static int number_rule(struct profile_files *files, const struct unwind_rule *rule, size_t *index)
+static int number_rule(struct profile_files *files, const struct unwind_rule *rule, uint32_t limit,
+		       size_t *index)
 {
-	if (lookup_find(&files->rules, rule, sizeof(*rule), index))
+	*index = UNKNOWN_RULE;
+	if (lookup_find(&files->rules, rule, sizeof(*rule), index) || files->rule_count >= limit)
 		return 0;
 	*index = files->rule_count;
 	return stack_sampler_set_rule(files->stack_sampler, files->rule_count++, rule)
@@ -39,6 +46,8 @@ static int send_block(struct packer *packer, uint32_t end)
 
 	if (!count)
 		return 0;
+	if (packer->files->by_id.items[packer->key.file].blocks.count == FILE_BLOCKS_MOST)
+		return -ENOSPC;
 	packer->block.end = end;
 	memset(packer->block.rows + count, 0xff,
 	       (RULE_BLOCK_ROWS - count) * sizeof(struct rule_row));
@@ -69,7 +78,7 @@ static int add_row(struct packer *packer, const struct unwind_row *row, uint64_t
 {
 	uint64_t end = MIN(offset + row->range.size, UINT32_MAX);
 	size_t rule;
-	int status = number_rule(packer->files, &row->rule, &rule);
+	int status = number_rule(packer->files, &row->rule, packer->rule_limit, &rule);
 
 	for (uint64_t at = offset; !status && at < end; at = (at | (RULE_PAGE_SIZE - 1)) + 1) {
 		if (!packer->count || packer->key.page != at >> RULE_PAGE_BITS) {
@@ -85,11 +94,20 @@ static int add_row(struct packer *packer, const struct unwind_row *row, uint64_t
 	return status;
 }
 
+static void forget_blocks(const struct profile_files *files, struct profile_file *file)
+{
+	ARRAY_EACH(key, &file->blocks)
+		stack_sampler_forget_block(files->stack_sampler, key);
+	ARRAY_FREE(&file->blocks);
+}
+
 /* Stacks are cut at a file whose table does not fit. */
 static int load_table(struct profile_files *files, uint32_t id, struct elf_file *elf)
 {
 	CLEANUP(unwind_table_free) struct unwind_table table = {};
-	struct packer packer = {.files = files, .key.file = id};
+	struct packer packer = {.files = files,
+				.key.file = id,
+				.rule_limit = MIN(files->rule_count + NEW_RULES_MOST, RULE_LIMIT)};
 	int status = unwind_rules_make(elf, &table);
 	uint64_t offset;
 
@@ -101,6 +119,8 @@ static int load_table(struct profile_files *files, uint32_t id, struct elf_file 
 	status = status ?: send_block(&packer, RULE_PAGE_SIZE);
 	if (!status && id != CODE_VDSO)
 		status = stack_sampler_identify(files->stack_sampler, elf_file_fd(elf), true, &id);
+	if (status)
+		forget_blocks(files, &files->by_id.items[packer.key.file]);
 	files->tables_unfit += status != 0;
 	return 0;
 }
@@ -157,7 +177,7 @@ int profile_files_open(struct profile_files *files)
 {
 	size_t first;
 
-	return number_rule(files, &(struct unwind_rule){.kind = RULE_FRAME_POINTER}, &first)
+	return number_rule(files, &(struct unwind_rule){.kind = RULE_FRAME_POINTER}, RULE_LIMIT, &first) ?: number_rule(files, &(struct unwind_rule){.kind = RULE_UNKNOWN}, RULE_LIMIT, &first)
 		       ?: open_vdso(files);
 }
 
@@ -185,9 +205,7 @@ static void forget_if_gone(struct profile_files *files, uint32_t id)
 	if (!file->serial || profile_files_binary(files, id))
 		return;
 	stack_sampler_forget_file(files->stack_sampler, file->id);
-	ARRAY_EACH(key, &file->blocks)
-		stack_sampler_forget_block(files->stack_sampler, key);
-	ARRAY_FREE(&file->blocks);
+	forget_blocks(files, file);
 	lookup_remove(&files->seen, &file->id, sizeof(file->id));
 	*file = (struct profile_file){};
 }

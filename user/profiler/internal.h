@@ -10,11 +10,12 @@ struct profiler {
 	struct kernel *kernel;
 	struct binaries *binaries;
 	unsigned copied_counters;
-	struct error *error;
+	struct error late_failure; /* of loading when the stacks turned out to be needed */
 	struct stack_sources sources;
 	struct profile_files files;
 	struct recording recording;
 	bool has_started;
+	struct lookup sampled_regions; /* by index: those that the budget has ever sampled */
 	size_t unprobed_count;
 	uint64_t unprobed_until_ns;
 	uint64_t tallies_taken;

@@ -204,7 +204,7 @@ static int add_long_waits(const struct path_finder *finder, const struct stack_t
 	unsigned slowest = finder->binaries->request->slowest;
 
 	path->long_wait_ns += (double)tally->sums.amount * tally->key.weight;
-	path->long_waits += count;
+	path->long_waits += tally->key.flags & TALLY_TURNS_LONG ? count : 0;
 	path->longest_wait_ns = MAX(path->longest_wait_ns, ns);
 	if (!finder->steps.count)
 		return 0;

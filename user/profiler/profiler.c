@@ -14,10 +14,10 @@ static bool is_loaded(const struct profiler *profiler)
 	return profiler && profiler->sources.stack_sampler;
 }
 
-static int load(struct profiler *profiler)
+static int load(struct profiler *profiler, struct error *error)
 {
 	int status = stack_sources_open(&profiler->sources, profiler->request, profiler->kernel,
-					profiler->copied_counters, profiler->error);
+					profiler->copied_counters, error);
 
 	if (status)
 		return status;
@@ -35,8 +35,9 @@ int profiler_open(const struct request *request, struct kernel *kernel, struct b
 	*opened = malloc(sizeof(**opened));
 	if (!*opened)
 		return -ENOMEM;
-	**opened = (struct profiler){request, kernel, binaries, copied_counters, .error = error};
-	return request->profile || request->budget > 0 || request->slowest ? load(*opened) : 0;
+	**opened = (struct profiler){request, kernel, binaries, .copied_counters = copied_counters};
+	return request->profile || request->budget > 0 || request->slowest ? load(*opened, error)
+									   : 0;
 }
 
 void profiler_close(struct profiler *profiler)
@@ -46,6 +47,7 @@ void profiler_close(struct profiler *profiler)
 	stack_sources_close(&profiler->sources);
 	profile_files_close(&profiler->files);
 	recording_free(&profiler->recording);
+	lookup_free(&profiler->sampled_regions);
 	free(profiler);
 }
 
@@ -72,21 +74,32 @@ static bool has_regions(const struct file_set *file_set)
 	return false;
 }
 
+/* The command is running already, so a failure leaves it measured as far as probes can. */
+static void load_late(struct profiler *profiler)
+{
+	struct error *error = &profiler->late_failure;
+	int status = load(profiler, error) ?: profiler->has_started ? profiler_start(profiler) : 0;
+
+	if (!status) {
+		/* No flush is to come for a thread that is waiting now. */
+		control_of(profiler)->from_ns = 0;
+		return;
+	}
+	stack_sources_close(&profiler->sources);
+	if (!error->text[0])
+		error_system(error, status, "cannot sample stacks");
+}
+
 int profiler_see_files(struct profiler *profiler, const struct mappings *mappings,
 		       const struct file_set *file_set)
 {
-	int status = 0;
-
 	if (!profiler->request->profile && !has_regions(file_set))
 		return 0;
-	if (!is_loaded(profiler) && has_code_without_probes(profiler->binaries)) {
-		status = load(profiler) ?: profiler->has_started ? profiler_start(profiler) : 0;
-		/* No flush is to come for a thread that is waiting now. */
-		if (!status)
-			control_of(profiler)->from_ns = 0;
-	}
-	if (status || !is_loaded(profiler))
-		return status;
+	if (!is_loaded(profiler) && !profiler->late_failure.text[0] &&
+	    has_code_without_probes(profiler->binaries))
+		load_late(profiler);
+	if (!is_loaded(profiler))
+		return 0;
 	return profile_files_add(&profiler->files, mappings) ?: review_need(profiler);
 }
 
@@ -120,11 +133,11 @@ int profiler_note_unprobed(struct profiler *profiler, const struct unprobed *unp
 	return stack_sources_set_need(&profiler->sources, NEED_UNPROBED, true);
 }
 
-int profiler_tick(struct profiler *profiler, unsigned dropped_hooks)
+int profiler_tick(struct profiler *profiler, unsigned dropped_hooks, bool has_new_cpus)
 {
 	if (!is_loaded(profiler))
 		return 0;
-	return stack_sources_tick(&profiler->sources, dropped_hooks) ?: review_need(profiler) ?: profile_files_catch_up(&profiler->files, false);
+	return stack_sources_tick(&profiler->sources, dropped_hooks, has_new_cpus) ?: review_need(profiler) ?: profile_files_catch_up(&profiler->files, false);
 }
 
 bool profiler_is_filling(const struct profiler *profiler)
@@ -133,9 +146,8 @@ bool profiler_is_filling(const struct profiler *profiler)
 	       control_of(profiler)->tallies_made - profiler->tallies_taken > MANY_TALLIES;
 }
 
-int profiler_end_interval(struct profiler *profiler, bool is_last)
+int profiler_end_interval(struct profiler *profiler, bool is_last, uint64_t before_flush_ns)
 {
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	int status = 0;
 
 	if (!is_loaded(profiler))
@@ -145,7 +157,8 @@ int profiler_end_interval(struct profiler *profiler, bool is_last)
 		control_sample_stacks(profiler->kernel, false);
 	}
 	status = status ?: stack_sampler_take_open_waits(profiler->sources.stack_sampler);
-	control_of(profiler)->interval_ns = is_last ? control_of(profiler)->interval_ns : now_ns;
+	control_of(profiler)->interval_ns =
+		is_last ? control_of(profiler)->interval_ns : before_flush_ns;
 	return status;
 }
 
@@ -184,6 +197,9 @@ int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,
 		return 0;
 	status = scope == DELTAS_LAST ? stack_sources_stop(&profiler->sources) : 0;
 	describe_sums(profiler, inputs, scope != DELTAS_OF_ENDED, sums);
+	for (size_t i = 0; !status && i < inputs->budget->regions.count; i++)
+		if (inputs->budget->regions.items[i].was_hot)
+			status = lookup_set(&profiler->sampled_regions, &i, sizeof(i), 0);
 	if (status ||
 	    (scope != DELTAS_LAST && control_of(profiler)->tallies_made == profiler->tallies_taken))
 		return status;
@@ -238,7 +254,10 @@ int profiler_report(struct profiler *profiler, unsigned dropped_hooks, struct sn
 	uint64_t hooks_ns;
 
 	if (!is_loaded(profiler))
-		return 0;
+		return profiler && profiler->late_failure.text[0]
+			       ? snapshot_add_note(snapshot, "No totals come from stacks: %s",
+						   profiler->late_failure.text)
+			       : 0;
 	hooks_ns = (uint64_t)stack_sources_hooks_ns(&profiler->sources);
 	snapshot->overhead.hooks_ns += hooks_ns - TAKE_OR(profiler->hooks_ns, hooks_ns);
 	profiler->unprobed_count = 0;

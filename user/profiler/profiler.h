@@ -29,7 +29,7 @@ int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns, uint64_t
 int profiler_note_unprobed(struct profiler *profiler, const struct unprobed *unprobed);
 
 /* Once a second: takes up new CPUs and files. `dropped_hooks` has a bit for each group. */
-int profiler_tick(struct profiler *profiler, unsigned dropped_hooks);
+int profiler_tick(struct profiler *profiler, unsigned dropped_hooks, bool has_new_cpus);
 
 /* Whether profiler_take should be called soon, to make room in the maps. */
 bool profiler_is_filling(const struct profiler *profiler);
@@ -38,7 +38,7 @@ bool profiler_is_filling(const struct profiler *profiler);
  * Takes the waits that are still going on: after an interval's flush, and before the last one,
  * which ends the open calls.
  */
-int profiler_end_interval(struct profiler *profiler, bool is_last);
+int profiler_end_interval(struct profiler *profiler, bool is_last, uint64_t before_flush_ns);
 
 /* Moves the stacks out of the maps, and into `sums`. */
 int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,

@@ -7,7 +7,6 @@ static struct tally_key shown_part(const struct tally_key *key)
 	struct tally_key shown = *key;
 
 	shown.aggregate = shown.wait = shown.weight = shown.generation = shown.wait_cause = 0;
-	shown.is_fetch = false;
 	shown.flags &= TALLY_HAS_LEAF;
 	if (key->source == STACKS_WAITS || key->source == STACKS_LONG_WAITS) {
 		shown.source = STACKS_WAITS;

@@ -8,6 +8,7 @@
 #include "kernel/control.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 #define BIT(source) (1U << STACKS_##source)
@@ -237,11 +238,14 @@ static int apply(struct stack_sources *sources)
 	unsigned everywhere = !request->regions.count ? sources->profiled
 			      : sources->needs	      ? sources->for_totals | sources->profiled
 						      : 0;
-	unsigned taken = everywhere | sources->profiled |
-			 (request->slowest ? sources->for_totals & BIT(LONG_WAITS) : 0);
+	unsigned long_waits = sources->for_totals & BIT(LONG_WAITS), taken;
 
-	/* Waits are timed by the switch hook. */
-	if (sources->dropped_hooks >> HOOKS_SWITCH & 1)
+	everywhere |= sources->has_sampled ? long_waits : 0;
+	taken = everywhere | sources->profiled | (request->slowest ? long_waits : 0);
+	/* Waits are timed by the switch hook, and go with it in a storm. */
+	sources->watches_switches = kernel_control(sources->kernel)->watches_switches;
+	stack_sampler_hook_waits(sources->stack_sampler, sources->watches_switches);
+	if (!sources->watches_switches)
 		taken &= ~(WAITS | ((BIT(TIMER) | BIT(COUNTER)) & ~sources->profiled));
 	if (!sources->duty.is_attached)
 		taken &= ~(1U << stack_sources_sliced(sources));
@@ -292,6 +296,7 @@ int stack_sources_set_need(struct stack_sources *sources, enum stack_need need, 
 	int status;
 
 	sources->needs = is_needed ? before | need : before & ~need;
+	sources->has_sampled |= sources->needs & NEED_SAMPLING;
 	if (!before == !sources->needs)
 		return 0;
 	/* The flush divides each process's totals into the parts with and without stacks. */
@@ -302,10 +307,15 @@ int stack_sources_set_need(struct stack_sources *sources, enum stack_need need, 
 	return status;
 }
 
-int stack_sources_tick(struct stack_sources *sources, unsigned dropped_hooks)
+int stack_sources_tick(struct stack_sources *sources, unsigned dropped_hooks, bool has_new_cpus)
 {
 	LOCKED(&sources->lock);
 
+	/* The events of a CPU that went offline are dead. */
+	if (has_new_cpus) {
+		stack_sampler_unwatch(sources->stack_sampler);
+		memset(sources->watches_cpu, 0, kernel_cpu_count(sources->kernel) * sizeof(bool));
+	}
 	sources->dropped_hooks = dropped_hooks;
 	/* Another program has come to use the PMU, and the copies make way. */
 	if (!sources->profiled && stack_sampler_took_turns(sources->stack_sampler))
@@ -345,8 +355,11 @@ int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64
 	bool was_attached = sources->duty.is_attached;
 	int status = 0;
 
-	if (!sources->is_recording || !(sources->needs || sources->profiled))
-		return 0;
+	if (sources->watches_switches != (bool)kernel_control(sources->kernel)->watches_switches)
+		status = apply(sources);
+	if (status || !sources->is_recording ||
+	    !(sources->needs || sources->profiled || sources->has_sampled))
+		return status;
 	if (now_ns >= sources->duty.wake_ns) {
 		struct stack_costs costs = stack_sampler_costs(sources->stack_sampler);
 		/* A counter with a frequency is within its share already. */
@@ -361,7 +374,8 @@ int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64
 		sources->slices += sources->duty.is_attached && !was_attached;
 		status = apply(sources);
 	}
-	*wake_ns = sources->duty.wake_ns;
+	if (sources->needs || sources->profiled)
+		*wake_ns = sources->duty.wake_ns;
 	return status;
 }
 

@@ -30,7 +30,8 @@ struct stack_sources {
 	unsigned counters; /* a bit for each of the layout's that is sampled */
 	struct duty duty;
 	unsigned slices; /* in which the duty has turned its source on again, in this interval */
-	bool is_recording;
+	bool is_recording, watches_switches;
+	bool has_sampled; /* so a call that no probe saw begin may still be waiting */
 };
 
 /* `copied_counters` is from sampler_fit_copies. */
@@ -43,7 +44,7 @@ int stack_sources_stop(struct stack_sources *sources);
 int stack_sources_set_need(struct stack_sources *sources, enum stack_need need, bool is_needed);
 
 /* Takes up new CPUs. `dropped_hooks` has a bit for each group. */
-int stack_sources_tick(struct stack_sources *sources, unsigned dropped_hooks);
+int stack_sources_tick(struct stack_sources *sources, unsigned dropped_hooks, bool has_new_cpus);
 
 /* `rate` is the whole budget, for each ns. */
 int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64_t *wake_ns,

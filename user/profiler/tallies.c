@@ -33,8 +33,9 @@ static int list_sampled_pages(struct taking *taking)
 static bool is_own_fault(const struct taking *taking, const struct tally_key *key)
 {
 	const struct file *file =
-		key->is_fetch ? profile_files_binary(&taking->profiler->files, key->leaf.file)
-			      : nullptr;
+		key->flags & TALLY_FETCH
+			? profile_files_binary(&taking->profiler->files, key->leaf.file)
+			: nullptr;
 
 	return file && lookup_find(&taking->sampled_pages,
 				   (uint64_t[]){file->serial, key->leaf.offset / getpagesize()},
@@ -59,6 +60,17 @@ static const struct region *innermost_region(const struct taking *taking)
 	return nullptr;
 }
 
+/* A region may be exact again by the time that a call from between its windows stops waiting. */
+static void mark_missed_calls(struct taking *taking)
+{
+	ARRAY_EACH(step, &taking->finder.steps)
+		step->may_be_missed = !step->probed && step->is_certain &&
+				      taking->tally.key.source == STACKS_LONG_WAITS &&
+				      lookup_find(&taking->profiler->sampled_regions,
+						  &(size_t){region_index_of(step->region)},
+						  sizeof(size_t), &(size_t){});
+}
+
 static int take_tally(void *context, const void *key, const void *value)
 {
 	struct taking *taking = context;
@@ -80,6 +92,7 @@ static int take_tally(void *context, const void *key, const void *value)
 		status = is_own_fault(taking, &tally->key)
 				 ? 0
 				 : path_finder_find(&taking->finder, tally);
+		mark_missed_calls(taking);
 		status = status ?: path_finder_add(&taking->finder, tally, taking->sums);
 		region = innermost_region(taking);
 	}

@@ -32,6 +32,17 @@ static struct attribution *find(struct attributions *attributions, size_t aggreg
 	return &attributions->all.items[index];
 }
 
+struct attribution *attributions_lookup(const struct attributions *attributions, size_t aggregate,
+					const struct region *region)
+{
+	const size_t key[] = {aggregate, region->id};
+	size_t index;
+
+	return lookup_find(&attributions->index, key, sizeof(key), &index)
+		       ? &attributions->all.items[index]
+		       : nullptr;
+}
+
 static void add_part(struct slot_sums *sum, const struct stack_path *path, double share,
 		     const double *scale)
 {
@@ -49,7 +60,7 @@ static const struct region *region_of(const struct division *division, const str
 	const struct result_inputs *inputs = division->attributions->inputs;
 	const struct region *region = region_with_id(inputs->regions, step->region);
 
-	if (!region || step->probed)
+	if (!region || step->probed || step->may_be_missed)
 		return region;
 	return coverage_is_exact(inputs, &division->attributions->processes[division->aggregate],
 				 region)
@@ -128,6 +139,7 @@ static int take_step(struct division *division, const struct path_step *step,
 		 division->scale);
 	if (step->share == 0)
 		return 0;
+	into->has_missed_calls |= step->may_be_missed;
 	add_part(&into->total, path, step->share, division->scale);
 	add_part(&into->self, path, own, division->scale);
 	add_part(&into->guessed, path, doubt * step->share, division->scale);
@@ -280,13 +292,57 @@ static int add_tallies(struct attributions *attributions)
 	return 0;
 }
 
+static void take_carried(struct attributions *attributions)
+{
+	size_t aggregate;
+
+	ARRAY_EACH(carried, &attributions->inputs->carried->all) {
+		const struct region *region =
+			region_with_id(attributions->inputs->regions, carried->region);
+		struct attribution *parent;
+
+		if (!deltas_find_aggregate(attributions->deltas, carried->aggregate, &aggregate))
+			continue;
+		parent = region ? attributions_lookup(attributions, aggregate, region) : nullptr;
+		for (int slot = 0; parent && slot < SLOT_LIMIT; slot++) {
+			parent->children.of[slot].value += carried->children.of[slot].value;
+			parent->children.of[slot].variance += carried->children.of[slot].variance;
+		}
+	}
+}
+
+/* A call is counted when it ends. Until then, what is to come off its self is kept. */
+static int carry_on(struct attributions *attributions)
+{
+	struct carried_children *carried = attributions->inputs->carried;
+	int status = 0;
+
+	if (attributions->deltas->scope == DELTAS_OF_ENDED)
+		return 0;
+	carried->all.count = 0;
+	ARRAY_EACH(parent, &attributions->all)
+		if (!status && !parent->tallies.count)
+			status = ARRAY_ADD(&carried->all,
+					   (struct carried){attributions->deltas->aggregates
+								    .items[parent->aggregate]
+								    .key,
+							    parent->region->id, parent->children});
+	return status;
+}
+
 int attributions_find(struct attributions *attributions)
 {
+	int status;
+
 	attributions->of_processes = calloc(attributions->deltas->aggregates.count + 1,
 					    sizeof(*attributions->of_processes));
 	if (!attributions->of_processes)
 		return -ENOMEM;
-	return scalings_find(attributions->inputs, attributions->deltas, &attributions->scalings) ?: divide_all(attributions) ?: add_tallies(attributions) ?: divide_again_if_excessive(attributions);
+	status = scalings_find(attributions->inputs, attributions->deltas, &attributions->scalings) ?: divide_all(attributions) ?: add_tallies(attributions) ?: divide_again_if_excessive(attributions);
+	if (status)
+		return status;
+	take_carried(attributions);
+	return carry_on(attributions);
 }
 
 void attributions_free(struct attributions *attributions)

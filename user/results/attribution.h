@@ -23,6 +23,10 @@ struct attribution {
 	uint64_t long_waits, longest_wait_ns;
 	struct histogram ended_waits; /* the long ones that were not in exact calls */
 	stack_waits longest;
+	bool has_missed_calls; /* from before the interval, so it is not exact even if its probes
+				  were */
+	/* As `children`, for what stacks do not show and windows do. */
+	struct slot_estimates timed_children;
 	ARRAY(struct caller_time) callers;
 	ARRAY(struct tally *) tallies; /* one for each key */
 	/* The share that is taken off the children, so that they fit in the self. */
@@ -49,3 +53,7 @@ struct attributions {
 /* Adds empty tallies to the deltas for what only stacks have seen. */
 int attributions_find(struct attributions *attributions);
 void attributions_free(struct attributions *attributions);
+
+/* NULL if it has none. */
+struct attribution *attributions_lookup(const struct attributions *attributions, size_t aggregate,
+					const struct region *region);

@@ -8,6 +8,8 @@
 /* The samples of a timer or a counter skid, and their interrupts do work of their own. */
 static constexpr double SKID_BIAS = 0.02;
 
+static constexpr double RARE_SHARE = 0.05;
+
 static const struct result_inputs *inputs_of(const struct estimation *estimation)
 {
 	return estimation->attributions->inputs;
@@ -176,6 +178,7 @@ static void weigh_keys(struct estimation *estimation)
 
 	ARRAY_EACH(tally, &estimation->attribution->tallies) {
 		timed += (*tally)->sampled.completed;
+		estimation->other_calls += other_calls(*tally);
 		estimation->exact_self_ns += (double)((*tally)->sums.self[SLOT_WALL] -
 						      (*tally)->sampled.sums.self[SLOT_WALL]);
 		for (int slot = 0; slot < SLOT_LIMIT; slot++)
@@ -192,29 +195,80 @@ static void weigh_keys(struct estimation *estimation)
 	}
 }
 
+static void add_estimate(struct slot_estimate *sum, struct slot_estimate part, double share)
+{
+	sum->value += share * part.value;
+	sum->variance += fabs(share) * part.variance;
+	sum->bias += fabs(share) * part.bias;
+	sum->at_least |= part.at_least;
+}
+
 static bool has_children(const struct attribution *attribution)
 {
 	for (int slot = 0; slot < SLOT_LIMIT; slot++)
-		if (attribution->children.of[slot].value > 0)
+		if (attribution->children.of[slot].value > 0 ||
+		    attribution->timed_children.of[slot].value > 0)
 			return true;
 	return false;
+}
+
+/* Those of the row's slots that stacks give. */
+static uint64_t stack_slots_of(const struct attributions *attributions,
+			       const struct attribution *attribution)
+{
+	const struct process_facts *process = &attributions->processes[attribution->aggregate];
+	const struct region *region = attribution->region;
+
+	/* A goroutine waits without its thread. */
+	if (!region->is_on_stacks || region->is_go)
+		return 0;
+	if (process->totals->with_stacks[SLOT_WALL] &&
+	    !coverage_is_exact(attributions->inputs, process, region))
+		return slots_from_stacks(attributions, attribution->aggregate);
+	return attribution->has_missed_calls ? attributions->inputs->stacks->wait_slots : 0;
+}
+
+void estimation_charge_callers(const struct attributions *attributions,
+			       const struct attribution *attribution)
+{
+	const struct estimation estimation = {attributions, .attribution = attribution};
+	uint64_t slots = stack_slots_of(attributions, attribution);
+
+	ARRAY_EACH(each, &attribution->tallies) {
+		const struct tally *tally = *each;
+		struct slot_estimates used;
+
+		if (!tally->unseen || !tally->sampled.completed)
+			continue;
+		used = scale_windows(&estimation, tally, tally->sampled.sums.total);
+		ARRAY_EACH(caller, &tally->callers) {
+			struct attribution *parent =
+				caller->is_sampled && caller->region &&
+						caller->region != tally->region
+					? attributions_lookup(attributions, tally->aggregate,
+							      caller->region)
+					: nullptr;
+			double share = (double)caller->calls / (double)tally->sampled.calls *
+				       tally->unseen->calls / other_calls(tally);
+
+			for (int slot = 0; parent && slot < SLOT_LIMIT; slot++)
+				if (slot != SLOT_PROBE && !(slots >> slot & 1))
+					add_estimate(&parent->timed_children.of[slot],
+						     used.of[slot], share);
+		}
+	}
 }
 
 bool estimation_begin(const struct attributions *attributions,
 		      const struct attribution *attribution, struct estimation *estimation)
 {
-	const struct result_inputs *inputs = attributions->inputs;
 	const struct process_facts *process = &attributions->processes[attribution->aggregate];
-	const struct region *region = attribution->region;
-	bool is_exact = coverage_is_exact(inputs, process, region);
 
-	if (is_exact && !has_children(attribution))
+	if (coverage_is_exact(attributions->inputs, process, attribution->region) &&
+	    !attribution->has_missed_calls && !has_children(attribution))
 		return false;
-	*estimation = (struct estimation){attributions, attribution, .process = process};
-	/* A goroutine waits without its thread. */
-	if (process->totals->with_stacks[SLOT_WALL] && region->is_on_stacks && !region->is_go &&
-	    !is_exact)
-		estimation->slots = slots_from_stacks(attributions, attribution->aggregate);
+	*estimation = (struct estimation){attributions, attribution, process,
+					  .slots = stack_slots_of(attributions, attribution)};
 	if (has_children(attribution))
 		estimation->children = scale_stacks(estimation, &attribution->children);
 	estimation->total = scale_stacks(estimation, &attribution->total);
@@ -246,14 +300,6 @@ bool estimation_has_rest(const struct estimation *estimation, const struct tally
 	return tally->takes_rest && estimation->slots &&
 	       (estimation->attribution->long_wait_ns > 0 ||
 		!estimation->weights.of[SLOT_WALL].value);
-}
-
-static void add_estimate(struct slot_estimate *sum, struct slot_estimate part, double share)
-{
-	sum->value += share * part.value;
-	sum->variance += fabs(share) * part.variance;
-	sum->bias += fabs(share) * part.bias;
-	sum->at_least |= part.at_least;
 }
 
 /* The share of the process's work in which the region may have run unseen. */
@@ -317,6 +363,19 @@ static double unplaced_wait_ns(const struct estimation *estimation, const struct
 		       : 0;
 }
 
+/* A self from windows is without the children that were in the same window, and with the others. */
+static void take_timed_children(const struct estimation *estimation, unsigned slot, bool is_sampled,
+				struct slot_estimate *self)
+{
+	struct slot_estimate children = estimation->attribution->timed_children.of[slot];
+
+	if (estimation->attribution->tallies.count > 1 ||
+	    (is_sampled && !(estimation->slots >> slot & 1)))
+		self->bias += fmin(children.value, fmax(self->value, 0));
+	else
+		add_estimate(self, children, -1);
+}
+
 static struct slot_estimates estimate_slots(const struct estimation *estimation,
 					    const struct tally *tally, bool of_self)
 {
@@ -359,6 +418,7 @@ static struct slot_estimates estimate_slots(const struct estimation *estimation,
 
 			add_estimate(of, estimation->children.of[slot], -part);
 			of->bias += fmin(part, 1 - part) * estimation->children.of[slot].value;
+			take_timed_children(estimation, slot, other_calls(tally) > 0, of);
 		}
 		allow_for_slot(estimation, slot, of);
 	}
@@ -390,25 +450,44 @@ static struct count estimate_calls(const struct estimation *estimation, const st
 	};
 }
 
-/* Stacks have every long wait, so a window's long calls must not stand for more. */
+/* Leaves out the longest calls, as far as the time that the windows' calls waited explains them. */
+static struct histogram without_stalls(const struct estimation *estimation,
+				       const struct tally *tally)
+{
+	struct histogram windows = tally->sampled.latency;
+	double waited_ns = (double)tally->sampled.sums.total[off_cpu_slot(estimation)];
+
+	for (; windows.buckets.count; windows.buckets.count--) {
+		const struct histogram_bucket *last =
+			&windows.buckets.items[windows.buckets.count - 1];
+
+		waited_ns -= (double)last->count * (double)bucket_floor(last->index) / 2;
+		if (bucket_floor(last->index + 1) <= LONG_WAIT_NS || waited_ns < 0)
+			break;
+	}
+	return windows;
+}
+
+/*
+ * Stacks have every long wait. Where those are rare they stand for their calls, and a window that
+ * caught one must not multiply it. Where they are common, a call may have several, and windows know
+ * best.
+ */
 static int estimate_latency(const struct estimation *estimation, const struct tally *tally,
 			    struct histogram *latency)
 {
 	const struct histogram *waits = &estimation->attribution->ended_waits;
-	struct histogram windows = tally->sampled.latency;
-	double calls =
-		other_calls(tally) - (tally->takes_rest ? (double)histogram_calls(waits) : 0);
-	double observed;
+	double stalls = (double)histogram_calls(waits);
+	bool has_stalls = stalls && stalls <= RARE_SHARE * estimation->other_calls;
+	struct histogram windows =
+		has_stalls ? without_stalls(estimation, tally) : tally->sampled.latency;
+	double observed = (double)histogram_calls(&windows);
+	double calls = other_calls(tally) - (has_stalls && tally->takes_rest ? stalls : 0);
 
-	while (waits->buckets.count && windows.buckets.count &&
-	       bucket_floor(windows.buckets.items[windows.buckets.count - 1].index + 1) >
-		       LONG_WAIT_NS)
-		windows.buckets.count--;
-	observed = (double)histogram_calls(&windows);
 	/* Without timed calls to stand for the others, the long waits would be the typical call. */
 	if (tally->sampled.is_recursive || !observed)
 		return 0;
-	return histogram_merge(latency, &tally->latency) ?: histogram_merge_scaled(latency, &windows, observed / fmax(calls, observed)) ?: tally->takes_rest ? histogram_merge(latency, waits) : 0;
+	return histogram_merge(latency, &tally->latency) ?: histogram_merge_scaled(latency, &windows, observed / fmax(calls, observed)) ?: has_stalls && tally->takes_rest ? histogram_merge(latency, waits) : 0;
 }
 
 int estimation_fill(const struct estimation *estimation, const struct tally *tally,
@@ -418,6 +497,13 @@ int estimation_fill(const struct estimation *estimation, const struct tally *tal
 	struct slot_estimates total = estimate_slots(estimation, tally, false);
 	struct slot_estimates self = estimate_slots(estimation, tally, true);
 
+	/* Waits are not scaled to the process's, and by chance may come to more. */
+	for (int slot = 0; slot < SLOT_LIMIT; slot++)
+		if ((estimation->slots & inputs_of(estimation)->stacks->wait_slots) >> slot & 1 &&
+		    !inputs_of(estimation)->request->interval_ns)
+			total.of[slot].value =
+				fmin(total.of[slot].value,
+				     (double)estimation->process->totals->total[slot]);
 	for (int slot = 0; slot < SLOT_LIMIT; slot++)
 		if (!total.of[slot].is_unknown && slot != SLOT_PROBE)
 			self.of[slot].value = fmin(self.of[slot].value, total.of[slot].value);

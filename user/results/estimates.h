@@ -18,8 +18,12 @@ struct estimation {
 	struct slot_estimates total, self, children;
 	/* Of all keys' calls in windows, for each call; and the sums of the keys' weights. */
 	struct slot_estimates mean, weights;
-	double exact_self_ns;
+	double exact_self_ns, other_calls;
 };
+
+/* Call it for every attribution before any begins. */
+void estimation_charge_callers(const struct attributions *attributions,
+			       const struct attribution *attribution);
 
 /* Whether the rows need more than their observed figures. */
 bool estimation_begin(const struct attributions *attributions,

@@ -13,6 +13,17 @@ struct region_waits {
 	ARRAY(stack_waits) by_index;
 };
 
+/* What unprobed regions have used within an exact call that is still open. */
+struct carried {
+	uint64_t aggregate;
+	uint32_t region;
+	struct slot_sums children;
+};
+
+struct carried_children {
+	ARRAY(struct carried) all;
+};
+
 struct result_inputs {
 	const struct request *request;
 	const struct event_set *events; /* without those that are unavailable in this interval */
@@ -22,8 +33,9 @@ struct result_inputs {
 	const struct unprobed *unprobed;
 	const struct stack_sums *stacks;
 	struct split_keys *keys;
-	struct region_waits *waits; /* is added to */
-	uint64_t from_ns;	    /* the interval so far ends at the budget's `until_ns` */
+	struct carried_children *carried; /* from one interval to the next */
+	struct region_waits *waits;	  /* is added to */
+	uint64_t from_ns;		  /* the interval so far ends at the budget's `until_ns` */
 
 	/* NULL without memory. Asked only if the request names cgroups. */
 	const char *(*cgroup_path)(void *context, uint64_t id);

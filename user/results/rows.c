@@ -260,6 +260,8 @@ static int add_regions(const struct building *building)
 {
 	int status = 0;
 
+	ARRAY_EACH(attribution, &building->attributions.all)
+		estimation_charge_callers(&building->attributions, attribution);
 	ARRAY_EACH(attribution, &building->attributions.all) {
 		struct estimation estimation;
 		bool is_estimated =

@@ -32,7 +32,11 @@ static void solve(struct scaling *scaling, const struct stack_sums *stacks)
 			(stacks->counter_slots >> slot & 1 && of->sampled.value > of->total / 2) ||
 			fabs(difference) <= DEVIATIONS_MOST * sqrt(of->sampled.variance);
 
-		if (is_by_chance && of->sampled.variance > 0)
+		/* Idle threads' waits at the edges of the sampling would swamp a difference by
+		 * chance. */
+		if (stacks->wait_slots >> slot & 1)
+			of->unexplained = is_by_chance ? 0 : fmax(difference, 0);
+		else if (is_by_chance && of->sampled.variance > 0)
 			of->gain = difference / of->sampled.variance;
 		else
 			of->unexplained = fmax(difference, 0);

@@ -15,10 +15,12 @@ enum probed_as : uint8_t {
 /* A region that was running. Paths are compared as bytes, so there is no padding. */
 struct path_step {
 	uint32_t region; /* its ID */
-	float share;	 /* all but `probed` are as in struct stack_region */
+	float share;	 /* as in struct stack_region, like the flags of the same names */
 	bool is_certain, is_rival;
 	enum probed_as probed;
 	bool needs_probes;
+	bool may_be_missed; /* it counts even if the region has been exact in this interval */
+	uint8_t unused[3];
 };
 
 /* As in struct slot_estimates, SLOT_WALL is only the time on a CPU. */
