@@ -108,3 +108,11 @@ struct count *event_estimates(struct counting counting, const struct slot_estima
 	}
 	return counts;
 }
+
+void slot_estimate_add(struct slot_estimate *sum, struct slot_estimate part, double share)
+{
+	sum->value += share * part.value;
+	sum->variance += fabs(share) * part.variance;
+	sum->bias += fabs(share) * part.bias;
+	sum->at_least |= part.at_least;
+}

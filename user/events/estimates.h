@@ -16,6 +16,9 @@ struct slot_estimates {
 	struct slot_estimate of[SLOT_LIMIT];
 };
 
+/* Adds a share of `part`, which takes that share of its variance. */
+void slot_estimate_add(struct slot_estimate *sum, struct slot_estimate part, double share);
+
 /* A sum of readings in that form. `slots` is as for event_counts. */
 struct slot_estimates slot_estimates_of(const struct event_set *set, const void *slots);
 

@@ -70,8 +70,7 @@ static const struct region *region_of(const struct division *division, const str
 
 static double wall_ns_of(const struct attributions *attributions, const struct stack_path *path)
 {
-	unsigned off_cpu =
-		event_set_layout(attributions->inputs->events)->of_source[SOURCE_OFF_CPU];
+	unsigned off_cpu = off_cpu_slot(attributions->inputs);
 
 	return path->sums.of[SLOT_WALL].value +
 	       (off_cpu == SLOT_NONE ? 0 : path->sums.of[off_cpu].value);

@@ -4,30 +4,10 @@
  */
 #pragma once
 
-#include "results/attribution.h"
+#include "results/estimation.h"
 
 /* With more of its work or its calls unaccounted for, a figure is only a lower bound. */
 static constexpr double MISSED_MOST = 0.15;
-
-/* What all keys of an attribution share. */
-struct estimation {
-	const struct attributions *attributions;
-	const struct attribution *attribution;
-	const struct process_facts *process;
-	uint64_t slots; /* a bit for each that stacks give */
-	struct slot_estimates total, self, children;
-	/* Of all keys' calls in windows, for each call; and the sums of the keys' weights. */
-	struct slot_estimates mean, weights;
-	double exact_self_ns, other_calls;
-};
-
-/* Call it for every attribution before any begins. */
-void estimation_charge_callers(const struct attributions *attributions,
-			       const struct attribution *attribution);
-
-/* Whether the rows need more than their observed figures. */
-bool estimation_begin(const struct attributions *attributions,
-		      const struct attribution *attribution, struct estimation *estimation);
 
 /* Whether stacks show anything that goes to this tally. */
 bool estimation_has_rest(const struct estimation *estimation, const struct tally *tally);
@@ -35,6 +15,3 @@ bool estimation_has_rest(const struct estimation *estimation, const struct tally
 /* Fills in `estimated`. The row has its observed figures. */
 int estimation_fill(const struct estimation *estimation, const struct tally *tally,
 		    struct region_row *row);
-
-/* What a process used outside all regions, by its stacks alone. NULL without memory. */
-struct count *estimation_of_outside(const struct attributions *attributions, size_t aggregate);

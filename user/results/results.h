@@ -61,6 +61,12 @@ static inline struct counting counting_for(const struct result_inputs *inputs,
 				 .is_of_process = !region};
 }
 
+/* SLOT_NONE if the run does not count it. */
+static inline unsigned off_cpu_slot(const struct result_inputs *inputs)
+{
+	return event_set_layout(inputs->events)->of_source[SOURCE_OFF_CPU];
+}
+
 static inline bool has_dropped_hooks(const struct result_inputs *inputs, enum hook_group group)
 {
 	return inputs->budget->dropped_hooks >> group & 1;

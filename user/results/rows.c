@@ -55,7 +55,7 @@ static int name_task(const struct result_inputs *inputs, const struct aggregate 
 /* 0 if it is not known. */
 static uint64_t cpu_time_of(const struct result_inputs *inputs, const struct aggregate *totals)
 {
-	unsigned off_cpu = event_set_layout(inputs->events)->of_source[SOURCE_OFF_CPU];
+	unsigned off_cpu = off_cpu_slot(inputs);
 
 	return off_cpu == SLOT_NONE || has_dropped_hooks(inputs, HOOKS_SWITCH)
 		       ? 0
