@@ -197,6 +197,8 @@ static int name_codes(struct naming *naming)
 static const struct named_code *find_code(const struct naming *naming,
 					  const struct code_location *wanted)
 {
+	if (!naming->codes.count)
+		return nullptr;
 	return bsearch(wanted, naming->codes.items, naming->codes.count,
 		       sizeof(*naming->codes.items), compare_codes);
 }

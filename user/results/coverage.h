@@ -3,6 +3,9 @@
 
 #include "results/results.h"
 
+/* With more of its work or its calls unaccounted for, a figure is only a lower bound. */
+static constexpr double MISSED_MOST = 0.15;
+
 /* One aggregate of the deltas, while its rows are made. */
 struct process_facts {
 	const struct aggregate *totals;

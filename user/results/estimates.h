@@ -6,9 +6,6 @@
 
 #include "results/estimation.h"
 
-/* With more of its work or its calls unaccounted for, a figure is only a lower bound. */
-static constexpr double MISSED_MOST = 0.15;
-
 /* Whether stacks show anything that goes to this tally. */
 bool estimation_has_rest(const struct estimation *estimation, const struct tally *tally);
 
