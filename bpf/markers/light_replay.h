@@ -14,7 +14,8 @@
 enum {
 	REPLAY_STEP_LIMIT = 1 << 20,
 	LEAVES_AT_ONCE = 3,
-	LOG_SKEW_NS = 1000, /* each log turns the time-stamp counter into time by itself */
+	COUNTED_MARK_NS = 60, /* for replaying a begin alone; otherwise its end pays for both */
+	LOG_SKEW_NS = 1000,   /* each log turns the time-stamp counter into time by itself */
 };
 
 /* On the thread's own clock: never before `floor_ns`, and never in the future. */
@@ -202,12 +203,14 @@ static __always_inline bool take_record(struct light *light, struct call_stack *
 	return true;
 }
 
-static __always_inline void count_mark(const struct gate *gate, __u32 region)
+static __always_inline void count_mark(struct light *light, const struct gate *gate, __u32 region)
 {
 	struct thread *thread = thread_of(bpf_get_current_task_btf());
 
-	if (thread && counts_calls(gate, thread))
-		count_entry(thread, region, KEY_ID_NONE);
+	if (!thread || !counts_calls(gate, thread))
+		return;
+	count_entry(thread, region, KEY_ID_NONE);
+	light->run.cost_ns += COUNTED_MARK_NS;
 }
 
 /* One small step, since a loop within a loop would pass the limit on call depth. 1 at the end. */
@@ -243,7 +246,7 @@ GLOBAL replay_step(struct light *light, struct call_stack *stack)
 	if (stack->hit.role == SITE_BEGIN && takes_calls(gate))
 		push_frame(stack, gate);
 	else if (settings.budgeted && stack->hit.role == SITE_BEGIN)
-		count_mark(gate, stack->hit.region);
+		count_mark(light, gate, stack->hit.region);
 	stack->now[SLOT_PROBE] += light->run.cost_ns;
 	spend(stack->hit.region, light->run.cost_ns);
 	return 0;

@@ -12,6 +12,7 @@
 static constexpr double HIT_FACTOR = 1.05;
 static constexpr double HIT_COLDNESS = 0.5;
 static constexpr double HIT_DOUBT = 0.25;
+static constexpr double MARKER_DOUBT = 1;
 /* Beyond this, the work that is left between the probes is lost in their error. */
 static constexpr double SLOWDOWN_MOST = 10;
 /* A window that is cut short has seen the start of a burst, and none of its end. */
@@ -26,11 +27,11 @@ static double work_of(double cpu_ns, double probe_ns, double more)
 }
 
 /* How many calls a thread would have made in this CPU time, for each one that it did make. */
-static struct amount weight_of(double cpu_ns, double probe_ns, double more_doubt)
+static struct amount weight_of(double cpu_ns, double probe_ns, double hit_doubt, double more_doubt)
 {
 	double likely = cpu_ns / fmax(work_of(cpu_ns, probe_ns, 0), cpu_ns / SLOWDOWN_MOST);
 	double most =
-		cpu_ns / fmax(work_of(cpu_ns, probe_ns, HIT_DOUBT), cpu_ns / SLOWDOWN_MOST / 2);
+		cpu_ns / fmax(work_of(cpu_ns, probe_ns, hit_doubt), cpu_ns / SLOWDOWN_MOST / 2);
 
 	return (struct amount){likely, most - likely + more_doubt * likely};
 }
@@ -72,7 +73,8 @@ static int add_thread_calls(struct estimates *estimates, const struct stretch *s
 		}
 	if (!cpu_ns)
 		return 0;
-	weight = weight_of(cpu_ns, probe_ns, more_doubt);
+	weight = weight_of(cpu_ns, probe_ns, stretch->has_light_markers ? MARKER_DOUBT : HIT_DOUBT,
+			   more_doubt);
 	for (const struct work_record *record = thread.first; record < thread.end; record++) {
 		size_t index = region_index_of(record->region);
 

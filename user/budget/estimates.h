@@ -30,9 +30,10 @@ struct stretch {
 	size_t count;
 	uint32_t window; /* as in the records */
 	uint64_t from_ns, until_ns;
-	double setup_ns;    /* what breakpoints cost new processes, as part of their CPU time */
-	bool was_cut;	    /* a window that ended early, because of what it found */
-	bool is_unmeasured; /* some CPU time is missing from the records */
+	double setup_ns;	/* what breakpoints cost new processes, as part of their CPU time */
+	bool was_cut;		/* a window that ended early, because of what it found */
+	bool has_light_markers; /* whose cost is known only roughly */
+	bool is_unmeasured;	/* some CPU time is missing from the records */
 };
 
 int estimates_add(struct estimates *estimates, const struct stretch *stretch);

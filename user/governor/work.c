@@ -92,6 +92,7 @@ static int measure(struct governor *governor, struct stretch *stretch)
 		.setup_ns = governor->setup_ns -
 			    TAKE_OR(governor->measured_setup_ns, governor->setup_ns),
 		.was_cut = governor->budget.was_cut,
+		.has_light_markers = kernel_settings(kernel)->light_markers,
 		.is_unmeasured = TAKE_OR(governor->measured_drops, drops) != drops ||
 				 !has_cpu_times(governor),
 	};
