@@ -74,11 +74,10 @@ is_scaled_to() {
 	holds .notes 'any(test("times .* are rough"))'
 }
 
-@test "with sampled children, a parent's self is right, an estimate or unknown" {
+@test "with sampled children, a parent's estimated self leaves them out" {
 	measure --overhead 2% -r parent -r child -r main -- bin/costs parent 100000
 	holds 'row("child")' '.calls < 500000 and .abandoned == 0'
-	holds 'row("main")' '.self["wall-time"] == null or .coverage != 1
-		or .self["wall-time"] < .total["wall-time"] / 5'
+	holds 'row("main")' '(.estimated.self["wall-time"] // infinite) < .total["wall-time"] / 5'
 }
 
 @test "hooks that alone pass the budget are dropped, and their events are unavailable" {
