@@ -24,8 +24,11 @@ load ../guest
 	holds 'row("busy")' '.calls < 50000 and .abandoned == 0 and .coverage != 1'
 }
 
-@test "with a PMU, the calls that the budget missed are estimated within 5%" {
-	needs_pmu
+@test "the calls and instructions that the budget missed are estimated" {
+	needs_pmu # and so the guest's clock counts instructions, whatever the host is doing
 	enter budget
-	holds 'row("busy") | .calls / .coverage' '. / 100000 - 1 | fabs < 0.05'
+	# The estimate allows for traps that leave the caches cold, and QEMU has none.
+	holds 'row("busy").estimated.calls' '. / 100000 - 1 | fabs < 0.25'
+	holds 'row("busy") | [.estimated.total.instructions, .total.instructions / .completed]' \
+		'.[0] / .[1] / 100000 - 1 | fabs < 0.1'
 }
