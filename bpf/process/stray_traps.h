@@ -63,9 +63,14 @@ GLOBAL check_trap(__u64 address)
 	trap.pid = visible_id(BPF_CORE_READ(task, group_leader));
 	trap.tid = visible_id(task);
 	trap.is_target = thread_of(task) != NULL;
-	if (!trap.pid || is_tool_stalled() || bpf_map_lookup_elem(&foreign_traps, &location) ||
-	    !begin_wait(trap.tid))
+	/* A thread that a trap has killed takes the lock again, with the same registers. */
+	if (!trap.pid || task->flags & (PF_SIGNALED | PF_EXITING) ||
+	    bpf_map_lookup_elem(&foreign_traps, &location))
 		return 0;
+	if (is_tool_stalled() || !begin_wait(trap.tid)) {
+		count_drop(DROP_STRAY_TRAP);
+		return 0;
+	}
 	bpf_ringbuf_output(&stray_traps, &trap, sizeof(trap), BPF_RB_FORCE_WAKEUP);
 	if (!await_tool(trap.tid, STRAY_PATIENCE_NS)) {
 		missed_position = bpf_ringbuf_query(&stray_traps, BPF_RB_PROD_POS);

@@ -41,6 +41,13 @@ tells_of_copy() {
 	./app copied_back >/dev/null
 }
 
+survives_or_is_noted() {
+	touch deaths
+	"$@" >/dev/null && return
+	echo >>deaths
+	return 1
+}
+
 @test "a trap that a stopped tool has missed is counted, and later ones are repaired" {
 	cp bin/copies "app$$"
 	watch --comm "app$$" -r "./app$$:work"
@@ -48,10 +55,11 @@ tells_of_copy() {
 	eventually is_stopped "${PID[tool]}"
 	ulimit -c 0
 	run -133 "./app$$" copied_back
+	run -133 "./app$$" copied_back
 	kill -CONT "${PID[tool]}"
-	eventually "./app$$" copied_back >/dev/null
+	eventually survives_or_is_noted "./app$$" copied_back
 	stop tool
-	is '.lost | with_entries(select(.key | test("copied code"))) | map(.)' '[1]'
+	is '.lost | with_entries(select(.key | test("copied code"))) | map(.)' "[$((2 + $(wc -l <deaths)))]"
 }
 
 @test "a service survives each restart under serve" {
