@@ -75,6 +75,7 @@ static bool add_region(struct process *process, const char *text, double calls)
 		ARRAY_EACH(match, &matches.all)
 			assert_int_equal(stack_regions_add(&process->binaries, *file, match, index),
 					 0);
+		stack_regions_sort(*file);
 	}
 	assert_int_equal(match_count, 1);
 	return process->regions[index].is_on_stacks;

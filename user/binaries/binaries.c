@@ -59,6 +59,7 @@ static int search(struct binaries *binaries, struct file *file, size_t index,
 {
 	const struct region_spec *spec = &binaries->request->regions.items[index];
 	struct spec_state *state = &binaries->specs[index];
+	size_t known_ranges = file->region_ranges.count;
 	int status;
 
 	if (!binaries_spec_applies(binaries, index, file))
@@ -77,6 +78,8 @@ static int search(struct binaries *binaries, struct file *file, size_t index,
 		status = binaries_find_region(binaries, file, index, match, &region)
 				 ?: ARRAY_ADD(&file->regions, region) ?: stack_regions_add(binaries, file, match, region);
 	}
+	if (file->region_ranges.count > known_ranges)
+		stack_regions_sort(file);
 	return status;
 }
 

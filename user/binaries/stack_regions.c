@@ -26,12 +26,15 @@ int stack_regions_add(struct binaries *binaries, struct file *file,
 		status = status ?: ARRAY_ADD(&file->region_ranges, {*range, region});
 		binaries->regions.all.items[region].has_pointer_jump |= range->has_pointer_jump;
 	}
-	if (extent.ranges.count && !extent.ranges.items[extent.ranges.count - 1].is_body)
-		ARRAY_SORT(&file->region_ranges, compare_ranges); /* bodies belong at the end */
 	binaries->regions.all.items[region].is_on_stacks |= extent.ranges.count;
 	binaries->region_changes++;
 	file->has_tail_jumps |= extent.has_tail_jumps;
 	return status;
+}
+
+void stack_regions_sort(struct file *file)
+{
+	ARRAY_SORT(&file->region_ranges, compare_ranges);
 }
 
 /* A region stays at its innermost place, unless it is certain only further out. */

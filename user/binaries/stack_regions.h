@@ -36,6 +36,9 @@ struct stack_regions {
 int stack_regions_add(struct binaries *binaries, struct file *file,
 		      const struct region_match *match, uint32_t region);
 
+/* Call it after adding regions, before any stack is searched. */
+void stack_regions_sort(struct file *file);
+
 /*
  * Replaces `found` with the regions on a stack, whose frames begin with the innermost. `calls` is
  * by index.
