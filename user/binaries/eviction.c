@@ -138,7 +138,7 @@ int binaries_evict(struct binaries *binaries, uint64_t now_ns, bool rows_are_tak
 				   is_stale(binaries, file, now_ns);
 		any |= file->is_evicted;
 		if (file->code)
-			code_file_forget_flows(file->code);
+			code_file_trim(file->code, now_ns, patience_ns(binaries));
 	}
 	if (any)
 		keep_what_regions_need(binaries);

@@ -16,6 +16,8 @@ struct code_file {
 	struct code_range text, got;
 	struct address_map exception_tables; /* function -> LSDA */
 	struct reference_index *references;  /* null until it is needed */
+	bool has_used_references;	     /* since it was last trimmed */
+	uint64_t references_used_ns;
 	ARRAY(struct flow *) flows;
 	struct lookup flow_by_address; /* -> index in flows */
 	size_t cached_steps;

@@ -50,11 +50,17 @@ static void free_flows(struct code_file *file)
 	file->cached_steps = 0;
 }
 
+static void forget_code(struct code_file *file)
+{
+	free_flows(file);
+	reference_index_free(TAKE(file->references));
+}
+
 void code_file_close(struct code_file *file)
 {
 	if (!file)
 		return;
-	code_file_forget_flows(file);
+	forget_code(file);
 	ARRAY_FREE(&file->exception_tables.all);
 	free(file);
 }
@@ -62,7 +68,7 @@ void code_file_close(struct code_file *file)
 void code_file_avoid_calls(struct code_file *file)
 {
 	if (!TAKE_OR(file->avoids_calls, true))
-		code_file_forget_flows(file);
+		forget_code(file);
 }
 
 int code_file_flow(struct code_file *file, uint64_t address, const struct flow **flow)
@@ -133,8 +139,12 @@ void code_file_renew(struct code_file *file)
 	code_file_refresh(file);
 }
 
-void code_file_forget_flows(struct code_file *file)
+void code_file_trim(struct code_file *file, uint64_t now_ns, uint64_t idle_ns)
 {
-	free_flows(file);
-	reference_index_free(TAKE(file->references));
+	if (TAKE_OR(file->has_used_references, false))
+		file->references_used_ns = now_ns;
+	if (now_ns - file->references_used_ns >= idle_ns)
+		forget_code(file);
+	else
+		free_flows(file);
 }

@@ -17,8 +17,11 @@ void code_file_close(struct code_file *file);
  */
 void code_file_avoid_calls(struct code_file *file);
 
-/* Frees the decoded functions, which are most of its memory. A later plan decodes them again. */
-void code_file_forget_flows(struct code_file *file);
+/*
+ * Frees the decoded functions, which are most of its memory. A later plan decodes them again. The
+ * index of references takes a scan of all the code, so it goes only after `idle_ns` with no use.
+ */
+void code_file_trim(struct code_file *file, uint64_t now_ns, uint64_t idle_ns);
 
 /* A uretprobe replaces a return address, which harms a program that relies on it. */
 enum uretprobe_policy {

@@ -117,6 +117,7 @@ int reference_index_of(struct code_file *file, const struct reference_index **in
 		}
 		file->references = scan.index;
 	}
+	file->has_used_references = true;
 	*index = file->references;
 	return 0;
 }

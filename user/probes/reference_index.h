@@ -17,6 +17,6 @@ struct reference_index {
 	ARRAY(struct indirection) indirections;
 };
 
-/* Builds it on first use. It lives until the file's flows are forgotten. */
+/* Builds it on first use. It lives until the file is trimmed. */
 int reference_index_of(struct code_file *file, const struct reference_index **index);
 void reference_index_free(struct reference_index *index);
