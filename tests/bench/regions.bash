@@ -30,6 +30,7 @@ sample_plan() {
 	local all refused
 	read -r all refused < <(awk '
 		NR == 1 { width = index($0, "FILE") - 1; next }
+		/^rival at / { next }
 		{
 			name = substr($0, 1, width)
 			$0 = substr($0, width + 1)

@@ -24,7 +24,7 @@ show_steps() {
 	"$BUILD/regionstat" stat --dry-run --overhead 2% "${regions[@]}" -- "$2" >plan
 	# A caller that has yet to turn up counts as one that needs a step.
 	awk 'NR == FNR { runs[$1] = $2; next }
-		FNR == 1 { next }
+		FNR == 1 || /^rival at / { next }
 		/turn up/ { is_open[$1] }
 		{ calls[$1] = runs[$1] }
 		/ refused / { stepped[$1] = runs[$1]; next }

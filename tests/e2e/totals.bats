@@ -59,6 +59,8 @@ rivals() {
 
 @test "a tail jump is the region's if its rival is never called, and else in doubt" {
 	local share='[.regions[0] | .estimated.total["cpu-time"], .error.total["cpu-time"]] + [.processes[0].total["cpu-time"]]'
+	run -0 regionstat stat --dry-run --overhead 1% -r w_add -- bin/rivals
+	contains "$output" '^rival at 0x.* entry '
 	rivals alone w_add
 	holds "$share" '.[0] > 0.5 * .[2] and .[1] < 0.25'
 	rivals seldom w_add

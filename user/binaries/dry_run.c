@@ -21,7 +21,7 @@ static int compare_reports(const void *left, const void *right)
 {
 	const struct site_report *a = left, *b = right;
 
-	return COMPARE(!a->role, !b->role) ?: strcmp(a->region, b->region) ?: strcmp(a->file, b->file) ?:
+	return COMPARE(!a->role, !b->role) ?: COMPARE(a->is_rival, b->is_rival) ?: strcmp(a->region, b->region) ?: strcmp(a->file, b->file) ?:
 	       COMPARE(a->address, b->address) ?: optional_compare(a->role, b->role);
 }
 
@@ -30,6 +30,9 @@ static char *explain(const struct region *region, const char *why)
 {
 	char *text;
 
+	if (region->is_hidden)
+		return strdup(
+			"it jumps to the same code as a region, so its calls are counted to tell the two apart");
 	return asprintf(&text, "%s%s%s%s%s", why ?: "",
 			region->missing ? "; calls will be missing: " : "", region->missing ?: "",
 			region->extra ? "; " : "", region->extra ?: "") < 0
@@ -61,8 +64,6 @@ static int show_sites(const struct binaries *binaries, const struct site_list *s
 		const struct call_cost *cost = &binaries->regions.all.items[known->region].cost;
 		char **reason = &reasons[known->region];
 
-		if (region_of_site(binaries, known)->is_hidden)
-			continue;
 		*reason =
 			*reason ?: explain(&binaries->regions.all.items[known->region], known->why);
 		status = *reason ? status : -ENOMEM;
@@ -77,6 +78,7 @@ static int show_sites(const struct binaries *binaries, const struct site_list *s
 			.least_call_ns = cost_of(&binaries->costs, cost->least),
 			.most_call_ns = cost_of(&binaries->costs, cost->most),
 			.stepped = known->site.action.flags & SITE_STEPPED,
+			.is_rival = region_of_site(binaries, known)->is_hidden,
 		};
 	}
 	ARRAY_EACH(region, &binaries->regions.all)

@@ -25,7 +25,7 @@ struct region {
 	bool is_rejected;      /* by the kernel */
 	bool is_copied;	       /* some process has a copy of its code */
 	bool has_pointer_jump; /* so a stack may not show it: see struct extent_range */
-	bool is_hidden;	       /* another's rival, which is only counted, and is in no output */
+	bool is_hidden;	       /* another's rival, which is only counted, and is in no result */
 	bool has_children, is_go, is_marker;
 };
 

@@ -9,6 +9,7 @@ struct site_report {
 	uint64_t address, cost_ns;
 	uint64_t least_call_ns, most_call_ns; /* of all the hits in one call of the region */
 	bool stepped;
+	bool is_rival;	   /* of a region; it is none itself */
 	bool is_on_stacks; /* with no `role`: it is not refused */
 };
 

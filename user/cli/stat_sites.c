@@ -119,6 +119,8 @@ static void add_totals(struct document *document, const struct site_report *site
 	bool is_stepped = false;
 
 	for (size_t i = 0; i < count; i++) {
+		if (sites[i].is_rival)
+			continue;
 		is_stepped &= !starts_region(sites, i);
 		regions += starts_region(sites, i);
 		unprobed += !sites[i].role;
