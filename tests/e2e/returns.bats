@@ -98,7 +98,7 @@ plan() { run -0 regionstat stat --dry-run "$@"; }
 	holds 'row("pointed_at")' '.completed >= 10 and .total["minor-faults"] == 3 * .completed'
 	run -0 regionstat report result.json
 	contains "$output" 'counted but not timed'
-	contains "$output" '^pointed_at .*(~|>=)'
+	contains "$output" '^pointed_at .* (>=[0-9]+|[0-9]+±[0-9]+%) '
 }
 
 @test "with no budget, a caller that one region has met is ready for the others" {
