@@ -89,6 +89,58 @@ static void a_change_within_the_errors_crosses_no_limit(void **state)
 	assert_int_equal(gate(estimated_run(100), estimated_run(134), "calls", &error), 1);
 }
 
+/* The probes leave 800 ns uncertain in each call. Stacks add `doubt_ns` to that. */
+static struct runs timed_runs(unsigned count, uint64_t each_ns, float doubt_ns)
+{
+	struct runs runs = {};
+
+	for (unsigned i = 0; i < count; i++) {
+		AUTO_SNAPSHOT snapshot = sample_empty();
+		struct region_row *row = sample_region(&snapshot, 1, "f", 1000, each_ns + i, 0);
+
+		row->latency_error_ns = 800;
+		row->total[WALL].bias = 1000 * 800;
+		if (doubt_ns)
+			sample_estimate(&snapshot, row, 1, 0)->estimated.total[WALL].bias +=
+				1000 * doubt_ns;
+		assert_int_equal(runs_add(&runs, &snapshot), 0);
+	}
+	return runs;
+}
+
+static void only_the_bias_of_the_probes_cancels(void **)
+{
+	struct error error = {};
+
+	for (unsigned n = 1; n <= 5; n += 4) {
+		assert_int_equal(
+			gate(timed_runs(n, 1000, 0), timed_runs(n, 2000, 0), "wall-time", &error),
+			1);
+		assert_int_equal(
+			gate(timed_runs(n, 1000, 0), timed_runs(n, 2000, 0), "p50", &error), 1);
+		assert_int_equal(gate(timed_runs(n, 1000, 600), timed_runs(n, 2000, 600),
+				      "wall-time", &error),
+				 1);
+		assert_int_equal(gate(timed_runs(n, 1000, 800), timed_runs(n, 2000, 800),
+				      "wall-time", &error),
+				 0);
+		assert_int_equal(
+			gate(timed_runs(n, 10, 0), timed_runs(n, 30, 0), "wall-time", &error), 0);
+	}
+}
+
+static struct runs run_with_totals_alone(void)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct runs runs = {};
+
+	sample_region(&snapshot, 1, "f", 1, 100, 1);
+	sample_estimate(&snapshot, sample_region(&snapshot, 1, "inlined", 0, 0, 8), 1, 0)
+		->estimated.calls.value = COUNT_UNKNOWN;
+	assert_int_equal(runs_add(&runs, &snapshot), 0);
+	return runs;
+}
+
 static void what_cannot_be_checked_never_passes(void **state)
 {
 	struct runs unknown = RUNS("f", 1, 1);
@@ -104,6 +156,9 @@ static void what_cannot_be_checked_never_passes(void **state)
 	unknown.all.merger.sum.regions.items->total[FAULTS].value = COUNT_UNKNOWN;
 	assert_true(gate(RUNS("f", 1, 1), unknown, "minor-faults", &error) < 0);
 	assert_has(error.text, "unknown for f after");
+	assert_true(gate(run_with_totals_alone(), run_with_totals_alone(), "minor-faults", &error) <
+		    0);
+	assert_has(error.text, "unknown for inlined before");
 }
 
 static void intervals_are_one_run(void **state)
@@ -141,6 +196,7 @@ int main(void)
 		cmocka_unit_test(a_limit_is_on_each_call),
 		cmocka_unit_test(noise_crosses_no_limit_once_there_are_repeats),
 		cmocka_unit_test(a_change_within_the_errors_crosses_no_limit),
+		cmocka_unit_test(only_the_bias_of_the_probes_cancels),
 		cmocka_unit_test(what_cannot_be_checked_never_passes),
 		cmocka_unit_test(intervals_are_one_run),
 		cmocka_unit_test(welchs_test_turns_at_the_critical_value),

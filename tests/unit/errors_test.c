@@ -172,6 +172,56 @@ static void a_few_timed_calls_do_not_stand_for_other_processes(void **)
 	assert_true(isnan(region_quantile(snapshot.regions.items, 0.5).value));
 }
 
+static void an_exact_start_does_not_stand_for_later_calls(void **)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct region_row *row =
+		sample_estimate(&snapshot, sample_region(&snapshot, 1, "f", 1000, 100, 0), 3, 0);
+
+	histogram_free(&row->estimated.latency);
+	assert_true(isnan(region_quantile(row, 0.5).value));
+	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
+	assert_int_equal(histogram_calls(&snapshot.regions.items->estimated.latency), 1000);
+	assert_true(isnan(region_quantile(snapshot.regions.items, 0.5).value));
+}
+
+/* The slowest 2% are 20 sampled calls, so p99 is the tenth of them, give or take 4. */
+static void exact_calls_do_not_shrink_the_error_of_sampled_ones(void **)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct region_row *row =
+		sample_estimate(&snapshot, sample_region(&snapshot, 1, "f", 98000, 100, 0), 1, 0);
+
+	for (uint64_t call = 1; call <= 20; call++)
+		add_call(row, call * 1000, 100);
+	assert_in_range(region_quantile(row, 0.99).noise, 3000, 8000);
+}
+
+static void sampled_recursion_has_no_mean(void **)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct region_row *row =
+		sample_estimate(&snapshot, sample_region(&snapshot, 1, "f", 1000, 100, 0), 10, 0);
+
+	row->completed = 0;
+	row->open = 1;
+	row->total[WALL].value = COUNT_UNKNOWN;
+	assert_true(isnan(region_per_call(row, WALL).value));
+	sample_region(&snapshot, 2, "f", 10, 100, 0);
+	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
+	assert_true(isnan(region_per_call(snapshot.regions.items, WALL).value));
+}
+
+static void one_cold_call_does_not_set_the_error_of_all(void **)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+
+	sample_region(&snapshot, 1, "f", 99, 500, 0)->latency_error_ns = 100;
+	sample_region(&snapshot, 2, "f", 1, 500, 0)->latency_error_ns = 1100;
+	assert_int_equal(snapshot_group(&snapshot, BY_REGION), 0);
+	assert_true(snapshot.regions.items->latency_error_ns == 110);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -179,6 +229,10 @@ int main(void)
 		cmocka_unit_test(a_percentile_has_the_truth_within_its_error),
 		cmocka_unit_test(one_heavy_call_is_no_percentile),
 		cmocka_unit_test(a_few_timed_calls_do_not_stand_for_other_processes),
+		cmocka_unit_test(an_exact_start_does_not_stand_for_later_calls),
+		cmocka_unit_test(exact_calls_do_not_shrink_the_error_of_sampled_ones),
+		cmocka_unit_test(sampled_recursion_has_no_mean),
+		cmocka_unit_test(one_cold_call_does_not_set_the_error_of_all),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

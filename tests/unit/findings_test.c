@@ -110,6 +110,16 @@ static void names_the_innermost_region_of_a_long_wait(void **state)
 	assert_has(text, "2 calls of inner outlasted a window");
 }
 
+static void tells_of_an_earlier_wait_however_short_the_self_time(void **)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	AUTO_FREE char *text = nullptr;
+
+	sample_region(&snapshot, 812, "f", 10, 1000, 0)->longest_wait_ns = 300000000;
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
+	assert_has(text, "f was still in an earlier wait, which reached 300ms.");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -118,6 +128,7 @@ int main(void)
 		cmocka_unit_test(quotes_names_in_the_command_for_a_slow_tail),
 		cmocka_unit_test(explains_the_slowest_calls_of_a_marker),
 		cmocka_unit_test(names_the_innermost_region_of_a_long_wait),
+		cmocka_unit_test(tells_of_an_earlier_wait_however_short_the_self_time),
 		cmocka_unit_test(finds_many_faults_without_regions),
 	};
 

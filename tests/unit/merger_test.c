@@ -150,11 +150,12 @@ static struct snapshot plus(enum grouping by, const struct snapshot *a, const st
 	return TAKE_OR(merger.sum, (struct snapshot){});
 }
 
-/* As JSON. The last digits of noise depend on the order of a sum; errors_test checks the rest. */
+/* As JSON. The last digits of errors depend on the order of a sum; errors_test checks the rest. */
 static char *without_noise(struct snapshot *snapshot)
 {
 	ARRAY_EACH(row, &snapshot->regions) {
 		row->estimated.calls.noise = 0;
+		row->latency_error_ns = 0;
 		for (size_t i = 0; region_is_estimated(row) && i < snapshot->events.count; i++)
 			row->estimated.total[i].noise = row->estimated.self[i].noise = 0;
 	}

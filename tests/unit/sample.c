@@ -29,8 +29,8 @@ struct snapshot sample_empty(void)
 
 	sample_event(&snapshot, "wall-time", UNIT_NS);
 	sample_event(&snapshot, "cpu-time", UNIT_NS);
-	sample_event(&snapshot, "minor-faults", UNIT_COUNT)->is_page_fault = true;
-	sample_event(&snapshot, "major-faults", UNIT_COUNT)->is_page_fault = true;
+	sample_event(&snapshot, "minor-faults", UNIT_COUNT);
+	sample_event(&snapshot, "major-faults", UNIT_COUNT);
 	sample_event(&snapshot, "read-bytes", UNIT_BYTES);
 	sample_event(&snapshot, "cycles", UNIT_COUNT)->reason = strdup("no PMU");
 	return snapshot;
@@ -204,7 +204,7 @@ static void add_random_region(struct snapshot *snapshot, unsigned *seed)
 	row->subtracted_ns = below(seed, 1000);
 	row->latency_error_ns = below(seed, 2) * below(seed, 1000);
 	row->long_waits = below(seed, 2);
-	row->longest_wait_ns = row->long_waits * (LONG_WAIT_NS + below(seed, 1000));
+	row->longest_wait_ns = (row->long_waits || row->open) * (LONG_WAIT_NS + below(seed, 1000));
 	row->outlasted = below(seed, 2);
 	random_counts(snapshot, seed, row->total);
 	random_counts(snapshot, seed, row->self);

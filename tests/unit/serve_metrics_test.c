@@ -69,6 +69,24 @@ static void estimates_add_up_over_rows_of_unlike_coverage(void **state)
 	assert_has(text, "uncertain_seconds_total{target=\"t\",region=\"f\"} 30.000000000\n");
 }
 
+static void the_sum_of_durations_is_of_the_calls_in_the_histogram(void **)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	AUTO_WATCH watch = new_watch();
+	AUTO_FREE char *text = nullptr;
+
+	snapshot.elapsed_ns = NS_PER_S;
+	sample_bounds(&snapshot, sample_region(&snapshot, 1, "bound", 10, 1000, 0))
+		->estimated.total[WALL] = (struct count){.value = NS_PER_S, .share = 1};
+	sample_estimate(&snapshot, sample_region(&snapshot, 1, "untimed", 0, 0, 0), 1, 0)
+		->estimated.calls.value = 1000;
+	ARRAY_EACH(region, &snapshot.regions)
+		free(TAKE(region->task.comm));
+	text = report(&watch, &snapshot, 1);
+	assert_has(text, "duration_seconds_sum{target=\"t\",region=\"bound\"} 0.000010000\n");
+	assert_has(text, "uncertain_seconds_total{target=\"t\",region=\"untimed\"} 1.000000000\n");
+}
+
 static void a_duration_goes_below_the_next_power_of_two(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
@@ -215,6 +233,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(estimates_add_up_over_rows_of_unlike_coverage),
+		cmocka_unit_test(the_sum_of_durations_is_of_the_calls_in_the_histogram),
 		cmocka_unit_test(a_duration_goes_below_the_next_power_of_two),
 		cmocka_unit_test(what_is_not_known_has_no_series),
 		cmocka_unit_test(an_event_that_returns_leaves_a_count_of_its_gap),

@@ -141,8 +141,6 @@ int event_set_describe(const struct event_set *set, struct snapshot *snapshot)
 			return -ENOMEM;
 		info->unit = event->unit;
 		info->meaning = event->meaning;
-		info->is_page_fault =
-			event->added && SOURCES[__builtin_ctz(event->added)].is_page_fault;
 		info->asked = event->asked;
 		if (!copy_text(&info->name, event->name) ||
 		    !copy_text(&info->resource, event->resource) ||

@@ -42,6 +42,23 @@ static struct figure measure_of(const struct runs *runs, const char *region, con
 	return figure_divide(figure, (struct figure){.value = (double)runs->each.count});
 }
 
+/* Each is shown as an upper limit, so that neither is known to be the greater. */
+static bool are_too_short(struct figure before, struct figure after)
+{
+	return before.value < before.probes_bias && after.value < after.probes_bias;
+}
+
+/* The probes' bias cancels as far as it is the same on both sides. Any other doubt does not. */
+static bool is_within_errors(struct figure before, struct figure after, double noise)
+{
+	double doubt = hypot(before.bias - before.probes_bias, after.bias - after.probes_bias);
+	double error = hypot(noise, doubt) + fabs(after.probes_bias - before.probes_bias);
+
+	if (!figure_error(before) && !figure_error(after))
+		return false;
+	return fabs(after.value - before.value) <= error || are_too_short(before, after);
+}
+
 static int add_change(const struct comparison *comparison, struct compared *row,
 		      const char *measure, enum unit unit)
 {
@@ -56,18 +73,17 @@ static int add_change(const struct comparison *comparison, struct compared *row,
 		.before = measure_of(before, row->name, measure),
 		.after = measure_of(after, row->name, measure),
 	};
-	double error;
+	bool has_repeats = earlier.count >= LEAST_REPEATS && later.count >= LEAST_REPEATS;
+	/* The spread of the runs has the noise in it. */
+	double noise = has_repeats ? 0 : hypot(change.before.noise, change.after.noise);
 
 	if (change.before.at_least || change.after.at_least)
 		change.share = NAN;
 	else if (change.before.value != change.after.value)
 		change.share = (change.after.value - change.before.value) / change.before.value;
-	error = hypot(figure_error(change.before), figure_error(change.after));
-	if (!isnan(change.share) && error > 0 &&
-	    fabs(change.after.value - change.before.value) <= error)
+	if (!isnan(change.share) && is_within_errors(change.before, change.after, noise))
 		change.significance = SIGNIFICANCE_NOISE;
-	else if (!isnan(change.share) && earlier.count >= LEAST_REPEATS &&
-		 later.count >= LEAST_REPEATS)
+	else if (!isnan(change.share) && has_repeats)
 		change.significance =
 			spreads_differ(&earlier, &later) ? SIGNIFICANCE_REAL : SIGNIFICANCE_NOISE;
 	return ARRAY_ADD(&row->changes, change);
@@ -130,14 +146,20 @@ static int check_measure(const struct runs *runs, const char *side, const char *
 			 side, near_advice(&near, advice, sizeof(advice)));
 }
 
-/* A region that is open throughout, as main is, has no figure for each call on either side. */
+/* A region that is open throughout, as main is, has no calls. One that only stacks saw may have. */
+static bool may_have_calls(const struct region_row *row)
+{
+	return region_has_mean(row) ||
+	       (!row->calls && isnan(figure_relative_error(region_calls(row))));
+}
+
 static bool is_limited(const struct comparison *comparison, const struct compared *row)
 {
 	if (!row->name)
 		return comparison->rows.count == 1;
 	return row->presence == PRESENT_IN_BOTH &&
-	       (region_has_mean(run_find(&comparison->before->all, row->name)) ||
-		region_has_mean(run_find(&comparison->after->all, row->name)));
+	       (may_have_calls(run_find(&comparison->before->all, row->name)) ||
+		may_have_calls(run_find(&comparison->after->all, row->name)));
 }
 
 static int apply_limit(struct comparison *comparison, const struct limit *limit,

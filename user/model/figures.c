@@ -26,7 +26,15 @@ struct figure figure_of(struct count count)
 	if (count.value == COUNT_UNKNOWN)
 		return (struct figure){.value = NAN};
 	return (struct figure){(double)count.value, count.share < 1 || count.noise > 0,
-			       count.at_least, count.noise, count.bias};
+			       count.at_least, count.noise, .bias = count.bias};
+}
+
+struct figure figure_of_observed(struct count count)
+{
+	struct figure figure = figure_of(count);
+
+	figure.probes_bias = figure.bias;
+	return figure;
 }
 
 double count_named(const struct snapshot *snapshot, const struct count *counts, const char *event)
@@ -57,6 +65,7 @@ void figure_add(struct figure *sum, struct figure figure)
 	sum->at_least |= figure.at_least;
 	sum->noise = hypot(sum->noise, figure.noise);
 	sum->bias += figure.bias;
+	sum->probes_bias += figure.probes_bias;
 }
 
 struct figure figure_scale(struct figure figure, double factor)
@@ -64,6 +73,7 @@ struct figure figure_scale(struct figure figure, double factor)
 	figure.value *= factor;
 	figure.noise *= factor;
 	figure.bias *= factor;
+	figure.probes_bias *= factor;
 	return figure;
 }
 
@@ -79,6 +89,7 @@ struct figure figure_divide(struct figure numerator, struct figure denominator)
 		.at_least = numerator.at_least,
 		.noise = hypot(numerator.noise, quotient * denominator.noise) / denominator.value,
 		.bias = hypot(numerator.bias, quotient * denominator.bias) / denominator.value,
+		.probes_bias = numerator.probes_bias / denominator.value,
 	};
 }
 
@@ -94,27 +105,30 @@ struct best_figures region_best(const struct region_row *row)
 	return best;
 }
 
-static struct figure best_figure(const struct region_row *row, struct count count)
+static struct figure best_figure(const struct region_row *row, struct count best,
+				 struct count observed)
 {
-	struct figure figure = figure_of(count);
+	struct figure figure = figure_of(best);
 
+	figure.probes_bias = fmin(figure.bias, observed.bias);
 	figure.estimated |= region_is_estimated(row) && figure.bias > 0;
 	return figure;
 }
 
 struct figure region_calls(const struct region_row *row)
 {
-	return best_figure(row, region_best(row).calls);
+	return best_figure(row, region_best(row).calls, (struct count){});
 }
 
 struct figure region_total(const struct region_row *row, size_t event)
 {
-	return best_figure(row, count_at(region_best(row).total, event));
+	return best_figure(row, count_at(region_best(row).total, event),
+			   count_at(row->total, event));
 }
 
 struct figure region_self(const struct region_row *row, size_t event)
 {
-	return best_figure(row, count_at(region_best(row).self, event));
+	return best_figure(row, count_at(region_best(row).self, event), count_at(row->self, event));
 }
 
 double region_coverage(const struct region_row *row)
@@ -134,7 +148,7 @@ bool region_has_mean(const struct region_row *row)
 
 static struct figure observed_mean(const struct region_row *row, size_t event)
 {
-	struct figure used = figure_of(count_at(row->total, event));
+	struct figure used = figure_of_observed(count_at(row->total, event));
 
 	if (row->unfinished)
 		used.value -= figure_of(row->unfinished[event]).value;
@@ -152,8 +166,12 @@ struct figure region_per_call(const struct region_row *row, size_t event)
 
 	if (!region_is_estimated(row) || !region_has_mean(row))
 		return observed_mean(row, event);
-	if (outermost < (double)row->calls)
+	if (outermost < (double)row->calls) {
+		/* Sampled recursion leaves no observed total, in its row or in any sum with it. */
+		if (count_at(row->total, 0).value == COUNT_UNKNOWN)
+			return (struct figure){.value = NAN};
 		calls = figure_scale(calls, outermost / (double)row->calls);
+	}
 	mean = figure_divide(region_total(row, event), calls);
 	return isnan(mean.value) || mean.at_least ? observed_mean(row, event) : mean;
 }

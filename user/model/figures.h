@@ -9,6 +9,8 @@ struct figure {
 	bool estimated;	    /* from samples, or scaled up by a counter's share of the time */
 	bool at_least;	    /* an unknown part is missing from it */
 	double noise, bias; /* as in struct count */
+	double probes_bias; /* the part of `bias` that probes cause, which is alike from run to run
+			     */
 };
 
 /* Unknown if `counts` is NULL. */
@@ -18,6 +20,9 @@ struct count count_at(const struct count *counts, size_t event);
 void count_add(struct count *sum, struct count count);
 
 struct figure figure_of(struct count count);
+
+/* Of a count that was observed, so that the probes cause its bias. */
+struct figure figure_of_observed(struct count count);
 
 /* The event's value among `counts`; NAN if it was not measured. */
 double count_named(const struct snapshot *snapshot, const struct count *counts, const char *event);
@@ -54,7 +59,10 @@ double region_coverage(const struct region_row *row);
 /* Whether any call is known to have ended, so that a mean applies. */
 bool region_has_mean(const struct region_row *row);
 
-/* The mean of the outermost calls. Where there are only bounds, that of the observed ones. */
+/*
+ * The mean of the outermost calls. Where there are only bounds, that of the observed ones. Unknown
+ * if recursion was sampled, since a window cannot tell which calls are the outermost.
+ */
 struct figure region_per_call(const struct region_row *row, size_t event);
 
 /* Makes the observed figures of a row with no estimate its lower bounds. 0 or -ENOMEM. */

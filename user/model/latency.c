@@ -12,10 +12,32 @@ struct support {
 	double variance; /* of the share of all calls that lie below the latency at that rank */
 };
 
-/* The calls of a bucket are taken to weigh the same. Long waits with no call add no variance. */
-static struct support support_of(const struct histogram *observed, const struct histogram *weighted,
+/* Of all completed calls, the share that the best histogram stands for. 1 if that is not known. */
+static double timed_share(const struct region_row *row)
+{
+	const struct histogram weighted = region_best(row).latency;
+
+	if (!row->completed)
+		return region_has_mean(row) || row->untimed ? 0 : 1;
+	return fmin((double)histogram_calls(&weighted) * region_coverage(row) /
+			    (double)row->completed,
+		    1);
+}
+
+bool region_lacks_latencies(const struct region_row *row)
+{
+	return timed_share(row) < 0.5;
+}
+
+/*
+ * The calls of a bucket are taken to weigh the same. It adds no variance if all of its calls were
+ * observed, or if it has only long waits.
+ */
+static struct support support_of(const struct region_row *row, const struct histogram *weighted,
 				 double share)
 {
+	const struct histogram *observed = &row->latency;
+	double timed = isnan(region_coverage(row)) ? 0 : timed_share(row);
 	double all = (double)histogram_calls(weighted), passed = 0;
 	struct support support = {};
 	size_t next = 0;
@@ -34,17 +56,10 @@ static struct support support_of(const struct histogram *observed, const struct 
 		beyond = fmin(fmax((passed - share * all) / weight, 0), 1);
 		support.calls_beyond += calls * beyond;
 		support.variance += (beyond * share * share + (1 - beyond) * pow(1 - share, 2)) *
-				    pow(weight / all, 2) / calls;
+				    pow(weight / all, 2) / calls *
+				    fmax(1 - timed * calls / weight, 0);
 	}
 	return support;
-}
-
-/* A merged row may have processes in which calls were counted, and none was timed. */
-static bool misses_most_calls(const struct region_row *row)
-{
-	double weighted = (double)histogram_calls(&row->estimated.latency);
-
-	return weighted && 2 * weighted * region_coverage(row) < (double)row->completed;
 }
 
 static struct figure maximum(const struct region_row *row, const struct histogram *weighted)
@@ -57,16 +72,18 @@ static struct figure maximum(const struct region_row *row, const struct histogra
 		return (struct figure){.value = seen, .at_least = true};
 	return (struct figure){.value = timed,
 			       .at_least = region_is_estimated(row),
-			       .bias = (double)row->latency_error_ns};
+			       .bias = row->latency_error_ns,
+			       .probes_bias = row->latency_error_ns};
 }
 
 struct figure region_quantile(const struct region_row *row, double share)
 {
 	const struct histogram weighted = region_best(row).latency;
 	struct figure figure = {.estimated = region_is_estimated(row),
-				.bias = (double)row->latency_error_ns};
-	double coverage = region_coverage(row), reach;
+				.bias = row->latency_error_ns,
+				.probes_bias = row->latency_error_ns};
 	struct support support;
+	double reach;
 
 	if (share >= 1)
 		return maximum(row, &weighted);
@@ -75,10 +92,10 @@ struct figure region_quantile(const struct region_row *row, double share)
 	figure.value = (double)histogram_quantile(&weighted, share);
 	if (!figure.estimated || !share)
 		return figure;
-	support = support_of(&row->latency, &weighted, share);
-	if (round(support.calls_beyond) < LEAST_CALLS_BEYOND || misses_most_calls(row))
+	support = support_of(row, &weighted, share);
+	if (round(support.calls_beyond) < LEAST_CALLS_BEYOND || region_lacks_latencies(row))
 		return (struct figure){.value = NAN};
-	reach = STANDARD_ERRORS * sqrt(support.variance * (isnan(coverage) ? 1 : 1 - coverage));
+	reach = STANDARD_ERRORS * sqrt(support.variance);
 	figure.noise = fmax((double)histogram_quantile(&weighted, share + reach) - figure.value,
 			    figure.value - (double)histogram_quantile(&weighted, share - reach));
 	return figure;
@@ -87,15 +104,5 @@ struct figure region_quantile(const struct region_row *row, double share)
 bool region_is_too_short(const struct region_row *row)
 {
 	return row->latency.buckets.count &&
-	       histogram_quantile(&row->latency, 0.5) < row->latency_error_ns;
-}
-
-int region_add_latency(struct histogram *into, const struct region_row *row)
-{
-	const struct histogram weighted = region_best(row).latency;
-	double coverage = region_coverage(row);
-
-	if (!row->estimated.latency.buckets.count && coverage > 0 && coverage < 1)
-		return histogram_merge_scaled(into, &weighted, coverage);
-	return histogram_merge(into, &weighted);
+	       (double)histogram_quantile(&row->latency, 0.5) < row->latency_error_ns;
 }

@@ -12,5 +12,5 @@ struct figure region_quantile(const struct region_row *row, double share);
 /* Whether the typical call is within what the probes leave uncertain. */
 bool region_is_too_short(const struct region_row *row);
 
-/* Merges the latencies that all of the row's calls would have had. */
-int region_add_latency(struct histogram *into, const struct region_row *row);
+/* Whether the calls that were timed stand for under half of all. */
+bool region_lacks_latencies(const struct region_row *row);

@@ -64,7 +64,6 @@ static int add_event(struct merger *merger, const struct event_info *from, size_
 	into = &merger->sum.events.items[index];
 	merger->sources.items[index] = into->unit == from->unit ? source : SIZE_MAX;
 	into->asked |= from->asked;
-	into->is_page_fault |= from->is_page_fault;
 	into->meaning = into->meaning ?: from->meaning;
 	if (!from->reason)
 		free(TAKE(into->reason));

@@ -1,9 +1,10 @@
 /* Merging of process and region rows. */
 #include "base/cleanup.h"
-#include "model/latency.h"
+#include "model/figures.h"
 #include "model/merger_parts.h"
 #include "model/sum.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -118,12 +119,27 @@ static int add_estimate(struct merger *merger, struct region_row *into,
 	add_calls(&into->estimated.calls, best.calls);
 	return merger_add_counts(merger, &into->estimated.total, best.total)
 		?: merger_add_counts(merger, &into->estimated.self, best.self)
-		?: region_add_latency(&into->estimated.latency, from);
+		?: histogram_merge(&into->estimated.latency, &best.latency);
+}
+
+static double timed_calls(const struct region_row *row)
+{
+	const struct histogram latency = region_best(row).latency;
+
+	return (double)histogram_calls(&latency);
+}
+
+static double mean_latency_error_ns(const struct region_row *a, const struct region_row *b)
+{
+	double of_a = timed_calls(a), of_b = timed_calls(b);
+
+	return (of_a * a->latency_error_ns + of_b * b->latency_error_ns) / fmax(of_a + of_b, 1);
 }
 
 static int add_numbers(struct merger *merger, struct region_row *into,
 		       const struct region_row *from)
 {
+	into->latency_error_ns = mean_latency_error_ns(into, from);
 	if (add_estimate(merger, into, from))
 		return -ENOMEM;
 	sum_add(&into->calls, from->calls);
@@ -137,7 +153,6 @@ static int add_numbers(struct merger *merger, struct region_row *into,
 	sum_add(&into->long_waits, from->long_waits);
 	sum_add(&into->outlasted, from->outlasted);
 	into->longest_wait_ns = MAX(into->longest_wait_ns, from->longest_wait_ns);
-	into->latency_error_ns = MAX(into->latency_error_ns, from->latency_error_ns);
 	ARRAY_EACH(caller, &from->callers)
 		if (region_row_add_caller(into, caller->name, caller->calls))
 			return -ENOMEM;

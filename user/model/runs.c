@@ -107,7 +107,7 @@ struct figure run_figure(const struct run_sum *run, const struct quantity *quant
 	if (row)
 		return quantity_adds_up(quantity) ? region_total(row, event)
 						  : region_per_call(row, event);
-	return figure_of(
+	return figure_of_observed(
 		count_at(sum->processes.count ? sum->processes.items->total : nullptr, event));
 }
 

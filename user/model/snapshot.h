@@ -50,11 +50,10 @@ struct event_info {
 	char *name; /* as it was asked for; the first event is always wall-time */
 	enum unit unit;
 	enum meaning meaning;
-	char *resource;	    /* optional: "L1D", "L2", "branch"; pairs misses with their accesses */
-	char *counted;	    /* optional: what the CPU really counted */
-	char *reason;	    /* why it is unavailable; NULL if it is available */
-	bool is_page_fault; /* counts page faults, or their time */
-	bool asked;	    /* named by the user, not just a member of the default set */
+	char *resource; /* optional: "L1D", "L2", "branch"; pairs misses with their accesses */
+	char *counted;	/* optional: what the CPU really counted */
+	char *reason;	/* why it is unavailable; NULL if it is available */
+	bool asked;	/* named by the user, not just a member of the default set */
 };
 
 enum grouping {
@@ -125,10 +124,10 @@ struct region_row {
 	struct count *total, *self;
 	struct best_figures estimated;
 	uint64_t long_waits, longest_wait_ns; /* as stacks have shown them */
-	uint64_t outlasted;	   /* calls that were still running when a window ended */
-	uint64_t latency_error_ns; /* what the probes leave uncertain in each latency */
-	struct count *unfinished;  /* optional: the part of `total` that open calls had used */
-	uint64_t subtracted_ns;	   /* the probes' cost, already taken out of total's times */
+	uint64_t outlasted;	  /* calls that were still running when a window ended */
+	double latency_error_ns;  /* what the probes leave uncertain in each latency */
+	struct count *unfinished; /* optional: the part of `total` that open calls had used */
+	uint64_t subtracted_ns;	  /* the probes' cost, already taken out of total's times */
 	struct histogram latency;
 	ARRAY(struct region_caller) callers;
 };

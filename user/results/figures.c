@@ -5,8 +5,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-static uint64_t latency_error_ns(const struct region_row *row, const struct call_sums *sums,
-				 struct counting counting)
+static double latency_error_ns(const struct region_row *row, const struct call_sums *sums,
+			       struct counting counting)
 {
 	uint64_t finished[SLOT_LIMIT];
 
@@ -14,7 +14,7 @@ static uint64_t latency_error_ns(const struct region_row *row, const struct call
 		return 0;
 	for (int slot = 0; slot < SLOT_LIMIT; slot++)
 		finished[slot] = excess(sums->total[slot], sums->unfinished[slot]);
-	return (uint64_t)ceil(probes_bias_ns(counting, finished) / (double)row->completed);
+	return ceil(probes_bias_ns(counting, finished) / (double)row->completed);
 }
 
 int figures_fill(struct region_row *row, const struct call_sums *sums, struct counting counting)

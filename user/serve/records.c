@@ -77,11 +77,24 @@ static int write_process(struct record_writer *writer, const struct process_row 
 		       ?: end_row(writer, RECORD_PROCESS);
 }
 
-static int count_durations(const struct region_row *region, struct row_counts *counts)
+/* What the calls in the best histogram took together; NAN if only its buckets tell. */
+static double duration_sum_ns(const struct region_row *region)
 {
-	CLEANUP(histogram_free) struct histogram latency = {};
-	uint64_t wall_ns = region_best(region).total[0].value;
-	int status = region_add_latency(&latency, region);
+	const struct histogram *weighted = &region->estimated.latency;
+
+	/* The total from stacks also has the calls that a bound leaves out. */
+	if (weighted->buckets.count)
+		return region_calls(region).at_least ? NAN
+						     : region_per_call(region, 0).value *
+							       (double)histogram_calls(weighted);
+	return figure_of(region->total[0]).value -
+	       (region->unfinished ? figure_of(region->unfinished[0]).value : 0);
+}
+
+static void count_durations(const struct region_row *region, struct row_counts *counts)
+{
+	const struct histogram latency = region_best(region).latency;
+	double sum_ns = duration_sum_ns(region);
 
 	/* Powers of two are bounds on the finer scale too, so no call is misplaced. */
 	ARRAY_EACH(bucket, &latency.buckets) {
@@ -93,12 +106,8 @@ static int count_durations(const struct region_row *region, struct row_counts *c
 		counts->durations[index] += bucket->count;
 		counts->duration_ns += bucket->count * bucket_floor(bucket->index);
 	}
-	/* With no call timed, the buckets have only long waits, and the total has more. */
-	if (wall_ns != COUNT_UNKNOWN && region->latency.buckets.count)
-		counts->duration_ns =
-			wall_ns -
-			(region->unfinished ? MIN(region->unfinished[0].value, wall_ns) : 0);
-	return status;
+	if (latency.buckets.count && !isnan(sum_ns))
+		counts->duration_ns = (uint64_t)fmin(fmax(round(sum_ns), 0), 0x1p62);
 }
 
 static int write_region(struct record_writer *writer, const struct region_row *region)
@@ -111,7 +120,8 @@ static int write_region(struct record_writer *writer, const struct region_row *r
 	row->has_key = region->key.kind != KEY_NONE;
 	row->has_calls = best.calls.value != COUNT_UNKNOWN || region->calls;
 	row->is_uncertain = best.calls.at_least || best.total[0].value == COUNT_UNKNOWN ||
-			    (best.calls.value == COUNT_UNKNOWN && region->calls);
+			    (best.calls.value == COUNT_UNKNOWN && region->calls) ||
+			    region_lacks_latencies(region);
 	row->counts = (struct row_counts){
 		.calls = best.calls.value == COUNT_UNKNOWN ? region->calls : best.calls.value,
 		.calls_error = error_of(best.calls),
@@ -124,7 +134,7 @@ static int write_region(struct record_writer *writer, const struct region_row *r
 			(struct event_counts){best.total[i].value, error_of(best.total[i])};
 		row->is_uncertain |= best.total[i].at_least;
 	}
-	status = status ?: count_durations(region, &row->counts);
+	count_durations(region, &row->counts);
 	status = status ?: labels_write(writer->labels, "region", region->name);
 	status = status ?: labels_write(writer->labels, "key", key_word(&region->key));
 	return status ?: end_row(writer, RECORD_REGION);

@@ -164,7 +164,7 @@ static void best_cells(struct csv_writer *writer, const struct snapshot *snapsho
 		real_cell(writer, "error.latency_ns.", percentile->name,
 			  figure_relative_error(region_quantile(row, percentile->share)));
 	number_cell(writer, "", "long_waits", line->row, row->long_waits);
-	number_cell(writer, "", "longest_wait_ns", row->long_waits, row->longest_wait_ns);
+	number_cell(writer, "", "longest_wait_ns", row->longest_wait_ns, row->longest_wait_ns);
 	number_cell(writer, "", "outlasted", line->row, row->outlasted);
 }
 

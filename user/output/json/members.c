@@ -41,7 +41,6 @@ static const struct member event_members[] = {
 	FIELD(meaning, WORD, IF_SET, .words = meaning_words),
 	NAMED("subject", resource, TEXT, IF_SET),
 	FIELD(counted, TEXT, IF_SET),
-	NAMED("page_fault", is_page_fault, BOOL, IF_SET),
 	{},
 };
 #undef IN
@@ -82,6 +81,7 @@ static const struct member region_members[] = {
 	FIELD(untimed, U64, IF_SET),
 	FIELD(unmatched_ends, U64),
 	WHOLE("coverage", COVERAGE),
+	WHOLE("coverage_parts", COVERAGE_PARTS),
 	FIELD(total, COUNTS, REQUIRED),
 	FIELD(self, COUNTS),
 	FIELD(unfinished, COUNTS, IF_SET),
@@ -90,7 +90,7 @@ static const struct member region_members[] = {
 	FIELD(subtracted_ns, U64),
 	WHOLE("too_short", TOO_SHORT),
 	WHOLE("latency_ns", LATENCY),
-	FIELD(latency_error_ns, U64, IF_SET),
+	FIELD(latency_error_ns, SHARE, IF_SET),
 	FIELD(long_waits, U64, IF_SET),
 	FIELD(longest_wait_ns, U64, IF_SET),
 	FIELD(outlasted, U64, IF_SET),

@@ -43,6 +43,7 @@ enum member_type {
 	/* These are worked out for scripts, and not read back. */
 	MEMBER_PROCESS_ERROR,
 	MEMBER_COVERAGE,
+	MEMBER_COVERAGE_PARTS,
 	MEMBER_TOO_SHORT,
 	MEMBER_AVAILABLE,
 	MEMBER_DERIVED,	       /* the ratios of a struct count * */

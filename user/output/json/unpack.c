@@ -162,6 +162,7 @@ static int unpack_member(struct unpacker *unpacker, const struct member *member,
 		return unpack_key(unpacker, object, field);
 	case MEMBER_AVAILABLE:
 	case MEMBER_COVERAGE:
+	case MEMBER_COVERAGE_PARTS:
 	case MEMBER_TOO_SHORT:
 		return 0;
 	default:

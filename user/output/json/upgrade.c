@@ -16,7 +16,7 @@ static void add_timing_error(const struct snapshot *snapshot, struct region_row 
 	double each_ns = RESOLUTION * (double)row->subtracted_ns / (double)row->completed;
 
 	each_ns = fmax(each_ns, (double)histogram_quantile(&row->latency, 0.5) + 1);
-	row->latency_error_ns = (uint64_t)fmin(each_ns, 0x1p62);
+	row->latency_error_ns = fmin(ceil(each_ns), INT32_MAX);
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		if (i && strcmp(snapshot->events.items[i].name, "cpu-time") != 0)
 			continue;
@@ -53,7 +53,11 @@ static int add_estimates(const struct snapshot *snapshot, struct region_row *row
 		replace_bound(&best->total[i], total ? &total[i] : nullptr, coverage);
 		replace_bound(&best->self[i], self ? &self[i] : nullptr, coverage);
 	}
-	return 0;
+	coverage = region_coverage(row);
+	/* Only a merged row has saved weights. In any other, each call stands for as many. */
+	return !best->latency.buckets.count && coverage > 0 && coverage < 1
+		       ? histogram_merge_scaled(&best->latency, &row->latency, coverage)
+		       : 0;
 }
 
 int json_upgrade_region(const struct snapshot *snapshot, struct region_row *row, double coverage,

@@ -6,6 +6,9 @@
 #include "output/text.h"
 #include "output/words.h"
 
+#include <math.h>
+#include <sys/param.h>
+
 static json_object *new_object(struct json_writer *writer, const struct member *members,
 			       const void *base);
 
@@ -19,6 +22,20 @@ static json_object *new_estimate(struct json_writer *writer, const struct region
 	if (row->estimated.latency.buckets.count)
 		json_put(writer, object, "latency_ns",
 			 json_latency(writer, row, &row->estimated.latency));
+	return object;
+}
+
+static json_object *new_coverage_parts(struct json_writer *writer, const struct region_row *row)
+{
+	json_object *object = json_made(writer, json_object_new_object());
+	bool is_known = !isnan(region_coverage(row));
+
+	json_put(writer, object, "observed_work_ns", json_number(writer, row->calls));
+	json_put(writer, object, "work_ns",
+		 json_number(writer, MAX(row->calls, is_known ? region_best(row).calls.value : 0)));
+	if (!is_known)
+		json_put(writer, object, "unknown",
+			 json_made(writer, json_object_new_boolean(true)));
 	return object;
 }
 
@@ -93,6 +110,8 @@ static json_object *new_value(struct json_writer *writer, const struct member *m
 		return json_made(writer, json_object_new_boolean(!*(char *const *)field));
 	case MEMBER_COVERAGE:
 		return json_real(writer, region_coverage(field));
+	case MEMBER_COVERAGE_PARTS:
+		return new_coverage_parts(writer, field);
 	case MEMBER_DERIVED:
 		return new_derived(writer,
 				   &(struct region_row){.total = *(struct count *const *)field});
@@ -121,6 +140,8 @@ static bool is_left_out(const struct json_writer *writer, const struct member *m
 		return !writer->ratios.list.count;
 	case MEMBER_U64:
 		return optional && !*(const uint64_t *)field;
+	case MEMBER_SHARE:
+		return optional && !*(const double *)field;
 	case MEMBER_BOOL:
 		return optional && !*(const bool *)field;
 	case MEMBER_U32:

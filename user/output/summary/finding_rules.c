@@ -151,9 +151,11 @@ const struct finding_rule finding_rules[] = {
 	{},
 };
 
-bool finding_scope_matters(const struct finding_scope *scope)
+bool finding_rule_applies(const struct finding_rule *rule, const struct finding_scope *scope)
 {
 	struct figure wall = used(scope, "wall-time");
 
-	return wall.value - figure_error(wall) >= LEAST_WALL_NS || scope->row->outlasted;
+	/* These two tell of what was seen, however small or uncertain the self time is. */
+	return rule->score == score_long_waits || rule->score == score_outlasted ||
+	       wall.value - figure_error(wall) >= LEAST_WALL_NS;
 }

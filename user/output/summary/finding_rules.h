@@ -24,5 +24,5 @@ struct finding_rule {
 /* Ends with a rule that has no `score`. */
 extern const struct finding_rule finding_rules[];
 
-/* Whether it ran for long enough, or had calls long enough, to be worth a reader's time. */
-bool finding_scope_matters(const struct finding_scope *scope);
+/* Whether the row ran for long enough that the rule's finding is worth a reader's time. */
+bool finding_rule_applies(const struct finding_rule *rule, const struct finding_scope *scope);

@@ -15,7 +15,7 @@ static void offer(const struct summary *summary, const struct finding_rule *rule
 		  const struct region_row *row, struct worst_row *worst)
 {
 	struct finding_scope scope = {.snapshot = summary->snapshot, .row = row};
-	double score = finding_scope_matters(&scope) ? rule->score(&scope) : 0;
+	double score = finding_rule_applies(rule, &scope) ? rule->score(&scope) : 0;
 
 	if (score > worst->score)
 		*worst = (struct worst_row){score, *row};

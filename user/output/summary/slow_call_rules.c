@@ -39,7 +39,7 @@ double score_long_waits(const struct finding_scope *scope)
 {
 	const struct region_row *row = scope->row;
 
-	if (!row->long_waits || scope->snapshot->slowest.count)
+	if (!row->longest_wait_ns || scope->snapshot->slowest.count)
 		return 0;
 	return (double)row->longest_wait_ns + 1 / log2(2 + fmax(region_total(row, 0).value, 0));
 }
@@ -48,7 +48,11 @@ void say_long_waits(struct document *document, const struct finding_scope *scope
 {
 	const struct region_row *row = scope->row;
 
-	if (row->long_waits == 1)
+	if (!row->long_waits)
+		document_add(document, BLOCK_ITEM,
+			     "%s was still in an earlier wait, which reached %s.", scope->name,
+			     units_ns(row->longest_wait_ns).text);
+	else if (row->long_waits == 1)
 		document_add(document, BLOCK_ITEM, "%s waited once for %s.", scope->name,
 			     units_ns(row->longest_wait_ns).text);
 	else

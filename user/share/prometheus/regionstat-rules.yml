@@ -47,6 +47,7 @@ groups:
         expr: |
           rate(regionstat_region_major_faults_total[5m]) / rate(regionstat_region_calls_total[5m]) > 0.1
           and rate(regionstat_region_calls_total[5m]) > 1
+          unless rate(regionstat_region_uncertain_seconds_total[5m]) > 0.1
         for: 10m
         labels: {severity: warning}
         annotations:
