@@ -71,6 +71,7 @@ struct windows {
 	double length_ns, limit_ns, cost_ns; /* of the latest */
 	uint64_t next_ns, timing_ns;	     /* when the next of each kind is due; 0 if none is */
 	double cycle_ns, spent_ns; /* what a cycle costs on average, and this one so far */
+	double peak_rate;	   /* of all regions together, in recent counting windows */
 	size_t next_running, next_idle;
 	uint64_t random;
 };

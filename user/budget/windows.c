@@ -6,14 +6,19 @@
 
 #include <sys/param.h>
 
-/* What a window's hits are meant to cost on each CPU, unless the budget has room for more. */
-static constexpr double WINDOW_COST_NS = 250e3;
+/*
+ * What a window's hits are meant to cost on each CPU, unless the budget has room for more. To
+ * attach and detach costs about as much, and a shorter window sees too little of a server's round
+ * of work.
+ */
+static constexpr double WINDOW_COST_NS = 750e3;
+static constexpr double TIMING_SHARE = 0.5; /* of that, for a window that times calls */
 static constexpr double WINDOW_LEAST_NS = 250e3;
 static constexpr double WINDOW_MOST_NS = 50e6;
 static constexpr double PERIOD_LEAST_NS = 25e6;
 /* A debt of up to this much time's budget makes windows rarer, and a deeper one stops them. */
 static constexpr double CREDIT_NS = 300e6;
-static constexpr double CUT_FACTOR = 2.5;
+static constexpr double CUT_FACTOR = 1.8;
 static constexpr double PEAK_DECAY = 0.95;
 static constexpr double MEAN_WINDOWS = 32;
 /* So many counting windows earn a region one in which it is timed. */
@@ -30,7 +35,7 @@ enum {
 
 void windows_start(struct budget *budget, uint64_t seed)
 {
-	budget->windows = (struct windows){.random = seed | 1, .cycle_ns = 3 * WINDOW_COST_NS};
+	budget->windows = (struct windows){.random = seed | 1, .cycle_ns = 1.5 * WINDOW_COST_NS};
 }
 
 /* Uniform in [0.5, 1.5). */
@@ -48,6 +53,7 @@ void windows_take_region(struct budget *budget, struct budget_region *region, do
 	region->is_draining = true;
 	/* An entry costs about a quarter of what all of a call's probes do. */
 	region->sampled = (struct sampled_region){.peak_rate = rate / 4, .calm_from_ns = now_ns};
+	budget->windows.peak_rate = MAX(budget->windows.peak_rate, rate / 4);
 	budget->windows.next_ns = region->is_hidden ? budget->windows.next_ns : now_ns + PAUSE_NS;
 }
 
@@ -130,6 +136,8 @@ static void open_counting(struct budget *budget)
 		windows->cycle_ns +=
 			(MIN(windows->spent_ns, 2 * windows->cycle_ns) - windows->cycle_ns) / 8;
 	windows->spent_ns = 0;
+	/* Regions that run in turn do not reach their peaks together. */
+	rate = windows->peak_rate ? MIN(rate, windows->peak_rate) : rate;
 	length_ns = cost_ns / MIN(MAX(rate, 1e-6), budget->last.cpus);
 	length_ns = MIN(MAX(length_ns, WINDOW_LEAST_NS), WINDOW_MOST_NS);
 	period_ns = MAX(windows->cycle_ns / spare_rate(budget), 3 * length_ns);
@@ -147,7 +155,7 @@ static void open_timing(struct budget *budget)
 			region->sampled.credit -= TIMING_PRICE;
 		}
 	budget->windows.timing_ns = 0;
-	open_window(budget, budget->windows.length_ns * 2, window_cost_ns(budget));
+	open_window(budget, budget->windows.length_ns, TIMING_SHARE * window_cost_ns(budget));
 }
 
 /* Credit follows the calls, so a phase is timed in proportion to its calls, not to its length. */
@@ -191,6 +199,9 @@ static void close_counting(struct budget *budget)
 	/* The probes slow the target, which makes them look cheaper than they are. */
 	double work_ns = MAX(length_ns - windows->cost_ns / COLD_FACTOR / cpus, length_ns / 10);
 
+	if (budget_count_regions(budget, PROBING_COUNT))
+		windows->peak_rate =
+			MAX(windows->cost_ns / length_ns, windows->peak_rate * PEAK_DECAY);
 	ARRAY_EACH(region, &budget->regions) {
 		struct sampled_region *sampled = &region->sampled;
 		double spent_ns = (double)sampled->window.spent_ns;

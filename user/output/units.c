@@ -60,8 +60,8 @@ static struct short_text word(struct shown shown, int decimals, const char *suff
 	if (decimals && shown.error >= WIDE_ERROR && shown.value >= 0.995)
 		decimals--;
 	if (shown.error >= 1 && shown.value >= 0.1) {
-		snprintf(worded.text, sizeof(worded.text), "%.*f" PLUS_MINUS "%.*f%s", decimals,
-			 shown.value, decimals, shown.error * shown.value, suffix);
+		snprintf(worded.text, sizeof(worded.text), "%.*f%s" PLUS_MINUS "%.*f%s", decimals,
+			 shown.value, suffix, decimals, shown.error * shown.value, suffix);
 		return worded;
 	}
 	if (shown.error)

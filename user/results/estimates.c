@@ -169,9 +169,9 @@ static struct count estimate_calls(const struct estimation *estimation, const st
 		.share = 1,
 		.noise = tally->unseen ? (float)tally->unseen->noise : 0,
 		.bias = (float)calls.bias,
-		/* Stacks have seen it run between the windows, which never did. */
+		/* It has run, and no window has counted it. */
 		.at_least = calls.at_least ||
-			    (tally->takes_rest && !windows_calls(tally) &&
+			    (!tally->unseen &&
 			     coverage_was_sampled(inputs_of(estimation), estimation->process,
 						  tally->region)),
 	};
