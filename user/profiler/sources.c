@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/ulimits.h"
+#include "budget/bucket.h"
 #include "costs/timer.h"
 #include "kernel/control.h"
 
@@ -24,6 +25,9 @@ static constexpr double SHARES[STACK_SOURCE_COUNT] = {
 };
 /* For what the hooks cost the events that are skipped. */
 static constexpr double HOOKS_SHARE = 0.25;
+/* For all of these together. A debt of so much time's budget halves each share. */
+static constexpr double SUM_SHARE = 0.75;
+static constexpr double HALVING_NS = 4e8;
 
 /* From `make bench`. A fault's anatomy takes further hooks. */
 static constexpr double WALK_NS = 1500;
@@ -346,6 +350,19 @@ double stack_sources_hooks_ns(const struct stack_sources *sources)
 	return hooks_ns_of(sources, &costs);
 }
 
+/* Sources seldom use all of their shares at once. Gives what is left of each when they do. */
+static double limit_sum(struct stack_sources *sources, uint64_t now_ns, double spent_ns,
+			double rate)
+{
+	double elapsed_ns = (double)(now_ns - TAKE_OR(sources->summed_ns, now_ns));
+	double cost_ns = spent_ns - TAKE_OR(sources->spent_ns, spent_ns);
+
+	sources->debt_ns = fmin(
+		-bucket_balance(-sources->debt_ns, SUM_SHARE * rate, NS_PER_S, elapsed_ns, cost_ns),
+		rate * NS_PER_S);
+	return exp2(-fmax(sources->debt_ns, 0) / (rate * HALVING_NS));
+}
+
 int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64_t *wake_ns,
 			      uint64_t *spent_ns)
 {
@@ -368,6 +385,7 @@ int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64
 				      : (double)costs.hits[sliced];
 
 		*spent_ns = costs.recording_ns + (uint64_t)hooks_ns_of(sources, &costs);
+		rate *= limit_sum(sources, now_ns, (double)*spent_ns, rate);
 		set_prices(sources, rate);
 		duty_step(&sources->duty, now_ns, hits * hit_ns(sources, sliced),
 			  rate * HOOKS_SHARE);

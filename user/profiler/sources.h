@@ -29,6 +29,8 @@ struct stack_sources {
 	unsigned needs, dropped_hooks;
 	unsigned counters; /* a bit for each of the layout's that is sampled */
 	struct duty duty;
+	uint64_t summed_ns;
+	double spent_ns, debt_ns; /* of all sources together, at that time */
 	unsigned slices; /* in which the duty has turned its source on again, in this interval */
 	bool is_recording, watches_switches;
 	bool has_sampled; /* so a call that no probe saw begin may still be waiting */
