@@ -212,6 +212,21 @@ static void sampled_recursion_has_no_mean(void **)
 	assert_true(isnan(region_per_call(snapshot.regions.items, WALL).value));
 }
 
+static void a_small_part_of_the_total_gives_no_mean(void **)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct region_row *row =
+		sample_bounds(&snapshot, sample_region(&snapshot, 1, "f", 100, 100, 0));
+
+	assert_true(region_per_call(row, FAULTS).value == 0);
+	row->estimated.total[FAULTS].value = 6000;
+	assert_true(isnan(region_per_call(row, FAULTS).value));
+	assert_false(isnan(region_quantile(row, 0.5).value));
+	row->estimated.total[WALL].value *= 3;
+	assert_true(isnan(region_per_call(row, WALL).value));
+	assert_true(isnan(region_quantile(row, 0.5).value));
+}
+
 static void one_cold_call_does_not_set_the_error_of_all(void **)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
@@ -232,6 +247,7 @@ int main(void)
 		cmocka_unit_test(an_exact_start_does_not_stand_for_later_calls),
 		cmocka_unit_test(exact_calls_do_not_shrink_the_error_of_sampled_ones),
 		cmocka_unit_test(sampled_recursion_has_no_mean),
+		cmocka_unit_test(a_small_part_of_the_total_gives_no_mean),
 		cmocka_unit_test(one_cold_call_does_not_set_the_error_of_all),
 	};
 

@@ -37,6 +37,7 @@ static void numbers_have_human_units(void **state)
 		{{1234, .bias = 12}, UNIT_NS, "1.23us"},
 		{{1234, true, .noise = 12}, UNIT_NS, "~1.23us"},
 		{{1900, true, .noise = 2000}, UNIT_NS, "1.9us±2.0us"},
+		{{161000, true, .noise = 198000}, UNIT_COUNT, "161k±198k"},
 		{{1, true, .noise = 39}, UNIT_NS, "<40ns"},
 		{{0, .bias = 40}, UNIT_NS, "<40ns"},
 		{{30, .bias = 40}, UNIT_NS, "<70ns"},

@@ -140,10 +140,26 @@ double region_coverage(const struct region_row *row)
 	return !region_is_estimated(row) || share > 1 ? 1 : share;
 }
 
+struct figure region_shown_coverage(const struct region_row *row)
+{
+	return (struct figure){.value = figure_relative_error(region_calls(row)) >= 1
+						? NAN
+						: region_coverage(row)};
+}
+
 bool region_has_mean(const struct region_row *row)
 {
 	return row->completed ||
 	       (region_is_estimated(row) && region_calls(row).value > (double)row->calls);
+}
+
+bool region_is_barely_observed(const struct region_row *row, size_t event)
+{
+	const struct histogram weighted = region_best(row).latency;
+	double observed = figure_of(count_at(row->total, event)).value;
+
+	return 2 * observed < region_total(row, event).value &&
+	       (!observed || histogram_calls(&weighted) <= row->completed);
 }
 
 static struct figure observed_mean(const struct region_row *row, size_t event)
@@ -154,7 +170,11 @@ static struct figure observed_mean(const struct region_row *row, size_t event)
 		used.value -= figure_of(row->unfinished[event]).value;
 	if (used.value < 0) /* each of the two had the probes' cost taken out */
 		used.value = 0;
-	used.estimated |= region_is_estimated(row);
+	if (region_is_barely_observed(row, event))
+		return (struct figure){.value = NAN};
+	/* Untimed calls make a bound of the total, and an estimate of the mean. */
+	used.estimated |= region_is_estimated(row) || (used.at_least && row->untimed);
+	used.at_least &= !row->untimed;
 	return figure_divide(used, (struct figure){.value = (double)row->completed});
 }
 

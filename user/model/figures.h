@@ -56,8 +56,17 @@ struct figure region_self(const struct region_row *row, size_t event);
 /* Observed calls over estimated calls; NAN if those have no estimate. */
 double region_coverage(const struct region_row *row);
 
+/* The same where it stands with no error: unknown if that of the calls exceeds them. */
+struct figure region_shown_coverage(const struct region_row *row);
+
 /* Whether any call is known to have ended, so that a mean applies. */
 bool region_has_mean(const struct region_row *row);
+
+/*
+ * Whether the observed calls tell too little of the others: they had none of the event's total, or
+ * under half with no window that makes them a sample.
+ */
+bool region_is_barely_observed(const struct region_row *row, size_t event);
 
 /*
  * The mean of the outermost calls. Where there are only bounds, that of the observed ones. Unknown

@@ -19,6 +19,8 @@ static double timed_share(const struct region_row *row)
 
 	if (!row->completed)
 		return region_has_mean(row) || row->untimed ? 0 : 1;
+	if (isnan(region_coverage(row)))
+		return region_is_barely_observed(row, 0) ? 0 : 1;
 	return fmin((double)histogram_calls(&weighted) * region_coverage(row) /
 			    (double)row->completed,
 		    1);

@@ -142,7 +142,7 @@ struct measure_value measure_region(const struct measure *measure, const struct 
 	case MEASURE_COVERAGE:
 		break;
 	}
-	return (struct measure_value){{.value = region_coverage(row)}, true};
+	return (struct measure_value){region_shown_coverage(row), true};
 }
 
 struct measure_value measure_idle_region(const struct measure *measure, bool was_sampled)

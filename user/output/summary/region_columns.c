@@ -77,7 +77,7 @@ static void add_calls(const struct region_rows *rows)
 		return;
 	document_column(document, nullptr, "coverage");
 	ARRAY_EACH(node, rows) {
-		struct figure coverage = {.value = region_coverage(node->row)};
+		struct figure coverage = region_shown_coverage(node->row);
 
 		document_cell(document, coverage.value, units_percent(coverage).text);
 	}
