@@ -164,7 +164,7 @@ static void windows_are_many_and_take_under_a_hundredth_of_the_work(void **state
 
 	(void)state;
 	world_run(&world, 10 * NS_PER_S);
-	assert_in_range(world.windows, 100, 400);
+	assert_in_range(world.windows, 60, 200);
 	assert_true(region->seen + region->counted < region->calls / 100);
 }
 

@@ -17,6 +17,7 @@ static constexpr double MARKER_DOUBT = 1;
 static constexpr double SLOWDOWN_MOST = 10;
 /* A window that is cut short has seen the start of a burst, and none of its end. */
 static constexpr double CUT_DOUBT = 0.5;
+static constexpr double SETUP_DOUBT_MOST = 2;
 
 /* A thread's CPU time less its probes', if they cost `more` than is likely. */
 static double work_of(double cpu_ns, double probe_ns, double more)
@@ -179,13 +180,15 @@ static void note_probing(struct region_estimate *region, const struct stretch *s
 	region->is_unmeasured |= stretch->is_unmeasured;
 }
 
+/* Setup that takes a third of a window's CPU time hides half as many calls as the window saw. */
 static double doubt_of(const struct stretch *stretch)
 {
 	double cpu_ns = 1;
 
 	for (size_t i = 0; i < stretch->count; i++)
 		cpu_ns += (double)stretch->records[i].cpu_ns;
-	return fmin(stretch->setup_ns / cpu_ns, 1) + (stretch->was_cut ? CUT_DOUBT : 0);
+	return fmin(stretch->setup_ns / fmax(cpu_ns - stretch->setup_ns, 1), SETUP_DOUBT_MOST) +
+	       (stretch->was_cut ? CUT_DOUBT : 0);
 }
 
 int estimates_add(struct estimates *estimates, const struct stretch *stretch)
