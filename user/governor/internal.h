@@ -86,6 +86,10 @@ int work_begin(struct governor *governor);
 /* Brings the estimates up to now. In the next stretch, the regions are as the budget has them. */
 int work_end_stretch(struct governor *governor);
 
+/* Its two halves, so that probes need not wait for the second. Measure nothing between them. */
+int work_measure_stretch(struct governor *governor, struct stretch *stretch);
+int work_add_stretch(struct governor *governor, const struct stretch *stretch);
+
 /* Leaves out the processes that have been reported for the last time. */
 int work_forget_ended(struct governor *governor);
 
@@ -99,7 +103,7 @@ static inline uint64_t calls_in_flight(const struct governor *governor, size_t r
 /* sparing.c: in a spared process, every region is exact. */
 
 /* Notes what each process has cost, and removes the records of those that are spared. */
-int sparing_take_records(struct sparing *sparing, struct stretch *stretch);
+int sparing_take_records(struct governor *governor, struct stretch *stretch);
 
 /* Call it before the first gate closes. */
 int sparing_choose(struct governor *governor);

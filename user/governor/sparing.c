@@ -43,8 +43,9 @@ static int note_cost(struct sparing *sparing, const struct work_record *record)
 	return 0;
 }
 
-int sparing_take_records(struct sparing *sparing, struct stretch *stretch)
+int sparing_take_records(struct governor *governor, struct stretch *stretch)
 {
+	struct sparing *sparing = &governor->sparing;
 	size_t kept = 0;
 	int status = 0;
 

@@ -113,8 +113,11 @@ static int tell_task(struct governor *governor)
 	return task->set_sampling(task->context, is_sampling);
 }
 
-/* A window's work is measured at both ends with its gates open, so its calls match its work. */
-static int move_gates(struct governor *governor, bool begins_sampling)
+/*
+ * A window's work is measured at both ends with its gates open, so its calls match its work. If a
+ * gate moves, `ended` gets the stretch that ends.
+ */
+static int move_gates(struct governor *governor, bool begins_sampling, struct stretch *ended)
 {
 	bool moved = false;
 	int status = 0;
@@ -125,7 +128,7 @@ static int move_gates(struct governor *governor, bool begins_sampling)
 	if (moved) {
 		control_record_work(governor->options.kernel, true);
 		set_gates(governor, true);
-		status = work_end_stretch(governor);
+		status = work_measure_stretch(governor, ended);
 		if (!status && begins_sampling)
 			status = sparing_choose(governor);
 		set_gates(governor, false);
@@ -133,6 +136,11 @@ static int move_gates(struct governor *governor, bool begins_sampling)
 	control_record_work(governor->options.kernel,
 			    governor->is_sampling || governor->sparing.processes.count);
 	return status;
+}
+
+static int add_if_ended(struct governor *governor, const struct stretch *stretch)
+{
+	return stretch->until_ns ? work_add_stretch(governor, stretch) : 0;
 }
 
 /* An idle target needs no look at how many CPUs it uses, or at whether a storm is over. */
@@ -152,17 +160,20 @@ int steps_take(struct governor *governor)
 	struct budget *budget = &governor->budget;
 	bool had_window = budget->windows.is_open, had_surge = budget->surge_ns;
 	bool was_sampling = governor->is_sampling;
+	struct stretch ended = {};
 	int status = work_add_new_regions(governor);
 
 	if (status)
 		return status;
 	steps_take_reading(governor);
 	budget_step(budget, &governor->reading);
-	status = tell_task(governor) ?: move_probes(governor, true) ?: move_gates(governor, !was_sampling && governor->is_sampling) ?: move_probes(governor, false);
+	status = tell_task(governor) ?: move_probes(governor, true) ?: move_gates(governor, !was_sampling && governor->is_sampling, &ended) ?: move_probes(governor, false);
 	if (!had_window && budget->windows.is_open) {
 		steps_take_reading(governor);
 		budget_window_opened(budget, &governor->reading);
 	}
+	/* This can take long. By now hot probes are out, or their window's time is running. */
+	status = status ?: add_if_ended(governor, &ended);
 	if (!status && sparing_is_review_due(governor))
 		status = work_end_stretch(governor) ?: sparing_evict_busy(governor);
 	else if (!status && is_measurement_due(governor, had_surge))
@@ -176,8 +187,9 @@ int steps_take(struct governor *governor)
 int steps_suspend(struct governor *governor)
 {
 	int status = work_add_new_regions(governor), moved;
+	struct stretch ended = {};
 
 	budget_suspend(&governor->budget);
-	moved = move_gates(governor, false) ?: sparing_end(governor);
-	return move_probes(governor, false) ?: moved ?: status;
+	moved = move_gates(governor, false, &ended) ?: sparing_end(governor);
+	return move_probes(governor, false) ?: moved ?: status ?: add_if_ended(governor, &ended);
 }

@@ -114,16 +114,26 @@ int work_begin(struct governor *governor)
 	return measure(governor, &(struct stretch){});
 }
 
+int work_measure_stretch(struct governor *governor, struct stretch *stretch)
+{
+	return measure(governor, stretch) ?: sparing_take_records(governor, stretch);
+}
+
+int work_add_stretch(struct governor *governor, const struct stretch *stretch)
+{
+	int status = kernel_control(governor->options.kernel)->paused
+			     ? 0
+			     : estimates_add(&governor->estimates, stretch);
+
+	begin_stretch(governor);
+	return status;
+}
+
 int work_end_stretch(struct governor *governor)
 {
 	struct stretch stretch;
-	int status =
-		measure(governor, &stretch) ?: sparing_take_records(&governor->sparing, &stretch);
 
-	if (!status && !kernel_control(governor->options.kernel)->paused)
-		status = estimates_add(&governor->estimates, &stretch);
-	begin_stretch(governor);
-	return status;
+	return work_measure_stretch(governor, &stretch) ?: work_add_stretch(governor, &stretch);
 }
 
 static int keep_process(void *estimates, const void *key, const void * /* aggregate */)
