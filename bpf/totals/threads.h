@@ -194,6 +194,9 @@ static __always_inline void flush(struct task_struct *task, struct thread *threa
 		count_drop(DROP_TOTALS);
 		return;
 	}
+	/* A dead thread has left its cgroup, and its leader may be gone. */
+	if (!(task->flags & PF_EXITING))
+		describe_aggregate(aggregate, task);
 	if (settings.budgeted) {
 		flush_work(thread, aggregate, unflushed_cpu_ns(thread),
 			   unflushed(thread, SLOT_PROBE));
@@ -202,9 +205,6 @@ static __always_inline void flush(struct task_struct *task, struct thread *threa
 		flush_count(&control.work.switches, &thread->flushed_switches, switches_of(task));
 		flush_count(&control.work.faults, &thread->flushed_faults, faults_of(task));
 	}
-	/* A dead thread has left its cgroup, and its leader may be gone. */
-	if (!(task->flags & PF_EXITING))
-		describe_aggregate(aggregate, task);
 	flush_inside(thread, stack, aggregate);
 	flush_totals(thread, aggregate);
 }

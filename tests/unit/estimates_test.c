@@ -109,6 +109,20 @@ static void a_process_that_no_window_saw_gets_its_programs_rate(void ** /* state
 	assert_true(reported(&estimates, 100).noise > 1e4);
 }
 
+static void a_job_gets_the_rate_of_the_program_that_it_execs(void ** /* state */)
+{
+	FREED struct estimates estimates = {};
+	struct work_record forked = {100, .program = 2, .cpu_ns = 1};
+
+	estimates_add(&estimates, &(struct stretch){.records = &forked, .count = 1});
+	for (uint32_t i = 0; i < 10; i++)
+		add_cycle(&estimates,
+			  (struct runner[]){{1, .work_ns = 1e4},
+					    {100 + i, .work_ns = 1e4, .misses_window = true}},
+			  2);
+	assert_calls(reported(&estimates, 100), 1e4);
+}
+
 static void keys_that_rise_and_fall_together_keep_their_noise_in_a_sum(void ** /* state */)
 {
 	FREED struct estimates whole = {};
@@ -157,6 +171,7 @@ int main(void)
 		cmocka_unit_test(each_thread_is_weighted_by_its_own_slowdown),
 		cmocka_unit_test(processes_that_take_turns_have_rates_of_their_own),
 		cmocka_unit_test(a_process_that_no_window_saw_gets_its_programs_rate),
+		cmocka_unit_test(a_job_gets_the_rate_of_the_program_that_it_execs),
 		cmocka_unit_test(keys_that_rise_and_fall_together_keep_their_noise_in_a_sum),
 		cmocka_unit_test(an_interval_with_no_window_carries_the_rate_with_a_wide_error),
 		cmocka_unit_test(a_process_that_is_not_kept_is_reported_no_more),

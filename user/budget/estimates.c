@@ -150,7 +150,7 @@ static int add_process(struct estimates *estimates, const struct stretch *stretc
 		return -ENOMEM;
 	for (const struct work_record *record = batch.first; record < batch.end; record++) {
 		add_record(&usage, stretch, record);
-		batch.process->program = batch.process->program ?: record->program;
+		batch.process->program = record->program ?: batch.process->program;
 	}
 	batch.program = workloads_get(&estimates->programs, batch.process->program);
 	status = batch.program ? workload_add_tracks(batch.program, batch.program, count) : -ENOMEM;
