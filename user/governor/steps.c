@@ -134,7 +134,8 @@ static int move_gates(struct governor *governor, bool begins_sampling, struct st
 		set_gates(governor, false);
 	}
 	control_record_work(governor->options.kernel,
-			    governor->is_sampling || governor->sparing.processes.count);
+			    governor->is_sampling || governor->sparing.processes.count ||
+				    budget_count_regions(&governor->budget, PROBING_WAITING));
 	return status;
 }
 
