@@ -40,6 +40,7 @@ struct attacher {
 	ARRAY(struct scope) scopes; /* the system-wide one is first */
 	struct lookup scope_index;
 	struct link_state history;
+	ARRAY(pid_t) lapsed; /* were spared, and lost their probes while they ran */
 	_Atomic bool has_failed_spared;
 	_Atomic size_t region_count;
 	struct region_state regions[REGION_LIMIT];
@@ -110,6 +111,7 @@ void attacher_free(struct attacher *attacher)
 	ARRAY_EACH(scope, &attacher->scopes)
 		empty_scope(attacher, scope, false);
 	ARRAY_FREE(&attacher->scopes);
+	ARRAY_FREE(&attacher->lapsed);
 	lookup_free(&attacher->scope_index);
 	ARRAY_FREE(&attacher->linker.probes);
 	ARRAY_FREE(&attacher->linker.rejections);
@@ -493,6 +495,21 @@ bool attacher_is_spared(struct attacher *attacher, pid_t pid)
 	const struct scope *scope = find_scope(attacher, pid);
 
 	return scope && scope->is_spared;
+}
+
+int attacher_note_lapse(struct attacher *attacher, pid_t pid)
+{
+	IN_TURN(attacher);
+	const struct scope *scope = find_scope(attacher, pid);
+
+	return scope && scope->is_spared ? ARRAY_ADD(&attacher->lapsed, pid) : 0;
+}
+
+pid_t attacher_next_lapse(struct attacher *attacher)
+{
+	IN_TURN(attacher);
+
+	return attacher->lapsed.count ? attacher->lapsed.items[--attacher->lapsed.count] : 0;
 }
 
 size_t attacher_region_count(const struct attacher *attacher)

@@ -103,5 +103,11 @@ bool attacher_spare(struct attacher *attacher, pid_t pid, bool spares);
 /* False once it has ended. */
 bool attacher_is_spared(struct attacher *attacher, pid_t pid);
 
+/* Call it before clearing a process that runs on: if it was spared, it is no longer exact. */
+int attacher_note_lapse(struct attacher *attacher, pid_t pid);
+
+/* Takes one of those. 0 if there is none. */
+pid_t attacher_next_lapse(struct attacher *attacher);
+
 /* Says what becomes of the calls that begin from now on. */
 void attacher_set_gate(struct attacher *attacher, size_t region, enum probing probing);

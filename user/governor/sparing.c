@@ -43,12 +43,25 @@ static int note_cost(struct sparing *sparing, const struct work_record *record)
 	return 0;
 }
 
+static void forget_lapsed(struct sparing *sparing, struct attacher *attacher)
+{
+	for (pid_t pid; sparing->processes.count && (pid = attacher_next_lapse(attacher));) {
+		struct spared_process *process = find(sparing, pid);
+
+		if (process)
+			*process = sparing->processes.items[--sparing->processes.count];
+		if (attacher_is_spared(attacher, pid))
+			attacher_spare(attacher, pid, false);
+	}
+}
+
 int sparing_take_records(struct governor *governor, struct stretch *stretch)
 {
 	struct sparing *sparing = &governor->sparing;
 	size_t kept = 0;
 	int status = 0;
 
+	forget_lapsed(sparing, governor->options.attacher);
 	lookup_free(&sparing->cost_index);
 	sparing->costs.count = 0;
 	for (size_t i = 0; !status && i < stretch->count; i++) {

@@ -113,6 +113,8 @@ static int take_change(struct placement *placement, struct process *process,
 		placement_remove(placement, process);
 		return 0;
 	}
+	if (actions & ACTION_DETACH && attacher_note_lapse(attacher, process->pid))
+		return -ENOMEM;
 	if (actions & ACTION_DETACH)
 		attacher_clear(attacher, process->pid, false);
 	if (actions & (ACTION_DETACH | ACTION_FORGET_ADDRESSES))
