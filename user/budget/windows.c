@@ -90,6 +90,9 @@ static double choose(struct budget *budget, bool running, size_t *next, size_t *
 
 		if (region->probing != PROBING_OUT || is_running(region) != running)
 			continue;
+		/* Windows are then too few to share with rivals. */
+		if (region->is_hidden && budget->slow_removal)
+			continue;
 		if (density && density + region->sampled.density > DENSITY_MOST)
 			break;
 		region->probing = PROBING_COUNT;
