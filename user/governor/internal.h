@@ -69,6 +69,7 @@ struct governor {
 	uint64_t measured_drops, measured_ends;
 	uint64_t last_end_ns; /* when it last found that a process had ended */
 	uint32_t windows;     /* how many have counted so far */
+	uint32_t lost_windows;
 
 	uint64_t cpus_from_ns;
 	double cpus_used_ns;

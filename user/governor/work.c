@@ -9,6 +9,10 @@
 
 #include <sys/param.h>
 
+enum {
+	LOST_ONE_IN = 20
+};
+
 int work_add_new_regions(struct governor *governor)
 {
 	const struct attacher *attacher = governor->options.attacher;
@@ -66,6 +70,14 @@ static bool has_cpu_times(const struct governor *governor)
 	       !(governor->shedding.dropped >> HOOKS_SWITCH & 1);
 }
 
+/* A window that lost records becomes a gap. If many did, the others would not be typical. */
+static void note_drops(struct governor *governor, struct stretch *stretch)
+{
+	stretch->is_unmeasured |=
+		!stretch->window || ++governor->lost_windows > governor->windows / LOST_ONE_IN;
+	stretch->window = 0;
+}
+
 /* Ends one stretch and begins the next. */
 static int measure(struct governor *governor, struct stretch *stretch)
 {
@@ -93,9 +105,10 @@ static int measure(struct governor *governor, struct stretch *stretch)
 			    TAKE_OR(governor->measured_setup_ns, governor->setup_ns),
 		.was_cut = governor->budget.was_cut,
 		.has_light_markers = kernel_settings(kernel)->light_markers,
-		.is_unmeasured = TAKE_OR(governor->measured_drops, drops) != drops ||
-				 !has_cpu_times(governor),
+		.is_unmeasured = !has_cpu_times(governor),
 	};
+	if (TAKE_OR(governor->measured_drops, drops) != drops)
+		note_drops(governor, stretch);
 	count_cpus(governor, &totals, now_ns);
 	governor->totals = totals;
 	return status;

@@ -7,7 +7,9 @@
 #include <sys/utsname.h>
 
 enum {
-	READY_MADE_ENTRIES = 1 << 13
+	READY_MADE_ENTRIES = 1 << 13,
+	WORK_RING_CPUS = 8, /* that its declared size is for */
+	WORK_RING_CPUS_MOST = 128
 };
 
 #ifdef __x86_64__
@@ -147,6 +149,10 @@ static void size_maps(struct kernel *kernel)
 	bpf_map__set_max_entries(bpf->maps.region_counts,
 				 (settings->cpu_count - 1) * settings->per_cpu_regions +
 					 REGION_LIMIT);
+	for (unsigned cpus = WORK_RING_CPUS;
+	     cpus < settings->cpu_count && cpus < WORK_RING_CPUS_MOST; cpus *= 2)
+		bpf_map__set_max_entries(bpf->maps.work_ring,
+					 2 * bpf_map__max_entries(bpf->maps.work_ring));
 	for (size_t i = 0; settings->is_compact && i < LENGTH(compact); i++)
 		bpf_map__set_max_entries(compact[i].map, compact[i].entries);
 	/* Light markers fill these with interrupts off, where the kernel cannot allocate. */
