@@ -105,6 +105,20 @@ is_scaled_to() {
 	holds 'row("work")' '.calls == 1 and .coverage != 1'
 }
 
+@test "calls are a lower bound if the target ends during Ctrl-Z" {
+	puppet app
+	attach -p "${PID[app]}" -r work -o result.json
+	tell app call 1
+	kill -TSTP "${PID[tool]}"
+	eventually is_stopped "${PID[tool]}"
+	tell app call 1000
+	kill "${PID[app]}"
+	wait "${PID[app]}" || true
+	kill -CONT "${PID[tool]}"
+	finish tool
+	holds 'row("work")' '.calls == 1 and .estimated.calls_at_least'
+}
+
 is_blocked() { grep -qs pipe_write /proc/"$1"/task/*/wchan; }
 
 @test "hot probes do not stay in while the output is blocked" {
