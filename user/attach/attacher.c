@@ -1,8 +1,5 @@
-#include "attach/attacher.h"
+#include "attach/internal.h"
 
-#include "attach/links.h"
-#include "base/lock.h"
-#include "base/lookup.h"
 #include "base/numbers.h"
 #include "kernel/control.h"
 #include "kernel/uprobes.h"
@@ -17,55 +14,6 @@ enum {
 	BATCH_SITES = 256,
 	PERF_EVENT_BATCH_SITES = 16
 };
-
-struct region_state {
-	uint32_t id;
-	_Atomic bool has_probes, is_hidden;
-	_Atomic enum site_set will_allow; /* from the next attacher_apply on */
-	enum site_set allowed;
-	bool is_newly_allowed;
-	bool is_rejected, is_closed;
-	_Atomic bool is_sampled;
-};
-
-struct attacher {
-	struct kernel *kernel;
-	size_t batch_sites;
-	bool allows_new_regions;
-	pthread_mutex_t turnstile, lock;
-	pthread_mutex_t gate_lock; /* for `is_closed` and the gates, and to change `is_rejected` */
-	uint64_t changes;	   /* of which regions may be attached */
-	struct linker linker;
-	size_t rejections_taken;
-	ARRAY(struct scope) scopes; /* the system-wide one is first */
-	struct lookup scope_index;
-	struct link_state history;
-	ARRAY(pid_t) lapsed; /* were spared, and lost their probes while they ran */
-	_Atomic bool has_failed_spared;
-	_Atomic size_t region_count;
-	struct region_state regions[REGION_LIMIT];
-};
-
-/* A thread that waits does so in the turnstile, so the other cannot take the lock twice in a row.
- */
-static pthread_mutex_t *take_turn(struct attacher *attacher)
-{
-	LOCKED(&attacher->turnstile);
-
-	return lock_take(&attacher->lock);
-}
-
-#define IN_TURN(attacher)                                                                          \
-	[[maybe_unused]] CLEANUP(lock_release) pthread_mutex_t *const turn_ = take_turn(attacher)
-
-static struct scope *find_scope(const struct attacher *attacher, pid_t pid)
-{
-	size_t index;
-
-	return lookup_find(&attacher->scope_index, &pid, sizeof(pid), &index)
-		       ? &attacher->scopes.items[index]
-		       : nullptr;
-}
 
 /* NULL without memory. */
 static struct scope *add_scope(struct attacher *attacher, pid_t pid)
@@ -118,52 +66,6 @@ void attacher_free(struct attacher *attacher)
 	free(attacher);
 }
 
-static size_t region_of(const struct attacher *attacher, uint32_t site)
-{
-	return region_index_of(attacher->linker.probes.items[site].region);
-}
-
-static void update_gate(struct attacher *attacher, size_t index)
-{
-	const struct region_state *region = &attacher->regions[index];
-
-	kernel_gates(attacher->kernel)[index].closed = region->is_closed || region->is_rejected;
-}
-
-static void set_rejected(struct attacher *attacher, size_t region, bool is_rejected)
-{
-	LOCKED(&attacher->gate_lock);
-
-	attacher->regions[region].is_rejected = is_rejected;
-	attacher->changes++;
-	update_gate(attacher, region);
-}
-
-/* An index that is reused stays allowed or not, since the budget goes on governing it. */
-static int define_probe(struct attacher *attacher, const struct probe *probe)
-{
-	size_t index = region_index_of(probe->region);
-	struct region_state *region = &attacher->regions[index];
-
-	while (attacher->linker.probes.count <= probe->site)
-		if (!ARRAY_PUSH(&attacher->linker.probes))
-			return -ENOMEM;
-	attacher->linker.probes.items[probe->site] = *probe;
-	for (size_t added = attacher->region_count; added <= index; added++) {
-		attacher->regions[added].will_allow = attacher->regions[added].allowed =
-			attacher->allows_new_regions ? SITES_ALL : SITES_NONE;
-		attacher->regions[added].is_closed = !attacher->allows_new_regions;
-		attacher->region_count++;
-	}
-	if (region->has_probes && region->id == probe->region)
-		return 0;
-	region->id = probe->region;
-	region->is_hidden = probe->is_hidden;
-	region->has_probes = true;
-	set_rejected(attacher, index, false);
-	return 0;
-}
-
 static int define_scope(struct attacher *attacher, pid_t pid, pid_t tid,
 			const struct probe_list *wanted)
 {
@@ -176,7 +78,7 @@ static int define_scope(struct attacher *attacher, pid_t pid, pid_t tid,
 	scope->tid = tid;
 	scope->wanted.all.count = 0;
 	ARRAY_EACH(probe, &wanted->all)
-		status = status ?: define_probe(attacher, probe) ?: ARRAY_ADD(&scope->wanted.all, probe->site);
+		status = status ?: regions_define_probe(attacher, probe) ?: ARRAY_ADD(&scope->wanted.all, probe->site);
 	site_list_normalize(&scope->wanted);
 	scope->is_leaderless = wanted->is_leaderless;
 	if (scope->is_spared && scope->is_leaderless)
@@ -318,7 +220,8 @@ static int attach_batch(struct attacher *attacher, struct scope *scope, struct s
 	int status = count ? links_add(linker, scope, missing->all.items + first, count) : 0;
 
 	for (size_t i = rejections; i < linker->rejections.count; i++)
-		set_rejected(attacher, region_of(attacher, linker->rejections.items[i].site), true);
+		regions_set_rejected(attacher,
+				     region_of(attacher, linker->rejections.items[i].site), true);
 	scope->lacked_fds |= status == -EMFILE;
 	attacher->history.lacked_fds |= scope->lacked_fds;
 	attacher->history.has_links |= scope->links.count;
@@ -453,101 +356,4 @@ bool attacher_next_rejection(struct attacher *attacher, struct rejection *reject
 	}
 	*rejection = attacher->linker.rejections.items[attacher->rejections_taken++];
 	return true;
-}
-
-bool attacher_has_failed_spared(const struct attacher *attacher)
-{
-	return attacher->has_failed_spared;
-}
-
-int attacher_list_processes(struct attacher *attacher, pid_t **pids, size_t *count)
-{
-	IN_TURN(attacher);
-
-	*pids = calloc(attacher->scopes.count, sizeof(**pids));
-	*count = 0;
-	if (!*pids)
-		return -ENOMEM;
-	ARRAY_EACH(scope, &attacher->scopes)
-		if (scope->pid != EVERY_PROCESS && !scope->is_leaderless)
-			(*pids)[(*count)++] = scope->pid;
-	return 0;
-}
-
-bool attacher_spare(struct attacher *attacher, pid_t pid, bool spares)
-{
-	IN_TURN(attacher);
-	struct scope *scope = find_scope(attacher, pid);
-
-	if (!scope || uprobes_spare(attacher->kernel, pid, spares))
-		return false;
-	scope->is_spared = spares;
-	attacher->changes++;
-	for (size_t i = 0; !spares && i < attacher->region_count; i++)
-		kernel_gates(attacher->kernel)[i].epoch +=
-			attacher->regions[i].allowed != SITES_ALL;
-	return true;
-}
-
-bool attacher_is_spared(struct attacher *attacher, pid_t pid)
-{
-	IN_TURN(attacher);
-	const struct scope *scope = find_scope(attacher, pid);
-
-	return scope && scope->is_spared;
-}
-
-int attacher_note_lapse(struct attacher *attacher, pid_t pid)
-{
-	IN_TURN(attacher);
-	const struct scope *scope = find_scope(attacher, pid);
-
-	return scope && scope->is_spared ? ARRAY_ADD(&attacher->lapsed, pid) : 0;
-}
-
-pid_t attacher_next_lapse(struct attacher *attacher)
-{
-	IN_TURN(attacher);
-
-	return attacher->lapsed.count ? attacher->lapsed.items[--attacher->lapsed.count] : 0;
-}
-
-size_t attacher_region_count(const struct attacher *attacher)
-{
-	return attacher->region_count;
-}
-
-bool attacher_has_probes(const struct attacher *attacher, size_t region)
-{
-	return attacher->regions[region].has_probes;
-}
-
-bool attacher_is_hidden(const struct attacher *attacher, size_t region)
-{
-	return attacher->regions[region].is_hidden;
-}
-
-enum site_set attacher_allows(const struct attacher *attacher, size_t region)
-{
-	return attacher->regions[region].will_allow;
-}
-
-void attacher_allow(struct attacher *attacher, size_t region, enum site_set sites)
-{
-	if (attacher->regions[region].will_allow == SITES_ALL && sites != SITES_ALL)
-		kernel_gates(attacher->kernel)[region].epoch++;
-	attacher->regions[region].will_allow = sites;
-}
-
-void attacher_set_gate(struct attacher *attacher, size_t region, enum probing probing)
-{
-	LOCKED(&attacher->gate_lock);
-	volatile struct gate *gate = &kernel_gates(attacher->kernel)[region];
-
-	if (probing_accepts(probing))
-		gate->is_sampled = probing == PROBING_TIME;
-	attacher->regions[region].is_sampled = probing != PROBING_EXACT;
-	gate->counts = probing == PROBING_COUNT;
-	attacher->regions[region].is_closed = !probing_accepts(probing);
-	update_gate(attacher, region);
 }
