@@ -35,6 +35,15 @@ load helpers
 	holds 'row("serve").latency_ns.max' '. > 400e6'
 }
 
+@test "a deadlock from before the probes is seen, in a region that is otherwise exact" {
+	spawn app bin/stalls stuck
+	eventually says app out sticking
+	eventually grep -qs futex "/proc/${PID[app]}/wchan"
+	regionstat stat -p "${PID[app]}" -r serve -e waits,cpu-time --slowest 1 -d 300ms -o result.json
+	holds 'row("serve")' '.estimated.total["lock-wait-time"] > 250e6 and .error.total["cpu-time"] == null'
+	holds '.slowest[0].calls[0].wait' '.cause == "lock-wait-time" and (.stack | index("serve"))'
+}
+
 @test "a profile of a sampled region has its waits, whether a window saw them or not" {
 	gated app bin/stalls
 	spawn tool "$BUILD/regionstat" profile -p "${PID[app]}" -r serve -e off-cpu-time -o waits.folded

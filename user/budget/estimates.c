@@ -15,6 +15,9 @@ static constexpr double HIT_DOUBT = 0.25;
 static constexpr double MARKER_DOUBT = 1;
 /* Beyond this, the work that is left between the probes is lost in their error. */
 static constexpr double SLOWDOWN_MOST = 10;
+/* The work for each call where some may be left between the probes, and where none shows. */
+static constexpr double SHORT_CALL_NS = 120;
+static constexpr double SHORTEST_CALL_NS = 20;
 /* A window that is cut short has seen the start of a burst, and none of its end. */
 static constexpr double CUT_DOUBT = 0.5;
 static constexpr double SETUP_DOUBT_MOST = 2;
@@ -28,11 +31,14 @@ static double work_of(double cpu_ns, double probe_ns, double more)
 }
 
 /* How many calls a thread would have made in this CPU time, for each one that it did make. */
-static struct amount weight_of(double cpu_ns, double probe_ns, double hit_doubt, double more_doubt)
+static struct amount weight_of(double cpu_ns, double probe_ns, double calls, double hit_doubt,
+			       double more_doubt)
 {
 	double likely = cpu_ns / fmax(work_of(cpu_ns, probe_ns, 0), cpu_ns / SLOWDOWN_MOST);
-	double most =
-		cpu_ns / fmax(work_of(cpu_ns, probe_ns, hit_doubt), cpu_ns / SLOWDOWN_MOST / 2);
+	double least_ns = fmax(calls, 1) * (work_of(cpu_ns, probe_ns, 0) > cpu_ns / SLOWDOWN_MOST
+						    ? SHORT_CALL_NS
+						    : SHORTEST_CALL_NS);
+	double most = fmax(cpu_ns / fmax(work_of(cpu_ns, probe_ns, hit_doubt), least_ns), likely);
 
 	return (struct amount){likely, most - likely + more_doubt * likely};
 }
@@ -63,7 +69,7 @@ struct batch {
 static int add_thread_calls(struct estimates *estimates, const struct stretch *stretch,
 			    struct batch thread, double more_doubt)
 {
-	double cpu_ns = 0, probe_ns = 0;
+	double cpu_ns = 0, probe_ns = 0, calls = 0;
 	struct amount weight;
 	int status = 0;
 
@@ -71,11 +77,12 @@ static int add_thread_calls(struct estimates *estimates, const struct stretch *s
 		if (is_in_window(stretch, record)) {
 			cpu_ns += (double)record->cpu_ns;
 			probe_ns += (double)record->probe_ns;
+			calls += (double)record->calls;
 		}
 	if (!cpu_ns)
 		return 0;
-	weight = weight_of(cpu_ns, probe_ns, stretch->has_light_markers ? MARKER_DOUBT : HIT_DOUBT,
-			   more_doubt);
+	weight = weight_of(cpu_ns, probe_ns, calls,
+			   stretch->has_light_markers ? MARKER_DOUBT : HIT_DOUBT, more_doubt);
 	for (const struct work_record *record = thread.first; record < thread.end; record++) {
 		size_t index = region_index_of(record->region);
 

@@ -15,7 +15,6 @@ struct profiler {
 	struct profile_files files;
 	struct recording recording;
 	bool has_started;
-	struct lookup sampled_regions; /* by index: those that the budget has ever sampled */
 	size_t unprobed_count;
 	uint64_t unprobed_until_ns;
 	uint64_t tallies_taken;

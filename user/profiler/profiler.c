@@ -47,7 +47,6 @@ void profiler_close(struct profiler *profiler)
 	stack_sources_close(&profiler->sources);
 	profile_files_close(&profiler->files);
 	recording_free(&profiler->recording);
-	lookup_free(&profiler->sampled_regions);
 	free(profiler);
 }
 
@@ -197,9 +196,6 @@ int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,
 		return 0;
 	status = scope == DELTAS_LAST ? stack_sources_stop(&profiler->sources) : 0;
 	describe_sums(profiler, inputs, scope != DELTAS_OF_ENDED, sums);
-	for (size_t i = 0; !status && i < inputs->budget->regions.count; i++)
-		if (inputs->budget->regions.items[i].was_hot)
-			status = lookup_set(&profiler->sampled_regions, &i, sizeof(i), 0);
 	if (status ||
 	    (scope != DELTAS_LAST && control_of(profiler)->tallies_made == profiler->tallies_taken))
 		return status;

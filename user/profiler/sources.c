@@ -244,7 +244,8 @@ static int apply(struct stack_sources *sources)
 						      : 0;
 	unsigned long_waits = sources->for_totals & BIT(LONG_WAITS), taken;
 
-	everywhere |= sources->has_sampled ? long_waits : 0;
+	/* A call that no probe saw begin may be waiting, even while every region is exact. */
+	everywhere |= request->budget > 0 ? long_waits : 0;
 	taken = everywhere | sources->profiled | (request->slowest ? long_waits : 0);
 	/* Waits are timed by the switch hook, and go with it in a storm. */
 	sources->watches_switches = kernel_control(sources->kernel)->watches_switches;
@@ -300,7 +301,6 @@ int stack_sources_set_need(struct stack_sources *sources, enum stack_need need, 
 	int status;
 
 	sources->needs = is_needed ? before | need : before & ~need;
-	sources->has_sampled |= sources->needs & NEED_SAMPLING;
 	if (!before == !sources->needs)
 		return 0;
 	/* The flush divides each process's totals into the parts with and without stacks. */
@@ -374,8 +374,7 @@ int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64
 
 	if (sources->watches_switches != (bool)kernel_control(sources->kernel)->watches_switches)
 		status = apply(sources);
-	if (status || !sources->is_recording ||
-	    !(sources->needs || sources->profiled || sources->has_sampled))
+	if (status || !sources->is_recording)
 		return status;
 	if (now_ns >= sources->duty.wake_ns) {
 		struct stack_costs costs = stack_sampler_costs(sources->stack_sampler);

@@ -33,7 +33,6 @@ struct stack_sources {
 	double spent_ns, debt_ns; /* of all sources together, at that time */
 	unsigned slices; /* in which the duty has turned its source on again, in this interval */
 	bool is_recording, watches_switches;
-	bool has_sampled; /* so a call that no probe saw begin may still be waiting */
 };
 
 /* `copied_counters` is from sampler_fit_copies. */

@@ -60,15 +60,15 @@ static const struct region *innermost_region(const struct taking *taking)
 	return nullptr;
 }
 
-/* A region may be exact again by the time that a call from between its windows stops waiting. */
+/* A call may have begun before its probes went in, or between the windows of a region that is exact
+ * by now. */
 static void mark_missed_calls(struct taking *taking)
 {
 	ARRAY_EACH(step, &taking->finder.steps)
 		step->may_be_missed = !step->probed && step->is_certain &&
 				      taking->tally.key.source == STACKS_LONG_WAITS &&
-				      lookup_find(&taking->profiler->sampled_regions,
-						  &(size_t){region_index_of(step->region)},
-						  sizeof(size_t), &(size_t){});
+				      taking->tally.key.flags & TALLY_EVERYWHERE &&
+				      taking->tally.key.flags & TALLY_VOLUNTARY;
 }
 
 static int take_tally(void *context, const void *key, const void *value)

@@ -271,7 +271,7 @@ static int add_tallies(struct attributions *attributions)
 	ARRAY_EACH(attribution, &attributions->all) {
 		struct tally *tally;
 
-		if (!attribution->callers.count)
+		if (!attribution->callers.count && !attribution->longest_wait_ns)
 			continue;
 		tally = deltas_find_tally(deltas, attribution->aggregate, attribution->region, key);
 		if (!tally)
@@ -310,6 +310,14 @@ static void take_carried(struct attributions *attributions)
 	}
 }
 
+static bool has_counted_calls(const struct attribution *attribution)
+{
+	ARRAY_EACH(tally, &attribution->tallies)
+		if ((*tally)->sums.self[SLOT_WALL])
+			return true;
+	return false;
+}
+
 /* A call is counted when it ends. Until then, what is to come off its self is kept. */
 static int carry_on(struct attributions *attributions)
 {
@@ -320,7 +328,7 @@ static int carry_on(struct attributions *attributions)
 		return 0;
 	carried->all.count = 0;
 	ARRAY_EACH(parent, &attributions->all)
-		if (!status && !parent->tallies.count)
+		if (!status && !has_counted_calls(parent))
 			status = ARRAY_ADD(&carried->all,
 					   (struct carried){attributions->deltas->aggregates
 								    .items[parent->aggregate]

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+static constexpr double WIDEST_BIAS = 5;
+
 /* Nothing tells the key of a long wait in a call that was not observed. */
 static double share_of_key(const struct estimation *estimation, const struct tally *tally,
 			   unsigned slot, double weight)
@@ -152,6 +154,21 @@ static struct slot_estimates estimate_slots(const struct estimation *estimation,
 	return sum;
 }
 
+/* With --split, the calls that these waits were in are counted under their own keys. */
+static bool holds_only_waits(const struct estimation *estimation, const struct tally *tally)
+{
+	return !tally_has_row(tally) && estimation->other_calls > 0;
+}
+
+/* Calls that began before the probes are all that is known of it, and of those only the waits. */
+static bool has_only_earlier_calls(const struct estimation *estimation,
+				   const struct region_row *row)
+{
+	return estimation->attribution->has_missed_calls && !row->calls &&
+	       coverage_is_exact(inputs_of(estimation), estimation->process,
+				 estimation->attribution->region);
+}
+
 static struct count estimate_calls(const struct estimation *estimation, const struct tally *tally,
 				   uint64_t observed)
 {
@@ -159,6 +176,10 @@ static struct count estimate_calls(const struct estimation *estimation, const st
 
 	if (!tally->region->is_planned)
 		return (struct count){.value = COUNT_UNKNOWN, .share = 1};
+	/* The calls are too short to show between their probes, and may be any number more. */
+	if (tally->unseen && tally->unseen->bias > WIDEST_BIAS * tally->unseen->calls)
+		return (struct count){observed + (uint64_t)(tally->unseen->calls / 2), 1,
+				      .at_least = true};
 	if (tally->unseen)
 		calls = (struct slot_estimate){calls.value + tally->unseen->calls,
 					       .bias = tally->unseen->bias};
@@ -171,7 +192,7 @@ static struct count estimate_calls(const struct estimation *estimation, const st
 		.bias = (float)calls.bias,
 		/* It has run, and no window has counted it. */
 		.at_least = calls.at_least ||
-			    (!tally->unseen &&
+			    (!tally->unseen && !holds_only_waits(estimation, tally) &&
 			     coverage_was_sampled(inputs_of(estimation), estimation->process,
 						  tally->region)),
 	};
@@ -194,6 +215,8 @@ int estimation_fill(const struct estimation *estimation, const struct tally *tal
 	for (int slot = 0; slot < SLOT_LIMIT; slot++)
 		if (!total.of[slot].is_unknown && slot != SLOT_PROBE)
 			self.of[slot].value = fmin(self.of[slot].value, total.of[slot].value);
+	for (int slot = 0; has_only_earlier_calls(estimation, row) && slot < SLOT_LIMIT; slot++)
+		total.of[slot].at_least = self.of[slot].at_least = true;
 	row->estimated.calls = estimate_calls(estimation, tally, row->calls);
 	row->estimated.total = event_estimates(counting, &total);
 	row->estimated.self = event_estimates(counting, &self);

@@ -33,7 +33,10 @@ static int add_unseen_calls(const struct result_inputs *inputs, struct deltas *d
 		if (!tally)
 			return -ENOMEM;
 		tally->unseen = unseen;
-		tally->needs_row |= unseen->calls >= 0.5;
+		/* A new thread is taken to be like the others, which says too little to give it a
+		 * row. */
+		tally->needs_row |= unseen->calls >= 0.5 && (inputs->request->by != BY_THREAD ||
+							     unseen->noise < unseen->calls);
 	}
 	return 0;
 }

@@ -58,11 +58,14 @@ static bool reads_disk(const struct finding_scope *scope)
 static bool is_preempted(const struct finding_scope *scope)
 {
 	double queued = used(scope, "runqueue-time").value;
+	double blocks = used(scope, "voluntary-switches").value;
 
 	if (!isnan(queued))
 		return queued > used(scope, "off-cpu-time").value / 2;
-	return used(scope, "involuntary-switches").value >
-	       10 * used(scope, "voluntary-switches").value;
+	/* A few long sleeps can outweigh many preemptions. */
+	return used(scope, "involuntary-switches").value > 10 * blocks &&
+	       blocks * (double)scope->row->longest_wait_ns <=
+		       used(scope, "off-cpu-time").value / 2;
 }
 
 /* A sleeping process is usually just idle, so it needs evidence of disk reads or preemption. */
