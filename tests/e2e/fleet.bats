@@ -34,7 +34,7 @@ has_data() { [[ $(promql "$1") ]]; }
 	for name in a b c; do
 		cp bin/puppet "$name$$"
 		puppet "$name" "./$name$$"
-		serve "agent-$name" --comm "$name$$" -r work
+		serve "agent-$name" --comm "$name$$" -r work --overhead 20%
 		eventually is_probed "$name"
 	done
 	start_prometheus agent-{a,b,c}

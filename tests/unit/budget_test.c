@@ -153,7 +153,7 @@ static void a_phase_is_timed_in_proportion_to_its_calls(void **state)
 	const struct world_region *region = world.regions;
 
 	(void)state;
-	world_run(&world, 20 * NS_PER_S);
+	world_run(&world, 200 * NS_PER_S);
 	assert_float_equal(region->timed_early / (region->seen - region->seen_exactly), 0.9, 0.07);
 }
 

@@ -12,7 +12,9 @@ static constexpr double FOR_EXACT = 0.5;
 static constexpr double FOR_SPARED = 0.4;
 static constexpr double SURGE = 2;
 static constexpr double FOR_EACH_HIDDEN = 0.02;
-/* A surge may cost this much time's budget: 0.8 ms on each CPU, with the default. */
+/* What a surge may be charged on each CPU: under 1 ms of real delay, but more with a large budget.
+ */
+static constexpr double SURGE_NS = 1.2e6;
 static constexpr double SURGE_SAVINGS_NS = 40e6;
 /* What a region's hits may cost on each CPU while it waits for calls to end. */
 static constexpr double DRAIN_COST_NS = 150e3;
@@ -48,7 +50,7 @@ void budget_free(struct budget *budget)
 
 static double surge_limit_ns(const struct budget *budget)
 {
-	return budget->share * budget->last.cpus * SURGE_SAVINGS_NS;
+	return MAX(SURGE_NS, budget->share * SURGE_SAVINGS_NS) * budget->last.cpus;
 }
 
 /* Samples the most expensive exact regions, until the others cost at most `room` for each ns. */

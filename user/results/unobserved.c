@@ -107,6 +107,11 @@ static size_t likely_caller(const struct search *search, const struct file *file
 	return 0;
 }
 
+static bool was_kept_out(const struct region_report *report)
+{
+	return report->was_hot || report->has_waited;
+}
+
 /* Without a row, a region would seem never to have run. */
 static int add_unseen_regions(const struct search *search)
 {
@@ -115,7 +120,7 @@ static int add_unseen_regions(const struct search *search)
 	ARRAY_EACH(region, &search->inputs->regions->all)
 		if (!status && region->file && !region->is_hidden &&
 		    !search->marks[region_index_of(region->id)].shows_sampling &&
-		    (region->is_planned ? coverage_report(search->inputs, region)->was_hot
+		    (region->is_planned ? was_kept_out(coverage_report(search->inputs, region))
 					: region->is_on_stacks))
 			status = add_empty(search->deltas, likely_caller(search, region->file),
 					   region);
