@@ -94,8 +94,8 @@ static __always_inline void locate(struct recording *recording, struct task_stru
 						  : DOING_KERNEL;
 	}
 	/* In the middle of execve or exit too, the registers say nothing of the target. */
-	if (settings.can_stop_threads && program_of(task, task->real_parent->tgid) ==
-						 profile_control.tool_program)
+	if (settings.can_stop_threads &&
+	    program_of(task, task->real_parent->tgid) == profile_control.tool_program)
 		walk->key.doing = DOING_LAUNCH;
 	else if (thread->memory && walk->areas.age.memory == (__u64)thread->memory)
 		walk_stack(walk, task, recording->hit.trampoline);

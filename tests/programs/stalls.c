@@ -30,7 +30,9 @@ __attribute__((noipa)) int await_lock(void)
 {
 	long until_ns = now_ns(CLOCK_REALTIME) + WAIT_MS * 1000000L;
 
-	return sem_timedwait(&never, &(struct timespec){until_ns / 1000000000, until_ns % 1000000000}) + 1;
+	return sem_timedwait(&never,
+			     &(struct timespec){until_ns / 1000000000, until_ns % 1000000000}) +
+	       1;
 }
 
 __attribute__((noipa)) long serve(enum errand errand, long round)
@@ -52,7 +54,8 @@ __attribute__((noipa)) long serve(enum errand errand, long round)
 
 static void serve_for(long ms)
 {
-	for (long end_ns = now_ns(CLOCK_MONOTONIC) + ms * 1000000; now_ns(CLOCK_MONOTONIC) < end_ns;)
+	for (long end_ns = now_ns(CLOCK_MONOTONIC) + ms * 1000000;
+	     now_ns(CLOCK_MONOTONIC) < end_ns;)
 		for (int i = 0; i < 100; i++)
 			serve(NONE, 0);
 }

@@ -216,7 +216,7 @@ static void take_from_outside(const struct building *building, size_t aggregate,
 					 ? row->self[i].value
 					 : 0;
 
-		if (self.value == COUNT_UNKNOWN || self.at_least)
+		if (self.value == COUNT_UNKNOWN || (self.at_least && row->estimated.self))
 			outside[i].value = COUNT_UNKNOWN;
 		building->inside[aggregate * event_count + i] += (double)self.value - (double)taken;
 		outside[i].share = MIN(outside[i].share, self.share);
