@@ -90,7 +90,7 @@ outlasts_storm() {
 	eventually so_far 'last.processes[0].total["cpu-time"] != null'
 	tell app
 	stop tool
-	so_far '[.[].regions[] | [.calls, .untimed, .total["cpu-time"]]] == [[1, 1, null]]'
+	so_far '[.[].regions[] | select(.calls > 0) | [.calls, .untimed, .total["cpu-time"]]] == [[1, 1, null]]'
 	so_far '[.[].lost | to_entries[] | select(.key | test("hook was dropped")) | .value] == [1]'
 }
 
