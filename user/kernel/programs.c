@@ -14,8 +14,10 @@ enum {
 
 #ifdef __x86_64__
 static constexpr bool READS_TSC = true; /* a light marker does */
+static constexpr bool LOSES_FIRST_ARGUMENT = false;
 #else
 static constexpr bool READS_TSC = false;
+static constexpr bool LOSES_FIRST_ARGUMENT = true; /* of a system call, to its result */
 #endif
 
 static bool uses(const struct settings *settings, enum source source)
@@ -92,6 +94,8 @@ struct program_uses kernel_program_uses(const struct kernel *kernel)
 		USE(on_probe_search, regions),
 		USE(on_probe_trap, regions && wants_trap_kprobe()),
 		USE(on_traced_switch, regions),
+		USE(on_traced_signal,
+		    regions && settings->can_stop_threads && LOSES_FIRST_ARGUMENT),
 		USE(on_early_exit, regions && !light && kernel->features.exit_hook_is_late),
 		USE(fold_running_thread, counts),
 		USE(on_system_call, light && READS_TSC),

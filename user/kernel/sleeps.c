@@ -6,6 +6,9 @@ int sleeps_watch(struct kernel *kernel)
 {
 	struct regionstat_bpf *bpf = kernel->bpf;
 
+	if (!bpf->links.on_traced_signal && bpf_program__autoload(bpf->progs.on_traced_signal) &&
+	    !(bpf->links.on_traced_signal = bpf_program__attach(bpf->progs.on_traced_signal)))
+		return -errno;
 	if (!bpf->links.on_traced_switch)
 		bpf->links.on_traced_switch = bpf_program__attach(bpf->progs.on_traced_switch);
 	return bpf->links.on_traced_switch ? 0 : -errno;
