@@ -17,7 +17,7 @@ static constexpr double MARKER_DOUBT = 1;
 static constexpr double SLOWDOWN_MOST = 10;
 /* The work for each call where some may be left between the probes, and where none shows. */
 static constexpr double SHORT_CALL_NS = 120;
-static constexpr double SHORTEST_CALL_NS = 20;
+static constexpr double SHORTEST_CALL_NS = 10;
 /* A window that is cut short has seen the start of a burst, and none of its end. */
 static constexpr double CUT_DOUBT = 0.5;
 static constexpr double SETUP_DOUBT_MOST = 2;

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-static constexpr double WIDEST_BIAS = 5;
-
 /* Nothing tells the key of a long wait in a call that was not observed. */
 static double share_of_key(const struct estimation *estimation, const struct tally *tally,
 			   unsigned slot, double weight)
@@ -176,10 +174,6 @@ static struct count estimate_calls(const struct estimation *estimation, const st
 
 	if (!tally->region->is_planned)
 		return (struct count){.value = COUNT_UNKNOWN, .share = 1};
-	/* The calls are too short to show between their probes, and may be any number more. */
-	if (tally->unseen && tally->unseen->bias > WIDEST_BIAS * tally->unseen->calls)
-		return (struct count){observed + (uint64_t)(tally->unseen->calls / 2), 1,
-				      .at_least = true};
 	if (tally->unseen)
 		calls = (struct slot_estimate){calls.value + tally->unseen->calls,
 					       .bias = tally->unseen->bias};
