@@ -5,8 +5,10 @@
 
 def figure($name): if $name == "calls" then .calls else .total[$name] end;
 
-# A row that was sampled and has no estimate holds only bounds.
-def best($name): if .estimated then .estimated | figure($name) elif .coverage == 1 then figure($name) else null end;
+# A lower bound has a null error, and is no estimate.
+def best($name):
+	if .estimated then if .error | figure($name) then .estimated | figure($name) else null end
+	elif .coverage == 1 then figure($name) else null end;
 
 # A program's own times are good to about 1%.
 def as_range($name):
@@ -43,9 +45,9 @@ def count_stalls($load; $truth):
 def median: sort | .[length / 2 | floor];
 def shown: if . == null then "-" elif fabs > 1e300 then "none" else . * 10 | round / 10 | tostring end;
 def percent(test): if length > 0 then 100 * (map(select(test)) | length) / length else null end;
-def errors($figure): map(select(.figure == $figure and .is_major).error);
+def errors($figure): map(select(.figure == $figure and .is_major and .has_estimate).error);
 def estimated: map(select(.figure and .is_major)) | percent(.has_estimate);
-def inside: map(select(.figure)) | percent(.is_inside);
+def inside: map(select(.has_estimate)) | percent(.is_inside);
 def stalls: map(select(.planted)) | [(map(.reported) | add), (map(.planted) | add)];
 
 def targets: {"cpu-time": 15, "wall-time": 15, "minor-faults": 5, "off-cpu-time": 5, calls: 20, "short calls": 40};

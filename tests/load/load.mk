@@ -2,14 +2,14 @@
 .PHONY: loads kernel-archive FORCE
 
 LOAD_CLANGS ?= $(notdir $(wildcard /usr/bin/clang-[0-9][0-9]))
-LOADS := $(LOAD_CLANGS:%=$(BUILD)/tests/programs/loads-%)
+LOAD_PROGRAMS := $(LOAD_CLANGS:%=$(BUILD)/tests/programs/loads-%)
 # On Debian 12 this is 14, the oldest that the BPF programs are for. Other tests use it by this name.
 TEST_PACKAGES += clang
 
-loads: $(LOADS)
+loads: $(LOAD_PROGRAMS)
 e2e: loads
 
-$(LOADS): $(BUILD)/tests/programs/loads-%: $(BUILD)/tests/load/loads.o \
+$(LOAD_PROGRAMS): $(BUILD)/tests/programs/loads-%: $(BUILD)/tests/load/loads.o \
 		$(BUILD)/compilers/%/kernel.a $(BUILD)/internal.a | $(BUILD)/tests/programs
 	@$(CC) $(CFLAGS) $(LDFLAGS) -s -Wl,--as-needed -o $@ $^ $(LIBRARIES)
 
