@@ -2,9 +2,6 @@
 
 #include <stdint.h>
 
-/* An estimate that may be further off than this is not given. */
-#define TOLERANCE 0.15
-
 /* By how much `value` is over `amount`; 0 if it is not. */
 static inline uint64_t excess(uint64_t value, uint64_t amount)
 {

@@ -26,8 +26,6 @@ struct stack_sampler {
 	ARRAY(int) links, fault_tracepoints;
 };
 
-static constexpr unsigned WAITS = 1U << STACKS_WAITS | 1U << STACKS_LONG_WAITS;
-
 /* Takes over a descriptor, or passes on its negative errno. */
 #define KEEP(fds, descriptor)                                                                      \
 	({                                                                                         \
@@ -45,10 +43,11 @@ static void choose_programs(struct profile_bpf *bpf, const struct kernel *kernel
 	bpf_program__set_autoload(bpf->progs.on_page_count, settings->watches_page_counts);
 	bpf_program__set_autoload(bpf->progs.on_perf_event, true);
 	bpf_program__set_autoload(bpf->progs.identify_file, true);
-	bpf_program__set_autoload(bpf->progs.on_tracepoint, sources & (WAITS | 1U << STACKS_IO));
-	bpf_program__set_autoload(bpf->progs.take_open_wait, sources & WAITS);
+	bpf_program__set_autoload(bpf->progs.on_tracepoint,
+				  sources & (WAIT_STACKS | 1U << STACKS_IO));
+	bpf_program__set_autoload(bpf->progs.take_open_wait, sources & WAIT_STACKS);
 	bpf_program__set_autoload(bpf->progs.on_switch_finished,
-				  sources & WAITS && !kernel->features.resume_tracepoint);
+				  sources & WAIT_STACKS && !kernel->features.resume_tracepoint);
 	if (kernel->settings.is_compact) {
 		bpf_map__set_max_entries(bpf->maps.tallies, TALLY_LIMIT / 4);
 		bpf_map__set_max_entries(bpf->maps.caller_lists, CALLERS_LIMIT / 2);
@@ -78,7 +77,7 @@ void stack_sampler_hook_waits(struct stack_sampler *stack_sampler, bool hooks)
 {
 	if (!hooks)
 		bpf_link__destroy(TAKE(stack_sampler->wait_hook));
-	else if (!stack_sampler->wait_hook && stack_sampler->sources & WAITS)
+	else if (!stack_sampler->wait_hook && stack_sampler->sources & WAIT_STACKS)
 		stack_sampler->wait_hook = attach_to_waits(stack_sampler->bpf);
 }
 
@@ -87,7 +86,7 @@ static void attach_hooks(struct stack_sampler *stack_sampler, unsigned sources)
 	stack_sampler->sources = sources;
 	stack_sampler_hook_waits(stack_sampler, true);
 	if (!stack_sampler->wait_hook)
-		sources &= ~WAITS;
+		sources &= ~WAIT_STACKS;
 	if (sources >> STACKS_IO & 1 &&
 	    (attach_tracepoint(stack_sampler, "block_bio_queue") ||
 	     attach_tracepoint(stack_sampler, "writeback_mark_inode_dirty")))
@@ -301,7 +300,7 @@ int stack_sampler_take(struct stack_sampler *stack_sampler, unsigned sources, un
 
 int stack_sampler_take_open_waits(struct stack_sampler *stack_sampler)
 {
-	return stack_sampler_control(stack_sampler)->taken & WAITS
+	return stack_sampler_control(stack_sampler)->taken & WAIT_STACKS
 		       ? kernel_iterate_tasks(stack_sampler->bpf->progs.take_open_wait, 0)
 		       : 0;
 }

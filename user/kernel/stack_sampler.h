@@ -6,6 +6,9 @@
 
 struct stack_sampler;
 
+/* The two sources that one hook serves. */
+static constexpr unsigned WAIT_STACKS = 1U << STACKS_WAITS | 1U << STACKS_LONG_WAITS;
+
 /*
  * Loads the programs on the maps of `kernel`, and attaches those of waits and I/O if `sources` has
  * their bits. Fills in the facts about the host.

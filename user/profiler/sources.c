@@ -16,7 +16,6 @@
 
 /* With fewer, libbpf would take a test that it cannot open for a feature that the kernel lacks. */
 static constexpr unsigned SAMPLER_FDS = 32;
-static constexpr unsigned WAITS = BIT(WAITS) | BIT(LONG_WAITS);
 
 /* The most of the budget that each source's stacks take. A profile's take twice as much. */
 static constexpr double SHARES[STACK_SOURCE_COUNT] = {
@@ -29,7 +28,7 @@ static constexpr double HOOKS_SHARE = 0.25;
 static constexpr double SUM_SHARE = 0.75;
 static constexpr double HALVING_NS = 4e8;
 
-/* From `make bench`. A fault's anatomy takes further hooks. */
+/* Rough prices, not measured on the host. A fault's anatomy takes further hooks. */
 static constexpr double WALK_NS = 1500;
 static constexpr double HOOK_NS = 40;
 static constexpr double FAULT_HOOK_NS = 120;
@@ -51,12 +50,13 @@ static unsigned profiled_by(const struct sampler *profile)
 	if (profile->kind == SAMPLER_COUNTER)
 		return profile->unit == UNIT_NS && profile->counter.mode == MODE_ALL ? BIT(TIMER)
 										     : BIT(COUNTER);
-	return profile->kind == SAMPLER_FAULTS ? BIT(FAULTS) : WAITS;
+	return profile->kind == SAMPLER_FAULTS ? BIT(FAULTS) : WAIT_STACKS;
 }
 
 static unsigned needed_by_totals(const struct slot_layout *layout, unsigned counters)
 {
-	unsigned needed = layout->of_source[SOURCE_OFF_CPU] == SLOT_NONE ? 0 : BIT(TIMER) | WAITS;
+	unsigned needed =
+		layout->of_source[SOURCE_OFF_CPU] == SLOT_NONE ? 0 : BIT(TIMER) | WAIT_STACKS;
 
 	for (enum source source = 0; source < SOURCE_COUNT; source++)
 		if (layout->of_source[source] != SLOT_NONE && SOURCES[source].is_page_fault)
@@ -251,7 +251,7 @@ static int apply(struct stack_sources *sources)
 	sources->watches_switches = kernel_control(sources->kernel)->watches_switches;
 	stack_sampler_hook_waits(sources->stack_sampler, sources->watches_switches);
 	if (!sources->watches_switches)
-		taken &= ~(WAITS | ((BIT(TIMER) | BIT(COUNTER)) & ~sources->profiled));
+		taken &= ~(WAIT_STACKS | ((BIT(TIMER) | BIT(COUNTER)) & ~sources->profiled));
 	if (!sources->duty.is_attached)
 		taken &= ~(1U << stack_sources_sliced(sources));
 	control->everywhere = everywhere;
