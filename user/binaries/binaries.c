@@ -8,6 +8,7 @@
 #include "target/shadow_stacks.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 int binaries_open(struct binaries *binaries, const struct request *request,
 		  enum uretprobe_policy uretprobes, struct error *error)
@@ -16,7 +17,8 @@ int binaries_open(struct binaries *binaries, const struct request *request,
 	int status = 0;
 
 	*binaries = (struct binaries){.request = request, .uretprobes = uretprobes};
-	binaries->specs = calloc(count + 1, sizeof(*binaries->specs));
+	binaries->specs =
+		calloc(MAX(count, request->regions.capacity) + 1, sizeof(*binaries->specs));
 	if (!binaries->specs)
 		return -ENOMEM;
 	for (size_t i = 0; !status && i < count; i++)
@@ -121,6 +123,32 @@ static int search_file_set(struct binaries *binaries, const struct file_set *fil
 	return status;
 }
 
+static struct file_plan *plan_of(struct file_set *file_set, const struct file *file)
+{
+	ARRAY_EACH(file_plan, &file_set->plans)
+		if (file_plan->file == file)
+			return file_plan;
+	return ARRAY_PUSH(&file_set->plans);
+}
+
+static int plan_files(struct binaries *binaries, struct file_set *file_set)
+{
+	int status = 0;
+
+	ARRAY_EACH(file, &file_set->files) {
+		struct file_plan *file_plan;
+
+		if (status || !(*file)->regions.count)
+			continue;
+		file_plan = plan_of(file_set, *file);
+		status = file_plan ? binaries_add_rivals(binaries, *file)
+					     ?: binaries_plan_file(binaries, file_set, *file,
+								   file_plan)
+				   : -ENOMEM;
+	}
+	return status;
+}
+
 static int plan_file_set(struct binaries *binaries, struct file_set *file_set,
 			 const struct mappings *mappings, struct elf_file *const *mapped)
 {
@@ -135,17 +163,28 @@ static int plan_file_set(struct binaries *binaries, struct file_set *file_set,
 	ARRAY_EACH(file, &file_set->files)
 		if (binaries->avoids_calls && (*file)->code)
 			code_file_avoid_calls((*file)->code);
-	ARRAY_EACH(file, &file_set->files) {
-		struct file_plan *file_plan;
+	return status ?: plan_files(binaries, file_set);
+}
 
-		if (status || !(*file)->regions.count)
+int binaries_take_regions(struct binaries *binaries, size_t known, bool plans)
+{
+	int status = 0;
+
+	ARRAY_EACH(file, &binaries->files) {
+		if (status || !(*file)->elf)
 			continue;
-		file_plan = ARRAY_PUSH(&file_set->plans);
-		status = file_plan ? binaries_add_rivals(binaries, *file)
-					     ?: binaries_plan_file(binaries, file_set, *file,
-								   file_plan)
-				   : -ENOMEM;
+		status = binaries_find_naming_specs(binaries, *file, -1);
+		for (size_t i = known;
+		     !status && (*file)->is_searched && i < binaries->request->regions.count; i++)
+			status = search(binaries, *file, i, nullptr, false);
 	}
+	ARRAY_EACH(file_set, &binaries->file_sets)
+		status = status ?: plans ? plan_files(binaries, *file_set) : 0;
+	ARRAY_EACH(file_set, &binaries->file_sets)
+		ARRAY_EACH(plan, &(*file_set)->plans)
+			if (!status && plans && is_system_wide(plan->file))
+				status = binaries_plan_file(binaries, *file_set, plan->file,
+							    &plan->file->system_wide);
 	return status;
 }
 

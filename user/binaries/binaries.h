@@ -135,6 +135,12 @@ int binaries_find_file_set(struct binaries *binaries, const struct mappings *map
 /* The set of only the file at `path`, which no process need run; NULL if it cannot be mapped. */
 int binaries_find_lone_file(struct binaries *binaries, const char *path, struct file_set **found);
 
+/*
+ * The request has gained regions after its first `known`. Finds them in the files that are known,
+ * and with `plans` gives them sites.
+ */
+int binaries_take_regions(struct binaries *binaries, size_t known, bool plans);
+
 /* Plans light markers anew, so that each traps. */
 int binaries_make_markers_trap(struct binaries *binaries);
 

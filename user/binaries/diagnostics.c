@@ -71,7 +71,7 @@ int diagnose_spec(const struct binaries *binaries, size_t spec, pid_t pid, struc
 	const struct region *refused = nullptr;
 	size_t refusals = 0;
 
-	if (binaries->request->implies_markers)
+	if (binaries->request->implies_markers || binaries->request->regions.items[spec].is_chosen)
 		return 0;
 	if (binaries->past_limit)
 		return error_set(error, -E2BIG,

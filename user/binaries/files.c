@@ -26,8 +26,9 @@ int binaries_check_path(const struct region_spec *spec, struct spec_state *state
 	struct stat facts;
 	int status, fd;
 
+	state->has_begin = state->has_end = spec->kind == REGION_AUTO;
 	state->may_be_loaded = spec->file && !is_path(spec);
-	if (!is_path(spec) || stat(spec->file, &facts))
+	if (!is_path(spec) || spec->is_chosen || stat(spec->file, &facts))
 		return 0;
 	if (!S_ISREG(facts.st_mode))
 		return error_set(error, -EINVAL, "%s is not a regular file", spec->file);
@@ -56,9 +57,9 @@ static bool path_names_file(struct kernel *kernel, const char *path, struct spec
 	       identity_leads_to(kernel, inside, file->id);
 }
 
-static int find_naming_specs(struct binaries *binaries, struct file *file, int root)
+int binaries_find_naming_specs(struct binaries *binaries, struct file *file, int root)
 {
-	for (size_t i = 0; i < binaries->request->regions.count; i++) {
+	for (size_t i = file->applies.count; i < binaries->request->regions.count; i++) {
 		const struct region_spec *spec = &binaries->request->regions.items[i];
 		bool applies = !spec->file;
 
@@ -121,7 +122,8 @@ static int read_file(struct binaries *binaries, struct file *file, int fd, int r
 		return file->problem ? 0 : -ENOMEM;
 	}
 	file_watch_start(&file->watch, elf_file_fd(file->elf));
-	return code_file_open(file->elf, &file->code) ?: find_naming_specs(binaries, file, root);
+	return code_file_open(file->elf, &file->code)
+		       ?: binaries_find_naming_specs(binaries, file, root);
 }
 
 static void retire(struct binaries *binaries, struct file *file)

@@ -15,6 +15,9 @@ int binaries_find_file(struct binaries *binaries, const struct mappings *mapping
 int binaries_find_file_at(struct binaries *binaries, struct mapping *mapping);
 void binaries_free_file(struct file *file);
 
+/* Learns which of the -r that are new to the file look in it. `root` is its process's, or -1. */
+int binaries_find_naming_specs(struct binaries *binaries, struct file *file, int root);
+
 /* Whether a -r looks in this file. */
 bool binaries_spec_applies(const struct binaries *binaries, size_t index, const struct file *file);
 

@@ -39,7 +39,7 @@ static const struct argp_option OPTIONS[] = {
 	{"user", OPTION_USER, "NAME", 0, "run COMMAND as this user", 0},
 	{.doc = "What to count:", .group = 2},
 	{"region", 'r', "[FILE:]WHAT", 0,
-	 "a function or glob, BEGIN..END, usdt:BEGIN..END, marker:NAME, SOURCE:LINE..LINE or 0xADDRESS; repeatable",
+	 "auto, a function or glob, BEGIN..END, usdt:BEGIN..END, marker:NAME, SOURCE:LINE..LINE or 0xADDRESS; repeatable",
 	 0},
 	{"event", 'e', "[+]LIST", 0, "these events instead of the default ones, or with + as well",
 	 0},
@@ -323,9 +323,14 @@ int request_options_finish(struct request_options *options)
 				"--markers light measures only markers, and '%s' is none\n"
 				"  a marker is named -r marker:NAME; others need --markers exact",
 				spec->text);
+	if (request->dry_run && request_has_kind(request, REGION_AUTO))
+		return error_set(
+			error, -EINVAL,
+			"-r auto chooses from a running target's stacks, so it has no --dry-run");
 	if (needs_region && !request->regions.count)
 		return error_set(error, -EINVAL, "%s needs a region: add -r", needs_region);
-	if (!options->has_budget && !request->command)
+	/* Nobody has judged whether the functions that auto will choose can bear probes. */
+	if (!options->has_budget && (!request->command || request_has_kind(request, REGION_AUTO)))
 		request->budget = DEFAULT_BUDGET;
 	status = event_set_parse(&(struct event_options){.lists = options->event_lists.items,
 							 .list_count = options->event_lists.count,

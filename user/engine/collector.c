@@ -210,7 +210,7 @@ int collector_drain(struct collector *collector)
 	CLEANUP(budget_report_free) struct budget_report report = {};
 	struct result_inputs inputs = inputs_of(collector, &report);
 
-	return governor_report(collector->governor, REPORT_SO_FAR, &report)
+	return collector->before_stacks(collector->context, false) ?: governor_report(collector->governor, REPORT_SO_FAR, &report)
 		       ?: add_rows(collector, &inputs, DELTAS_OF_ENDED);
 }
 
@@ -266,10 +266,12 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 	if (status)
 		return status;
 	/* Reading and formatting a large result take a while, so the probes go first. */
-	if (is_last)
+	if (is_last) {
 		placement_detach(collector->placement);
+		status = collector->before_stacks(collector->context, true);
+	}
 	collector->snapshot.elapsed_ns = report.until_ns - collector->from_ns;
-	status = add_rows(collector, &inputs, is_last ? DELTAS_LAST : DELTAS_OF_ALL) ?:
+	status = status ?: add_rows(collector, &inputs, is_last ? DELTAS_LAST : DELTAS_OF_ALL) ?:
 		add_slowest(collector, &inputs) ?: add_notes(collector, &inputs, tool_ns) ?: profiler_report(collector->profiler, report.dropped_hooks, &collector->snapshot) ?: split_keys_end_interval(&collector->keys);
 	placement_end_interval(collector->placement);
 	if (collector->cgroups.paths.count > CGROUP_LIMIT)

@@ -15,6 +15,9 @@ struct collector {
 	struct placement *placement;
 	struct governor *governor;
 	struct profiler *profiler;
+	/* Called before stacks leave the maps, but for the end of an interval. */
+	int (*before_stacks)(void *context, bool is_last);
+	void *context;
 
 	struct snapshot snapshot;	   /* the next one, with the processes that have ended */
 	struct event_set *interval_events; /* without those that the budget has dropped in it */

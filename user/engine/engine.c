@@ -38,9 +38,10 @@ static int start(struct run *run)
 		collector_start(&run->collector);
 	run->end_ns =
 		request->duration_ns ? run->collector.from_ns + request->duration_ns : UINT64_MAX;
+	status = status ?: choosing_start(run);
 	if (status || request->command)
 		return status ?: command_start(run);
-	if (request->is_service)
+	if (request->is_service || run->choosing.may_start_again)
 		return 0;
 	return delivery_say(&run->delivery, "measuring%s",
 			    request->duration_ns ? "" : "; Ctrl-C prints the result");
@@ -106,8 +107,8 @@ static int tick(struct run *run)
 static int send_snapshot(struct run *run, bool is_last)
 {
 	CLEANUP(snapshot_free) struct snapshot snapshot = {};
-	int status =
-		ulimits_check(0, run->error) ?: collector_take(&run->collector, is_last, &snapshot);
+	int status = ulimits_check(0, run->error)  ?:
+		collector_take(&run->collector, is_last, &snapshot) ?: choosing_after_snapshot(run, is_last, &snapshot);
 
 	if (!status && run->command.signal)
 		status = snapshot_set_signal(&snapshot, run->command.signal);
@@ -140,13 +141,14 @@ static int measure(struct run *run)
 
 	while (!status && run->is_measuring) {
 		uint64_t batch_ns = batching->is_on ? batching->wake_ns : UINT64_MAX;
+		uint64_t due_ns = MIN(MIN(tick_ns, snapshot_ns), choosing_due_ns(run));
 
-		status = await(run, MIN(MIN(run->end_ns, batch_ns), MIN(tick_ns, snapshot_ns)));
+		status = await(run, MIN(MIN(run->end_ns, batch_ns), due_ns));
 		if (status || !run->is_measuring)
 			break;
-		status = follow_events(run);
+		status = follow_events(run) ?: choosing_step(run, clock_ns(CLOCK_MONOTONIC));
 		now_ns = clock_ns(CLOCK_MONOTONIC);
-		if (status || now_ns >= run->end_ns)
+		if (status || !run->is_measuring || now_ns >= run->end_ns)
 			break;
 		status = now_ns >= tick_ns ? tick(run) : follow_changes(run, false);
 		tick_ns = now_ns >= tick_ns ? now_ns + TICK_NS : tick_ns;
@@ -167,7 +169,7 @@ static int finish(struct run *run)
 
 struct run_result {
 	int exit_status; /* as engine_run gives it */
-	bool may_repeat, found_markers;
+	bool may_repeat, found_markers, starts_again;
 };
 
 static int run_once(struct run run, struct run_result *result)
@@ -197,6 +199,7 @@ static int run_once(struct run run, struct run_result *result)
 	result->exit_status = !status || never_ran ? command->exit_status : -1;
 	result->may_repeat = !run.is_last && result->exit_status <= 0 && !request->dry_run;
 	result->found_markers = run.found_markers;
+	result->starts_again = run.starts_again;
 	parts_close(&run);
 	return status;
 }
@@ -204,8 +207,10 @@ static int run_once(struct run run, struct run_result *result)
 int engine_run(const struct request *request, const struct sink *sink, int *exit_status,
 	       struct error *error)
 {
+	CLEANUP(choosing_free) struct request own = {};
 	struct run fresh = {
-		.request = request,
+		.request = &own,
+		.choosing.request = &own,
 		.sink = sink,
 		.error = error,
 		.command = {.launch = {.go_fd = -1, .failure_fd = -1}, .exit_status = -1}};
@@ -213,16 +218,17 @@ int engine_run(const struct request *request, const struct sink *sink, int *exit
 	struct request marked = request_with_all_markers(request);
 	struct run_result result = {.exit_status = -1};
 	int status = signal_fd < 0 ? ulimits_explain(signal_fd, error)
-				   : ulimits_check(FEWEST_FDS, error);
+				   : ulimits_check(FEWEST_FDS, error) ?: choosing_prepare(request, &own);
 
 	fresh.signal_fd = signal_fd;
 	result.found_markers = !status && markers_are_in_command(request);
 	if (!status && !result.found_markers)
 		status = run_once(fresh, &result);
-	if (!status && result.found_markers) {
+	own.surveys = false;
+	if (result.found_markers)
 		fresh.request = &marked;
+	if (!status && (result.found_markers || result.starts_again))
 		status = run_once(fresh, &result);
-	}
 	for (unsigned i = 0;
 	     i < request->repeats && !status && result.may_repeat && !signals_interrupt(); i++)
 		status = run_once(fresh, &result);

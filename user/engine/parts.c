@@ -130,7 +130,9 @@ int parts_open(struct run *run)
 					    .kernel = run->kernel,
 					    .placement = run->placement,
 					    .governor = run->governor,
-					    .profiler = run->profiler};
+					    .profiler = run->profiler,
+					    .before_stacks = choosing_before_stacks,
+					    .context = run};
 	return status;
 }
 

@@ -46,6 +46,15 @@ struct following {
 	uint32_t events_dropped;
 };
 
+/* -r auto */
+struct choosing {
+	struct request *request; /* the run's own, to add to */
+	uint64_t from_ns, due_ns;
+	bool is_open; /* more functions may be chosen */
+	bool may_start_again;
+	bool has_drained; /* stacks of this interval are gone, which a new region would lack */
+};
+
 struct run {
 	const struct request *request;
 	const struct sink *sink;
@@ -67,12 +76,14 @@ struct run {
 
 	struct command command;
 	struct following following;
+	struct choosing choosing;
 	struct signal_requests wanted;
 	int signal_fd;
 	uint64_t end_ns; /* when the measurement is to end */
 	uint32_t ticks;
 	bool is_measuring, has_warned;
 	bool is_last;	    /* a signal or the end of the targets rules out a further run */
+	bool starts_again;  /* with the functions that -r auto has chosen */
 	bool found_markers; /* in a run with no regions, which is to start again with them */
 };
 
@@ -94,6 +105,25 @@ int check_at_end(struct run *run);
 
 /* For --dry-run, which ends there. */
 int show_sites(struct run *run);
+
+/* choosing.c: -r auto. */
+
+/* Makes a copy of the request that regions can be added to. It borrows the rest. */
+int choosing_prepare(const struct request *asked, struct request *own);
+void choosing_free(struct request *own);
+
+int choosing_start(struct run *run);
+
+/* Looks at the stacks, if that is due. Running targets are then measured anew: see `starts_again`.
+ */
+int choosing_step(struct run *run, uint64_t now_ns);
+uint64_t choosing_due_ns(const struct run *run);
+
+/* The last look before stacks leave the maps. The context is the run. */
+int choosing_before_stacks(void *context, bool is_last);
+
+/* Notes the choice in it. */
+int choosing_after_snapshot(struct run *run, bool is_last, struct snapshot *snapshot);
 
 /* command.c: the launched command. */
 

@@ -60,6 +60,17 @@ void placement_close(struct placement *placement)
 	free(placement);
 }
 
+int placement_take_regions(struct placement *placement, size_t known, bool probes)
+{
+	int status = binaries_take_regions(placement->options.binaries, known, probes)
+			     ?: unprobed_note_everything(&placement->unprobed);
+
+	ARRAY_EACH(target, &placement->processes)
+		if (!status && probes && (*target)->process.state == STATE_PROBED)
+			status = placement_probe(placement, &(*target)->process, true);
+	return status ?: probes ? placement_apply(placement, SYSTEM_WIDE_FIRST) : 0;
+}
+
 int placement_drop_rewritten(struct placement *placement, bool may_have_writer)
 {
 	struct binaries *binaries = placement->options.binaries;

@@ -85,6 +85,9 @@ enum apply_order {
 /* Brings all probes up to date with the files' plans. */
 int placement_apply(struct placement *placement, enum apply_order order);
 
+/* The request has gained regions after its first `known`. With `probes`, attaches to them. */
+int placement_take_regions(struct placement *placement, size_t known, bool probes);
+
 /* Detaches the probes of files that are being rewritten, and then lets the writers go on. */
 int placement_drop_rewritten(struct placement *placement, bool may_have_writer);
 

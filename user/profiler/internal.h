@@ -14,7 +14,9 @@ struct profiler {
 	struct stack_sources sources;
 	struct profile_files files;
 	struct recording recording;
-	bool has_started;
+	struct survey survey;
+	uint32_t unsurveyed_generation; /* of the tallies */
+	bool has_started, is_surveying;
 	size_t unprobed_count;
 	uint64_t unprobed_until_ns;
 	uint64_t tallies_taken;
@@ -25,6 +27,9 @@ static inline volatile struct profile_control *control_of(const struct profiler 
 {
 	return stack_sampler_control(profiler->sources.stack_sampler);
 }
+
+/* survey.c: adds the tallies that are new to the survey. */
+int survey_gather(struct profiler *profiler);
 
 /* tallies.c: moves the tallies out of the maps, into `sums` and the profile's recording. */
 int tallies_take(struct profiler *profiler, const struct result_inputs *inputs,

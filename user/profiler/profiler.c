@@ -35,9 +35,11 @@ int profiler_open(const struct request *request, struct kernel *kernel, struct b
 	*opened = malloc(sizeof(**opened));
 	if (!*opened)
 		return -ENOMEM;
-	**opened = (struct profiler){request, kernel, binaries, .copied_counters = copied_counters};
-	return request->profile || request->budget > 0 || request->slowest ? load(*opened, error)
-									   : 0;
+	**opened = (struct profiler){request, kernel, binaries, .copied_counters = copied_counters,
+				     .is_surveying = request->surveys};
+	return request->profile || request->budget > 0 || request->slowest || request->surveys
+		       ? load(*opened, error)
+		       : 0;
 }
 
 void profiler_close(struct profiler *profiler)
@@ -47,6 +49,7 @@ void profiler_close(struct profiler *profiler)
 	stack_sources_close(&profiler->sources);
 	profile_files_close(&profiler->files);
 	recording_free(&profiler->recording);
+	profiler_forget_survey(profiler);
 	free(profiler);
 }
 
@@ -92,7 +95,7 @@ static void load_late(struct profiler *profiler)
 int profiler_see_files(struct profiler *profiler, const struct mappings *mappings,
 		       const struct file_set *file_set)
 {
-	if (!profiler->request->profile && !has_regions(file_set))
+	if (!profiler->request->profile && !profiler->is_surveying && !has_regions(file_set))
 		return 0;
 	if (!is_loaded(profiler) && !profiler->late_failure.text[0] &&
 	    has_code_without_probes(profiler->binaries))
@@ -106,7 +109,10 @@ int profiler_start(struct profiler *profiler)
 {
 	if (profiler)
 		profiler->has_started = true;
-	return is_loaded(profiler) ? stack_sources_start(&profiler->sources) : 0;
+	if (!is_loaded(profiler))
+		return 0;
+	return stack_sources_set_need(&profiler->sources, NEED_SURVEY, profiler->is_surveying)
+		       ?: stack_sources_start(&profiler->sources);
 }
 
 int profiler_set_sampling(void *context, bool is_sampling)
@@ -199,7 +205,8 @@ int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,
 	if (status ||
 	    (scope != DELTAS_LAST && control_of(profiler)->tallies_made == profiler->tallies_taken))
 		return status;
-	return tallies_take(profiler, inputs, sums);
+	return (profiler->is_surveying && scope != DELTAS_LAST ? survey_gather(profiler) : 0)
+		       ?: tallies_take(profiler, inputs, sums);
 }
 
 int profiler_name_wait(struct profiler *profiler, const struct stack_wait *wait,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "binaries/binaries.h"
+#include "choice/choice.h"
 #include "results/results.h"
 
 struct profiler;
@@ -43,6 +44,11 @@ int profiler_end_interval(struct profiler *profiler, bool is_last, uint64_t befo
 /* Moves the stacks out of the maps, and into `sums`. */
 int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,
 		  enum delta_scope scope, struct stack_sums *sums);
+
+/* For a request that `surveys`: all stacks since the start, or since they were forgotten. */
+int profiler_survey(struct profiler *profiler, uint64_t elapsed_ns, const struct survey **survey);
+void profiler_forget_survey(struct profiler *profiler);
+int profiler_end_survey(struct profiler *profiler);
 
 /* Names the functions of a long wait's stack. */
 int profiler_name_wait(struct profiler *profiler, const struct stack_wait *wait,

@@ -14,6 +14,7 @@
 enum stack_need {
 	NEED_SAMPLING = 1 << 0, /* the budget has taken probes out */
 	NEED_UNPROBED = 1 << 1, /* some code or process has none */
+	NEED_SURVEY = 1 << 2,	/* -r auto may yet add regions */
 };
 
 struct stack_sources {

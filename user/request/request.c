@@ -3,10 +3,10 @@
 static const struct region_spec ALL_MARKERS = {
 	.kind = REGION_MARKER, .text = "marker:*", .what = "marker:*", .begin = "*"};
 
-bool request_has_markers(const struct request *request)
+bool request_has_kind(const struct request *request, enum region_kind kind)
 {
 	ARRAY_EACH(spec, &request->regions)
-		if (spec->kind == REGION_MARKER)
+		if (spec->kind == kind)
 			return true;
 	return false;
 }

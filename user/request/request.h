@@ -1,4 +1,4 @@
-/* What a front end asks the engine to measure. Nothing changes it during the run. */
+/* What a front end asks the engine to measure. Only -r auto changes it during the run. */
 #pragma once
 
 #include "base/error.h"
@@ -48,6 +48,7 @@ struct request {
 	enum returns returns;
 	bool dry_run;
 	enum marker_mode markers;
+	bool surveys; /* set by the engine: -r auto has yet to choose, and will add to `regions` */
 	bool implies_markers; /* see request_with_all_markers */
 	/*
 	 * Nobody attends the run, and it has no end. SIGUSR1 ends an interval at once, rows name
@@ -60,7 +61,12 @@ struct request {
 	const struct sampler *profile; /* optional: its stacks come with the one snapshot */
 };
 
-bool request_has_markers(const struct request *request);
+bool request_has_kind(const struct request *request, enum region_kind kind);
+
+static inline bool request_has_markers(const struct request *request)
+{
+	return request_has_kind(request, REGION_MARKER);
+}
 
 /* A copy that borrows the request's memory, with every marker as its one region. */
 struct request request_with_all_markers(const struct request *request);

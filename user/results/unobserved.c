@@ -146,7 +146,9 @@ int unobserved_add_tallies(const struct result_inputs *inputs,
 	int status = marks ? add_unseen_calls(inputs, deltas) ?: mark_rows(&search) : -ENOMEM;
 
 	for (size_t i = 0; !status && i < deltas->aggregates.count; i++)
-		status = processes[i].unprobed ? add_missed_regions(&search, i) : 0;
+		status = processes[i].unprobed && !processes[i].unprobed->is_of_all_processes
+				 ? add_missed_regions(&search, i)
+				 : 0;
 	lookup_free(&search.has_row);
 	/* Once for each snapshot, and not for each batch of processes that have ended. */
 	if (!status && deltas->scope != DELTAS_OF_ENDED && deltas->aggregates.count)

@@ -68,4 +68,5 @@ const struct region_kind_info REGION_KINDS[REGION_KIND_COUNT] = {
 			.list = markers_list,
 			.suggest = markers_suggest,
 		},
+	[REGION_AUTO] = {.is_spelt = syntax_is_auto, .parse = syntax_parse_auto},
 };

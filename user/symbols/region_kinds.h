@@ -21,6 +21,7 @@ enum region_kind {
 	REGION_LINES,	 /* SOURCE:FIRST..LAST: lines of the source file `scope` */
 	REGION_USDT,	 /* usdt:[PROVIDER:]BEGIN..END: `scope` is the provider, or NULL */
 	REGION_MARKER,	 /* marker:NAME: `begin` is a name or a glob */
+	REGION_AUTO, /* auto: matches nothing, and the engine adds the regions that it chooses */
 	REGION_KIND_COUNT
 };
 

@@ -13,6 +13,7 @@ struct region_spec {
 	char *scope, *begin, *end;
 	uint64_t address;
 	uint32_t first_line, last_line;
+	bool is_chosen; /* by -r auto, so it is no error if it matches nothing */
 };
 
 int region_spec_parse(const char *text, struct region_spec *spec, struct error *error);

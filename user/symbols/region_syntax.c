@@ -143,3 +143,16 @@ int syntax_parse_name(const char *text, struct region_spec *spec, struct error *
 		return error_set(error, -EINVAL, "the name is empty");
 	return copy(&spec->begin, text, nullptr);
 }
+
+bool syntax_is_auto(const char *text)
+{
+	return strcmp(text, "auto") == 0;
+}
+
+int syntax_parse_auto(const char *, struct region_spec *spec, struct error *error)
+{
+	return spec->file
+		       ? error_set(error, -EINVAL,
+				   "auto takes no FILE; for a function of that name, write [a]uto")
+		       : 0;
+}

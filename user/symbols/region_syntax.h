@@ -18,3 +18,6 @@ int syntax_parse_pair(const char *text, struct region_spec *spec, struct error *
 int syntax_parse_address(const char *text, struct region_spec *spec, struct error *error);
 int syntax_parse_lines(const char *text, struct region_spec *spec, struct error *error);
 int syntax_parse_usdt(const char *text, struct region_spec *spec, struct error *error);
+
+bool syntax_is_auto(const char *text);
+int syntax_parse_auto(const char *text, struct region_spec *spec, struct error *error);

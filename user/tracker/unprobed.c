@@ -6,6 +6,8 @@
 
 #include <sys/param.h>
 
+static const pid_t EVERY_PID = 0;
+
 /* One process's unprobed time, while it is added to. */
 struct entry {
 	struct unprobed *unprobed;
@@ -27,7 +29,8 @@ const struct unprobed_time *unprobed_find(const struct unprobed *unprobed, pid_t
 {
 	size_t index;
 
-	return lookup_find(&unprobed->index, &pid, sizeof(pid), &index)
+	return lookup_find(&unprobed->index, &EVERY_PID, sizeof(pid), &index) ||
+			       lookup_find(&unprobed->index, &pid, sizeof(pid), &index)
 		       ? &unprobed->times.items[index]
 		       : nullptr;
 }
@@ -164,6 +167,18 @@ int unprobed_note_copies(struct unprobed *unprobed, pid_t pid)
 	if (open_time(&entry))
 		return -ENOMEM;
 	entry.time->has_copies = true;
+	return 0;
+}
+
+int unprobed_note_everything(struct unprobed *unprobed)
+{
+	struct entry entry = {unprobed, &(struct process){.pid = EVERY_PID, .state = STATE_PROBED},
+			      nullptr};
+
+	if (open_time(&entry))
+		return -ENOMEM;
+	*entry.time = (struct unprobed_time){
+		.is_unbounded = true, .is_of_all_files = true, .is_of_all_processes = true};
 	return 0;
 }
 

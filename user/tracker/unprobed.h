@@ -13,6 +13,7 @@ struct unprobed_time {
 	uint64_t ns;
 	bool is_unbounded;
 	bool is_of_all_files;
+	bool is_of_all_processes;
 	bool has_copies; /* it runs copies of the regions that are marked `is_copied` */
 };
 
@@ -40,6 +41,9 @@ int unprobed_note_unscanned(struct unprobed *unprobed, const struct process *pro
 
 /* It runs copied code, where its calls are not seen. */
 int unprobed_note_copies(struct unprobed *unprobed, pid_t pid);
+
+/* Regions have been added, which every process may have run so far. */
+int unprobed_note_everything(struct unprobed *unprobed);
 
 /* NULL if it has none. */
 const struct unprobed_time *unprobed_find(const struct unprobed *unprobed, pid_t pid);

@@ -1,5 +1,6 @@
 /* Command lines, quoted so that they can be pasted into a shell. */
 #include "base/cleanup.h"
+#include "base/shell.h"
 #include "output/summary/parts.h"
 
 #include <string.h>
@@ -8,21 +9,10 @@ static constexpr size_t LONGEST_COMMAND = 200;
 
 void summary_extend_quoted(struct document *document, const char *word)
 {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-	static const char escaped_quote[] = "'\\''";
-	AUTO_FREE char *quoted = nullptr;
-	char *end;
+	AUTO_FREE char *quoted = shell_quote(word);
 
-	if (*word && !word[strspn(word, plain)]) {
-		document_extend(document, "%s", word);
-		return;
-	}
-	end = quoted = calloc(strlen(word) + 1, sizeof(escaped_quote));
-	for (; quoted && *word; word++)
-		end = *word == '\'' ? stpcpy(end, escaped_quote) : mempcpy(end, word, 1);
 	document->failed |= !quoted;
-	document_extend(document, "'%s'", quoted ?: "");
+	document_extend(document, "%s", quoted ?: "");
 }
 
 void summary_extend_command(struct document *document, const struct snapshot *snapshot,

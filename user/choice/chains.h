@@ -1,0 +1,18 @@
+/* A profile's stacks, cut down to the functions that their events may be charged to. */
+#pragma once
+
+#include "model/profile.h"
+
+struct chain {
+	ARRAY(size_t) functions; /* each once, from the innermost */
+	double value, observed;
+};
+
+struct chains {
+	ARRAY(const struct profile_location *) functions; /* one location of each */
+	ARRAY(struct chain) all;
+};
+
+/* Leaves out the stacks of threads that wait for work. Borrows the profile. */
+int chains_find(const struct profile *profile, bool are_waits, struct chains *chains);
+void chains_free(struct chains *chains);

@@ -1,0 +1,178 @@
+/*
+ * Each stack is charged to its innermost candidate. A function that is charged too little stops
+ * being one, and its stacks go to its callers. So small helpers add up in the function that uses
+ * them, and a wrapper, which is charged nothing, drops out.
+ */
+#include "choice/choice.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "choice/chains.h"
+#include "choice/roles.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Each event has places of its own, so that many waiting threads push out no busy function. */
+static const struct rule {
+	size_t most;
+	double least_share, least_per_second, least_stacks;
+} RULES[SURVEY_EVENT_COUNT] = {
+	[SURVEY_CPU] = {8, 0.03, 0.001 * NS_PER_S, 3},
+	[SURVEY_WAITS] = {4, 0.03, 0.01 * NS_PER_S, 1},
+	[SURVEY_FAULTS] = {4, 0.05, 200, 3},
+};
+
+/* A function that passes on all but this much of its total is a wrapper. */
+static constexpr double LEAST_KEPT = 0.1;
+/* The bar rises by this factor, while too many functions clear it. */
+static constexpr double RAISE = 1.25;
+
+struct account {
+	double total, charged, stacks;
+	bool is_candidate, is_blocked;
+};
+
+static void charge(const struct chains *chains, struct account *accounts)
+{
+	for (size_t i = 0; i < chains->functions.count; i++)
+		accounts[i].charged = accounts[i].stacks = 0;
+	ARRAY_EACH(chain, &chains->all)
+		ARRAY_EACH(function, &chain->functions)
+			if (accounts[*function].is_candidate) {
+				accounts[*function].charged += chain->value;
+				accounts[*function].stacks += chain->observed;
+				break;
+			}
+}
+
+static bool is_weak(const struct account *account, const struct rule *rule, double least)
+{
+	return account->is_candidate &&
+	       (account->charged < fmax(least, LEAST_KEPT * account->total) ||
+		account->stacks < rule->least_stacks);
+}
+
+/* A weak function may yet gain what its weak callees give up, so those go first. */
+static bool drop_weak(const struct chains *chains, struct account *accounts,
+		      const struct rule *rule, double least)
+{
+	struct account *smallest = nullptr;
+	bool has_dropped = false;
+
+	ARRAY_EACH(chain, &chains->all) {
+		bool has_weak_callee = false;
+
+		ARRAY_EACH(function, &chain->functions) {
+			accounts[*function].is_blocked |= has_weak_callee;
+			has_weak_callee |= is_weak(&accounts[*function], rule, least);
+		}
+	}
+	for (struct account *account = accounts; account < accounts + chains->functions.count;
+	     account++) {
+		bool is_blocked = TAKE_OR(account->is_blocked, false);
+
+		if (!is_weak(account, rule, least))
+			continue;
+		if (!smallest || account->total < smallest->total)
+			smallest = account;
+		account->is_candidate = is_blocked;
+		has_dropped |= !is_blocked;
+	}
+	/* Functions that call each other all wait for another. */
+	if (smallest && !has_dropped)
+		smallest->is_candidate = false;
+	return smallest;
+}
+
+/* Returns how many candidates are left. */
+static size_t settle(const struct chains *chains, struct account *accounts, const struct rule *rule,
+		     double least)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < chains->functions.count; i++)
+		accounts[i].is_candidate = accounts[i].total >= least;
+	do
+		charge(chains, accounts);
+	while (drop_weak(chains, accounts, rule, least));
+	for (size_t i = 0; i < chains->functions.count; i++)
+		count += accounts[i].is_candidate;
+	return count;
+}
+
+/* NULL if none is left. */
+static const struct profile_location *take_largest(const struct chains *chains,
+						   struct account *accounts)
+{
+	size_t best = SIZE_MAX;
+
+	for (size_t i = 0; i < chains->functions.count; i++)
+		if (accounts[i].is_candidate &&
+		    (best == SIZE_MAX || accounts[i].charged > accounts[best].charged))
+			best = i;
+	if (best == SIZE_MAX)
+		return nullptr;
+	accounts[best].is_candidate = false;
+	return chains->functions.items[best];
+}
+
+static int add_region(struct choice *choice, const struct profile_location *function,
+		      bool names_programs)
+{
+	AUTO_FREE char *text = role_region(function, names_programs);
+
+	ARRAY_EACH(known, &choice->regions)
+		if (text && strcmp(*known, text) == 0)
+			return 0;
+	if (!text || ARRAY_ADD(&choice->regions, text))
+		return -ENOMEM;
+	text = nullptr;
+	return 0;
+}
+
+static int choose_for(const struct survey *survey, enum survey_event event, bool names_programs,
+		      struct choice *choice)
+{
+	CLEANUP(chains_free) struct chains chains = {};
+	int status = chains_find(&survey->of[event], event == SURVEY_WAITS, &chains);
+	AUTO_FREE struct account *accounts = calloc(chains.functions.count + 1, sizeof(*accounts));
+	const struct rule *rule = &RULES[event];
+	const struct profile_location *function;
+	double all = 0, least;
+
+	if (status || !accounts)
+		return -ENOMEM;
+	ARRAY_EACH(chain, &chains.all) {
+		all += chain->value;
+		ARRAY_EACH(each, &chain->functions)
+			accounts[*each].total += chain->value;
+	}
+	least = 1 + fmax(rule->least_share * all,
+			 rule->least_per_second * (double)survey->elapsed_ns / NS_PER_S);
+	/* Equal functions would all fall at once. Then the largest of the last round stay. */
+	while (settle(&chains, accounts, rule, least) > rule->most &&
+	       settle(&chains, accounts, rule, least * RAISE) >= rule->most)
+		least *= RAISE;
+	settle(&chains, accounts, rule, least);
+	for (size_t i = 0;
+	     !status && i < rule->most && (function = take_largest(&chains, accounts)); i++)
+		status = add_region(choice, function, names_programs);
+	return status;
+}
+
+int choice_make(const struct survey *survey, bool names_programs, struct choice *choice)
+{
+	int status = 0;
+
+	for (enum survey_event event = 0; !status && event < SURVEY_EVENT_COUNT; event++)
+		status = choose_for(survey, event, names_programs, choice);
+	return status;
+}
+
+void choice_free(struct choice *choice)
+{
+	ARRAY_EACH(text, &choice->regions)
+		free(*text);
+	ARRAY_FREE(&choice->regions);
+}
