@@ -1,6 +1,7 @@
 /* The contract between the BPF programs that take stacks and user space. */
 #pragma once
 
+#include "bpf/code_location.h"
 #include "bpf/unwind_rule.h"
 
 #include <linux/types.h>
@@ -90,10 +91,6 @@ enum {
 	CODE_VDSO,
 	CODE_UNLISTED, /* a file past the limit */
 	CODE_FIRST_FILE
-};
-
-struct code_location {
-	__u32 file, offset; /* in the file; of a caller, within its call instruction */
 };
 
 struct mapped_file {

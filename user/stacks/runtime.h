@@ -1,0 +1,51 @@
+/*
+ * A runtime names the frames that lie in no ELF file. Each has one file here, a value of
+ * enum runtime_id, and a row in profiler/runtime_frames.c.
+ */
+#pragma once
+
+#include "bpf/code_location.h"
+#include "symbols/region_kinds.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+struct mappings;
+struct stack_sampler;
+
+/* The strings may hold any bytes. They are copied before the runtime is called again. */
+struct runtime_frame {
+	const char *name;   /* of the function, and of its row; NULL if it is not known */
+	const char *module; /* optional: -r also matches MODULE.NAME */
+	const char *source; /* optional: the row's file */
+	uint32_t line;	    /* or 0 */
+};
+
+typedef int function_visitor(void *context, const struct runtime_frame *function);
+
+/* Functions that return an int give 0 or a negative errno, which ends the run. */
+struct runtime {
+	enum region_kind kind; /* that matches its frames */
+	const char *file;      /* stands for the ELF file of its frames: "[jit]" */
+	const char *unnamed;   /* what a frame without a name is called */
+
+	int (*open)(struct stack_sampler *sampler, void **state);
+	void (*close)(void *state);
+
+	/* A location is asked for within a second of its stack, and not again once it has a name. */
+	int (*describe)(void *state, struct code_location location, struct runtime_frame *frame);
+
+	/* The rest is optional. */
+
+	/* A target is new, or has mapped other code. */
+	int (*see_process)(void *state, const struct mappings *mappings);
+
+	/* Once a second, and before the last stacks are named. */
+	int (*refresh)(void *state);
+
+	/* The functions that it knows of, whether or not they have been on a stack. */
+	int (*list)(void *state, function_visitor *visit, void *context);
+
+	/* Why frames are missing or unnamed, and what to do: whole sentences, each on a line. */
+	void (*advise)(void *state, FILE *advice);
+};
