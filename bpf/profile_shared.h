@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/code_location.h"
+#include "bpf/go_runtime.h"
 #include "bpf/unwind_rule.h"
 
 #include <linux/types.h>
@@ -76,6 +77,7 @@ struct profile_control {
 	} accounts[STACK_SOURCE_COUNT];
 	__u64 tallies_made;
 	__u64 drops[PROFILE_DROP_COUNT];
+	struct goroutine_poll poll;
 };
 
 /* One for each CPU. */
@@ -133,6 +135,10 @@ enum cause {
 	CAUSE_OTHER,
 	CAUSE_BLOCKED,
 	CAUSE_PREEMPTED,
+	/* Of a goroutine that has no thread. */
+	CAUSE_PARKED,
+	CAUSE_RUNNABLE,
+	CAUSE_POLL, /* no stack, but the time that a poll of goroutines stands for */
 	CAUSE_COUNT
 };
 

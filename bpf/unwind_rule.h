@@ -19,7 +19,8 @@ enum rule_flag {
 	RULE_IS_INDEXED = 1 << 0,
 	/* After clone(), the thread that sees a result of 0 is new, and has no caller. */
 	RULE_MAY_START = 1 << 1,
-	RULE_INTERRUPTS = 1 << 2, /* a signal handler made up the call */
+	RULE_INTERRUPTS = 1 << 2,	  /* a signal handler made up the call */
+	RULE_MAY_LACK_GOROUTINE = 1 << 3, /* then there is no caller */
 };
 
 /* The registers that are followed from frame to frame, besides the stack pointer. */

@@ -4,19 +4,12 @@
  */
 #pragma once
 
-#include "bpf/stacks/record.h"
+#include "bpf/stacks/parked.h"
 
 enum {
 	SHORTEST_WAIT_BITS = 16,
 	LONGER_WAIT_BITS = 8, /* the classes of long waits begin at 17 ms */
-	COPY_PAGES = 16,
 };
-
-struct stack_copy {
-	char pages[COPY_PAGES][PAGE_SIZE_LEAST];
-};
-
-MAP(stack_copies, BPF_MAP_TYPE_ARRAY, __u32, struct stack_copy, 1, 0);
 
 static __always_inline __u64 later_of(__u64 one_ns, __u64 other_ns)
 {
@@ -125,7 +118,6 @@ LOOP_BODY(copy_page, __u64 page, struct copying *copying)
 	return 0;
 }
 
-/* Only a helper that may sleep reads another process's memory, and the walk cannot call it. */
 static __always_inline void copy_stack(struct stack_walk *walk, struct task_struct *task,
 				       struct stack_copy *copy)
 {
@@ -141,7 +133,10 @@ static __always_inline void copy_stack(struct stack_walk *walk, struct task_stru
 	walk->copy_size = copying.size;
 }
 
-/* At the end of an interval, just after the flush: the waits that are still going on. */
+/*
+ * At the end of an interval, just after the flush: the waits that are still going on. Polls of
+ * goroutines use this program too, so that the verifier need not check the walk once more.
+ */
 SEC("iter.s/task")
 int take_open_wait(struct bpf_iter__task *iteration)
 {
@@ -156,6 +151,8 @@ int take_open_wait(struct bpf_iter__task *iteration)
 	REQUIRE(copy);
 	thread = counted_thread(task);
 	REQUIRE(thread);
+	if (profile_control.poll.list)
+		return poll_goroutines(task, thread, copy);
 	began_ns = thread->wait.began_ns;
 	end_ns = flush_time_of(thread);
 	source = source_of_wait(end_ns - later_of(began_ns, profile_control.from_ns));
@@ -166,7 +163,10 @@ int take_open_wait(struct bpf_iter__task *iteration)
 	recording = begin_recording(IN_ITERATION, thread, source, 1);
 	REQUIRE(recording);
 	copy_stack(&recording->walk, task, copy);
+	recording->walk.unread_goroutine = 0;
 	locate(recording, task, thread, false);
+	if (recording->walk.unread_goroutine)
+		go_on_in_goroutine(&recording->walk, task, copy);
 	/* If it has run meanwhile, the copy is of no use, and it has taken its own stack. */
 	if (FRESH(thread->sampled_wait_ns) != began_ns &&
 	    FRESH(thread->wait.began_ns) == began_ns) {

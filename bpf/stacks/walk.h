@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/calls/matching.h"
+#include "bpf/go_runtime.h"
 #include "bpf/stacks/areas.h"
 #include "bpf/stacks/registers.h"
 
@@ -12,15 +13,6 @@ enum {
 	PLT_ENTRY_SIZE = 16,
 	WINDOW_WORDS = 128,
 	KNOWN_RULE_BITS = 8,
-};
-
-/* Offsets in Go's runtime.g and runtime.m. A field before m.curg is gone from Go 1.25 on. */
-enum {
-	GO_G_M = 48,
-	GO_G_SCHED_SP = 56,
-	GO_G_SCHED_PC = 64,
-	GO_M_CURG = 184,
-	GO_M_CURG_BEFORE_1_25 = 192,
 };
 
 /* Few frames need the registers that their callees saved, so those are read only on demand. */
@@ -34,7 +26,9 @@ struct stack_walk {
 	struct saved_register kept[KEPT_COUNT];
 	/* The other registers are in pt_regs, or in the last signal's frame if there is one. */
 	__u64 registers, signal_frame;
-	bool has_registers; /* they still hold what they did in this frame */
+	__u64 goroutine_link;	/* see resume_goroutine */
+	__u64 unread_goroutine; /* the thread's own, if the stack is cut for want of reading it */
+	bool has_registers;	/* they still hold what they did in this frame */
 	bool is_whole;
 	bool is_interrupted; /* `pc` is an instruction that has not run, and no return address */
 	bool lacks_sp;	     /* on arm64, a frame pointer does not tell where its frame ends */
@@ -202,20 +196,49 @@ static __always_inline void leave_signal(struct stack_walk *walk)
 	walk->lacks_sp = false;
 }
 
-/* Goes on where the thread's goroutine was left, as Go's own tracebacks do. */
-GLOBAL leave_for_goroutine(struct stack_walk *walk)
+/* Goes on where a goroutine was left, as Go's own tracebacks do. */
+static __always_inline void resume_goroutine(struct stack_walk *walk, __u64 sp, __u64 pc,
+					     __u64 link)
 {
-	__u64 thread, goroutine;
-
-	REQUIRE(walk);
-	thread = read_word(walk, kept_value(walk, KEPT_GOROUTINE) + GO_G_M);
-	goroutine = read_word(walk, thread + GO_M_CURG_BEFORE_1_25)
-			    ?: read_word(walk, thread + GO_M_CURG);
-	walk->is_unreadable |= read_word(walk, goroutine + GO_G_M) != thread;
-	walk->sp = read_word(walk, goroutine + GO_G_SCHED_SP);
-	walk->pc = read_word(walk, goroutine + GO_G_SCHED_PC);
+	walk->sp = sp;
+	walk->pc = pc;
+	walk->is_interrupted = true;
 	walk->lacks_sp = false;
 	walk->kept[KEPT_FRAME_POINTER].address = walk->kept[KEPT_BASE].address = SAVED_LOST;
+	/* Of the other registers, Go's frames need only this one. */
+	walk->has_registers = HAS_LINK_REGISTER;
+	walk->goroutine_link = link;
+	walk->signal_frame = 0;
+	if (HAS_LINK_REGISTER)
+		walk->registers = (__u64)&walk->goroutine_link - offset_in_registers(ARM64_LINK);
+}
+
+#define GO_WORD(walk, goroutine, field)                                                            \
+	read_word(walk, (goroutine) + __builtin_offsetof(struct go_goroutine, field))
+
+/* From the thread's own stack to that of its goroutine. With `may_lack`, it need not have one. */
+GLOBAL leave_for_goroutine(struct stack_walk *walk, bool may_lack)
+{
+	__u64 own, thread, goroutine, sp, pc;
+
+	REQUIRE(walk);
+	own = kept_value(walk, KEPT_GOROUTINE);
+	walk->unread_goroutine = may_lack ? 0 : own;
+	thread = GO_WORD(walk, own, thread);
+	goroutine = read_word(walk, thread + GO_M_CURG_BEFORE_1_25)
+			    ?: read_word(walk, thread + GO_M_CURG);
+	if (!goroutine || GO_WORD(walk, goroutine, thread) != thread) {
+		walk->is_whole = may_lack;
+		walk->is_unreadable = !may_lack;
+		return 0;
+	}
+	walk->unread_goroutine = 0;
+	sp = GO_WORD(walk, goroutine, sp);
+	pc = GO_WORD(walk, goroutine, pc);
+	resume_goroutine(walk, sp, pc,
+			 HAS_LINK_REGISTER ? GO_WORD(walk, goroutine, links[0])
+						     ?: GO_WORD(walk, goroutine, links[1])
+					   : 0);
 	return 0;
 }
 
@@ -306,8 +329,7 @@ static __always_inline enum truncation leave_frame(struct stack_walk *walk,
 		leave_signal(walk);
 		walk->has_registers = true;
 	} else if (rule->kind == RULE_GOROUTINE) {
-		leave_for_goroutine(walk);
-		walk->has_registers = false;
+		leave_for_goroutine(walk, rule->flags & RULE_MAY_LACK_GOROUTINE);
 	} else if (rule->kind == RULE_FRAME_POINTER) {
 		leave_by_frame_pointer(walk);
 		walk->has_registers = false;
@@ -399,6 +421,14 @@ GLOBAL take_frames(struct stack_walk *walk)
 	return TRUNCATED_DEPTH;
 }
 
+static __always_inline void reset_walk(struct stack_walk *walk)
+{
+	walk->lacks_sp = walk->is_unreadable = walk->is_whole = false;
+	walk->signal_frame = walk->unread_goroutine = 0;
+	walk->trampoline = walk->next_return = 0;
+	walk->areas.found.end = walk->areas.found.start;
+}
+
 /* Fills in the key's leaf, callers and cut. The areas must be fresh. */
 static __always_inline void walk_stack(struct stack_walk *walk, struct task_struct *task,
 				       __u64 trampoline)
@@ -415,10 +445,7 @@ static __always_inline void walk_stack(struct stack_walk *walk, struct task_stru
 					    offset_in_registers(kept_number(kept)))};
 	walk->registers = (__u64)registers;
 	walk->is_interrupted = walk->has_registers = true;
-	walk->lacks_sp = walk->is_unreadable = walk->is_whole = false;
-	walk->signal_frame = 0;
-	walk->next_return = 0;
-	walk->areas.found.end = walk->areas.found.start;
+	reset_walk(walk);
 	walk->trampoline = trampoline;
 	if (trampoline) {
 		probing = (void *)BPF_CORE_READ(task, utask);

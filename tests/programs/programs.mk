@@ -21,7 +21,7 @@ VARIANTS := $(addprefix touch-,static nopie guarded O0) abandons-cxx signals-alt
 	thread_ends-unwound tails-noplt shapes-traces libplugin-O0.so
 
 programs: $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES) $(VARIANTS)) ## build the test programs
-host-programs: $(addprefix $(PROGRAMS)/,gowork gowork-stripped gonap crates crates-v0 shapes-leaks)
+host-programs: $(addprefix $(PROGRAMS)/,gowork gowork-stripped gonap goserves goserves-stripped crates crates-v0 shapes-leaks)
 
 $(PROGRAMS): | $(AFTER_DEPS)
 	@mkdir -p $@

@@ -80,8 +80,8 @@ int kernel_link_perf_event(const struct bpf_program *program, int event_fd, uint
 /* A descriptor to read, for one process, for one thread, or for all if both are 0; or -errno. */
 int kernel_open_iterator(const struct bpf_program *program, pid_t pid, pid_t tid);
 
-/* Runs a task iterator on the threads of one process, or on all if `pid` is 0. */
-int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid);
+/* Runs a task iterator on the threads of one process, on one thread, or on all if both are 0. */
+int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid, pid_t tid);
 
 /* As table_scan, for any hash map. */
 int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *context);

@@ -21,9 +21,9 @@ int kernel_open_iterator(const struct bpf_program *program, pid_t pid, pid_t tid
 	return link < 0 ? link : bpf_iter_create(link);
 }
 
-int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid)
+int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid, pid_t tid)
 {
-	AUTO_CLOSE int iterator = kernel_open_iterator(program, pid, 0);
+	AUTO_CLOSE int iterator = kernel_open_iterator(program, pid, tid);
 	char nothing;
 
 	if (iterator < 0)
@@ -58,7 +58,7 @@ int kernel_iterate(struct kernel *kernel, enum iteration iteration, pid_t pid)
 		control->busy_threads = 0;
 		run_on_each_cpu(kernel, kernel->bpf->progs.replay_running_thread);
 		run_on_each_cpu(kernel, kernel->bpf->progs.fold_running_thread);
-		status = kernel_iterate_tasks(kernel->bpf->progs.visit_task, pid);
+		status = kernel_iterate_tasks(kernel->bpf->progs.visit_task, pid, 0);
 		if (!control->busy_threads)
 			break;
 		usleep(ITERATION_PAUSE_US);

@@ -1,6 +1,7 @@
 #include "kernel/stack_sampler.h"
 
 #include "base/cleanup.h"
+#include "base/lock.h"
 #include "kernel/internal.h"
 
 #include <bpf/profile.skel.h>
@@ -24,6 +25,7 @@ struct stack_sampler {
 	unsigned cpu_count, sources;
 	ARRAY(struct sampled_event) events;
 	ARRAY(int) links, fault_tracepoints;
+	pthread_mutex_t iteration_lock;
 };
 
 /* Takes over a descriptor, or passes on its negative errno. */
@@ -140,6 +142,7 @@ int stack_sampler_open(struct kernel *kernel, unsigned sources,
 	if (!bpf)
 		return -ENOMEM;
 	(*stack_sampler)->bpf = bpf;
+	pthread_mutex_init(&(*stack_sampler)->iteration_lock, nullptr);
 	(*stack_sampler)->cpu_count = kernel_cpu_count(kernel);
 	complete.page_bits = __builtin_ctz(getpagesize());
 	complete.watches_page_counts =
@@ -300,9 +303,25 @@ int stack_sampler_take(struct stack_sampler *stack_sampler, unsigned sources, un
 
 int stack_sampler_take_open_waits(struct stack_sampler *stack_sampler)
 {
+	LOCKED(&stack_sampler->iteration_lock);
+
 	return stack_sampler_control(stack_sampler)->taken & WAIT_STACKS
-		       ? kernel_iterate_tasks(stack_sampler->bpf->progs.take_open_wait, 0)
+		       ? kernel_iterate_tasks(stack_sampler->bpf->progs.take_open_wait, 0, 0)
 		       : 0;
+}
+
+void stack_sampler_poll_goroutines(struct stack_sampler *stack_sampler, pid_t tid,
+				   struct goroutine_poll poll)
+{
+	LOCKED(&stack_sampler->iteration_lock);
+	volatile struct profile_control *control = stack_sampler_control(stack_sampler);
+
+	if (!(control->taken >> STACKS_WAITS & 1))
+		return;
+	poll.number = control->poll.number + 1;
+	control->poll = poll;
+	kernel_iterate_tasks(stack_sampler->bpf->progs.take_open_wait, 0, tid);
+	control->poll.list = 0;
 }
 
 struct stack_costs stack_sampler_costs(struct stack_sampler *stack_sampler)

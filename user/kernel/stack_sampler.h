@@ -45,6 +45,10 @@ int stack_sampler_take(struct stack_sampler *stack_sampler, unsigned sources, un
 /* Takes the waits that are still going on, up to the last flush. */
 int stack_sampler_take_open_waits(struct stack_sampler *stack_sampler);
 
+/* Takes the goroutines of that thread's process. A poll that fails leaves its time unaccounted. */
+void stack_sampler_poll_goroutines(struct stack_sampler *stack_sampler, pid_t tid,
+				   struct goroutine_poll poll);
+
 /* The sum over all CPUs. */
 struct stack_costs stack_sampler_costs(struct stack_sampler *stack_sampler);
 

@@ -1,6 +1,7 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "profiler/goroutine_poller.h"
 #include "profiler/profiler.h"
 #include "profiler/recording.h"
 #include "profiler/sources.h"
@@ -14,6 +15,7 @@ struct profiler {
 	struct stack_sources sources;
 	struct profile_files files;
 	struct recording recording;
+	struct goroutine_poller poller;
 	struct survey survey;
 	uint32_t unsurveyed_generation; /* of the tallies */
 	bool has_started, is_surveying;

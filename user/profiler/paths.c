@@ -1,6 +1,8 @@
 #include "profiler/paths.h"
 
 #include "bpf/buckets.h"
+#include "profiler/parked.h"
+#include "results/coverage.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -59,7 +61,9 @@ static int add_open_calls(struct path_finder *finder, const struct callers *call
 							   ? PROBED_IN_WINDOW
 							   : PROBED_EXACTLY};
 
-		if (index >= regions->all.count)
+		if (index >= regions->all.count ||
+		    coverage_samples_goroutines(finder->binaries->request,
+						&regions->all.items[index]))
 			continue;
 		step.region = regions->all.items[index].id;
 		while (at < finder->steps.count && finder->steps.items[at].region != step.region)
@@ -223,6 +227,10 @@ int path_finder_add(const struct path_finder *finder, const struct stack_tally *
 
 	if (!path)
 		return -ENOMEM;
+	if (is_of_goroutines(key)) {
+		parked_add(finder->files, &tally->key, &tally->sums, &tally->callers, path);
+		return 0;
+	}
 	if (key->flags & TALLY_EVERYWHERE) {
 		add_amounts(&(struct addition){finder->layout, tally, &path->sums});
 		path->cpu_samples += key->source == STACKS_TIMER ? tally->sums.observed : 0;

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "kernel/control.h"
+#include "profiler/parked.h"
 #include "results/coverage.h"
 
 /* Stacks go on for this long after a process has run without its probes. */
@@ -26,6 +27,9 @@ static int load(struct profiler *profiler, struct error *error)
 						 .keeps_files = profiler->request->profile};
 	profiler->recording = (struct recording){profiler->request, profiler->sources.stack_sampler,
 						 .files = &profiler->files};
+	profiler->poller = (struct goroutine_poller){
+		profiler->sources.stack_sampler, profiler->request->budget,
+		.lock = PTHREAD_MUTEX_INITIALIZER, .change = PTHREAD_COND_INITIALIZER};
 	return profile_files_open(&profiler->files);
 }
 
@@ -46,6 +50,7 @@ void profiler_close(struct profiler *profiler)
 {
 	if (!profiler)
 		return;
+	goroutine_poller_close(&profiler->poller);
 	stack_sources_close(&profiler->sources);
 	profile_files_close(&profiler->files);
 	recording_free(&profiler->recording);
@@ -53,10 +58,11 @@ void profiler_close(struct profiler *profiler)
 	free(profiler);
 }
 
-static bool has_code_without_probes(const struct binaries *binaries)
+static bool has_work_that_probes_miss(const struct binaries *binaries)
 {
 	ARRAY_EACH(region, &binaries->regions.all)
-		if (region->is_on_stacks && coverage_lacks_sites(region))
+		if ((region->is_on_stacks && coverage_lacks_sites(region)) ||
+		    coverage_samples_goroutines(binaries->request, region))
 			return true;
 	return false;
 }
@@ -65,7 +71,7 @@ static int review_need(struct profiler *profiler)
 {
 	return stack_sources_set_need(&profiler->sources, NEED_UNPROBED,
 				      clock_ns(CLOCK_MONOTONIC) < profiler->unprobed_until_ns ||
-					      has_code_without_probes(profiler->binaries));
+					      has_work_that_probes_miss(profiler->binaries));
 }
 
 static bool has_regions(const struct file_set *file_set)
@@ -92,17 +98,44 @@ static void load_late(struct profiler *profiler)
 		error_system(error, status, "cannot sample stacks");
 }
 
+/* No thread has a goroutine's parked time, so a row for each thread has none. */
+static bool wants_parked_time(const struct profiler *profiler, const struct file_set *file_set)
+{
+	const struct request *request = profiler->request;
+
+	if (request->by == BY_THREAD)
+		return false;
+	if (profiler->is_surveying ||
+	    (!request->regions.count && profiler->sources.profiled & WAIT_STACKS))
+		return true;
+	for (size_t i = 0; file_set && i < file_set->files.count; i++)
+		ARRAY_EACH(range, &file_set->files.items[i]->region_ranges)
+			if (coverage_samples_goroutines(
+				    request, &profiler->binaries->regions.all.items[range->region]))
+				return true;
+	return false;
+}
+
+static int watch_goroutines(struct profiler *profiler, const struct mappings *mappings,
+			    const struct file_set *file_set)
+{
+	return goroutine_poller_watch(&profiler->poller, mappings->task,
+				      wants_parked_time(profiler, file_set)
+					      ? parked_find_variables(&profiler->files, mappings)
+					      : (struct code_range){});
+}
+
 int profiler_see_files(struct profiler *profiler, const struct mappings *mappings,
 		       const struct file_set *file_set)
 {
 	if (!profiler->request->profile && !profiler->is_surveying && !has_regions(file_set))
 		return 0;
 	if (!is_loaded(profiler) && !profiler->late_failure.text[0] &&
-	    has_code_without_probes(profiler->binaries))
+	    has_work_that_probes_miss(profiler->binaries))
 		load_late(profiler);
 	if (!is_loaded(profiler))
 		return 0;
-	return profile_files_add(&profiler->files, mappings) ?: review_need(profiler);
+	return profile_files_add(&profiler->files, mappings) ?: review_need(profiler) ?: watch_goroutines(profiler, mappings, file_set);
 }
 
 int profiler_start(struct profiler *profiler)
@@ -111,6 +144,7 @@ int profiler_start(struct profiler *profiler)
 		profiler->has_started = true;
 	if (!is_loaded(profiler))
 		return 0;
+	goroutine_poller_start(&profiler->poller);
 	return stack_sources_set_need(&profiler->sources, NEED_SURVEY, profiler->is_surveying)
 		       ?: stack_sources_start(&profiler->sources);
 }
@@ -157,6 +191,7 @@ int profiler_end_interval(struct profiler *profiler, bool is_last, uint64_t befo
 
 	if (!is_loaded(profiler))
 		return 0;
+	goroutine_poller_end_interval(&profiler->poller, is_last);
 	if (is_last && control_of(profiler)->taken) {
 		status = kernel_iterate(profiler->kernel, ITERATE_FLUSH, 0);
 		control_sample_stacks(profiler->kernel, false);

@@ -1,6 +1,7 @@
 #include "profiler/recording.h"
 
 #include "base/optional.h"
+#include "profiler/parked.h"
 
 static struct tally_key shown_part(const struct tally_key *key)
 {
@@ -8,7 +9,8 @@ static struct tally_key shown_part(const struct tally_key *key)
 
 	shown.aggregate = shown.wait = shown.weight = shown.generation = shown.wait_cause = 0;
 	shown.flags &= TALLY_HAS_LEAF;
-	if (key->source == STACKS_WAITS || key->source == STACKS_LONG_WAITS) {
+	if ((key->source == STACKS_WAITS || key->source == STACKS_LONG_WAITS) &&
+	    !is_of_goroutines(key)) {
 		shown.source = STACKS_WAITS;
 		shown.cause = key->flags & TALLY_VOLUNTARY ? CAUSE_BLOCKED : CAUSE_PREEMPTED;
 	}
@@ -27,6 +29,8 @@ int recording_add(struct recording *recording, const struct stack_tally *tally, 
 	if (is_fault && !sampler_takes_fault(sampler, tally->key.flags & TALLY_MAJOR,
 					     tally->key.flags & TALLY_IN_KERNEL))
 		return 0;
+	if (!region && parked_is_idle(recording->files, &tally->key))
+		return 0;
 	if (lookup_intern(&recording->index, &key, sizeof(key), &region, 1, &index) ||
 	    (index == recording->stacks.count &&
 	     ARRAY_ADD(&recording->stacks, (struct recorded_stack){.key = key})))
@@ -35,7 +39,7 @@ int recording_add(struct recording *recording, const struct stack_tally *tally, 
 	stack->observed += tally->sums.observed;
 	stack->value += weight * (double)(is_fault ? tally->sums.observed : tally->sums.amount);
 	stack->time_ns += is_fault ? weight * (double)tally->sums.amount : 0;
-	stack->is_thinned |= weight > 1;
+	stack->is_thinned |= weight > 1 || is_of_goroutines(&key);
 	recording->is_over_budget |= weight > (double)(sampler->kind == SAMPLER_COUNTER ? 1 : sampler->period ?: 1);
 	return optional_copy(&stack->region, region);
 }

@@ -19,6 +19,8 @@ static const char *const CAUSES[CAUSE_COUNT] = {
 	[CAUSE_OTHER] = "other",
 	[CAUSE_BLOCKED] = "blocked",
 	[CAUSE_PREEMPTED] = "preempted",
+	[CAUSE_PARKED] = "parked",
+	[CAUSE_RUNNABLE] = "runnable",
 };
 static const char *const ACCESSES[ACCESS_COUNT] = {[ACCESS_READ] = "read",
 						   [ACCESS_WRITE] = "write",

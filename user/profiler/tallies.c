@@ -54,10 +54,19 @@ static const struct region *innermost_region(const struct taking *taking)
 
 		if (region && step->share > 0.5 &&
 		    (step->probed || report->was_hot || report->has_waited ||
-		     coverage_lacks_sites(region) || inputs->unprobed->times.count))
+		     coverage_lacks_sites(region) ||
+		     coverage_samples_goroutines(inputs->request, region) ||
+		     inputs->unprobed->times.count))
 			return region;
 	}
 	return nullptr;
+}
+
+static bool is_of_goroutine_region(const struct taking *taking, const struct path_step *step)
+{
+	const struct region *region = region_with_id(taking->inputs->regions, step->region);
+
+	return region && coverage_samples_goroutines(taking->inputs->request, region);
 }
 
 /* A call may have begun before its probes went in, or between the windows of a region that is exact
@@ -66,6 +75,7 @@ static void mark_missed_calls(struct taking *taking)
 {
 	ARRAY_EACH(step, &taking->finder.steps)
 		step->may_be_missed = !step->probed && step->is_certain &&
+				      !is_of_goroutine_region(taking, step) &&
 				      taking->tally.key.source == STACKS_LONG_WAITS &&
 				      taking->tally.key.flags & TALLY_EVERYWHERE &&
 				      taking->tally.key.flags & TALLY_VOLUNTARY;

@@ -54,13 +54,27 @@ static void add_part(struct slot_sums *sum, const struct stack_path *path, doubl
 	}
 }
 
+static void add_parked(struct parked_sums *sum, const struct stack_path *path, double share)
+{
+	for (int cause = 0; cause < WAIT_CAUSE_COUNT; cause++) {
+		sum->of[cause].value += share * path->parked.of[cause].value;
+		sum->of[cause].variance += share * path->parked.of[cause].variance;
+	}
+}
+
+static double truncated_parked_ns(const struct stack_path *path)
+{
+	return path->is_truncated ? parked_sum(&path->parked).value : 0;
+}
+
 /* NULL if the step does not count: an exact region is only what its probes have seen. */
 static const struct region *region_of(const struct division *division, const struct path_step *step)
 {
 	const struct result_inputs *inputs = division->attributions->inputs;
 	const struct region *region = region_with_id(inputs->regions, step->region);
 
-	if (!region || step->probed || step->may_be_missed)
+	if (!region || step->probed || step->may_be_missed ||
+	    coverage_samples_goroutines(inputs->request, region))
 		return region;
 	return coverage_is_exact(inputs, &division->attributions->processes[division->aggregate],
 				 region)
@@ -72,7 +86,7 @@ static double wall_ns_of(const struct attributions *attributions, const struct s
 {
 	unsigned off_cpu = off_cpu_slot(attributions->inputs);
 
-	return path->sums.of[SLOT_WALL].value +
+	return path->sums.of[SLOT_WALL].value + parked_sum(&path->parked).value +
 	       (off_cpu == SLOT_NONE ? 0 : path->sums.of[off_cpu].value);
 }
 
@@ -123,6 +137,7 @@ static int take_step(struct division *division, const struct path_step *step,
 		add_part(&into->children, path, 1 - division->unowned, division->scale);
 	division->unowned -= own;
 	add_part(&into->truncated, path, path->is_truncated, nullptr);
+	into->truncated_parked_ns += truncated_parked_ns(path);
 	if (step->share > 0.5) {
 		into->long_waits += path->long_waits;
 		into->longest_wait_ns = MAX(into->longest_wait_ns, path->longest_wait_ns);
@@ -141,6 +156,8 @@ static int take_step(struct division *division, const struct path_step *step,
 	into->has_missed_calls |= step->may_be_missed;
 	add_part(&into->total, path, step->share, division->scale);
 	add_part(&into->self, path, own, division->scale);
+	add_parked(&into->parked_total, path, step->share);
+	add_parked(&into->parked_self, path, own);
 	add_part(&into->guessed, path, doubt * step->share, division->scale);
 	into->long_wait_ns += step->share * path->long_wait_ns;
 	return add_caller(division, step, into)
@@ -187,6 +204,9 @@ static int divide(struct attributions *attributions, const struct stack_path *pa
 	}
 	add_part(&process->outside, path, division.unowned, nullptr);
 	add_part(&process->truncated, path, path->is_truncated, nullptr);
+	process->truncated_parked_ns += truncated_parked_ns(path);
+	process->polls.ns += path->polls.ns;
+	process->polls.count += path->polls.count;
 	process->long_wait_ns += division.unowned * path->long_wait_ns;
 	return status;
 }

@@ -19,7 +19,9 @@ struct attribution {
 	struct slot_sums doubtful, guessed, doubtful_self;
 	struct slot_sums children;  /* used by unprobed regions, and in its exact calls' self */
 	struct slot_sums truncated; /* of the stacks that have it */
-	double long_wait_ns;	    /* the part of `total` that is sure to be in long waits */
+	struct parked_sums parked_total, parked_self;
+	double truncated_parked_ns;
+	double long_wait_ns; /* the part of `total` that is sure to be in long waits */
 	uint64_t long_waits, longest_wait_ns;
 	struct histogram ended_waits; /* the long ones that were not in exact calls */
 	stack_waits longest;
@@ -35,6 +37,8 @@ struct attribution {
 
 struct process_attribution {
 	struct slot_sums outside, truncated;
+	struct polls polls;
+	double truncated_parked_ns;
 	double long_wait_ns; /* outside all regions that stacks can tell */
 };
 

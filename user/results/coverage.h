@@ -12,8 +12,8 @@ struct process_facts {
 	size_t row;			      /* an index into the snapshot's processes */
 	const struct unprobed_time *unprobed; /* optional */
 	uint64_t work_ns;
-	bool is_exempt;	  /* the budget has sampled no region in it */
-	bool hides_calls; /* some are not in its regions' figures, so `outside` is not known */
+	bool is_exempt;	     /* the budget has sampled no region in it */
+	bool has_goroutines; /* in a region */
 };
 
 const struct region_report *coverage_report(const struct result_inputs *inputs,
@@ -26,6 +26,13 @@ bool coverage_runs_copy(const struct process_facts *process, const struct region
 
 /* Whether some of its code has no probes in any process. */
 bool coverage_lacks_sites(const struct region *region);
+
+/* Whether all of its totals come from stacks. With --split they cannot: no stack tells the key. */
+static inline bool coverage_samples_goroutines(const struct request *request,
+					       const struct region *region)
+{
+	return region->is_go && region->is_on_stacks && request->split_argument < 0;
+}
 
 /* Whether the budget has kept some of its calls from the probes. */
 bool coverage_was_sampled(const struct result_inputs *inputs, const struct process_facts *process,

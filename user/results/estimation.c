@@ -152,7 +152,7 @@ static uint64_t stack_slots_of(const struct attributions *attributions,
 	const struct process_facts *process = &attributions->processes[attribution->aggregate];
 	const struct region *region = attribution->region;
 
-	/* A goroutine waits without its thread. */
+	/* Those of Go are left to goroutines.c. */
 	if (!region->is_on_stacks || region->is_go)
 		return 0;
 	if (process->totals->with_stacks[SLOT_WALL] &&
@@ -197,7 +197,8 @@ bool estimation_begin(const struct attributions *attributions,
 	const struct process_facts *process = &attributions->processes[attribution->aggregate];
 
 	if (coverage_is_exact(attributions->inputs, process, attribution->region) &&
-	    !attribution->has_missed_calls && !has_children(attribution))
+	    !attribution->has_missed_calls && !has_children(attribution) &&
+	    !coverage_samples_goroutines(attributions->inputs->request, attribution->region))
 		return false;
 	*estimation = (struct estimation){attributions, attribution, process,
 					  .slots = stack_slots_of(attributions, attribution)};

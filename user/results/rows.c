@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "results/goroutines.h"
 #include "results/slowest.h"
 #include "results/unobserved.h"
 
@@ -242,7 +243,10 @@ static int add_region(const struct building *building, const struct attribution 
 	row->name = strdup(region->name);
 	row->file = strdup(region->path);
 	row->build_id = region->build_id ? strdup(region->build_id) : nullptr;
-	if (!row->name || !row->file || (estimation && estimation_fill(estimation, tally, row)))
+	if (!row->name || !row->file ||
+	    (estimation &&
+	     (estimation_fill(estimation, tally, row) ||
+	      goroutines_fill(estimation, tally, row, building->snapshot->events.count))))
 		return -ENOMEM;
 	if (tally->takes_rest || attribution->tallies.count == 1) {
 		row->long_waits = attribution->long_waits;
@@ -250,8 +254,7 @@ static int add_region(const struct building *building, const struct attribution 
 	}
 	settle_observed(building, tally, row);
 	take_from_outside(building, tally->aggregate, row);
-	/* Goroutines' times are not the threads'. */
-	process->hides_calls |= region->is_go;
+	process->has_goroutines |= region->is_go;
 	return name_task(inputs, process->totals, &row->task)
 		       ?: split_keys_name(inputs->keys, tally->key, &row->key);
 }
@@ -297,15 +300,18 @@ static int finish_outside(const struct building *building, size_t aggregate)
 				(double)row->outside[i].value -
 					building->inside[aggregate * event_count + i],
 				0);
-	if (process->hides_calls ||
-	    (ran_unprobed && coverage_without_stacks(building->inputs, process) > UNSAMPLED_MOST)) {
+	if (ran_unprobed && coverage_without_stacks(building->inputs, process) > UNSAMPLED_MOST) {
 		make_unknown(building, row->outside);
 	} else if (ran_unprobed && scaling_is_pooled(&attributions->scalings, aggregate)) {
 		/* One sample may stand for more than all of so short a process. */
 		free(row->outside);
 		row->outside = estimation_of_outside(attributions, aggregate);
 	}
-	return row->outside ? 0 : -ENOMEM;
+	if (!row->outside)
+		return -ENOMEM;
+	return process->has_goroutines
+		       ? goroutines_hide_waits(building->inputs, row->outside, event_count)
+		       : 0;
 }
 
 int results_add_rows(const struct result_inputs *inputs, struct deltas *deltas,

@@ -30,6 +30,27 @@ struct slot_sums {
 	} of[SLOT_LIMIT];
 };
 
+/* The time of goroutines that had no thread. It is in no thread's totals. */
+struct parked_sums {
+	struct slot_sum of[WAIT_CAUSE_COUNT];
+};
+
+static inline struct slot_sum parked_sum(const struct parked_sums *parked)
+{
+	struct slot_sum sum = {};
+
+	for (int cause = 0; cause < WAIT_CAUSE_COUNT; cause++) {
+		sum.value += parked->of[cause].value;
+		sum.variance += parked->of[cause].variance;
+	}
+	return sum;
+}
+
+/* The time that the polls of a process's goroutines stand for, and how often they saw each one. */
+struct polls {
+	double ns, count;
+};
+
 struct stack_wait {
 	uint64_t began_ns, ns;
 	uint32_t tid, pid;
@@ -45,6 +66,8 @@ struct stack_path {
 	bool is_truncated;	       /* so further regions may have been running */
 	ARRAY(struct path_step) steps; /* from the innermost */
 	struct slot_sums sums;
+	struct parked_sums parked;
+	struct polls polls;
 	uint64_t cpu_samples;
 	double long_wait_ns;
 	uint64_t long_waits, longest_wait_ns;

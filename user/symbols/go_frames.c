@@ -16,6 +16,7 @@ enum role {
 	ROLE_OUTERMOST,
 	ROLE_UNDESCRIBED, /* the table does not follow what it does to the stack pointer */
 	ROLE_SWITCHING,	  /* the same, and it may move to the thread's own stack */
+	ROLE_SCHEDULING,  /* the same, and the thread may give up its goroutine below it */
 	ROLE_INJECTED,	  /* a signal handler fakes the call to it */
 };
 
@@ -26,9 +27,8 @@ static const struct {
 } SPECIAL[] = {
 	{"runtime.systemstack", ROLE_SWITCHING},
 	{"runtime.asmcgocall", ROLE_SWITCHING},
-	/* The scheduler starts afresh below these, and may give the goroutine to another thread. */
-	{"runtime.mcall", ROLE_OUTERMOST},
-	{"runtime.morestack", ROLE_OUTERMOST},
+	{"runtime.mcall", ROLE_SCHEDULING},
+	{"runtime.morestack", ROLE_SCHEDULING},
 	/* It makes its frame on the goroutine's stack look like an ordinary one. */
 	{"runtime.cgocallback", ROLE_PLAIN},
 	{"runtime.sigtramp", ROLE_PLAIN},
@@ -85,13 +85,15 @@ static int add_function(const struct go_table *go, const struct go_function *fun
 {
 	struct go_values sizes = go_values_at(go, function->record.stack_values);
 	enum role role = function->address == table->entry ? ROLE_OUTERMOST : role_of(go, function);
+	bool switches = role == ROLE_SWITCHING || role == ROLE_SCHEDULING;
 	int status = 0;
 
 	while (!status && go_next_value(go, &sizes, function->room)) {
 		struct unwind_row row = {
 			.range = {function->address + sizes.start, sizes.end - sizes.start},
-			.is_undescribed = role == ROLE_UNDESCRIBED || role == ROLE_SWITCHING,
-			.rule.kind = role == ROLE_SWITCHING ? RULE_GOROUTINE : RULE_UNKNOWN,
+			.is_undescribed = role == ROLE_UNDESCRIBED || switches,
+			.rule.kind = switches ? RULE_GOROUTINE : RULE_UNKNOWN,
+			.rule.flags = role == ROLE_SCHEDULING ? RULE_MAY_LACK_GOROUTINE : 0,
 		};
 
 		if (!row.is_undescribed)
