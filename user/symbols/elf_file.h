@@ -84,6 +84,9 @@ bool elf_file_section(struct elf_file *file, const char *name, struct code_range
 bool elf_file_imports(struct elf_file *file, const char *symbol);
 bool elf_file_defines(struct elf_file *file, const char *symbol);
 
+/* Of a function or a variable that the file defines. It reads every symbol, each time. */
+bool elf_file_symbol_address(struct elf_file *file, const char *symbol, uint64_t *address);
+
 /* Whether other files can bind to this symbol: unlike a static function, it is in .dynsym. */
 bool elf_file_exports(struct elf_file *file, const char *symbol);
 

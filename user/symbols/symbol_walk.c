@@ -86,7 +86,8 @@ bool symbol_walk_next(struct symbol_walk *walk, struct symbol *symbol)
 	return false;
 }
 
-static bool has_symbol(const struct symbol_table *table, const char *wanted, bool is_defined)
+static const Elf64_Sym *find_symbol(const struct symbol_table *table, const char *wanted,
+				    bool is_defined)
 {
 	for (size_t i = 1; i < table->count; i++) {
 		const Elf64_Sym *entry = &table->entries[i];
@@ -97,9 +98,9 @@ static bool has_symbol(const struct symbol_table *table, const char *wanted, boo
 		name = strings_at(&table->names, entry->st_name);
 		if (name[0] == wanted[0] && strcmp(name, wanted) == 0 &&
 		    ELF64_ST_TYPE(entry->st_info) != STT_FILE)
-			return true;
+			return entry;
 	}
-	return false;
+	return nullptr;
 }
 
 static bool has_dynamic(struct elf_file *file, struct lookup *answers, const char *symbol,
@@ -108,7 +109,7 @@ static bool has_dynamic(struct elf_file *file, struct lookup *answers, const cha
 	size_t length = strlen(symbol), found;
 
 	if (!lookup_find(answers, symbol, length, &found)) {
-		found = has_symbol(dynamic_symbols(file), symbol, is_defined);
+		found = find_symbol(dynamic_symbols(file), symbol, is_defined) != nullptr;
 		lookup_set(answers, symbol, length, found);
 	}
 	return found;
@@ -147,8 +148,17 @@ bool elf_file_defines(struct elf_file *file, const char *symbol)
 
 	if (!lookup_find(&file->defines, symbol, length, &found)) {
 		found = elf_file_exports(file, symbol) ||
-			has_symbol(full_symbols(file, false), symbol, true);
+			find_symbol(full_symbols(file, false), symbol, true);
 		lookup_set(&file->defines, symbol, length, found);
 	}
 	return found;
+}
+
+bool elf_file_symbol_address(struct elf_file *file, const char *symbol, uint64_t *address)
+{
+	const Elf64_Sym *entry = find_symbol(dynamic_symbols(file), symbol, true)
+					 ?: find_symbol(full_symbols(file, false), symbol, true);
+
+	*address = entry ? entry->st_value : 0;
+	return entry;
 }
