@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/optional.h"
-#include "choice/roles.h"
+#include "model/roles.h"
 
 /* What is known of a location, wherever it is on a stack. */
 struct place {

@@ -8,7 +8,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "choice/chains.h"
-#include "choice/roles.h"
+#include "model/roles.h"
 
 #include <math.h>
 #include <string.h>

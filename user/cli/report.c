@@ -37,7 +37,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		     options->output.by++)
 			if (!strcasecmp(grouping_words[options->output.by], text))
 				return 0;
-		argp_error(state, "--by takes process, thread, region or cgroup, not '%s'", text);
+		argp_error(state, "--by takes process, thread, comm, region or cgroup, not '%s'",
+			   text);
 		return EINVAL;
 	case ARGP_KEY_ARGS:
 		options->paths = state->argv + state->next;

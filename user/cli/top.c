@@ -63,6 +63,23 @@ static int fill_in(struct request *request, struct error *error)
 		       : ARRAY_ADD(&request->targets, (struct target){.kind = TARGET_ALL});
 }
 
+/* For the key that finds a process's functions. The user's regions may be in no such process. */
+static int prepare_auto(const struct request_options *own, struct request_options *automatic)
+{
+	struct request *request = &automatic->request;
+	int status = request_options_set(automatic, "region", "auto")
+			     ?: request_options_set(automatic, "all", nullptr);
+
+	ARRAY_EACH(list, &own->event_lists)
+		status = status ?: request_options_set(automatic, "event", *list);
+	request->by = own->request.by;
+	request->interval_ns = own->request.interval_ns;
+	request->duration_ns = own->request.duration_ns;
+	request->budget = own->request.budget;
+	automatic->has_budget = true;
+	return status ?: request_options_finish(automatic);
+}
+
 int top_command(int argc, char **argv)
 {
 	static const struct argp_child CHILDREN[] = {{.argp = &REQUEST_PARSER}, {}};
@@ -71,16 +88,20 @@ int top_command(int argc, char **argv)
 	struct top_options options = {};
 	struct request *request = &options.measured.request;
 	struct error *error = &options.measured.error;
+	struct request_options automatic;
 	int status;
 
+	request_options_init(&automatic);
 	request_options_init(&options.measured);
 	status = -argp_parse(&PARSER, argc, argv, ARGP_IN_ORDER, nullptr, &options)
 		?: fill_in(request, error)
 		?: request_options_finish(&options.measured)
 		?: sort_check(request->events, options.sort, error)
-		?: top_run(request, options.sort, error);
+		?: prepare_auto(&options.measured, &automatic)
+		?: top_run(request, &automatic.request, options.sort, error);
 	if (status)
 		text_complain("%s", error_text(error, status));
 	request_options_free(&options.measured);
+	request_options_free(&automatic);
 	return status ? EXIT_ERROR : 0;
 }

@@ -229,12 +229,7 @@ int choosing_after_snapshot(struct run *run, bool is_last, struct snapshot *snap
 		 : is_last ? 0
 			   : choosing_step(run, clock_ns(CLOCK_MONOTONIC));
 	if (!has_chosen(request))
-		return status
-			       ?: !is_last
-				  ? 0
-				  : snapshot_add_note(
-					    snapshot,
-					    "-r auto found no function of the target's own with enough CPU time, waits or faults.");
+		return status ?: !is_last ? 0 : snapshot_add_note(snapshot, AUTO_FOUND_NOTHING);
 	words = chosen_words(request);
 	return status ?: words ? snapshot_add_note(snapshot, "-r auto chose:\n%s", words) : -ENOMEM;
 }

@@ -31,6 +31,8 @@ static int begin_snapshot(struct collector *collector)
 		.interval = request->interval_ns ? ++collector->intervals : 0,
 		.by = request->by == BY_THREAD ? BY_THREAD : BY_PROCESS,
 	};
+	if (!request->command && !(snapshot->target = request_target_words(request, " ")))
+		return -ENOMEM;
 	for (char *const *word = request->command; word && *word; word++) {
 		char **copy = ARRAY_PUSH(&snapshot->command);
 
@@ -50,11 +52,19 @@ static struct deltas new_deltas(struct collector *collector, enum delta_scope sc
 			       .own_pid = getpid()};
 }
 
+/* A service exports only counters. */
+static int read_resident(struct collector *collector, struct snapshot *snapshot)
+{
+	return collector->request->is_service
+		       ? 0
+		       : resident_sizes_update(&collector->resident, collector->kernel, snapshot);
+}
+
 int collector_start(struct collector *collector)
 {
 	CLEANUP(deltas_free) struct deltas before = new_deltas(collector, DELTAS_OF_ALL);
 	bool has_running_targets = !collector->request->command;
-	int status = governor_begin(collector->governor);
+	int status = read_resident(collector, nullptr) ?: governor_begin(collector->governor);
 
 	if (!status && has_running_targets)
 		status = kernel_iterate(collector->kernel, ITERATE_FLUSH, 0);
@@ -85,6 +95,7 @@ void collector_close(struct collector *collector)
 	ARRAY_FREE(&collector->carried.all);
 	region_waits_free(&collector->waits);
 	cgroup_names_free(&collector->cgroups);
+	resident_sizes_free(&collector->resident);
 }
 
 int collector_tick(struct collector *collector)
@@ -272,7 +283,7 @@ int collector_take(struct collector *collector, bool is_last, struct snapshot *s
 	}
 	collector->snapshot.elapsed_ns = report.until_ns - collector->from_ns;
 	status = status ?: add_rows(collector, &inputs, is_last ? DELTAS_LAST : DELTAS_OF_ALL) ?:
-		add_slowest(collector, &inputs) ?: add_notes(collector, &inputs, tool_ns) ?: profiler_report(collector->profiler, report.dropped_hooks, &collector->snapshot) ?: split_keys_end_interval(&collector->keys);
+		read_resident(collector, &collector->snapshot) ?: add_slowest(collector, &inputs) ?: add_notes(collector, &inputs, tool_ns) ?: profiler_report(collector->profiler, report.dropped_hooks, &collector->snapshot) ?: split_keys_end_interval(&collector->keys);
 	placement_end_interval(collector->placement);
 	if (collector->cgroups.paths.count > CGROUP_LIMIT)
 		cgroup_names_free(&collector->cgroups);

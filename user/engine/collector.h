@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/cgroup_names.h"
+#include "engine/resident.h"
 #include "placement/placement.h"
 #include "profiler/profiler.h"
 #include "results/results.h"
@@ -31,6 +32,7 @@ struct collector {
 	struct region_waits waits;
 	struct carried_children carried;
 	struct cgroup_names cgroups;
+	struct resident_sizes resident;
 };
 
 /* Starts the measurement. Whatever the targets have used so far is left out. */

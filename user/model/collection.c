@@ -7,7 +7,7 @@
 static bool can_regroup(enum grouping saved, enum grouping wanted)
 {
 	return saved == wanted || wanted == BY_REGION || saved == BY_THREAD ||
-	       (saved == BY_PROCESS && wanted == BY_CGROUP);
+	       (saved == BY_PROCESS && wanted != BY_THREAD);
 }
 
 static struct snapshot *sum_so_far(struct collection *collection)
@@ -54,6 +54,10 @@ int collection_add(struct collection *collection, struct snapshot *snapshot, str
 		return error_set(error, -EINVAL,
 				 "its rows were merged by %s, and cannot be split by %s",
 				 grouping_words[snapshot->by], grouping_words[collection->by]);
+	/* A thread's name is not its program's. */
+	if (collection->regroups && collection->by == BY_COMM && snapshot->by == BY_THREAD &&
+	    snapshot_group(snapshot, BY_PROCESS))
+		return -ENOMEM;
 	collection->run_count += begins_run;
 	if (collection->run_count > 1)
 		timeline_free(&collection->timeline); /* there is no one axis of time */

@@ -188,7 +188,7 @@ static int add_note(struct merger *merger, const char *note)
 	return index < merger->sum.notes.count ? 0 : snapshot_add_note(&merger->sum, "%s", note);
 }
 
-/* Host, kernel and command are kept only while all snapshots agree on them. */
+/* Host, kernel, target and command are kept only while all snapshots agree on them. */
 static int add_origin(struct snapshot *sum, const struct snapshot *from, bool first)
 {
 	bool same = sum->command.count == from->command.count;
@@ -201,12 +201,14 @@ static int add_origin(struct snapshot *sum, const struct snapshot *from, bool fi
 				return -ENOMEM;
 		}
 		return optional_copy(&sum->host, from->host)
-			       ?: optional_copy(&sum->kernel, from->kernel);
+			       ?: optional_copy(&sum->kernel, from->kernel) ?: optional_copy(&sum->target, from->target);
 	}
 	if (optional_compare(sum->host, from->host))
 		free(TAKE(sum->host));
 	if (optional_compare(sum->kernel, from->kernel))
 		free(TAKE(sum->kernel));
+	if (optional_compare(sum->target, from->target))
+		free(TAKE(sum->target));
 	for (size_t i = 0; same && i < sum->command.count; i++)
 		same = !strcmp(sum->command.items[i], from->command.items[i]);
 	while (!same && sum->command.count)
@@ -229,8 +231,12 @@ int merger_add(struct merger *merger, const struct snapshot *from)
 {
 	struct snapshot *sum = &merger->sum;
 	bool first = !merger->snapshots++;
-	int status = merger_add_rows(merger, from) ?: add_origin(sum, from, first);
+	int status;
 
+	/* Resident memory is a level, so only the latest counts. */
+	for (size_t i = 0; merger->sequential && i < sum->processes.count; i++)
+		sum->processes.items[i].resident_bytes = 0;
+	status = merger_add_rows(merger, from) ?: add_origin(sum, from, first);
 	if (first || from->started_unix_ns < sum->started_unix_ns)
 		sum->started_unix_ns = from->started_unix_ns;
 	if (from->regions_probed > sum->regions_probed)

@@ -5,6 +5,7 @@
 #include "model/sum.h"
 
 #include <math.h>
+#include <stdckdint.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -32,6 +33,8 @@ static struct merge_key merge_key_of(enum grouping by, const struct task_info *t
 		return (struct merge_key){};
 	if (by == BY_CGROUP)
 		return (struct merge_key){.texts = {task->cgroup}};
+	if (by == BY_COMM)
+		return (struct merge_key){.texts = {task->comm}};
 	return (struct merge_key){
 		.numbers = {task->pid, by == BY_THREAD ? task->tid : 0, task->started_ns},
 	};
@@ -44,6 +47,8 @@ static int add_task(enum grouping by, struct task_info *into, const struct task_
 
 	if (by == BY_REGION)
 		return 0;
+	if (by == BY_COMM)
+		return optional_copy(&into->comm, from->comm);
 	if (from->cgroup && optional_copy(&into->cgroup, from->cgroup))
 		return -ENOMEM;
 	if (by == BY_CGROUP)
@@ -69,6 +74,11 @@ int merger_add_process(struct merger *merger, const struct process_row *from)
 	else if (from->elapsed_ns > into->elapsed_ns)
 		into->elapsed_ns = from->elapsed_ns;
 	sum_add(&into->subtracted_ns, from->subtracted_ns);
+	sum_add(&into->resident_bytes, from->resident_bytes);
+	if (ckd_add(&into->resident_growth_bytes, into->resident_growth_bytes,
+		    from->resident_growth_bytes))
+		into->resident_growth_bytes =
+			from->resident_growth_bytes < 0 ? INT64_MIN : INT64_MAX;
 	return add_task(merger->by, &into->task, &from->task)
 		?: merger_add_counts(merger, &into->total, from->total)
 		?: merger_add_counts(merger, &into->outside, from->outside);

@@ -97,13 +97,26 @@ static int compare_slow_regions(const void *left, const void *right)
 	return by_size ?: optional_compare(a->name, b->name);
 }
 
+/* Processes sort by cpu-time: their wall-time mostly reflects the number of threads. */
+static struct order order_of_processes(struct order order, const struct snapshot *snapshot)
+{
+	if (order.by != ORDER_EVENT)
+		snapshot_find_event(snapshot, "cpu-time", &order.event);
+	return order;
+}
+
+int order_compare_processes(const struct order *order, const struct snapshot *snapshot,
+			    const struct process_row *a, const struct process_row *b)
+{
+	struct order of_processes = order_of_processes(*order, snapshot);
+
+	return compare_processes(a, b, &of_processes);
+}
+
 void order_apply(const struct order *order, struct snapshot *snapshot)
 {
-	struct order of_regions = *order, of_processes = *order;
+	struct order of_regions = *order, of_processes = order_of_processes(*order, snapshot);
 
-	/* Processes sort by cpu-time: their wall-time mostly reflects the number of threads. */
-	if (order->by != ORDER_EVENT)
-		snapshot_find_event(snapshot, "cpu-time", &of_processes.event);
 	if (snapshot->processes.count)
 		qsort_r(snapshot->processes.items, snapshot->processes.count,
 			sizeof(struct process_row), compare_processes, &of_processes);

@@ -23,3 +23,7 @@ int order_parse(const struct snapshot *snapshot, const char *text, struct order 
 
 /* Sorts processes, regions and the slowest calls. Regions go by their best figures. */
 void order_apply(const struct order *order, struct snapshot *snapshot);
+
+/* As order_apply would place two rows that have the snapshot's events. */
+int order_compare_processes(const struct order *order, const struct snapshot *snapshot,
+			    const struct process_row *a, const struct process_row *b);

@@ -7,11 +7,8 @@
 #include <string.h>
 
 const char *const grouping_words[] = {
-	[BY_PROCESS] = "process",
-	[BY_THREAD] = "thread",
-	[BY_REGION] = "region",
-	[BY_CGROUP] = "cgroup",
-	nullptr,
+	[BY_PROCESS] = "process", [BY_THREAD] = "thread", [BY_REGION] = "region",
+	[BY_CGROUP] = "cgroup",	  [BY_COMM] = "comm",	  nullptr,
 };
 
 struct count *snapshot_new_counts(const struct snapshot *snapshot)
@@ -163,6 +160,7 @@ void snapshot_free(struct snapshot *snapshot)
 {
 	free(snapshot->host);
 	free(snapshot->kernel);
+	free(snapshot->target);
 	ARRAY_EACH(word, &snapshot->command)
 		free(*word);
 	ARRAY_EACH(event, &snapshot->events) {

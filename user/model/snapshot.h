@@ -60,7 +60,8 @@ enum grouping {
 	BY_PROCESS,
 	BY_THREAD,
 	BY_REGION,
-	BY_CGROUP
+	BY_CGROUP,
+	BY_COMM
 };
 
 extern const char *const grouping_words[]; /* as --by spells them; ends with NULL */
@@ -78,7 +79,15 @@ struct process_row {
 	uint64_t elapsed_ns;	/* how long it was watched; its wall-time sums over its threads */
 	uint64_t subtracted_ns; /* the probes' cost, already taken out of the times */
 	struct count *total, *outside;
+	uint64_t resident_bytes; /* at the end; 0 once it has ended */
+	int64_t resident_growth_bytes;
 };
+
+/* False for a kernel thread, and for a process that began and ended within the snapshot. */
+static inline bool process_has_resident(const struct process_row *row)
+{
+	return row->resident_bytes || row->resident_growth_bytes;
+}
 
 enum key_kind {
 	KEY_NONE,	/* no --split */
@@ -175,9 +184,12 @@ struct overhead {
 	uint64_t probes_ns, hooks_ns, tool_ns;
 };
 
+#define AUTO_FOUND_NOTHING "-r auto found no function with enough CPU time, waits or faults."
+
 struct snapshot {
 	char *host, *kernel;
 	ARRAY(char *) command; /* the launched command's words, if any */
+	char *target;	       /* optional: the options that chose running targets, for a shell */
 	char *killed_by;       /* optional: the signal that ended the command, as "SIGSEGV" */
 	uint64_t started_unix_ns, elapsed_ns;
 	uint32_t interval; /* counts from 1 with -I; 0 for a whole run */

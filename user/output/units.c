@@ -168,3 +168,15 @@ struct short_text units_time_of_day(uint64_t unix_ns)
 			 local.tm_min, local.tm_sec, (unsigned)(unix_ns % NS_PER_S / NS_PER_US));
 	return worded;
 }
+
+struct short_text units_growth(double bytes)
+{
+	struct short_text worded;
+
+	snprintf(worded.text, sizeof(worded.text), "%s%.40s",
+		 bytes > 0   ? "+"
+		 : bytes < 0 ? "-"
+			     : "",
+		 units_amount((struct figure){.value = fabs(bytes)}, UNIT_BYTES).text);
+	return worded;
+}

@@ -15,6 +15,7 @@ struct short_text units_exact(struct figure figure); /* every digit, unless it i
 struct short_text units_real(struct figure figure);
 struct short_text units_percent(struct figure share);
 struct short_text units_ratio(struct figure figure, enum ratio_kind kind);
+struct short_text units_growth(double bytes); /* with its sign */
 struct short_text units_ns(uint64_t ns);
 
 /* In the local time zone. */

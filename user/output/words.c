@@ -51,10 +51,9 @@ char *task_words(const struct task_info *task, enum grouping by)
 const char *task_noun(enum grouping by, size_t count)
 {
 	static const char *const nouns[][2] = {
-		[BY_PROCESS] = {"process", "processes"},
-		[BY_THREAD] = {"thread", "threads"},
-		[BY_REGION] = {"process", "processes"},
-		[BY_CGROUP] = {"cgroup", "cgroups"},
+		[BY_PROCESS] = {"process", "processes"}, [BY_THREAD] = {"thread", "threads"},
+		[BY_REGION] = {"process", "processes"},	 [BY_CGROUP] = {"cgroup", "cgroups"},
+		[BY_COMM] = {"program", "programs"},
 	};
 
 	return nouns[by][count != 1];

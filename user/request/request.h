@@ -68,6 +68,9 @@ static inline bool request_has_markers(const struct request *request)
 	return request_has_kind(request, REGION_MARKER);
 }
 
+/* The options for its running targets, as a shell needs them. NULL without memory. */
+char *request_target_words(const struct request *request, const char *between);
+
 /* A copy that borrows the request's memory, with every marker as its one region. */
 struct request request_with_all_markers(const struct request *request);
 

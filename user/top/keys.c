@@ -16,6 +16,7 @@ const char KEYS_HELP[] =
 	"Up Down PgUp PgDn Home End   move\n"
 	"Left Right                   scroll the columns\n"
 	"Enter                        every figure of the line, and its histogram\n"
+	"F7 a                         find and measure the process's functions; go back\n"
 	"Space + -   *                fold or unfold a process; all of them\n"
 	"F5 t                         a tree of processes, or a list of regions\n"
 	"F4 \\  F3 /                   filter by name or PID; Esc clears it\n"
@@ -180,6 +181,8 @@ enum key_effect keys_press(struct view *view, struct table_model *model, int key
 		view->page = PAGE_TABLE;
 	else if (quits)
 		return EFFECT_QUIT;
+	else if (view->page == PAGE_TABLE && (key == 'a' || key == KEY_F(7)))
+		return EFFECT_AUTO;
 	else if (view->page == PAGE_TABLE)
 		press_in_table(view, model, key);
 	return EFFECT_REDRAW;

@@ -7,6 +7,7 @@ enum key_effect {
 	EFFECT_REDRAW,
 	EFFECT_REPAINT, /* the terminal's content cannot be trusted */
 	EFFECT_SUSPEND,
+	EFFECT_AUTO, /* go into the selected process with -r auto, or come back out */
 	EFFECT_QUIT,
 };
 

@@ -10,6 +10,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum {
+	GROWTH_WIDTH = sizeof("+1.23MiB") - 1
+};
+
 static int add(struct measures *measures, struct measure measure, const char *group)
 {
 	AUTO_FREE char *printable = text_printable(group);
@@ -38,6 +42,17 @@ static int add_calls(struct measures *measures)
 	return add(measures, (struct measure){MEASURE_CALLS, .title = "/s"}, "calls")
 		?: add(measures, (struct measure){MEASURE_PER_CALL, .unit = UNIT_NS, .title = "/call"}, "wall-time")
 		?: add(measures, (struct measure){MEASURE_P99, .unit = UNIT_NS, .title = "p99"}, "wall-time");
+}
+
+static int add_resident(struct measures *measures)
+{
+	return add(measures,
+		   (struct measure){MEASURE_RESIDENT, .unit = UNIT_BYTES, .title = "size"},
+		   "resident")
+		       ?: add(measures,
+			      (struct measure){MEASURE_GROWTH, .unit = UNIT_BYTES, .title = "/s",
+					       .width = GROWTH_WIDTH, .brief_width = GROWTH_WIDTH},
+			      "resident");
 }
 
 static int add_ratios(struct measures *measures, const struct snapshot *snapshot)
@@ -88,11 +103,14 @@ int measures_choose(const struct snapshot *snapshot, bool has_regions, struct me
 		?: (has_regions ? add_calls(measures) : 0)
 		?: add_rank(measures, snapshot, RANK_ASKED, cpu, has_regions)
 		?: add_ratios(measures, snapshot)
+		?: (has_regions ? 0 : add_resident(measures))
 		?: add_rank(measures, snapshot, RANK_COUNT, cpu, has_regions)
 		?: add_rank(measures, snapshot, RANK_TIME, cpu, has_regions);
 	if (status || !has_regions)
 		return status;
-	return add(measures, (struct measure){MEASURE_COVERAGE, .title = "%"}, "coverage");
+	return add_resident(measures)
+		       ?: add(measures, (struct measure){MEASURE_COVERAGE, .title = "%"},
+			      "coverage");
 }
 
 size_t measures_find(const struct measures *measures, const char *name)
@@ -119,6 +137,11 @@ struct measure_value measure_process(const struct measure *measure, const struct
 	if (measure->kind == MEASURE_RATE)
 		return rate(measure, figure_of(count_at(row->total, measure->event)),
 			    snapshot->elapsed_ns);
+	if (measure->kind == MEASURE_RESIDENT && process_has_resident(row))
+		return (struct measure_value){{.value = (double)row->resident_bytes}, true};
+	if (measure->kind == MEASURE_GROWTH && process_has_resident(row))
+		return rate(measure, (struct figure){.value = (double)row->resident_growth_bytes},
+			    snapshot->elapsed_ns);
 	if (measure->kind == MEASURE_RATIO)
 		return (struct measure_value){ratio_of(&measure->ratio, row->total), true};
 	return (struct measure_value){{.value = NAN}, false};
@@ -139,6 +162,9 @@ struct measure_value measure_region(const struct measure *measure, const struct 
 		return rate(measure, region_calls(row), snapshot->elapsed_ns);
 	case MEASURE_P99:
 		return (struct measure_value){region_quantile(row, 0.99), row->completed};
+	case MEASURE_RESIDENT:
+	case MEASURE_GROWTH:
+		return (struct measure_value){{.value = NAN}, false};
 	case MEASURE_COVERAGE:
 		break;
 	}
@@ -158,6 +184,8 @@ struct short_text measure_text(const struct measure *measure, struct measure_val
 
 	if (!value.applies)
 		return (struct short_text){""};
+	if (measure->kind == MEASURE_GROWTH)
+		return units_growth(round(figure.value));
 	if (measure->kind == MEASURE_RATIO)
 		return units_ratio(figure, measure->ratio.kind);
 	if (measure->kind == MEASURE_COVERAGE ||

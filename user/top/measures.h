@@ -8,6 +8,8 @@ struct measure {
 	enum {
 		MEASURE_RATE, /* of an event; for a time, its share of the interval */
 		MEASURE_RATIO,
+		MEASURE_RESIDENT, /* of a process, as is its growth */
+		MEASURE_GROWTH,
 		/* Only regions have the rest. */
 		MEASURE_PER_CALL,
 		MEASURE_CALLS,

@@ -17,6 +17,7 @@ static void entry_free(struct table_entry *entry)
 {
 	free(entry->identity);
 	free(entry->label);
+	free(entry->name);
 	merger_free(&entry->so_far);
 	free(entry);
 }
@@ -62,10 +63,15 @@ static struct table_entry *visit(struct table_model *model, char **identity,
 
 static struct table_entry *visit_process(struct table_model *model, const struct task_info *task)
 {
-	AUTO_FREE char *identity = text_format("p%d/%d@%" PRIu64 "%s", task->pid, task->tid,
-					       task->started_ns, task->pid ? "" : task->cgroup ?: "");
+	const char *name = task->pid ? nullptr : task->cgroup ?: task->comm;
+	AUTO_FREE char *identity = text_format("p%d/%d@%" PRIu64 " %s", task->pid, task->tid,
+					       task->started_ns, name ?: "");
+	struct table_entry *entry = identity ? visit(model, &identity, nullptr) : nullptr;
 
-	return identity ? visit(model, &identity, nullptr) : nullptr;
+	if (!entry || optional_copy(&entry->name, name))
+		return nullptr;
+	entry->pid = task->pid;
+	return entry;
 }
 
 static int set_label(struct table_entry *entry, char *raw)

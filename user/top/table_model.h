@@ -17,6 +17,8 @@ struct cell_history {
 struct table_entry {
 	uint64_t id; /* from 1, never used twice */
 	char *identity, *label;
+	pid_t pid;		     /* of a process or thread */
+	char *name;		     /* optional: of a program or cgroup, which has no PID */
 	struct table_entry *process; /* of a region; NULL for a process */
 	uint64_t seen_in;	     /* the last interval that had its row */
 	size_t region_count;	     /* of a process */

@@ -5,6 +5,8 @@
 #include "top/top.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/numbers.h"
 #include "output/text.h"
 #include "top/keys.h"
 #include "top/mailbox.h"
@@ -13,6 +15,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/pidfd.h>
 #include <sys/signalfd.h>
 
 enum {
@@ -26,11 +29,13 @@ struct top {
 	struct view view;
 	const char *sort;
 	char *message;
+	struct target selected; /* for -r auto; its name is owned */
 	int signal_fd;
 	enum {
 		SHOWN,
 		STOPPING,      /* the terminal is given up, and SIGCONT is to come */
 		IN_BACKGROUND, /* a shell's `fg` may send no signal */
+		SWITCHING,     /* the engine is to end, and to run the other request */
 		QUITTING,
 	} state;
 	int status;
@@ -42,12 +47,34 @@ static void quit(struct top *top)
 	kill(getpid(), SIGTERM);
 }
 
+static void switch_request(struct top *top)
+{
+	const struct table_entry *line = view_selected(&top->view);
+	const struct table_entry *process = line ? line->process ?: line : nullptr;
+
+	if (!top->view.is_in_auto) {
+		if (!process || (!process->pid && !process->name))
+			return;
+		free((char *)top->selected.name);
+		top->selected = (struct target){process->pid			  ? TARGET_PID
+						: top->model.latest.by == BY_COMM ? TARGET_COMM
+										  : TARGET_CGROUP,
+						process->pid,
+						process->name ? strdup(process->name) : nullptr};
+		if (process->name && !top->selected.name)
+			return;
+	}
+	top->state = SWITCHING;
+	kill(getpid(), SIGTERM);
+}
+
 static void take_signals(struct top *top)
 {
 	struct signalfd_siginfo signal;
 
 	while (read(top->signal_fd, &signal, sizeof(signal)) > 0) {
-		if (signal.ssi_signo == SIGCONT && top->state != QUITTING) {
+		if (signal.ssi_signo == SIGCONT && top->state != QUITTING &&
+		    top->state != SWITCHING) {
 			if (!isendwin()) /* after SIGSTOP the shell has reset the terminal */
 				endwin();
 			top->state = IN_BACKGROUND;
@@ -72,6 +99,8 @@ static bool take_keys(struct top *top)
 		top->status = view_arrange(&top->view, &top->model);
 		if (effect == EFFECT_QUIT)
 			quit(top);
+		if (effect == EFFECT_AUTO)
+			switch_request(top);
 		if (effect == EFFECT_REPAINT)
 			canvas_reset();
 		if (effect == EFFECT_SUSPEND) {
@@ -171,29 +200,76 @@ static int start_screen(struct top *top, pthread_t *thread)
 	return status;
 }
 
-int top_run(const struct request *request, const char *sort, struct error *error)
+static int show(struct top *top, const struct request *request, struct error *error)
 {
-	struct top top = {.model.has_regions = request->regions.count,
-			  .sort = sort,
-			  .signal_fd = block_signals()};
-	const struct sink sink = mailbox_sink(&top.mailbox);
-	int status = mailbox_open(&top.mailbox), exit_status;
+	const struct sink sink = mailbox_sink(&top->mailbox);
+	int status = mailbox_open(&top->mailbox), exit_status;
 	pthread_t thread;
 
-	status = top.signal_fd < 0 ? top.signal_fd
-				   : status ?: canvas_open(&top.canvas, error) ?: start_screen(&top, &thread);
+	top->model = (struct table_model){.has_regions = request->regions.count};
+	top->state = SHOWN;
+	status = status ?: start_screen(top, &thread);
 	if (!status) {
 		status = engine_run(request, &sink, &exit_status, error);
-		mailbox_close(&top.mailbox);
+		mailbox_close(&top->mailbox);
 		pthread_join(thread, nullptr);
+	}
+	view_free(&top->view);
+	top->view = (struct view){};
+	table_model_free(&top->model);
+	mailbox_free(&top->mailbox);
+	free(TAKE(top->message));
+	return status;
+}
+
+/* Returns whether the user's own targets come next, as they do after a failure too. */
+static bool show_selected(struct top *top, struct request request)
+{
+	AUTO_CLOSE int fd = top->selected.pid ? pidfd_open(top->selected.pid, 0) : -1;
+	struct target target = top->selected;
+	struct error error = {};
+	int status;
+
+	request.targets = (typeof(request.targets)){&target, .count = 1};
+	top->view.is_in_auto = true;
+	top->message = strdup("choosing functions");
+	status = show(top, &request, &error);
+	if (status)
+		top->message = strdup(error_text(&error, status));
+	else if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0)
+		top->message = text_format("process %d has ended", target.pid);
+	return top->state == SWITCHING || (top->message && top->state == SHOWN);
+}
+
+/* With what is left of its -d, which began at `began_ns`. */
+static struct request rest_of(struct request request, uint64_t began_ns)
+{
+	if (request.duration_ns)
+		request.duration_ns =
+			excess(request.duration_ns, clock_ns(CLOCK_MONOTONIC) - began_ns) ?: 1;
+	return request;
+}
+
+int top_run(const struct request *request, const struct request *automatic, const char *sort,
+	    struct error *error)
+{
+	struct top top = {.signal_fd = block_signals()};
+	uint64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+	int status = top.signal_fd < 0 ? top.signal_fd : canvas_open(&top.canvas, error);
+
+	for (bool goes_on = !status; goes_on;) {
+		struct request own = rest_of(*request, began_ns);
+
+		top.sort = sort;
+		status = show(&top, &own, error);
+		goes_on = !status && top.state == SWITCHING &&
+			  show_selected(&top, rest_of(*automatic, began_ns));
 	}
 	canvas_close(&top.canvas);
 	if (!status && top.state != QUITTING && !request->duration_ns)
 		text_complain("the target has ended, or a signal has stopped the measurement");
-	view_free(&top.view);
-	table_model_free(&top.model);
-	mailbox_free(&top.mailbox);
 	free(top.message);
+	free((char *)top.selected.name);
 	cleanup_fd(&top.signal_fd);
 	return status ?: top.status;
 }

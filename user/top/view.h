@@ -17,7 +17,8 @@ struct view {
 	enum page page;
 	size_t sort; /* a measure, or SORT_BY_NAME */
 	bool is_inverted, is_flat, is_paused;
-	bool is_typing; /* into the filter */
+	bool is_in_auto; /* the key has put one process in the place of the user's targets */
+	bool is_typing;	 /* into the filter */
 	char filter[64];
 
 	ARRAY(struct table_entry *) lines;

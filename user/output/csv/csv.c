@@ -168,6 +168,15 @@ static void best_cells(struct csv_writer *writer, const struct snapshot *snapsho
 	number_cell(writer, "", "outlasted", line->row, row->outlasted);
 }
 
+static void resident_cells(struct csv_writer *writer, const struct process_row *process)
+{
+	bool known = process && process_has_resident(process);
+
+	number_cell(writer, "", "resident_bytes", known, known ? process->resident_bytes : 0);
+	if (cell(writer, "", "resident_growth_bytes") && known)
+		fprintf(writer->stream, "%" PRId64, process->resident_growth_bytes);
+}
+
 static int write_line(FILE *stream, const struct snapshot *snapshot, const struct ratios *ratios,
 		      struct csv_line line)
 {
@@ -192,6 +201,7 @@ static int write_line(FILE *stream, const struct snapshot *snapshot, const struc
 	real_cell(&writer, "", "counter_share", least_share(snapshot, total));
 	number_cell(&writer, "", "lost", line.loss, line.loss ? line.loss->count : 0);
 	best_cells(&writer, snapshot, &line, row);
+	resident_cells(&writer, line.process);
 	fputs("\r\n", stream);
 	return writer.status;
 }

@@ -54,6 +54,8 @@ static const struct member process_members[] = {
 	WHOLE("error", PROCESS_ERROR),
 	NAMED("derived", total, DERIVED),
 	FIELD(subtracted_ns, U64),
+	FIELD(resident_bytes, U64, IF_SET),
+	WHOLE("resident_growth_bytes", GROWTH),
 	{},
 };
 #undef IN
@@ -206,6 +208,7 @@ const struct member snapshot_members[] = {
 	FIELD(host, TEXT),
 	FIELD(kernel, TEXT),
 	FIELD(command, TEXTS),
+	FIELD(target, TEXT, IF_SET),
 	FIELD(killed_by, TEXT, IF_SET),
 	FIELD(started_unix_ns, U64),
 	FIELD(elapsed_ns, U64, REQUIRED),

@@ -38,6 +38,7 @@ enum member_type {
 	MEMBER_KEY,	     /* struct key: "key" and "key_kind", or neither */
 	MEMBER_LATENCY,	     /* of the region row: observed buckets, weighted percentiles */
 	MEMBER_LOSSES,	     /* the snapshot's `lost` */
+	MEMBER_GROWTH,	     /* of the process row: signed, and there with its resident memory */
 	MEMBER_ESTIMATE,     /* of the region row */
 	MEMBER_REGION_ERROR, /* read last, and only where noise and bias are not given */
 	/* These are worked out for scripts, and not read back. */

@@ -158,6 +158,11 @@ static int unpack_member(struct unpacker *unpacker, const struct member *member,
 	case MEMBER_LIST:
 	case MEMBER_TEXTS:
 		return unpack_list(unpacker, member, value, base);
+	case MEMBER_GROWTH:
+		((struct process_row *)field)->resident_growth_bytes = json_object_get_int64(value);
+		return json_object_is_type(value, json_type_int)
+			       ? 0
+			       : unpack_fail(unpacker, member->name, "is not a whole number");
 	case MEMBER_KEY:
 		return unpack_key(unpacker, object, field);
 	case MEMBER_AVAILABLE:

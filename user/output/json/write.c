@@ -100,6 +100,11 @@ static json_object *new_value(struct json_writer *writer, const struct member *m
 		return json_text(writer, key_word(field));
 	case MEMBER_LATENCY:
 		return json_latency(writer, field, &((const struct region_row *)field)->latency);
+	case MEMBER_GROWTH:
+		return json_made(
+			writer,
+			json_object_new_int64(
+				((const struct process_row *)field)->resident_growth_bytes));
 	case MEMBER_LOSSES:
 		return new_losses(writer);
 	case MEMBER_ESTIMATE:
@@ -138,6 +143,8 @@ static bool is_left_out(const struct json_writer *writer, const struct member *m
 	case MEMBER_DERIVED:
 	case MEMBER_REGION_DERIVED:
 		return !writer->ratios.list.count;
+	case MEMBER_GROWTH:
+		return !process_has_resident(field);
 	case MEMBER_U64:
 		return optional && !*(const uint64_t *)field;
 	case MEMBER_SHARE:

@@ -46,13 +46,31 @@ static struct worst_row find_worst(const struct summary *summary, const struct f
 }
 
 /* A region's rows are in order, so the first is of the process that matters most. */
-static pid_t pid_of(const struct snapshot *snapshot, const struct region_row *row)
+static const struct task_info *task_of(const struct snapshot *snapshot,
+				       const struct region_row *row)
 {
 	if (row->name)
 		ARRAY_EACH(other, &snapshot->regions)
 			if (!strcmp(other->name, row->name))
-				return other->task.pid;
-	return row->task.pid;
+				return &other->task;
+	return &row->task;
+}
+
+/* The user's own, unless a finding is about one process or program among many. */
+static void extend_target(struct document *document, const struct snapshot *snapshot,
+			  const struct task_info *task)
+{
+	if (snapshot->command.count) {
+		document_extend(document, " -- ");
+		summary_extend_command(document, snapshot, "COMMAND");
+	} else if (task->pid) {
+		document_extend(document, " -d 10s -p %d", task->pid);
+	} else if (task->comm) {
+		document_extend(document, " -d 10s --comm ");
+		summary_extend_quoted(document, task->comm);
+	} else {
+		document_extend(document, " -d 10s %s", snapshot->target ?: "TARGET");
+	}
 }
 
 static void extend_region(struct document *document, const struct region_row *row)
@@ -71,20 +89,31 @@ static void add_command(struct summary *summary, const struct finding_rule *rule
 {
 	const struct snapshot *snapshot = summary->snapshot;
 	struct document *document = summary->document;
-	pid_t pid = pid_of(snapshot, row);
 
 	document_add(document, BLOCK_COMMAND, "regionstat %s ", rule->command);
 	if (row->name)
 		extend_region(document, row);
 	document_extend(document, "%s", row->name ? rule->for_region : rule->for_process);
-	if (snapshot->command.count) {
-		document_extend(document, " -- ");
-		summary_extend_command(document, snapshot, "COMMAND");
-	} else if (pid) {
-		document_extend(document, " -d 10s -p %d", pid);
-	} else {
-		document_extend(document, " -d 10s TARGET");
-	}
+	extend_target(document, snapshot, task_of(snapshot, row));
+}
+
+static bool could_use_auto(const struct snapshot *snapshot)
+{
+	ARRAY_EACH(note, &snapshot->notes)
+		if (strcmp(*note, AUTO_FOUND_NOTHING) == 0)
+			return false;
+	return !snapshot->regions.count && snapshot->processes.count && snapshot->interval <= 1 &&
+	       (snapshot->command.count || snapshot->target);
+}
+
+void summary_suggest_auto(struct summary *summary)
+{
+	if (!could_use_auto(summary->snapshot))
+		return;
+	document_add(summary->document, BLOCK_HEADING,
+		     "To find and measure the functions that matter");
+	document_add(summary->document, BLOCK_COMMAND, "regionstat stat -r auto");
+	extend_target(summary->document, summary->snapshot, &(struct task_info){});
 }
 
 void summary_add_findings(struct summary *summary)
@@ -104,6 +133,8 @@ void summary_add_findings(struct summary *summary)
 		if (row->task.pid)
 			snprintf(process, sizeof(process), "%.64s %d", row->task.comm ?: "process",
 				 row->task.tid ?: row->task.pid);
+		else if (row->task.comm)
+			snprintf(process, sizeof(process), "%.64s", row->task.comm);
 		rule->say(summary->document,
 			  &(struct finding_scope){summary->snapshot, row, row->name ?: process});
 		add_command(summary, rule, row);

@@ -24,6 +24,7 @@ void summary_add_profile(struct summary *summary);
 void summary_add_charts(struct summary *summary);
 void summary_add_notes(struct summary *summary);
 void summary_add_findings(struct summary *summary);
+void summary_suggest_auto(struct summary *summary);
 
 /* Continue the last block with words as a shell needs them. */
 void summary_extend_quoted(struct document *document, const char *word);

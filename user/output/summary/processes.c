@@ -1,6 +1,7 @@
 /* Processes: down the page for one, like time(1), and across for many, like pidstat. */
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "model/busiest.h"
 #include "output/summary/parts.h"
 
 #include <math.h>
@@ -55,6 +56,11 @@ static void add_list_column(struct summary *summary, const char *title, const st
 		summary_ratio(summary, ratio, ratio_of(ratio, counts));
 }
 
+static struct short_text resident_text(const struct process_row *row)
+{
+	return units_amount((struct figure){.value = (double)row->resident_bytes}, UNIT_BYTES);
+}
+
 static void add_list(struct summary *summary, const struct process_row *row)
 {
 	const struct snapshot *snapshot = summary->snapshot;
@@ -63,6 +69,8 @@ static void add_list(struct summary *summary, const struct process_row *row)
 	if (row->task.pid)
 		document_add(document, BLOCK_HEADING, "Process %s %d", row->task.comm ?: "?",
 			     row->task.pid);
+	else if (snapshot->by == BY_COMM)
+		document_add(document, BLOCK_HEADING, "Processes named %s", row->task.comm ?: "?");
 	else
 		document_add(document, BLOCK_HEADING, "All processes");
 	if (row->task.tid)
@@ -86,6 +94,12 @@ static void add_list(struct summary *summary, const struct process_row *row)
 		document_cell(document, NAN, "");
 	if (snapshot->regions.count)
 		add_list_column(summary, "outside regions", row->outside);
+	if (row->resident_bytes)
+		document_add(document, BLOCK_LINE, "Resident memory: %s, %s in this time",
+			     resident_text(row).text,
+			     row->resident_growth_bytes
+				     ? units_growth((double)row->resident_growth_bytes).text
+				     : "unchanged");
 }
 
 struct process_rows {
@@ -93,19 +107,34 @@ struct process_rows {
 	bool failed;
 };
 
-static void add_row(struct process_rows *rows, struct count *counts, uint64_t elapsed_ns)
+static void add_row(struct process_rows *rows, struct process_row row)
 {
-	rows->failed |= ARRAY_ADD(&rows->list, (struct process_row){.total = counts,
-								    .elapsed_ns = elapsed_ns}) != 0;
+	rows->failed |= ARRAY_ADD(&rows->list, row) != 0;
 }
 
+/* Of the whole run, so that the shares of short processes add up. */
 static void add_cpu_share(struct summary *summary, const struct process_rows *rows, size_t event)
 {
 	document_column(summary->document, nullptr, "CPU");
 	ARRAY_EACH(row, &rows->list) {
-		struct figure share = rate_of(row->total, event, row->elapsed_ns);
+		struct figure share = rate_of(row->total, event, summary->snapshot->elapsed_ns);
 
 		document_cell(summary->document, share.value, units_percent(share).text);
+	}
+}
+
+static void add_resident(struct document *document, const struct process_rows *rows)
+{
+	document_column(document, "resident", "size");
+	ARRAY_EACH(row, &rows->list)
+		document_cell(document, (double)row->resident_bytes,
+			      process_has_resident(row) ? resident_text(row).text : "-");
+	document_column(document, "resident", "growth");
+	ARRAY_EACH(row, &rows->list) {
+		double growth = (double)row->resident_growth_bytes;
+
+		document_cell(document, growth,
+			      process_has_resident(row) ? units_growth(growth).text : "-");
 	}
 }
 
@@ -133,6 +162,9 @@ static void add_columns(struct summary *summary, const struct process_rows *rows
 			summary_amount(summary, total_of(row, event), event);
 		if (event == cpu)
 			add_cpu_share(summary, rows, event);
+		if (event == (cpu == SIZE_MAX ? 0 : cpu) &&
+		    summary->overall->processes.items->resident_bytes)
+			add_resident(summary->document, rows);
 	}
 	ARRAY_EACH(ratio, &summary->ratios.list) {
 		document_column(summary->document, nullptr, ratio->name);
@@ -142,41 +174,42 @@ static void add_columns(struct summary *summary, const struct process_rows *rows
 	summary_say_omitted(summary, stats, false);
 }
 
-/* A sum's share of a CPU is over the whole measurement; a process's is over its own part of it. */
+static void add_label(struct summary *summary, const struct busiest_line *line, unsigned indent)
+{
+	if (line->kind == LINE_ALONE)
+		summary_task(summary, &line->row->task, indent);
+	else if (line->kind == LINE_NAMESAKES)
+		document_label(summary->document, indent, "%s, %zu %s", line->row->task.comm ?: "?",
+			       line->count, task_noun(summary->snapshot->by, line->count));
+	else
+		document_label(summary->document, indent, "%zu other%s", line->count,
+			       plural(line->count));
+}
+
 static void add_table(struct summary *summary)
 {
 	const struct snapshot *snapshot = summary->snapshot;
 	const struct process_row *all = summary->overall->processes.items;
-	size_t count = snapshot->processes.count,
-	       shown = summary_row_limit(summary, count, FEW_PROCESSES);
-	CLEANUP(merger_free) struct merger rest = {.by = BY_REGION};
+	size_t count = snapshot->processes.count;
 	struct document *document = summary->document;
-	struct process_rows rows = {.failed = merger_begin(&rest, snapshot)};
+	CLEANUP(busiest_free) struct busiest busiest = {};
+	struct process_rows rows = {
+		.failed = busiest_find(snapshot, &summary->options->order,
+				       summary_row_limit(summary, count, FEW_PROCESSES), &busiest)};
 
 	document_table(document);
-	document_label_column(document, task_noun(summary->snapshot->by, 1));
+	document_label_column(document, task_noun(snapshot->by, 1));
 	if (count > 1) {
-		document_label(document, 0, "all %zu %s", count,
-			       task_noun(summary->snapshot->by, count));
-		add_row(&rows, all->total, snapshot->elapsed_ns);
+		document_label(document, 0, "all %zu %s", count, task_noun(snapshot->by, count));
+		add_row(&rows, *all);
 	}
-	for (size_t i = 0; i < count && !rows.failed; i++) {
-		const struct process_row *row = &snapshot->processes.items[i];
-
-		if (i >= shown) {
-			rows.failed = merger_add_process(&rest, row);
-			continue;
-		}
-		summary_task(summary, &row->task, count > 1);
-		add_row(&rows, row->total, row->task.pid ? row->elapsed_ns : snapshot->elapsed_ns);
-	}
-	if (shown < count && !rows.failed) {
-		document_label(document, 1, "%zu others", count - shown);
-		add_row(&rows, rest.sum.processes.items->total, snapshot->elapsed_ns);
+	ARRAY_EACH(line, &busiest.lines) {
+		add_label(summary, line, count > 1);
+		add_row(&rows, *line->row);
 	}
 	if (snapshot->regions.count) {
 		document_label(document, 0, "outside regions");
-		add_row(&rows, all->outside, snapshot->elapsed_ns);
+		add_row(&rows, (struct process_row){.total = all->outside});
 	}
 	add_columns(summary, &rows);
 	ARRAY_FREE(&rows.list);
@@ -185,10 +218,8 @@ static void add_table(struct summary *summary)
 void summary_add_processes(struct summary *summary)
 {
 	static const char *const headings[] = {
-		[BY_PROCESS] = "Processes",
-		[BY_THREAD] = "Threads",
-		[BY_REGION] = "Processes",
-		[BY_CGROUP] = "Cgroups",
+		[BY_PROCESS] = "Processes", [BY_THREAD] = "Threads", [BY_REGION] = "Processes",
+		[BY_CGROUP] = "Cgroups",    [BY_COMM] = "Programs",
 	};
 	const struct snapshot *snapshot = summary->snapshot;
 	struct process_row only;

@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "model/name_tree.h"
 #include "output/profile/formats.h"
+#include "output/summary/callers.h"
 #include "output/summary/parts.h"
 
 #include <inttypes.h>
@@ -11,47 +12,42 @@
 enum {
 	FEW_REGIONS = 4,
 	FEW_DETAILS = 3, /* rows below a row */
-	CALLERS_SHOWN = 3,
 };
 
-/* Finds the row for a sample below `node`. Gives `node` itself if the sample has no place there. */
+/* Finds the row for a sample below `node`. Gives `node` itself if the sample has no place there.
+ * `owner` begins a function's row. */
 typedef size_t row_finder(struct name_tree *tree, size_t node, const struct profile *profile,
-			  const struct profile_sample *sample);
+			  const struct profile_sample *sample, const char *owner);
 
 static size_t by_function(struct name_tree *tree, size_t node, const struct profile *profile,
-			  const struct profile_sample *sample)
+			  const struct profile_sample *sample, const char *owner)
 {
 	const struct profile_location *location;
 
 	if (!sample->frame)
-		return name_tree_child(tree, node, "[%s]",
+		return name_tree_child(tree, node, "%s[%s]", owner,
 				       sample->tags[TAG_MODE] ?: sample->tags[TAG_KIND] ?: "unknown");
 	location = profile_location_of(profile, sample->frame);
-	node = name_tree_child(tree, node, "%s", location->function);
+	node = name_tree_child(tree, node, "%s%s", owner, location->function);
 	return location->source ? name_tree_child(tree, node, "%s:%" PRIu32,
 						  basename(location->source), location->line)
 				: node;
 }
 
 static size_t by_callers(struct name_tree *tree, size_t node, const struct profile *profile,
-			 const struct profile_sample *sample)
+			 const struct profile_sample *sample, const char *owner)
 {
-	const char *names[1 + CALLERS_SHOWN] = {};
-	uint32_t frame = sample->frame;
+	AUTO_FREE char *line = nullptr;
 
-	for (size_t i = 0; frame && i < LENGTH(names); i++) {
-		names[i] = profile_location_of(profile, frame)->function;
-		frame = profile->frames.items[frame].caller;
-	}
-	if (!names[1])
+	if (!sample->frame || !profile->frames.items[sample->frame].caller)
 		return node;
-	return name_tree_child(tree, node, "%s < %s%s%s%s%s", names[0], names[1],
-			       names[2] ? " < " : "", names[2] ?: "", names[3] ? " < " : "",
-			       names[3] ?: "");
+	line = callers_line(profile, sample->frame);
+	tree->failed |= !line;
+	return name_tree_child(tree, node, "%s%s", owner, line ?: "");
 }
 
 static size_t by_kind(struct name_tree *tree, size_t node, const struct profile *profile,
-		      const struct profile_sample *sample)
+		      const struct profile_sample *sample, const char *)
 {
 	const char *kind = sample->tags[TAG_KIND], *access = sample->tags[TAG_ACCESS];
 	const char *mode = sample->tags[TAG_MODE];
@@ -67,7 +63,7 @@ static size_t by_kind(struct name_tree *tree, size_t node, const struct profile 
 }
 
 static size_t by_memory(struct name_tree *tree, size_t node, const struct profile *profile,
-			const struct profile_sample *sample)
+			const struct profile_sample *sample, const char *)
 {
 	const char *memory = sample->tags[TAG_MEMORY];
 
@@ -226,10 +222,26 @@ static void add_flame_graph(struct summary *summary)
 	}
 }
 
+/* A launched command has the tool's name until its exec, and what has no stack may have none. */
+static bool has_several_programs(const struct profile *profile)
+{
+	const char *first = nullptr;
+
+	ARRAY_EACH(sample, &profile->samples) {
+		const char *comm = sample->frame ? sample->tags[TAG_COMM] : nullptr;
+
+		first = first ?: comm;
+		if (comm && strcmp(comm, first) != 0)
+			return true;
+	}
+	return false;
+}
+
 void summary_add_profile(struct summary *summary)
 {
 	const struct profile *profile = &summary->snapshot->profile;
 	struct name_tree trees[LENGTH(BREAKDOWNS)] = {};
+	bool names_programs = has_several_programs(profile);
 
 	if (!profile->event)
 		return;
@@ -237,10 +249,15 @@ void summary_add_profile(struct summary *summary)
 		ARRAY_EACH(sample, &profile->samples) {
 			size_t region =
 				name_tree_child(&trees[i], 0, "%s", sample->tags[TAG_REGION] ?: "");
+			char owner[32] = "";
 
-			name_tree_count(&trees[i],
-					BREAKDOWNS[i].find(&trees[i], region, profile, sample),
-					sample);
+			if (names_programs && sample->tags[TAG_COMM])
+				snprintf(owner, sizeof(owner), "%.24s: ", sample->tags[TAG_COMM]);
+
+			name_tree_count(
+				&trees[i],
+				BREAKDOWNS[i].find(&trees[i], region, profile, sample, owner),
+				sample);
 		}
 		summary->document->failed |= name_tree_sort(&trees[i], VALUES_DESCENDING) != 0;
 	}

@@ -92,6 +92,7 @@ int summary_build(struct document *document, const struct snapshot *snapshot,
 		summary_add_notes(&summary);
 		if (!snapshot->interval && !snapshot->profile.event)
 			summary_add_findings(&summary);
+		summary_suggest_auto(&summary);
 		add_overhead(&summary);
 	}
 	ratios_free(&summary.ratios);

@@ -1,4 +1,4 @@
-#include "choice/roles.h"
+#include "model/roles.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -103,6 +103,22 @@ enum role role_of(const struct profile_location *location)
 	return is_standard(location) ? ROLE_STANDARD : ROLE_OWN;
 }
 
+static bool is_in_library(const struct profile_location *location)
+{
+	return !role_prefix(location) && strstr(file_name(location), ".so");
+}
+
+unsigned role_nearness(const struct profile_location *location)
+{
+	enum role role = role_of(location);
+
+	if (role == ROLE_RUNTIME)
+		return 0;
+	if (role_prefix(location))
+		return role == ROLE_OWN || role == ROLE_ENTRY ? 4 : 3;
+	return (role == ROLE_OWN || role == ROLE_ENTRY) && !is_in_library(location) ? 2 : 1;
+}
+
 bool role_starts_threads(const struct profile_location *location)
 {
 	return is_among(location->function, THREAD_STARTERS);
@@ -128,7 +144,7 @@ char *role_region(const struct profile_location *location, bool with_program)
 		length = asprintf(&text, "%s%s", role_prefix(location), name);
 	else if (role_is_nameless(location))
 		length = asprintf(&text, "%s:%s", location->file, name + strlen(file) + 1);
-	else if (with_program || strstr(file, ".so"))
+	else if (with_program || is_in_library(location))
 		length = asprintf(&text, "%s:%s", file, name);
 	else
 		length = asprintf(&text, "%s", name);

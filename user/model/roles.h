@@ -14,6 +14,9 @@ enum role {
 
 enum role role_of(const struct profile_location *location);
 
+/* Higher for code that is more the program's own, and 0 for a runtime's. */
+unsigned role_nearness(const struct profile_location *location);
+
 /* The prefix of its kind of region, as "py:"; NULL for a function of an ELF file. */
 const char *role_prefix(const struct profile_location *location);
 
