@@ -3,6 +3,7 @@
 
 #include "bpf/code_location.h"
 #include "bpf/go_runtime.h"
+#include "bpf/python_shared.h"
 #include "bpf/unwind_rule.h"
 
 #include <linux/types.h>
@@ -48,13 +49,14 @@ struct profile_settings {
 	__u32 profiled; /* a bit for each source of the profile; 0 without one */
 	__u32 one_in;	/* the profile's faults and waits are recorded with this chance */
 	__u32 page_bits;
-	bool has_regions, watches_page_counts;
+	bool has_regions, watches_page_counts, reads_python;
 	bool only_user_mode; /* so a sample that arrives in the kernel is merely late */
 };
 
 enum profile_drop {
 	PROFILE_DROP_TALLY,
 	PROFILE_DROP_LONG_WAIT,
+	PROFILE_DROP_PYTHON_FUNCTION,
 	PROFILE_DROP_COUNT
 };
 
@@ -71,6 +73,7 @@ struct profile_control {
 	__u32 ignored_faults; /* a FAULT_BIT for each kind that nothing needs */
 	__u64 tool_program;   /* see program_of */
 	__u32 files_seen, tables_loaded;
+	__u32 has_python, python_functions;
 	/* Under a budget, each ns of recording moves a source's `paid_ns` on by its `price`. */
 	struct {
 		__u64 price, paid_ns;
@@ -122,6 +125,7 @@ enum truncation {
 	TRUNCATED_RULE,
 	TRUNCATED_UNREADABLE,
 	TRUNCATED_NO_CODE,
+	TRUNCATED_PYTHON,
 	TRUNCATED_COUNT
 };
 

@@ -1,6 +1,7 @@
 /* What every source does with an event: whether it counts, where it is, and its tally. */
 #pragma once
 
+#include "bpf/python/interleave.h"
 #include "bpf/stacks/open_calls.h"
 #include "bpf/stacks/sampling.h"
 
@@ -12,12 +13,15 @@ enum context {
 	CONTEXT_COUNT
 };
 
+_Static_assert((int)CONTEXT_COUNT == PYTHON_CONTEXTS, "each has its own walk");
+
 /* An event, while it is recorded. */
 struct recording {
 	struct stack_walk walk;
 	struct hit hit;
 	struct profile_tally event;
 	__u64 began_ns;
+	enum context context;
 	bool is_busy;
 };
 
@@ -57,6 +61,7 @@ static __always_inline struct recording *begin_recording(enum context context,
 		return NULL;
 	}
 	recording->is_busy = true;
+	recording->context = context;
 	recording->began_ns = bpf_ktime_get_ns();
 	recording->event = (struct profile_tally){.observed = 1, .tid = thread->tid};
 	recording->walk.copy = recording->walk.window_size = 0;
@@ -76,7 +81,7 @@ static __always_inline struct recording *begin_recording(enum context context,
 
 /* Takes the thread's open calls and its stack. */
 static __always_inline void locate(struct recording *recording, struct task_struct *task,
-				   const struct thread *thread, bool in_user_mode)
+				   const struct thread *thread, bool in_user_mode, bool is_running)
 {
 	const struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
 	struct call_stack *stack = profile_settings.has_regions ? open_calls(task, thread) : NULL;
@@ -95,17 +100,19 @@ static __always_inline void locate(struct recording *recording, struct task_stru
 	}
 	/* In the middle of execve or exit too, the registers say nothing of the target. */
 	if (settings.can_stop_threads &&
-	    program_of(task, task->real_parent->tgid) == profile_control.tool_program)
+	    program_of(task, task->real_parent->tgid) == profile_control.tool_program) {
 		walk->key.doing = DOING_LAUNCH;
-	else if (thread->memory && walk->areas.age.memory == (__u64)thread->memory)
+	} else if (thread->memory && walk->areas.age.memory == (__u64)thread->memory) {
 		walk_stack(walk, task, recording->hit.trampoline);
+		add_python_frames(walk, task, is_running, recording->context);
+	}
 }
 
 GLOBAL locate_running(struct recording *recording, const struct thread *thread, bool in_user_mode)
 {
 	REQUIRE(recording);
 	REQUIRE(thread);
-	locate(recording, bpf_get_current_task_btf(), thread, in_user_mode);
+	locate(recording, bpf_get_current_task_btf(), thread, in_user_mode, true);
 	return 0;
 }
 

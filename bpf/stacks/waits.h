@@ -164,7 +164,7 @@ int take_open_wait(struct bpf_iter__task *iteration)
 	REQUIRE(recording);
 	copy_stack(&recording->walk, task, copy);
 	recording->walk.unread_goroutine = 0;
-	locate(recording, task, thread, false);
+	locate(recording, task, thread, false, false);
 	if (recording->walk.unread_goroutine)
 		go_on_in_goroutine(&recording->walk, task, copy);
 	/* If it has run meanwhile, the copy is of no use, and it has taken its own stack. */

@@ -3,7 +3,7 @@
 
 #include "bpf/calls/matching.h"
 #include "bpf/go_runtime.h"
-#include "bpf/stacks/areas.h"
+#include "bpf/python/interpreter.h"
 #include "bpf/stacks/registers.h"
 
 enum {
@@ -41,6 +41,7 @@ struct stack_walk {
 		struct code_location location;
 		struct unwind_rule rule;
 	} known[1 << KNOWN_RULE_BITS];
+	struct interpreter_frames interpreter;
 	struct tally_key key;
 	struct callers callers;
 };
@@ -407,14 +408,26 @@ GLOBAL take_frame(struct stack_walk *walk)
 	return leave_frame(walk, rule);
 }
 
+/* Where the walk could not leave a frame, its end is not known. */
+GLOBAL note_python_frame(struct stack_walk *walk, enum truncation truncation)
+{
+	REQUIRE(walk);
+	note_native_frame(&walk->interpreter, &walk->areas.found, truncation ? 0 : walk->sp,
+			  walk->callers.count);
+	return 0;
+}
+
 /* Returns an enum truncation. */
 GLOBAL take_frames(struct stack_walk *walk)
 {
 	REQUIRE(walk);
+	forget_interpreter(&walk->interpreter);
 #pragma nounroll
 	for (int depth = 0; depth <= STACK_DEPTH_LIMIT; depth++) {
 		int truncation = take_frame(walk);
 
+		if (reads_python())
+			note_python_frame(walk, truncation);
 		if (truncation || walk->is_whole)
 			return is_at_process_start(walk, truncation) ? TRUNCATED_NOT : truncation;
 	}

@@ -50,6 +50,10 @@ static void choose_programs(struct profile_bpf *bpf, const struct kernel *kernel
 	bpf_program__set_autoload(bpf->progs.take_open_wait, sources & WAIT_STACKS);
 	bpf_program__set_autoload(bpf->progs.on_switch_finished,
 				  sources & WAIT_STACKS && !kernel->features.resume_tracepoint);
+	if (!settings->reads_python) {
+		bpf_map__set_max_entries(bpf->maps.python_numbers, 1);
+		bpf_map__set_max_entries(bpf->maps.python_functions, 1);
+	}
 	if (kernel->settings.is_compact) {
 		bpf_map__set_max_entries(bpf->maps.tallies, TALLY_LIMIT / 4);
 		bpf_map__set_max_entries(bpf->maps.caller_lists, CALLERS_LIMIT / 2);
@@ -378,6 +382,24 @@ void stack_sampler_forget_block(struct stack_sampler *stack_sampler,
 				const struct rule_block_key *key)
 {
 	bpf_map_delete_elem(bpf_map__fd(stack_sampler->bpf->maps.rule_blocks), key);
+}
+
+int stack_sampler_set_python(struct stack_sampler *stack_sampler, uint32_t file,
+			     const struct python_layout *layout)
+{
+	int map = bpf_map__fd(stack_sampler->bpf->maps.python_layouts);
+
+	if (!layout)
+		return bpf_map_delete_elem(map, &file);
+	stack_sampler_control(stack_sampler)->has_python = true;
+	return bpf_map_update_elem(map, &file, layout, BPF_ANY);
+}
+
+bool stack_sampler_python_function(struct stack_sampler *stack_sampler, uint32_t number,
+				   struct python_function *function)
+{
+	return !bpf_map_lookup_elem(bpf_map__fd(stack_sampler->bpf->maps.python_functions), &number,
+				    function);
 }
 
 int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table table,

@@ -256,6 +256,8 @@ static int add_losses(struct profiler *profiler, struct snapshot *snapshot)
 		[PROFILE_DROP_TALLY] = "events that did not fit in the table of stacks",
 		[PROFILE_DROP_LONG_WAIT] =
 			"long waits that came too fast for each to get a stack within the budget",
+		[PROFILE_DROP_PYTHON_FUNCTION] =
+			"stacks with a Python function that did not fit in the table of functions",
 	};
 	uint64_t unfit = profiler->files.tables_unfit;
 	int status =

@@ -36,6 +36,7 @@ static const char *const TRUNCATIONS[TRUNCATED_COUNT] = {
 	[TRUNCATED_RULE] = "unknown rule",
 	[TRUNCATED_UNREADABLE] = "unreadable stack",
 	[TRUNCATED_NO_CODE] = "return to no code",
+	[TRUNCATED_PYTHON] = "unreadable Python frame",
 };
 
 /* A point of code, and the profile's locations for it, from the outermost. */

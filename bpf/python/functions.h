@@ -1,0 +1,144 @@
+/*
+ * Gives a frame's function a number, and finds its line. A function is known by its texts and not
+ * by its address, which is reused once it is freed. They are copied now, since the process may be
+ * gone before user space looks.
+ */
+#pragma once
+
+#include "bpf/python/state.h"
+
+enum {
+	KNOWN_FRAME_COUNT = 1 << 14,
+	/* The bits of a str's state, from its kind on. */
+	STRING_WIDTH = 7,
+	STRING_IS_COMPACT = 1 << 3,
+	STRING_IS_ASCII = 1 << 4,
+};
+
+/* The forms of an entry of co_linetable. See InternalDocs/code_objects.md in CPython. */
+enum {
+	ENTRY_BEGINS = 0x80,
+	ENTRY_ONE_LINE = 10, /* to 12: moves on by 0 to 2 lines */
+	ENTRY_NO_COLUMNS = 13,
+	ENTRY_LONG = 14,
+	ENTRY_NO_LINE = 15,
+	NUMBER_BITS = 6,
+};
+
+HASH(python_numbers, __u64, __u32, PYTHON_FUNCTION_LIMIT);
+HASH(python_functions, __u32, struct python_function, PYTHON_FUNCTION_LIMIT);
+/* A cache: half of a frame's hash above its point, in one word, so that it needs no lock. */
+MAP(python_known, BPF_MAP_TYPE_ARRAY, __u32, __u64, KNOWN_FRAME_COUNT, 0);
+
+GLOBAL_OF(__u64) hash_text(const struct python_text *text)
+{
+	__u64 hash;
+
+	REQUIRE(text);
+	hash = text->width;
+#pragma nounroll
+	for (__u32 i = 0; i < PYTHON_TEXT_ROOM / sizeof(__u64) && i * sizeof(__u64) < text->size;
+	     i++)
+		hash = mix(hash, text->words[i]);
+	return hash;
+}
+
+/* Of a path that does not fit, the end says most. */
+static __always_inline bool read_text(struct python_walk *python, struct task_struct *task,
+				      struct python_text *text, __u64 string, bool keeps_end)
+{
+	const struct python_layout *layout = &python->layout;
+	__u64 state, size;
+
+	text->size = 0;
+	text->width = 1;
+	if (!read_head(python, task, string, layout->string.ascii_data))
+		return false;
+	state = HEAD_FIELD(python, __u32, layout->string.state) >> layout->string.kind_shift;
+	size = HEAD_FIELD(python, __u64, layout->string.length) * (state & STRING_WIDTH);
+	string += state & STRING_IS_ASCII ? layout->string.ascii_data : layout->string.other_data;
+	if (!BELOW(size, PYTHON_TEXT_ROOM + 1)) {
+		string += keeps_end ? size - PYTHON_TEXT_ROOM : 0;
+		size = PYTHON_TEXT_ROOM;
+	}
+	text->words[size / sizeof(__u64)] = 0;
+	if (!(state & STRING_IS_COMPACT) || !read_target(task, text->words, size, string))
+		return false;
+	text->size = size;
+	text->width = state & STRING_WIDTH;
+	return true;
+}
+
+/* Negative if there is no room. The texts go in first, so every number that is found has them. */
+GLOBAL number_function(struct python_walk *python)
+{
+	__u32 *found, number;
+
+	REQUIRE(python);
+	found = bpf_map_lookup_elem(&python_numbers, &python->function_hash);
+	if (found)
+		return (int)*found;
+	if (profile_control.python_functions < PYTHON_FUNCTION_LIMIT) {
+		number = __sync_fetch_and_add(&profile_control.python_functions, 1);
+		if (number < PYTHON_FUNCTION_LIMIT &&
+		    !bpf_map_update_elem(&python_functions, &number, &python->function, BPF_ANY)) {
+			bpf_map_update_elem(&python_numbers, &python->function_hash, &number,
+					    BPF_NOEXIST);
+			return (int)number;
+		}
+	}
+	ADD(profile_control.drops[PROFILE_DROP_PYTHON_FUNCTION], 1);
+	return -1;
+}
+
+LOOP_BODY(decode_line_byte, __u32 index, struct python_walk **context)
+{
+	struct line_search *search = &(*context)->search;
+	__u32 byte = HEAD_FIELD(*context, __u8, index), form = byte >> 3 & 15;
+
+	if (byte & ENTRY_BEGINS) {
+		search->is_done = search->units < 0;
+		if (search->is_done)
+			return 1;
+		search->units -= (byte & 7) + 1;
+		search->has_none = form == ENTRY_NO_LINE;
+		search->is_in_number = form == ENTRY_NO_COLUMNS || form == ENTRY_LONG;
+		search->number = search->shift = 0;
+		if (form >= ENTRY_ONE_LINE && form < ENTRY_NO_COLUMNS)
+			search->line += (__s32)form - ENTRY_ONE_LINE;
+	} else if (search->is_in_number) {
+		search->number |= byte % (1 << NUMBER_BITS) << search->shift % 32;
+		search->shift += NUMBER_BITS;
+		search->is_in_number = byte >> NUMBER_BITS;
+		if (!search->is_in_number)
+			search->line +=
+				(__s32)(search->number >> 1) * (search->number & 1 ? -1 : 1);
+	}
+	return 0;
+}
+
+static __always_inline __u64 *known_frame(const struct python_walk *python)
+{
+	return bpf_map_lookup_elem(&python_known, &(__u32){python->frame_hash % KNOWN_FRAME_COUNT});
+}
+
+/* Decodes the `size` bytes in the head. Returns the line after the first, or -1 if it needs more.
+ */
+GLOBAL decode_lines(struct python_walk *python, __u32 size)
+{
+	struct python_walk *context;
+	struct line_search *search;
+
+	REQUIRE(python);
+	context = python;
+	search = &python->search;
+	LOOP(size, decode_line_byte, &context);
+	search->next += size;
+	search->left -= size;
+	if (size && search->left && !search->is_done)
+		return -1;
+	return !size || search->units >= 0 || search->has_none ||
+			       (__u32)search->line > PYTHON_NO_LINE
+		       ? PYTHON_NO_LINE
+		       : search->line;
+}
