@@ -91,7 +91,7 @@ is_before() { screen | tr '\n' ' ' | grep -qE -e "$1.*$2"; }
 	tmux resize-window -x 12 -y 3
 	loses puppet
 	tmux resize-window -x 200 -y 40
-	sees 'CPU +minor-faults.*write-bytes'
+	sees 'CPU +resident minor-faults.*write-bytes'
 	contains "$(screen | sed -n 40p)" 'F10 Quit'
 }
 
@@ -144,4 +144,17 @@ is_before() { screen | tr '\n' ' ' | grep -qE -e "$1.*$2"; }
 	sees 'no function matches'
 	press "TERM=dumb regionstat top" Enter
 	sees "cannot draw on a terminal of type 'dumb'"
+}
+
+@test "a key finds the functions of the selected process, and leads back" {
+	spawn app bin/unnamed
+	top
+	press a
+	sees '^    compute '
+	sees '^    stall '
+	press a
+	loses ' compute '
+	sees " ${PID[app]} .*%"
+	press q
+	sees '^status 0'
 }

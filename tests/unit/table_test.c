@@ -195,7 +195,7 @@ static void folds_many_processes_regions_and_refusals(void **state)
 	text = sample_render(&snapshot, nullptr, "minor-faults", 0);
 	assert_has(text, "all 100 processes 5050 ");
 	assert_has(text, " sh 100 100 ");
-	assert_has(text, " 88 others 3916 ");
+	assert_has(text, " sh, 88 more processes 3916 ");
 	assert_has(text, "60 more regions, with 120 calls");
 	assert_has(text, "Refused f1, f2, f3, f4 and 96 more: no exit\n");
 }

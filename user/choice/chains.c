@@ -4,6 +4,9 @@
 #include "base/optional.h"
 #include "model/roles.h"
 
+/* Waits with this share of the survey for each begin and end have lasted throughout. */
+static constexpr double ENDLESS = 0.7;
+
 /* What is known of a location, wherever it is on a stack. */
 struct place {
 	const struct profile_location *location;
@@ -109,13 +112,17 @@ static int add_chain(struct chains *chains, const struct stack *stack,
 	return 0;
 }
 
-int chains_find(const struct profile *profile, bool are_waits, struct chains *chains)
+int chains_find(const struct profile *profile, bool are_waits, uint64_t elapsed_ns,
+		struct chains *chains)
 {
 	AUTO_FREE struct place *places = calloc(profile->locations.count + 1, sizeof(*places));
 	int status = places ? describe(profile, chains, places) : -ENOMEM;
 	struct stack stack = {};
 
 	ARRAY_EACH(sample, &profile->samples) {
+		if (are_waits &&
+		    (double)sample->value > ENDLESS * (double)elapsed_ns * (double)sample->observed)
+			continue;
 		stack.places.count = 0;
 		for (uint32_t frame = sample->frame; !status && frame;
 		     frame = profile->frames.items[frame].caller)

@@ -14,5 +14,6 @@ struct chains {
 };
 
 /* Leaves out the stacks of threads that wait for work. Borrows the profile. */
-int chains_find(const struct profile *profile, bool are_waits, struct chains *chains);
+int chains_find(const struct profile *profile, bool are_waits, uint64_t elapsed_ns,
+		struct chains *chains);
 void chains_free(struct chains *chains);

@@ -19,7 +19,7 @@ static const struct rule {
 	double least_share, least_per_second, least_stacks;
 } RULES[SURVEY_EVENT_COUNT] = {
 	[SURVEY_CPU] = {8, 0.03, 0.001 * NS_PER_S, 3},
-	[SURVEY_WAITS] = {4, 0.03, 0.01 * NS_PER_S, 1},
+	[SURVEY_WAITS] = {4, 0, 0.01 * NS_PER_S, 1},
 	[SURVEY_FAULTS] = {4, 0.05, 200, 3},
 };
 
@@ -135,7 +135,8 @@ static int choose_for(const struct survey *survey, enum survey_event event, bool
 		      struct choice *choice)
 {
 	CLEANUP(chains_free) struct chains chains = {};
-	int status = chains_find(&survey->of[event], event == SURVEY_WAITS, &chains);
+	int status =
+		chains_find(&survey->of[event], event == SURVEY_WAITS, survey->elapsed_ns, &chains);
 	AUTO_FREE struct account *accounts = calloc(chains.functions.count + 1, sizeof(*accounts));
 	const struct rule *rule = &RULES[event];
 	const struct profile_location *function;

@@ -5,7 +5,7 @@
 
 enum survey_event {
 	SURVEY_CPU,   /* in ns */
-	SURVEY_WAITS, /* in ns, without the waits for a CPU */
+	SURVEY_WAITS, /* in ns, without those for a CPU; `observed` counts their begins and ends */
 	SURVEY_FAULTS,
 	SURVEY_EVENT_COUNT
 };

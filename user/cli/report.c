@@ -58,7 +58,7 @@ static const struct argp parser = {
 			{"sort", OPTION_SORT, "EVENT", 0,
 			 "Order rows by an event, 'calls' or 'name'", 0},
 			{"by", OPTION_BY, "WHAT", 0,
-			 "What a row is: process, thread, region or cgroup", 0},
+			 "What a row is: process, thread, comm, region or cgroup", 0},
 			{},
 		},
 	.parser = parse_option,

@@ -28,6 +28,7 @@ static const struct argp_option OPTIONS[] = {
 static const char DESCRIPTION[] =
 	"Count time, page faults, switches, I/O and hardware events for each process and region.\v"
 	"Examples:\n"
+	"  regionstat stat -p 812 -r auto -d 10s\n"
 	"  regionstat stat -r parse_line -- ./app input.txt\n"
 	"  regionstat stat -p 812 -r '*Command' -d 10s --sort minor-faults\n"
 	"  regionstat stat -e cache -r start_profiling..end_profiling -- ./app\n"

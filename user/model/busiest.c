@@ -17,6 +17,17 @@ static int compare_lines(const void *left, const void *right, void *context)
 	return order_compare_processes(sorting->order, sorting->snapshot, a->row, b->row);
 }
 
+static enum line_kind kind_of_name(const struct snapshot *snapshot, size_t alone,
+				   const struct task_info *task)
+{
+	if (!task->pid)
+		return LINE_REST;
+	for (size_t i = 0; i < alone; i++)
+		if (!optional_compare(snapshot->processes.items[i].task.comm, task->comm))
+			return LINE_MORE_NAMESAKES;
+	return LINE_NAMESAKES;
+}
+
 /* A line for each name among the processes from `first` on. */
 static int add_names(const struct snapshot *snapshot, size_t first, struct busiest *busiest)
 {
@@ -43,7 +54,7 @@ static int add_names(const struct snapshot *snapshot, size_t first, struct busie
 		if (line->count > 1)
 			*line = (struct busiest_line){
 				&busiest->names.sum.processes.items[i - known], line->count,
-				line->row->task.pid ? LINE_NAMESAKES : LINE_REST};
+				kind_of_name(snapshot, first, &line->row->task)};
 	}
 	return status;
 }

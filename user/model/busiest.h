@@ -7,9 +7,10 @@
 struct busiest_line {
 	const struct process_row *row;
 	size_t count; /* of the rows that it stands for */
-	enum {
+	enum line_kind {
 		LINE_ALONE,
-		LINE_NAMESAKES, /* all with its `comm` that have no line of their own */
+		LINE_NAMESAKES,	     /* all with its `comm` that have no line of their own */
+		LINE_MORE_NAMESAKES, /* the same, where some have one */
 		LINE_REST,
 	} kind;
 };

@@ -18,14 +18,17 @@ static const char RUNTIME_FUNCTIONS[] =
 	"[[]* _[_A-Z]* _start _int_* _dl_* malloc calloc realloc free cfree sysmalloc je_* "
 	"mem[cms][mpoe][pyvt]* start_thread clone clone3 runtime.* runtime/* internal/* syscall.*";
 
+static const char RUNTIME_STUBS[] = "[[]* Interpreter";
+
 static const char ENTRY_FUNCTIONS[] = "main *.main *::main MAIN__ *<module>";
 
-static const char STANDARD_NAMESPACES[] = "std::* __gnu_cxx::* core::* alloc::* hashbrown::*";
+static const char STANDARD_NAMESPACES[] =
+	"std::* __gnu_cxx::* core::* alloc::* hashbrown::* java.* javax.* jdk.* sun.* com.sun.* kotlin.* scala.*";
 static const char STANDARD_GO_PACKAGES[] =
 	"archive bufio bytes cmp compress container context crypto database encoding errors fmt "
 	"hash html image io iter log maps math mime net os path reflect regexp slices sort "
 	"strconv strings sync text time unicode unique vendor";
-static const char STANDARD_SOURCES[] = "/usr/include/* /rustc/* */lib/python[0-9]* <frozen*";
+static const char STANDARD_SOURCES[] = "/usr/include/* /rustc/* */lib/python[0-9]* <frozen* node:*";
 static const char PACKAGE_SOURCES[] = "*/site-packages/* */dist-packages/* */node_modules/* "
 				      "*/.cargo/registry/* */pkg/mod/* *@v[0-9]*.go";
 
@@ -52,8 +55,9 @@ static const char *file_name(const struct profile_location *location)
 
 const char *role_prefix(const struct profile_location *location)
 {
-	(void)location;
-	return nullptr;
+	if (strcmp(file_name(location), "[python]") == 0)
+		return "py:";
+	return strcmp(file_name(location), "[jit]") == 0 ? "jit:" : nullptr;
 }
 
 bool role_is_nameless(const struct profile_location *location)
@@ -86,6 +90,8 @@ static bool is_standard(const struct profile_location *location)
 
 static bool is_runtime(const struct profile_location *location)
 {
+	if (role_prefix(location))
+		return is_among(location->function, RUNTIME_STUBS);
 	/* Go's assembly has names without a package. */
 	return is_among(file_name(location), RUNTIME_FILES) ||
 	       is_among(location->function, RUNTIME_FUNCTIONS) ||
@@ -94,7 +100,7 @@ static bool is_runtime(const struct profile_location *location)
 
 enum role role_of(const struct profile_location *location)
 {
-	if (!role_prefix(location) && is_runtime(location))
+	if (is_runtime(location))
 		return ROLE_RUNTIME;
 	if (is_among(location->function, ENTRY_FUNCTIONS))
 		return ROLE_ENTRY;

@@ -146,7 +146,7 @@ fork and exec.
 *--format* _FORMAT_ (stat, profile, report, diff)
 	table, json, csv, markdown or html; for a profile also folded, svg or pprof.
 
-*--by* process|thread|region|cgroup (stat, top, report)
+*--by* process|thread|comm|region|cgroup (stat, top, report)
 	What a row is. The default is process; *report* merges several runs by region.
 
 *--sort* _EVENT_ (stat, top, report)
@@ -180,6 +180,10 @@ fork and exec.
 
 _FILE_ is a path, or the name of a mapped file, such as libz. Without it, the executable and its
 libraries are searched. Quote _WHAT_ against the shell.
+
+auto
+	The functions that account for most of the target's CPU time, waits and faults, chosen from its
+	stacks. A launched command then has a budget by default, and its calls are lower bounds.
 
 parse_line, '\*Command', db::Table::put, main.handle
 	Each matching function of C, C++, Rust or Go, from entry to return.

@@ -178,9 +178,11 @@ static void add_label(struct summary *summary, const struct busiest_line *line, 
 {
 	if (line->kind == LINE_ALONE)
 		summary_task(summary, &line->row->task, indent);
-	else if (line->kind == LINE_NAMESAKES)
-		document_label(summary->document, indent, "%s, %zu %s", line->row->task.comm ?: "?",
-			       line->count, task_noun(summary->snapshot->by, line->count));
+	else if (line->kind != LINE_REST)
+		document_label(summary->document, indent, "%s, %zu %s%s",
+			       line->row->task.comm ?: "?", line->count,
+			       line->kind == LINE_MORE_NAMESAKES ? "more " : "",
+			       task_noun(summary->snapshot->by, line->count));
 	else
 		document_label(summary->document, indent, "%zu other%s", line->count,
 			       plural(line->count));

@@ -83,7 +83,10 @@ regions() {
 	else
 		target=("$(type -P -- "$program")")
 	fi
-	tool list regions "${target[@]}" | sed '/^[^ ].*:$/d; s/^  //' | offer
+	{
+		[[ ${words[1]} == list || $typed == *:* ]] || echo auto
+		tool list regions "${target[@]}" | sed '/^[^ ].*:$/d; s/^  //'
+	} | offer
 }
 
 # complete_value OPTION VALUE: both as --help shows them.
@@ -99,7 +102,7 @@ complete_value() {
 	*' PID'*) keep '.*,' && processes | offer ;;
 	*' FILE') offer_files ;;
 	*' --format '*) sed -n 's/^--format=.*\t//p' <<<"$OPTIONS" | grep -oE '[^, ]+' | offer ;;
-	*' --by '*) offer_these process thread region cgroup ;;
+	*' --by '*) offer_these process thread comm region cgroup ;;
 	*' --split '*) offer_these arg{0..5}{,:str} ;;
 	*' --comm '*) processes | cut -f 2 | offer ;;
 	*' --user '*) compgen -u | offer ;;
