@@ -32,14 +32,14 @@ int on_tracepoint(const __u64 *arguments)
 {
 	if (arguments[0] > 1)
 		return take_io();
-	return arguments[0] ? take_wait() : 0;
+	return arguments[0] ? take_wait(arguments) : 0;
 }
 
 /* For kernels that have no sched_exit_tp. */
 SEC("kprobe")
-int on_switch_finished(void *context __attribute__((unused)))
+int on_switch_finished(void *context)
 {
-	return take_wait();
+	return take_wait(context);
 }
 
 /*

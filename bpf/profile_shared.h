@@ -12,6 +12,8 @@
 enum {
 	STACK_DEPTH_LIMIT = 240,
 	CALLERS_LIMIT = 1 << 16,
+	KERNEL_DEPTH_LIMIT = 120,
+	KERNEL_STACK_LIMIT = 1 << 15,
 	TALLY_LIMIT = 1 << 18,
 	MAPPED_FILE_LIMIT = 1 << 14,
 	RULE_LIMIT = 1 << 14,
@@ -50,6 +52,7 @@ struct profile_settings {
 	__u32 one_in;	/* the profile's faults and waits are recorded with this chance */
 	__u32 page_bits;
 	bool has_regions, watches_page_counts, reads_python;
+	bool has_kernel_frames;
 	bool only_user_mode; /* so a sample that arrives in the kernel is merely late */
 };
 
@@ -188,9 +191,10 @@ enum tally_flag {
 };
 
 struct tally_key {
-	__u64 aggregate; /* 0 without regions */
-	__u64 callers;	 /* a hash of them; 0 if there are none */
-	__u64 wait;	 /* of a long one: with --slowest when it began, else its latency bucket */
+	__u64 aggregate;    /* 0 without regions */
+	__u64 callers;	    /* a hash of them; 0 if there are none */
+	__u64 kernel_stack; /* the same */
+	__u64 wait; /* of a long one: with --slowest when it began, else its latency bucket */
 	struct code_location leaf;
 	char comm[16];
 	__u32 memory_file;
@@ -221,4 +225,8 @@ struct callers {
 	struct code_location locations[STACK_DEPTH_LIMIT]; /* the innermost first */
 };
 
-_Static_assert(sizeof(struct tally_key) == 72, "no padding in a hashed key");
+struct kernel_stack {
+	__u64 addresses[KERNEL_DEPTH_LIMIT]; /* the innermost first, and then zeros */
+};
+
+_Static_assert(sizeof(struct tally_key) == 80, "no padding in a hashed key");

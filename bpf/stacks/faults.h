@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/stacks/record.h"
+#include "bpf/stacks/kernel_frames.h"
 
 enum presence {
 	PRESENCE_UNKNOWN,
@@ -266,6 +266,8 @@ static __always_inline int take_fault(struct bpf_perf_event_data *event, struct 
 	if (in_user_mode && (address ^ event->regs.ip) < PAGE_SIZE_LEAST)
 		recording->walk.key.flags |= TALLY_FETCH;
 	locate_running(recording, thread, in_user_mode);
+	if (!in_user_mode)
+		take_kernel_frames(recording, event);
 	recording->event.amount = is_profiled(STACKS_FAULTS)
 					  ? dissect_fault(recording, address, is_major)
 					  : time_of_fault(thread, recording->began_ns);

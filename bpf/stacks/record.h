@@ -23,6 +23,7 @@ struct recording {
 	__u64 began_ns;
 	enum context context;
 	bool is_busy;
+	struct kernel_stack kernel;
 };
 
 MAP(recordings, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct recording, CONTEXT_COUNT, 0);

@@ -1,7 +1,7 @@
 /* Stacks at the samples of a timer or a counter. */
 #pragma once
 
-#include "bpf/stacks/record.h"
+#include "bpf/stacks/kernel_frames.h"
 
 /* Whether the instruction at `ip`, or a short one just before it, is a breakpoint. */
 static __always_inline bool is_at_breakpoint(__u64 ip)
@@ -56,6 +56,8 @@ static __always_inline int take_sample(struct bpf_perf_event_data *event, struct
 	recording->event.amount = event->sample_period;
 	recording->walk.key.counter = counter;
 	locate_running(recording, thread, in_user_mode || profile_settings.only_user_mode);
+	if (!profile_settings.only_user_mode)
+		take_kernel_frames(recording, event);
 	if (recording->walk.key.leaf.file == CODE_PROBE)
 		recording->is_busy = false;
 	else

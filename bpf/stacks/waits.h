@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/stacks/kernel_frames.h"
 #include "bpf/stacks/parked.h"
 
 enum {
@@ -56,7 +57,7 @@ GLOBAL describe_wait(struct recording *recording, struct thread *thread, __u64 e
 }
 
 /* The running thread has just got its CPU. */
-static __always_inline int take_wait(void)
+static __always_inline int take_wait(const void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = is_taken(STACKS_LONG_WAITS) ? counted_thread(task) : NULL;
@@ -86,6 +87,7 @@ static __always_inline int take_wait(void)
 	recording = weight ? begin_recording(IN_TRACEPOINT, thread, source, weight) : NULL;
 	REQUIRE(recording);
 	locate_running(recording, thread, false);
+	take_kernel_frames(recording, context);
 	describe_wait(recording, thread, end_ns);
 	if (bpf_core_field_exists(task->sched_info.run_delay))
 		recording->event.second =
@@ -167,6 +169,7 @@ int take_open_wait(struct bpf_iter__task *iteration)
 	locate(recording, task, thread, false, false);
 	if (recording->walk.unread_goroutine)
 		go_on_in_goroutine(&recording->walk, task, copy);
+	take_kernel_frames_of(recording, task);
 	/* If it has run meanwhile, the copy is of no use, and it has taken its own stack. */
 	if (FRESH(thread->sampled_wait_ns) != began_ns &&
 	    FRESH(thread->wait.began_ns) == began_ns) {

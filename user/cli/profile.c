@@ -10,6 +10,10 @@ struct profile_options {
 	struct sampler sampler;
 };
 
+enum {
+	OPTION_KERNEL = 0x1000
+};
+
 static const struct argp_option OPTIONS[] = {
 	{"event", 'e', "EVENT", 0,
 	 "page-faults (default), minor-faults, major-faults, off-cpu-time, cpu-clock, or a hardware event",
@@ -17,6 +21,7 @@ static const struct argp_option OPTIONS[] = {
 	{"period", 'c', "N", 0, "a stack for every N events; in ns for cpu-clock", 0},
 	{"frequency", 'F', "HZ", 0,
 	 "stacks a second, for cpu-clock and hardware events (default: 997)", 0},
+	{"kernel", OPTION_KERNEL, nullptr, 0, "put the kernel's frames on top of each stack", 0},
 	{.doc = STAT_OUTPUT_HEADING, .group = OUTPUT_HELP_GROUP},
 	{},
 };
@@ -91,6 +96,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return -parse_rate(key, text, &sampler->period, error);
 	case 'F':
 		return -parse_rate(key, text, &sampler->frequency, error);
+	case OPTION_KERNEL:
+		sampler->has_kernel_frames = true;
+		return 0;
 	case ARGP_KEY_END:
 		return -choose_event(options);
 	default:

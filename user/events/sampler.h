@@ -10,6 +10,7 @@
 struct sampler {
 	/* The caller may set one of these before sampler_parse. */
 	uint64_t period, frequency;
+	bool has_kernel_frames;
 
 	const char *name;
 	enum sampler_kind kind;

@@ -54,6 +54,8 @@ static void choose_programs(struct profile_bpf *bpf, const struct kernel *kernel
 		bpf_map__set_max_entries(bpf->maps.python_numbers, 1);
 		bpf_map__set_max_entries(bpf->maps.python_functions, 1);
 	}
+	if (!settings->has_kernel_frames)
+		bpf_map__set_max_entries(bpf->maps.kernel_stacks, 1);
 	if (kernel->settings.is_compact) {
 		bpf_map__set_max_entries(bpf->maps.tallies, TALLY_LIMIT / 4);
 		bpf_map__set_max_entries(bpf->maps.caller_lists, CALLERS_LIMIT / 2);
@@ -419,4 +421,11 @@ bool stack_sampler_callers(struct stack_sampler *stack_sampler, uint64_t hash,
 {
 	return !bpf_map_lookup_elem(bpf_map__fd(stack_sampler->bpf->maps.caller_lists), &hash,
 				    callers);
+}
+
+bool stack_sampler_kernel_stack(struct stack_sampler *stack_sampler, uint64_t hash,
+				struct kernel_stack *stack)
+{
+	return !bpf_map_lookup_elem(bpf_map__fd(stack_sampler->bpf->maps.kernel_stacks), &hash,
+				    stack);
 }

@@ -83,3 +83,5 @@ int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table tab
 /* False if they did not fit in the table. */
 bool stack_sampler_callers(struct stack_sampler *stack_sampler, uint64_t hash,
 			   struct callers *callers);
+bool stack_sampler_kernel_stack(struct stack_sampler *stack_sampler, uint64_t hash,
+				struct kernel_stack *stack);

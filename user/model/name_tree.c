@@ -93,10 +93,13 @@ int name_tree_sort(struct name_tree *tree, enum name_order order)
 static size_t add_functions(struct name_tree *tree, size_t node, const struct profile *profile,
 			    uint32_t frame)
 {
+	const struct profile_location *location;
+
 	if (!frame)
 		return node;
+	location = profile_location_of(profile, frame);
 	node = add_functions(tree, node, profile, profile->frames.items[frame].caller);
-	return name_tree_child(tree, node, "%s", profile_location_of(profile, frame)->function);
+	return name_tree_child(tree, node, "%s%s", location->function, profile_suffix_of(location));
 }
 
 int name_tree_of_stacks(struct name_tree *tree, const struct profile *profile, bool kinds)
@@ -112,7 +115,9 @@ int name_tree_of_stacks(struct name_tree *tree, const struct profile *profile, b
 		if (tags[TAG_TRUNCATED])
 			node = name_tree_child(tree, node, "[cut: %s]", tags[TAG_TRUNCATED]);
 		node = add_functions(tree, node, profile, sample->frame);
-		if (tags[TAG_MODE] && strcmp(tags[TAG_MODE], PROFILE_USER_MODE) != 0)
+		if (tags[TAG_MODE] && strcmp(tags[TAG_MODE], PROFILE_USER_MODE) != 0 &&
+		    !(sample->frame &&
+		      profile_is_in_kernel(profile_location_of(profile, sample->frame))))
 			node = name_tree_child(tree, node, "[%s]", tags[TAG_MODE]);
 		if (tags[TAG_KIND] && (kinds || !sample->observed))
 			node = name_tree_child(tree, node, "[%s]", tags[TAG_KIND]);

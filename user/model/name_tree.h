@@ -37,7 +37,8 @@ int name_tree_sort(struct name_tree *tree, enum name_order order);
 /*
  * Builds the call tree by function name, sorted by name. From the root, a path has: the process
  * name; "[region NAME]" if there are several regions; "[cut: WHY]" if the stack is truncated; the
- * functions; the kernel mode or system call; and with `kinds`, the sample's kind.
+ * functions; if none is the kernel's, the kernel mode or system call; and with `kinds`, the
+ * sample's kind.
  */
 int name_tree_of_stacks(struct name_tree *tree, const struct profile *profile, bool kinds);
 

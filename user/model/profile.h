@@ -9,6 +9,7 @@
 #include "base/lookup.h"
 
 #include <stdint.h>
+#include <string.h>
 
 enum {
 	PROFILE_DEPTH_LIMIT = 2048 /* frames in a stack, inlined ones included */
@@ -22,6 +23,20 @@ struct profile_location {
 	uint32_t line;
 	bool inlined; /* into the frame that calls it */
 };
+
+#define PROFILE_KERNEL_FILE "[kernel]"
+#define PROFILE_KERNEL_SUFFIX "_[k]"
+
+static inline bool profile_is_in_kernel(const struct profile_location *location)
+{
+	return location->file && strcmp(location->file, PROFILE_KERNEL_FILE) == 0;
+}
+
+/* What follows a function's name where its file is not shown, as flame graph tools expect. */
+static inline const char *profile_suffix_of(const struct profile_location *location)
+{
+	return profile_is_in_kernel(location) ? PROFILE_KERNEL_SUFFIX : "";
+}
 
 /* Frame 0 is the root, and has no location. Every other frame comes after its caller. */
 struct profile_frame {

@@ -2,6 +2,7 @@
 #include "profiler/recording.h"
 
 #include "base/cleanup.h"
+#include "profiler/kernel_frames.h"
 #include "stacks/unwind_rules.h"
 #include "symbols/source_points.h"
 #include "symbols/symbol_name.h"
@@ -53,6 +54,7 @@ struct naming {
 	ARRAY(struct named_code) codes; /* sorted before they are named */
 	struct lookup noted;
 	struct name name;
+	struct kernel_frames kernel;
 };
 
 static int compare_codes(const void *left, const void *right)
@@ -259,7 +261,7 @@ static int add_sample(struct naming *naming, const struct recorded_stack *entry)
 			     ? profile_files_find(naming->recording->files, key->memory_file)->path
 			     : nullptr;
 	char comm[sizeof(key->comm) + 1] = "", mode[48];
-	size_t room = PROFILE_DEPTH_LIMIT - STACK_DEPTH_LIMIT - 1;
+	size_t room = PROFILE_DEPTH_LIMIT - STACK_DEPTH_LIMIT - KERNEL_DEPTH_LIMIT - 1;
 	struct callers callers;
 	const char *truncation = !read_callers(naming, key, &callers) ? "too many stacks"
 				 : drop_false_callers(naming, key, &callers)
@@ -288,7 +290,7 @@ static int add_sample(struct naming *naming, const struct recorded_stack *entry)
 		status = descend(naming, &sample.frame, &callers.locations[i], &room);
 	if (!status && key->flags & TALLY_HAS_LEAF)
 		status = descend(naming, &sample.frame, &key->leaf, &room);
-	return status ?: profile_add_sample(naming->profile, &sample);
+	return status ?: kernel_frames_add(&naming->kernel, key, &sample) ?: profile_add_sample(naming->profile, &sample);
 }
 
 static void free_naming(struct naming *naming)
@@ -297,14 +299,19 @@ static void free_naming(struct naming *naming)
 		ARRAY_FREE(&code->locations);
 	ARRAY_FREE(&naming->codes);
 	lookup_free(&naming->noted);
+	kernel_frames_close(&naming->kernel);
 }
 
 int recording_add_samples(const struct recording *recording, struct snapshot *snapshot)
 {
 	CLEANUP(free_naming)
-	struct naming naming = {
-		.recording = recording, .snapshot = snapshot, .profile = &snapshot->profile};
-	int status = 0;
+	struct naming naming = {.recording = recording,
+				.snapshot = snapshot,
+				.profile = &snapshot->profile,
+				.kernel = {recording->stack_sampler, snapshot}};
+	int status = recording->request->profile->has_kernel_frames
+			     ? kernel_frames_open(&naming.kernel)
+			     : 0;
 
 	ARRAY_EACH(stack, &recording->stacks)
 		status = status ?: note_stack(&naming, &stack->key);

@@ -143,6 +143,7 @@ static int load(struct stack_sources *sources, struct error *error)
 				  ? profile->period
 				  : 1,
 		.has_regions = request->regions.count,
+		.has_kernel_frames = profile && profile->has_kernel_frames,
 		.only_user_mode = profile && profile->counter.mode == MODE_USER,
 	};
 	int status = ulimits_check(SAMPLER_FDS, error)

@@ -14,6 +14,7 @@ static void write_callers(FILE *stream, const struct profile *profile, uint32_t 
 		putc(';', stream);
 	}
 	fputs(profile_location_of(profile, frame)->function, stream);
+	fputs(profile_suffix_of(profile_location_of(profile, frame)), stream);
 }
 
 static int write_stack(FILE *stream, const struct profile *profile, uint32_t frame)

@@ -114,7 +114,7 @@ static void write_amount(struct drawing *drawing, const struct name_node *node)
 	write_text(drawing, drawing->profile->event);
 }
 
-/* Functions get warm colours and bracketed tags cool ones, chosen by a hash of the name. */
+/* Functions are warm, the kernel's violet and bracketed tags cool, by a hash of the name. */
 static void write_colour(FILE *stream, const char *name, size_t depth)
 {
 	uint32_t hash = 0;
@@ -124,6 +124,8 @@ static void write_colour(FILE *stream, const char *name, size_t depth)
 	hash >>= 16;
 	if (depth < 2)
 		fputs("#d9dee4", stream);
+	else if (strstr(name, PROFILE_KERNEL_SUFFIX))
+		fprintf(stream, "hsl(%u,60%%,84%%)", 235 + hash % 25);
 	else if (*name == '[')
 		fprintf(stream, "hsl(%u,55%%,78%%)", 130 + hash % 100);
 	else

@@ -9,10 +9,10 @@ enum {
 	FRAMES_SHOWN = 4
 };
 
-static const char *name_of(const struct profile *profile, uint32_t frame)
-{
-	return profile_location_of(profile, frame)->function;
-}
+/* Two arguments, for "%s%s". */
+#define NAME_OF(profile, frame)                                                                    \
+	profile_location_of(profile, frame)->function,                                             \
+		profile_suffix_of(profile_location_of(profile, frame))
 
 /* The innermost frame that is most the program's own. */
 struct own_frame {
@@ -45,11 +45,11 @@ char *callers_line(const struct profile *profile, uint32_t frame)
 	size_t size;
 
 	if (own.depth >= FRAMES_SHOWN)
-		return text_format("%s < ... < %s < %s", name_of(profile, frame),
-				   name_of(profile, own.callee), name_of(profile, own.frame));
+		return text_format("%s%s < ... < %s%s < %s%s", NAME_OF(profile, frame),
+				   NAME_OF(profile, own.callee), NAME_OF(profile, own.frame));
 	stream = open_memstream(&line, &size);
 	for (int i = 0; stream && frame && i < FRAMES_SHOWN; i++) {
-		fprintf(stream, "%s%s", i ? " < " : "", name_of(profile, frame));
+		fprintf(stream, "%s%s%s", i ? " < " : "", NAME_OF(profile, frame));
 		frame = profile->frames.items[frame].caller;
 	}
 	if (stream)

@@ -28,7 +28,8 @@ static size_t by_function(struct name_tree *tree, size_t node, const struct prof
 		return name_tree_child(tree, node, "%s[%s]", owner,
 				       sample->tags[TAG_MODE] ?: sample->tags[TAG_KIND] ?: "unknown");
 	location = profile_location_of(profile, sample->frame);
-	node = name_tree_child(tree, node, "%s%s", owner, location->function);
+	node = name_tree_child(tree, node, "%s%s%s", owner, location->function,
+			       profile_suffix_of(location));
 	return location->source ? name_tree_child(tree, node, "%s:%" PRIu32,
 						  basename(location->source), location->line)
 				: node;
