@@ -234,6 +234,8 @@ GLOBAL leave_for_goroutine(struct stack_walk *walk, bool may_lack)
 		return 0;
 	}
 	walk->unread_goroutine = 0;
+	/* It has yet to note where it was left. */
+	walk->is_unreadable |= may_lack && goroutine == own;
 	sp = GO_WORD(walk, goroutine, sp);
 	pc = GO_WORD(walk, goroutine, pc);
 	resume_goroutine(walk, sp, pc,

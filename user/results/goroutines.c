@@ -11,8 +11,9 @@
 static constexpr double UNSEEN_POLLS = 1.5;
 /* A poll takes a CPU from the target, and may have to wait for one. */
 static constexpr double DISTURBANCE = 0.05;
-/* Stacks that exceed the probes by more errors than this show calls from before the run. */
-static constexpr double ERRORS_BY_CHANCE = 1.5;
+/* Stacks that exceed the probes by more sampling errors than this show calls from before the run.
+ */
+static constexpr double ERRORS_BY_CHANCE = 1.25;
 
 static double error_of(struct slot_estimate estimate)
 {
@@ -119,7 +120,8 @@ static bool fit_to_wall(const struct result_inputs *inputs, const uint64_t *prob
 	double gap = wall - on->value - off->value, value;
 
 	if (on->is_unknown ||
-	    (!inputs->request->command && -gap > ERRORS_BY_CHANCE * hypot(on_error, off_error)))
+	    (!inputs->request->command &&
+	     -gap > ERRORS_BY_CHANCE * DEVIATIONS_AT_95 * sqrt(on->variance + off->variance)))
 		return false;
 	value = on->value + gap * pow(on_error, 2) / fmax(pow(on_error, 2) + pow(off_error, 2), 1);
 	value = round(fmin(fmax(value, 0), wall));
@@ -137,8 +139,9 @@ static bool has_exact_wall(const struct estimation *estimation, const struct tal
 	const struct result_inputs *inputs = inputs_of(estimation);
 
 	return off_cpu_slot(inputs) != SLOT_NONE && !inputs->request->interval_ns &&
-	       inputs->request->by != BY_THREAD && !tally->calls[OUTCOME_ABANDONED] &&
-	       !tally->calls[OUTCOME_UNSEEN] && !tally->calls[OUTCOME_UNTIMED] &&
+	       tally->sums.total[SLOT_WALL] && inputs->request->by != BY_THREAD &&
+	       !tally->calls[OUTCOME_ABANDONED] && !tally->calls[OUTCOME_UNSEEN] &&
+	       !tally->calls[OUTCOME_UNTIMED] &&
 	       coverage_is_exact(inputs, estimation->process, tally->region);
 }
 

@@ -16,7 +16,7 @@ enum role {
 	ROLE_OUTERMOST,
 	ROLE_UNDESCRIBED, /* the table does not follow what it does to the stack pointer */
 	ROLE_SWITCHING,	  /* the same, and it may move to the thread's own stack */
-	ROLE_SCHEDULING,  /* the same, and the thread may give up its goroutine below it */
+	ROLE_SCHEDULING,  /* it moves there for good, and the thread may give up its goroutine */
 	ROLE_INJECTED,	  /* a signal handler fakes the call to it */
 };
 
@@ -29,6 +29,7 @@ static const struct {
 	{"runtime.asmcgocall", ROLE_SWITCHING},
 	{"runtime.mcall", ROLE_SCHEDULING},
 	{"runtime.morestack", ROLE_SCHEDULING},
+	{"gogo", ROLE_OUTERMOST}, /* the scheduler's jump into a goroutine */
 	/* It makes its frame on the goroutine's stack look like an ordinary one. */
 	{"runtime.cgocallback", ROLE_PLAIN},
 	{"runtime.sigtramp", ROLE_PLAIN},
@@ -91,12 +92,12 @@ static int add_function(const struct go_table *go, const struct go_function *fun
 	while (!status && go_next_value(go, &sizes, function->room)) {
 		struct unwind_row row = {
 			.range = {function->address + sizes.start, sizes.end - sizes.start},
-			.is_undescribed = role == ROLE_UNDESCRIBED || switches,
+			.is_undescribed = role == ROLE_UNDESCRIBED || role == ROLE_SWITCHING,
 			.rule.kind = switches ? RULE_GOROUTINE : RULE_UNKNOWN,
 			.rule.flags = role == ROLE_SCHEDULING ? RULE_MAY_LACK_GOROUTINE : 0,
 		};
 
-		if (!row.is_undescribed)
+		if (!row.is_undescribed && !switches)
 			row.rule = rule_of(machine, role, sizes.value);
 		status = unwind_table_add(table, row);
 	}
