@@ -26,6 +26,11 @@ bool binaries_spec_applies(const struct binaries *binaries, size_t index, const 
 /* Gives USER_REGION_LIMIT if there is no room. */
 int binaries_find_region(struct binaries *binaries, struct file *file, size_t spec,
 			 const struct region_match *match, uint32_t *number);
+
+/* The same for the region with that `key`, which this takes over. A new one gets a copy of `name`.
+ */
+int binaries_number_region(struct binaries *binaries, struct region region, const char *name,
+			   uint32_t *number);
 void binaries_free_region(struct region *region);
 
 /* Their numbers can then be given out again. */

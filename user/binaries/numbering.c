@@ -41,32 +41,39 @@ static int add_region(struct binaries *binaries, struct region added, size_t *nu
 	return lookup_set(&binaries->region_index, added.key, strlen(added.key), *number);
 }
 
+int binaries_number_region(struct binaries *binaries, struct region region, const char *name,
+			   uint32_t *number)
+{
+	size_t index = USER_REGION_LIMIT;
+	int status = 0;
+
+	if (!lookup_find(&binaries->region_index, region.key, strlen(region.key), &index) &&
+	    binaries->regions.all.count - binaries->spare_regions.count < USER_REGION_LIMIT) {
+		region.name = strdup(name);
+		status = add_region(binaries, region, &index);
+	} else {
+		free(region.key);
+	}
+	binaries->past_limit += index == USER_REGION_LIMIT;
+	*number = index;
+	return status;
+}
+
 /* A function belongs to its file. The two halves of a pair may lie in different ones. */
 int binaries_find_region(struct binaries *binaries, struct file *file, size_t spec,
 			 const struct region_match *match, uint32_t *number)
 {
 	bool is_half = match->shape == SHAPE_PAIR && (!match->begins.count || !match->ends.count);
-	size_t index = USER_REGION_LIMIT;
-	AUTO_FREE char *key = nullptr;
-	int status = 0;
+	struct region region = {.file = file,
+				.spec = spec,
+				.is_go = match->is_go,
+				.path = file->path,
+				.build_id = elf_file_facts(file->elf)->build_id,
+				.is_marker = match->shape == SHAPE_MARKER};
 
-	if (asprintf(&key, "%p %s", is_half ? nullptr : (const void *)file, match->name) < 0)
+	if (asprintf(&region.key, "%p %s", is_half ? nullptr : (const void *)file, match->name) < 0)
 		return -ENOMEM;
-	if (!lookup_find(&binaries->region_index, key, strlen(key), &index) &&
-	    binaries->regions.all.count - binaries->spare_regions.count < USER_REGION_LIMIT)
-		status = add_region(binaries,
-				    (struct region){.name = strdup(match->name),
-						    .key = TAKE(key),
-						    .file = file,
-						    .spec = spec,
-						    .is_go = match->is_go,
-						    .path = file->path,
-						    .build_id = elf_file_facts(file->elf)->build_id,
-						    .is_marker = match->shape == SHAPE_MARKER},
-				    &index);
-	binaries->past_limit += index == USER_REGION_LIMIT;
-	*number = index;
-	return status;
+	return binaries_number_region(binaries, region, match->name, number);
 }
 
 int binaries_release_region(struct binaries *binaries, uint32_t number)

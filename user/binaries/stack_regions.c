@@ -159,7 +159,11 @@ int stack_regions_find(struct binaries *binaries, const struct stack_frame *fram
 		if (frames[i].file)
 			frame_cache_refresh(binaries, frames[i].file);
 	for (size_t i = 0; !status && i < count; i++)
-		if (readable(frames[i]).file)
+		if (frames[i].region)
+			status = add(found,
+				     (struct stack_region){region_index_of(frames[i].region->id), 1,
+							   .is_certain = true});
+		else if (readable(frames[i]).file)
 			status = add_frame(binaries, frames[i],
 					   i + 1 < count ? &frames[i + 1] : nullptr, calls, found);
 	return status;

@@ -4,8 +4,9 @@
 #include "binaries/binaries.h"
 
 struct stack_frame {
-	struct file *file; /* NULL for code in no known file */
-	uint64_t address;  /* ELF; of a caller, the last byte of its call instruction */
+	struct file *file;	     /* NULL for code in no known file */
+	uint64_t address;	     /* ELF; of a caller, the last byte of its call instruction */
+	const struct region *region; /* optional: of a runtime's frame */
 };
 
 struct stack_region {

@@ -2,10 +2,35 @@
 #include "engine/run.h"
 
 #include "binaries/diagnostics.h"
+#include "binaries/runtime_regions.h"
 #include "kernel/control.h"
 #include "kernel/tables.h"
 
 #include <unistd.h>
+
+static bool awaits_frames(const struct run *run, size_t index)
+{
+	return spec_is_of_runtime(&run->request->regions.items[index]) &&
+	       !spec_is_matched(&run->binaries.specs[index]);
+}
+
+/* Only stacks can match such a -r, so before the end there is at most a warning. */
+static int check_frames(struct run *run, size_t index, bool has_ended)
+{
+	const struct region_spec *spec = &run->request->regions.items[index];
+	struct error diagnosis = {};
+	int status;
+
+	if (spec->is_chosen || (run->request->command && !has_ended && !run->request->dry_run))
+		return 0;
+	if (run->request->dry_run)
+		return delivery_say(&run->delivery, "%s has no probes: stacks give its totals",
+				    spec->text);
+	status = profiler_diagnose(run->profiler, spec, has_ended, &diagnosis);
+	if (status)
+		*run->error = diagnosis;
+	return status ?: diagnosis.text[0] ? delivery_say(&run->delivery, "%s", diagnosis.text) : 0;
+}
 
 int check_regions(struct run *run, pid_t pid, bool may_come)
 {
@@ -15,8 +40,10 @@ int check_regions(struct run *run, pid_t pid, bool may_come)
 		struct error diagnosis = {};
 		int status = diagnose_spec(&run->binaries, i, pid, &diagnosis);
 
-		if (status == -ENOTSUP &&
-		    (run->request->dry_run || (run->request->is_service && may_come)))
+		if (awaits_frames(run, i))
+			status = check_frames(run, i, false);
+		else if (status == -ENOTSUP &&
+			 (run->request->dry_run || (run->request->is_service && may_come)))
 			status = 0;
 		else if (status == -ENOENT && run->is_measuring && !run->request->dry_run &&
 			 (may_come || (awaits_file && !run->request->command)))
@@ -65,7 +92,8 @@ int check_at_end(struct run *run)
 		return error_set(run->error, -ESRCH, "no process has matched %s",
 				 selection_describe(run->request, targets, sizeof(targets)));
 	for (size_t i = 0; !status && i < run->request->regions.count; i++)
-		status = diagnose_spec(&run->binaries, i, 0, run->error);
+		status = awaits_frames(run, i) ? check_frames(run, i, true)
+					       : diagnose_spec(&run->binaries, i, 0, run->error);
 	return status;
 }
 

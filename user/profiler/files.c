@@ -178,7 +178,7 @@ int profile_files_open(struct profile_files *files)
 	size_t first;
 
 	return number_rule(files, &(struct unwind_rule){.kind = RULE_FRAME_POINTER}, RULE_LIMIT, &first) ?: number_rule(files, &(struct unwind_rule){.kind = RULE_UNKNOWN}, RULE_LIMIT, &first)
-		       ?: open_vdso(files);
+		       ?: open_vdso(files) ?: runtime_frames_open(files->binaries, files->stack_sampler, &files->runtimes);
 }
 
 static struct file *binary_with(const struct profile_files *files, struct file_id id)
@@ -244,7 +244,7 @@ static int add_kept(struct profile_files *files, const struct mappings *mappings
 
 int profile_files_add(struct profile_files *files, const struct mappings *mappings)
 {
-	int status = 0;
+	int status = runtime_frames_see_process(files->runtimes, mappings);
 
 	ARRAY_EACH(mapping, &mappings->files) {
 		size_t id;
@@ -360,4 +360,5 @@ void profile_files_close(struct profile_files *files)
 	ARRAY_FREE(&files->by_id);
 	lookup_free(&files->seen);
 	lookup_free(&files->rules);
+	runtime_frames_close(TAKE(files->runtimes));
 }

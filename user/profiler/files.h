@@ -8,6 +8,7 @@
 #include "base/lookup.h"
 #include "binaries/binaries.h"
 #include "kernel/stack_sampler.h"
+#include "profiler/runtime_frames.h"
 #include "symbols/elf_file.h"
 #include "target/mappings.h"
 
@@ -28,6 +29,7 @@ struct profile_files {
 	bool keeps_files;
 	ARRAY(struct profile_file) by_id;
 	struct lookup seen, rules;
+	struct runtime_frames *runtimes; /* for the code that is in no file */
 	uint32_t rule_count;
 	uint32_t listed; /* how many files BPF had seen at the last look */
 	uint64_t overwritten;

@@ -2,6 +2,7 @@
 
 #include "bpf/buckets.h"
 #include "profiler/parked.h"
+#include "profiler/runtime_matches.h"
 #include "results/coverage.h"
 
 #include <string.h>
@@ -37,14 +38,19 @@ uint64_t slots_of_source(const struct slot_layout *layout, enum stack_source sou
 	return slots;
 }
 
-static struct stack_frame frame_at(const struct path_finder *finder, struct code_location code)
+static int find_frame(struct path_finder *finder, struct code_location code,
+		      struct stack_frame *frame)
 {
-	struct file *file = profile_files_binary(finder->files, code.file);
-	struct stack_frame frame = {};
+	struct file *file;
 
-	if (file && file->elf && elf_file_address(file->elf, code.offset, &frame.address))
-		frame.file = file;
-	return frame;
+	*frame = (struct stack_frame){};
+	if (is_runtime_location(code))
+		return runtime_matches_find(finder->files->runtimes, code, &frame->region,
+					    &finder->may_hide_region);
+	file = profile_files_binary(finder->files, code.file);
+	if (file && file->elf && elf_file_address(file->elf, code.offset, &frame->address))
+		frame->file = file;
+	return 0;
 }
 
 /* One that the stack does not show is taken to be just inside the next open call that it does. */
@@ -97,12 +103,15 @@ int path_finder_find(struct path_finder *finder, const struct stack_tally *tally
 {
 	struct stack_frame frames[STACK_DEPTH_LIMIT + 1];
 	size_t count = 0;
-	int status;
+	int status = 0;
 
+	finder->may_hide_region = false;
 	if (tally->key.flags & TALLY_HAS_LEAF)
-		frames[count++] = frame_at(finder, tally->key.leaf);
-	for (size_t i = 0; i < MIN(tally->callers.count, STACK_DEPTH_LIMIT); i++)
-		frames[count++] = frame_at(finder, tally->callers.locations[i]);
+		status = find_frame(finder, tally->key.leaf, &frames[count++]);
+	for (size_t i = 0; !status && i < MIN(tally->callers.count, STACK_DEPTH_LIMIT); i++)
+		status = find_frame(finder, tally->callers.locations[i], &frames[count++]);
+	if (status)
+		return status;
 	mark_open_calls(finder, &tally->callers, true);
 	status = stack_regions_find(finder->binaries, frames, count, finder->calls, &finder->found);
 	mark_open_calls(finder, &tally->callers, false);
@@ -222,7 +231,8 @@ int path_finder_add(const struct path_finder *finder, const struct stack_tally *
 {
 	const struct tally_key *key = &tally->key;
 	struct stack_path *path =
-		stack_sums_find(sums, key->aggregate, key->truncation || tally->lacks_callers,
+		stack_sums_find(sums, key->aggregate,
+				key->truncation || tally->lacks_callers || finder->may_hide_region,
 				finder->steps.items, finder->steps.count);
 
 	if (!path)

@@ -2,8 +2,10 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "binaries/runtime_regions.h"
 #include "kernel/control.h"
 #include "profiler/parked.h"
+#include "profiler/runtime_matches.h"
 #include "results/coverage.h"
 
 /* Stacks go on for this long after a process has run without its probes. */
@@ -64,7 +66,7 @@ static bool has_work_that_probes_miss(const struct binaries *binaries)
 		if ((region->is_on_stacks && coverage_lacks_sites(region)) ||
 		    coverage_samples_goroutines(binaries->request, region))
 			return true;
-	return false;
+	return binaries_has_runtime_specs(binaries);
 }
 
 static int review_need(struct profiler *profiler)
@@ -128,7 +130,8 @@ static int watch_goroutines(struct profiler *profiler, const struct mappings *ma
 int profiler_see_files(struct profiler *profiler, const struct mappings *mappings,
 		       const struct file_set *file_set)
 {
-	if (!profiler->request->profile && !profiler->is_surveying && !has_regions(file_set))
+	if (!profiler->request->profile && !profiler->is_surveying && !has_regions(file_set) &&
+	    !binaries_has_runtime_specs(profiler->binaries))
 		return 0;
 	if (!is_loaded(profiler) && !profiler->late_failure.text[0] &&
 	    has_work_that_probes_miss(profiler->binaries))
@@ -181,8 +184,10 @@ int profiler_tick(struct profiler *profiler, unsigned dropped_hooks, bool has_ne
 
 bool profiler_is_filling(const struct profiler *profiler)
 {
+	/* A runtime's frames are named soon, while their code and their process are there. */
 	return is_loaded(profiler) &&
-	       control_of(profiler)->tallies_made - profiler->tallies_taken > MANY_TALLIES;
+	       control_of(profiler)->tallies_made - profiler->tallies_taken >
+		       (runtime_frames_are_expected(profiler->files.runtimes) ? 0 : MANY_TALLIES);
 }
 
 int profiler_end_interval(struct profiler *profiler, bool is_last, uint64_t before_flush_ns)
@@ -235,13 +240,27 @@ int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,
 
 	if (!is_loaded(profiler))
 		return 0;
-	status = scope == DELTAS_LAST ? stack_sources_stop(&profiler->sources) : 0;
+	status = (scope == DELTAS_LAST ? stack_sources_stop(&profiler->sources) : 0)
+			 ?: runtime_frames_refresh(profiler->files.runtimes);
 	describe_sums(profiler, inputs, scope != DELTAS_OF_ENDED, sums);
 	if (status ||
 	    (scope != DELTAS_LAST && control_of(profiler)->tallies_made == profiler->tallies_taken))
 		return status;
 	return (profiler->is_surveying && scope != DELTAS_LAST ? survey_gather(profiler) : 0)
 		       ?: tallies_take(profiler, inputs, sums);
+}
+
+int profiler_diagnose(struct profiler *profiler, const struct region_spec *spec, bool has_ended,
+		      struct error *message)
+{
+	if (!is_loaded(profiler))
+		return has_ended ? error_set(message, -ENOENT,
+					     "no stacks were taken, so nothing matches '%s'",
+					     spec->what)
+				 : 0;
+	return runtime_frames_refresh(profiler->files.runtimes)
+		       ?: runtime_matches_diagnose(profiler->files.runtimes, spec, has_ended,
+						   message);
 }
 
 int profiler_name_wait(struct profiler *profiler, const struct stack_wait *wait,
@@ -302,5 +321,5 @@ int profiler_report(struct profiler *profiler, unsigned dropped_hooks, struct sn
 	snapshot->overhead.hooks_ns += hooks_ns - TAKE_OR(profiler->hooks_ns, hooks_ns);
 	profiler->unprobed_count = 0;
 	return (profiler->request->profile ? add_profile(profiler, dropped_hooks, snapshot) : 0)
-		       ?: add_losses(profiler, snapshot);
+		       ?: add_losses(profiler, snapshot) ?: runtime_matches_add_notes(profiler->files.runtimes, snapshot);
 }

@@ -50,6 +50,10 @@ int profiler_survey(struct profiler *profiler, uint64_t elapsed_ns, const struct
 void profiler_forget_survey(struct profiler *profiler);
 int profiler_end_survey(struct profiler *profiler);
 
+/* For a -r of a runtime that has no match yet: see runtime_matches_diagnose. */
+int profiler_diagnose(struct profiler *profiler, const struct region_spec *spec, bool has_ended,
+		      struct error *message);
+
 /* Names the functions of a long wait's stack. */
 int profiler_name_wait(struct profiler *profiler, const struct stack_wait *wait,
 		       struct long_wait *named);

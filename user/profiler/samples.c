@@ -185,6 +185,18 @@ static int name_file(struct naming *naming, struct named_code *codes, size_t cou
 	return status;
 }
 
+static int name_runtime_frames(struct naming *naming, struct named_code *codes, size_t count)
+{
+	uint32_t index;
+	int status = 0;
+
+	for (size_t i = 0; !status && i < count; i++)
+		status = runtime_frames_add_location(naming->recording->files->runtimes,
+						     codes[i].code, naming->profile, &index)
+				 ?: ARRAY_ADD(&codes[i].locations, index);
+	return status;
+}
+
 static int name_codes(struct naming *naming)
 {
 	struct named_code *codes = naming->codes.items;
@@ -194,7 +206,8 @@ static int name_codes(struct naming *naming)
 	for (size_t first = 0, end = 0; !status && first < naming->codes.count; first = end) {
 		while (end < naming->codes.count && codes[end].code.file == codes[first].code.file)
 			end++;
-		status = name_file(naming, codes + first, end - first);
+		status = (is_runtime_location(codes[first].code) ? name_runtime_frames : name_file)(
+			naming, codes + first, end - first);
 	}
 	return status;
 }

@@ -63,7 +63,7 @@ int profiler_survey(struct profiler *profiler, uint64_t elapsed_ns, const struct
 {
 	*survey = &profiler->survey;
 	profiler->survey.elapsed_ns = elapsed_ns;
-	return survey_gather(profiler);
+	return runtime_frames_refresh(profiler->files.runtimes) ?: survey_gather(profiler);
 }
 
 void profiler_forget_survey(struct profiler *profiler)

@@ -81,12 +81,27 @@ static void mark_missed_calls(struct taking *taking)
 				      taking->tally.key.flags & TALLY_VOLUNTARY;
 }
 
+/* With regions, finding the path has done this. */
+static int learn_frames(const struct profiler *profiler, struct stack_tally *tally)
+{
+	if (profiler->request->regions.count ||
+	    !runtime_frames_are_expected(profiler->files.runtimes))
+		return 0;
+	if (!stack_sampler_callers(profiler->sources.stack_sampler, tally->key.callers,
+				   &tally->callers))
+		tally->callers.count = 0;
+	return runtime_frames_learn(profiler->files.runtimes, &tally->key.leaf, 1)
+		       ?: runtime_frames_learn(profiler->files.runtimes, tally->callers.locations,
+					       MIN(tally->callers.count, STACK_DEPTH_LIMIT));
+}
+
 static int take_tally(void *context, const void *key, const void *value)
 {
 	struct taking *taking = context;
 	struct profiler *profiler = taking->profiler;
 	struct stack_tally *tally = &taking->tally;
 	const struct region *region = nullptr;
+	size_t recorded = profiler->recording.stacks.count;
 	int status = 0;
 
 	tally->key = *(const struct tally_key *)key;
@@ -110,6 +125,8 @@ static int take_tally(void *context, const void *key, const void *value)
 	    (region || !profiler->request->regions.count))
 		status =
 			recording_add(&profiler->recording, tally, region ? region->name : nullptr);
+	if (!status && profiler->recording.stacks.count > recorded)
+		status = learn_frames(profiler, tally);
 	return status ?: VISIT_DELETE;
 }
 

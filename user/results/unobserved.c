@@ -118,7 +118,7 @@ static int add_unseen_regions(const struct search *search)
 	int status = 0;
 
 	ARRAY_EACH(region, &search->inputs->regions->all)
-		if (!status && region->file && !region->is_hidden &&
+		if (!status && region->file && !region->is_hidden && !region->is_of_runtime &&
 		    !search->marks[region_index_of(region->id)].shows_sampling &&
 		    (region->is_planned ? was_kept_out(coverage_report(search->inputs, region))
 					: region->is_on_stacks))

@@ -15,32 +15,39 @@ struct stack_sampler;
 
 /* The strings may hold any bytes. They are copied before the runtime is called again. */
 struct runtime_frame {
-	const char *name;   /* of the function, and of its row; NULL if it is not known */
-	const char *module; /* optional: -r also matches MODULE.NAME */
-	const char *source; /* optional: the row's file */
-	uint32_t line;	    /* or 0 */
+	const char *name;      /* of the function, and of its row; NULL if it is not known */
+	const char *module;    /* optional: -r also matches MODULE.NAME */
+	const char *source;    /* optional: the row's file */
+	uint32_t line;	       /* or 0 */
+	bool may_skip_callers; /* so the stack counts as truncated */
 };
 
 typedef int function_visitor(void *context, const struct runtime_frame *function);
 
 /* Functions that return an int give 0 or a negative errno, which ends the run. */
 struct runtime {
-	enum region_kind kind; /* that matches its frames */
-	const char *file;      /* stands for the ELF file of its frames: "[jit]" */
-	const char *unnamed;   /* what a frame without a name is called */
+	enum region_kind kind;	  /* that matches its frames */
+	const char *file;	  /* stands for the ELF file of its frames: "[jit]" */
+	const char *unnamed;	  /* what a frame without a name is called */
+	bool matches_short_names; /* `total` matches the function `Cart.total` */
 
 	int (*open)(struct stack_sampler *sampler, void **state);
 	void (*close)(void *state);
 
-	/* A location is asked for within a second of its stack, and not again once it has a name. */
+	/* A location is asked for within a second of its stack, and not again once it has a name.
+	 */
 	int (*describe)(void *state, struct code_location location, struct runtime_frame *frame);
+
+	/* Whether stacks may have its frames by now. They are then taken once a second. */
+	bool (*is_active)(void *state);
 
 	/* The rest is optional. */
 
-	/* A target is new, or has mapped other code. */
+	/* A target is new, or has mapped other code. Only in runs that have a use for its frames.
+	 */
 	int (*see_process)(void *state, const struct mappings *mappings);
 
-	/* Once a second, and before the last stacks are named. */
+	/* Before each batch of stacks is named. */
 	int (*refresh)(void *state);
 
 	/* The functions that it knows of, whether or not they have been on a stack. */
@@ -48,4 +55,11 @@ struct runtime {
 
 	/* Why frames are missing or unnamed, and what to do: whole sentences, each on a line. */
 	void (*advise)(void *state, FILE *advice);
+
+	/* Further lines, for a -r that no stack has matched by the end. */
+	void (*explain_miss)(void *state, FILE *advice);
 };
+
+/* Whether the text of a -r, a name or a glob, matches the function with or without its module. */
+bool runtime_name_matches(const struct runtime *runtime, const char *pattern,
+			  const struct runtime_frame *function);

@@ -68,5 +68,13 @@ const struct region_kind_info REGION_KINDS[REGION_KIND_COUNT] = {
 			.list = markers_list,
 			.suggest = markers_suggest,
 		},
+	[REGION_JIT] = {.prefix = "jit:",
+			.parse = syntax_parse_name,
+			.noun = "JIT function",
+			.is_of_runtime = true},
+	[REGION_PYTHON] = {.prefix = "py:",
+			   .parse = syntax_parse_name,
+			   .noun = "Python function",
+			   .is_of_runtime = true},
 	[REGION_AUTO] = {.is_spelt = syntax_is_auto, .parse = syntax_parse_auto},
 };

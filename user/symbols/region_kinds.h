@@ -21,6 +21,8 @@ enum region_kind {
 	REGION_LINES,	 /* SOURCE:FIRST..LAST: lines of the source file `scope` */
 	REGION_USDT,	 /* usdt:[PROVIDER:]BEGIN..END: `scope` is the provider, or NULL */
 	REGION_MARKER,	 /* marker:NAME: `begin` is a name or a glob */
+	REGION_JIT,	 /* jit:NAME: `begin` is a name or a glob */
+	REGION_PYTHON,	 /* py:NAME: the same */
 	REGION_AUTO, /* auto: matches nothing, and the engine adds the regions that it chooses */
 	REGION_KIND_COUNT
 };
@@ -46,7 +48,9 @@ struct region_kind_info {
 	const char *noun;
 	bool quotes_name; /* TEXT is the function name that was not found, not the whole region */
 
-	/* How it is matched in a file. All of these are optional: a kind may be in no ELF file. */
+	bool is_of_runtime; /* it matches the names of frames: see stacks/runtime.h */
+
+	/* How it is matched in a file. All of these are optional. */
 	enum region_shape shape;
 	int (*find)(const struct region_search *search, struct region_matches *matches);
 	int (*list)(struct elf_file *file, const char *pattern, struct region_names *names);

@@ -1,0 +1,54 @@
+/* The frames that lie in no ELF file: their names, and the regions that match those. */
+#pragma once
+
+#include "binaries/binaries.h"
+#include "stacks/runtime.h"
+
+struct runtime_function {
+	char *name, *module, *source; /* the last two are optional */
+	enum runtime_id runtime;
+	bool may_skip_callers;
+	size_t specs_tried;
+	uint32_t region; /* an index, or USER_REGION_LIMIT */
+};
+
+struct named_frame {
+	uint32_t function, line;
+};
+
+struct runtime_frames {
+	struct binaries *binaries;
+	const struct runtime *runtimes[RUNTIME_COUNT];
+	void *states[RUNTIME_COUNT];
+	ARRAY(struct runtime_function) functions;
+	ARRAY(struct named_frame) frames;
+	struct lookup function_index, frame_index;
+};
+
+int runtime_frames_open(struct binaries *binaries, struct stack_sampler *sampler,
+			struct runtime_frames **opened);
+void runtime_frames_close(struct runtime_frames *frames);
+
+int runtime_frames_see_process(struct runtime_frames *frames, const struct mappings *mappings);
+
+/* Whether stacks may have such frames. */
+bool runtime_frames_are_expected(const struct runtime_frames *frames);
+
+/* Call it before each batch of stacks. */
+int runtime_frames_refresh(struct runtime_frames *frames);
+
+/* Gives NULL for a frame without a name. The function may move at the next call. */
+int runtime_frames_find(struct runtime_frames *frames, struct code_location location,
+			struct runtime_function **function, uint32_t *line);
+
+/* Learns the names on a stack now, since its code or its process may be gone later. */
+int runtime_frames_learn(struct runtime_frames *frames, const struct code_location *locations,
+			 size_t count);
+
+/* Adds the frame to a profile's locations. */
+int runtime_frames_add_location(struct runtime_frames *frames, struct code_location location,
+				struct profile *profile, uint32_t *index);
+
+/* A runtime's advice, malloc'd; NULL if it has none. */
+char *runtime_frames_advice(const struct runtime_frames *frames, enum runtime_id runtime,
+			    bool explains_miss);
