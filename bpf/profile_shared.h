@@ -20,6 +20,7 @@ enum {
 	RULE_BLOCK_LIMIT = 1 << 18,
 	RULE_BLOCK_ROWS = 104, /* an entry of the map then fits a 512-byte allocation */
 	RULE_PAGE_BITS = 12,
+	GENERATED_UNIT_LIMIT = 1 << 14,
 	PATH_ROOM = 512,
 	NAME_ROOM = 256,
 	OPEN_CALL_LIMIT = 14,
@@ -81,6 +82,9 @@ struct profile_control {
 	struct {
 		__u64 price, paid_ns;
 	} accounts[STACK_SOURCE_COUNT];
+	/* Units of generated code: the IDs that were given out, and how many are in their map. */
+	__u32 generated_ids, generated_units;
+	bool names_generated_code; /* else all of it has one location */
 	__u64 tallies_made;
 	__u64 drops[PROFILE_DROP_COUNT];
 	struct goroutine_poll poll;
@@ -99,6 +103,15 @@ enum {
 	CODE_VDSO,
 	CODE_UNLISTED, /* a file past the limit */
 	CODE_FIRST_FILE
+};
+
+/* A unit of RUNTIME_JIT is 4 GB of one process's addresses. */
+struct generated_key {
+	__u64 memory, program, high_bits;
+};
+
+struct generated_unit {
+	__u32 id, pid;
 };
 
 struct mapped_file {

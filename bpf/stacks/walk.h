@@ -4,6 +4,7 @@
 #include "bpf/calls/matching.h"
 #include "bpf/go_runtime.h"
 #include "bpf/python/interpreter.h"
+#include "bpf/stacks/generated.h"
 #include "bpf/stacks/registers.h"
 
 enum {
@@ -22,6 +23,7 @@ struct saved_register {
 
 struct stack_walk {
 	struct areas areas;
+	__u32 pid; /* as the tool sees it */
 	__u64 pc, sp, trampoline, next_return;
 	struct saved_register kept[KEPT_COUNT];
 	/* The other registers are in pt_regs, or in the last signal's frame if there is one. */
@@ -405,6 +407,10 @@ GLOBAL take_frame(struct stack_walk *walk)
 		return TRUNCATED_NO_TABLE;
 	}
 	rule = rule_at(walk, location);
+	if (area->file == CODE_GENERATED && profile_control.names_generated_code)
+		location = runtime_location(RUNTIME_JIT,
+					    find_generated_unit(&walk->areas, walk->pid, address),
+					    address);
 	add_location(walk,
 		     rule->kind == RULE_SIGNAL ? (struct code_location){CODE_SIGNAL, 0} : location);
 	return leave_frame(walk, rule);

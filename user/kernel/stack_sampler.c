@@ -411,6 +411,7 @@ int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table tab
 		[STACK_TALLIES] = stack_sampler->bpf->maps.tallies,
 		[STACK_CALLERS] = stack_sampler->bpf->maps.caller_lists,
 		[STACK_FILES] = stack_sampler->bpf->maps.mapped_files,
+		[STACK_GENERATED] = stack_sampler->bpf->maps.generated_units,
 	};
 
 	return kernel_scan_map(maps[table], visit, context);

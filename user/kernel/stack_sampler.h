@@ -72,9 +72,10 @@ bool stack_sampler_python_function(struct stack_sampler *stack_sampler, uint32_t
 				   struct python_function *function);
 
 enum stack_table {
-	STACK_TALLIES, /* tally_key -> profile_tally */
-	STACK_CALLERS, /* a hash -> callers */
-	STACK_FILES,   /* file_id -> mapped_file */
+	STACK_TALLIES,	 /* tally_key -> profile_tally */
+	STACK_CALLERS,	 /* a hash -> callers */
+	STACK_FILES,	 /* file_id -> mapped_file */
+	STACK_GENERATED, /* generated_key -> generated_unit */
 };
 
 int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table table,

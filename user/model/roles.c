@@ -18,7 +18,8 @@ static const char RUNTIME_FUNCTIONS[] =
 	"[[]* _[_A-Z]* _start _int_* _dl_* malloc calloc realloc free cfree sysmalloc je_* "
 	"mem[cms][mpoe][pyvt]* start_thread clone clone3 runtime.* runtime/* internal/* syscall.*";
 
-static const char RUNTIME_STUBS[] = "[[]* Interpreter";
+static const char RUNTIME_STUBS[] =
+	"[[]* Interpreter StubRoutines* *adapters* ?table?chunks *Blob *_stub *_Java RegExp[.:]* Builtin:* BytecodeHandler:* Stub:*";
 
 static const char ENTRY_FUNCTIONS[] = "main *.main *::main MAIN__ *<module>";
 
@@ -84,7 +85,9 @@ static bool is_standard(const struct profile_location *location)
 	if (is_among(location->source, "*.go"))
 		return sscanf(location->function, "%31[^./]", package) == 1 &&
 		       is_among(package, STANDARD_GO_PACKAGES);
+	/* A Java method has its package for a source. */
 	return is_among(location->source, STANDARD_SOURCES) ||
+	       (role_prefix(location) && is_among(location->source, STANDARD_NAMESPACES)) ||
 	       is_among(qualified_part(location->function), STANDARD_NAMESPACES);
 }
 

@@ -24,17 +24,26 @@ int safe_reopen(int fd)
 	return fd < 0 ? -errno : fd;
 }
 
-int safe_open_in_root(int root_fd, const char *path)
+int safe_find_in_root(int root_fd, const char *path)
 {
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC,
 		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 	};
-	AUTO_CLOSE int handle = syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	int handle = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+
+	return handle < 0 ? -errno : handle;
+}
+
+int safe_open_in_root(int root_fd, const char *path)
+{
+	AUTO_CLOSE int handle = safe_find_in_root(root_fd, path);
 	struct statfs system;
 	struct stat about;
 
-	if (handle < 0 || fstat(handle, &about) || fstatfs(handle, &system))
+	if (handle < 0)
+		return handle;
+	if (fstat(handle, &about) || fstatfs(handle, &system))
 		return -errno;
 	if (!about.st_size || system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC)
 		return -ENOEXEC;

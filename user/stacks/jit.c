@@ -1,0 +1,295 @@
+#include "stacks/jit.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "kernel/stack_sampler.h"
+#include "stacks/jit_label.h"
+#include "stacks/jit_process.h"
+#include "target/mappings.h"
+
+#include <signal.h>
+
+/* For the maps of all processes together. */
+static constexpr size_t MAP_MEMORY = 256 << 20;
+/* How long after its end a process's stacks may still be waiting for their names. */
+static constexpr uint64_t LINGER_NS = 3 * NS_PER_S;
+
+enum {
+	ENDED_KEPT = 16, /* with generated code: a profile names its frames last of all */
+	ADVISED_MOST = 3,
+};
+
+/* A `unit` of code locations: 4 GB of one process's addresses. */
+struct unit {
+	uint32_t id, high_bits;
+	struct jit_process *process;
+};
+
+struct jit {
+	struct stack_sampler *sampler;
+	ARRAY(struct jit_process *) processes; /* the oldest first */
+	ARRAY(struct unit) units;
+	tmp_directories directories;
+	size_t room;
+	uint32_t units_made; /* by BPF, at the last look */
+	uint64_t next_check_ns;
+	bool needs_scan;
+	struct jit_names names;
+};
+
+static int open_jit(struct stack_sampler *sampler, void **state)
+{
+	struct jit *jit = *state = malloc(sizeof(*jit));
+
+	if (jit)
+		*jit = (struct jit){sampler, .room = MAP_MEMORY};
+	return jit ? 0 : -ENOMEM;
+}
+
+static void close_jit(void *state)
+{
+	struct jit *jit = state;
+
+	ARRAY_EACH(process, &jit->processes) {
+		jit_process_free(*process, &jit->directories);
+		free(*process);
+	}
+	ARRAY_FREE(&jit->processes);
+	ARRAY_FREE(&jit->units);
+	ARRAY_FREE(&jit->directories);
+	free(jit);
+}
+
+static struct jit_process *newest_with_pid(const struct jit *jit, pid_t pid)
+{
+	for (size_t i = jit->processes.count; i--;)
+		if (jit->processes.items[i]->pid == pid)
+			return jit->processes.items[i];
+	return nullptr;
+}
+
+/* Any process may come to generate code, and be gone before a stack shows that. */
+static int examine(struct jit *jit, pid_t task, const struct mappings *mappings)
+{
+	struct jit_process seen = {.tmp = -1, .map.room = &jit->room}, *process;
+
+	if (!jit_process_identify(task, &seen))
+		return 0;
+	process = newest_with_pid(jit, seen.pid);
+	if (!process || process->started_ticks != seen.started_ticks) {
+		if (process)
+			process->ended_ns = process->ended_ns ?: clock_ns(CLOCK_MONOTONIC);
+		process = malloc(sizeof(*process));
+		if (!process || ARRAY_ADD(&jit->processes, process)) {
+			free(process);
+			return -ENOMEM;
+		}
+		*process = seen;
+	}
+	process->uid = seen.uid;
+	return jit_process_examine(process, mappings, &jit->directories);
+}
+
+static int see_process(void *state, const struct mappings *mappings)
+{
+	struct jit *jit = state;
+
+	stack_sampler_control(jit->sampler)->names_generated_code = true;
+	return examine(jit, mappings->task, mappings);
+}
+
+static const struct unit *find_unit(const struct jit *jit, uint32_t id)
+{
+	for (size_t i = jit->units.count; i--;)
+		if (jit->units.items[i].id == id)
+			return &jit->units.items[i];
+	return nullptr;
+}
+
+/* BPF gives what is deleted a new ID, so the names that were given under the old one can stay. */
+static int visit_unit(void *context, const void *key, const void *value)
+{
+	const struct generated_key *range = key;
+	const struct generated_unit *made = value;
+	struct jit *jit = context;
+	const struct unit *known = find_unit(jit, made->id);
+	struct jit_process *process;
+	int status;
+
+	if (known)
+		return known->process->ended_ns || known->process->map.has_reused_code
+			       ? VISIT_DELETE
+			       : VISIT_KEEP;
+	status = examine(jit, (pid_t)made->pid, nullptr);
+	process = newest_with_pid(jit, (pid_t)made->pid);
+	if (status || !process)
+		return status ?: VISIT_DELETE;
+	process->has_code = true;
+	return ARRAY_ADD(&jit->units, (struct unit){made->id, range->high_bits, process})
+		       ?: jit_process_read_map(process) ?: process->ended_ns ? VISIT_DELETE : VISIT_KEEP;
+}
+
+static int scan_units(struct jit *jit)
+{
+	uint32_t made = stack_sampler_control(jit->sampler)->generated_units;
+	int status;
+
+	if (made == TAKE_OR(jit->units_made, made) && !jit->needs_scan)
+		return 0;
+	status = stack_sampler_scan(jit->sampler, STACK_GENERATED, visit_unit, jit);
+	jit->needs_scan = false;
+	ARRAY_EACH(process, &jit->processes)
+		(*process)->map.has_reused_code = false;
+	return status;
+}
+
+static void forget(struct jit *jit, struct jit_process *process)
+{
+	size_t kept = 0;
+
+	ARRAY_EACH(unit, &jit->units)
+		if (unit->process != process)
+			jit->units.items[kept++] = *unit;
+	jit->units.count = kept;
+	jit_process_free(process, &jit->directories);
+	free(process);
+}
+
+static void forget_ended(struct jit *jit, uint64_t now_ns)
+{
+	size_t kept = 0, with_code = 0;
+
+	ARRAY_EACH(process, &jit->processes)
+		with_code += (*process)->ended_ns && (*process)->has_code;
+	ARRAY_EACH(each, &jit->processes) {
+		struct jit_process *process = *each;
+
+		if (!process->ended_ns || now_ns - process->ended_ns < LINGER_NS ||
+		    (process->has_code && with_code <= ENDED_KEPT)) {
+			jit->processes.items[kept++] = process;
+			continue;
+		}
+		with_code -= process->has_code;
+		forget(jit, process);
+	}
+	jit->processes.count = kept;
+}
+
+/* A map is read once more after its process has ended, which may write it as it exits. */
+static int refresh(void *state)
+{
+	struct jit *jit = state;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	bool checks = now_ns >= jit->next_check_ns;
+	int status = 0;
+
+	ARRAY_EACH(each, &jit->processes) {
+		struct jit_process *process = *each;
+
+		if (status || process->ended_ns)
+			continue;
+		if (checks && kill(process->pid, 0) && errno == ESRCH)
+			process->ended_ns = now_ns;
+		if (process->has_code || process->engine != JIT_OTHER)
+			status = jit_process_read_map(process);
+		jit->needs_scan |=
+			process->has_code && (process->ended_ns || process->map.has_reused_code);
+	}
+	status = status ?: scan_units(jit);
+	if (checks) {
+		jit->next_check_ns = now_ns + NS_PER_S;
+		forget_ended(jit, now_ns);
+	}
+	return status;
+}
+
+static bool is_active(void *state)
+{
+	return stack_sampler_control(((struct jit *)state)->sampler)->generated_units;
+}
+
+static int describe(void *state, struct code_location location, struct runtime_frame *frame)
+{
+	struct jit *jit = state;
+	uint32_t id = runtime_unit_of(location);
+	int status = find_unit(jit, id) ? 0 : scan_units(jit);
+	const struct unit *unit = find_unit(jit, id);
+	struct perf_symbol *symbol;
+
+	if (status || !unit)
+		return status;
+	symbol = perf_map_find(&unit->process->map,
+			       (uint64_t)unit->high_bits << 32 | location.offset);
+	if (!symbol) {
+		unit->process->has_unnamed_code = true;
+		return 0;
+	}
+	symbol->is_used = true;
+	*frame = jit_label_parse(symbol->label, &jit->names);
+	frame->may_skip_callers = unit->process->lacks_frame_pointers;
+	return 0;
+}
+
+struct listing {
+	function_visitor *visit;
+	void *context;
+	int status;
+};
+
+static void list_symbol(void *context, const struct perf_symbol *symbol)
+{
+	struct listing *listing = context;
+	struct jit_names names;
+	struct runtime_frame function = jit_label_parse(symbol->label, &names);
+
+	listing->status = listing->status ?: listing->visit(listing->context, &function);
+}
+
+static int list(void *state, function_visitor *visit, void *context)
+{
+	struct listing listing = {visit, .context = context};
+
+	ARRAY_EACH(process, &((struct jit *)state)->processes)
+		perf_map_visit(&(*process)->map, list_symbol, &listing);
+	return listing.status;
+}
+
+static void advise(void *state, FILE *advice)
+{
+	const struct jit *jit = state;
+
+	for (size_t i = jit->processes.count, advised = 0; i-- && advised < ADVISED_MOST;) {
+		const struct jit_process *process = jit->processes.items[i];
+		long before = ftell(advice);
+
+		if (process->has_code || process->engine != JIT_OTHER)
+			jit_process_advise(process, advice);
+		advised += ftell(advice) > before;
+	}
+}
+
+static void explain_miss(void *state, FILE *advice)
+{
+	ARRAY_EACH(process, &((struct jit *)state)->processes)
+		if ((*process)->has_code) {
+			jit_process_explain_miss(*process, advice);
+			return;
+		}
+	fputs("No stack had generated code on it.\n", advice);
+}
+
+const struct runtime JIT_RUNTIME = {
+	.kind = REGION_JIT,
+	.file = "[jit]",
+	.unnamed = "[generated code]",
+	.matches_short_names = true,
+	.open = open_jit,
+	.close = close_jit,
+	.describe = describe,
+	.is_active = is_active,
+	.see_process = see_process,
+	.refresh = refresh,
+	.list = list,
+	.advise = advise,
+	.explain_miss = explain_miss,
+};

@@ -1,0 +1,94 @@
+/* What to tell the user whose JIT code has no names, or no callers. */
+#include "stacks/jit_process.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void advise_on_missing_map(const struct jit_process *process, FILE *advice)
+{
+	if (process->engine == JIT_HOTSPOT)
+		fprintf(advice,
+			"The JVM (pid %d) has written no perf map, so its methods have no names. Run `jcmd %d Compiler.perfmap`, or start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.\n",
+			process->pid, process->pid);
+	else if (process->engine == JIT_NODE)
+		fprintf(advice,
+			"Node (pid %d) writes no perf map, so its functions have no names. Start it with --perf-basic-prof --interpreted-frames-native-stack.\n",
+			process->pid);
+	else
+		fprintf(advice,
+			"Process %d runs generated code, which has no names unless it writes /tmp/perf-%d.map.\n",
+			process->pid, process->own_pid);
+}
+
+/* With the flag, each function that V8 interprets has its own copy of one piece of code. */
+struct interpreted {
+	uint64_t copy_size;
+	size_t functions, copies;
+};
+
+static void find_copy_size(void *context, const struct perf_symbol *symbol)
+{
+	if (strcmp(symbol->label, "Builtin:InterpreterEntryTrampolineForProfiling") == 0)
+		((struct interpreted *)context)->copy_size = symbol->size;
+}
+
+static void count_copies(void *context, const struct perf_symbol *symbol)
+{
+	struct interpreted *interpreted = context;
+
+	if (strncmp(symbol->label, "JS:~", strlen("JS:~")) != 0)
+		return;
+	interpreted->functions++;
+	interpreted->copies += symbol->size == interpreted->copy_size;
+}
+
+static bool hides_interpreted_functions(const struct perf_map *map)
+{
+	struct interpreted interpreted = {};
+
+	perf_map_visit(map, find_copy_size, &interpreted);
+	perf_map_visit(map, count_copies, &interpreted);
+	return interpreted.copy_size && interpreted.copies < interpreted.functions / 8;
+}
+
+void jit_process_advise(const struct jit_process *process, FILE *advice)
+{
+	const struct perf_map *map = &process->map;
+
+	if (process->problem)
+		fprintf(advice, "/tmp/perf-%d.map of pid %d %s, so it is not read.\n",
+			process->own_pid, process->pid, process->problem);
+	if (map->is_partial)
+		fprintf(advice,
+			"/tmp/perf-%d.map of pid %d is too large, so only a part of it is read.\n",
+			process->own_pid, process->pid);
+	if (map->bad_lines)
+		fprintf(advice,
+			"/tmp/perf-%d.map of pid %d has lines that are not START SIZE NAME: %" PRIu64
+			".\n",
+			process->own_pid, process->pid, map->bad_lines);
+	if (!map->count)
+		advise_on_missing_map(process, advice);
+	else if (process->engine == JIT_HOTSPOT && process->has_unnamed_code)
+		fprintf(advice,
+			"The JVM (pid %d) has run code that was newer than its perf map. Run `jcmd %d Compiler.perfmap` again, once it has warmed up.\n",
+			process->pid, process->pid);
+	else if (process->engine == JIT_NODE && hides_interpreted_functions(map))
+		fprintf(advice,
+			"Node (pid %d) shows a function on stacks only once it has compiled it. For all calls, start it with --interpreted-frames-native-stack too.\n",
+			process->pid);
+	if (process->lacks_frame_pointers)
+		fprintf(advice,
+			"The JVM (pid %d) keeps no frame pointers, so stacks miss the callers of its methods. Start it with -XX:+PreserveFramePointer.\n",
+			process->pid);
+}
+
+void jit_process_explain_miss(const struct jit_process *process, FILE *advice)
+{
+	if (process->engine == JIT_HOTSPOT && process->map.count)
+		fputs("Stacks show a Java method once it is compiled, and not where it is inlined: see -XX:CompileCommand=dontinline,CLASS::METHOD.\n",
+		      advice);
+	else if (process->engine == JIT_NODE && process->map.count)
+		fputs("Node names a method without its class. Stacks do not show a function where it is inlined: see --no-turbo-inlining --no-maglev-inlining.\n",
+		      advice);
+}

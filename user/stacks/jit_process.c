@@ -1,0 +1,184 @@
+#include "stacks/jit_process.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "target/mappings.h"
+#include "target/proc.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+/* A map that is slow to read is read so seldom that it takes this share of a CPU. */
+static constexpr uint64_t SLOW_READ_NS = 50 * NS_PER_MS;
+static constexpr uint64_t READ_ONE_IN = 50;
+/* File times are coarse, and the clock may have been set since the process started. */
+static constexpr time_t CLOCK_SLACK_S = 2;
+
+enum {
+	START_TIME_FIELD = 22, /* of /proc/PID/stat */
+	WORDS_MOST = 1 << 20,
+};
+
+static uint64_t read_start_ticks(pid_t pid)
+{
+	AUTO_CLOSE int fd = proc_open(pid, "stat", O_RDONLY);
+	char text[1024] = "";
+	const char *field =
+		fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : nullptr;
+
+	for (int number = 2; field && number < START_TIME_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, nullptr, 10) : 0;
+}
+
+bool jit_process_identify(pid_t task, struct jit_process *process)
+{
+	AUTO_FCLOSE FILE *status = proc_fopen(task, "status");
+	AUTO_FREE char *line = nullptr;
+	size_t capacity = 0;
+
+	process->pid = 0;
+	while (status && getline(&line, &capacity, status) > 0) {
+		const char *tab = strrchr(line, '\t');
+		unsigned long last = tab ? strtoul(tab, nullptr, 10) : 0;
+
+		if (strncmp(line, "Tgid:", strlen("Tgid:")) == 0)
+			process->pid = process->own_pid = (pid_t)last;
+		else if (strncmp(line, "Uid:", strlen("Uid:")) == 0)
+			process->uid = last;
+		else if (strncmp(line, "NStgid:", strlen("NStgid:")) == 0)
+			process->own_pid = (pid_t)last;
+	}
+	process->started_ticks = process->pid ? read_start_ticks(process->pid) : 0;
+	return process->started_ticks;
+}
+
+static void release_tmp(struct jit_process *process, tmp_directories *directories)
+{
+	ARRAY_EACH(directory, directories)
+		if (directory->fd == process->tmp && !--directory->users) {
+			close(directory->fd);
+			*directory = directories->items[--directories->count];
+			break;
+		}
+	process->tmp = -1;
+}
+
+static int find_tmp(struct jit_process *process, pid_t task, tmp_directories *directories)
+{
+	AUTO_CLOSE int root = proc_open(task, "root", O_PATH | O_DIRECTORY);
+	AUTO_CLOSE int fd = root < 0 ? -1 : safe_find_in_root(root, "/tmp");
+	struct stat about;
+
+	if (fd < 0 || fstat(fd, &about))
+		return 0;
+	release_tmp(process, directories);
+	ARRAY_EACH(directory, directories)
+		if (directory->device == about.st_dev && directory->inode == about.st_ino) {
+			directory->users++;
+			process->tmp = directory->fd;
+			return 0;
+		}
+	if (ARRAY_ADD(directories, (struct tmp_directory){fd, about.st_dev, about.st_ino, 1}))
+		return -ENOMEM;
+	process->tmp = TAKE_FD(fd);
+	return 0;
+}
+
+/* Also if they cannot be read, or name a file that may have further options. */
+static bool may_ask_for_frame_pointers(pid_t task, const char *name)
+{
+	static const char *const SIGNS[] = {"-XX:+PreserveFramePointer",
+					    "-XX:Flags=", "-XX:VMOptionsFile="};
+	AUTO_FCLOSE FILE *file = proc_fopen(task, name);
+	AUTO_FREE char *words = malloc(WORDS_MOST);
+	size_t size = file && words ? fread(words, 1, WORDS_MOST, file) : 0;
+
+	if (!file || !words || size == WORDS_MOST)
+		return true;
+	for (size_t i = 0; i < LENGTH(SIGNS); i++)
+		if (memmem(words, size, SIGNS[i], strlen(SIGNS[i])))
+			return true;
+	return memmem(words, size, "\0@", 2);
+}
+
+static enum jit_engine engine_of(const struct mappings *mappings)
+{
+	ARRAY_EACH(mapping, &mappings->files) {
+		const char *name = basename(mapping->path);
+
+		if (strncmp(name, "libjvm.so", strlen("libjvm.so")) == 0)
+			return JIT_HOTSPOT;
+		if (strcmp(name, "node") == 0 || strcmp(name, "nodejs") == 0 ||
+		    strncmp(name, "libnode.so", strlen("libnode.so")) == 0)
+			return JIT_NODE;
+	}
+	return JIT_OTHER;
+}
+
+int jit_process_examine(struct jit_process *process, const struct mappings *mappings,
+			tmp_directories *directories)
+{
+	pid_t task = mappings ? mappings->task : process->pid;
+
+	if (mappings) {
+		process->engine = engine_of(mappings);
+		process->lacks_frame_pointers = process->engine == JIT_HOTSPOT &&
+						!may_ask_for_frame_pointers(task, "cmdline") &&
+						!may_ask_for_frame_pointers(task, "environ");
+	}
+	return find_tmp(process, task, directories);
+}
+
+/* Anyone can write to /tmp, and an earlier process may have had the same PID. */
+static const char *find_problem(const struct jit_process *process, const struct stat *about)
+{
+	time_t age_s = (time_t)(clock_ns(CLOCK_BOOTTIME) / NS_PER_S -
+				process->started_ticks / sysconf(_SC_CLK_TCK));
+
+	if (!S_ISREG(about->st_mode))
+		return "is not a regular file";
+	if (about->st_uid != process->uid && about->st_uid != 0)
+		return "belongs to another user";
+	if (!process->map.count && about->st_mtime < time(nullptr) - age_s - CLOCK_SLACK_S)
+		return "is older than the process";
+	return nullptr;
+}
+
+int jit_process_read_map(struct jit_process *process)
+{
+	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), cost_ns;
+	AUTO_CLOSE int handle = -1, fd = -1;
+	struct stat about;
+	char name[32];
+	int status;
+
+	if (clock_ns(CLOCK_MONOTONIC) < process->next_read_ns)
+		return 0;
+	snprintf(name, sizeof(name), "perf-%d.map", process->own_pid);
+	handle = openat(process->tmp, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (handle < 0 || fstat(handle, &about))
+		return 0;
+	process->problem = find_problem(process, &about);
+	if (process->problem)
+		return 0;
+	fd = safe_reopen(handle);
+	if (fd < 0) {
+		process->problem = "cannot be opened";
+		return 0;
+	}
+	status = perf_map_read(&process->map, fd);
+	cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+	/* The first time may be slow for good reason, and new code should not wait for that. */
+	if (cost_ns > SLOW_READ_NS)
+		process->next_read_ns = process->next_read_ns
+						? clock_ns(CLOCK_MONOTONIC) + READ_ONE_IN * cost_ns
+						: 1;
+	return status;
+}
+
+void jit_process_free(struct jit_process *process, tmp_directories *directories)
+{
+	release_tmp(process, directories);
+	perf_map_free(&process->map);
+}

@@ -1,0 +1,58 @@
+/* A process that may generate code, and where its perf map is. Both outlast the process. */
+#pragma once
+
+#include "base/array.h"
+#include "stacks/perf_map.h"
+
+#include <stdio.h>
+
+struct mappings;
+
+enum jit_engine {
+	JIT_OTHER,
+	JIT_HOTSPOT,
+	JIT_NODE
+};
+
+/* One /tmp, for all processes that have it. */
+struct tmp_directory {
+	int fd;
+	dev_t device;
+	ino_t inode;
+	size_t users;
+};
+
+typedef ARRAY(struct tmp_directory) tmp_directories;
+
+struct jit_process {
+	pid_t pid, own_pid; /* as the tool sees it, and in its own PID namespace */
+	uid_t uid;
+	uint64_t started_ticks;
+	int tmp; /* borrowed from the directories, or -1 */
+	enum jit_engine engine;
+	bool lacks_frame_pointers;
+
+	struct perf_map map;
+	const char *problem; /* optional: why the file is not read, to follow its name */
+	uint64_t next_read_ns;
+
+	uint64_t ended_ns; /* when that was noticed, or 0 */
+	bool has_code;	   /* some stack has run through generated code */
+	bool has_unnamed_code;
+};
+
+/* The process of a thread, and what tells it from another with that PID. False if it is gone. */
+bool jit_process_identify(pid_t task, struct jit_process *process);
+
+/* Finds the process's /tmp. With `mappings`, which is optional, also its engine. */
+int jit_process_examine(struct jit_process *process, const struct mappings *mappings,
+			tmp_directories *directories);
+
+/* Brings its map up to date. A file that is missing or cannot be trusted is no error. */
+int jit_process_read_map(struct jit_process *process);
+
+void jit_process_free(struct jit_process *process, tmp_directories *directories);
+
+/* jit_advice.c: as struct runtime's functions of these names. */
+void jit_process_advise(const struct jit_process *process, FILE *advice);
+void jit_process_explain_miss(const struct jit_process *process, FILE *advice);

@@ -1,0 +1,45 @@
+/* The code that a perf map lists: lines of "START SIZE LABEL". Its text is untrusted. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+enum {
+	PERF_MAP_LINE_ROOM = 1024
+};
+
+struct perf_symbol {
+	uint64_t start, size;
+	bool is_used; /* set by the caller, once a frame has been named by it */
+	char label[];
+};
+
+/* Fill in `room`. */
+struct perf_map {
+	size_t *room;  /* bytes of memory that are left, for this map and others */
+	void *symbols; /* a tree; none overlap */
+	size_t count;
+	uint64_t bad_lines;
+	bool is_partial;      /* it was too large */
+	bool has_reused_code; /* a symbol that was used has given way to another name */
+
+	/* How far the file has been read. */
+	struct stat read_as;
+	off_t offset;
+	char last_bytes[128];
+	bool is_in_line; /* whose start has been dealt with */
+};
+
+/*
+ * Reads what the file has gained, or all of it if it was rewritten. A later line replaces those
+ * that it overlaps.
+ */
+int perf_map_read(struct perf_map *map, int fd);
+void perf_map_free(struct perf_map *map);
+
+/* NULL if none holds the address. */
+struct perf_symbol *perf_map_find(const struct perf_map *map, uint64_t address);
+
+void perf_map_visit(const struct perf_map *map,
+		    void (*visit)(void *context, const struct perf_symbol *symbol), void *context);
