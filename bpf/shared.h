@@ -18,6 +18,7 @@ enum {
 	AGGREGATE_LIMIT = 1 << 16,
 	KEY_LIMIT = 10000, /* values of --split that are in use, over all regions */
 	KEY_TEXT_SIZE = 256,
+	CALL_KEY_LIMIT = 1 << 15,
 	SPARED_LIMIT = 256,
 	SLOWEST_LIMIT = 100,
 	AWAITED_RETURNS_COUNT = 251,
@@ -49,7 +50,7 @@ struct settings {
 	__u32 cpu_count, per_cpu_regions; /* see region_counts_index */
 	__u32 slowest;
 	bool has_regions, budgeted, by_thread, has_counter_times;
-	bool split, split_string;
+	bool split, split_string, split_sql;
 	bool has_markers, light_markers;
 	bool can_stop_threads; /* the targets are launched, so a thread can wait for a probe */
 	bool is_compact;       /* the largest maps are smaller, for an agent that always runs */
@@ -278,6 +279,7 @@ struct row {
 };
 
 enum key_form {
+	KEY_UNREAD,
 	KEY_UNSIGNED,
 	KEY_SIGNED,
 	KEY_STRING,
@@ -290,6 +292,10 @@ struct key_value {
 	union {
 		__u64 number;
 		char text[KEY_TEXT_SIZE];
+		struct {
+			__u64 address; /* of a string, or 0 */
+			__s64 length;
+		} unread;
 	};
 };
 
@@ -303,6 +309,7 @@ struct slow_record {
 	char comm[16];
 	__u64 began_ns;
 	__u64 slots[SLOT_LIMIT];
+	struct key_value value; /* of `key`, unless it is KEY_UNREAD */
 };
 
 struct band_key {

@@ -1,6 +1,7 @@
 /* The stack of open calls: pushing, popping, and dividing a thread's totals among them. */
 #pragma once
 
+#include "bpf/calls/call_keys.h"
 #include "bpf/calls/return_sites.h"
 #include "bpf/calls/rows.h"
 #include "bpf/totals/spending.h"
@@ -135,10 +136,8 @@ GLOBAL make_spare(struct call_stack *stack)
 
 	REQUIRE(stack);
 	number = stack->frames_made + 1;
-	if (number == INLINE_FRAMES + 1 && !stack->id)
-		stack->id = __sync_fetch_and_add(&control.stacks_made, 1) + 1;
 	if (number <= INLINE_FRAMES ||
-	    find_or_create(&deep_frames, &(struct frame_key){stack->id, number}))
+	    find_or_create(&deep_frames, &(struct frame_key){id_of(stack), number}))
 		stack->spare = stack->frames_made = number;
 	return 0;
 }
@@ -196,6 +195,8 @@ GLOBAL push_frame(struct call_stack *stack, struct gate *gate)
 	stack->spare = frame->below;
 	frame->below = stack->top;
 	stack->top = number;
+	if (may_keep_key(frame))
+		keep_key(stack);
 	counts = counts_of(stack->hit.region);
 	if (counts) {
 		frame->flags |= stack->is_spared   ? FRAME_SPARED
@@ -274,6 +275,8 @@ GLOBAL pop_frame(struct call_stack *stack, struct frame *frame, __u32 outcome)
 		count_bare(&key);
 		hand_down(stack, frame);
 	}
+	if (may_keep_key(frame))
+		drop_key(stack);
 	release_region(stack, frame);
 	stop_awaiting(frame);
 	below = frame->below;

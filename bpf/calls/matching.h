@@ -214,6 +214,8 @@ GLOBAL match_step(struct call_stack *stack)
 	}
 	if (verdict == KEEP_AND_STOP)
 		return 1;
+	if (settings.split_string && verdict == COMPLETE && frame->key == KEY_ID_UNREADABLE)
+		read_key_again(stack, frame);
 	if (settings.slowest && verdict == COMPLETE && (frame->flags & FRAME_OUTERMOST))
 		keep_if_slow(stack, frame);
 	if (verdict == KEEP)

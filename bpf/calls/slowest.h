@@ -1,6 +1,7 @@
 /* --slowest: each region's slowest calls, and the sums of its calls by latency. */
 #pragma once
 
+#include "bpf/calls/call_keys.h"
 #include "bpf/calls/rows.h"
 
 enum {
@@ -52,6 +53,7 @@ GLOBAL claim_index(__u32 region, __u64 wall_ns)
 GLOBAL keep_if_slow(const struct call_stack *stack, const struct frame *frame)
 {
 	__u64 wall_ns;
+	const struct key_value *value;
 	struct slow_record *record;
 	struct band_key key;
 	struct gate *gate;
@@ -87,6 +89,9 @@ GLOBAL keep_if_slow(const struct call_stack *stack, const struct frame *frame)
 		record->slots[slot] = stack->now[slot] - frame->slots[slot].start;
 	record->began_ns = bpf_ktime_get_ns() - record->slots[SLOT_WALL];
 	record->key = frame->key;
+	value = kept_key(stack);
+	if (value)
+		record->value = *value;
 	record->tid = stack->tid;
 	bpf_get_current_comm(record->comm, sizeof(record->comm));
 	record->pid = stack->pid;

@@ -1,7 +1,7 @@
 /* --split: gives each value of an argument an ID. User space deletes idle ones; no ID is reused. */
 #pragma once
 
-#include "bpf/base/state.h"
+#include "bpf/calls/sql_keys.h"
 
 static __always_inline __u64 read_register(const struct pt_regs *registers, __u64 offset)
 {
@@ -61,7 +61,11 @@ static __noinline __u32 number_key(struct key_value *key, __u64 value, __s64 len
 	if (!settings.split_string) {
 		key->form = form;
 		key->number = value;
-	} else if (!read_string(key, value, length)) {
+	} else if (settings.split_sql ? !read_statement(key, value, length)
+				      : !read_string(key, value, length)) {
+		key->form = KEY_UNREAD;
+		key->unread.address = value;
+		key->unread.length = length;
 		return KEY_ID_UNREADABLE;
 	}
 	known = bpf_map_lookup_elem(&keys, key);
@@ -82,7 +86,10 @@ static __always_inline __u32 key_of(const struct pt_regs *registers,
 	__s64 length = argument->length_at < 0 ? -1 : read_register(registers, argument->length_at);
 	__u64 value = 0;
 
-	if (!read_argument(registers, argument, &value))
+	if (!read_argument(registers, argument, &value)) {
+		scratch->form = KEY_UNREAD;
+		scratch->unread.address = 0;
 		return KEY_ID_UNREADABLE;
+	}
 	return number_key(scratch, value, length, argument->size < 0 ? KEY_SIGNED : KEY_UNSIGNED);
 }

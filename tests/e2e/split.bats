@@ -54,6 +54,26 @@ KEYS='.regions | map([.key, .calls, .total["minor-faults"]]) | sort'
 	is '.regions | map(select(.calls > 1)) | length' 1
 }
 
+@test "a statement's literals are folded before it becomes a key" {
+	exact -r execute --split arg0:sql --slowest 1 -- bin/keyed statements
+	is '.regions | map("\(.calls) \(.key)") | sort | join("; ")' \
+		'1 select sleep(?); 6000 select * from t0 where a = ? and b in (?); 6000 select * from t1 where a = ? and b in (?)'
+	is '.slowest[0].calls[0].key' 'select sleep(?)'
+}
+
+@test "a slowest call keeps its text when there is no room for its key" {
+	measure -r execute --split arg0:str --slowest 1 -e minor-faults -- bin/keyed statements
+	is '.regions | map(select(.key_kind == "other").calls)' '[2001]'
+	is '.slowest[0].calls[0].key' 'select sleep(0.2)'
+}
+
+@test "a string that is not yet in memory is read at the call's end" {
+	exact -r execute --split arg0:str -- bin/keyed cold
+	is '.regions | map(.key)' '["select 1"]'
+	exact -r execute --split arg0:sql --slowest 1 -- bin/keyed cold
+	is '[.regions[].key, .slowest[0].calls[].key]' '["select ?","select ?"]'
+}
+
 @test "the slowest calls, each with its time, thread, key and counts" {
 	started=$(date +%s%N)
 	exact -r request --slowest 3 --split arg0 -- bin/keyed slow

@@ -3,6 +3,7 @@
 
 enum {
 	FLOOD = 200000,
+	STATEMENTS = 12000,
 	REQUESTS = 300
 };
 
@@ -41,6 +42,33 @@ static void flood(void)
 	for (long i = 0; i < FLOOD; i++)
 		lookup(0, (const char *)i, NULL);
 	fact("lookup", "calls", FLOOD);
+}
+
+/* Every statement differs, and the slowest comes when there is no room for more keys. */
+REGION void execute(const char *statement, unsigned sleep_us)
+{
+	if (sleep_us && *statement)
+		usleep(sleep_us);
+}
+
+static void statements(void)
+{
+	char text[100];
+	for (int i = 0; i < STATEMENTS; i++) {
+		sprintf(text, "select * from t%d where a = %d and b in ('x', '%d')", i % 2, i, i);
+		execute(text, 0);
+	}
+	execute("select sleep(0.2)", 200000);
+	fact("execute", "calls", STATEMENTS + 1);
+}
+
+/* The text is on a page that only the call brings in. */
+static void cold(void)
+{
+	int file = memfd_create("text", 0);
+	CHECK(write(file, "select 1", 8) == 8);
+	execute(mmap(NULL, 8, PROT_READ, MAP_PRIVATE, file, 0), 1);
+	fact("execute", "calls", 1);
 }
 
 REGION long narrow(double, int descriptor, unsigned char small, unsigned long large)
@@ -92,5 +120,5 @@ static void slow(void)
 int main(int, char **argv)
 {
 	return RUN_SCENARIO(argv, SCENARIO(few), SCENARIO(odd_strings), SCENARIO(flood),
-			    SCENARIO(typed), SCENARIO(slow));
+			    SCENARIO(typed), SCENARIO(slow), SCENARIO(statements), SCENARIO(cold));
 }

@@ -146,18 +146,36 @@ static int add_unmatched(const struct binaries *binaries, struct snapshot *snaps
 	return 0;
 }
 
-/* Where a pair's functions are exported, only the run can show that nothing calls them. */
+/* Only the run can show that nothing reaches a pair's begin. */
 static int note_silent_pair(const struct binaries *binaries, const struct region *region,
 			    struct snapshot *snapshot)
 {
+	enum region_kind kind = binaries->request->regions.items[region->spec].kind;
+	uint64_t ends = 0;
+
 	if (!region_is_probed(region) || region->missing ||
-	    REGION_KINDS[binaries->request->regions.items[region->spec].kind].shape != SHAPE_PAIR)
+	    (kind != REGION_PAIR && kind != REGION_USDT))
 		return 0;
-	ARRAY_EACH(row, &snapshot->regions)
-		if (strcmp(row->name, region->name) == 0)
+	ARRAY_EACH(row, &snapshot->regions) {
+		if (strcmp(row->name, region->name) != 0)
+			continue;
+		if (row->calls || row->estimated.calls.value ||
+		    (row->estimated.total && !row->unmatched_ends))
 			return 0;
-	return snapshot_add_note(snapshot, "If %s should have been seen: " DELETED_CALLS_ADVICE,
-				 region->name);
+		ends += row->unmatched_ends;
+	}
+	if (ends)
+		return snapshot_add_note(
+			snapshot,
+			"The begin of %s never fired while it was probed, but its end did. The target reaches the end by another way.",
+			region->name);
+	if (kind == REGION_USDT)
+		return snapshot_add_note(snapshot, "The begin of %s never fired, nor did its end.",
+					 region->name);
+	return snapshot_add_note(
+		snapshot,
+		"The begin of %s never fired. If it should have been seen: " DELETED_CALLS_ADVICE,
+		region->name);
 }
 
 /* A call that yields cannot be told from one that longjmp has left. */

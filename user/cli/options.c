@@ -45,8 +45,8 @@ static const struct argp_option OPTIONS[] = {
 	 0},
 	{"by", OPTION_BY, "WHAT", 0,
 	 "a row for each process (default), thread, comm, region or cgroup", 0},
-	{"split", OPTION_SPLIT, "argN[:str]", 0, "a row for each value of an argument, from arg0",
-	 0},
+	{"split", OPTION_SPLIT, "argN[:str|:sql]", 0,
+	 "a row for each value of an argument, from arg0", 0},
 	{"slowest", OPTION_SLOWEST, "N", 0, "keep each region's N slowest calls, with their counts",
 	 0},
 	{"duration", 'd', "TIME", 0, "stop after this long: 500ms, 10s, 5m, 1h", 0},
@@ -160,12 +160,14 @@ static int parse_split(const char *text, struct request *request, struct error *
 	long argument;
 
 	if (!take_number(&rest, 0, ARGUMENT_LIMIT, &argument) ||
-	    (*rest && strcasecmp(rest, ":str") != 0))
-		return error_set(error, -EINVAL,
-				 "--split takes arg0 to arg%d, with :str for a string; not '%s'",
-				 ARGUMENT_LIMIT, text);
+	    (*rest && strcasecmp(rest, ":str") != 0 && strcasecmp(rest, ":sql") != 0))
+		return error_set(
+			error, -EINVAL,
+			"--split takes arg0 to arg%d, with :str for a string or :sql for a statement; not '%s'",
+			ARGUMENT_LIMIT, text);
 	request->split_argument = (int)argument;
 	request->split_string = *rest;
+	request->split_sql = strcasecmp(rest, ":sql") == 0;
 	return 0;
 }
 

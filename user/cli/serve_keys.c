@@ -63,7 +63,7 @@ static const struct argp_option OPTIONS[] = {
 	 GROUP_MEASURING},
 	{"markers", OPTION_MARKERS, "exact|light", 0, "how; with no -r, measure every marker",
 	 GROUP_MEASURING},
-	{"split", OPTION_SPLIT, "argN[:str]", 0, "an argument's value as the label `key`",
+	{"split", OPTION_SPLIT, "argN[:str|:sql]", 0, "an argument's value as the label `key`",
 	 GROUP_MEASURING},
 	{"labels", OPTION_LABELS, "[+]LIST", 0,
 	 "of comm, unit, container, pod (the default four), cgroup and pid; or none",

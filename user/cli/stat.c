@@ -33,7 +33,7 @@ static const char DESCRIPTION[] =
 	"  regionstat stat -p 812 -r '*Command' -d 10s --sort minor-faults\n"
 	"  regionstat stat -e cache -r start_profiling..end_profiling -- ./app\n"
 	"  regionstat stat --unit postgresql -r usdt:query__start..query__done \\\n"
-	"      --split arg0:str --slowest 10\n"
+	"      --split arg0:sql --slowest 10\n"
 	"  regionstat stat -a -I 1s";
 
 static error_t parse_repeat(const char *text, struct request_options *measured)

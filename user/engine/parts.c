@@ -35,6 +35,7 @@ static int open_kernel(struct run *run)
 		.by_thread = request->by == BY_THREAD,
 		.split = request->split_argument >= 0,
 		.split_string = request->split_string,
+		.split_sql = request->split_sql,
 		.has_markers = request_has_markers(request),
 		.can_stop_threads = request->command,
 		.is_compact = request->is_service,

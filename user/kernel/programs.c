@@ -134,6 +134,7 @@ static void size_maps(struct kernel *kernel)
 		{bpf->maps.goroutines, settings->has_regions},
 		{bpf->maps.mark_sites, settings->light_markers},
 		{bpf->maps.keys, settings->split},
+		{bpf->maps.call_keys, settings->split},
 		{bpf->maps.slow_walls, settings->slowest},
 		{bpf->maps.slow_calls, settings->slowest},
 		{bpf->maps.bands, settings->slowest},

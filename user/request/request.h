@@ -55,8 +55,8 @@ struct request {
 	 * their cgroups, and what is missing or refused now may come later.
 	 */
 	bool is_service;
-	int split_argument; /* negative for none */
-	bool split_string;
+	int split_argument;	      /* negative for none */
+	bool split_string, split_sql; /* the second only with the first */
 	unsigned slowest;
 	const struct sampler *profile; /* optional: its stacks come with the one snapshot */
 };

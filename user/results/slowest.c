@@ -54,6 +54,8 @@ int slowest_visit_call(void *context, const void *slow_key, const void *value)
 	};
 	if (!call->task.comm || !call->counts)
 		return -ENOMEM;
+	if (record->value.form != KEY_UNREAD)
+		return split_key_of(&record->value, &call->key) ?: VISIT_DELETE;
 	return split_keys_name(slowest->inputs->keys, record->key, &call->key) ?: VISIT_DELETE;
 }
 

@@ -44,10 +44,20 @@ bool split_keys_is_deleted(const struct split_keys *keys, uint32_t id)
 	return key && key->is_deleted;
 }
 
+int split_key_of(const struct key_value *value, struct key *key)
+{
+	key->kind = value->form == KEY_STRING_START ? KEY_TRUNCATED : KEY_VALUE;
+	if (value->form == KEY_STRING || value->form == KEY_STRING_START)
+		key->text = strndup(value->text, sizeof(value->text));
+	else if (asprintf(&key->text, value->form == KEY_SIGNED ? "%lld" : "%llu", value->number) <
+		 0)
+		key->text = nullptr;
+	return key->text ? 0 : -ENOMEM;
+}
+
 int split_keys_name(struct split_keys *keys, uint32_t id, struct key *key)
 {
 	struct split_key *known = find(keys, id);
-	const struct key_value *value;
 
 	if (!known) {
 		key->kind = id == KEY_ID_NONE	      ? KEY_NONE
@@ -56,14 +66,7 @@ int split_keys_name(struct split_keys *keys, uint32_t id, struct key *key)
 		return 0;
 	}
 	known->used_interval = keys->interval;
-	value = &known->value;
-	key->kind = value->form == KEY_STRING_START ? KEY_TRUNCATED : KEY_VALUE;
-	if (value->form == KEY_STRING || value->form == KEY_STRING_START)
-		key->text = strndup(value->text, sizeof(value->text));
-	else if (asprintf(&key->text, value->form == KEY_SIGNED ? "%lld" : "%llu", value->number) <
-		 0)
-		key->text = nullptr;
-	return key->text ? 0 : -ENOMEM;
+	return split_key_of(&known->value, key);
 }
 
 /* Keeps the names of as many deleted keys as the map can hold. */

@@ -26,6 +26,8 @@ int split_keys_expire(void *context, const void *value, const void *id);
 
 bool split_keys_is_deleted(const struct split_keys *keys, uint32_t id);
 
+int split_key_of(const struct key_value *value, struct key *key);
+
 /* Marks it as used. One that was deleted long ago is KEY_OTHER. */
 int split_keys_name(struct split_keys *keys, uint32_t id, struct key *key);
 

@@ -1,0 +1,81 @@
+#include "bpf/sql_fold.h"
+#include "sample.h"
+
+#include <string.h>
+
+static struct sql_folder fold(const char *text)
+{
+	struct sql_folder folder = {};
+
+	for (; *text && !folder.is_cut; text++)
+		sql_fold(&folder, *text);
+	sql_folded(&folder);
+	return folder;
+}
+
+static void literals_go_and_names_stay(void **)
+{
+	static const char *const CASES[][2] = {
+		{"", ""},
+		{"UPDATE t1 SET b = b + -4321 WHERE a2=17;", "UPDATE t1 SET b = b + ? WHERE a2=?;"},
+		{"select 1.5e-3, .5, -.5, 0xFF, a-1, f(x)-2, 1-2",
+		 "select ?, ?, ?, ?, a-?, f(x)-?, ?-?"},
+		{"values ('it''s', '', '''', 'a\\\\', 'b')", "values (?, ?, ?, ?, ?)"},
+		{"select E'it\\'s ''a''\\' 1', x'00', date '2020-01-01'", "select ?, ?, date ?"},
+		{"select $1, $$a'b$$, $q$ $$ $r$ 1 $q$, a$b$", "select $1, ?, ?, a$b$"},
+		{"select \"it's 1\", `2`.c, größe1", "select \"it's 1\", `2`.c, größe1"},
+		{" select\n\t1 -- it's\n/* id='7' */ from/**/t /*/ 8 */ ", "select ? from t"},
+		{"select 1/*a*/*2", "select ? *?"},
+		{"where a IN (1, -2,'x') and b in(3) or c = 4",
+		 "where a IN (?) and b in(?) or c = ?"},
+		{"where a in (select 1, 2) and min(1, 2)",
+		 "where a in (select ?, ?) and min(?, ?)"},
+		{"select 'never closed", "select ?"},
+	};
+
+	for (size_t i = 0; i < LENGTH(CASES); i++) {
+		struct sql_folder folder = fold(CASES[i][0]);
+
+		assert_string_equal(folder.text, CASES[i][1]);
+		assert_false(folder.is_cut);
+	}
+}
+
+static void no_value_shows_where_dialects_differ(void **)
+{
+	static const char *const CASES[] = {"select 'it\\'s secret'", "select 'C:\\', 'secret'",
+					    "select E'a', 'C:\\', 'secret'"};
+
+	for (size_t i = 0; i < LENGTH(CASES); i++) {
+		struct sql_folder folder = fold(CASES[i]);
+
+		assert_null(strstr(folder.text, "secret"));
+		assert_true(folder.is_cut);
+	}
+}
+
+static void only_the_folded_text_has_to_fit(void **)
+{
+	char text[1000] = "";
+	struct sql_folder folder;
+
+	memset(text, 'x', sizeof(text) - 1);
+	folder = fold(text);
+	assert_int_equal(strlen(folder.text), SQL_FOLDED_SIZE - 1);
+	assert_true(folder.is_cut);
+	text[0] = text[sizeof(text) - 3] = '\'';
+	folder = fold(text);
+	assert_string_equal(folder.text, "?x");
+	assert_false(folder.is_cut);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(literals_go_and_names_stay),
+		cmocka_unit_test(no_value_shows_where_dialects_differ),
+		cmocka_unit_test(only_the_folded_text_has_to_fit),
+	};
+
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
