@@ -89,6 +89,14 @@ static void small_helpers_add_up_in_their_caller(void **)
 		{SURVEY_CPU, 25, "main;run;parse;word"}, {SURVEY_CPU, 10, "main;run;log"});
 }
 
+static void a_wrapper_gains_nothing_from_functions_that_other_events_chose(void **)
+{
+	CHOOSES("compute stall grow", {SURVEY_CPU, 24, "main;handle;compute"},
+		{SURVEY_CPU, 2, "main;handle;stall"}, {SURVEY_CPU, 2, "main;handle;grow"},
+		{SURVEY_WAITS, 300, "main;handle;stall"},
+		{SURVEY_FAULTS, 5000, "main;handle;grow"});
+}
+
 static void recursion_counts_once(void **)
 {
 	CHOOSES("odd even", {SURVEY_CPU, 400, "main;even;odd;even"},
@@ -219,6 +227,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_function_for_each_event_and_no_wrapper),
 		cmocka_unit_test(small_helpers_add_up_in_their_caller),
+		cmocka_unit_test(a_wrapper_gains_nothing_from_functions_that_other_events_chose),
 		cmocka_unit_test(recursion_counts_once),
 		cmocka_unit_test(too_little_of_an_event_chooses_nothing),
 		cmocka_unit_test(threads_that_wait_for_work_are_left_out),

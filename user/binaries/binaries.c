@@ -79,6 +79,9 @@ static int search(struct binaries *binaries, struct file *file, size_t index,
 		state->has_end |= match->shape != SHAPE_PAIR || match->ends.count || match->refusal;
 		status = binaries_find_region(binaries, file, index, match, &region)
 				 ?: ARRAY_ADD(&file->regions, region) ?: stack_regions_add(binaries, file, match, region);
+		if (!status && region < USER_REGION_LIMIT &&
+		    binaries->regions.all.items[region].spec == index)
+			binaries->regions.all.items[region].is_unentered = spec->is_chosen;
 	}
 	if (file->region_ranges.count > known_ranges)
 		stack_regions_sort(file);
@@ -164,6 +167,12 @@ static int plan_file_set(struct binaries *binaries, struct file_set *file_set,
 		if (binaries->avoids_calls && (*file)->code)
 			code_file_avoid_calls((*file)->code);
 	return status ?: plan_files(binaries, file_set);
+}
+
+void binaries_note_entered(struct binaries *binaries, size_t region)
+{
+	if (region < binaries->regions.all.count)
+		binaries->regions.all.items[region].is_unentered = false;
 }
 
 int binaries_take_regions(struct binaries *binaries, size_t known, bool plans)

@@ -146,6 +146,7 @@ int binaries_make_markers_trap(struct binaries *binaries);
 
 /* What has become of a region. */
 int binaries_reject_site(struct binaries *binaries, uint32_t site, int code);
+void binaries_note_entered(struct binaries *binaries, size_t region);
 void binaries_note_copy(struct binaries *binaries, uint32_t region);
 
 /* A process has gone from one set to another without an exec. */

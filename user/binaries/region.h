@@ -27,6 +27,7 @@ struct region {
 	bool has_pointer_jump; /* so a stack may not show it: see struct extent_range */
 	bool is_hidden;	       /* another's rival, which is only counted, and is in no result */
 	bool is_of_runtime;    /* no ELF file has it, and only stacks show it */
+	bool is_unentered;     /* -r auto has chosen it, and no probe has seen a call begin */
 	bool has_children, is_go, is_marker;
 };
 

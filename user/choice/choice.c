@@ -31,6 +31,7 @@ static constexpr double RAISE = 1.25;
 struct account {
 	double total, charged, stacks;
 	bool is_candidate, is_blocked;
+	bool is_taken; /* for another event, so it keeps its stacks however few they are */
 };
 
 static void charge(const struct chains *chains, struct account *accounts)
@@ -39,7 +40,7 @@ static void charge(const struct chains *chains, struct account *accounts)
 		accounts[i].charged = accounts[i].stacks = 0;
 	ARRAY_EACH(chain, &chains->all)
 		ARRAY_EACH(function, &chain->functions)
-			if (accounts[*function].is_candidate) {
+			if (accounts[*function].is_candidate || accounts[*function].is_taken) {
 				accounts[*function].charged += chain->value;
 				accounts[*function].stacks += chain->observed;
 				break;
@@ -117,22 +118,30 @@ static const struct profile_location *take_largest(const struct chains *chains,
 	return chains->functions.items[best];
 }
 
+static bool has_region(const struct choice *choice, const char *text)
+{
+	ARRAY_EACH(known, &choice->regions)
+		if (text && strcmp(*known, text) == 0)
+			return true;
+	return false;
+}
+
 static int add_region(struct choice *choice, const struct profile_location *function,
 		      bool names_programs)
 {
 	AUTO_FREE char *text = role_region(function, names_programs);
 
-	ARRAY_EACH(known, &choice->regions)
-		if (text && strcmp(*known, text) == 0)
-			return 0;
+	if (has_region(choice, text))
+		return 0;
 	if (!text || ARRAY_ADD(&choice->regions, text))
 		return -ENOMEM;
 	text = nullptr;
 	return 0;
 }
 
+/* `drafts` has a first choice for each event, or empty ones. */
 static int choose_for(const struct survey *survey, enum survey_event event, bool names_programs,
-		      struct choice *choice)
+		      const struct choice *drafts, struct choice *choice)
 {
 	CLEANUP(chains_free) struct chains chains = {};
 	int status =
@@ -149,6 +158,12 @@ static int choose_for(const struct survey *survey, enum survey_event event, bool
 		ARRAY_EACH(each, &chain->functions)
 			accounts[*each].total += chain->value;
 	}
+	for (size_t i = 0; i < chains.functions.count; i++) {
+		AUTO_FREE char *text = role_region(chains.functions.items[i], names_programs);
+
+		for (enum survey_event other = 0; other < SURVEY_EVENT_COUNT; other++)
+			accounts[i].is_taken |= other != event && has_region(&drafts[other], text);
+	}
 	least = 1 + fmax(rule->least_share * all,
 			 rule->least_per_second * (double)survey->elapsed_ns / NS_PER_S);
 	/* Equal functions would all fall at once. Then the largest of the last round stay. */
@@ -164,10 +179,16 @@ static int choose_for(const struct survey *survey, enum survey_event event, bool
 
 int choice_make(const struct survey *survey, bool names_programs, struct choice *choice)
 {
+	static const struct choice NONE[SURVEY_EVENT_COUNT];
+	struct choice drafts[SURVEY_EVENT_COUNT] = {};
 	int status = 0;
 
 	for (enum survey_event event = 0; !status && event < SURVEY_EVENT_COUNT; event++)
-		status = choose_for(survey, event, names_programs, choice);
+		status = choose_for(survey, event, names_programs, NONE, &drafts[event]);
+	for (enum survey_event event = 0; !status && event < SURVEY_EVENT_COUNT; event++)
+		status = choose_for(survey, event, names_programs, drafts, choice);
+	for (enum survey_event event = 0; event < SURVEY_EVENT_COUNT; event++)
+		choice_free(&drafts[event]);
 	return status;
 }
 

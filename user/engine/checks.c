@@ -1,6 +1,7 @@
 /* Whether the targets and the regions match anything, at the start and at the end. */
 #include "engine/run.h"
 
+#include "base/cleanup.h"
 #include "binaries/diagnostics.h"
 #include "binaries/runtime_regions.h"
 #include "kernel/control.h"
@@ -82,7 +83,7 @@ static bool has_had_targets(struct run *run)
 
 int check_at_end(struct run *run)
 {
-	char targets[256];
+	AUTO_FREE char *targets = request_target_words(run->request, " or ");
 	int status = 0;
 
 	if (placement_lacked_fds(run->placement) &&
@@ -90,7 +91,7 @@ int check_at_end(struct run *run)
 		return -EMFILE;
 	if (!run->request->is_service && !has_had_targets(run))
 		return error_set(run->error, -ESRCH, "no process has matched %s",
-				 selection_describe(run->request, targets, sizeof(targets)));
+				 targets ?: "the targets");
 	for (size_t i = 0; !status && i < run->request->regions.count; i++)
 		status = awaits_frames(run, i) ? check_frames(run, i, true)
 					       : diagnose_spec(&run->binaries, i, 0, run->error);
@@ -101,13 +102,14 @@ int check_targets(struct run *run)
 {
 	const struct request *request = run->request;
 	bool only_pids = selection_has_only_pids(&run->selection);
-	char targets[256];
+	AUTO_FREE char *targets = request_target_words(request, " or ");
 
 	if (only_pids && request->targets.count == 1)
 		return check_regions(run, request->targets.items[0].pid, false);
 	if (has_had_targets(run))
 		return check_regions(run, 0, !only_pids);
-	selection_describe(request, targets, sizeof(targets));
+	if (!targets)
+		return -ENOMEM;
 	if (request->dry_run)
 		return error_set(run->error, -ESRCH, "no process matches %s", targets);
 	return delivery_say(&run->delivery,

@@ -177,6 +177,8 @@ static int look_when_due(struct run *run, uint64_t now_ns)
 	run->following.turn_began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	choosing->due_ns = now_ns + SHORTEST_SURVEY_NS;
 	if (has_chosen(run->request)) {
+		/* Calls are a lower bound until the interval ends. */
+		run->wanted.snapshot = true;
 		choosing->is_open &= !run->request->interval_ns;
 		choosing->due_ns = choosing->from_ns + LOOK_SPACING * (now_ns - choosing->from_ns);
 		return status ?: governor_admit(run->governor);

@@ -98,13 +98,29 @@ void collector_close(struct collector *collector)
 	resident_sizes_free(&collector->resident);
 }
 
+static int note_entered(void *binaries, const void *key, const void *)
+{
+	binaries_note_entered(binaries, region_index_of(((const struct row_key *)key)->region));
+	return VISIT_KEEP;
+}
+
+/* A chosen function may be a loop that never returns. Until a call is seen, stacks measure it. */
+static int find_entered(struct collector *collector)
+{
+	ARRAY_EACH(region, &collector->binaries->regions.all)
+		if (region->is_unentered)
+			return table_scan(collector->kernel, TABLE_ROWS, note_entered,
+					  collector->binaries);
+	return 0;
+}
+
 int collector_tick(struct collector *collector)
 {
 	int status = request_names_cgroups(collector->request)
 			     ? cgroup_names_learn(&collector->cgroups, collector->kernel)
 			     : 0;
 
-	return status ?: profiler_is_filling(collector->profiler) ? collector_drain(collector) : 0;
+	return status ?: find_entered(collector) ?: profiler_is_filling(collector->profiler) ? collector_drain(collector) : 0;
 }
 
 int collector_add_loss(struct collector *collector, const char *reason, uint64_t count)
@@ -202,6 +218,10 @@ static int add_rows(struct collector *collector, const struct result_inputs *inp
 	int status = notes_drop_events(inputs->budget->dropped_hooks, collector->interval_events,
 				       &collector->snapshot);
 
+	for (size_t i = 0; i < inputs->budget->regions.count; i++)
+		if (inputs->budget->regions.items[i].was_hot)
+			binaries_note_entered(collector->binaries, i);
+	status = status ?: find_entered(collector);
 	if (!status && scope == DELTAS_OF_ALL && kernel_control(kernel)->key_count >= MANY_KEYS)
 		status = table_scan(kernel, TABLE_KEYS, split_keys_expire, &collector->keys);
 	status = status ?: table_scan(kernel, TABLE_AGGREGATES, deltas_visit_aggregate, &deltas) ?:

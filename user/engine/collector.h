@@ -11,7 +11,7 @@
 struct collector {
 	const struct request *request;
 	const struct event_set *events;
-	const struct binaries *binaries;
+	struct binaries *binaries;
 	struct kernel *kernel;
 	struct placement *placement;
 	struct governor *governor;

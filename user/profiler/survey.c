@@ -7,6 +7,8 @@ struct gathering {
 	const struct profiler *profiler;
 	uint32_t generation; /* later ones are left for the next time */
 	struct recording of[SURVEY_EVENT_COUNT];
+	bool is_host_wide;
+	struct lookup running; /* the aggregates that the timer has found on a CPU */
 };
 
 /* SURVEY_EVENT_COUNT for a tally that the choice has no use for. */
@@ -22,6 +24,22 @@ static enum survey_event event_of(const struct tally_key *key)
 		       : SURVEY_EVENT_COUNT;
 }
 
+static int note_running(void *running, const void *key, const void *)
+{
+	const struct tally_key *tally = key;
+
+	if (tally->source != STACKS_TIMER)
+		return VISIT_KEEP;
+	return lookup_set(running, &tally->aggregate, sizeof(tally->aggregate), 0) ?: VISIT_KEEP;
+}
+
+/* Most of a host's processes only wait, and it is not theirs that make it slow. */
+static bool is_quiet(const struct gathering *gathering, const struct tally_key *key)
+{
+	return gathering->is_host_wide && !lookup_find(&gathering->running, &key->aggregate,
+						       sizeof(key->aggregate), &(size_t){});
+}
+
 static int gather_tally(void *context, const void *key, const void *value)
 {
 	struct gathering *gathering = context;
@@ -32,6 +50,11 @@ static int gather_tally(void *context, const void *key, const void *value)
 	if (event == SURVEY_EVENT_COUNT || tally.key.generation >= gathering->generation ||
 	    tally.key.generation < gathering->profiler->unsurveyed_generation)
 		return VISIT_KEEP;
+	if (event == SURVEY_WAITS && is_quiet(gathering, &tally.key))
+		return VISIT_KEEP;
+	if (event == SURVEY_WAITS)
+		tally.sums.observed *=
+			!!(tally.key.flags & TALLY_BEGINS) + !!(tally.key.flags & TALLY_ENDS);
 	return recording_add(&gathering->of[event], &tally, nullptr) ?: VISIT_KEEP;
 }
 
@@ -47,7 +70,11 @@ int survey_gather(struct profiler *profiler)
 	for (enum survey_event event = 0; event < SURVEY_EVENT_COUNT; event++)
 		gathering.of[event] =
 			(struct recording){&request, sampler, .files = &profiler->files};
-	status = stack_sampler_scan(sampler, STACK_TALLIES, gather_tally, &gathering);
+	ARRAY_EACH(target, &profiler->request->targets)
+		gathering.is_host_wide |= target->kind == TARGET_ALL;
+	status = stack_sampler_scan(sampler, STACK_TALLIES, note_running, &gathering.running)
+			 ?: stack_sampler_scan(sampler, STACK_TALLIES, gather_tally, &gathering);
+	lookup_free(&gathering.running);
 	profiler->unsurveyed_generation = gathering.generation;
 	for (enum survey_event event = 0; event < SURVEY_EVENT_COUNT; event++) {
 		CLEANUP(snapshot_free) struct snapshot named = {};

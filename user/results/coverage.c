@@ -42,7 +42,8 @@ bool coverage_was_sampled(const struct result_inputs *inputs, const struct proce
 
 bool coverage_lacks_sites(const struct region *region)
 {
-	return !region->is_planned || region->is_rejected || region->missing;
+	return !region->is_planned || region->is_rejected || region->missing ||
+	       region->is_unentered;
 }
 
 bool coverage_is_exact(const struct result_inputs *inputs, const struct process_facts *process,

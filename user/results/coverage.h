@@ -24,7 +24,7 @@ bool coverage_ran_unprobed(const struct process_facts *process, const struct reg
 
 bool coverage_runs_copy(const struct process_facts *process, const struct region *region);
 
-/* Whether some of its code has no probes in any process. */
+/* Whether some of its code has no probes in any process; or its one call may be older than they. */
 bool coverage_lacks_sites(const struct region *region);
 
 /* Whether all of its totals come from stacks. With --split they cannot: no stack tells the key. */

@@ -112,13 +112,23 @@ static bool was_kept_out(const struct region_report *report)
 	return report->was_hot || report->has_waited;
 }
 
+/* Stacks that have led to the choice will give it its rows. */
+static bool is_chosen(const struct search *search, const struct region *region)
+{
+	const struct request *request = search->inputs->request;
+
+	return request->surveys && region->spec < request->regions.count &&
+	       request->regions.items[region->spec].is_chosen;
+}
+
 /* Without a row, a region would seem never to have run. */
 static int add_unseen_regions(const struct search *search)
 {
 	int status = 0;
 
 	ARRAY_EACH(region, &search->inputs->regions->all)
-		if (!status && region->file && !region->is_hidden && !region->is_of_runtime &&
+		if (!status && !is_chosen(search, region) && region->file && !region->is_hidden &&
+		    !region->is_of_runtime &&
 		    !search->marks[region_index_of(region->id)].shows_sampling &&
 		    (region->is_planned ? was_kept_out(coverage_report(search->inputs, region))
 					: region->is_on_stacks))

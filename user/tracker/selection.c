@@ -152,27 +152,6 @@ int selection_make(const struct request *request, struct selection *selection, s
 	return status;
 }
 
-const char *selection_describe(const struct request *request, char *text, size_t size)
-{
-	static const char *const OPTIONS[] = {
-		[TARGET_PID] = "-p",
-		[TARGET_COMM] = "--comm",
-		[TARGET_CGROUP] = "--cgroup",
-		[TARGET_UNIT] = "--unit",
-		[TARGET_CONTAINER] = "--container",
-		[TARGET_ALL] = "-a",
-	};
-	size_t used = 0;
-
-	text[0] = '\0';
-	ARRAY_EACH(target, &request->targets)
-		if (used < size)
-			used += snprintf(text + used, size - used, "%s%s%s%s", used ? " or " : "",
-					 OPTIONS[target->kind], target->name ? " " : "",
-					 target->name ?: "");
-	return text;
-}
-
 bool selection_is_everything(const struct selection *selection)
 {
 	struct stat namespace;

@@ -24,9 +24,6 @@ void selection_free(struct selection *selection);
 /* Selects the cgroups that have been made since the last time, and returns their number. */
 int selection_renew_cgroups(struct selection *selection, struct kernel *kernel);
 
-/* The targets as they were typed. Returns `text`. */
-const char *selection_describe(const struct request *request, char *text, size_t size);
-
 /* Whether every process that can run a file is a target. In a container, -a is not the host. */
 bool selection_is_everything(const struct selection *selection);
 
