@@ -77,7 +77,7 @@ struct profile_control {
 	__u32 ignored_faults; /* a FAULT_BIT for each kind that nothing needs */
 	__u64 tool_program;   /* see program_of */
 	__u32 files_seen, tables_loaded;
-	__u32 has_python, python_functions;
+	__u32 has_python, python_slots;
 	/* Under a budget, each ns of recording moves a source's `paid_ns` on by its `price`. */
 	struct {
 		__u64 price, paid_ns;

@@ -6,11 +6,11 @@
 
 enum {
 	PYTHON_BUILD_LIMIT = 256,
-	PYTHON_FUNCTION_LIMIT = 1 << 16,
+	PYTHON_SLOT_LIMIT = 1 << 16,
 	/* A location's unit is its function's number, and its offset the line after the first. */
 	PYTHON_LINE_BITS = 16,
 	PYTHON_NO_LINE = (1 << PYTHON_LINE_BITS) - 1,
-	PYTHON_TEXT_ROOM = 448,
+	PYTHON_TEXT_ROOM = 488,
 	/* The fields that are read lie this near the start of their objects. */
 	PYTHON_HEAD_SIZE = 256,
 };
@@ -44,14 +44,28 @@ struct python_layout {
 	bool has_c_frames;
 };
 
-/* A str, or as much of it as fits. */
+/* A function's qualified name or a file's path, or as much of it as fits. */
 struct python_text {
-	__u32 size;  /* in bytes */
-	__u32 width; /* of a character: 1, 2 or 4 */
+	__u32 first_line, file; /* of a function; `file` is a text's number */
+	__u32 size;		/* in bytes */
+	__u32 width;		/* of a character: 1, 2 or 4 */
 	__u64 words[PYTHON_TEXT_ROOM / sizeof(__u64) + 1];
 };
 
-struct python_function {
-	__u64 first_line;
-	struct python_text name, file;
+/* A text takes as many as it needs, and has the number of its first. */
+struct python_slot {
+	__u64 words[8];
 };
+
+enum {
+	PYTHON_TEXT_SLOTS = sizeof(struct python_text) / sizeof(struct python_slot)
+};
+
+_Static_assert(sizeof(struct python_text) % sizeof(struct python_slot) == 0, "whole slots");
+
+static inline __u32 python_slots_of(const struct python_text *text)
+{
+	return (__builtin_offsetof(struct python_text, words) + text->size - 1) /
+		       sizeof(struct python_slot) +
+	       1;
+}

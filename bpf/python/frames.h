@@ -48,14 +48,12 @@ static __always_inline struct python_frame *last_frame(struct python_walk *pytho
 GLOBAL add_python_frame(struct python_walk *python, __u64 code, __u64 lines)
 {
 	struct python_frame *frame;
-	__u64 *known;
+	__u64 *known, hash;
 	int number;
 
 	REQUIRE(python);
-	python->function_hash = mix(mix(python->file_hash, python->function.first_line),
-				    hash_text(&python->function.name));
-	python->frame_hash =
-		mix(mix(mix(python->function_hash, code), lines), python->search.units);
+	hash = mix(mix(python->file_hash, python->name.first_line), hash_text(&python->name));
+	python->frame_hash = mix(mix(mix(hash, code), lines), python->search.units);
 	known = known_frame(python);
 	REQUIRE(known);
 	python->count++;
@@ -70,7 +68,10 @@ GLOBAL add_python_frame(struct python_walk *python, __u64 code, __u64 lines)
 		frame->point = code;
 		return 0;
 	}
-	number = number_function(python);
+	number = number_text(&python->file, python->file_hash);
+	python->name.file = number;
+	if (number >= 0)
+		number = number_text(&python->name, hash);
 	python->count -= number < 0;
 	frame->point = (__u32)number << PYTHON_LINE_BITS | PYTHON_NO_LINE;
 	return python->stage = number < 0 ? PYTHON_HAS_FAILED : PYTHON_SEEKS_LINE;
@@ -103,7 +104,7 @@ static __always_inline bool read_function(struct python_walk *python, struct tas
 	name = HEAD_FIELD(python, __u64, layout->code.name);
 	file = HEAD_FIELD(python, __u64, layout->code.file);
 	lines = HEAD_FIELD(python, __u64, layout->code.lines);
-	python->function.first_line = HEAD_FIELD(python, __u32, layout->code.first_line);
+	python->name.first_line = HEAD_FIELD(python, __u32, layout->code.first_line);
 	/* The interpreter's own shim under __init__, which tracebacks leave out too. */
 	if (name == file)
 		return name;
@@ -115,12 +116,12 @@ static __always_inline bool read_function(struct python_walk *python, struct tas
 		.next = lines + layout->bytes.data,
 		.units = positive(instruction - bytecode) / CODE_UNIT_SIZE,
 	};
-	if (!read_text(python, task, &python->function.name, name, false))
+	if (!read_text(python, task, &python->name, name, false))
 		return false;
 	if (file != python->file_string) {
-		read_text(python, task, &python->function.file, file, true);
+		read_text(python, task, &python->file, file, true);
 		python->file_string = file;
-		python->file_hash = hash_text(&python->function.file);
+		python->file_hash = hash_text(&python->file);
 	}
 	if (add_python_frame(python, code, lines) == PYTHON_SEEKS_LINE)
 		python->search.left = read_pointer(task, lines + layout->bytes.size);

@@ -25,8 +25,9 @@ enum {
 	NUMBER_BITS = 6,
 };
 
-HASH(python_numbers, __u64, __u32, PYTHON_FUNCTION_LIMIT);
-HASH(python_functions, __u32, struct python_function, PYTHON_FUNCTION_LIMIT);
+HASH(python_numbers, __u64, __u32, PYTHON_SLOT_LIMIT); /* by a text's hash */
+/* An array, since a hash map cannot allocate a new stack's many texts within one interrupt. */
+MAP(python_texts, BPF_MAP_TYPE_ARRAY, __u32, struct python_slot, PYTHON_SLOT_LIMIT, 0);
 /* A cache: half of a frame's hash above its point, in one word, so that it needs no lock. */
 MAP(python_known, BPF_MAP_TYPE_ARRAY, __u32, __u64, KNOWN_FRAME_COUNT, 0);
 
@@ -69,26 +70,27 @@ static __always_inline bool read_text(struct python_walk *python, struct task_st
 	return true;
 }
 
-/* Negative if there is no room. The texts go in first, so every number that is found has them. */
-GLOBAL number_function(struct python_walk *python)
+/* Negative if there is no room. The text goes in first, so every number that is found has one. */
+GLOBAL number_text(const struct python_text *text, __u64 hash)
 {
-	__u32 *found, number;
+	__u32 *found = bpf_map_lookup_elem(&python_numbers, &hash), number, count;
 
-	REQUIRE(python);
-	found = bpf_map_lookup_elem(&python_numbers, &python->function_hash);
+	REQUIRE(text);
 	if (found)
 		return (int)*found;
-	if (profile_control.python_functions < PYTHON_FUNCTION_LIMIT) {
-		number = __sync_fetch_and_add(&profile_control.python_functions, 1);
-		if (number < PYTHON_FUNCTION_LIMIT &&
-		    !bpf_map_update_elem(&python_functions, &number, &python->function, BPF_ANY)) {
-			bpf_map_update_elem(&python_numbers, &python->function_hash, &number,
-					    BPF_NOEXIST);
-			return (int)number;
-		}
+	count = python_slots_of(text);
+	number = profile_control.python_slots < PYTHON_SLOT_LIMIT
+			 ? __sync_fetch_and_add(&profile_control.python_slots, count)
+			 : PYTHON_SLOT_LIMIT;
+	if (number + count > PYTHON_SLOT_LIMIT) {
+		ADD(profile_control.drops[PROFILE_DROP_PYTHON_FUNCTION], 1);
+		return -1;
 	}
-	ADD(profile_control.drops[PROFILE_DROP_PYTHON_FUNCTION], 1);
-	return -1;
+	for (__u32 slot = 0; slot < PYTHON_TEXT_SLOTS && slot < count; slot++)
+		bpf_map_update_elem(&python_texts, &(__u32){number + slot},
+				    (const struct python_slot *)text + slot, BPF_ANY);
+	bpf_map_update_elem(&python_numbers, &hash, &(__u32){number}, BPF_NOEXIST);
+	return (int)number;
 }
 
 LOOP_BODY(decode_line_byte, __u32 index, struct python_walk **context)

@@ -34,8 +34,8 @@ struct python_walk {
 	bool may_be_oldest; /* the main thread, whose pointer may not have been saved yet */
 	__u64 thread_pointer, interpreter, thread, frame, c_frame;
 	/* The function of the frame that is being read. */
-	struct python_function function;
-	__u64 file_string, file_hash, function_hash, frame_hash;
+	struct python_text name, file;
+	__u64 file_string, file_hash, frame_hash;
 	struct line_search search;
 	__u8 head[PYTHON_HEAD_SIZE + sizeof(__u64)];
 	/* From the innermost. */

@@ -52,7 +52,7 @@ static void choose_programs(struct profile_bpf *bpf, const struct kernel *kernel
 				  sources & WAIT_STACKS && !kernel->features.resume_tracepoint);
 	if (!settings->reads_python) {
 		bpf_map__set_max_entries(bpf->maps.python_numbers, 1);
-		bpf_map__set_max_entries(bpf->maps.python_functions, 1);
+		bpf_map__set_max_entries(bpf->maps.python_texts, 1);
 	}
 	if (!settings->has_kernel_frames)
 		bpf_map__set_max_entries(bpf->maps.kernel_stacks, 1);
@@ -397,11 +397,18 @@ int stack_sampler_set_python(struct stack_sampler *stack_sampler, uint32_t file,
 	return bpf_map_update_elem(map, &file, layout, BPF_ANY);
 }
 
-bool stack_sampler_python_function(struct stack_sampler *stack_sampler, uint32_t number,
-				   struct python_function *function)
+bool stack_sampler_python_text(struct stack_sampler *stack_sampler, uint32_t number,
+			       struct python_text *text)
 {
-	return !bpf_map_lookup_elem(bpf_map__fd(stack_sampler->bpf->maps.python_functions), &number,
-				    function);
+	int map = bpf_map__fd(stack_sampler->bpf->maps.python_texts);
+	uint32_t slot = 0;
+
+	do {
+		if (bpf_map_lookup_elem(map, &(uint32_t){number + slot},
+					(struct python_slot *)text + slot))
+			return false;
+	} while (++slot < PYTHON_TEXT_SLOTS && slot < python_slots_of(text));
+	return true;
 }
 
 int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table table,

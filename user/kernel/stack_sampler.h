@@ -68,8 +68,8 @@ void stack_sampler_forget_block(struct stack_sampler *stack_sampler,
 /* From now on, stacks through that file have Python frames. NULL undoes it. */
 int stack_sampler_set_python(struct stack_sampler *stack_sampler, uint32_t file,
 			     const struct python_layout *layout);
-bool stack_sampler_python_function(struct stack_sampler *stack_sampler, uint32_t number,
-				   struct python_function *function);
+bool stack_sampler_python_text(struct stack_sampler *stack_sampler, uint32_t number,
+			       struct python_text *text);
 
 enum stack_table {
 	STACK_TALLIES,	 /* tally_key -> profile_tally */

@@ -108,7 +108,8 @@ static int load_table(struct profile_files *files, uint32_t id, struct elf_file 
 	struct packer packer = {.files = files,
 				.key.file = id,
 				.rule_limit = MIN(files->rule_count + NEW_RULES_MOST, RULE_LIMIT)};
-	int status = unwind_rules_make(elf, &table);
+	int status =
+		unwind_rules_make(elf, &table) ?: runtime_frames_see_file(files->runtimes, id, elf);
 	uint64_t offset;
 
 	if (status)
@@ -178,7 +179,7 @@ int profile_files_open(struct profile_files *files)
 	size_t first;
 
 	return number_rule(files, &(struct unwind_rule){.kind = RULE_FRAME_POINTER}, RULE_LIMIT, &first) ?: number_rule(files, &(struct unwind_rule){.kind = RULE_UNKNOWN}, RULE_LIMIT, &first)
-		       ?: open_vdso(files) ?: runtime_frames_open(files->binaries, files->stack_sampler, &files->runtimes);
+		       ?: runtime_frames_open(files->binaries, files->stack_sampler, &files->runtimes) ?: open_vdso(files);
 }
 
 static struct file *binary_with(const struct profile_files *files, struct file_id id)
@@ -205,6 +206,7 @@ static void forget_if_gone(struct profile_files *files, uint32_t id)
 	if (!file->serial || profile_files_binary(files, id))
 		return;
 	stack_sampler_forget_file(files->stack_sampler, file->id);
+	runtime_frames_see_file(files->runtimes, id, nullptr);
 	forget_blocks(files, file);
 	lookup_remove(&files->seen, &file->id, sizeof(file->id));
 	*file = (struct profile_file){};

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static const struct runtime *const RUNTIMES[RUNTIME_COUNT] = {};
+static const struct runtime *const RUNTIMES[RUNTIME_COUNT] = {[RUNTIME_PYTHON] = &PYTHON_RUNTIME};
 
 /* Past this, a run with no end forgets its frames, most of which are of processes long gone. */
 static constexpr size_t MANY_FRAMES = 1 << 17;
@@ -57,7 +57,8 @@ static bool is_wanted(const struct request *request, const struct runtime *runti
 bool runtime_frames_are_expected(const struct runtime_frames *frames)
 {
 	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
-		if (frames->runtimes[id] && frames->runtimes[id]->is_active(frames->states[id]))
+		if (frames->runtimes[id] && frames->runtimes[id]->is_active &&
+		    frames->runtimes[id]->is_active(frames->states[id]))
 			return true;
 	return false;
 }
@@ -71,6 +72,30 @@ int runtime_frames_see_process(struct runtime_frames *frames, const struct mappi
 		    frames->runtimes[id]->see_process)
 			status = frames->runtimes[id]->see_process(frames->states[id], mappings);
 	return status;
+}
+
+int runtime_frames_see_file(struct runtime_frames *frames, uint32_t number, struct elf_file *file)
+{
+	int status = 0;
+
+	for (enum runtime_id id = 0; !status && id < RUNTIME_COUNT; id++)
+		if (is_wanted(frames->binaries->request, frames->runtimes[id]) &&
+		    frames->runtimes[id]->see_file)
+			status = frames->runtimes[id]->see_file(frames->states[id], number, file);
+	return status;
+}
+
+bool runtime_frames_is_machinery(const struct runtime_frames *frames, uint32_t file,
+				 const char *symbol)
+{
+	ARRAY_EACH(spec, &frames->binaries->request->regions)
+		if (!spec_is_of_runtime(spec) && spec->kind != REGION_AUTO && !spec->is_chosen)
+			return false;
+	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+		if (frames->runtimes[id] && frames->runtimes[id]->is_machinery &&
+		    frames->runtimes[id]->is_machinery(frames->states[id], file, symbol))
+			return true;
+	return false;
 }
 
 int runtime_frames_refresh(struct runtime_frames *frames)

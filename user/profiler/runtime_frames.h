@@ -30,9 +30,14 @@ int runtime_frames_open(struct binaries *binaries, struct stack_sampler *sampler
 void runtime_frames_close(struct runtime_frames *frames);
 
 int runtime_frames_see_process(struct runtime_frames *frames, const struct mappings *mappings);
+int runtime_frames_see_file(struct runtime_frames *frames, uint32_t number, struct elf_file *file);
 
 /* Whether stacks may have such frames. */
 bool runtime_frames_are_expected(const struct runtime_frames *frames);
+
+/* Whether to leave a native function out under a runtime's frame. Never if -r names native code. */
+bool runtime_frames_is_machinery(const struct runtime_frames *frames, uint32_t file,
+				 const char *symbol);
 
 /* Call it before each batch of stacks. */
 int runtime_frames_refresh(struct runtime_frames *frames);

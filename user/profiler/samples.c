@@ -45,6 +45,7 @@ struct named_code {
 	struct code_location code;
 	ARRAY(uint32_t) locations;
 	bool is_no_call; /* so it cannot be a caller, unless a signal interrupted it */
+	bool is_machinery;
 };
 
 struct naming {
@@ -179,6 +180,10 @@ static int name_file(struct naming *naming, struct named_code *codes, size_t cou
 		/* Go makes up the calls that start and interrupt its goroutines. */
 		codes[i].is_no_call = file->elf && !elf_file_facts(file->elf)->is_go &&
 				      !unwind_follows_call(file->elf, points[i].address + 1);
+		codes[i].is_machinery =
+			points[i].levels.count &&
+			runtime_frames_is_machinery(files->runtimes, codes[i].code.file,
+						    points[i].levels.items[0].symbol);
 		status = status ?: name_point(naming, file, &points[i], &codes[i]);
 		ARRAY_FREE(&points[i].levels);
 	}
@@ -242,11 +247,14 @@ static bool drop_false_callers(const struct naming *naming, const struct tally_k
 
 /* With `room` for so many more frames; inlined ones give way first. */
 static int descend(struct naming *naming, uint32_t *frame, const struct code_location *wanted,
-		   size_t *room)
+		   size_t *room, bool *is_in_runtime)
 {
 	const struct named_code *code = find_code(naming, wanted);
 	int status = 0;
 
+	*is_in_runtime |= is_runtime_location(*wanted);
+	if (code && code->is_machinery && *is_in_runtime)
+		return 0;
 	for (size_t i = 0; code && !status && i < code->locations.count && (!i || *room); i++) {
 		*room -= i > 0;
 		status = profile_descend(naming->profile, frame, code->locations.items[i]);
@@ -297,12 +305,14 @@ static int add_sample(struct naming *naming, const struct recorded_stack *entry)
 		.estimated = entry->is_thinned ||
 			     naming->recording->request->profile->kind == SAMPLER_COUNTER,
 	};
+	bool is_in_runtime = false;
 	int status = 0;
 
 	for (size_t i = callers.count; !status && i--;)
-		status = descend(naming, &sample.frame, &callers.locations[i], &room);
+		status = descend(naming, &sample.frame, &callers.locations[i], &room,
+				 &is_in_runtime);
 	if (!status && key->flags & TALLY_HAS_LEAF)
-		status = descend(naming, &sample.frame, &key->leaf, &room);
+		status = descend(naming, &sample.frame, &key->leaf, &room, &is_in_runtime);
 	return status ?: kernel_frames_add(&naming->kernel, key, &sample) ?: profile_add_sample(naming->profile, &sample);
 }
 
@@ -341,14 +351,20 @@ int recording_name_wait(const struct recording *recording, const struct stack_wa
 	CLEANUP(free_naming)
 	struct naming naming = {
 		.recording = recording, .snapshot = &scratch, .profile = &scratch.profile};
+	size_t runtime_frames_left = 0;
 	int status = 0;
 
-	ARRAY_EACH(code, &wait->stack)
+	ARRAY_EACH(code, &wait->stack) {
+		runtime_frames_left += is_runtime_location(*code);
 		status = status ?: note_code(&naming, code);
+	}
 	status = status ?: name_codes(&naming);
 	ARRAY_EACH(location, &wait->stack) {
 		const struct named_code *code = status ? nullptr : find_code(&naming, location);
 
+		runtime_frames_left -= is_runtime_location(*location);
+		if (code && code->is_machinery && runtime_frames_left)
+			continue;
 		for (size_t i = code ? code->locations.count : 0; !status && i--;) {
 			char **name = ARRAY_PUSH(&named->stack);
 

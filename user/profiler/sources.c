@@ -143,6 +143,9 @@ static int load(struct stack_sources *sources, struct error *error)
 				  ? profile->period
 				  : 1,
 		.has_regions = request->regions.count,
+		.reads_python = profile || request->slowest ||
+				request_has_kind(request, REGION_PYTHON) ||
+				request_has_kind(request, REGION_AUTO),
 		.has_kernel_frames = profile && profile->has_kernel_frames,
 		.only_user_mode = profile && profile->counter.mode == MODE_USER,
 	};

@@ -13,6 +13,15 @@ static bool text_matches(const char *pattern, const char *text)
 	return strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0;
 }
 
+/* Without a dot it names no module: `s*` is not meant to match all of `srv`. */
+static bool matches_from_a_part(const char *pattern, const char *qualified, size_t module_length)
+{
+	for (size_t at = 0; strchr(pattern, '.') && at < module_length && qualified[at]; at++)
+		if ((!at || qualified[at - 1] == '.') && text_matches(pattern, qualified + at))
+			return true;
+	return false;
+}
+
 bool runtime_name_matches(const struct runtime *runtime, const char *pattern,
 			  const struct runtime_frame *function)
 {
@@ -22,6 +31,8 @@ bool runtime_name_matches(const struct runtime *runtime, const char *pattern,
 		return true;
 	snprintf(qualified, sizeof(qualified), "%s%s%s", function->module ?: "",
 		 function->module ? "." : "", function->name);
+	if (runtime->matches_module_ends)
+		return matches_from_a_part(pattern, qualified, strlen(function->module ?: ""));
 	if (text_matches(pattern, qualified))
 		return true;
 	if (!runtime->matches_short_names || strchr(function->name, ' '))

@@ -29,6 +29,7 @@ struct runtime {
 	enum region_kind kind;	  /* that matches its frames */
 	const char *file;	  /* stands for the ELF file of its frames: "[jit]" */
 	const char *unnamed;	  /* what a frame without a name is called */
+	bool matches_module_ends; /* `cart.*` matches in the module `shop.cart` */
 	bool matches_short_names; /* `total` matches the function `Cart.total` */
 
 	int (*open)(struct stack_sampler *sampler, void **state);
@@ -38,14 +39,20 @@ struct runtime {
 	 */
 	int (*describe)(void *state, struct code_location location, struct runtime_frame *frame);
 
+	/* The rest is optional. */
+
 	/* Whether stacks may have its frames by now. They are then taken once a second. */
 	bool (*is_active)(void *state);
-
-	/* The rest is optional. */
 
 	/* A target is new, or has mapped other code. Only in runs that have a use for its frames.
 	 */
 	int (*see_process)(void *state, const struct mappings *mappings);
+
+	/* Stacks are about to pass through the file of that number. NULL once it is forgotten. */
+	int (*see_file)(void *state, uint32_t number, struct elf_file *file);
+
+	/* Whether a native function, which may have no symbol, is left out under its frames. */
+	bool (*is_machinery)(void *state, uint32_t file, const char *symbol);
 
 	/* Before each batch of stacks is named. */
 	int (*refresh)(void *state);
@@ -59,6 +66,8 @@ struct runtime {
 	/* Further lines, for a -r that no stack has matched by the end. */
 	void (*explain_miss)(void *state, FILE *advice);
 };
+
+extern const struct runtime PYTHON_RUNTIME;
 
 /* Whether the text of a -r, a name or a glob, matches the function with or without its module. */
 bool runtime_name_matches(const struct runtime *runtime, const char *pattern,

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# Python functions, in each kind of build of CPython.
+
+load helpers
+load profile
+
+SNAKE=$BATS_TEST_DIRNAME/../programs/snake.py
+
+# Has the program start, attaches `regionstat COMMAND`, and runs a scene: observe PYTHON SCENE COMMAND...
+observe() {
+	[[ -x $1 ]] || skip "needs $1, from conda-forge by micromamba"
+	gated app "$1" "$SNAKE" "$2"
+	spawn tool "$BUILD/regionstat" "${@:3}" -p "${PID[app]}" -o result.json
+	eventually says tool err measuring
+	release app
+	eventually says app out '^{'
+	stop tool
+	release app
+	finish app
+}
+
+# The faults of `touch` under each stack of Python functions, without what leads to `shapes`.
+touches() {
+	# shellcheck disable=SC2016
+	query '. as $all | def places: if . == 0 then empty else $all.frames[.] | (.caller | places), $all.places[.place] end;
+		sums(.samples[] | select(.memory == "shared" and .cut == null);
+			[.frame | places | select(.source // "" | test("snake.py|<string>")).function]
+			| join(";") | sub(".*shapes;"; "") | gsub("(recurse;)+"; "recurse+;"))
+		| to_entries | sort_by(.value)[] | "\(.value) \(.key)"'
+}
+
+has_all_shapes() {
+	ROUNDS=0 observe "$1" shapes profile --overhead off
+	diff <(touches) - <<-'END'
+		11 shapes.<locals>.<genexpr>;in_generator;touch
+		12 in_task;in_coroutine;touch
+		13 in_thread;touch
+		14 in_worker;touch
+		15 in_callback;touch
+		16 größe;touch
+		17 合计;touch
+		18 𠮷;touch
+		19 in_depth;recurse+;touch
+		20 Made.__init__;touch
+		21 reuse_addresses;made_21;touch
+		22 reuse_addresses;made_22;touch
+		23 reuse_addresses;made_23;touch
+		24 reuse_addresses;made_24;touch
+		25 reuse_addresses;made_25;touch
+	END
+	is '[.places[] | select(.function == "touch").line] | index('"$(grep -n 'line that faults' "$SNAKE" | cut -d : -f 1)"') != null' true
+}
+
+has_true_costs() {
+	observe "$1" costs stat -r 'py:snake.Cart.*' -r py:stays_blocked -e cpu-time,minor-faults,off-cpu-time
+	tail -n 1 app.out >truth
+	agrees Cart.computes cpu-time
+	agrees Cart.faults minor-faults
+	agrees Cart.waits off-cpu-time
+	is '[.regions[] | .calls, .latency_ns.p50] | unique' '[null]'
+	holds '[(.regions[] | select(.name == "stays_blocked").estimated.total["off-cpu-time"]), .elapsed_ns]' \
+		'.[0] / .[1] - 1 | fabs < 0.1'
+}
+
+# agrees FUNCTION EVENT: with the program's own figure. Twice the stated error, since a 95% interval
+# misses once in 20, and 5% for what the program spends on reading its clocks.
+agrees() {
+	holds "[$(jq ".[\"$1\"][\"$2\"]" truth), (.regions[] | select(.name == \"$1\")
+		| (.estimated // .).total[\"$2\"], .error.total[\"$2\"] // 0)]" \
+		'.[2] < 0.5 and (.[1] - .[0] | fabs) <= (2 * .[2] + 0.05) * .[1]'
+}
+
+is_read() {
+	has_all_shapes "$1"
+	has_true_costs "$1"
+}
+
+@test "Debian's static, stripped interpreter" { is_read /usr/bin/python3; }
+
+@test "a shared libpython" { is_read bin/pythons/shared/bin/python3; }
+
+@test "the newest" { is_read bin/pythons/newest/bin/python3; }
+
+@test "the newest that is free-threaded" { is_read bin/pythons/free-threaded/bin/python3; }
+
+@test "those in PYTHONS" {
+	[[ $PYTHONS ]] || skip "set PYTHONS to the paths of other interpreters"
+	for python in $PYTHONS; do
+		echo "$python"
+		is_read "$python"
+	done
+}
