@@ -210,6 +210,7 @@ int merger_add_region(struct merger *merger, const struct region_row *from)
 	into->key.kind = key.kind;
 	if (is_new && (optional_copy(&into->name, from->name) || optional_copy(&into->file, file) ||
 		       optional_copy(&into->key.text, key.text) ||
+		       optional_copy(&into->prefix, from->prefix) ||
 		       optional_copy(&into->build_id, from->build_id)))
 		return -ENOMEM;
 	if (optional_compare(into->build_id, from->build_id))

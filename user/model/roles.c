@@ -19,7 +19,8 @@ static const char RUNTIME_FUNCTIONS[] =
 	"mem[cms][mpoe][pyvt]* start_thread clone clone3 runtime.* runtime/* internal/* syscall.*";
 
 static const char RUNTIME_STUBS[] =
-	"[[]* Interpreter StubRoutines* *adapters* ?table?chunks *Blob *_stub *_Java RegExp[.:]* Builtin:* BytecodeHandler:* Stub:*";
+	"[[]* Interpreter StubRoutines* *adapters* ?table?chunks *Blob *_stub *Runtime1?stub *_Java resolve_*_call g1_*_slow jni_fast_* "
+	"RegExp[.:]* Builtin:* BytecodeHandler:* Stub:*";
 
 static const char ENTRY_FUNCTIONS[] = "main *.main *::main MAIN__ *<module>";
 

@@ -121,6 +121,7 @@ static void region_row_free(struct region_row *row)
 	free(row->name);
 	free(row->file);
 	free(row->build_id);
+	free(row->prefix);
 	free(row->key.text);
 	free(row->total);
 	free(row->self);

@@ -126,6 +126,7 @@ struct region_row {
 	char *name, *file;
 	char *build_id; /* optional, in hex */
 	bool is_marker; /* -r names it as marker:NAME */
+	char *prefix;	/* optional: "jit:" or "py:", which -r needs before its name */
 	struct key key;
 	uint64_t calls, completed, abandoned, open;
 	uint64_t untimed;	 /* calls whose end could not be seen */

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-static const struct runtime *const RUNTIMES[RUNTIME_COUNT] = {[RUNTIME_PYTHON] = &PYTHON_RUNTIME};
+static const struct runtime *const RUNTIMES[RUNTIME_COUNT] = {[RUNTIME_JIT] = &JIT_RUNTIME,
+							      [RUNTIME_PYTHON] = &PYTHON_RUNTIME};
 
 /* Past this, a run with no end forgets its frames, most of which are of processes long gone. */
 static constexpr size_t MANY_FRAMES = 1 << 17;

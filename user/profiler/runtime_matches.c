@@ -50,6 +50,7 @@ int runtime_matches_find(struct runtime_frames *frames, struct code_location loc
 struct search {
 	const struct runtime *runtime;
 	struct near_names near;
+	struct near_names near_end; /* to the last part of what was asked for */
 	bool is_known;
 };
 
@@ -58,7 +59,10 @@ static int offer(void *context, const struct runtime_frame *function)
 	struct search *search = context;
 
 	search->is_known |= runtime_name_matches(search->runtime, search->near.wanted, function);
-	near_offer(&search->near, function->name);
+	for (const char *name = function->name; name;
+	     name = runtime_shorter_name(search->runtime, name))
+		near_offer(&search->near, name);
+	near_offer(&search->near_end, function->name);
 	return 0;
 }
 
@@ -75,7 +79,9 @@ static void add_advice(char *advice, struct error *message)
 static int diagnose(const struct runtime_frames *frames, enum runtime_id id,
 		    const struct region_spec *spec, bool has_ended, struct error *message)
 {
-	struct search search = {frames->runtimes[id], .near.wanted = spec->begin};
+	const char *dot = strrchr(spec->begin, '.');
+	struct search search = {frames->runtimes[id], .near.wanted = spec->begin,
+				.near_end.wanted = dot && dot[1] ? dot + 1 : spec->begin};
 	AUTO_FREE char *advice = runtime_frames_advice(frames, id, has_ended);
 	const char *noun = REGION_KINDS[spec->kind].noun;
 	char near[sizeof(search.near.best) + 32];
@@ -94,7 +100,8 @@ static int diagnose(const struct runtime_frames *frames, enum runtime_id id,
 	else
 		error_set(message, 0, "no %s matches '%s' %s%s", noun, spec->what,
 			  has_ended ? "on any stack that was taken" : "so far",
-			  near_advice(&search.near, near, sizeof(near)));
+			  near_advice(search.near.count ? &search.near : &search.near_end, near,
+				      sizeof(near)));
 	add_advice(advice, message);
 	return has_ended && !search.is_known ? -ENOENT : 0;
 }
@@ -120,6 +127,15 @@ static bool needs_note(const struct binaries *binaries, enum region_kind kind)
 	       request_has_kind(request, REGION_AUTO);
 }
 
+static int add_caveat(const struct runtime *runtime, struct snapshot *snapshot)
+{
+	ARRAY_EACH(row, &snapshot->regions)
+		if (runtime->caveat &&
+		    !optional_compare(row->prefix, REGION_KINDS[runtime->kind].prefix))
+			return snapshot_add_note(snapshot, "%s", runtime->caveat);
+	return 0;
+}
+
 int runtime_matches_add_notes(const struct runtime_frames *frames, struct snapshot *snapshot)
 {
 	int status = 0;
@@ -134,6 +150,7 @@ int runtime_matches_add_notes(const struct runtime_frames *frames, struct snapsh
 
 		for (const char *line; !status && (line = strsep(&rest, "\n")) && *line;)
 			status = snapshot_add_note(snapshot, "%s", line);
+		status = status ?: add_caveat(frames->runtimes[id], snapshot);
 	}
 	return status;
 }

@@ -240,6 +240,10 @@ static int add_region(const struct building *building, const struct attribution 
 	    figures_fill(row, &tally->sums, counting_for(inputs, region)))
 		return -ENOMEM;
 	row->is_marker = region->is_marker;
+	if (region->is_of_runtime &&
+	    optional_copy(&row->prefix,
+			  REGION_KINDS[inputs->request->regions.items[region->spec].kind].prefix))
+		return -ENOMEM;
 	row->name = strdup(region->name);
 	row->file = strdup(region->path);
 	row->build_id = region->build_id ? strdup(region->build_id) : nullptr;

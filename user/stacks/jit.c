@@ -1,4 +1,5 @@
-#include "stacks/jit.h"
+/* Generated code, named by its process's /tmp/perf-PID.map. */
+#include "stacks/runtime.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -282,6 +283,8 @@ const struct runtime JIT_RUNTIME = {
 	.kind = REGION_JIT,
 	.file = "[jit]",
 	.unnamed = "[generated code]",
+	.caveat =
+		"A JIT function's figures leave out where it is inlined, or where the JVM interprets it.",
 	.matches_short_names = true,
 	.open = open_jit,
 	.close = close_jit,

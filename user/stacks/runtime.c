@@ -35,8 +35,17 @@ bool runtime_name_matches(const struct runtime *runtime, const char *pattern,
 		return matches_from_a_part(pattern, qualified, strlen(function->module ?: ""));
 	if (text_matches(pattern, qualified))
 		return true;
-	if (!runtime->matches_short_names || strchr(function->name, ' '))
-		return false;
-	return strchr(function->name, '.') &&
-	       text_matches(pattern, strrchr(function->name, '.') + 1);
+	for (const char *name = function->name; (name = runtime_shorter_name(runtime, name));)
+		if (text_matches(pattern, name))
+			return true;
+	return false;
+}
+
+/* A name with a space is a description, such as "(anonymous app.js:3)". */
+const char *runtime_shorter_name(const struct runtime *runtime, const char *name)
+{
+	const char *mark = strchr(name, '.') ? strpbrk(name, ".$") : nullptr;
+
+	return runtime->matches_short_names && mark && mark[1] && !strchr(name, ' ') ? mark + 1
+										     : nullptr;
 }

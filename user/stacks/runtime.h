@@ -29,8 +29,9 @@ struct runtime {
 	enum region_kind kind;	  /* that matches its frames */
 	const char *file;	  /* stands for the ELF file of its frames: "[jit]" */
 	const char *unnamed;	  /* what a frame without a name is called */
+	const char *caveat;	  /* optional: a note for results with its regions */
 	bool matches_module_ends; /* `cart.*` matches in the module `shop.cart` */
-	bool matches_short_names; /* `total` matches the function `Cart.total` */
+	bool matches_short_names; /* `total` and `Cart.total` match `Shop$Cart.total` */
 
 	int (*open)(struct stack_sampler *sampler, void **state);
 	void (*close)(void *state);
@@ -67,8 +68,11 @@ struct runtime {
 	void (*explain_miss)(void *state, FILE *advice);
 };
 
-extern const struct runtime PYTHON_RUNTIME;
+extern const struct runtime JIT_RUNTIME, PYTHON_RUNTIME;
 
 /* Whether the text of a -r, a name or a glob, matches the function with or without its module. */
 bool runtime_name_matches(const struct runtime *runtime, const char *pattern,
 			  const struct runtime_frame *function);
+
+/* The next shorter form of a name, without its outermost class; NULL if there is none. */
+const char *runtime_shorter_name(const struct runtime *runtime, const char *name);

@@ -74,6 +74,7 @@ static const struct member region_members[] = {
 	FIELD(file, TEXT),
 	FIELD(build_id, TEXT),
 	NAMED("marker", is_marker, BOOL, IF_SET),
+	FIELD(prefix, TEXT, IF_SET),
 	TASK,
 	FIELD(key, KEY),
 	FIELD(calls, U64, REQUIRED),

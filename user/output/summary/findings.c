@@ -76,7 +76,9 @@ static void extend_target(struct document *document, const struct snapshot *snap
 static void extend_region(struct document *document, const struct region_row *row)
 {
 	document_extend(document, "-r %s", row->is_marker ? "marker:" : "");
-	if (row->file && !strncmp(row->name, "0x", 2)) {
+	if (row->prefix) {
+		summary_extend_quoted(document, row->prefix);
+	} else if (row->file && !strncmp(row->name, "0x", 2)) {
 		summary_extend_quoted(document, row->file);
 		document_extend(document, ":");
 	}
