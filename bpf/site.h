@@ -10,8 +10,9 @@ enum site_role {
 	SITE_CALL,     /* as SITE_ENTRY, but in the caller: on its call or its jump */
 	SITE_EXIT,     /* every call at this stack position returns, whatever its region */
 	SITE_RETURNED, /* a return site: the caller goes on after a call. See struct return_site. */
-	SITE_URETPROBE, /* when it fires, as SITE_EXIT. The stack pointer is unmoved. */
-	SITE_HAND_OVER, /* light markers pass their log here; one for all of a file's regions */
+	SITE_URETPROBE,	  /* when it fires, as SITE_EXIT. The stack pointer is unmoved. */
+	SITE_HAND_OVER,	  /* light markers pass their log here; one for all of a file's regions */
+	SITE_CALIBRATION, /* just after an entry, in counting windows only; see trap_costs.h */
 };
 
 static inline _Bool role_starts_call(unsigned role)

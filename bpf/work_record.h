@@ -11,6 +11,7 @@ struct work_record {
 	__u64 aggregate;
 	__u64 program; /* a hash of the aggregate's name */
 	__u64 cpu_ns, probe_ns;
+	__u64 measured_ns; /* the part of `probe_ns` that was measured in place */
 	__u32 pid, tid;
 	__u32 window; /* the number of the counting window that this is of, or 0 */
 	__u32 region, key, calls;

@@ -55,11 +55,19 @@ struct hit_timing {
 	__u32 coldness[HANDLER_KIND_COUNT]; /* what a trap last lost after a pause, over its cost */
 };
 
+/* See trap_costs.h. */
+struct trap_timing {
+	__u64 entry_ended_ns, trap_ns, measured_ns; /* the last is when `trap_ns` was */
+	__u64 charged_ns; /* for the hits that were measured, since the last flush */
+	__u32 entry_region;
+};
+
 struct thread {
 	__u64 aggregate;
 	__u32 pid, tid;
 	__u64 probe_ns, off_cpu_ns, off_since_ns, arrived_ns;
 	struct hit_timing timing;
+	struct trap_timing traps;
 	__u64 calibrated_probe_ns;
 	struct wait wait;
 	__u64 waits_ns[WAIT_CAUSE_COUNT], divided_ns; /* the waits before that one, and their sum */

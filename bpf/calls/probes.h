@@ -5,6 +5,7 @@
 #include "bpf/calls/matching.h"
 #include "bpf/calls/retry.h"
 #include "bpf/calls/split.h"
+#include "bpf/calls/trap_costs.h"
 #include "bpf/totals/reading.h"
 #include "bpf/totals/work.h"
 
@@ -230,6 +231,8 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	bool spares = is_spared(thread->pid);
 	bool accepts = starts && (!gate->closed || spares) && !control.paused;
 	bool counts = starts && !accepts && counts_calls(gate, thread);
+	bool calibrates = site->action.role == SITE_CALIBRATION;
+	__u64 began_ns = counts || calibrates ? bpf_ktime_get_ns() : 0, measured_ns = 0;
 	struct hit_timer timer = {0};
 	struct call_stack *stack;
 
@@ -256,7 +259,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	}
 	stack->is_spared = spares;
 	stack->matched = false;
-	acts = !is_retry(stack, registers, accepts) &&
+	acts = !calibrates && !is_retry(stack, registers, accepts) &&
 	       (site->action.condition == CONDITION_ALWAYS ||
 		condition_holds(registers, site->action.condition));
 	if ((site->action.flags & SITE_ONLY_COUNTS) && !counts) {
@@ -279,15 +282,14 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		act(stack, gate, accepts, site->action.call_length);
 		nested_ns += stack->matched && stack->top ? control.nested_exit_ns : 0;
 	}
+	if (began_ns)
+		measured_ns = measure_hit(&thread->traps, site, began_ns, is_free);
 	if (!is_free) {
 		cost_ns += nested_ns;
 		if (settings.layout.counter_count)
 			thread->calibrated_probe_ns += cost_ns;
-		cost_ns = at_present_speed(&thread->timing, cost_ns);
-		/* In a run of traps, each slows down twice as much as the reference does. */
-		if (counts)
-			cost_ns = at_present_speed(&thread->timing, cost_ns);
-		if (timer.began_ns)
+		cost_ns = measured_ns ?: at_present_speed(&thread->timing, cost_ns);
+		if (timer.began_ns && !measured_ns)
 			cost_ns += stop_hit_timer(&timer, &thread->timing, site, nested_ns);
 		charge(stack, thread, cost_ns);
 		spend(spares ? SPARED_ACCOUNT : site->region, cost_ns);

@@ -70,14 +70,17 @@ GLOBAL flush_work(struct thread *thread, const struct aggregate *aggregate, __u6
 		  __u64 probe_ns)
 {
 	const __u64 *name;
+	__u64 measured_ns;
 
 	REQUIRE(thread);
 	REQUIRE(aggregate);
 	name = (const __u64 *)aggregate->comm;
+	measured_ns = __sync_lock_test_and_set(&thread->traps.charged_ns, 0);
 	if (control.records_work && cpu_ns)
 		send_work(thread, &(struct work_record){.program = name[0] * 31 + name[1],
 							.cpu_ns = cpu_ns,
-							.probe_ns = probe_ns});
+							.probe_ns = probe_ns,
+							.measured_ns = measured_ns});
 	if (thread->window)
 		for (__u64 index = 0; index < ENTRY_COUNTERS; index++)
 			send_entries(thread, index);

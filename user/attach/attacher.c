@@ -92,6 +92,9 @@ static bool may_attach(const struct attacher *attacher, const struct scope *scop
 	const struct region_state *region = &attacher->regions[region_of(attacher, site)];
 	enum site_role role = attacher->linker.probes.items[site].role;
 
+	if (role == SITE_CALIBRATION)
+		return !region->is_rejected && !scope->is_spared &&
+		       region->allowed == SITES_ENTRIES;
 	return !region->is_rejected &&
 	       (role == SITE_HAND_OVER || scope->is_spared ||
 		region->allowed >= (role_starts_call(role) ? SITES_ENTRIES : SITES_ALL));

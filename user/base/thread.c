@@ -1,5 +1,6 @@
 #include "base/thread.h"
 
+#include <sched.h>
 #include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -27,4 +28,15 @@ void thread_wake_promptly(void)
 	scheduling.slice_ns = 100'000;
 	syscall(SYS_sched_setattr, 0, &scheduling, 0);
 	setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
+}
+
+void thread_set_real_time(bool is_real_time)
+{
+	static thread_local bool is_raised;
+
+	if (is_real_time == is_raised || (is_real_time && sched_getscheduler(0) != SCHED_OTHER))
+		return;
+	if (!sched_setscheduler(0, is_real_time ? SCHED_FIFO | SCHED_RESET_ON_FORK : SCHED_OTHER,
+				&(struct sched_param){is_real_time}))
+		is_raised = is_real_time;
 }

@@ -5,6 +5,13 @@
 /* For a thread that works briefly and must be on time, even where every CPU is busy. */
 void thread_wake_promptly(void);
 
+/*
+ * For while hot probes are attached. Any other thread may lose a busy CPU for several ticks, even
+ * at the highest priority. A real-time one does not look for an idle CPU when it wakes, so it is
+ * not that for long. Without the right to, this does nothing.
+ */
+void thread_set_real_time(bool is_real_time);
+
 /* With a small stack, since the default one takes much of a low ulimit -v. */
 static inline int thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *),
 			       void *context)

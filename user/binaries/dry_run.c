@@ -15,6 +15,7 @@ static const char *const ROLES[] = {
 	[SITE_RETURNED] = "return site",
 	[SITE_URETPROBE] = "uretprobe",
 	[SITE_HAND_OVER] = "hand-over",
+	[SITE_CALIBRATION] = "calibration",
 };
 
 static int compare_reports(const void *left, const void *right)

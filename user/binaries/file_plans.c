@@ -157,6 +157,7 @@ int binaries_plan_file(struct binaries *binaries, const struct file_set *file_se
 		.light_markers =
 			binaries->request->markers == MARKERS_LIGHT && !binaries->markers_trap,
 		.has_fast_nop = binaries->costs.has_fast_nop,
+		.calibrates = binaries->request->budget > 0 && !is_slow,
 		.files = codes,
 	};
 	int status = codes ? 0 : -ENOMEM;

@@ -7,6 +7,7 @@
 /* A share of the budget. The margin covers the first surge, and spending that is not yet seen. */
 static constexpr double SPENDABLE = 0.9;
 static constexpr double SAVINGS_NS = 1e9; /* a balance holds this much time's budget */
+static constexpr double CREDIT_NS = 300e6;
 /* Hooks may pass the budget by this much time's worth. */
 static constexpr double HOOK_GRACE_NS = 1e9;
 
@@ -22,6 +23,14 @@ double accounts_allowed_rate(const struct budget *budget)
 	double all = budget->share * SPENDABLE * budget->last.cpus;
 
 	return MAX(all - budget->hook_rate - budget->follow_rate, all / 5);
+}
+
+double accounts_credit_ns(const struct budget *budget)
+{
+	double age_ns = (double)(budget->last.now_ns - budget->started_ns);
+
+	return budget->share * budget->last.cpus *
+	       (CREDIT_NS + MIN((1 - SPENDABLE) * age_ns, SAVINGS_NS));
 }
 
 void accounts_set_mark(struct budget *budget)

@@ -12,6 +12,7 @@ static constexpr double FOR_EXACT = 0.5;
 static constexpr double FOR_SPARED = 0.4;
 static constexpr double SURGE = 2;
 static constexpr double FOR_EACH_HIDDEN = 0.02;
+static constexpr double STACKS_YIELD = 0.4; /* of their rate, before a debt stops the windows */
 /* What a surge may be charged on each CPU: under 1 ms of real delay, but more with a large budget.
  */
 static constexpr double SURGE_NS = 1.2e6;
@@ -163,7 +164,11 @@ static void plan_wake(struct budget *budget, bool began_to_drain)
 	bool watches_hooks = budget->hook_debt_ns > 0 || now_ns < budget->started_ns + IDLE_NS;
 
 	budget->wake_ns = now_ns + (watches_hooks ? IDLE_NS / 8 : IDLE_NS);
-	budget->alarm_ns = (uint64_t)(surge_limit_ns(budget) / 2);
+	/* The first step of a surge sets the mark, and the second can end it. */
+	budget->alarm_ns =
+		(uint64_t)(budget->surge_ns ? MAX(1.1 * surge_limit_ns(budget) - budget->surge_ns,
+						  surge_limit_ns(budget) / 4)
+					    : surge_limit_ns(budget) / 2);
 	if (count_drains(budget))
 		budget->alarm_ns = (uint64_t)(DRAIN_COST_NS * budget->last.cpus);
 	if (began_to_drain)
@@ -213,11 +218,14 @@ bool budget_pays_for_setup(const struct budget *budget)
 	return rate > budget->share / 50;
 }
 
-double budget_rate_after_hooks(const struct budget *budget)
+double budget_rate_for_stacks(const struct budget *budget)
 {
 	double whole = budget->share * budget->last.cpus;
+	double debt = budget_count_regions(budget, PROBING_OUT)
+			      ? MIN(MAX(-budget->balance_ns, 0) * 2 / accounts_credit_ns(budget), 1)
+			      : 0;
 
-	return MAX(whole - budget->hook_rate, whole / 4);
+	return MAX(whole - budget->hook_rate, whole / 4) * (1 - STACKS_YIELD * debt);
 }
 
 bool budget_affords_hooks(const struct budget *budget)

@@ -24,6 +24,7 @@ struct sampled_region {
 	struct region_totals window; /* in the latest */
 	double peak_rate;	     /* cost for each ns, in recent counting windows */
 	double density, windows;     /* its mean cost for each ns of work, over this many of them */
+	double last_density;	     /* and in the latest */
 	double credit;		     /* towards being timed */
 	double drain_ns;
 	/* Since it last looked too expensive to be exact: what that would have cost in windows. */
@@ -67,6 +68,7 @@ struct budget_costs {
 /* A cycle lasts from one counting window to the next. */
 struct windows {
 	bool is_open;
+	bool is_owed; /* one waits for no debt, since a region has just turned hot */
 	uint64_t from_ns;
 	double length_ns, limit_ns, cost_ns; /* of the latest */
 	uint64_t next_ns, timing_ns;	     /* when the next of each kind is due; 0 if none is */
@@ -118,8 +120,8 @@ bool budget_is_tight(const struct budget *budget);
 /* Whether breakpoints in new processes and libraries are a cost worth mentioning. */
 bool budget_pays_for_setup(const struct budget *budget);
 
-/* What the hooks leave of the whole budget, for each ns; at least a quarter of it. */
-double budget_rate_after_hooks(const struct budget *budget);
+/* What the hooks leave of the whole budget, for each ns; less while windows are short of it. */
+double budget_rate_for_stacks(const struct budget *budget);
 
 /* Whether the hooks have lately cost no more than the whole budget. */
 bool budget_affords_hooks(const struct budget *budget);

@@ -6,15 +6,16 @@
 #include <math.h>
 
 static constexpr uint64_t SLICE_NS = 20 * NS_PER_MS;
-static constexpr uint64_t CALM_NS = 50 * NS_PER_MS;
-static constexpr double SAVINGS_NS = 5e8; /* the balance holds this much time's budget */
+static constexpr uint64_t WATCH_NS = 50 * NS_PER_MS;
+static constexpr uint64_t CALM_NS = 250 * NS_PER_MS; /* since each wakeup costs as well */
+static constexpr double SAVINGS_NS = 5e8;	     /* the balance holds this much time's budget */
 static constexpr double WEIGHT_LIMIT = 250;
 
 void duty_start(struct duty *duty, uint64_t now_ns, double rate)
 {
 	*duty = (struct duty){.is_attached = true,
 			      .weight = 1,
-			      .wake_ns = now_ns + CALM_NS,
+			      .wake_ns = now_ns + WATCH_NS,
 			      .last_ns = now_ns,
 			      .balance_ns = rate * SAVINGS_NS};
 }
@@ -39,5 +40,7 @@ void duty_step(struct duty *duty, uint64_t now_ns, double spent_ns, double rate)
 			? (uint64_t)fmin(fmax(ceil(cost_ns / elapsed_ns / rate), 1), WEIGHT_LIMIT)
 			: 1;
 	duty->is_attached = duty->weight == 1;
-	duty->wake_ns = now_ns + (duty->is_attached ? CALM_NS : (duty->weight - 1) * SLICE_NS);
+	duty->wake_ns = now_ns + (!duty->is_attached		    ? (duty->weight - 1) * SLICE_NS
+				  : cost_ns < rate * elapsed_ns / 4 ? CALM_NS
+								    : WATCH_NS);
 }

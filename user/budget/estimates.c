@@ -6,41 +6,57 @@
 #include <math.h>
 
 /*
- * What a hit costs in place, over what it is charged. The more of a thread's time is its own work,
- * the colder each trap finds the caches and predictors.
+ * Code runs slower after a trap, which leaves the caches and predictors cold. What it loses is at
+ * most a share of a hit's cost, and at most a share of the time from one hit to the next. These are
+ * the middle and the worst of loops, trees, sorts, parsers, copies and system calls.
  */
-static constexpr double HIT_FACTOR = 1.05;
-static constexpr double HIT_COLDNESS = 0.5;
-static constexpr double HIT_DOUBT = 0.25;
+struct coldness {
+	double of_hit, of_work;
+};
+static constexpr struct coldness USUAL = {0.16, 0.38};
+static constexpr struct coldness WORST = {0.32, 0.6};
+/* Of what the probes cost, where that is measured in place and where it is only calibrated. */
+static constexpr double MEASURED_DOUBT = 0.02;
+static constexpr double CALIBRATED_DOUBT = 0.2;
 static constexpr double MARKER_DOUBT = 1;
-/* Beyond this, the work that is left between the probes is lost in their error. */
-static constexpr double SLOWDOWN_MOST = 10;
-/* The work for each call where some may be left between the probes, and where none shows. */
-static constexpr double SHORT_CALL_NS = 120;
+/* The work for each call, in hits, that is lost in their error; and the least there can be. */
+static constexpr double LOST_WORK_HITS = 0.04;
 static constexpr double SHORTEST_CALL_NS = 10;
 /* A window that is cut short has seen the start of a burst, and none of its end. */
 static constexpr double CUT_DOUBT = 0.5;
 static constexpr double SETUP_DOUBT_MOST = 2;
 
-/* A thread's CPU time less its probes', if they cost `more` than is likely. */
-static double work_of(double cpu_ns, double probe_ns, double more)
-{
-	double own_share = fmax(1 - probe_ns / fmax(cpu_ns, 1), 0);
+/* What one thread did in a window. */
+struct sample {
+	double cpu_ns, probe_ns, measured_ns, calls;
+};
 
-	return fmax(cpu_ns - (HIT_FACTOR + HIT_COLDNESS * own_share + more) * probe_ns, 0);
+/* The CPU time that its calls would have taken with no probes, if those cost `more_ns` too. */
+static double work_of(const struct stretch *stretch, struct sample sample, struct coldness coldness,
+		      double more_ns)
+{
+	double left_ns = fmax(sample.cpu_ns - sample.probe_ns - more_ns, 0);
+
+	return left_ns -
+	       fmin(coldness.of_work * left_ns, coldness.of_hit * stretch->hit_ns * sample.calls);
 }
 
 /* How many calls a thread would have made in this CPU time, for each one that it did make. */
-static struct amount weight_of(double cpu_ns, double probe_ns, double calls, double hit_doubt,
+static struct amount weight_of(const struct stretch *stretch, struct sample sample,
 			       double more_doubt)
 {
-	double likely = cpu_ns / fmax(work_of(cpu_ns, probe_ns, 0), cpu_ns / SLOWDOWN_MOST);
-	double least_ns = fmax(calls, 1) * (work_of(cpu_ns, probe_ns, 0) > cpu_ns / SLOWDOWN_MOST
-						    ? SHORT_CALL_NS
-						    : SHORTEST_CALL_NS);
-	double most = fmax(cpu_ns / fmax(work_of(cpu_ns, probe_ns, hit_doubt), least_ns), likely);
+	double calibrated_ns = fmax(sample.probe_ns - sample.measured_ns, 0);
+	double doubt_ns =
+		MEASURED_DOUBT * sample.measured_ns +
+		(stretch->has_light_markers ? MARKER_DOUBT : CALIBRATED_DOUBT) * calibrated_ns;
+	double calls = fmax(sample.calls, 1);
+	double work_ns = fmax(work_of(stretch, sample, USUAL, 0),
+			      fmax(LOST_WORK_HITS * stretch->hit_ns * calls, doubt_ns / 2));
+	double least_ns = fmax(work_of(stretch, sample, WORST, doubt_ns), SHORTEST_CALL_NS * calls);
+	double likely = fmax(sample.cpu_ns / work_ns, 1);
 
-	return (struct amount){likely, most - likely + more_doubt * likely};
+	return (struct amount){likely,
+			       fmax(sample.cpu_ns / least_ns - likely, 0) + more_doubt * likely};
 }
 
 static bool is_in_window(const struct stretch *stretch, const struct work_record *record)
@@ -69,20 +85,20 @@ struct batch {
 static int add_thread_calls(struct estimates *estimates, const struct stretch *stretch,
 			    struct batch thread, double more_doubt)
 {
-	double cpu_ns = 0, probe_ns = 0, calls = 0;
+	struct sample sample = {};
 	struct amount weight;
 	int status = 0;
 
 	for (const struct work_record *record = thread.first; record < thread.end; record++)
 		if (is_in_window(stretch, record)) {
-			cpu_ns += (double)record->cpu_ns;
-			probe_ns += (double)record->probe_ns;
-			calls += (double)record->calls;
+			sample.cpu_ns += (double)record->cpu_ns;
+			sample.probe_ns += (double)record->probe_ns;
+			sample.measured_ns += (double)record->measured_ns;
+			sample.calls += (double)record->calls;
 		}
-	if (!cpu_ns)
+	if (!sample.cpu_ns)
 		return 0;
-	weight = weight_of(cpu_ns, probe_ns, calls,
-			   stretch->has_light_markers ? MARKER_DOUBT : HIT_DOUBT, more_doubt);
+	weight = weight_of(stretch, sample, more_doubt);
 	for (const struct work_record *record = thread.first; record < thread.end; record++) {
 		size_t index = region_index_of(record->region);
 
@@ -136,7 +152,7 @@ static void add_usage(const struct estimates *estimates, const struct stretch *s
 static void add_record(struct usage *usage, const struct stretch *stretch,
 		       const struct work_record *record)
 {
-	double work_ns = work_of((double)record->cpu_ns, (double)record->probe_ns, 0);
+	double work_ns = fmax((double)record->cpu_ns - (double)record->probe_ns, 0);
 
 	usage->work_ns += work_ns;
 	if (is_in_window(stretch, record))

@@ -9,7 +9,7 @@ enum probing {
 	PROBING_OUT,
 };
 
-/* Which of its sites are attached. Each set includes the one before. */
+/* Which of its sites are attached. Only the entries come with their calibration probes. */
 enum site_set {
 	SITES_NONE,
 	SITES_ENTRIES,

@@ -11,20 +11,17 @@
  * attach and detach costs about as much, and a shorter window sees too little of a server's round
  * of work.
  */
-static constexpr double WINDOW_COST_NS = 750e3;
-static constexpr double TIMING_SHARE = 0.5; /* of that, for a window that times calls */
+static constexpr double WINDOW_COST_NS = 400e3;
 static constexpr double WINDOW_LEAST_NS = 250e3;
 static constexpr double WINDOW_MOST_NS = 50e6;
 static constexpr double PERIOD_LEAST_NS = 25e6;
-/* A debt of up to this much time's budget makes windows rarer, and a deeper one stops them. */
-static constexpr double CREDIT_NS = 300e6;
 static constexpr double CUT_FACTOR = 1.8;
 static constexpr double PEAK_DECAY = 0.95;
 static constexpr double MEAN_WINDOWS = 32;
 /* So many counting windows earn a region one in which it is timed. */
-static constexpr double TIMING_PRICE = 4;
+static constexpr double TIMING_PRICE = 6;
 /* Further regions stay out of a window once its probes cost this much for each ns of work. */
-static constexpr double DENSITY_MOST = 1.5;
+static constexpr double DENSITY_MOST = 3;
 static constexpr double TO_RETURN = 0.3; /* a share of what the probes may cost */
 static constexpr uint64_t COOL_NS = 2 * NS_PER_S;
 static constexpr uint64_t PAUSE_NS = 3 * NS_PER_MS;
@@ -54,7 +51,10 @@ void windows_take_region(struct budget *budget, struct budget_region *region, do
 	/* An entry costs about a quarter of what all of a call's probes do. */
 	region->sampled = (struct sampled_region){.peak_rate = rate / 4, .calm_from_ns = now_ns};
 	budget->windows.peak_rate = MAX(budget->windows.peak_rate, rate / 4);
-	budget->windows.next_ns = region->is_hidden ? budget->windows.next_ns : now_ns + PAUSE_NS;
+	if (region->is_hidden)
+		return;
+	budget->windows.next_ns = now_ns + PAUSE_NS;
+	budget->windows.is_owed = !budget->slow_removal && !budget_pays_for_setup(budget);
 }
 
 static double spare_rate(const struct budget *budget)
@@ -64,11 +64,6 @@ static double spare_rate(const struct budget *budget)
 	return MAX(allowed - budget->exact_rate, allowed / 4);
 }
 
-static double credit_ns(const struct budget *budget)
-{
-	return budget->share * budget->last.cpus * CREDIT_NS;
-}
-
 static double window_cost_ns(const struct budget *budget)
 {
 	return MAX(WINDOW_COST_NS * budget->last.cpus, spare_rate(budget) * PERIOD_LEAST_NS / 2);
@@ -76,7 +71,7 @@ static double window_cost_ns(const struct budget *budget)
 
 static bool is_running(const struct budget_region *region)
 {
-	return region->sampled.density > 0;
+	return region->sampled.last_density > 0;
 }
 
 /* Takes regions in turn, from `*next` on. Returns the sum of their peak rates. */
@@ -93,10 +88,10 @@ static double choose(struct budget *budget, bool running, size_t *next, size_t *
 		/* Windows are then too few to share with rivals. */
 		if (region->is_hidden && budget->slow_removal)
 			continue;
-		if (density && density + region->sampled.density > DENSITY_MOST)
+		if (density && density + region->sampled.last_density > DENSITY_MOST)
 			break;
 		region->probing = PROBING_COUNT;
-		density += region->sampled.density;
+		density += region->sampled.last_density;
 		rate += region->sampled.peak_rate;
 		*next = first + i + 1;
 		--*room;
@@ -139,12 +134,13 @@ static void open_counting(struct budget *budget)
 		windows->cycle_ns +=
 			(MIN(windows->spent_ns, 2 * windows->cycle_ns) - windows->cycle_ns) / 8;
 	windows->spent_ns = 0;
+	windows->is_owed = false;
 	/* Regions that run in turn do not reach their peaks together. */
 	rate = windows->peak_rate ? MIN(rate, windows->peak_rate) : rate;
 	length_ns = cost_ns / MIN(MAX(rate, 1e-6), budget->last.cpus);
 	length_ns = MIN(MAX(length_ns, WINDOW_LEAST_NS), WINDOW_MOST_NS);
 	period_ns = MAX(windows->cycle_ns / spare_rate(budget), 3 * length_ns);
-	period_ns *= 1 + MAX(-budget->balance_ns, 0) / credit_ns(budget);
+	period_ns *= 1 + MAX(-budget->balance_ns, 0) / accounts_credit_ns(budget);
 	windows->next_ns = budget->last.now_ns + (uint64_t)(period_ns * jitter(windows));
 	open_window(budget, length_ns, CUT_FACTOR * cost_ns);
 }
@@ -158,12 +154,13 @@ static void open_timing(struct budget *budget)
 			region->sampled.credit -= TIMING_PRICE;
 		}
 	budget->windows.timing_ns = 0;
-	open_window(budget, budget->windows.length_ns, TIMING_SHARE * window_cost_ns(budget));
+	open_window(budget, budget->windows.length_ns, window_cost_ns(budget));
 }
 
 /* Credit follows the calls, so a phase is timed in proportion to its calls, not to its length. */
 static void note_density(struct sampled_region *sampled, double density)
 {
+	sampled->last_density = density;
 	sampled->windows = MIN(sampled->windows + 1, MEAN_WINDOWS);
 	sampled->density += (density - sampled->density) / sampled->windows;
 	if (density)
@@ -242,9 +239,10 @@ static uint64_t due_ns(const struct budget *budget)
 {
 	const struct windows *windows = &budget->windows;
 	/* Only a deep debt is waited for. Each wakeup to look at it adds to it. */
-	double debt_ns = -budget->balance_ns > credit_ns(budget)
-				 ? -budget->balance_ns - credit_ns(budget) / 2
-				 : 0;
+	double debt_ns =
+		-budget->balance_ns > accounts_credit_ns(budget) && !budget->windows.is_owed
+			? -budget->balance_ns - accounts_credit_ns(budget) / 2
+			: 0;
 
 	if (windows->is_open)
 		return windows->from_ns + (uint64_t)windows->length_ns;

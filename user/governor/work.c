@@ -101,6 +101,7 @@ static int measure(struct governor *governor, struct stretch *stretch)
 		window,
 		.from_ns = TAKE_OR(governor->measured_ns, now_ns),
 		.until_ns = now_ns,
+		.hit_ns = control->emulated_hit_ns,
 		.setup_ns = governor->setup_ns -
 			    TAKE_OR(governor->measured_setup_ns, governor->setup_ns),
 		.was_cut = governor->budget.was_cut,

@@ -47,7 +47,9 @@ static void *work(void *context)
 		}
 		fd = closer->queue.items[closer->taken++];
 		pthread_mutex_unlock(&closer->lock);
+		thread_set_real_time(true);
 		close(fd);
+		thread_set_real_time(false);
 		pthread_mutex_lock(&closer->lock);
 		closer->pending--;
 		pthread_cond_broadcast(&closer->done);

@@ -136,7 +136,7 @@ static bool next_breakpoint(struct cursor *cursor)
 	while (cursor->next < cursor->binaries->sites.count) {
 		const struct known_site *known = &cursor->binaries->sites.items[cursor->next++];
 
-		if (known->file == cursor->file &&
+		if (known->file == cursor->file && known->site.action.role != SITE_CALIBRATION &&
 		    (!cursor->site || cursor->site->site.offset != known->site.offset)) {
 			cursor->site = known;
 			return true;

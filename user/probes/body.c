@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "probes/argument.h"
+#include "probes/calibration.h"
 #include "probes/call_cost.h"
 #include "probes/entry.h"
 #include "probes/exits.h"
@@ -188,33 +189,43 @@ static void try_return_sites(struct body *body, struct exits exits, struct choic
 			"it may end in other code, so its callers are probed as they turn up, which costs their other calls too";
 }
 
-void body_plan(struct planner *planner, const struct flow *flow, const struct code_point *point)
+static void add_ends(struct body *body)
 {
-	struct body body = {planner, flow, point, .first_entry = planner->plan->sites.count};
+	struct planner *planner = body->planner;
+	const struct flow *flow = body->flow;
 	struct plan *plan = planner->plan;
 	struct choice choice;
 	struct exits exits;
 	bool suffice;
 
-	if (!add_entries(&body))
-		return;
-	if (planner->options->only_counts) {
-		flag_entries(&body, SITE_ONLY_COUNTS);
-		return;
-	}
-	exits = exits_add(planner, flow, body.first_entry);
-	if (site_at(&body, body.first_entry)->action.role == SITE_CALL)
-		exits.cost = call_cost_add(exits.cost, body.entry_cost);
-	exits.cost = hits_weight(exits.cost.most) ? exits.cost : body.entry_cost;
+	exits = exits_add(planner, flow, body->first_entry);
+	if (site_at(body, body->first_entry)->action.role == SITE_CALL)
+		exits.cost = call_cost_add(exits.cost, body->entry_cost);
+	exits.cost = hits_weight(exits.cost.most) ? exits.cost : body->entry_cost;
 	choice = (struct choice){"its own exits are probed", exits.cost};
 	suffice = exits.are_added && !exits.needs_return_sites;
-	if (!try_uretprobe(&body, &choice, suffice) &&
-	    (!suffice || exits.cost.most.stepped > body.entry_cost.most.stepped))
-		try_return_sites(&body, exits, &choice);
+	if (!try_uretprobe(body, &choice, suffice) &&
+	    (!suffice || exits.cost.most.stepped > body->entry_cost.most.stepped))
+		try_return_sites(body, exits, &choice);
 	if (!planner->status && !planner->match->is_go &&
-	    (flow->tails.count || site_at(&body, body.first_entry)->action.flags & SITE_NO_EXITS) &&
+	    (flow->tails.count || site_at(body, body->first_entry)->action.flags & SITE_NO_EXITS) &&
 	    stack_restores_registers(flow))
-		flag_entries(&body, SITE_KEEPS_REGISTERS);
+		flag_entries(body, SITE_KEEPS_REGISTERS);
 	plan->why = plan->why ?: choice.why;
 	plan->cost = call_cost_either(plan->cost, choice.cost);
+}
+
+void body_plan(struct planner *planner, const struct flow *flow, const struct code_point *point)
+{
+	struct body body = {planner, flow, point, .first_entry = planner->plan->sites.count};
+
+	if (!add_entries(&body))
+		return;
+	if (planner->options->only_counts)
+		flag_entries(&body, SITE_ONLY_COUNTS);
+	else
+		add_ends(&body);
+	if (planner->options->calibrates && body.first_entry < planner->plan->sites.count &&
+	    site_at(&body, body.first_entry)->action.role == SITE_ENTRY)
+		calibration_add(planner, flow, site_at(&body, body.first_entry)->address);
 }

@@ -47,6 +47,7 @@ struct plan_options {
 	int split_argument; /* N of --split argN, or negative */
 	bool split_string;
 	bool light_markers, has_fast_nop;
+	bool calibrates;  /* it may be counted in windows, and a site more costs little */
 	bool only_counts; /* a function gets only entries */
 	/* The process's files, in any order, where callers may be. */
 	struct code_file *const *files;

@@ -1,0 +1,60 @@
+/*
+ * What a hit costs in a counting window. The rate of calls is what is left of the window once the
+ * hits are taken out, and a trap's cost can change by half from one moment to the next. So it is
+ * measured there and then: nothing but a trap lies between an entry and its calibration probe.
+ */
+#pragma once
+
+#include "bpf/calls/hit_costs.h"
+
+enum {
+	TRAP_FRESH_NS = 5000000,
+	TRAP_WEIGHT_BITS = 2,
+	/* In calibrated hits. Any more is an interrupt, a page fault or another thread. */
+	TRAP_HITS_MOST = 3,
+	HANDLER_HITS_MOST = 8,
+};
+
+static __always_inline bool knows_trap(const struct trap_timing *traps, __u64 now_ns)
+{
+	return now_ns - traps->measured_ns < TRAP_FRESH_NS;
+}
+
+static __always_inline void measure_trap(struct trap_timing *traps, const struct probe_site *site,
+					 __u64 began_ns)
+{
+	__u64 trap_ns = began_ns - traps->entry_ended_ns;
+
+	if (traps->entry_region != site->region ||
+	    trap_ns > TRAP_HITS_MOST * (__u64)control.emulated_hit_ns)
+		return;
+	if (knows_trap(traps, began_ns))
+		trap_ns = traps->trap_ns + ((__s64)(trap_ns - traps->trap_ns) >> TRAP_WEIGHT_BITS);
+	traps->trap_ns = trap_ns;
+	traps->measured_ns = began_ns;
+}
+
+/*
+ * Call it last in each hit of a counting window, whose program began at `began_ns`. Returns the
+ * hit's cost, or 0 if that is not known.
+ */
+GLOBAL_OF(__u64)
+measure_hit(struct trap_timing *traps, const struct probe_site *site, __u64 began_ns,
+	    bool shares_trap)
+{
+	__u64 ended_ns = bpf_ktime_get_ns(), cost_ns;
+
+	REQUIRE(traps);
+	REQUIRE(site);
+	if (site->action.role == SITE_CALIBRATION && !shares_trap)
+		measure_trap(traps, site, began_ns);
+	traps->entry_ended_ns = site->action.role == SITE_ENTRY ? ended_ns : 0;
+	traps->entry_region = site->region;
+	if (shares_trap || site->action.flags & (SITE_STEPPED | SITE_FAST) ||
+	    !knows_trap(traps, began_ns))
+		return 0;
+	cost_ns = traps->trap_ns +
+		  at_most(ended_ns - began_ns, HANDLER_HITS_MOST * (__u64)control.emulated_hit_ns);
+	ADD(traps->charged_ns, cost_ns);
+	return cost_ns;
+}
