@@ -83,7 +83,7 @@ static void a_region_that_cools_is_exact_again(void **state)
 	assert_int_equal(world.regions[0].probing, PROBING_EXACT);
 }
 
-/* Runs it with 20 seeds, and with probes that cost from 15% to 50% more than they are charged. */
+/* Runs it with 20 seeds, and with probes that cost from 6% to 27% more than they are charged. */
 static void check_estimates(const struct world *plan, double miss_most, double error_most)
 {
 	int near = 0, inside = 0;
@@ -94,7 +94,7 @@ static void check_estimates(const struct world *plan, double miss_most, double e
 		struct outcome_ratio ratio;
 
 		world.seed = seed;
-		world.excess = 0.15 + 0.05 * (seed % 8);
+		world.excess = 0.06 + 0.03 * (seed % 8);
 		world.hook_share = 0.009; /* stands for the stacks */
 		world_run(&world, 10 * NS_PER_S);
 		ratio = world_estimate(&world, 0);

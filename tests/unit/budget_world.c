@@ -57,12 +57,12 @@ static void end_stretch(struct world *world)
 	}
 	record.calls = 0;
 	record.cpu_ns = (uint64_t)world->cpu_ns;
-	record.probe_ns = (uint64_t)world->probe_ns;
+	record.probe_ns = record.measured_ns = (uint64_t)world->probe_ns;
 	if (record.cpu_ns)
 		records[count++] = record;
 	estimates_add(&world->estimates,
 		      &(struct stretch){records, count, stretch->window, stretch->from_ns,
-					world->reading.now_ns, stretch->setup_ns,
+					world->reading.now_ns, world->entry_ns, stretch->setup_ns,
 					.was_cut = world->budget.was_cut});
 	*stretch = (struct stretch){.from_ns = world->reading.now_ns};
 	if (budget_count_regions(&world->budget, PROBING_COUNT))

@@ -14,10 +14,11 @@
 
 enum {
 	THREADS_MOST = 8,
-	GAP_MS = 99
+	GAP_MS = 99,
+	TRAP_NS = 860
 };
 
-/* It is always on a CPU. A hit costs it 1 us, and is charged as it would be in a tighter loop. */
+/* It is always on a CPU. A hit costs it 1 us, of which a trap and its handler take 0.86. */
 struct runner {
 	uint32_t pid, key;
 	double work_ns; /* for each call */
@@ -41,15 +42,16 @@ static void add_cycle(struct estimates *estimates, const struct runner *runners,
 			continue;
 		window[seen] = window[seen + 1] = record;
 		window[seen].cpu_ns = NS_PER_MS;
-		window[seen++].probe_ns =
-			(uint64_t)(calls * (runners[i].work_ns < 1000 ? 820 : 720));
+		window[seen].probe_ns = window[seen].measured_ns = (uint64_t)(calls * TRAP_NS);
+		seen++;
 		window[seen].key = runners[i].key;
 		window[seen++].calls = (uint32_t)calls;
 	}
 	estimates->regions.items->probing = PROBING_OUT;
 	estimates_add(estimates, &(struct stretch){.records = gap, .count = count});
 	estimates->regions.items->probing = PROBING_COUNT;
-	estimates_add(estimates, &(struct stretch){window, seen, 1, .until_ns = NS_PER_MS});
+	estimates_add(estimates,
+		      &(struct stretch){window, seen, 1, .until_ns = NS_PER_MS, .hit_ns = TRAP_NS});
 }
 
 /* The sum over a process's keys, or with 0 over all processes. */

@@ -69,9 +69,15 @@ struct plan sample_plan(const struct sample *sample, const char *symbol,
 static void describe(FILE *text, const struct site *site, bool is_elsewhere)
 {
 	static const char *const roles[] = {
-		[SITE_END] = "end",	  [SITE_ENTRY] = "entry",	  [SITE_BEGIN] = "begin",
-		[SITE_TAIL] = "tail",	  [SITE_CALL] = "caller",	  [SITE_EXIT] = "exit",
-		[SITE_RETURNED] = "back", [SITE_URETPROBE] = "uretprobe",
+		[SITE_END] = "end",
+		[SITE_ENTRY] = "entry",
+		[SITE_BEGIN] = "begin",
+		[SITE_TAIL] = "tail",
+		[SITE_CALL] = "caller",
+		[SITE_EXIT] = "exit",
+		[SITE_RETURNED] = "back",
+		[SITE_URETPROBE] = "uretprobe",
+		[SITE_CALIBRATION] = "calibration",
 	};
 
 	fprintf(text, "%s%s%s%s%s %s", ftell(text) ? ", " : "", is_elsewhere ? "far " : "",

@@ -30,7 +30,7 @@ double accounts_credit_ns(const struct budget *budget)
 	double age_ns = (double)(budget->last.now_ns - budget->started_ns);
 
 	return budget->share * budget->last.cpus *
-	       (CREDIT_NS + MIN((1 - SPENDABLE) * age_ns, SAVINGS_NS));
+	       (CREDIT_NS + MIN((1 - SPENDABLE) / 2 * age_ns, SAVINGS_NS));
 }
 
 void accounts_set_mark(struct budget *budget)

@@ -11,7 +11,7 @@ void accounts_settle(struct budget *budget, const struct budget_reading *reading
 /* What the probes may cost for each ns, after the hooks and following, which cannot be sampled. */
 double accounts_allowed_rate(const struct budget *budget);
 
-/* A debt of up to this makes windows rarer, and a deeper one stops them. It grows by the margin. */
+/* A debt of up to this makes windows rarer, and a deeper one stops them. It grows with the run. */
 double accounts_credit_ns(const struct budget *budget);
 
 /* Rates are taken since the mark: the start of a surge, or else up to a second ago. */

@@ -210,6 +210,14 @@ function loops_after_start
 	ret
 end loops_after_start
 
+function pushes_then_loops
+	push %rbx
+1:	dec %edi
+	jne 1b
+	pop %rbx
+	ret
+end pushes_then_loops
+
 function loops_to_start
 	dec %edi
 	jne loops_to_start
