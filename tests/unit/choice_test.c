@@ -156,6 +156,13 @@ static void a_standard_library_is_chosen_only_for_lack_of_own_code(void **)
 		{SURVEY_CPU, 400, "main;void std::sort<int*>(int*, int*)"});
 }
 
+static void a_framework_is_a_wrapper(void **)
+{
+	CHOOSES("py:view", {SURVEY_CPU, 150, "serve@[python]@/x/site-packages/web.py"},
+		{SURVEY_CPU, 850,
+		 "serve@[python]@/x/site-packages/web.py;view@[python]@/srv/a.py;view.<locals>.<listcomp>@[python]@/srv/a.py"});
+}
+
 static void go(void **)
 {
 	CHOOSES("main.render shop/db.(*Pool).Get",
@@ -235,6 +242,7 @@ int main(void)
 		cmocka_unit_test(each_event_has_a_limit_of_its_own),
 		cmocka_unit_test(inlined_and_nameless_code_is_part_of_a_named_function),
 		cmocka_unit_test(a_standard_library_is_chosen_only_for_lack_of_own_code),
+		cmocka_unit_test(a_framework_is_a_wrapper),
 		cmocka_unit_test(go),
 		cmocka_unit_test(python),
 		cmocka_unit_test(java_and_node),

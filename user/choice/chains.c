@@ -29,7 +29,9 @@ static int describe(const struct profile *profile, struct chains *chains, struct
 
 		if (lookup_intern(&index, "", 1, key, LENGTH(key), &function) ||
 		    (function == chains->functions.count &&
-		     ARRAY_ADD(&chains->functions, location)))
+		     ARRAY_ADD(&chains->functions,
+			       (struct chain_function){location,
+						       .is_own = role_of(location) == ROLE_OWN})))
 			return -ENOMEM;
 		*places++ = (struct place){location,
 					   function,
@@ -77,14 +79,6 @@ static void settle_roles(struct stack *stack)
 	}
 }
 
-static bool has_function(const struct chain *chain, size_t function)
-{
-	ARRAY_EACH(each, &chain->functions)
-		if (*each == function)
-			return true;
-	return false;
-}
-
 static int add_chain(struct chains *chains, const struct stack *stack,
 		     const struct profile_sample *sample, bool is_wait)
 {
@@ -104,11 +98,16 @@ static int add_chain(struct chains *chains, const struct stack *stack,
 		return -ENOMEM;
 	chain->value = (double)sample->value;
 	chain->observed = (double)sample->observed;
-	ARRAY_EACH(place, &stack->places)
-		if (best != ROLE_RUNTIME && place->role == best &&
-		    !has_function(chain, place->function) &&
-		    ARRAY_ADD(&chain->functions, place->function))
+	ARRAY_EACH(place, &stack->places) {
+		struct chain_function *function = &chains->functions.items[place->function];
+
+		if (place->role == ROLE_RUNTIME ||
+		    TAKE_OR(function->last_chain, chains->all.count) == chains->all.count)
+			continue;
+		function->total += chain->value;
+		if (place->role == best && ARRAY_ADD(&chain->functions, place->function))
 			return -ENOMEM;
+	}
 	return 0;
 }
 

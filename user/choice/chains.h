@@ -8,8 +8,15 @@ struct chain {
 	double value, observed;
 };
 
+struct chain_function {
+	const struct profile_location *location; /* one of them */
+	bool is_own;
+	double total;	   /* of all stacks that it is on, also those whose chains leave it out */
+	size_t last_chain; /* that `total` has, from 1 */
+};
+
 struct chains {
-	ARRAY(const struct profile_location *) functions; /* one location of each */
+	ARRAY(struct chain_function) functions;
 	ARRAY(struct chain) all;
 };
 

@@ -25,11 +25,13 @@ static const struct rule {
 
 /* A function that passes on all but this much of its total is a wrapper. */
 static constexpr double LEAST_KEPT = 0.1;
+/* The same for a framework, whose total would mostly repeat those of the program's functions. */
+static constexpr double LEAST_KEPT_BY_OTHERS = 0.5;
 /* The bar rises by this factor, while too many functions clear it. */
 static constexpr double RAISE = 1.25;
 
 struct account {
-	double total, charged, stacks;
+	double total, least_kept, charged, stacks;
 	bool is_candidate, is_blocked;
 	bool is_taken; /* for another event, so it keeps its stacks however few they are */
 };
@@ -49,9 +51,8 @@ static void charge(const struct chains *chains, struct account *accounts)
 
 static bool is_weak(const struct account *account, const struct rule *rule, double least)
 {
-	return account->is_candidate &&
-	       (account->charged < fmax(least, LEAST_KEPT * account->total) ||
-		account->stacks < rule->least_stacks);
+	return account->is_candidate && (account->charged < fmax(least, account->least_kept) ||
+					 account->stacks < rule->least_stacks);
 }
 
 /* A weak function may yet gain what its weak callees give up, so those go first. */
@@ -115,7 +116,7 @@ static const struct profile_location *take_largest(const struct chains *chains,
 	if (best == SIZE_MAX)
 		return nullptr;
 	accounts[best].is_candidate = false;
-	return chains->functions.items[best];
+	return chains->functions.items[best].location;
 }
 
 static bool has_region(const struct choice *choice, const char *text)
@@ -153,14 +154,15 @@ static int choose_for(const struct survey *survey, enum survey_event event, bool
 
 	if (status || !accounts)
 		return -ENOMEM;
-	ARRAY_EACH(chain, &chains.all) {
+	ARRAY_EACH(chain, &chains.all)
 		all += chain->value;
-		ARRAY_EACH(each, &chain->functions)
-			accounts[*each].total += chain->value;
-	}
 	for (size_t i = 0; i < chains.functions.count; i++) {
-		AUTO_FREE char *text = role_region(chains.functions.items[i], names_programs);
+		const struct chain_function *each = &chains.functions.items[i];
+		AUTO_FREE char *text = role_region(each->location, names_programs);
 
+		accounts[i].total = each->total;
+		accounts[i].least_kept =
+			each->total * (each->is_own ? LEAST_KEPT : LEAST_KEPT_BY_OTHERS);
 		for (enum survey_event other = 0; other < SURVEY_EVENT_COUNT; other++)
 			accounts[i].is_taken |= other != event && has_region(&drafts[other], text);
 	}

@@ -6,8 +6,9 @@
 
 /* Each list is of globs with spaces between them. */
 
+/* Also any with a colon, such as a memfd, which -r could not name. */
 static const char RUNTIME_FILES[] =
-	"[[]* ld-* libc.so* libc-[0-9]* libc.musl* libpthread[.-]* libm.so* libm-[0-9]* libmvec.* "
+	"[[]* *:* ld-* libc.so* libc-[0-9]* libc.musl* libpthread[.-]* libm.so* libm-[0-9]* libmvec.* "
 	"librt[.-]* libdl[.-]* libgcc_s.* libstdc++.* libc++* libgomp.* libomp.* libunwind* "
 	"libjemalloc* libtcmalloc* libmimalloc* python python[0-9]* libpython* "
 	"java libjvm.so libjava.so libjli.so libjimage.so libnio.so libnet.so libzip.so "
@@ -95,7 +96,10 @@ static bool is_standard(const struct profile_location *location)
 static bool is_runtime(const struct profile_location *location)
 {
 	if (role_prefix(location))
-		return is_among(location->function, RUNTIME_STUBS);
+		return location->source
+			       ? is_among(location->source, "<frozen?importlib*") ||
+					 is_among(location->function, "*<*comp> *<genexpr>")
+			       : is_among(location->function, RUNTIME_STUBS);
 	/* Go's assembly has names without a package. */
 	return is_among(file_name(location), RUNTIME_FILES) ||
 	       is_among(location->function, RUNTIME_FUNCTIONS) ||
