@@ -32,6 +32,5 @@ struct goroutine_poll {
 	__u64 list;	  /* the address of runtime.allgs; 0 while no poll is under way */
 	__u64 elapsed_ns; /* since the process's last one */
 	__u32 turn;	  /* counts the process's polls */
-	__u32 number;	  /* counts all */
 	bool has_late_status;
 };

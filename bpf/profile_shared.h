@@ -224,10 +224,17 @@ struct tally_key {
 
 struct profile_tally {
 	__u64 observed;
-	__u64 amount;	  /* a sample's period; a fault's or a wait's time; bytes read */
-	__u64 second;	  /* a wait's time on the run queue; bytes written */
-	__u64 longest_ns; /* of the long waits, with their earlier pieces */
-	__u64 tid;
+	__u64 amount; /* a sample's period; a fault's or a wait's time; bytes read */
+	__u64 second; /* a wait's time on the run queue; bytes written */
+	union {
+		struct {
+			__u64 longest_ns; /* of the long waits, with their earlier pieces */
+			__u64 tid;
+		};
+		struct {
+			__u32 turn, count, last_count;
+		} polled; /* of goroutines; see add_polled */
+	};
 };
 
 struct callers {

@@ -10,7 +10,6 @@
 enum {
 	POLLED_LIMIT = 128, /* at a time; of more, each stands for several */
 	GOROUTINES_MOST = 1 << 24,
-	REMEMBERED_BITS = 12,
 };
 
 /* Values of g.atomicstatus. */
@@ -27,7 +26,6 @@ struct {
 	struct go_slice all;
 	__u64 word, address;
 	struct go_goroutine goroutine;
-	__u32 last_stacks[1 << REMEMBERED_BITS]; /* a hash of where each goroutine was, or 0 */
 } polling;
 
 struct poll_step {
@@ -116,36 +114,32 @@ static __always_inline void go_on_in_goroutine(struct stack_walk *walk, struct t
 }
 
 /*
- * Only a change of stack leaves doubt about when it came. Goroutines often change together, so
- * `second` adds up the square of each poll's count.
+ * A stack's time is in doubt only where its count changes from one poll to the next. `second` adds
+ * up half of each change's square, which is the count times its excess over the last.
  */
-GLOBAL add_polled(struct recording *recording, __u32 slot)
+GLOBAL add_polled(struct recording *recording)
 {
 	struct profile_tally *tally;
-	struct tally_key *key;
-	__u32 stack;
+	__u32 since;
 
 	REQUIRE(recording);
-	key = &recording->walk.key;
-	stack = mix(key->callers, polling.goroutine.words[1] + polling.goroutine.words[2] +
-					  polling.address + key->cause);
-	slot %= 1 << REMEMBERED_BITS;
-	key->flags |= polling.last_stacks[slot] == stack ? 0 : TALLY_BEGINS;
-	polling.last_stacks[slot] = stack;
 	add_tally(recording);
-	tally = bpf_map_lookup_elem(&tallies, key);
+	tally = bpf_map_lookup_elem(&tallies, &recording->walk.key);
 	REQUIRE(tally);
-	if (tally->tid != profile_control.poll.number)
-		tally->longest_ns = 0;
-	tally->tid = profile_control.poll.number;
-	tally->second += 2 * tally->longest_ns++ + 1;
+	since = profile_control.poll.turn - tally->polled.turn;
+	if (since) {
+		tally->polled.last_count = since == 1 ? tally->polled.count : 0;
+		tally->polled.count = 0;
+		tally->polled.turn = profile_control.poll.turn;
+	}
+	tally->second += 2 * tally->polled.count + 1 - tally->polled.last_count;
+	tally->polled.count++;
 	return 0;
 }
 
 LOOP_BODY(poll_goroutine, __u64 turn, struct poll_step *step)
 {
 	__u64 index = step->first + (__u64)(__u32)turn * step->stride;
-	__u32 slot = index + step->thread->pid * POLLED_LIMIT;
 	struct recording *recording;
 	enum cause cause;
 
@@ -154,10 +148,8 @@ LOOP_BODY(poll_goroutine, __u64 turn, struct poll_step *step)
 	copy_goroutine(step->task,
 		       copy_word(step->task, polling.all.items + index * sizeof(__u64)));
 	cause = cause_of_goroutine();
-	if (!cause) {
-		polling.last_stacks[slot % (1 << REMEMBERED_BITS)] = 0;
+	if (!cause)
 		return 0;
-	}
 	recording = begin_polled(step, cause);
 	REQUIRE(recording);
 	walk_goroutine(&recording->walk, step->task, step->copy);
@@ -166,7 +158,7 @@ LOOP_BODY(poll_goroutine, __u64 turn, struct poll_step *step)
 				 sizeof(recording->walk.key.comm));
 	/* With runtime.goexit as its only caller, it has not begun to run. */
 	if (recording->walk.callers.count > 1 || recording->walk.key.truncation)
-		add_polled(recording, slot);
+		add_polled(recording);
 	recording->is_busy = false;
 	return 0;
 }

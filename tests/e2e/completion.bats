@@ -85,7 +85,7 @@ offers_values() {
 	completes "$stat --returns e" "$stat --returns exits"
 	completes "$stat --format=mark" "$stat --format=markdown"
 	completes 'regionstat profile --format sv' 'regionstat profile --format svg'
-	completes "$stat --split arg2:" "$stat --split arg2:str"
+	completes "$stat --split arg2:st" "$stat --split arg2:str"
 	completes "$stat -e +tsc,runq" "$stat -e +tsc,runqueue-time"
 	completes 'regionstat diff --fail-over p9' 'regionstat diff --fail-over p99=5%' Tab 5%
 	completes "$stat --comm nap$$" "$stat --comm nap$$ -a" Tab -a

@@ -324,7 +324,6 @@ void stack_sampler_poll_goroutines(struct stack_sampler *stack_sampler, pid_t ti
 
 	if (!(control->taken >> STACKS_WAITS & 1))
 		return;
-	poll.number = control->poll.number + 1;
 	control->poll = poll;
 	kernel_iterate_tasks(stack_sampler->bpf->progs.take_open_wait, 0, tid);
 	control->poll.list = 0;

@@ -82,10 +82,7 @@ void parked_add(const struct profile_files *files, const struct tally_key *key,
 	}
 	sum = &path->parked.of[cause_of(files, key, callers)];
 	sum->value += ns;
-	/* A goroutine that has stayed where it was is in doubt only if polls pass it over. */
-	sum->variance += SPREAD * each_ns * each_ns *
-			 (key->flags & TALLY_BEGINS ? (double)tally->second
-						    : (1 - 1 / weight) * (double)tally->observed);
+	sum->variance += SPREAD * each_ns * each_ns * (double)tally->second;
 }
 
 bool parked_is_idle(const struct profile_files *files, const struct tally_key *key)

@@ -11,9 +11,12 @@
 static constexpr double UNSEEN_POLLS = 1.5;
 /* A poll takes a CPU from the target, and may have to wait for one. */
 static constexpr double DISTURBANCE = 0.05;
-/* Stacks that exceed the probes by more sampling errors than this show calls from before the run.
+/* Stacks that exceed the probes by more sampling errors than this show calls that those
+ * have not counted: from before the run, or still open.
  */
 static constexpr double ERRORS_BY_CHANCE = 1.25;
+/* A call is short if so many fit in an interval. */
+static constexpr uint64_t CALLS_IN_INTERVAL = 4;
 
 static double error_of(struct slot_estimate estimate)
 {
@@ -120,7 +123,7 @@ static bool fit_to_wall(const struct result_inputs *inputs, const uint64_t *prob
 	double gap = wall - on->value - off->value, value;
 
 	if (on->is_unknown ||
-	    (!inputs->request->command &&
+	    ((!inputs->request->command || inputs->request->interval_ns) &&
 	     -gap > ERRORS_BY_CHANCE * DEVIATIONS_AT_95 * sqrt(on->variance + off->variance)))
 		return false;
 	value = on->value + gap * pow(on_error, 2) / fmax(pow(on_error, 2) + pow(off_error, 2), 1);
@@ -133,15 +136,23 @@ static bool fit_to_wall(const struct result_inputs *inputs, const uint64_t *prob
 	return true;
 }
 
-/* Probes count a call in the interval in which it ends, and in the thread on which it does. */
+/*
+ * Probes count a call in the interval in which it ends, and in the thread on which it does. Stacks
+ * may have counted the start of a long one in an earlier interval.
+ */
 static bool has_exact_wall(const struct estimation *estimation, const struct tally *tally)
 {
 	const struct result_inputs *inputs = inputs_of(estimation);
+	const struct request *request = inputs->request;
+	uint64_t longest_ns =
+		MAX(tally->latency.max_ns,
+		    tally->sums.unfinished[SLOT_WALL] / MAX(tally->calls[OUTCOME_OPEN], 1));
 
-	return off_cpu_slot(inputs) != SLOT_NONE && !inputs->request->interval_ns &&
-	       tally->sums.total[SLOT_WALL] && inputs->request->by != BY_THREAD &&
-	       !tally->calls[OUTCOME_ABANDONED] && !tally->calls[OUTCOME_UNSEEN] &&
-	       !tally->calls[OUTCOME_UNTIMED] &&
+	return off_cpu_slot(inputs) != SLOT_NONE && tally->sums.total[SLOT_WALL] &&
+	       (!request->interval_ns ||
+		longest_ns <= (inputs->budget->until_ns - inputs->from_ns) / CALLS_IN_INTERVAL) &&
+	       request->by != BY_THREAD && !tally->calls[OUTCOME_ABANDONED] &&
+	       !tally->calls[OUTCOME_UNSEEN] && !tally->calls[OUTCOME_UNTIMED] &&
 	       coverage_is_exact(inputs, estimation->process, tally->region);
 }
 

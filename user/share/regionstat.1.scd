@@ -98,8 +98,9 @@ fork and exec.
 	page-faults (the default), minor-faults, major-faults, off-cpu-time, cpu-clock, or a hardware
 	event.
 
-*--split* argN[:str] (stat, top, serve)
+*--split* argN[:str|:sql] (stat, top, serve)
 	A row for each value of an argument, counting from arg0. With :str it points to a string.
+	With :sql it points to an SQL statement, whose literals are folded into ?.
 
 *--slowest* _N_ (stat, top)
 	Keep each region's _N_ slowest calls, up to 100, each with its own counts.
@@ -318,7 +319,7 @@ regionstat profile -p 812 -r setCommand -d 10s -o faults.svg
 A row for each SQL statement, and the ten slowest:
 
 ```
-regionstat stat --unit postgresql --split arg0:str --slowest 10 \\
+regionstat stat --unit postgresql --split arg0:sql --slowest 10 \\
     -r usdt:query__start..query__done
 ```
 

@@ -103,7 +103,7 @@ complete_value() {
 	*' FILE') offer_files ;;
 	*' --format '*) sed -n 's/^--format=.*\t//p' <<<"$OPTIONS" | grep -oE '[^, ]+' | offer ;;
 	*' --by '*) offer_these process thread comm region cgroup ;;
-	*' --split '*) offer_these arg{0..5}{,:str} ;;
+	*' --split '*) offer_these arg{0..5}{,:str,:sql} ;;
 	*' --comm '*) processes | cut -f 2 | offer ;;
 	*' --user '*) compgen -u | offer ;;
 	*' --unit '*) cgroups | grep -oE '[^/]+\.(service|scope)$' | offer ;;
