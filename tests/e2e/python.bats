@@ -57,7 +57,7 @@ has_true_costs() {
 	agrees Cart.computes cpu-time
 	agrees Cart.faults minor-faults
 	agrees Cart.waits off-cpu-time
-	is '[.regions[] | .calls, .latency_ns.p50] | unique' '[null]'
+	is '[.regions[] | .estimated.calls, .coverage, .latency_ns.p50] | unique' '[null]'
 	holds '[(.regions[] | select(.name == "stays_blocked").estimated.total["off-cpu-time"]), .elapsed_ns]' \
 		'.[0] / .[1] - 1 | fabs < 0.1'
 }
