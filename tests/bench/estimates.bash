@@ -3,7 +3,8 @@
 # A load is a function load_NAME that leaves result.json and truth.json; see estimates.jq.
 
 RUN_SECONDS=${RUN_SECONDS:-10}
-SCENARIOS=(steady short tree phases turns bursts rare outliers faults sleeps unequal threads processes)
+SCENARIOS=(steady short tree phases turns bursts rare outliers faults sleeps unequal threads processes
+	requests batches service)
 ACCURACY_LOADS=(redis postgres nginx "${SCENARIOS[@]}" stall_sleep stall_fault slowdown)
 COST_LOADS=(redis_speed speed walk)
 

@@ -6,6 +6,9 @@ enum {
 	W_B,
 	W_FAULTS,
 	W_SLEEPS,
+	W_FORMATS,
+	W_SORTS,
+	W_SENDS,
 	W_L0,
 	LEVELS = 5,
 	FUNCTIONS = W_L0 + LEVELS,
@@ -13,8 +16,9 @@ enum {
 	ARENA_PAGES = 1024,
 };
 
-static const char *const NAMES[FUNCTIONS] = {"w_a",  "w_b",  "w_faults", "w_sleeps", "w_l0",
-					     "w_l1", "w_l2", "w_l3",	 "w_l4"};
+static const char *const NAMES[FUNCTIONS] = {"w_a",	  "w_b",     "w_faults", "w_sleeps",
+					     "w_formats", "w_sorts", "w_sends",	 "w_l0",
+					     "w_l1",	  "w_l2",    "w_l3",	 "w_l4"};
 
 static struct worker {
 	struct figures of[FUNCTIONS], whole;
@@ -32,6 +36,43 @@ static inline __attribute__((always_inline)) uint64_t touch_next(uint64_t x)
 	return x;
 }
 
+static inline __attribute__((always_inline)) uint64_t format(uint64_t x, long rounds)
+{
+	char text[64];
+
+	for (long i = 0; i < rounds; i++) {
+		snprintf(text, sizeof(text), "%.3f", (double)(x % 100000) / 7);
+		x = x * 31 + (uint64_t)strtod(text, NULL);
+	}
+	return x;
+}
+
+static int compare_words(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static inline __attribute__((always_inline)) uint64_t sort(uint64_t x, long count)
+{
+	uint64_t words[count];
+
+	for (long i = 0; i < count; i++)
+		words[i] = x = x * 6364136223846793005U + 1;
+	qsort(words, count, sizeof(x), compare_words);
+	return words[count / 2];
+}
+
+static inline __attribute__((always_inline)) uint64_t send_to_self(uint64_t x)
+{
+	static __thread int ends[2];
+
+	CHECK(ends[1] || pipe(ends) == 0);
+	CHECK(write(ends[1], &x, sizeof(x)) == sizeof(x) &&
+	      read(ends[0], &x, sizeof(x)) == sizeof(x));
+	return x;
+}
+
 /* A node does its own work, and then calls its child twice. */
 #define NODE(name, child)                                                                          \
 	LOAD uint64_t name(uint64_t x, long rounds)                                                \
@@ -45,6 +86,9 @@ WITH_TWIN(w_a, spin(x, rounds))
 WITH_TWIN(w_b, spin(x, rounds))
 WITH_TWIN(w_faults, touch_next(spin(x, rounds)))
 WITH_TWIN(w_sleeps, spin(x, rounds) + usleep(200))
+WITH_TWIN(w_formats, format(x, rounds))
+WITH_TWIN(w_sorts, sort(x, rounds))
+WITH_TWIN(w_sends, send_to_self(format(x, rounds)))
 WITH_TWIN(w_l4, spin(x, rounds))
 NODE_WITH_TWIN(w_l3, w_l4)
 NODE_WITH_TWIN(w_l2, w_l3)
@@ -151,6 +195,31 @@ static void unequal(void)
 	call_a(me == workers ? 200 : 10000, 500);
 }
 
+/* The last three run library code and system calls, at random. No constant was fitted to them. */
+static void requests(void)
+{
+	figures_add(&me->of[W_FORMATS],
+		    TIME_BY_TWIN(w_formats, 1 + random() % 8, 50 + random() % 400));
+	figures_add(&me->of[W_SENDS], TIME_BY_TWIN(w_sends, 1, 20 + random() % 100));
+	if (random() % 8 == 0)
+		usleep(random() % 8000);
+}
+
+static void batches(void)
+{
+	long size = 20 + random() % 200;
+
+	figures_add(&me->of[W_SORTS], TIME_BY_TWIN(w_sorts, size, 4000000 / size));
+	figures_add(&me->of[W_FORMATS], TIME_BY_TWIN(w_formats, 3, 50000 + random() % 100000));
+}
+
+static void service(void)
+{
+	figures_add(&me->of[W_SENDS], TIME_BY_TWIN(w_sends, 2, 40));
+	figures_add(&me->of[W_SORTS], TIME_BY_TWIN(w_sorts, random() % 100 ? 30 : 3000, 40));
+	usleep(random() % 1000);
+}
+
 static const struct load {
 	const char *name;
 	void (*step)(void);
@@ -169,6 +238,9 @@ static const struct load {
 	{"unequal", unequal, 2, 0},
 	{"threads", steady, 8, 0},
 	{"processes", steady, 0, MOST_WORKERS},
+	{"requests", requests, 2, 0},
+	{"batches", batches, 1, 0},
+	{"service", service, 0, 3},
 	{},
 };
 
