@@ -117,6 +117,14 @@ static void threads_that_wait_for_work_are_left_out(void **)
 		{SURVEY_WAITS, 50, "start_thread" LIBC ";worker;commit;fsync" LIBC});
 }
 
+static void an_event_loop_is_chosen_only_for_much_work_of_its_own(void **)
+{
+	CHOOSES("reply", {SURVEY_WAITS, 800, "main;loop;epoll_wait" LIBC},
+		{SURVEY_CPU, 40, "main;loop"}, {SURVEY_CPU, 160, "main;loop;reply"});
+	CHOOSES("loop reply", {SURVEY_WAITS, 800, "main;loop;epoll_wait" LIBC},
+		{SURVEY_CPU, 160, "main;loop"}, {SURVEY_CPU, 40, "main;loop;reply"});
+}
+
 static void a_wait_that_outlasts_the_survey_is_idle(void **)
 {
 	struct survey survey = {};
@@ -238,6 +246,7 @@ int main(void)
 		cmocka_unit_test(recursion_counts_once),
 		cmocka_unit_test(too_little_of_an_event_chooses_nothing),
 		cmocka_unit_test(threads_that_wait_for_work_are_left_out),
+		cmocka_unit_test(an_event_loop_is_chosen_only_for_much_work_of_its_own),
 		cmocka_unit_test(a_wait_that_outlasts_the_survey_is_idle),
 		cmocka_unit_test(each_event_has_a_limit_of_its_own),
 		cmocka_unit_test(inlined_and_nameless_code_is_part_of_a_named_function),

@@ -19,15 +19,21 @@ struct stack {
 	ARRAY(struct place) places; /* from the innermost */
 };
 
+/* As lookup_intern. */
+static int find_function(struct lookup *index, const struct profile_location *location,
+			 size_t *function)
+{
+	const char *key[] = {location->function, location->file};
+
+	return lookup_intern(index, "", 1, key, LENGTH(key), function);
+}
+
 static int describe(const struct profile *profile, struct chains *chains, struct place *places)
 {
-	CLEANUP(lookup_free) struct lookup index = {};
-
 	ARRAY_EACH(location, &profile->locations) {
-		const char *key[] = {location->function, location->file};
 		size_t function = chains->functions.count;
 
-		if (lookup_intern(&index, "", 1, key, LENGTH(key), &function) ||
+		if (find_function(&chains->index, location, &function) ||
 		    (function == chains->functions.count &&
 		     ARRAY_ADD(&chains->functions,
 			       (struct chain_function){location,
@@ -79,33 +85,50 @@ static void settle_roles(struct stack *stack)
 	}
 }
 
-static int add_chain(struct chains *chains, const struct stack *stack,
-		     const struct profile_sample *sample, bool is_wait)
+static enum role best_role(const struct stack *stack)
 {
 	enum role best = ROLE_RUNTIME;
-	bool is_idle = false;
-	struct chain *chain;
 
-	ARRAY_EACH(place, &stack->places) {
+	ARRAY_EACH(place, &stack->places)
 		best = place->role > best ? place->role : best;
-		is_idle |= place->is_idle;
-	}
-	/* A thread that is in none of the program's own functions has nothing to do. */
-	if (is_idle || (is_wait && best != ROLE_OWN))
-		return 0;
-	chain = ARRAY_PUSH(&chains->all);
-	if (!chain)
+	return best;
+}
+
+static bool has_idle_frame(const struct stack *stack)
+{
+	ARRAY_EACH(place, &stack->places)
+		if (place->is_idle)
+			return true;
+	return false;
+}
+
+/* A thread that waits in none of the program's own functions has nothing to do. */
+static bool is_idle_wait(const struct stack *stack, const struct profile_sample *sample,
+			 uint64_t elapsed_ns)
+{
+	return best_role(stack) != ROLE_OWN ||
+	       (double)sample->value > ENDLESS * (double)elapsed_ns * (double)sample->observed;
+}
+
+/* Adds the stack to each of its functions once. An idle one gets no chain. */
+static int add_stack(struct chains *chains, const struct stack *stack,
+		     const struct profile_sample *sample, bool is_idle)
+{
+	struct chain *chain = is_idle ? nullptr : ARRAY_PUSH(&chains->all);
+	enum role best = best_role(stack);
+
+	if (!chain && !is_idle)
 		return -ENOMEM;
-	chain->value = (double)sample->value;
-	chain->observed = (double)sample->observed;
+	if (chain)
+		*chain = (struct chain){.value = (double)sample->value,
+					.observed = (double)sample->observed};
 	ARRAY_EACH(place, &stack->places) {
 		struct chain_function *function = &chains->functions.items[place->function];
 
-		if (place->role == ROLE_RUNTIME ||
-		    TAKE_OR(function->last_chain, chains->all.count) == chains->all.count)
+		if (place->role == ROLE_RUNTIME || TAKE_OR(function->last_sample, sample) == sample)
 			continue;
-		function->total += chain->value;
-		if (place->role == best && ARRAY_ADD(&chain->functions, place->function))
+		*(is_idle ? &function->idle : &function->total) += (double)sample->value;
+		if (chain && place->role == best && ARRAY_ADD(&chain->functions, place->function))
 			return -ENOMEM;
 	}
 	return 0;
@@ -119,19 +142,29 @@ int chains_find(const struct profile *profile, bool are_waits, uint64_t elapsed_
 	struct stack stack = {};
 
 	ARRAY_EACH(sample, &profile->samples) {
-		if (are_waits &&
-		    (double)sample->value > ENDLESS * (double)elapsed_ns * (double)sample->observed)
-			continue;
 		stack.places.count = 0;
 		for (uint32_t frame = sample->frame; !status && frame;
 		     frame = profile->frames.items[frame].caller)
 			status = ARRAY_ADD(&stack.places,
 					   places[profile->frames.items[frame].location]);
 		settle_roles(&stack);
-		status = status ?: add_chain(chains, &stack, sample, are_waits);
+		status = status
+				 ?: add_stack(chains, &stack, sample,
+					      has_idle_frame(&stack) ||
+						      (are_waits &&
+						       is_idle_wait(&stack, sample, elapsed_ns)));
 	}
 	ARRAY_FREE(&stack.places);
 	return status;
+}
+
+struct chain_function *chains_function(struct chains *chains,
+				       const struct profile_location *location)
+{
+	size_t index = SIZE_MAX;
+
+	find_function(&chains->index, location, &index);
+	return index == SIZE_MAX ? nullptr : &chains->functions.items[index];
 }
 
 void chains_free(struct chains *chains)
@@ -140,4 +173,5 @@ void chains_free(struct chains *chains)
 		ARRAY_FREE(&chain->functions);
 	ARRAY_FREE(&chains->all);
 	ARRAY_FREE(&chains->functions);
+	lookup_free(&chains->index);
 }

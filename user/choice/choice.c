@@ -27,6 +27,9 @@ static const struct rule {
 static constexpr double LEAST_KEPT = 0.1;
 /* The same for a framework, whose total would mostly repeat those of the program's functions. */
 static constexpr double LEAST_KEPT_BY_OTHERS = 0.5;
+/* A function that is idle for the first share of the time needs the second of an event. */
+static constexpr double LOOP_IDLE_SHARE = 0.25;
+static constexpr double LOOP_LEAST_SHARE = 0.25;
 /* The bar rises by this factor, while too many functions clear it. */
 static constexpr double RAISE = 1.25;
 
@@ -140,57 +143,90 @@ static int add_region(struct choice *choice, const struct profile_location *func
 	return 0;
 }
 
-/* `drafts` has a first choice for each event, or empty ones. */
-static int choose_for(const struct survey *survey, enum survey_event event, bool names_programs,
-		      const struct choice *drafts, struct choice *choice)
-{
-	CLEANUP(chains_free) struct chains chains = {};
-	int status =
-		chains_find(&survey->of[event], event == SURVEY_WAITS, survey->elapsed_ns, &chains);
-	AUTO_FREE struct account *accounts = calloc(chains.functions.count + 1, sizeof(*accounts));
-	const struct rule *rule = &RULES[event];
-	const struct profile_location *function;
-	double all = 0, least;
+struct chooser {
+	uint64_t elapsed_ns;
+	bool names_programs;
+	struct chains of[SURVEY_EVENT_COUNT];
+	struct choice drafts[SURVEY_EVENT_COUNT]; /* what each event would choose by itself */
+};
 
-	if (status || !accounts)
-		return -ENOMEM;
-	ARRAY_EACH(chain, &chains.all)
-		all += chain->value;
-	for (size_t i = 0; i < chains.functions.count; i++) {
-		const struct chain_function *each = &chains.functions.items[i];
-		AUTO_FREE char *text = role_region(each->location, names_programs);
+/* An event loop's row would lead the table with its idle time, so it must earn its place. */
+static bool is_event_loop(struct chooser *chooser, const struct profile_location *function)
+{
+	const struct chain_function *waiting =
+		chains_function(&chooser->of[SURVEY_WAITS], function);
+
+	return waiting && waiting->idle > LOOP_IDLE_SHARE * (double)chooser->elapsed_ns;
+}
+
+/* `all` is the event's sum. NULL without memory. */
+static struct account *open_accounts(struct chooser *chooser, enum survey_event event, double all,
+				     bool heeds_drafts)
+{
+	const struct chains *chains = &chooser->of[event];
+	struct account *accounts = calloc(chains->functions.count + 1, sizeof(*accounts));
+
+	for (size_t i = 0; accounts && i < chains->functions.count; i++) {
+		const struct chain_function *each = &chains->functions.items[i];
+		AUTO_FREE char *text = role_region(each->location, chooser->names_programs);
 
 		accounts[i].total = each->total;
 		accounts[i].least_kept =
-			each->total * (each->is_own ? LEAST_KEPT : LEAST_KEPT_BY_OTHERS);
-		for (enum survey_event other = 0; other < SURVEY_EVENT_COUNT; other++)
-			accounts[i].is_taken |= other != event && has_region(&drafts[other], text);
+			fmax(each->total * (each->is_own ? LEAST_KEPT : LEAST_KEPT_BY_OTHERS),
+			     event != SURVEY_WAITS && is_event_loop(chooser, each->location)
+				     ? LOOP_LEAST_SHARE * all
+				     : 0);
+		for (enum survey_event other = 0; heeds_drafts && other < SURVEY_EVENT_COUNT;
+		     other++)
+			accounts[i].is_taken |=
+				other != event && has_region(&chooser->drafts[other], text);
 	}
+	return accounts;
+}
+
+static int choose_for(struct chooser *chooser, enum survey_event event, struct choice *choice)
+{
+	const struct chains *chains = &chooser->of[event];
+	AUTO_FREE struct account *accounts = nullptr;
+	const struct rule *rule = &RULES[event];
+	const struct profile_location *function;
+	double all = 0, least;
+	int status = 0;
+
+	ARRAY_EACH(chain, &chains->all)
+		all += chain->value;
+	accounts = open_accounts(chooser, event, all, choice != &chooser->drafts[event]);
+	if (!accounts)
+		return -ENOMEM;
 	least = 1 + fmax(rule->least_share * all,
-			 rule->least_per_second * (double)survey->elapsed_ns / NS_PER_S);
+			 rule->least_per_second * (double)chooser->elapsed_ns / NS_PER_S);
 	/* Equal functions would all fall at once. Then the largest of the last round stay. */
-	while (settle(&chains, accounts, rule, least) > rule->most &&
-	       settle(&chains, accounts, rule, least * RAISE) >= rule->most)
+	while (settle(chains, accounts, rule, least) > rule->most &&
+	       settle(chains, accounts, rule, least * RAISE) >= rule->most)
 		least *= RAISE;
-	settle(&chains, accounts, rule, least);
-	for (size_t i = 0;
-	     !status && i < rule->most && (function = take_largest(&chains, accounts)); i++)
-		status = add_region(choice, function, names_programs);
+	settle(chains, accounts, rule, least);
+	for (size_t i = 0; !status && i < rule->most && (function = take_largest(chains, accounts));
+	     i++)
+		status = add_region(choice, function, chooser->names_programs);
 	return status;
 }
 
 int choice_make(const struct survey *survey, bool names_programs, struct choice *choice)
 {
-	static const struct choice NONE[SURVEY_EVENT_COUNT];
-	struct choice drafts[SURVEY_EVENT_COUNT] = {};
+	struct chooser chooser = {survey->elapsed_ns, .names_programs = names_programs};
 	int status = 0;
 
 	for (enum survey_event event = 0; !status && event < SURVEY_EVENT_COUNT; event++)
-		status = choose_for(survey, event, names_programs, NONE, &drafts[event]);
+		status = chains_find(&survey->of[event], event == SURVEY_WAITS, survey->elapsed_ns,
+				     &chooser.of[event]);
 	for (enum survey_event event = 0; !status && event < SURVEY_EVENT_COUNT; event++)
-		status = choose_for(survey, event, names_programs, drafts, choice);
-	for (enum survey_event event = 0; event < SURVEY_EVENT_COUNT; event++)
-		choice_free(&drafts[event]);
+		status = choose_for(&chooser, event, &chooser.drafts[event]);
+	for (enum survey_event event = 0; !status && event < SURVEY_EVENT_COUNT; event++)
+		status = choose_for(&chooser, event, choice);
+	for (enum survey_event event = 0; event < SURVEY_EVENT_COUNT; event++) {
+		chains_free(&chooser.of[event]);
+		choice_free(&chooser.drafts[event]);
+	}
 	return status;
 }
 
