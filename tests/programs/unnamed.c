@@ -68,7 +68,7 @@ static void *event_loop(void *unused)
 
 int main(int argc, char **argv)
 {
-	long rounds = argc > 1 ? atol(argv[1]) : 0;
+	long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
 
 	for (int i = 0; i < IDLE_THREADS; i++)
 		CHECK(pthread_create(&(pthread_t){}, NULL, event_loop, NULL) == 0);

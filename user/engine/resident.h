@@ -3,7 +3,7 @@
 
 #include "base/lookup.h"
 #include "kernel/kernel.h"
-#include "model/snapshot.h"
+#include "request/request.h"
 
 /* A zeroed one has read nothing, and serves for processes that are yet to start. */
 struct resident_sizes {
