@@ -179,7 +179,7 @@ int profiler_tick(struct profiler *profiler, unsigned dropped_hooks, bool has_ne
 {
 	if (!is_loaded(profiler))
 		return 0;
-	return stack_sources_tick(&profiler->sources, dropped_hooks, has_new_cpus) ?: review_need(profiler) ?: profile_files_catch_up(&profiler->files, false);
+	return stack_sources_tick(&profiler->sources, dropped_hooks, has_new_cpus) ?: review_need(profiler) ?: profile_files_catch_up(&profiler->files, false) ?: runtime_frames_refresh(profiler->files.runtimes);
 }
 
 bool profiler_is_filling(const struct profiler *profiler)

@@ -204,9 +204,17 @@ static int refresh(void *state)
 	return status;
 }
 
+/* Stacks that a map cannot name yet are better left until it can. */
 static bool is_active(void *state)
 {
-	return stack_sampler_control(((struct jit *)state)->sampler)->generated_units;
+	ARRAY_EACH(each, &((struct jit *)state)->processes) {
+		const struct jit_process *process = *each;
+
+		if (process->has_code && !process->ended_ns && process->map.count &&
+		    !process->has_unnamed_code)
+			return true;
+	}
+	return false;
 }
 
 static int describe(void *state, struct code_location location, struct runtime_frame *frame)

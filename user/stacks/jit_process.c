@@ -167,6 +167,7 @@ int jit_process_read_map(struct jit_process *process)
 		process->problem = "cannot be opened";
 		return 0;
 	}
+	process->has_unnamed_code &= perf_map_is_current(&process->map, &about);
 	status = perf_map_read(&process->map, fd);
 	cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 	/* The first time may be slow for good reason, and new code should not wait for that. */

@@ -36,9 +36,9 @@ struct jit_process {
 	const char *problem; /* optional: why the file is not read, to follow its name */
 	uint64_t next_read_ns;
 
-	uint64_t ended_ns; /* when that was noticed, or 0 */
-	bool has_code;	   /* some stack has run through generated code */
-	bool has_unnamed_code;
+	uint64_t ended_ns;     /* when that was noticed, or 0 */
+	bool has_code;	       /* some stack has run through generated code */
+	bool has_unnamed_code; /* since its map last changed */
 };
 
 /* The process of a thread, and what tells it from another with that PID. False if it is gone. */

@@ -18,7 +18,7 @@ static int compare_ranges(const void *left, const void *right)
 {
 	const struct perf_symbol *a = left, *b = right;
 
-	return (a->start >= b->start + b->size) - (b->start >= a->start + a->size);
+	return (a->start > b->start + b->size - 1) - (b->start > a->start + a->size - 1);
 }
 
 static size_t memory_of(const struct perf_symbol *symbol)
@@ -140,8 +140,10 @@ static bool has_only_grown(const struct perf_map *map, int fd, const struct stat
 	       memcmp(bytes, map->last_bytes, sizeof(bytes)) == 0;
 }
 
-static bool is_unchanged(const struct stat *now, const struct stat *before)
+bool perf_map_is_current(const struct perf_map *map, const struct stat *now)
 {
+	const struct stat *before = &map->read_as;
+
 	return now->st_ino == before->st_ino && now->st_size == before->st_size &&
 	       now->st_mtim.tv_sec == before->st_mtim.tv_sec &&
 	       now->st_mtim.tv_nsec == before->st_mtim.tv_nsec;
@@ -153,7 +155,7 @@ int perf_map_read(struct perf_map *map, int fd)
 	struct stat now;
 	int status = 0;
 
-	if (fstat(fd, &now) || is_unchanged(&now, &map->read_as))
+	if (fstat(fd, &now) || perf_map_is_current(map, &now))
 		return 0;
 	if (!has_only_grown(map, fd, &now)) {
 		map->offset = 0;

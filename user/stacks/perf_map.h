@@ -36,6 +36,9 @@ struct perf_map {
  * that it overlaps.
  */
 int perf_map_read(struct perf_map *map, int fd);
+
+/* Whether the file is as it was when it was read. */
+bool perf_map_is_current(const struct perf_map *map, const struct stat *now);
 void perf_map_free(struct perf_map *map);
 
 /* NULL if none holds the address. */

@@ -55,7 +55,7 @@ struct runtime {
 	/* Whether a native function, which may have no symbol, is left out under its frames. */
 	bool (*is_machinery)(void *state, uint32_t file, const char *symbol);
 
-	/* Before each batch of stacks is named. */
+	/* Once a second, and before each batch of stacks is named. */
 	int (*refresh)(void *state);
 
 	/* The functions that it knows of, whether or not they have been on a stack. */
