@@ -132,7 +132,7 @@ GLOBAL add_polled(struct recording *recording)
 		tally->polled.count = 0;
 		tally->polled.turn = profile_control.poll.turn;
 	}
-	tally->second += 2 * tally->polled.count + 1 - tally->polled.last_count;
+	tally->second += 2ULL * tally->polled.count + 1 - tally->polled.last_count;
 	tally->polled.count++;
 	return 0;
 }

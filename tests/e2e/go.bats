@@ -27,7 +27,7 @@ computes_faults_and_waits() {
 	is_near faults minor-faults "$(own faults)"
 	is_near sleeps off-cpu-time "$(own sleeps)"
 	is_near blocks off-cpu-time "$(own blocks)"
-	is_near hangs lock-wait-time "$(query '.processes[0].elapsed_ns')"
+	is_near hangs lock-wait-time "$(query '2 * .processes[0].elapsed_ns')"
 	holds 'row("main.sleeps").estimated.total' '.["sleep-time"] > .["off-cpu-time"] / 3'
 	holds '.regions | map(.estimated.total)' 'all(.["cpu-time"] + .["off-cpu-time"] == .["wall-time"])'
 }
@@ -51,6 +51,6 @@ computes_faults_and_waits() {
 	spawn app bin/goserves
 	eventually says app err waiting
 	regionstat profile -e off-cpu-time -p "${PID[app]}" -d 300ms -o waits.folded
-	contains "$(<waits.folded)" 'main.hangs;runtime.chanrecv1;runtime.chanrecv;runtime.gopark.* [23][0-9]{8}$'
+	contains "$(<waits.folded)" 'main.hangs;runtime.chanrecv1;runtime.chanrecv;runtime.gopark.* [4-9][0-9]{8}$'
 	lacks "$(<waits.folded)" 'forcegchelper.*gopark'
 }

@@ -109,6 +109,7 @@ func main() {
 	var done sync.WaitGroup
 
 	go hangs(make(chan int))
+	go hangs(make(chan int))
 	fmt.Fprintln(os.Stderr, "waiting")
 	os.Stdin.Read(make([]byte, 1))
 	for _, function := range []func(){computes, faults, sleeps, blocks} {

@@ -43,6 +43,7 @@ static bool poll_process(struct goroutine_poller *poller, struct polled_process 
 static void forget(struct goroutine_poller *poller, struct polled_process *process)
 {
 	*process = poller->processes.items[--poller->processes.count];
+	poller->has_processes = poller->processes.count;
 }
 
 static void poll_or_forget(struct goroutine_poller *poller, size_t index)
@@ -106,12 +107,18 @@ int goroutine_poller_watch(struct goroutine_poller *poller, pid_t pid, struct co
 		return 0;
 	status = ARRAY_ADD(&poller->processes,
 			   {pid, variables, .polled_ns = clock_ns(CLOCK_MONOTONIC)});
+	poller->has_processes = poller->processes.count;
 	if (!status && !poller->has_thread) {
 		status = thread_start(&poller->thread, STACK_SIZE, run, poller);
 		poller->has_thread = !status;
 	}
 	pthread_cond_signal(&poller->change);
 	return status;
+}
+
+double goroutine_poller_share(const struct goroutine_poller *poller)
+{
+	return poller->has_processes ? BUDGET_SHARE : 0;
 }
 
 void goroutine_poller_start(struct goroutine_poller *poller)

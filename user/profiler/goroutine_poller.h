@@ -19,6 +19,7 @@ struct goroutine_poller {
 
 	ARRAY(struct polled_process) processes;
 	pthread_t thread;
+	_Atomic bool has_processes; /* for those who do not hold the lock */
 	bool has_thread, is_polling, is_closing;
 };
 
@@ -27,6 +28,9 @@ struct goroutine_poller {
  * for a process that is not to be polled.
  */
 int goroutine_poller_watch(struct goroutine_poller *poller, pid_t pid, struct code_range variables);
+
+/* The share of the budget that it takes now. Any thread may ask. */
+double goroutine_poller_share(const struct goroutine_poller *poller);
 
 void goroutine_poller_start(struct goroutine_poller *poller);
 

@@ -161,9 +161,11 @@ int profiler_set_sampling(void *context, bool is_sampling)
 
 int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns, uint64_t *spent_ns)
 {
-	struct stack_sources *sources = &((struct profiler *)context)->sources;
+	struct profiler *profiler = context;
 
-	return stack_sources_keep_budget(sources, rate, wake_ns, spent_ns);
+	return stack_sources_keep_budget(&profiler->sources,
+					 rate * (1 - goroutine_poller_share(&profiler->poller)),
+					 wake_ns, spent_ns);
 }
 
 int profiler_note_unprobed(struct profiler *profiler, const struct unprobed *unprobed)
