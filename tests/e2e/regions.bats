@@ -16,7 +16,9 @@ load helpers
 	contains "$output" 'nothing calls deleted_.*asm volatile'
 	"${CC:-cc}" -O2 -D_GNU_SOURCE -rdynamic -o exported "$BATS_TEST_DIRNAME/../programs/unmatched.c"
 	run regionstat stat -r deleted_begin..deleted_end -- ./exported
-	contains "$output" 'asm volatile'
+	contains "$output" 'never fired.*asm volatile'
+	run regionstat stat -r deleted_begin..close_span -- ./exported
+	contains "$output" 'begin of deleted_begin..close_span never fired .* but its end did'
 }
 
 @test "a USDT pair with semaphores and several sites" {

@@ -14,7 +14,6 @@ enum option {
 	PER_THREAD,
 	SPLIT,
 	SPLIT_STRING,
-	SPLIT_SQL,
 	SLOWEST,
 	MARKERS,
 	COMPACT,
@@ -112,7 +111,8 @@ static bool load(struct features features, enum mode mode, unsigned options)
 		.by_thread = has(options, PER_THREAD),
 		.split = has(options, SPLIT),
 		.split_string = has(options, SPLIT_STRING),
-		.split_sql = has(options, SPLIT_SQL),
+		/* It has no option of its own, since the runs have no subset left. */
+		.split_sql = has(options, SPLIT_STRING) && has(options, SLOWEST),
 		.has_markers = has(options, MARKERS) || mode == MODE_LIGHT,
 		.light_markers = mode == MODE_LIGHT,
 		.is_compact = has(options, COMPACT),

@@ -108,8 +108,9 @@ func repeat(function func(), done *sync.WaitGroup) {
 func main() {
 	var done sync.WaitGroup
 
-	go hangs(make(chan int))
-	go hangs(make(chan int))
+	for i := 0; i < 2; i++ {
+		go hangs(make(chan int))
+	}
 	fmt.Fprintln(os.Stderr, "waiting")
 	os.Stdin.Read(make([]byte, 1))
 	for _, function := range []func(){computes, faults, sleeps, blocks} {
