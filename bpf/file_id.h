@@ -17,6 +17,7 @@ struct file_id {
 /* A mapping of a file, or executable anonymous memory. */
 struct mapped_area {
 	__u64 start, end;
+	__u64 backing, first_page; /* only for page_owners.h */
 	struct file_id file;
 	bool is_executable, is_writable, is_shared;
 	bool is_of_target;

@@ -3,6 +3,7 @@
 
 #include "bpf/code_location.h"
 #include "bpf/go_runtime.h"
+#include "bpf/page_owners.h"
 #include "bpf/python_shared.h"
 #include "bpf/unwind_rule.h"
 
@@ -53,7 +54,7 @@ struct profile_settings {
 	__u32 one_in;	/* the profile's faults and waits are recorded with this chance */
 	__u32 page_bits;
 	bool has_regions, watches_page_counts, reads_python;
-	bool has_kernel_frames;
+	bool has_kernel_frames, tracks_growth;
 	bool only_user_mode; /* so a sample that arrives in the kernel is merely late */
 };
 
@@ -61,6 +62,7 @@ enum profile_drop {
 	PROFILE_DROP_TALLY,
 	PROFILE_DROP_LONG_WAIT,
 	PROFILE_DROP_PYTHON_FUNCTION,
+	PROFILE_DROP_PAGE,
 	PROFILE_DROP_COUNT
 };
 
@@ -85,7 +87,7 @@ struct profile_control {
 	/* Units of generated code: the IDs that were given out, and how many are in their map. */
 	__u32 generated_ids, generated_units;
 	bool names_generated_code; /* else all of it has one location */
-	__u64 tallies_made;
+	__u64 tallies_made, tallies_numbered, owner_blocks_made;
 	__u64 drops[PROFILE_DROP_COUNT];
 	struct goroutine_poll poll;
 };
@@ -229,7 +231,8 @@ struct profile_tally {
 	union {
 		struct {
 			__u64 longest_ns; /* of the long waits, with their earlier pieces */
-			__u64 tid;
+			__u32 tid;
+			__u32 number; /* see page_owners.h */
 		};
 		struct {
 			__u32 turn, count, last_count;

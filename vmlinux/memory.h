@@ -8,6 +8,7 @@
 #define VM_SHARED 0x8
 #define VM_MAYSHARE 0x80
 #define S_PRIVATE 0x200
+#define MIGRATE_MOVABLE 1
 #define TASK_RSS_EVENTS_THRESH 64
 
 enum {
@@ -76,6 +77,7 @@ struct vm_area_struct {
 	struct mm_struct *vm_mm;
 	const struct vm_operations_struct *vm_ops;
 	struct file *vm_file;
+	struct anon_vma *anon_vma;
 };
 
 typedef struct {

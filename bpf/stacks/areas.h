@@ -15,8 +15,9 @@ enum {
 
 struct area {
 	__u64 start, end, offset;
-	__u32 file;  /* a mapped_file's ID, or one of CODE_* */
-	__u8 memory; /* enum memory, but a thread's stack is anonymous here */
+	__u64 backing; /* see owner_block_key */
+	__u32 file;    /* a mapped_file's ID, or one of CODE_* */
+	__u8 memory;   /* enum memory, but a thread's stack is anonymous here */
 	bool is_code, is_shared, has_table;
 };
 
@@ -188,6 +189,7 @@ GLOBAL find_area(struct areas *areas, __u64 address)
 		.start = vma->vm_start,
 		.end = vma->vm_end,
 		.offset = vma->vm_pgoff << profile_settings.page_bits,
+		.backing = (__u64)vma->vm_file ?: (__u64)vma->anon_vma,
 		.memory = MEMORY_ANONYMOUS,
 		.is_code = flags & VM_EXEC,
 		.is_shared = flags & VM_SHARED,

@@ -16,7 +16,7 @@ enum {
 
 static const struct argp_option OPTIONS[] = {
 	{"event", 'e', "EVENT", 0,
-	 "page-faults (default), minor-faults, major-faults, off-cpu-time, cpu-clock, or a hardware event",
+	 "page-faults (default), minor-faults, major-faults, resident-growth, off-cpu-time, cpu-clock, or a hardware event",
 	 2},
 	{"period", 'c', "N", 0, "a stack for every N events; in ns for cpu-clock", 0},
 	{"frequency", 'F', "HZ", 0,
@@ -33,6 +33,7 @@ static const char DESCRIPTION[] =
 	"  regionstat profile -r parse_line -- ./app input.txt\n"
 	"  regionstat profile -p 812 -r processCommand -d 10s -o faults.svg\n"
 	"  regionstat profile -p 812 -r processCommand -e off-cpu-time\n"
+	"  regionstat profile -p 812 -e resident-growth -d 1m\n"
 	"  regionstat profile --unit postgresql -e cpu-clock -F 199 -d 1m -o cpu.pb.gz";
 
 /* What `stat` takes and a profile has no use for; and -e, which means another thing here. */

@@ -7,13 +7,11 @@
 #include "kernel/sleeps.h"
 #include "target/process_traits.h"
 
-#include <sys/wait.h>
-
 static int trace_command(struct run *run)
 {
 	pid_t pid = run->command.launch.pid;
 	int status = placement_add(run->placement, process_new_command(pid, clock_ns(CLOCK_MONOTONIC))) ?:
-		sleeps_watch(run->kernel) ?: ptrace_stop_seize(pid);
+		sleeps_watch(run->kernel) ?: ptrace_stop_seize(pid, request_tracks_growth(run->request));
 
 	if (!status)
 		return 0;
@@ -41,13 +39,15 @@ int command_start(struct run *run)
 
 void command_cancel(struct run *run)
 {
-	pid_t pid = run->command.launch.pid;
-
-	kill(pid, SIGKILL);
-	/* Its traced threads must be reaped before it can be. */
-	for (pid_t ended = 0; ended != pid && ended >= 0;)
-		ended = waitpid(-1, nullptr, __WALL);
+	ptrace_stop_kill(run->command.launch.pid);
 	run->command.launch.pid = 0;
+}
+
+bool command_needs_ptrace(const struct run *run, const struct process *process)
+{
+	return placement_needs_ptrace(process) ||
+	       (request_tracks_growth(run->request) &&
+		!(process->file_set->traits & PROCESS_USES_PTRACE));
 }
 
 void command_trace_again(struct run *run)
@@ -56,8 +56,11 @@ void command_trace_again(struct run *run)
 	     i++) {
 		struct process *process = placement_process_at(run->placement, i);
 
-		if (process->file_set && !process->is_traced && placement_needs_ptrace(process))
-			process_set_traced(process, ptrace_stop_seize_process(process->pid) == 0);
+		if (process->file_set && !process->is_traced && command_needs_ptrace(run, process))
+			process_set_traced(
+				process,
+				ptrace_stop_seize_process(
+					process->pid, request_tracks_growth(run->request)) == 0);
 	}
 }
 

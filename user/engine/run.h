@@ -137,6 +137,7 @@ void command_trace_again(struct run *run);
 
 /* Ends a command that is stopped before its first instruction. */
 void command_cancel(struct run *run);
+bool command_needs_ptrace(const struct run *run, const struct process *process);
 
 /* no_tsc.c: light markers in a thread that may not read the time-stamp counter. */
 

@@ -5,6 +5,7 @@
 #include "kernel/sleeps.h"
 #include "kernel/tables.h"
 #include "kernel/uprobes.h"
+#include "target/exiting.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -63,7 +64,7 @@ static int probe_stopped(struct run *run, struct process *process)
 		return status;
 	if (is_start)
 		delay_start(run, clock_ns(CLOCK_MONOTONIC) - began_ns);
-	process_set_traced(process, placement_needs_ptrace(process));
+	process_set_traced(process, command_needs_ptrace(run, process));
 	/* It must not go on under a uretprobe that is no longer safe. */
 	if (had_uretprobes && !process->file_set->allows_uretprobes)
 		uprobes_await_detached(run->kernel);
@@ -121,6 +122,13 @@ static void end_command(struct run *run, const struct child_event *event)
 	run->end_ns = 0;
 }
 
+static int see_exit(struct run *run, pid_t tid)
+{
+	pid_t pid = exiting_process(tid);
+
+	return pid ? profiler_see_exit(run->profiler, pid, tid) : 0;
+}
+
 int stops_handle(struct run *run)
 {
 	struct child_event event;
@@ -146,6 +154,8 @@ int stops_handle(struct run *run)
 			continue;
 		/* A stop's event was sent before it. */
 		status = run->is_measuring ? follow_events(run) : 0;
+		if (!status && run->is_measuring && event.change == CHILD_EXITING)
+			status = see_exit(run, event.tid);
 		pid = claim_stop(&run->command, &event);
 		process = run->placement ? placement_find(run->placement, pid) : nullptr;
 		if (!status && run->is_measuring && process && process->state != STATE_PROBED &&

@@ -13,7 +13,7 @@ enum {
 
 static const char CHOICES[] =
 	"\n  profile takes page-faults, minor-faults, major-faults, off-cpu-time, cpu-clock,"
-	"\n  or one hardware event";
+	"\n  resident-growth, or one hardware event";
 
 /* One of the totals that need no perf counter, if its source can be sampled. */
 static bool find_total(struct sampler *sampler)
@@ -23,7 +23,7 @@ static bool find_total(struct sampler *sampler)
 	struct event event = {};
 	enum mode mode;
 
-	snprintf(bare, sizeof(bare), "%s", sampler->name);
+	snprintf(bare, sizeof(bare), "%s", sampler->is_growth ? "page-faults" : sampler->name);
 	mode = event_cut_modifiers(bare);
 	/* For `stat`, "faults" is a set. */
 	if (spelling_totals.resolve(&(struct spelling_request){.name = strcasecmp(bare, "faults")
@@ -46,7 +46,7 @@ static bool find_total(struct sampler *sampler)
 		return false;
 	}
 	sampler->kind = source->sampler ?: SAMPLER_COUNTER;
-	sampler->unit = event.unit;
+	sampler->unit = sampler->is_growth ? UNIT_BYTES : event.unit;
 	sampler->counter.mode = mode ?: MODE_ALL;
 	return true;
 }
@@ -123,6 +123,7 @@ static int check_rate(struct sampler *sampler, struct error *error)
 int sampler_parse(const char *name, struct sampler *sampler, struct error *error)
 {
 	sampler->name = name;
+	sampler->is_growth = strcmp(name, "resident-growth") == 0;
 	return (find_total(sampler) ? 0 : find_counter(sampler, error))
 		       ?: check_rate(sampler, error);
 }

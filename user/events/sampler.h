@@ -17,6 +17,7 @@ struct sampler {
 	enum unit unit;
 	const char *totals;	/* a list for -e */
 	bool minor, major;	/* which faults count */
+	bool is_growth;		/* their value is the bytes that are still resident at the end */
 	struct counter counter; /* for faults, only its mode */
 	struct pmu_host host;
 	bool may_take_turns; /* on the PMU, so that it pushes out no other counter */

@@ -5,10 +5,10 @@
 
 #include <sys/mman.h>
 
-static int visit_areas(struct kernel *kernel, pid_t tid,
+static int visit_areas(const struct bpf_program *program, pid_t tid,
 		       int (*visit)(void *context, const struct mapped_area *), void *context)
 {
-	AUTO_CLOSE int iterator = kernel_open_iterator(kernel->bpf->progs.list_area, 0, tid);
+	AUTO_CLOSE int iterator = kernel_open_iterator(program, 0, tid);
 	struct mapped_area batch[256];
 	int status = 0;
 
@@ -27,7 +27,7 @@ static int visit_areas(struct kernel *kernel, pid_t tid,
 int areas_visit_all(struct kernel *kernel, int (*visit)(void *context, const struct mapped_area *),
 		    void *context)
 {
-	return visit_areas(kernel, 0, visit, context);
+	return visit_areas(kernel->bpf->progs.list_area, 0, visit, context);
 }
 
 /*
@@ -50,13 +50,18 @@ static int keep_area(void *context, const struct mapped_area *area)
 	return ARRAY_ADD(&areas->all, *area);
 }
 
-int areas_read(struct kernel *kernel, pid_t tid, struct mapped_areas *areas)
+int areas_read_with(const struct bpf_program *program, pid_t tid, struct mapped_areas *areas)
 {
 	int status;
 
 	*areas = (struct mapped_areas){};
-	status = visit_areas(kernel, tid, keep_area, areas);
+	status = visit_areas(program, tid, keep_area, areas);
 	return status < 0 ? status : 0;
+}
+
+int areas_read(struct kernel *kernel, pid_t tid, struct mapped_areas *areas)
+{
+	return areas_read_with(kernel->bpf->progs.list_area, tid, areas);
 }
 
 void areas_free(struct mapped_areas *areas)

@@ -11,6 +11,8 @@ struct mapped_areas {
 
 /* Those of the thread's process; none if the thread has ended. */
 int areas_read(struct kernel *kernel, pid_t tid, struct mapped_areas *areas);
+struct bpf_program;
+int areas_read_with(const struct bpf_program *program, pid_t tid, struct mapped_areas *areas);
 void areas_free(struct mapped_areas *areas);
 
 /* NULL if none holds the address. */

@@ -43,6 +43,8 @@ static void choose_programs(struct profile_bpf *bpf, const struct kernel *kernel
 	bpf_object__for_each_program(program, bpf->obj)
 		bpf_program__set_autoload(program, settings->profiled >> STACKS_FAULTS & 1);
 	bpf_program__set_autoload(bpf->progs.on_page_count, settings->watches_page_counts);
+	bpf_program__set_autoload(bpf->progs.on_page_allocation, settings->tracks_growth);
+	bpf_program__set_autoload(bpf->progs.list_backed_area, settings->tracks_growth);
 	bpf_program__set_autoload(bpf->progs.on_perf_event, true);
 	bpf_program__set_autoload(bpf->progs.identify_file, true);
 	bpf_program__set_autoload(bpf->progs.on_tracepoint,
@@ -54,6 +56,8 @@ static void choose_programs(struct profile_bpf *bpf, const struct kernel *kernel
 		bpf_map__set_max_entries(bpf->maps.python_numbers, 1);
 		bpf_map__set_max_entries(bpf->maps.python_texts, 1);
 	}
+	if (!settings->tracks_growth)
+		bpf_map__set_max_entries(bpf->maps.owner_blocks, 1);
 	if (!settings->has_kernel_frames)
 		bpf_map__set_max_entries(bpf->maps.kernel_stacks, 1);
 	if (kernel->settings.is_compact) {
@@ -151,8 +155,8 @@ int stack_sampler_open(struct kernel *kernel, unsigned sources,
 	pthread_mutex_init(&(*stack_sampler)->iteration_lock, nullptr);
 	(*stack_sampler)->cpu_count = kernel_cpu_count(kernel);
 	complete.page_bits = __builtin_ctz(getpagesize());
-	complete.watches_page_counts =
-		settings->profiled >> STACKS_FAULTS & 1 && needs_page_counts(kernel);
+	complete.watches_page_counts = settings->profiled >> STACKS_FAULTS & 1 &&
+				       (settings->tracks_growth || needs_page_counts(kernel));
 	memcpy((void *)&bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));
 	memcpy((void *)&bpf->rodata->profile_settings, &complete, sizeof(complete));
 	choose_programs(bpf, kernel, sources, &complete);
@@ -410,12 +414,24 @@ bool stack_sampler_python_text(struct stack_sampler *stack_sampler, uint32_t num
 	return true;
 }
 
+void stack_sampler_forget_owners(struct stack_sampler *stack_sampler,
+				 const struct owner_block_key *key)
+{
+	bpf_map_delete_elem(bpf_map__fd(stack_sampler->bpf->maps.owner_blocks), key);
+}
+
+int stack_sampler_areas(struct stack_sampler *stack_sampler, pid_t tid, struct mapped_areas *areas)
+{
+	return areas_read_with(stack_sampler->bpf->progs.list_backed_area, tid, areas);
+}
+
 int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table table,
 		       table_visitor *visit, void *context)
 {
 	const struct bpf_map *maps[] = {
 		[STACK_TALLIES] = stack_sampler->bpf->maps.tallies,
 		[STACK_CALLERS] = stack_sampler->bpf->maps.caller_lists,
+		[STACK_OWNERS] = stack_sampler->bpf->maps.owner_blocks,
 		[STACK_FILES] = stack_sampler->bpf->maps.mapped_files,
 		[STACK_GENERATED] = stack_sampler->bpf->maps.generated_units,
 	};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/profile_shared.h"
+#include "kernel/areas.h"
 #include "kernel/tables.h"
 
 struct stack_sampler;
@@ -71,9 +72,15 @@ int stack_sampler_set_python(struct stack_sampler *stack_sampler, uint32_t file,
 bool stack_sampler_python_text(struct stack_sampler *stack_sampler, uint32_t number,
 			       struct python_text *text);
 
+/* For resident-growth. The areas are all of the thread's, with what backs them. */
+int stack_sampler_areas(struct stack_sampler *stack_sampler, pid_t tid, struct mapped_areas *areas);
+void stack_sampler_forget_owners(struct stack_sampler *stack_sampler,
+				 const struct owner_block_key *key);
+
 enum stack_table {
 	STACK_TALLIES,	 /* tally_key -> profile_tally */
 	STACK_CALLERS,	 /* a hash -> callers */
+	STACK_OWNERS,	 /* owner_block_key -> owner_block */
 	STACK_FILES,	 /* file_id -> mapped_file */
 	STACK_GENERATED, /* generated_key -> generated_unit */
 };

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "model/sum.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -49,6 +50,7 @@ void name_tree_count(struct name_tree *tree, size_t node, const struct profile_s
 		sum_add(&sum->value, sample->value);
 		sum_add(&sum->time_ns, sample->time_ns);
 		sum_add(&sum->observed, sample->observed);
+		sum->noise = hypot(sum->noise, sample->noise);
 		sum->estimated |= sample->estimated;
 		sum->at_least |= sample->at_least;
 		if (!node)

@@ -9,6 +9,7 @@ struct name_node {
 	size_t first_child, next; /* 0 for none; set by name_tree_sort */
 	/* Of the samples at or below it, but for `self`. */
 	uint64_t value, self, time_ns, observed;
+	double noise; /* of `value` */
 	bool estimated, at_least;
 };
 
@@ -45,7 +46,8 @@ int name_tree_of_stacks(struct name_tree *tree, const struct profile *profile, b
 static inline struct figure name_node_figure(const struct name_node *node, uint64_t amount)
 {
 	return (struct figure){(double)amount, .estimated = node->estimated,
-			       .at_least = node->at_least};
+			       .at_least = node->at_least,
+			       .noise = amount == node->value ? node->noise : 0};
 }
 
 void name_tree_free(struct name_tree *tree);

@@ -4,6 +4,7 @@
 #include "base/optional.h"
 #include "model/sum.h"
 
+#include <math.h>
 #include <string.h>
 
 const char *const profile_tag_words[TAG_COUNT] = {"region", "comm", "kind", "access",
@@ -84,6 +85,7 @@ int profile_add_sample(struct profile *profile, const struct profile_sample *sam
 	sum_add(&sum->observed, sample->observed);
 	sum_add(&sum->value, sample->value);
 	sum_add(&sum->time_ns, sample->time_ns);
+	sum->noise = hypot(sum->noise, sample->noise);
 	sum->estimated |= sample->estimated;
 	sum->at_least |= sample->at_least;
 	for (int tag = 0; !status && tag < TAG_COUNT; tag++)

@@ -64,6 +64,7 @@ struct profile_sample {
 	uint32_t frame;		 /* the innermost */
 	uint64_t observed;	 /* how many stacks were taken; 0 for what has none */
 	uint64_t value, time_ns; /* scaled to all events; time_ns is for faults */
+	double noise;		 /* half of the value's 95% interval, where that is known */
 	bool estimated, at_least;
 };
 

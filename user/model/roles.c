@@ -108,7 +108,7 @@ static bool is_runtime(const struct profile_location *location)
 
 enum role role_of(const struct profile_location *location)
 {
-	if (is_runtime(location))
+	if (profile_is_in_kernel(location) || is_runtime(location))
 		return ROLE_RUNTIME;
 	if (is_among(location->function, ENTRY_FUNCTIONS))
 		return ROLE_ENTRY;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profiler/goroutine_poller.h"
+#include "profiler/growth.h"
 #include "profiler/profiler.h"
 #include "profiler/recording.h"
 #include "profiler/sources.h"
@@ -15,6 +16,7 @@ struct profiler {
 	struct stack_sources sources;
 	struct profile_files files;
 	struct recording recording;
+	struct growth growth;
 	struct goroutine_poller poller;
 	struct survey survey;
 	uint32_t unsurveyed_generation; /* of the tallies */

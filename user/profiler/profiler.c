@@ -29,6 +29,7 @@ static int load(struct profiler *profiler, struct error *error)
 						 .keeps_files = profiler->request->profile};
 	profiler->recording = (struct recording){profiler->request, profiler->sources.stack_sampler,
 						 .files = &profiler->files};
+	profiler->growth = (struct growth){.stack_sampler = profiler->sources.stack_sampler};
 	profiler->poller = (struct goroutine_poller){
 		profiler->sources.stack_sampler, profiler->request->budget,
 		.lock = PTHREAD_MUTEX_INITIALIZER, .change = PTHREAD_COND_INITIALIZER};
@@ -55,6 +56,7 @@ void profiler_close(struct profiler *profiler)
 	goroutine_poller_close(&profiler->poller);
 	stack_sources_close(&profiler->sources);
 	profile_files_close(&profiler->files);
+	growth_free(&profiler->growth);
 	recording_free(&profiler->recording);
 	profiler_forget_survey(profiler);
 	free(profiler);
@@ -181,7 +183,7 @@ int profiler_tick(struct profiler *profiler, unsigned dropped_hooks, bool has_ne
 {
 	if (!is_loaded(profiler))
 		return 0;
-	return stack_sources_tick(&profiler->sources, dropped_hooks, has_new_cpus) ?: review_need(profiler) ?: profile_files_catch_up(&profiler->files, false) ?: runtime_frames_refresh(profiler->files.runtimes);
+	return stack_sources_tick(&profiler->sources, dropped_hooks, has_new_cpus) ?: growth_make_room(&profiler->growth) ?: review_need(profiler) ?: profile_files_catch_up(&profiler->files, false) ?: runtime_frames_refresh(profiler->files.runtimes);
 }
 
 bool profiler_is_filling(const struct profiler *profiler)
@@ -192,6 +194,11 @@ bool profiler_is_filling(const struct profiler *profiler)
 		       (runtime_frames_are_expected(profiler->files.runtimes) ? 0 : MANY_TALLIES);
 }
 
+int profiler_see_exit(struct profiler *profiler, pid_t pid, pid_t tid)
+{
+	return growth_measure_exit(&profiler->growth, pid, tid);
+}
+
 int profiler_end_interval(struct profiler *profiler, bool is_last, uint64_t before_flush_ns)
 {
 	int status = 0;
@@ -199,7 +206,9 @@ int profiler_end_interval(struct profiler *profiler, bool is_last, uint64_t befo
 	if (!is_loaded(profiler))
 		return 0;
 	goroutine_poller_end_interval(&profiler->poller, is_last);
-	if (is_last && control_of(profiler)->taken) {
+	if (is_last && request_tracks_growth(profiler->request))
+		status = growth_measure_all(&profiler->growth);
+	if (!status && is_last && control_of(profiler)->taken) {
 		status = kernel_iterate(profiler->kernel, ITERATE_FLUSH, 0);
 		control_sample_stacks(profiler->kernel, false);
 	}
@@ -275,6 +284,8 @@ static int add_losses(struct profiler *profiler, struct snapshot *snapshot)
 {
 	static const char *const REASONS[PROFILE_DROP_COUNT] = {
 		[PROFILE_DROP_TALLY] = "events that did not fit in the table of stacks",
+		[PROFILE_DROP_PAGE] =
+			"faults whose pages did not fit in the table of resident pages",
 		[PROFILE_DROP_LONG_WAIT] =
 			"long waits that came too fast for each to get a stack within the budget",
 		[PROFILE_DROP_PYTHON_FUNCTION] =
@@ -307,7 +318,8 @@ static int add_profile(struct profiler *profiler, unsigned dropped_hooks, struct
 	profile_files_drop_changed(&profiler->files);
 	recording->has_lost_switches = dropped_hooks >> HOOKS_SWITCH & 1;
 	recording->has_drops = control_of(profiler)->drops[PROFILE_DROP_TALLY];
-	return status ?: profile_begin(&snapshot->profile, sampler->name, sampler->unit) ?: recording_add_samples(recording, snapshot) ?: recording_reconcile(recording, snapshot);
+	status = status ?: profile_begin(&snapshot->profile, sampler->name, sampler->unit) ?: sampler->is_growth ? growth_apply(&profiler->growth, recording, snapshot) : 0;
+	return status ?: recording_add_samples(recording, snapshot) ?: recording_reconcile(recording, snapshot);
 }
 
 int profiler_report(struct profiler *profiler, unsigned dropped_hooks, struct snapshot *snapshot)

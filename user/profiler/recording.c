@@ -36,9 +36,14 @@ int recording_add(struct recording *recording, const struct stack_tally *tally, 
 	     ARRAY_ADD(&recording->stacks, (struct recorded_stack){.key = key})))
 		return -ENOMEM;
 	stack = &recording->stacks.items[index];
-	stack->observed += tally->sums.observed;
-	stack->value += weight * (double)(is_fault ? tally->sums.observed : tally->sums.amount);
-	stack->time_ns += is_fault ? weight * (double)tally->sums.amount : 0;
+	if (!sampler->is_growth) {
+		stack->observed += tally->sums.observed;
+		stack->value +=
+			weight * (double)(is_fault ? tally->sums.observed : tally->sums.amount);
+		stack->time_ns += is_fault ? weight * (double)tally->sums.amount : 0;
+	} else if (ARRAY_ADD(&recording->tallies, {tally->sums.number, index})) {
+		return -ENOMEM;
+	}
 	stack->is_thinned |= weight > 1 || is_of_goroutines(&key);
 	recording->is_over_budget |= weight > (double)(sampler->kind == SAMPLER_COUNTER ? 1 : sampler->period ?: 1);
 	return optional_copy(&stack->region, region);
@@ -49,5 +54,6 @@ void recording_free(struct recording *recording)
 	ARRAY_EACH(stack, &recording->stacks)
 		free(stack->region);
 	ARRAY_FREE(&recording->stacks);
+	ARRAY_FREE(&recording->tallies);
 	lookup_free(&recording->index);
 }

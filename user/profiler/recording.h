@@ -7,8 +7,13 @@ struct recorded_stack {
 	struct tally_key key; /* without what a profile does not show */
 	char *region;	      /* optional: the innermost */
 	uint64_t observed;
-	double value, time_ns;
+	double value, time_ns, variance;
 	bool is_thinned;
+};
+
+/* For resident-growth, whose values are known only at the end. */
+struct recorded_tally {
+	uint32_t number, stack;
 };
 
 /* Fill in the first three fields. */
@@ -18,6 +23,7 @@ struct recording {
 	const struct profile_files *files;
 
 	ARRAY(struct recorded_stack) stacks;
+	ARRAY(struct recorded_tally) tallies;
 	struct lookup index;
 	bool has_paused;	/* for the budget */
 	bool is_over_budget;	/* so some events were skipped */

@@ -9,6 +9,7 @@
 #include "target/system_calls.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 static const char *const CAUSES[CAUSE_COUNT] = {
@@ -302,6 +303,7 @@ static int add_sample(struct naming *naming, const struct recorded_stack *entry)
 		.observed = entry->observed,
 		.value = (uint64_t)entry->value,
 		.time_ns = (uint64_t)entry->time_ns,
+		.noise = 1.96 * sqrt(entry->variance),
 		.estimated = entry->is_thinned ||
 			     naming->recording->request->profile->kind == SAMPLER_COUNTER,
 	};

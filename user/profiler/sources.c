@@ -146,6 +146,7 @@ static int load(struct stack_sources *sources, struct error *error)
 		.reads_python = profile || request->slowest ||
 				request_has_kind(request, REGION_PYTHON) ||
 				request_has_kind(request, REGION_AUTO),
+		.tracks_growth = request_tracks_growth(request),
 		.has_kernel_frames = profile && profile->has_kernel_frames,
 		.only_user_mode = profile && profile->counter.mode == MODE_USER,
 	};
@@ -382,8 +383,10 @@ int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64
 		return status;
 	if (now_ns >= sources->duty.wake_ns) {
 		struct stack_costs costs = stack_sampler_costs(sources->stack_sampler);
-		/* A counter with a frequency is within its share already. */
-		double hits = sliced == STACKS_COUNTER && !sources->counter.period
+		/* A counter with a frequency is within its share already. And a page would keep its
+		 * old owner after a fault that no hook saw. */
+		double hits = (sliced == STACKS_COUNTER && !sources->counter.period) ||
+					      request_tracks_growth(sources->request)
 				      ? 0
 				      : (double)costs.hits[sliced];
 

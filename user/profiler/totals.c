@@ -56,7 +56,7 @@ static struct group *find_group(struct groups *groups, char *region, char *comm)
 static double counted(const struct snapshot *snapshot, const struct sampler *sampler,
 		      const struct count *counts)
 {
-	if (sampler->counter.mode != MODE_ALL && !is_hardware(sampler))
+	if (sampler->is_growth || (sampler->counter.mode != MODE_ALL && !is_hardware(sampler)))
 		return NAN;
 	if (sampler->kind != SAMPLER_FAULTS)
 		return count_named(snapshot, counts, sampler->totals);

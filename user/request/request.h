@@ -74,6 +74,11 @@ char *request_target_words(const struct request *request, const char *between);
 /* A copy that borrows the request's memory, with every marker as its one region. */
 struct request request_with_all_markers(const struct request *request);
 
+static inline bool request_tracks_growth(const struct request *request)
+{
+	return request->profile && request->profile->is_growth;
+}
+
 static inline bool request_names_cgroups(const struct request *request)
 {
 	return request->by == BY_CGROUP || request->is_service;

@@ -7,18 +7,19 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-int ptrace_stop_seize(pid_t tid)
+int ptrace_stop_seize(pid_t tid, bool stops_at_exit)
 {
 	long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
-		       PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
+		       PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD |
+		       (stops_at_exit ? PTRACE_O_TRACEEXIT : 0);
 
 	return ptrace(PTRACE_SEIZE, tid, nullptr, options) ? -errno : 0;
 }
 
-int ptrace_stop_seize_process(pid_t pid)
+int ptrace_stop_seize_process(pid_t pid, bool stops_at_exit)
 {
 	AUTO_CLOSEDIR DIR *tasks = nullptr;
-	int status = ptrace_stop_seize(pid);
+	int status = ptrace_stop_seize(pid, stops_at_exit);
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
@@ -27,9 +28,23 @@ int ptrace_stop_seize_process(pid_t pid)
 		pid_t tid = (pid_t)strtol(entry->d_name, nullptr, 10);
 
 		if (tid > 0 && tid != pid)
-			ptrace_stop_seize(tid);
+			ptrace_stop_seize(tid, stops_at_exit);
 	}
 	return status;
+}
+
+void ptrace_stop_kill(pid_t pid)
+{
+	int status;
+
+	kill(pid, SIGKILL);
+	/* Its traced threads must be reaped before it can be. */
+	for (pid_t tid; (tid = waitpid(-1, &status, __WALL)) > 0;) {
+		if (status >> 16 == PTRACE_EVENT_EXIT)
+			ptrace(PTRACE_DETACH, tid, nullptr, nullptr);
+		else if (tid == pid && !WIFSTOPPED(status))
+			return;
+	}
 }
 
 bool ptrace_stop_next_event(struct child_event *event)
@@ -50,7 +65,7 @@ bool ptrace_stop_next_event(struct child_event *event)
 	} else if (stop_signal == (SIGTRAP | 0x80)) {
 		event->change = CHILD_IN_CALL;
 	} else if (stop_event) {
-		event->change = CHILD_PAUSED;
+		event->change = stop_event == PTRACE_EVENT_EXIT ? CHILD_EXITING : CHILD_PAUSED;
 	} else if (ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &message)) {
 		event->change = CHILD_STOPPED;
 	} else {

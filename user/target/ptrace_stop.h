@@ -13,6 +13,7 @@ enum child_change {
 	CHILD_SUSPENDED, /* by job control */
 	CHILD_BORN,	 /* or continued */
 	CHILD_PAUSED,	 /* at a fork or an exec */
+	CHILD_EXITING,	 /* it still has its memory */
 	CHILD_SIGNALLED,
 	CHILD_IN_CALL, /* at the start or the end of a system call */
 };
@@ -25,10 +26,13 @@ struct child_event {
 };
 
 /* Traces a thread, and all that it starts. */
-int ptrace_stop_seize(pid_t tid);
+int ptrace_stop_seize(pid_t tid, bool stops_at_exit);
 
 /* The same for every thread of a running process. */
-int ptrace_stop_seize_process(pid_t pid);
+int ptrace_stop_seize_process(pid_t pid, bool stops_at_exit);
+
+/* Kills a child, and waits until it has gone. */
+void ptrace_stop_kill(pid_t pid);
 
 /* Takes the next change of a child or a traced thread. False if there is none. */
 bool ptrace_stop_next_event(struct child_event *event);

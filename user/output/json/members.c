@@ -186,6 +186,7 @@ static const struct member sample_members[] = {
 	FIELD(value, U64, REQUIRED),
 	FIELD(time_ns, U64, IF_SET),
 	FIELD(observed, U64),
+	FIELD(noise, SHARE, IF_SET),
 	FIELD(estimated, BOOL, IF_SET),
 	FIELD(at_least, BOOL, IF_SET),
 	NAMED("region", tags[TAG_REGION], TEXT, IF_SET),

@@ -203,9 +203,10 @@ static void write_sample(struct encoder *encoder, const struct profile_sample *f
 
 static void write_type(struct encoder *encoder, const char *name, enum unit unit)
 {
-	Pprof__ValueType type =
-		MESSAGE(value_type, .type = string_of(encoder, name),
-			.unit = string_of(encoder, unit == UNIT_NS ? "nanoseconds" : "count"));
+	Pprof__ValueType type = MESSAGE(value_type, .type = string_of(encoder, name),
+					.unit = string_of(encoder, unit == UNIT_NS ? "nanoseconds"
+								   : unit == UNIT_BYTES ? "bytes"
+											: "count"));
 
 	WRITE_ITEM(encoder, sample_types, &type);
 }

@@ -1,0 +1,235 @@
+#include "profiler/growth.h"
+
+#include "base/cleanup.h"
+#include "model/figures.h"
+#include "target/proc.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+struct block {
+	struct owner_block_key key;
+	struct owner_block owners;
+	bool is_mapped;
+};
+
+struct blocks {
+	pid_t pid;		 /* of the one process that is wanted, or 0 */
+	ARRAY(struct block) all; /* by process, backing and number */
+};
+
+/* The blocks of one process. */
+struct process_blocks {
+	struct block *first, *end;
+};
+
+static int compare_blocks(const void *left, const void *right)
+{
+	const struct owner_block_key *a = left, *b = right;
+
+	return COMPARE(a->pid, b->pid) ?: COMPARE(a->backing, b->backing) ?: COMPARE(a->block, b->block);
+}
+
+static int copy_block(void *context, const void *key, const void *value)
+{
+	struct blocks *blocks = context;
+	struct block block = {*(const struct owner_block_key *)key,
+			      .owners = *(const struct owner_block *)value};
+
+	return blocks->pid && block.key.pid != blocks->pid ? VISIT_KEEP
+							   : ARRAY_ADD(&blocks->all, block);
+}
+
+static void free_blocks(struct blocks *blocks)
+{
+	ARRAY_FREE(&blocks->all);
+}
+
+static struct block *first_block_from(struct process_blocks blocks,
+				      const struct owner_block_key *key)
+{
+	while (blocks.first < blocks.end) {
+		struct block *middle = blocks.first + (blocks.end - blocks.first) / 2;
+
+		if (compare_blocks(middle, key) < 0)
+			blocks.first = middle + 1;
+		else
+			blocks.end = middle;
+	}
+	return blocks.first;
+}
+
+/* Marks the area's blocks. With a pagemap, also adds their resident pages. */
+static int visit_area(struct growth *growth, struct process_blocks blocks,
+		      const struct mapped_area *area, int pagemap)
+{
+	uint64_t start = area->start / getpagesize(), count = area->end / getpagesize() - start;
+	struct owner_block_key key = {area->backing, area->first_page / OWNER_BLOCK_PAGES,
+				      blocks.first->key.pid};
+	ARRAY(struct owned_page) pages = {};
+	int status = 0;
+
+	for (struct block *block = first_block_from(blocks, &key);
+	     block < blocks.end && block->key.backing == area->backing &&
+	     (uint64_t)block->key.block * OWNER_BLOCK_PAGES < area->first_page + count;
+	     block++) {
+		block->is_mapped = true;
+		for (uint64_t i = 0; !status && pagemap >= 0 && i < OWNER_BLOCK_PAGES; i++) {
+			uint64_t at = (uint64_t)block->key.block * OWNER_BLOCK_PAGES + i -
+				      area->first_page;
+
+			if (at < count && block->owners.pages[i].weight)
+				status = ARRAY_ADD(&pages, {start + at, block->owners.pages[i]});
+		}
+	}
+	status = status
+			 ?: residency_add(&growth->residency, pages.items, pages.count, start,
+					  start + count, pagemap);
+	ARRAY_FREE(&pages);
+	return status;
+}
+
+/* A process whose first thread has exited shows its memory only through the others. */
+static int read_areas(struct growth *growth, pid_t *tid, struct mapped_areas *areas)
+{
+	CLEANUP(mappings_free) struct mappings mappings = {};
+	int status = stack_sampler_areas(growth->stack_sampler, *tid, areas);
+
+	if (status || areas->all.count || mappings_read(*tid, &mappings))
+		return status;
+	*tid = mappings.task;
+	return stack_sampler_areas(growth->stack_sampler, *tid, areas);
+}
+
+/* Deletes the blocks that are of no further use: all of them, once they have been measured. */
+static int visit_process(struct growth *growth, struct process_blocks blocks, pid_t tid,
+			 bool measures)
+{
+	CLEANUP(areas_free) struct mapped_areas areas = {};
+	int status = read_areas(growth, &tid, &areas);
+	AUTO_CLOSE int pagemap = measures ? proc_open(tid, "pagemap", O_RDONLY) : -1;
+
+	ARRAY_EACH(area, &areas.all)
+		status = status ?: visit_area(growth, blocks, area, pagemap);
+	if (status == -ENOMEM)
+		return status;
+	growth->unmeasured += status || !areas.all.count || (measures && pagemap < 0);
+	for (const struct block *block = blocks.first; block < blocks.end; block++) {
+		if (!measures && block->is_mapped)
+			continue;
+		stack_sampler_forget_owners(growth->stack_sampler, &block->key);
+		growth->blocks_deleted++;
+	}
+	return 0;
+}
+
+static int visit_processes(struct growth *growth, pid_t pid, pid_t tid, bool measures)
+{
+	CLEANUP(free_blocks) struct blocks blocks = {.pid = pid};
+	int status = stack_sampler_scan(growth->stack_sampler, STACK_OWNERS, copy_block, &blocks);
+	struct block *all = blocks.all.items;
+
+	ARRAY_SORT(&blocks.all, compare_blocks);
+	for (size_t first = 0, end = 0; !status && first < blocks.all.count; first = end) {
+		while (end < blocks.all.count && all[end].key.pid == all[first].key.pid)
+			end++;
+		status = visit_process(growth, (struct process_blocks){all + first, all + end},
+				       tid ?: (pid_t)all[first].key.pid, measures);
+	}
+	return status;
+}
+
+int growth_measure_exit(struct growth *growth, pid_t pid, pid_t tid)
+{
+	/* Each of its threads stops, and they seldom let another process in between. */
+	return TAKE_OR(growth->last_measured, pid) == pid ? 0
+							  : visit_processes(growth, pid, tid, true);
+}
+
+int growth_measure_all(struct growth *growth)
+{
+	return visit_processes(growth, 0, 0, true);
+}
+
+static uint64_t block_count(const struct growth *growth)
+{
+	uint64_t made = stack_sampler_control(growth->stack_sampler)->owner_blocks_made;
+
+	return made - MIN(made, growth->blocks_deleted);
+}
+
+int growth_make_room(struct growth *growth)
+{
+	int status;
+
+	if (block_count(growth) < growth->blocks_kept + OWNER_BLOCK_LIMIT / 8)
+		return 0;
+	status = visit_processes(growth, 0, 0, false);
+	growth->blocks_kept = block_count(growth);
+	return status;
+}
+
+static int add_notes(const struct growth *growth, const struct recording *recording,
+		     struct snapshot *snapshot)
+{
+	double trapped = (double)stack_sampler_costs(growth->stack_sampler).hits[STACKS_FAULTS];
+	double untrapped = -trapped;
+	int status = 0;
+
+	ARRAY_EACH(row, &snapshot->processes)
+		untrapped += count_named(snapshot, row->total, "minor-faults") +
+			     count_named(snapshot, row->total, "major-faults");
+	/* An exec always takes a few. */
+	if (!recording->request->regions.count &&
+	    untrapped > 16.0 * (double)snapshot->processes.count + trapped / 1000)
+		status = snapshot_add_note(snapshot,
+					   "%.0f faults had no trap, as with MAP_POPULATE or "
+					   "mlock. Their pages are left out.",
+					   untrapped);
+	if (status || !growth->unmeasured)
+		return status;
+	return snapshot_add_note(snapshot,
+				 "Processes that ended before their memory was measured are left "
+				 "out: %" PRIu64 ". -d ends a run while they are alive.",
+				 growth->unmeasured);
+}
+
+int growth_apply(const struct growth *growth, struct recording *recording,
+		 struct snapshot *snapshot)
+{
+	const struct residency *residency = &growth->residency;
+	double scale = residency_scale(residency), page = getpagesize();
+	struct profile_sample rest = {.tags = {[TAG_KIND] = "not recorded"}};
+	size_t kept = 0;
+
+	ARRAY_EACH(tally, &recording->tallies) {
+		struct recorded_stack *stack = &recording->stacks.items[tally->stack];
+		const struct resident_sum *sum;
+		struct resident_estimate estimate;
+
+		if (!tally->number || tally->number >= residency->by_tally.count)
+			continue;
+		sum = &residency->by_tally.items[tally->number];
+		estimate = residency_estimate(sum, scale);
+		stack->value += estimate.pages * page;
+		stack->variance += estimate.variance * page * page;
+		stack->observed += (uint64_t)ceil(sum->faults);
+	}
+	ARRAY_EACH(stack, &recording->stacks)
+		if (stack->value > 0)
+			recording->stacks.items[kept++] = *stack;
+		else
+			free(stack->region);
+	recording->stacks.count = kept;
+	if (residency->by_tally.count && !(scale > 0))
+		rest.value = (uint64_t)(residency->by_tally.items->pages * page);
+	return (rest.value ? profile_add_sample(&snapshot->profile, &rest) : 0)
+		       ?: add_notes(growth, recording, snapshot);
+}
+
+void growth_free(struct growth *growth)
+{
+	residency_free(&growth->residency);
+}

@@ -1,0 +1,116 @@
+#include "profiler/residency.h"
+
+#include <math.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+	SPAN_PAGES = 512,	   /* of a page table, at the least. No fault maps beyond one. */
+	FAULT_AROUND_BYTES = 65536 /* the kernel's default */
+};
+
+static constexpr uint64_t PAGEMAP_PRESENT = 1ULL << 63;
+static constexpr uint64_t PAGEMAP_FILE = 1ULL << 61; /* or shared memory */
+static constexpr uint64_t PAGEMAP_FRAME = (1ULL << 55) - 1;
+
+struct span {
+	uint64_t first, count;
+	uint64_t entries[SPAN_PAGES];
+	bool is_taken[SPAN_PAGES];
+};
+
+static bool is_file_page(uint64_t entry)
+{
+	return entry & PAGEMAP_PRESENT && entry & PAGEMAP_FILE;
+}
+
+/*
+ * A fault on a file also maps the cached pages around it, and the rest of a large folio. Takes
+ * those on one side, and returns how many they are.
+ */
+static unsigned take_neighbours(struct span *span, uint64_t faulted, int step)
+{
+	uint64_t around = MAX(FAULT_AROUND_BYTES / getpagesize(), 1);
+	unsigned taken = 0;
+
+	for (uint64_t at = faulted + step; at < span->count && !span->is_taken[at]; at += step) {
+		bool is_around = (span->first + at) / around == (span->first + faulted) / around;
+		bool is_in_folio = is_file_page(span->entries[at - step]) &&
+				   (span->entries[at] & PAGEMAP_FRAME) ==
+					   (span->entries[at - step] & PAGEMAP_FRAME) + step;
+
+		if (!is_around && !is_in_folio)
+			break;
+		span->is_taken[at] = is_file_page(span->entries[at]);
+		taken += span->is_taken[at];
+	}
+	return taken;
+}
+
+static int add_page(struct residency *residency, struct span *span, const struct owned_page *page)
+{
+	uint64_t at = page->number - span->first;
+	double pages = 1, size;
+	struct resident_sum *sum;
+
+	if (!(span->entries[at] & PAGEMAP_PRESENT))
+		return 0;
+	if (is_file_page(span->entries[at]))
+		pages += take_neighbours(span, at, 1) + take_neighbours(span, at, -1);
+	while (residency->by_tally.count <= page->owner.tally)
+		if (!ARRAY_PUSH(&residency->by_tally))
+			return -ENOMEM;
+	size = ldexp(pages, page->owner.order);
+	sum = &residency->by_tally.items[page->owner.tally];
+	sum->pages += pages;
+	sum->faults += pages / size;
+	sum->squares += pages * size;
+	sum->weight = page->owner.weight;
+	return 0;
+}
+
+int residency_add(struct residency *residency, const struct owned_page *pages, size_t count,
+		  uint64_t first_mapped, uint64_t end_mapped, int pagemap)
+{
+	int status = 0;
+
+	for (size_t first = 0, end = 0; !status && first < count; first = end) {
+		uint64_t start = pages[first].number / SPAN_PAGES * SPAN_PAGES;
+		struct span span = {.first = MAX(start, first_mapped)};
+		ssize_t size;
+
+		span.count = MIN(start + SPAN_PAGES, end_mapped) - span.first;
+		size = (ssize_t)(span.count * sizeof(*span.entries));
+		if (pread(pagemap, span.entries, size,
+			  (off_t)(span.first * sizeof(*span.entries))) != size)
+			return -ESRCH;
+		for (; end < count && pages[end].number < span.first + span.count; end++)
+			span.is_taken[pages[end].number - span.first] = true;
+		for (size_t i = first; !status && i < end; i++)
+			status = add_page(residency, &span, &pages[i]);
+	}
+	return status;
+}
+
+void residency_free(struct residency *residency)
+{
+	ARRAY_FREE(&residency->by_tally);
+}
+
+double residency_scale(const struct residency *residency)
+{
+	double expected = 0;
+
+	ARRAY_EACH(sum, &residency->by_tally)
+		expected += sum->pages * (sum->weight - 1.0);
+	return expected > 0 ? residency->by_tally.items->pages / expected : 0;
+}
+
+struct resident_estimate residency_estimate(const struct resident_sum *sum, double scale)
+{
+	double others = sum->weight - 1.0, widening = fmax(scale, 1);
+
+	return (struct resident_estimate){sum->pages * (1 + scale * others),
+					  widening * widening * sum->weight * others *
+						  sum->squares};
+}
