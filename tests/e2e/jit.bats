@@ -39,6 +39,7 @@ start_java() {
 	needs jcmd
 	start_java -XX:+PreserveFramePointer com.shop.Shop 40
 	jcmd "${PID[app]}" Compiler.perfmap
+	[[ $(regionstat list regions -p "${PID[app]}" 'jit:Shop.gr*') == jit:com.shop.Shop.grow ]]
 	observe stat -r jit:Cart.total -r jit:com.shop.Shop.grow -r jit:stall -r 'jit:handleO*' --slowest 1
 	# shellcheck disable=SC2016
 	has_true_costs 'Shop$Cart.total' Shop.grow Shop.stall Shop.handleOrder

@@ -1,7 +1,7 @@
-SHOP_CLASS := $(BUILD)/tests/programs/jit/com/shop/Shop.class
+JAVA_CLASSES := $(BUILD)/tests/programs/jit
 
-host-programs bench: $(SHOP_CLASS)
+host-programs bench: $(JAVA_CLASSES)/Interrupted.class
 
-# The option lets it use Unsafe without a warning.
-$(SHOP_CLASS): tests/programs/jit/Shop.java | $(AFTER_DEPS)
-	@javac -XDignore.symbol.file -d $(BUILD)/tests/programs/jit $<
+# The option lets Shop use Unsafe without a warning.
+$(JAVA_CLASSES)/Interrupted.class: $(wildcard tests/programs/jit/*.java) | $(AFTER_DEPS)
+	@javac -XDignore.symbol.file -d $(JAVA_CLASSES) $^

@@ -3,8 +3,10 @@
 #include "base/ulimits.h"
 #include "cli/commands.h"
 #include "output/text.h"
+#include "stacks/jit_list.h"
 #include "symbols/region_match.h"
 #include "symbols/region_names.h"
+#include "symbols/region_syntax.h"
 #include "target/linked.h"
 #include "target/mappings.h"
 
@@ -145,17 +147,33 @@ static int explain_process(struct error *error, int status, pid_t pid)
 	return error_system(error, status, "cannot read the files of pid %d", pid);
 }
 
+static int list_generated(struct listing *listing, const struct mappings *mappings,
+			  const char *pattern, struct error *error)
+{
+	CLEANUP(region_names_free) struct region_names names = {};
+	int status = jit_list(mappings, pattern, &names, error);
+
+	ARRAY_EACH(name, &names.all)
+		status = status ?: print_line("", *name, "");
+	listing->printed = names.all.count;
+	return status;
+}
+
 static int list_process(struct listing *listing, pid_t pid, struct error *error)
 {
 	CLEANUP(mappings_free) struct mappings mappings;
 	int status = mappings_read(pid, &mappings);
 	AUTO_CLOSE int root_fd = status ? -1 : mappings_open_root(&mappings);
+	const char *generated =
+		syntax_after_prefix(listing->pattern, REGION_KINDS[REGION_JIT].prefix);
 
 	if (status)
 		return explain_process(error, status, pid);
 	if (!mappings.files.count)
 		return error_set(error, -ESRCH,
 				 "pid %d runs no file: it has exited, or is a kernel thread", pid);
+	if (generated)
+		return list_generated(listing, &mappings, generated, error);
 	ARRAY_EACH(mapping, &mappings.files) {
 		bool is_first = mapping == mappings.files.items;
 		int fd;
@@ -211,6 +229,7 @@ int list_regions_command(int argc, char **argv)
 		       "Examples:\n"
 		       "  regionstat list regions ./app\n"
 		       "  regionstat list regions -p 812 '*Command'\n"
+		       "  regionstat list regions -p 812 'jit:*'\n"
 		       "  regionstat list regions /usr/bin/python3 'usdt:*'",
 	};
 	struct arguments arguments = {};

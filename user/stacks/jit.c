@@ -10,8 +10,6 @@
 
 #include <signal.h>
 
-/* For the maps of all processes together. */
-static constexpr size_t MAP_MEMORY = 256 << 20;
 /* How long after its end a process's stacks may still be waiting for their names. */
 static constexpr uint64_t LINGER_NS = 3 * NS_PER_S;
 
@@ -43,7 +41,7 @@ static int open_jit(struct stack_sampler *sampler, void **state)
 	struct jit *jit = *state = malloc(sizeof(*jit));
 
 	if (jit)
-		*jit = (struct jit){sampler, .room = MAP_MEMORY};
+		*jit = (struct jit){sampler, .room = PERF_MAP_MEMORY};
 	return jit ? 0 : -ENOMEM;
 }
 

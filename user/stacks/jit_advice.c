@@ -16,7 +16,7 @@ static void advise_on_missing_map(const struct jit_process *process, FILE *advic
 			process->pid);
 	else
 		fprintf(advice,
-			"Process %d runs generated code, which has no names unless it writes /tmp/perf-%d.map.\n",
+			"Process %d has no names for generated code, unless it writes /tmp/perf-%d.map.\n",
 			process->pid, process->own_pid);
 }
 

@@ -6,7 +6,8 @@
 #include <sys/stat.h>
 
 enum {
-	PERF_MAP_LINE_ROOM = 1024
+	PERF_MAP_LINE_ROOM = 1024,
+	PERF_MAP_MEMORY = 256 << 20, /* for the maps of all processes together */
 };
 
 struct perf_symbol {

@@ -10,7 +10,7 @@ static int compare_names(const void *a, const void *b)
 }
 
 /* Sorts the names from `first` on, and keeps one of each. */
-static void sort_from(struct region_names *names, size_t first)
+void region_names_sort(struct region_names *names, size_t first)
 {
 	char **all = names->all.items;
 	size_t kept = first;
@@ -37,7 +37,7 @@ int region_names_list(struct elf_file *file, const char *pattern, struct region_
 		size_t first = names->all.count;
 
 		status = kind->list ? kind->list(file, unprefixed, names) : 0;
-		sort_from(names, first);
+		region_names_sort(names, first);
 	}
 	return status;
 }
