@@ -335,10 +335,25 @@ static void a_child_that_stacks_cannot_tell_comes_off_its_parent_by_the_windows(
 	assert_int_equal(self_of(row_of(world, OUTER))[FAULTS].value, 5);
 }
 
+static void cpu_time_that_no_sample_saw_goes_to_the_regions_that_slept(void **state)
+{
+	struct world *world = *state;
+
+	sample(world, false);
+	add_ticks(path_to(world, IN_OUTER, false), 400);
+	add_ticks(path_to(world, IN_BOTH, false), 100);
+	path_to(world, IN_BOTH, false)->sums.of[SLOT_WALL].switches = 10'000;
+	set_process(world, 550ULL * PERIOD_NS, 0, 0);
+	take_snapshot(world);
+	assert_int_equal(total_of(row_of(world, INNER))[CPU].value, 150ULL * PERIOD_NS);
+	assert_int_equal(self_of(row_of(world, OUTER))[CPU].value, 400ULL * PERIOD_NS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(parts_add_up_and_errors_hold),
+		WORLD_TEST(cpu_time_that_no_sample_saw_goes_to_the_regions_that_slept),
 		WORLD_TEST(what_was_all_walked_is_exact_and_the_rest_is_error),
 		WORLD_TEST(a_long_wait_counts_once_and_no_window_multiplies_it),
 		WORLD_TEST(a_call_from_before_the_probes_leaves_its_region_exact),

@@ -185,6 +185,9 @@ static void add_amounts(const struct addition *addition)
 		    sums->amount - sums->second, SPREAD);
 		add(addition, key->flags & TALLY_VOLUNTARY ? SOURCE_VOLUNTARY : SOURCE_INVOLUNTARY,
 		    key->flags & TALLY_BEGINS ? sums->observed : 0, 1);
+		if (key->flags & TALLY_VOLUNTARY && key->flags & TALLY_BEGINS)
+			addition->sums->of[SLOT_WALL].switches +=
+				(double)sums->observed * key->weight;
 		add(addition, SOURCE_MIGRATIONS, key->flags & TALLY_MIGRATED ? sums->observed : 0,
 		    1);
 	}

@@ -51,6 +51,7 @@ static void add_part(struct slot_sums *sum, const struct stack_path *path, doubl
 
 		sum->of[slot].value += factor * path->sums.of[slot].value;
 		sum->of[slot].variance += factor * path->sums.of[slot].variance;
+		sum->of[slot].switches += factor * path->sums.of[slot].switches;
 	}
 }
 
@@ -326,6 +327,7 @@ static void take_carried(struct attributions *attributions)
 		for (int slot = 0; parent && slot < SLOT_LIMIT; slot++) {
 			parent->children.of[slot].value += carried->children.of[slot].value;
 			parent->children.of[slot].variance += carried->children.of[slot].variance;
+			parent->children.of[slot].switches += carried->children.of[slot].switches;
 		}
 	}
 }

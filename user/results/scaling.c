@@ -10,12 +10,24 @@ static constexpr double DEVIATIONS_MOST = 4;
 /* A region that no sample fell in may have had this many. */
 static constexpr double UNSEEN_SAMPLES = 1.5;
 
+/*
+ * A thread goes to sleep and wakes with interrupts off, so a sample that is due then lands in the
+ * next task. That is at most so much CPU time for each wait.
+ */
+static constexpr double SWITCH_MOST_NS = 15000;
+
+static void add_sum(struct slot_sum *sum, struct slot_sum part)
+{
+	sum->value += part.value;
+	sum->variance += part.variance;
+	sum->switches += part.switches;
+}
+
 static void add_scaling(struct scaling *sum, const struct scaling *part)
 {
 	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
 		sum->of[slot].total += part->of[slot].total;
-		sum->of[slot].sampled.value += part->of[slot].sampled.value;
-		sum->of[slot].sampled.variance += part->of[slot].sampled.variance;
+		add_sum(&sum->of[slot].sampled, part->of[slot].sampled);
 	}
 }
 
@@ -24,7 +36,9 @@ static void solve(struct scaling *scaling, const struct stack_sums *stacks)
 {
 	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
 		struct slot_scaling *of = &scaling->of[slot];
-		double difference = of->total - of->sampled.value;
+		double missing = of->total - of->sampled.value;
+		double in_switches = fmin(fmax(missing, 0), SWITCH_MOST_NS * of->sampled.switches);
+		double difference = missing - in_switches;
 		/* A timer loses samples while the host has the CPU, and a counter as its period
 		 * changes. */
 		bool is_by_chance =
@@ -32,6 +46,7 @@ static void solve(struct scaling *scaling, const struct stack_sums *stacks)
 			(stacks->counter_slots >> slot & 1 && of->sampled.value > of->total / 2) ||
 			fabs(difference) <= DEVIATIONS_MOST * sqrt(of->sampled.variance);
 
+		of->switch_ns = in_switches > 0 ? in_switches / of->sampled.switches : 0;
 		/* Idle threads' waits at the edges of the sampling would swamp a difference by
 		 * chance. */
 		if (stacks->wait_slots >> slot & 1)
@@ -56,12 +71,8 @@ int scalings_find(const struct result_inputs *inputs, const struct deltas *delta
 		if (!deltas_find_aggregate(deltas, path->aggregate, &index))
 			continue;
 		scalings->own[index].cpu_samples += path->cpu_samples;
-		for (int slot = 0; slot < SLOT_LIMIT; slot++) {
-			struct slot_sum *sampled = &scalings->own[index].of[slot].sampled;
-
-			sampled->value += path->sums.of[slot].value;
-			sampled->variance += path->sums.of[slot].variance;
-		}
+		for (int slot = 0; slot < SLOT_LIMIT; slot++)
+			add_sum(&scalings->own[index].of[slot].sampled, path->sums.of[slot]);
 	}
 	for (index = 0; index < deltas->aggregates.count; index++) {
 		struct slot_estimates totals = slot_estimates_of(
@@ -99,15 +110,16 @@ const struct scaling *scaling_of(const struct scalings *scalings, size_t aggrega
 struct slot_estimate scaling_apply(const struct slot_scaling *scaling, struct slot_sum sum,
 				   unsigned slices)
 {
-	struct slot_estimate estimate = {.value = fmax(sum.value + scaling->gain * sum.variance, 0),
-					 .variance = sum.variance};
-	double factor = sum.value > 0 ? estimate.value / sum.value : 1;
+	double scaled = fmax(sum.value + scaling->gain * sum.variance, 0);
+	double switches_ns = scaling->switch_ns * sum.switches;
+	struct slot_estimate estimate = {.value = scaled + switches_ns, .variance = sum.variance};
+	double factor = sum.value > 0 ? scaled / sum.value : 1;
 	double weight = scaling->sampled.variance / fmax(scaling->sampled.value, 1);
 
 	if (scaling->gain != 0)
 		estimate.variance *=
 			factor * factor * fmax(1 - sum.variance / scaling->sampled.variance, 0);
-	estimate.variance += pow(UNSEEN_SAMPLES * weight, 2);
+	estimate.variance += pow(UNSEEN_SAMPLES * weight, 2) + pow(switches_ns / 3, 2);
 	/* A burst can leave a counter with a period of more than all its events. */
 	estimate.variance = fmin(estimate.variance,
 				 pow(fmax(scaling->total, estimate.value) / DEVIATIONS_AT_95, 2));

@@ -11,6 +11,7 @@ struct scaling {
 	struct slot_scaling {
 		double total;		 /* counted while stacks were taken */
 		struct slot_sum sampled; /* by all paths */
+		double switch_ns;	 /* what a path gets for each of its switches */
 		double gain;		 /* what a path gets for each unit of its variance */
 		double unexplained;	 /* counted, and in no stack */
 	} of[SLOT_LIMIT];

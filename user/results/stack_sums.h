@@ -27,6 +27,7 @@ struct path_step {
 struct slot_sums {
 	struct slot_sum {
 		double value, variance;
+		double switches; /* of SLOT_WALL: each takes time that the timer cannot see */
 	} of[SLOT_LIMIT];
 };
 
