@@ -34,6 +34,7 @@ struct python_layout {
 	} frame;
 	struct {
 		__u32 name, file, lines, first_line, copies, bytecode;
+		__u32 version; /* a serial number, which 3.11 lacks */
 	} code;
 	struct {
 		__u32 size, data;

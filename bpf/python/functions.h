@@ -9,6 +9,7 @@
 
 enum {
 	KNOWN_FRAME_COUNT = 1 << 14,
+	FIRST_READ_SIZE = 160,
 	/* The bits of a str's state, from its kind on. */
 	STRING_WIDTH = 7,
 	STRING_IS_COMPACT = 1 << 3,
@@ -44,30 +45,35 @@ GLOBAL_OF(__u64) hash_text(const struct python_text *text)
 	return hash;
 }
 
-/* Of a path that does not fit, the end says most. */
-static __always_inline bool read_text(struct python_walk *python, struct task_struct *task,
-				      struct python_text *text, __u64 string, bool keeps_end)
+/* One read takes the header and a short ASCII text. Of a path that does not fit, the end says most.
+ */
+static __always_inline bool read_text(const struct python_layout *layout, struct task_struct *task,
+				      struct string_copy *copy, __u64 string, bool keeps_end)
 {
-	const struct python_layout *layout = &python->layout;
-	__u64 state, size;
+	struct python_text *text = &copy->text;
+	__u64 data = layout->string.ascii_data % STRING_HEADER_ROOM, state, size;
+	__u8 *header = (__u8 *)copy + __builtin_offsetof(struct string_copy, text.words) -
+		       STRING_HEADER_ROOM + (STRING_HEADER_ROOM - data) % STRING_HEADER_ROOM;
+	bool is_read = read_target(task, header, FIRST_READ_SIZE, string);
 
-	text->size = 0;
-	text->width = 1;
-	if (!read_head(python, task, string, layout->string.ascii_data))
-		return false;
-	state = HEAD_FIELD(python, __u32, layout->string.state) >> layout->string.kind_shift;
-	size = HEAD_FIELD(python, __u64, layout->string.length) * (state & STRING_WIDTH);
-	string += state & STRING_IS_ASCII ? layout->string.ascii_data : layout->string.other_data;
+	if (!is_read)
+		read_target(task, header, data, string);
+	state = FIELD_IN(header, STRING_HEADER_ROOM, __u32, layout->string.state) >>
+		layout->string.kind_shift;
+	size = FIELD_IN(header, STRING_HEADER_ROOM, __u64, layout->string.length) *
+	       (state & STRING_WIDTH);
+	is_read = is_read && state & STRING_IS_ASCII && data + size <= FIRST_READ_SIZE;
+	string += state & STRING_IS_ASCII ? data : layout->string.other_data;
 	if (!BELOW(size, PYTHON_TEXT_ROOM + 1)) {
 		string += keeps_end ? size - PYTHON_TEXT_ROOM : 0;
 		size = PYTHON_TEXT_ROOM;
 	}
-	text->words[size / sizeof(__u64)] = 0;
-	if (!(state & STRING_IS_COMPACT) || !read_target(task, text->words, size, string))
-		return false;
-	text->size = size;
+	is_read = state & STRING_IS_COMPACT &&
+		  (is_read || read_target(task, text->words, size, string));
+	text->words[size / sizeof(__u64)] &= (1ULL << size % sizeof(__u64) * 8) - 1;
+	text->size = is_read ? size : 0;
 	text->width = state & STRING_WIDTH;
-	return true;
+	return is_read;
 }
 
 /* Negative if there is no room. The text goes in first, so every number that is found has one. */

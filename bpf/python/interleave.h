@@ -15,7 +15,7 @@ enum {
 struct interleaving {
 	struct python_walk python;
 	__u64 native_room;
-	__u64 next_python, next_end, next_native, count;
+	__u64 next_group, next_python, next_end, next_native, count;
 	bool has_lost_natives, has_strays;
 	/* Twice the room, since the verifier bounds a start and a size apart. */
 	struct code_location merged[2 * POSITION_COUNT];
@@ -61,46 +61,38 @@ GLOBAL take_natives(struct interleaving *all, const struct stack_walk *walk, __u
 	return 0;
 }
 
-/* Each step passes a native frame of the interpreter, or a Python frame. */
+/* Each step passes a native frame of the interpreter, or a group of Python frames. */
 LOOP_BODY(merge_step, __u32 step __attribute__((unused)), struct python_loop *loop)
 {
 	struct interleaving *all = loop->all;
 	struct stack_walk *walk = loop->walk;
-	__u64 at = all->next_python, end = all->next_end, to;
-	const struct python_frame *frame;
+	__u64 at = all->next_group, end = all->next_end, from, to, count;
+	const struct python_group *group;
 
-	if (at >= all->python.count || !BELOW(at, PYTHON_DEPTH_LIMIT))
+	if (at >= all->python.group_count || !BELOW(at, PYTHON_DEPTH_LIMIT))
 		return 1;
-	frame = &all->python.frames[at];
+	group = &all->python.groups[at];
 	if (end >= walk->interpreter.count || !BELOW(end, POSITION_COUNT)) {
 		/* What lies beyond a truncated native stack is still worth having. */
 		all->has_strays = true;
 		take_natives(all, walk, walk->callers.count);
-	} else if (frame->anchor < walk->interpreter.ends[end] / POSITION_COUNT) {
+	} else if (group->anchor < walk->interpreter.ends[end] / POSITION_COUNT) {
 		take_natives(all, walk, walk->interpreter.ends[end] % POSITION_COUNT);
 	} else {
 		all->next_end++;
 		return 0;
 	}
-	to = all->count++;
-	if (BELOW(to, POSITION_COUNT))
-		all->merged[to] = runtime_location(RUNTIME_PYTHON, frame->point >> PYTHON_LINE_BITS,
-						   frame->point & PYTHON_NO_LINE);
-	walk->key.callers = mix(walk->key.callers, to << 32 | frame->point);
-	all->next_python++;
-	return 0;
-}
-
-/* Gives each frame the anchor of the outermost that the same native frame runs. */
-LOOP_BODY(spread_anchor, __u32 step, struct python_loop *loop)
-{
-	struct python_walk *python = &loop->all->python;
-	__u64 at = python->count - 2 - step;
-
-	if (!BELOW(at, PYTHON_DEPTH_LIMIT - 1))
-		return 1;
-	if (!python->frames[at].anchor)
-		python->frames[at].anchor = python->frames[at + 1].anchor;
+	from = all->next_python;
+	to = all->count;
+	count = group->end - from;
+	if (BELOW(from, POSITION_COUNT) && BELOW(to, POSITION_COUNT) &&
+	    BELOW(count, POSITION_COUNT))
+		bpf_probe_read_kernel(&all->merged[to], count * sizeof(*all->merged),
+				      &all->python.locations[from]);
+	walk->key.callers = mix(mix(walk->key.callers, all->python.hash), to << 32 | from);
+	all->count += count;
+	all->next_python += count;
+	all->next_group++;
 	return 0;
 }
 
@@ -113,9 +105,10 @@ GLOBAL interleave(struct interleaving *all, struct stack_walk *walk)
 	REQUIRE(walk);
 	loop.all = all;
 	loop.walk = walk;
-	LOOP(PYTHON_DEPTH_LIMIT, spread_anchor, &loop);
+	/* If the chain was cut, its last frames go where the others have ended. */
+	set_anchor(&all->python, 0);
 	all->native_room = STACK_DEPTH_LIMIT - all->python.count;
-	all->next_python = all->next_end = all->next_native = all->count = 0;
+	all->next_group = all->next_python = all->next_end = all->next_native = all->count = 0;
 	all->has_lost_natives = all->has_strays = false;
 	LOOP(PYTHON_DEPTH_LIMIT + POSITION_COUNT, merge_step, &loop);
 	take_natives(all, walk, walk->callers.count);
@@ -152,7 +145,10 @@ static __always_inline void add_python_frames(struct stack_walk *walk, struct ta
 		return;
 	python = &loop.all->python;
 	python->layout = *layout;
-	python->count = python->file_string = 0;
+	python->program = walk->areas.age.program;
+	python->count = python->hash = python->group_count = python->grouped = 0;
+	python->file_string = python->window_size = 0;
+	python->has_passed_entry = false;
 	python->interpreter =
 		read_pointer(other, walk->interpreter.loop + layout->runtime_from_loop +
 					    layout->first_interpreter);

@@ -6,6 +6,8 @@
 
 enum {
 	PYTHON_DEPTH_LIMIT = 200,
+	FRAME_WINDOW_SIZE = 1024,
+	STRING_HEADER_ROOM = 64,
 	LINE_CHUNK_SIZE = PYTHON_HEAD_SIZE,
 };
 
@@ -27,25 +29,39 @@ struct line_search {
 	bool is_in_number, has_none, is_done;
 };
 
+/* A str is read so that its characters land in the text, and its header just before them. */
+struct string_copy {
+	__u8 room[STRING_HEADER_ROOM];
+	struct python_text text;
+};
+
 struct python_walk {
 	struct python_layout layout;
 	enum python_stage stage;
 	__u32 tid;
+	bool has_passed_entry;
 	bool may_be_oldest; /* the main thread, whose pointer may not have been saved yet */
-	__u64 thread_pointer, interpreter, thread, frame, c_frame;
+	__u64 program, thread_pointer, interpreter, thread, frame, c_frame;
 	/* The function of the frame that is being read. */
-	struct python_text name, file;
-	__u64 file_string, file_hash, frame_hash;
+	struct string_copy name, file;
+	__u32 number;
+	__u64 code, file_string, file_hash, frame_hash;
 	struct line_search search;
 	__u8 head[PYTHON_HEAD_SIZE + sizeof(__u64)];
+	/* Most frames lie just above their callers, and a read costs the same for one as for ten.
+	 */
+	__u64 window_start, window_size;
+	__u8 window[FRAME_WINDOW_SIZE];
 	/* From the innermost. */
-	__u64 count;
-	struct python_frame {
-		__u64 code;
-		/* In the outermost of those that one native frame runs: an address in that. */
-		__u64 anchor;
-		__u32 point; /* its function's number, above the line */
-	} frames[PYTHON_DEPTH_LIMIT];
+	__u64 count, hash;
+	struct code_location locations[POSITION_COUNT];
+	__u64 codes[PYTHON_DEPTH_LIMIT];
+	/* The frames that one native frame runs. */
+	__u64 group_count, grouped;
+	struct python_group {
+		__u64 anchor; /* an address in that frame */
+		__u64 end;
+	} groups[PYTHON_DEPTH_LIMIT];
 };
 
 /* `task` is NULL for the running one. Another is read by a helper that only an iterator has. */
@@ -71,5 +87,5 @@ static __always_inline bool read_head(struct python_walk *python, struct task_st
 	return BELOW(size, PYTHON_HEAD_SIZE + 1) && read_target(task, python->head, size, object);
 }
 
-#define HEAD_FIELD(python, type, offset)                                                           \
-	(*(type *)&(python)->head[(offset) & (PYTHON_HEAD_SIZE - sizeof(type))])
+#define FIELD_IN(bytes, size, type, offset) (*(type *)&(bytes)[(offset) & ((size) - sizeof(type))])
+#define HEAD_FIELD(python, type, offset) FIELD_IN((python)->head, PYTHON_HEAD_SIZE, type, offset)

@@ -20,7 +20,7 @@ struct recording {
 	struct stack_walk walk;
 	struct hit hit;
 	struct profile_tally event;
-	__u64 began_ns;
+	__u64 began_ns, ended_ns;
 	enum context context;
 	bool is_busy;
 	struct kernel_stack kernel;
@@ -157,6 +157,7 @@ static __always_inline void end_recording(struct recording *recording, struct th
 
 	add_tally(recording);
 	cost_ns = pay(recording->walk.key.source, recording->began_ns);
+	recording->ended_ns = recording->began_ns + cost_ns;
 	ADD(thread->probe_ns, cost_ns);
 	thread->sampled_probe_ns += cost_ns;
 	recording->is_busy = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/stacks/kernel_frames.h"
+#include "vmlinux/perf_timer.h"
 
 /* Whether the instruction at `ip`, or a short one just before it, is a breakpoint. */
 static __always_inline bool is_at_breakpoint(__u64 ip)
@@ -34,6 +35,18 @@ static __always_inline bool is_in_probe(struct task_struct *task, struct thread 
 	       (had_hits && is_at_breakpoint(registers->ip));
 }
 
+/* Whether a timer's sample fell in the recording of another event, which may have held it back. */
+static __always_inline bool is_in_recording(const struct bpf_perf_event_data *event)
+{
+	const struct recording *fault = bpf_map_lookup_elem(&recordings, &(__u32){IN_PERF_EVENT});
+	const struct recording *wait = bpf_map_lookup_elem(&recordings, &(__u32){IN_TRACEPOINT});
+
+	REQUIRE(fault);
+	REQUIRE(wait);
+	return wait->is_busy ||
+	       (due_time_of(event) - fault->began_ns < positive(fault->ended_ns - fault->began_ns));
+}
+
 /* This may run in an NMI, so it creates no task storage. */
 static __always_inline int take_sample(struct bpf_perf_event_data *event, struct thread *thread,
 				       enum stack_source source, __u8 counter)
@@ -46,7 +59,8 @@ static __always_inline int take_sample(struct bpf_perf_event_data *event, struct
 	REQUIRE(costs);
 	costs->hits[source == STACKS_TIMER ? STACKS_TIMER : STACKS_COUNTER]++;
 	if (!is_wanted(task, thread, source) ||
-	    (profile_settings.has_regions && is_in_probe(task, thread)))
+	    (profile_settings.has_regions &&
+	     (is_in_probe(task, thread) || (source == STACKS_TIMER && is_in_recording(event)))))
 		return 0;
 	recording = begin_recording(IN_PERF_EVENT, thread, source,
 				    source == STACKS_COUNTER && is_profiled(STACKS_COUNTER)

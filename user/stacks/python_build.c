@@ -8,6 +8,7 @@ enum {
 	OLDEST_MINOR = 11,
 	RELEASE_CANDIDATE = 0xc, /* from this level on, a version's structures stay as they are */
 	TABLE_WORDS = 96,
+	STRING_HEADER_MOST = 56,
 	OFFSET_LIMIT = 1 << 20,
 	/* In _Py_DebugOffsets, after its cookie. */
 	TABLE_VERSION = 1,
@@ -132,6 +133,7 @@ static bool fits_in_heads(const struct python_layout *layout)
 	       layout->frame.size <= PYTHON_HEAD_SIZE &&
 	       layout->frame.instruction < layout->frame.size &&
 	       layout->frame.copy_index < layout->frame.size &&
+	       layout->string.ascii_data <= STRING_HEADER_MOST &&
 	       layout->code.bytecode <= PYTHON_HEAD_SIZE &&
 	       layout->first_interpreter < OFFSET_LIMIT && layout->first_thread < OFFSET_LIMIT;
 }
@@ -150,6 +152,8 @@ static bool find_layout(struct elf_file *file, uint64_t version, unsigned minor,
 	else
 		return false;
 	layout->frame.size = layout->frame.owner + 1;
+	/* The table leaves out co_version, which is the sixth int after co_firstlineno. */
+	layout->code.version = index ? layout->code.first_line + 6 * sizeof(int32_t) : 0;
 	return fits_in_heads(layout) && agrees_with_types(file, layout);
 }
 
