@@ -75,7 +75,7 @@ static int find_target(void *context, const void *key, const void *value)
 /* A name or cgroup may select nothing yet. */
 static bool has_had_targets(struct run *run)
 {
-	return run->request->command ||
+	return run->request->command || request_has_chosen(run->request) ||
 	       kernel_control(run->kernel)->aggregates_ended >
 		       run->following.aggregates_ended_before ||
 	       table_scan(run->kernel, TABLE_AGGREGATES, find_target, nullptr);

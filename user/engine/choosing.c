@@ -116,11 +116,6 @@ static int choose(struct run *run, uint64_t now_ns)
 	return status;
 }
 
-static bool has_chosen(const struct request *request)
-{
-	return request->regions.items[request->regions.count - 1].is_chosen;
-}
-
 /* As options for a shell. NULL without memory. */
 static char *chosen_words(const struct request *request)
 {
@@ -176,7 +171,7 @@ static int look_when_due(struct run *run, uint64_t now_ns)
 	/* Planning is a start, like the run's own. */
 	run->following.turn_began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	choosing->due_ns = now_ns + SHORTEST_SURVEY_NS;
-	if (has_chosen(run->request)) {
+	if (request_has_chosen(run->request)) {
 		/* Calls are a lower bound until the interval ends. */
 		run->wanted.snapshot = true;
 		choosing->is_open &= !run->request->interval_ns;
@@ -230,7 +225,7 @@ int choosing_after_snapshot(struct run *run, bool is_last, struct snapshot *snap
 	status = is_over   ? profiler_end_survey(run->profiler)
 		 : is_last ? 0
 			   : choosing_step(run, clock_ns(CLOCK_MONOTONIC));
-	if (!has_chosen(request))
+	if (!request_has_chosen(request))
 		return status ?: !is_last ? 0 : snapshot_add_note(snapshot, AUTO_FOUND_NOTHING);
 	words = chosen_words(request);
 	return status ?: words ? snapshot_add_note(snapshot, "-r auto chose:\n%s", words) : -ENOMEM;

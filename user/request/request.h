@@ -63,6 +63,13 @@ struct request {
 
 bool request_has_kind(const struct request *request, enum region_kind kind);
 
+/* Whether -r auto has added a region. */
+static inline bool request_has_chosen(const struct request *request)
+{
+	return request->regions.count &&
+	       request->regions.items[request->regions.count - 1].is_chosen;
+}
+
 static inline bool request_has_markers(const struct request *request)
 {
 	return request_has_kind(request, REGION_MARKER);
