@@ -115,14 +115,14 @@ static __always_inline void go_on_in_goroutine(struct stack_walk *walk, struct t
 
 /*
  * A stack's time is in doubt only where its count changes from one poll to the next. `second` adds
- * up half of each change's square, which is the count times its excess over the last.
+ * up half of each change's square, which is the count times its excess over the last. Not GLOBAL,
+ * or Linux 6.1 would not look up the key.
  */
-GLOBAL add_polled(struct recording *recording)
+static __always_inline int add_polled(struct recording *recording)
 {
 	struct profile_tally *tally;
 	__u32 since;
 
-	REQUIRE(recording);
 	add_tally(recording);
 	tally = bpf_map_lookup_elem(&tallies, &recording->walk.key);
 	REQUIRE(tally);
