@@ -80,6 +80,11 @@ struct vm_area_struct {
 	struct anon_vma *anon_vma;
 };
 
+/* From 6.4: the mm_lock_seq at which the mapping was last made, changed or removed. */
+struct vm_area_struct___locked {
+	unsigned vm_lock_seq;
+};
+
 typedef struct {
 	void *vdso;
 } mm_context_t;

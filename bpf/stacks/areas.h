@@ -27,9 +27,14 @@ struct areas {
 		__u64 memory, program;
 		__u32 changes, tables;
 	} age;
-	__u64 count;
+	__u64 count, place;
 	struct tree_copy copy;
-	struct area kept[AREAS_KEPT], found;
+	struct kept_area {
+		struct area area;
+		__u64 vma;		/* 0 if it cannot be checked again */
+		__u32 changed, checked; /* when, as in `age.changes` */
+	} kept[AREAS_KEPT];
+	struct area found;
 };
 
 const volatile struct profile_settings profile_settings;
@@ -42,6 +47,11 @@ static __always_inline bool area_holds(const struct area *area, __u64 address)
 	return address - area->start < area->end - area->start;
 }
 
+static __always_inline bool dates_mappings(void)
+{
+	return bpf_core_field_exists(((struct vm_area_struct___locked *)0)->vm_lock_seq);
+}
+
 /* Tells apart processes, and the programs that one runs. */
 static __always_inline __u64 program_of(const struct task_struct *task, __u32 tgid)
 {
@@ -49,8 +59,9 @@ static __always_inline __u64 program_of(const struct task_struct *task, __u32 tg
 }
 
 /*
- * Forgets the areas, unless the kernel shows that the mappings are as they were. Here and in the
- * other hot paths a task's pointers are read directly, which is slow to verify and fast to run.
+ * Forgets the areas of another program. Those of this one are checked when they are used. Here and
+ * in the other hot paths a task's pointers are read directly, which is slow to verify and fast to
+ * run.
  */
 static __always_inline void refresh_areas(struct areas *areas, struct task_struct *task)
 {
@@ -60,7 +71,6 @@ static __always_inline void refresh_areas(struct areas *areas, struct task_struc
 	struct areas_age age = {
 		.memory = (__u64)memory,
 		.program = program_of(task, task->tgid),
-		.changes = areas->age.changes + 1,
 		.tables = profile_control.tables_loaded,
 	};
 
@@ -68,8 +78,8 @@ static __always_inline void refresh_areas(struct areas *areas, struct task_struc
 		age.changes = sequenced->mm_lock_seq.sequence;
 	else if (bpf_core_field_exists(counted->mm_lock_seq))
 		age.changes = counted->mm_lock_seq;
-	if (age.memory != areas->age.memory || age.program != areas->age.program ||
-	    age.changes != areas->age.changes || age.tables != areas->age.tables)
+	if (!dates_mappings() || age.memory != areas->age.memory ||
+	    age.program != areas->age.program || age.tables != areas->age.tables)
 		areas->count = 0;
 	areas->age = age;
 }
@@ -163,28 +173,38 @@ static __always_inline void describe_fileless(struct area *area, const struct vm
 	}
 }
 
-/* Sets areas->found. False if nothing is mapped there. */
-GLOBAL find_area(struct areas *areas, __u64 address)
+/* Of the mapping in `copy`. */
+static __always_inline __u32 last_change_of(const struct tree_copy *copy)
 {
-	const struct vm_area_struct *vma;
-	struct area *area;
+	return dates_mappings() ? ((const struct vm_area_struct___locked *)copy)->vm_lock_seq : 0;
+}
+
+/* After any mmap or munmap, one read tells this. A new search of the tree would take ten. */
+static __always_inline bool is_unchanged(struct areas *areas, const struct kept_area *kept)
+{
+	const struct vm_area_struct *vma = (void *)&areas->copy;
+
+	return kept->vma &&
+	       !bpf_probe_read_kernel(&areas->copy, sizeof(areas->copy), (void *)kept->vma) &&
+	       (__u64)vma->vm_mm == areas->age.memory && vma->vm_start == kept->area.start &&
+	       vma->vm_end == kept->area.end && last_change_of(&areas->copy) == kept->changed;
+}
+
+/* Searches the tree, and keeps what it finds. */
+static __always_inline bool load_area(struct areas *areas, struct kept_area *kept, __u64 address)
+{
+	const struct vm_area_struct *vma = search_tree(&areas->copy, areas->age.memory, address);
+	struct area *area = &areas->found;
 	__u64 flags;
 
-	REQUIRE(areas);
-	for (__u64 i = 0; i < AREAS_KEPT && i < areas->count; i++) {
-		if (area_holds(&areas->kept[i], address)) {
-			areas->found = areas->kept[i];
-			return true;
-		}
-	}
-	vma = search_tree(&areas->copy, areas->age.memory, address);
+	kept->area.end = kept->area.start;
+	kept->vma = (__u64)vma;
 	if (!vma || bpf_probe_read_kernel(&areas->copy, sizeof(areas->copy), vma))
 		return false;
 	vma = (void *)&areas->copy;
 	if ((__u64)vma->vm_mm != areas->age.memory)
 		return false;
 	flags = vma->vm_flags;
-	area = &areas->found;
 	*area = (struct area){
 		.start = vma->vm_start,
 		.end = vma->vm_end,
@@ -201,6 +221,31 @@ GLOBAL find_area(struct areas *areas, __u64 address)
 		describe_file(area, vma->vm_file);
 	else
 		describe_fileless(area, vma, (void *)areas->age.memory);
-	areas->kept[areas->count++ % AREAS_KEPT] = *area;
+	kept->area = *area;
+	kept->checked = areas->age.changes;
+	kept->changed = last_change_of(&areas->copy);
+	/* It may be changing now, and would not be dated again. */
+	if ((__s32)(kept->checked - kept->changed) <= 0)
+		kept->vma = 0;
+	return true;
+}
+
+/* Sets areas->found. False if nothing is mapped there. */
+GLOBAL find_area(struct areas *areas, __u64 address)
+{
+	struct kept_area *kept;
+	__u64 at = 0;
+
+	REQUIRE(areas);
+	while (at < AREAS_KEPT && at < areas->count && !area_holds(&areas->kept[at].area, address))
+		at++;
+	areas->place = at < AREAS_KEPT && at < areas->count ? at : AREAS_KEPT;
+	/* Read back, or the verifier would check the rest once for each place. */
+	at = FRESH(areas->place);
+	kept = &areas->kept[(at < AREAS_KEPT ? at : areas->count++) % AREAS_KEPT];
+	if (at >= AREAS_KEPT || (kept->checked != areas->age.changes && !is_unchanged(areas, kept)))
+		return load_area(areas, kept, address);
+	kept->checked = areas->age.changes;
+	areas->found = kept->area;
 	return true;
 }

@@ -290,10 +290,8 @@ static __always_inline __u64 frame_address(struct stack_walk *walk, const struct
 }
 
 /* The frame pointer comes last, since another may be saved at it. SAVED_LOST cannot be read. */
-GLOBAL restore_kept(struct stack_walk *walk, const struct unwind_rule *rule)
+static __always_inline void restore_kept(struct stack_walk *walk, const struct unwind_rule *rule)
 {
-	REQUIRE(walk);
-	REQUIRE(rule);
 #pragma unroll
 	for (int kept = KEPT_COUNT - 1; kept >= 0; kept--) {
 		int at = rule->kept_at[kept];
@@ -303,7 +301,6 @@ GLOBAL restore_kept(struct stack_walk *walk, const struct unwind_rule *rule)
 		else if (at != SAVED_NOT)
 			walk->kept[kept].address = at == SAVED_LOST ? SAVED_LOST : walk->sp + at;
 	}
-	return 0;
 }
 
 static __always_inline void leave_by_rule(struct stack_walk *walk, const struct unwind_rule *rule)

@@ -52,6 +52,7 @@ WAY huge(char *memory)
 	memory += -(size_t)memory % HUGE_BYTES;
 	madvise(memory, 2 * HUGE_BYTES, MADV_HUGEPAGE);
 	touch_pages(memory, 2 * HUGE_BYTES / PAGE);
+	madvise(memory, 2 * HUGE_BYTES, MADV_NOHUGEPAGE); /* or khugepaged may fill it again */
 	madvise(memory + 2 * HUGE_BYTES - HUGE_BYTES / 2, HUGE_BYTES / 2, MADV_DONTNEED);
 }
 
