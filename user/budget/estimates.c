@@ -144,8 +144,8 @@ static void add_usage(const struct estimates *estimates, const struct stretch *s
 			continue;
 		track_add_gap(track, usage.late_ns);
 		if (usage.window_ns)
-			track_add_window(track, usage.window_ns,
-					 (double)(stretch->until_ns - stretch->from_ns));
+			track_add_window(track, usage.window_ns, stretch->from_ns,
+					 stretch->until_ns);
 	}
 }
 

@@ -5,9 +5,7 @@
 
 /* How far one process's rate may be from its program's, as a share of that. */
 static constexpr double PROCESS_DOUBT = 1.5;
-enum {
-	OWN_SAMPLES_LEAST = 3
-};
+static constexpr double OWN_WINDOWS_LEAST = 2;
 
 static int add_estimate(struct budget_report *report, const struct workload *process,
 			const struct series *series, struct estimate estimate)
@@ -73,7 +71,7 @@ static int report_process(struct budget_report *report, const struct workload *p
 		const struct track *own =
 			i < process->tracks.count ? &process->tracks.items[i] : &NONE;
 
-		if (own->samples >= OWN_SAMPLES_LEAST)
+		if (own->seen >= OWN_WINDOWS_LEAST)
 			status = report_own(report, process, own);
 		else if (program->tracks.items[i].keys.count)
 			status = report_share(report, process, own, &program->tracks.items[i],

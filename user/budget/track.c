@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-static constexpr double FULL = 0.5;
-/* A process that is mostly idle takes at most 8 windows for a sample, if it runs in them. */
-static constexpr double FULLNESS_LEAST = FULL / 8;
+static constexpr unsigned SAMPLE_WINDOWS = 16;
+static constexpr double PHASE_FACTOR = 3; /* such a change of load begins a new sample */
+static constexpr double LOAD_LEAST = 1.0 / 16;
 
 static double squared(double value)
 {
@@ -71,44 +71,94 @@ int track_add_calls(struct track *track, uint32_t region, uint32_t key, double c
 	return 0;
 }
 
-static struct amount current_rate(const struct track *track, const struct series *series)
+/* The sample's calls and their variance, with `last_ns` more at the last window's rate. */
+static struct estimate estimate_sample(const struct track *track, const struct series *series,
+				       double last_ns)
 {
-	double seen_ns = fmax(track->seen_ns, 1);
+	const struct sample_sums *sample = &track->sample;
+	double load = sample->load + last_ns * track->load;
+	double factor = load > 0 ? (sample->gaps_ns + last_ns) / load : 0;
+	double calls = series->sum.calls + last_ns * series->rate.calls;
+	double ratio = load > 0 ? calls / load : 0;
+	double steps = series->steps_squared - 2 * ratio * series->steps_by_load +
+		       squared(ratio) * sample->steps_squared;
 
-	return (struct amount){series->seen.calls / seen_ns, series->seen.bias / seen_ns};
+	return (struct estimate){factor * calls, .noise = factor * sqrt(fmax(steps, 0) / 2),
+				 .bias = factor * (series->sum.bias + last_ns * series->rate.bias)};
+}
+
+static void close_series(const struct track *track, struct series *series)
+{
+	struct estimate sample = estimate_sample(track, series, 0);
+
+	series->filled.calls += sample.calls;
+	series->filled.bias += sample.bias;
+	series->variance += squared(sample.noise);
+	series->sum = (struct amount){};
+	series->steps_squared = series->steps_by_load = 0;
+}
+
+static void close_sample(struct track *track)
+{
+	ARRAY_EACH(series, &track->keys)
+		close_series(track, series);
+	close_series(track, &track->all);
+	track->sample = (struct sample_sums){};
+}
+
+/* It goes by the gaps alone. To go by what the windows saw would favour some of their findings. */
+static bool is_sample_over(const struct track *track, double wall_ns)
+{
+	double now = track->gap_ns * track->sample.wall_ns,
+	       before = track->sample.gaps_ns * wall_ns;
+
+	return track->sample.windows >= SAMPLE_WINDOWS || now > PHASE_FACTOR * before ||
+	       before > PHASE_FACTOR * now;
 }
 
 /*
- * A gap is filled from the samples on both sides. The variance comes from the step between them,
- * so a change of phase counts once, and not in every sample after it.
+ * A gap is filled from the windows on both sides. The variance comes from the step between them,
+ * so a change of phase counts once, and not in every window after it.
  */
-static void fill(const struct track *track, struct series *series)
+static void fill(const struct track *track, struct series *series, double length_ns, double load)
 {
-	struct amount rate = current_rate(track, series);
+	struct amount rate = {series->seen.calls / length_ns, series->seen.bias / length_ns};
 	struct amount before = track->has_rate ? series->rate : rate;
-	double step = track->has_rate ? rate.calls - before.calls : rate.calls / 2;
+	double step =
+		track->gap_ns * (track->has_rate ? rate.calls - before.calls : rate.calls / 2);
 
-	series->filled.calls += track->gap_ns * (before.calls + rate.calls) / 2;
-	series->filled.bias += track->gap_ns * (before.bias + rate.bias) / 2;
-	series->variance += squared(track->gap_ns * step) / 2;
+	series->sum.calls += track->gap_ns * (before.calls + rate.calls) / 2;
+	series->sum.bias += track->gap_ns * (before.bias + rate.bias) / 2;
+	series->steps_squared += squared(step);
+	series->steps_by_load += track->has_rate ? step * track->gap_ns * (load - track->load) : 0;
 	series->rate = rate;
-	series->peak_rate = fmax(series->peak_rate, rate.calls);
+	series->peak_rate = fmax(series->peak_rate, rate.calls / fmax(load, LOAD_LEAST));
 	series->seen = (struct amount){};
 }
 
-void track_add_window(struct track *track, double cpu_ns, double wall_ns)
+void track_add_window(struct track *track, double cpu_ns, uint64_t from_ns, uint64_t until_ns)
 {
-	track->seen_ns += cpu_ns;
-	track->fullness += fmax(cpu_ns / wall_ns, FULLNESS_LEAST);
-	if (track->fullness < FULL)
-		return;
+	double length_ns = fmax((double)(until_ns - from_ns), 1), load = cpu_ns / length_ns;
+	double wall_ns = track->has_rate ? (double)(from_ns - track->until_ns) : 0;
+	double before = track->has_rate ? track->load : load;
+	struct sample_sums *sample = &track->sample;
+
+	if (sample->wall_ns && wall_ns && is_sample_over(track, wall_ns))
+		close_sample(track);
 	ARRAY_EACH(series, &track->keys)
-		fill(track, series);
-	fill(track, &track->all);
-	track->gap_ns = track->seen_ns = track->fullness = 0;
+		fill(track, series, length_ns, load);
+	fill(track, &track->all, length_ns, load);
+	sample->gaps_ns += track->gap_ns;
+	sample->wall_ns += wall_ns;
+	sample->load += track->gap_ns * (before + load) / 2;
+	sample->steps_squared += squared(track->gap_ns * (load - before));
+	sample->windows++;
+	track->gap_ns = 0;
+	track->load = load;
+	track->until_ns = until_ns;
 	track->has_rate = true;
-	track->samples++;
-	track->new_samples++;
+	track->seen += fmin(fmax(load, LOAD_LEAST), 1);
+	track->windows++;
 }
 
 void track_interrupt(struct track *track)
@@ -118,19 +168,17 @@ void track_interrupt(struct track *track)
 
 struct estimate track_estimate(const struct track *track, const struct series *series)
 {
-	struct amount current = current_rate(track, series);
-	struct amount rate = track->has_rate || !track->seen_ns ? series->rate : current;
-	double peak_rate = fmax(series->peak_rate, current.calls);
-	double calls = series->filled.calls + track->gap_ns * rate.calls;
-	/* No sample has followed the last gap, and any of the others may hide a phase. */
-	double blind_ns = fmax(track->gap_ns, track->unseen_ns / (track->new_samples + 1));
-	double student = 1.96 + 2.5 / fmax(track->new_samples, 1);
+	struct estimate sample = estimate_sample(track, series, track->gap_ns);
+	double calls = series->filled.calls + sample.calls;
+	/* No window has followed the last gap, and any of the others may hide a phase. */
+	double blind_ns = fmax(track->gap_ns, track->unseen_ns / (track->windows + 1));
+	double student = 1.96 + 2.5 / fmax(track->windows, 1);
 
 	return (struct estimate){
 		.calls = calls,
-		.noise = sqrt(squared(student) * series->variance + squared(blind_ns * peak_rate) +
-			      4 * calls),
-		.bias = series->filled.bias + track->gap_ns * rate.bias,
+		.noise = sqrt(squared(student) * (series->variance + squared(sample.noise)) +
+			      squared(blind_ns * series->peak_rate) + 4 * calls),
+		.bias = series->filled.bias + sample.bias,
 	};
 }
 
@@ -143,25 +191,26 @@ double track_noise_factor(const struct track *track)
 	return sum ? fmax(track_estimate(track, &track->all).noise / sqrt(sum), 1) : 1;
 }
 
-static struct series carried(const struct series *series)
+static struct series carried(const struct track *track, const struct series *series)
 {
 	return (struct series){series->region, series->key, series->seen, series->rate,
-			       .peak_rate = fmax(series->rate.calls, series->peak_rate / 2)};
+			       .peak_rate = fmax(series->rate.calls / fmax(track->load, LOAD_LEAST),
+						 series->peak_rate / 2)};
 }
 
 void track_restart(struct track *track)
 {
 	size_t kept = 0;
 
-	/* A key goes after an interval whose samples have not seen it. */
+	/* A key goes after an interval whose windows have not seen it. */
 	ARRAY_EACH(series, &track->keys)
-		if (!track->new_samples || series->counted || series->seen.calls ||
-		    series->rate.calls)
-			track->keys.items[kept++] = carried(series);
+		if (!track->windows || series->counted || series->seen.calls || series->rate.calls)
+			track->keys.items[kept++] = carried(track, series);
 	track->keys.count = kept;
-	track->all = carried(&track->all);
+	track->all = carried(track, &track->all);
 	track->gap_ns = track->unseen_ns = 0;
-	track->new_samples = 0;
+	track->sample = (struct sample_sums){};
+	track->windows = 0;
 }
 
 void track_free(struct track *track)

@@ -14,33 +14,47 @@ struct amount {
 	double calls, bias;
 };
 
-/* The calls that have one value of --split. */
+/* The calls that have one value of --split. Rates are as if the probes had slowed nothing. */
 struct series {
 	uint32_t region, key;
-	struct amount seen; /* in the current sample, as if the probes had slowed nothing */
-	struct amount rate; /* for each ns, in the last sample */
-	double peak_rate;
+	struct amount seen; /* in the window that is being added */
+	struct amount rate; /* for each ns of the last window's length */
+	double peak_rate;   /* for each ns of CPU time */
 
-	/* In this interval. */
+	/* In this sample: the gaps times the rates around them, and sums of the steps in the rate.
+	 */
+	struct amount sum;
+	double steps_squared, steps_by_load;
+
+	/* In this interval, before this sample. */
 	struct amount filled;
 	double counted, variance;
 };
 
 /*
- * A sample is a window, or as many in a row as it takes for the process to have run through half
- * of one. A zeroed track has seen nothing.
+ * One window may see only a part of a program's cycle, with more or less of its CPU time than of
+ * its calls. So the calls and the CPU time of several are added up before they are divided, and
+ * such a run of windows is a sample. A load is CPU time for each ns. A zeroed track has seen
+ * nothing.
  */
 struct track {
 	ARRAY(struct series) keys; /* sorted */
 	struct series all;
-	double gap_ns;		  /* CPU time that is not filled yet */
-	double seen_ns, fullness; /* of the current sample */
-	unsigned samples;
-	bool has_rate; /* the last sample was taken just before `gap_ns` */
+	double gap_ns;	   /* CPU time since the last window */
+	double load;	   /* in that window */
+	uint64_t until_ns; /* its end */
+	bool has_rate;	   /* it was taken just before `gap_ns` */
+	double seen;	   /* how many windows it has run through, in all */
+
+	struct sample_sums {
+		double gaps_ns, wall_ns;
+		double load, steps_squared; /* as in a series */
+		unsigned windows;
+	} sample;
 
 	/* In this interval. */
 	double unseen_ns;
-	unsigned new_samples;
+	unsigned windows;
 };
 
 struct estimate {
@@ -52,9 +66,9 @@ void track_add_gap(struct track *track, double cpu_ns);
 /* For a window, add its calls first. `weight` undoes the slowdown of the thread that made them. */
 int track_add_calls(struct track *track, uint32_t region, uint32_t key, double calls,
 		    struct amount weight);
-void track_add_window(struct track *track, double cpu_ns, double wall_ns);
+void track_add_window(struct track *track, double cpu_ns, uint64_t from_ns, uint64_t until_ns);
 
-/* The region is exact, so the last sample says nothing of the next gap. */
+/* The region is exact, so the last window says nothing of the next gap. */
 void track_interrupt(struct track *track);
 
 /* NULL if it has no such calls. */
