@@ -94,11 +94,12 @@ static enum role best_role(const struct stack *stack)
 	return best;
 }
 
+/* A server's loop also calls the program's handlers, and those are not idle. */
 static bool has_idle_frame(const struct stack *stack)
 {
 	ARRAY_EACH(place, &stack->places)
-		if (place->is_idle)
-			return true;
+		if (place->is_idle || place->role == ROLE_OWN)
+			return place->is_idle;
 	return false;
 }
 
