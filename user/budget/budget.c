@@ -209,15 +209,6 @@ bool budget_is_tight(const struct budget *budget)
 	       budget->share / 4;
 }
 
-bool budget_pays_for_setup(const struct budget *budget)
-{
-	double rate = 0;
-
-	ARRAY_EACH(region, &budget->regions)
-		rate += region->setup_rate;
-	return rate > budget->share / 50;
-}
-
 double budget_rate_for_stacks(const struct budget *budget)
 {
 	double whole = budget->share * budget->last.cpus;

@@ -117,9 +117,6 @@ void budget_window_opened(struct budget *budget, const struct budget_reading *re
 /* Whether enough is being spent for the number of CPUs that the target uses to matter. */
 bool budget_is_tight(const struct budget *budget);
 
-/* Whether breakpoints in new processes and libraries are a cost worth mentioning. */
-bool budget_pays_for_setup(const struct budget *budget);
-
 /* What the hooks leave of the whole budget, for each ns; less while windows are short of it. */
 double budget_rate_for_stacks(const struct budget *budget);
 
@@ -138,6 +135,16 @@ static inline size_t budget_count_regions(const struct budget *budget, enum prob
 	ARRAY_EACH(region, &budget->regions)
 		count += region->probing == probing;
 	return count;
+}
+
+/* Whether breakpoints in new processes and libraries are a cost worth mentioning. */
+static inline bool budget_pays_for_setup(const struct budget *budget)
+{
+	double rate = 0;
+
+	ARRAY_EACH(region, &budget->regions)
+		rate += region->setup_rate;
+	return rate > budget->share / 50;
 }
 
 static inline enum site_set budget_sites_of(const struct budget_region *region)
