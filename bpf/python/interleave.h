@@ -126,32 +126,45 @@ GLOBAL interleave(struct interleaving *all, struct stack_walk *walk)
 	return 0;
 }
 
+/*
+ * A native stack may be cut before it reaches the interpreter, as in the code of Python's own JIT.
+ * Then the last one that this CPU has met will do, if it is in the same process.
+ */
+GLOBAL find_interpreter(struct python_walk *python, const struct stack_walk *walk)
+{
+	const struct python_layout *layout;
+
+	REQUIRE(python);
+	REQUIRE(walk);
+	if (!walk->interpreter.count)
+		return python->program == walk->areas.age.program;
+	layout = bpf_map_lookup_elem(&python_layouts, &(__u32){walk->interpreter.file});
+	REQUIRE(layout);
+	python->layout = *layout;
+	python->program = walk->areas.age.program;
+	python->runtime = walk->interpreter.loop + layout->runtime_from_loop;
+	return true;
+}
+
 /* After the native walk of `task`. `context` is below PYTHON_CONTEXTS. */
 static __always_inline void add_python_frames(struct stack_walk *walk, struct task_struct *task,
 					      bool is_running, __u32 context)
 {
 	struct task_struct *other = is_running ? NULL : task;
 	struct python_loop loop = {.walk = walk, .task = other};
-	const struct python_layout *layout;
 	struct python_walk *python;
 
-	if (!reads_python() || !walk->interpreter.count)
-		return;
-	layout = bpf_map_lookup_elem(&python_layouts, &walk->interpreter.file);
-	if (!layout)
+	if (!reads_python() || !(walk->interpreter.count || walk->key.truncation))
 		return;
 	loop.all = bpf_map_lookup_elem(&interleavings, &context);
-	if (!loop.all)
+	if (!loop.all || !find_interpreter(&loop.all->python, walk))
 		return;
 	python = &loop.all->python;
-	python->layout = *layout;
-	python->program = walk->areas.age.program;
 	python->count = python->hash = python->group_count = python->grouped = 0;
 	python->file_string = python->window_size = 0;
 	python->has_passed_entry = false;
 	python->interpreter =
-		read_pointer(other, walk->interpreter.loop + layout->runtime_from_loop +
-					    layout->first_interpreter);
+		read_pointer(other, python->runtime + python->layout.first_interpreter);
 	begin_search(python, task);
 	if (is_running)
 		LOOP(PYTHON_STEP_LIMIT, step_running, &loop);

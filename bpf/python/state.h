@@ -41,7 +41,7 @@ struct python_walk {
 	__u32 tid;
 	bool has_passed_entry;
 	bool may_be_oldest; /* the main thread, whose pointer may not have been saved yet */
-	__u64 program, thread_pointer, interpreter, thread, frame, c_frame;
+	__u64 program, runtime, thread_pointer, interpreter, thread, frame, c_frame;
 	/* The function of the frame that is being read. */
 	struct string_copy name, file;
 	__u32 number;

@@ -40,7 +40,7 @@ class Shop(http.server.BaseHTTPRequestHandler):
         pass
 
 
-def buy(address):
+def customer(address):
     while True:
         connection = http.client.HTTPConnection(*address)
         connection.request("GET", "/cart")
@@ -53,7 +53,7 @@ signal.alarm(int(sys.argv[1]))
 if is_customer:
     server.server_close()
     try:
-        buy(server.server_address)
+        customer(server.server_address)
     except OSError:
         sys.exit()
 server.serve_forever()
