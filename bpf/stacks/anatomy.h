@@ -49,7 +49,8 @@ static __always_inline int begin_fault(__u64 address, enum access access, enum p
 	if (bpf_core_field_exists(counts->rss_stat) &&
 	    counts->rss_stat.events <= TASK_RSS_EVENTS_THRESH)
 		bpf_core_read(&fault->cached, sizeof(fault->cached), &counts->rss_stat.count);
-	fault->began_ns = bpf_ktime_get_ns();
+	if (!profile_settings.tracks_growth)
+		fault->began_ns = bpf_ktime_get_ns();
 	return 0;
 }
 

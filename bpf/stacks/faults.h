@@ -32,7 +32,11 @@ static __always_inline int take_fault(struct bpf_perf_event_data *event, struct 
 	if (!counts)
 		return 0;
 	/* A major fault is slow enough to pay for its stack. */
-	weight = draw_weight(STACKS_FAULTS, is_major ? SIZE_CLASSES - 1 : size_class);
+	weight = draw_weight(STACKS_FAULTS, is_major || size_class == HUGE_PAGE_CLASS
+						    ? SIZE_CLASSES - 1
+						    : size_class);
+	if (size_class == HUGE_PAGE_CLASS)
+		weight = 1;
 	if (!weight)
 		return 0;
 	recording = begin_recording(IN_PERF_EVENT, thread, STACKS_FAULTS,

@@ -11,6 +11,7 @@
 enum {
 	NEW_PAGE_CLASS = 4,
 	MANY_PAGES_CLASS = SIZE_CLASSES - 1,
+	HUGE_PAGE_CLASS, /* clearing it costs far more than a stack, so each gets one */
 };
 
 /* The pages of the fault that a CPU is recording. */
@@ -77,8 +78,11 @@ LOOP_BODY(own_next_block, __u32 step, struct owning *owning)
 
 static __always_inline void own_pages(struct growth *growth)
 {
-	LOOP((growth->end - 1) / OWNER_BLOCK_PAGES - growth->first / OWNER_BLOCK_PAGES + 1,
-	     own_next_block, &(struct owning){growth});
+	if (!growth->owner.order)
+		own_block(growth, growth->first / OWNER_BLOCK_PAGES);
+	else
+		LOOP((growth->end - 1) / OWNER_BLOCK_PAGES - growth->first / OWNER_BLOCK_PAGES + 1,
+		     own_next_block, &(struct owning){growth});
 }
 
 /*
@@ -122,8 +126,10 @@ GLOBAL note_growth(__u64 address, __u32 pid, bool is_major, bool counts)
 	own_pages(growth);
 	if (!growth->owner.weight)
 		return growth->end = 0;
+	if (order > MANY_PAGES_CLASS)
+		return HUGE_PAGE_CLASS;
 	if (growth->was_owned)
-		return order < MANY_PAGES_CLASS ? order : MANY_PAGES_CLASS;
+		return order;
 	return order || is_mapped_file ? MANY_PAGES_CLASS : NEW_PAGE_CLASS;
 }
 

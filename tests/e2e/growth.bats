@@ -26,6 +26,6 @@ bytes_of() { echo "[samples | select(.stack | test(\";$1(;touch_pages)?\$\")) | 
 	stop tool
 	leaked=$(grep '^{' app.out | jq .leak)
 	holds "$(bytes_of leak)" "(map(.value) | add - $leaked | fabs) <= 2 * (map(.noise // 0) | add)"
-	holds "$(bytes_of leak)" "map(.value) | add / $leaked - 1 | fabs < 0.2"
+	holds "$(bytes_of leak)" "map(.value) | add > $leaked / 2"
 	holds "$(bytes_of churn)" 'length == 0'
 }

@@ -86,6 +86,8 @@ static int load_stacks(struct kernel *kernel, unsigned options, struct error *er
 		{.profiled = ALL_SOURCES,
 		 .one_in = filters ? 7 : 1,
 		 .has_regions = has(options, MARKERS),
+		 .has_kernel_frames = !filters,
+		 .tracks_growth = filters,
 		 .only_user_mode = filters},
 	};
 	int status = 0;

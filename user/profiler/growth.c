@@ -175,7 +175,7 @@ static int add_notes(const struct growth *growth, const struct recording *record
 		     struct snapshot *snapshot)
 {
 	double trapped = (double)stack_sampler_costs(growth->stack_sampler).hits[STACKS_FAULTS];
-	double untrapped = -trapped;
+	double untrapped = -trapped, budget = recording->request->budget;
 	int status = 0;
 
 	ARRAY_EACH(row, &snapshot->processes)
@@ -188,6 +188,11 @@ static int add_notes(const struct growth *growth, const struct recording *record
 					   "%.0f faults had no trap, as with MAP_POPULATE or "
 					   "mlock. Their pages are left out.",
 					   untrapped);
+	if (!status && budget > 0 &&
+	    (double)snapshot->overhead.hooks_ns > budget * (double)snapshot->elapsed_ns)
+		status = snapshot_add_note(
+			snapshot,
+			"The run cost more than its budget: resident-growth must see every fault, and there were many.");
 	if (status || !growth->unmeasured)
 		return status;
 	return snapshot_add_note(snapshot,
@@ -196,26 +201,22 @@ static int add_notes(const struct growth *growth, const struct recording *record
 				 growth->unmeasured);
 }
 
-int growth_apply(const struct growth *growth, struct recording *recording,
-		 struct snapshot *snapshot)
+int growth_apply(struct growth *growth, struct recording *recording, struct snapshot *snapshot)
 {
-	const struct residency *residency = &growth->residency;
-	double scale = residency_scale(residency), page = getpagesize();
-	struct profile_sample rest = {.tags = {[TAG_KIND] = "not recorded"}};
+	double page = getpagesize();
+	struct profile_sample rest = {
+		.tags = {[TAG_KIND] = "not recorded"},
+		.value = (uint64_t)(residency_finish(&growth->residency) * page)};
 	size_t kept = 0;
 
 	ARRAY_EACH(tally, &recording->tallies) {
 		struct recorded_stack *stack = &recording->stacks.items[tally->stack];
-		const struct resident_sum *sum;
-		struct resident_estimate estimate;
+		struct resident_estimate estimate =
+			residency_estimate(&growth->residency, tally->number);
 
-		if (!tally->number || tally->number >= residency->by_tally.count)
-			continue;
-		sum = &residency->by_tally.items[tally->number];
-		estimate = residency_estimate(sum, scale);
 		stack->value += estimate.pages * page;
 		stack->variance += estimate.variance * page * page;
-		stack->observed += (uint64_t)ceil(sum->faults);
+		stack->observed += (uint64_t)ceil(estimate.faults);
 	}
 	ARRAY_EACH(stack, &recording->stacks)
 		if (stack->value > 0)
@@ -223,8 +224,6 @@ int growth_apply(const struct growth *growth, struct recording *recording,
 		else
 			free(stack->region);
 	recording->stacks.count = kept;
-	if (residency->by_tally.count && !(scale > 0))
-		rest.value = (uint64_t)(residency->by_tally.items->pages * page);
 	return (rest.value ? profile_add_sample(&snapshot->profile, &rest) : 0)
 		       ?: add_notes(growth, recording, snapshot);
 }

@@ -26,7 +26,6 @@ int growth_measure_all(struct growth *growth);
 int growth_make_room(struct growth *growth);
 
 /* Replaces the stacks' faults by their bytes, and notes what is left out. */
-int growth_apply(const struct growth *growth, struct recording *recording,
-		 struct snapshot *snapshot);
+int growth_apply(struct growth *growth, struct recording *recording, struct snapshot *snapshot);
 
 void growth_free(struct growth *growth);

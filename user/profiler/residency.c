@@ -51,17 +51,20 @@ static int add_page(struct residency *residency, struct span *span, const struct
 {
 	uint64_t at = page->number - span->first;
 	double pages = 1, size;
+	struct stratum *stratum = page->owner.order || is_file_page(span->entries[at])
+					  ? &residency->large
+					  : &residency->small;
 	struct resident_sum *sum;
 
 	if (!(span->entries[at] & PAGEMAP_PRESENT))
 		return 0;
 	if (is_file_page(span->entries[at]))
 		pages += take_neighbours(span, at, 1) + take_neighbours(span, at, -1);
-	while (residency->by_tally.count <= page->owner.tally)
-		if (!ARRAY_PUSH(&residency->by_tally))
+	while (stratum->by_tally.count <= page->owner.tally)
+		if (!ARRAY_PUSH(&stratum->by_tally))
 			return -ENOMEM;
 	size = ldexp(pages, page->owner.order);
-	sum = &residency->by_tally.items[page->owner.tally];
+	sum = &stratum->by_tally.items[page->owner.tally];
 	sum->pages += pages;
 	sum->faults += pages / size;
 	sum->squares += pages * size;
@@ -94,23 +97,62 @@ int residency_add(struct residency *residency, const struct owned_page *pages, s
 
 void residency_free(struct residency *residency)
 {
-	ARRAY_FREE(&residency->by_tally);
+	ARRAY_FREE(&residency->small.by_tally);
+	ARRAY_FREE(&residency->large.by_tally);
 }
 
-double residency_scale(const struct residency *residency)
+static double others_of(const struct resident_sum *sum)
 {
-	double expected = 0;
-
-	ARRAY_EACH(sum, &residency->by_tally)
-		expected += sum->pages * (sum->weight - 1.0);
-	return expected > 0 ? residency->by_tally.items->pages / expected : 0;
+	return sum->pages * (sum->weight - 1.0);
 }
 
-struct resident_estimate residency_estimate(const struct resident_sum *sum, double scale)
+static double variance_of(const struct resident_sum *sum)
 {
-	double others = sum->weight - 1.0, widening = fmax(scale, 1);
+	return sum->squares * sum->weight * (sum->weight - 1.0);
+}
 
-	return (struct resident_estimate){sum->pages * (1 + scale * others),
-					  widening * widening * sum->weight * others *
-						  sum->squares};
+static double finish_stratum(struct stratum *stratum)
+{
+	ARRAY_EACH(sum, &stratum->by_tally) {
+		stratum->others += others_of(sum);
+		stratum->variance += variance_of(sum);
+	}
+	return stratum->by_tally.count && !(stratum->others > 0) ? stratum->by_tally.items->pages
+								 : 0;
+}
+
+double residency_finish(struct residency *residency)
+{
+	return finish_stratum(&residency->small) + finish_stratum(&residency->large);
+}
+
+static void add_estimate(const struct stratum *stratum, uint32_t tally,
+			 struct resident_estimate *estimate)
+{
+	const struct resident_sum *sum;
+	double share, unrecorded, widening;
+
+	if (!tally || tally >= stratum->by_tally.count)
+		return;
+	sum = &stratum->by_tally.items[tally];
+	estimate->pages += sum->pages;
+	estimate->faults += sum->faults;
+	if (!(stratum->others > 0))
+		return;
+	share = others_of(sum) / stratum->others;
+	unrecorded = stratum->by_tally.items->pages;
+	widening = fmax(unrecorded / stratum->others, 1);
+	estimate->pages += share * unrecorded;
+	/* A heavy sample of another stack takes pages from this one, so it bears a part of that. */
+	estimate->variance +=
+		widening * widening * fmax(variance_of(sum), share * stratum->variance);
+}
+
+struct resident_estimate residency_estimate(const struct residency *residency, uint32_t tally)
+{
+	struct resident_estimate estimate = {};
+
+	add_estimate(&residency->small, tally, &estimate);
+	add_estimate(&residency->large, tally, &estimate);
+	return estimate;
 }

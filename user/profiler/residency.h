@@ -17,8 +17,18 @@ struct resident_sum {
 	uint32_t weight;
 };
 
-struct residency {
+/*
+ * The pages whose faults got no stack are counted exactly. They are divided among the tallies, by
+ * how many others each page of a tally stands for.
+ */
+struct stratum {
 	ARRAY(struct resident_sum) by_tally; /* the first is for faults that got no stack */
+	double others, variance; /* what all the tallies stand for; set by residency_finish */
+};
+
+/* One large fault says nothing of many small ones, so each kind is divided apart. */
+struct residency {
+	struct stratum small, large;
 };
 
 /* Adds pages of one mapping, which are sorted. `pagemap` is as /proc/PID/pagemap. */
@@ -26,15 +36,11 @@ int residency_add(struct residency *residency, const struct owned_page *pages, s
 		  uint64_t first_mapped, uint64_t end_mapped, int pagemap);
 void residency_free(struct residency *residency);
 
-/*
- * The pages without a stack have been counted exactly, so they are divided among the tallies by
- * how many others each of its pages stands for. This is the pages for each of those; 0 if there
- * are none.
- */
-double residency_scale(const struct residency *residency);
+/* Call it after the last residency_add. Returns the pages that no tally stands for. */
+double residency_finish(struct residency *residency);
 
 struct resident_estimate {
-	double pages, variance;
+	double pages, variance, faults;
 };
 
-struct resident_estimate residency_estimate(const struct resident_sum *sum, double scale);
+struct resident_estimate residency_estimate(const struct residency *residency, uint32_t tally);

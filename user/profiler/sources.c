@@ -33,6 +33,7 @@ static constexpr double WALK_NS = 1500;
 static constexpr double HOOK_NS = 40;
 static constexpr double FAULT_HOOK_NS = 120;
 static constexpr double ANATOMY_NS = 600;
+static constexpr double GROWTH_NS = 1700;
 
 static double share_of(const struct stack_sources *sources, enum stack_source source)
 {
@@ -334,6 +335,8 @@ int stack_sources_tick(struct stack_sources *sources, unsigned dropped_hooks, bo
 
 static double hit_ns(const struct stack_sources *sources, enum stack_source source)
 {
+	if (source == STACKS_FAULTS && request_tracks_growth(sources->request))
+		return GROWTH_NS;
 	if (source == STACKS_FAULTS)
 		return sources->profiled & BIT(FAULTS) ? ANATOMY_NS : FAULT_HOOK_NS;
 	return source == STACKS_TIMER || source == STACKS_COUNTER ? sources->interrupt_ns : HOOK_NS;
@@ -391,7 +394,9 @@ int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64
 				      : (double)costs.hits[sliced];
 
 		*spent_ns = costs.recording_ns + (uint64_t)hooks_ns_of(sources, &costs);
-		rate *= limit_sum(sources, now_ns, (double)*spent_ns, rate);
+		/* Fewer stacks would save little beside hooks that must stay. */
+		if (!request_tracks_growth(sources->request))
+			rate *= limit_sum(sources, now_ns, (double)*spent_ns, rate);
 		set_prices(sources, rate);
 		duty_step(&sources->duty, now_ns, hits * hit_ns(sources, sliced),
 			  rate * HOOKS_SHARE);

@@ -51,3 +51,15 @@ load stacks
 	enter cycles
 	has_ratio_of_loops 4
 }
+
+@test "a wait has the kernel's frames, and none of the hook that took it" {
+	enter kernel
+	holds '[samples | select(.kind == "blocked").stack]' \
+		'any(test(";do_nanosleep;")) and all(test("bpf_|kprobe") | not)'
+}
+
+@test "resident-growth finds a leak, and pages that were moved" {
+	enter growth
+	is '[("churn", "leak", "moved") as $name | total(samples | select(.stack | endswith(";\($name);touch_pages")))]' \
+		'[0,204800,1228800]'
+}

@@ -15,6 +15,8 @@ swapoff /var/tmp/swap
 rm 'mapped;<file>'
 
 profile waits -r naps -e off-cpu-time -- paths waits
+profile kernel --kernel -r naps -e off-cpu-time -- paths waits
+profile growth -e resident-growth -- leaks 5
 
 if has_pmu; then
 	# QEMU notices that an instruction counter has overflowed only at the next tick of the clock.

@@ -1,0 +1,97 @@
+#include "profiler/residency.h"
+
+#include "base/cleanup.h"
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+
+#include <cmocka.h>
+
+enum {
+	PAGES = 4000
+};
+
+static constexpr uint64_t PRESENT = 1ULL << 63;
+static constexpr uint64_t FILE_PAGE = 1ULL << 61;
+
+static uint64_t entries[PAGES];
+static struct owned_page owned[PAGES];
+
+/* Returns the pages that no tally stands for. */
+static double measure(struct residency *residency, size_t count)
+{
+	AUTO_CLOSE int pagemap = memfd_create("pagemap", 0);
+
+	assert_int_equal(write(pagemap, entries, sizeof(entries)), sizeof(entries));
+	assert_int_equal(residency_add(residency, owned, count, 0, PAGES, pagemap), 0);
+	return residency_finish(residency);
+}
+
+static void a_fault_on_a_file_has_the_rest_of_its_folio(void **)
+{
+	CLEANUP(residency_free) struct residency residency = {};
+
+	/* Two folios of 64 pages, of which the second was mapped before. */
+	for (uint64_t i = 0; i < PAGES; i++)
+		entries[i] = i < 128 ? PRESENT | FILE_PAGE | (i < 64 ? 1024 + i : 4096 + i) : 0;
+	owned[0] = (struct owned_page){20, {.tally = 1, .weight = 1}};
+	owned[1] = (struct owned_page){600, {.tally = 2, .weight = 1}};
+	assert_true(measure(&residency, 2) == 0);
+	assert_true(residency_estimate(&residency, 1).pages == 64);
+	assert_true(residency_estimate(&residency, 2).pages == 0);
+}
+
+static void a_huge_page_takes_no_share_of_small_ones(void **)
+{
+	CLEANUP(residency_free) struct residency residency = {};
+
+	for (uint64_t i = 0; i < PAGES; i++) {
+		entries[i] = PRESENT;
+		owned[i] = (struct owned_page){i, {.weight = 1}};
+		if (i < 512)
+			owned[i].owner = (struct page_owner){1, .weight = 8, .order = 9};
+	}
+	assert_true(measure(&residency, PAGES) == PAGES - 512);
+	assert_true(residency_estimate(&residency, 1).pages == 512);
+}
+
+/* Two stacks have 3,000 and 1,000 pages. The chance of a stack falls, and the second comes last. */
+static void the_error_holds_while_weights_change(void **)
+{
+	unsigned seed = 1, held = 0;
+
+	for (int trial = 0; trial < 200; trial++) {
+		CLEANUP(residency_free) struct residency residency = {};
+		double pages = 0, variance = 0;
+
+		for (uint64_t i = 0; i < PAGES; i++) {
+			uint32_t tally = 1 + i / 1000, weight = 4U << 2 * (i / 1000);
+
+			entries[i] = PRESENT;
+			owned[i] = (struct owned_page){i, {.weight = 1}};
+			if (rand_r(&seed) % weight == 0)
+				owned[i].owner = (struct page_owner){tally, .weight = weight};
+		}
+		measure(&residency, PAGES);
+		for (uint32_t tally = 1; tally <= 3; tally++) {
+			pages += residency_estimate(&residency, tally).pages;
+			variance += residency_estimate(&residency, tally).variance;
+		}
+		assert_true(fabs(pages + residency_estimate(&residency, 4).pages - PAGES) < 0.01);
+		held += fabs(pages - 3000) <= 1.96 * sqrt(variance);
+	}
+	assert_true(held >= 180);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_fault_on_a_file_has_the_rest_of_its_folio),
+		cmocka_unit_test(a_huge_page_takes_no_share_of_small_ones),
+		cmocka_unit_test(the_error_holds_while_weights_change),
+	};
+
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
