@@ -10,7 +10,6 @@ enum {
 	PAUSE_NS = 30000,     /* after this long with no hit, the caches may be cold */
 	HITS_AFTER_PAUSE = 4, /* are timed, since each takes another path */
 	REFERENCE_PERIOD_NS = 500000,
-	COUNTED_PERIOD_NS = 15000, /* a window is short, and its estimate rests on this speed */
 	REFERENCE_READS = 6,
 	FRACTION_BITS = 10,
 	ONE = 1 << FRACTION_BITS, /* in a ratio */
@@ -75,12 +74,10 @@ GLOBAL_OF(__u64) follow_speed(struct hit_timing *timing, __u64 from_ns)
 
 /* `reading_ns` is when the hit's reading was taken. */
 static __always_inline struct hit_timer start_hit_timer(struct hit_timing *timing,
-							struct task_struct *task, bool is_counted,
-							__u64 reading_ns)
+							struct task_struct *task, __u64 reading_ns)
 {
 	bool follows_pause = reading_ns - timing->last_hit_ns > PAUSE_NS;
-	bool takes_reference = reading_ns - timing->last_reference_ns >
-			       (is_counted ? COUNTED_PERIOD_NS : REFERENCE_PERIOD_NS);
+	bool takes_reference = reading_ns - timing->last_reference_ns > REFERENCE_PERIOD_NS;
 
 	timing->last_hit_ns = reading_ns;
 	if (follows_pause)

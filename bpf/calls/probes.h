@@ -201,7 +201,8 @@ static __always_inline struct call_stack *goroutine_stack(const struct goroutine
 static __always_inline void charge(struct call_stack *stack, struct thread *thread, __u64 cost_ns)
 {
 	thread->probe_ns += cost_ns;
-	stack->probe_ns += cost_ns;
+	if (stack)
+		stack->probe_ns += cost_ns;
 }
 
 /* This cost lies before the reading that has just been taken, so it belongs in that. */
@@ -227,7 +228,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 {
 	struct goroutine_key goroutine = {thread->pid, registers->goroutine};
 	__u64 cost_ns = site->cost_ns + gate->links_ns, nested_ns = 0;
-	bool starts = role_starts_call(site->action.role), is_free, acts;
+	bool starts = role_starts_call(site->action.role), is_free, acts, is_idle;
 	bool spares = is_spared(thread->pid);
 	bool accepts = starts && (!gate->closed || spares) && !control.paused;
 	bool counts = starts && !accepts && counts_calls(gate, thread);
@@ -268,7 +269,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	} else if (acts && (accepts || counts || stack->top || site->action.role == SITE_END)) {
 		/* A call that is only counted comes this way too, to cost what was calibrated. */
 		catch_up(stack, task, thread);
-		timer = start_hit_timer(&thread->timing, task, counts,
+		timer = start_hit_timer(&thread->timing, task,
 					stack->now[SLOT_WALL] +
 						(stack->is_goroutine ? 0 : thread->ptrace_stop_ns));
 		if (timer.follows_pause)
@@ -282,8 +283,14 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		act(stack, gate, accepts, site->action.call_length);
 		nested_ns += stack->matched && stack->top ? control.nested_exit_ns : 0;
 	}
+	is_idle = site->action.role == SITE_RETURNED && !stack->matched;
+	if (stack->is_goroutine && !stack->top) {
+		free_frames(stack);
+		bpf_map_delete_elem(&goroutines, &goroutine);
+		stack = NULL;
+	}
 	if (began_ns)
-		measured_ns = measure_hit(&thread->traps, site, began_ns, is_free);
+		measured_ns = measure_hit(thread, site, began_ns, is_free);
 	if (!is_free) {
 		cost_ns += nested_ns;
 		if (settings.layout.counter_count)
@@ -293,13 +300,8 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 			cost_ns += stop_hit_timer(&timer, &thread->timing, site, nested_ns);
 		charge(stack, thread, cost_ns);
 		spend(spares ? SPARED_ACCOUNT : site->region, cost_ns);
-		if (settings.can_stop_threads && site->action.role == SITE_RETURNED &&
-		    !stack->matched)
+		if (settings.can_stop_threads && is_idle)
 			note_idle_site(cookie, cost_ns);
-	}
-	if (stack->is_goroutine && !stack->top) {
-		free_frames(stack);
-		bpf_map_delete_elem(&goroutines, &goroutine);
 	}
 }
 

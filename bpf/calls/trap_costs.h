@@ -10,6 +10,7 @@
 enum {
 	TRAP_FRESH_NS = 5000000,
 	TRAP_WEIGHT_BITS = 2,
+	COUNTED_PERIOD_NS = 15000, /* between two looks at the speed, since a window is short */
 	/* In calibrated hits. Any more is an interrupt, a page fault or another thread. */
 	TRAP_HITS_MOST = 3,
 	HANDLER_HITS_MOST = 8,
@@ -34,27 +35,34 @@ static __always_inline void measure_trap(struct trap_timing *traps, const struct
 	traps->measured_ns = began_ns;
 }
 
-/*
- * Call it last in each hit of a counting window, whose program began at `began_ns`. Returns the
- * hit's cost, or 0 if that is not known.
+/* Call it last in each hit of a counting window, whose program began at `began_ns`. Gives its cost.
  */
 GLOBAL_OF(__u64)
-measure_hit(struct trap_timing *traps, const struct probe_site *site, __u64 began_ns,
-	    bool shares_trap)
+measure_hit(struct thread *thread, const struct probe_site *site, __u64 began_ns, bool shares_trap)
 {
-	__u64 ended_ns = bpf_ktime_get_ns(), cost_ns;
+	__u64 ended_ns = bpf_ktime_get_ns(), handler_ns;
+	struct trap_timing *traps;
 
-	REQUIRE(traps);
+	REQUIRE(thread);
 	REQUIRE(site);
+	traps = &thread->traps;
 	if (site->action.role == SITE_CALIBRATION && !shares_trap)
 		measure_trap(traps, site, began_ns);
 	traps->entry_ended_ns = site->action.role == SITE_ENTRY ? ended_ns : 0;
 	traps->entry_region = site->region;
-	if (shares_trap || site->action.flags & (SITE_STEPPED | SITE_FAST) ||
-	    !knows_trap(traps, began_ns))
+	if (shares_trap)
 		return 0;
-	cost_ns = traps->trap_ns +
-		  at_most(ended_ns - began_ns, HANDLER_HITS_MOST * (__u64)control.emulated_hit_ns);
-	ADD(traps->charged_ns, cost_ns);
-	return cost_ns;
+	handler_ns =
+		at_most(ended_ns - began_ns, HANDLER_HITS_MOST * (__u64)control.emulated_hit_ns);
+	if (!(site->action.flags & (SITE_STEPPED | SITE_FAST)) && knows_trap(traps, began_ns)) {
+		ADD(traps->charged_ns, traps->trap_ns + handler_ns);
+		return traps->trap_ns + handler_ns;
+	}
+	/* What the trap cost at the start of the run has to do. */
+	if (ended_ns - thread->timing.last_reference_ns > COUNTED_PERIOD_NS)
+		handler_ns += follow_speed(&thread->timing, ended_ns);
+	return handler_ns +
+	       at_present_speed(&thread->timing,
+				positive((__u64)site->cost_ns -
+					 control.usual_hits.handler_ns[HANDLER_ENTRY]));
 }

@@ -300,7 +300,8 @@ static void a_calibration_probe_follows_an_emulated_entry_and_no_loop(void ** /*
 	static const struct {
 		const char *symbol, *expected;
 	} SHAPES[] = {
-		{"works_late", "entry push, calibration jz, exit ret (stepped)"},
+		{"checks_often", "entry push, calibration jz, exit ret (stepped)"},
+		{"works_late", PUSH_AND_RET},
 		{"pushes", PUSH_AND_RET},
 		{"pushes_then_loops", PUSH_AND_RET},
 		{"loops_after_start", "entry xor (stepped), exit ret (stepped)"},

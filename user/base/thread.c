@@ -34,9 +34,10 @@ void thread_set_real_time(bool is_real_time)
 {
 	static thread_local bool is_raised;
 
-	if (is_real_time == is_raised || (is_real_time && sched_getscheduler(0) != SCHED_OTHER))
+	if (is_real_time == is_raised ||
+	    (is_real_time && (sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) != SCHED_OTHER))
 		return;
-	if (!sched_setscheduler(0, is_real_time ? SCHED_FIFO | SCHED_RESET_ON_FORK : SCHED_OTHER,
+	if (!sched_setscheduler(0, (is_real_time ? SCHED_FIFO : SCHED_OTHER) | SCHED_RESET_ON_FORK,
 				&(struct sched_param){is_real_time}))
 		is_raised = is_real_time;
 }

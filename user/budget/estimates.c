@@ -15,9 +15,10 @@ struct coldness {
 };
 static constexpr struct coldness USUAL = {0.16, 0.38};
 static constexpr struct coldness WORST = {0.32, 0.6};
-/* Of what the probes cost, where that is measured in place and where it is only calibrated. */
+/* Of what the probes cost, where that is measured in place and where it is assumed from the
+ * start-up. */
 static constexpr double MEASURED_DOUBT = 0.02;
-static constexpr double CALIBRATED_DOUBT = 0.2;
+static constexpr double ASSUMED_DOUBT = 0.2;
 static constexpr double MARKER_DOUBT = 1;
 /* The work for each call, in hits, that is lost in their error; and the least there can be. */
 static constexpr double LOST_WORK_HITS = 0.04;
@@ -27,36 +28,35 @@ static constexpr double CUT_DOUBT = 0.5;
 static constexpr double SETUP_DOUBT_MOST = 2;
 
 /* What one thread did in a window. */
-struct sample {
+struct thread_window {
 	double cpu_ns, probe_ns, measured_ns, calls;
 };
 
 /* The CPU time that its calls would have taken with no probes, if those cost `more_ns` too. */
-static double work_of(const struct stretch *stretch, struct sample sample, struct coldness coldness,
-		      double more_ns)
+static double work_of(const struct stretch *stretch, struct thread_window window,
+		      struct coldness coldness, double more_ns)
 {
-	double left_ns = fmax(sample.cpu_ns - sample.probe_ns - more_ns, 0);
+	double left_ns = fmax(window.cpu_ns - window.probe_ns - more_ns, 0);
 
 	return left_ns -
-	       fmin(coldness.of_work * left_ns, coldness.of_hit * stretch->hit_ns * sample.calls);
+	       fmin(coldness.of_work * left_ns, coldness.of_hit * stretch->hit_ns * window.calls);
 }
 
 /* How many calls a thread would have made in this CPU time, for each one that it did make. */
-static struct amount weight_of(const struct stretch *stretch, struct sample sample,
+static struct amount weight_of(const struct stretch *stretch, struct thread_window window,
 			       double more_doubt)
 {
-	double calibrated_ns = fmax(sample.probe_ns - sample.measured_ns, 0);
-	double doubt_ns =
-		MEASURED_DOUBT * sample.measured_ns +
-		(stretch->has_light_markers ? MARKER_DOUBT : CALIBRATED_DOUBT) * calibrated_ns;
-	double calls = fmax(sample.calls, 1);
-	double work_ns = fmax(work_of(stretch, sample, USUAL, 0),
+	double assumed_ns = fmax(window.probe_ns - window.measured_ns, 0);
+	double doubt_ns = MEASURED_DOUBT * window.measured_ns +
+			  (stretch->has_light_markers ? MARKER_DOUBT : ASSUMED_DOUBT) * assumed_ns;
+	double calls = fmax(window.calls, 1);
+	double work_ns = fmax(work_of(stretch, window, USUAL, 0),
 			      fmax(LOST_WORK_HITS * stretch->hit_ns * calls, doubt_ns / 2));
-	double least_ns = fmax(work_of(stretch, sample, WORST, doubt_ns), SHORTEST_CALL_NS * calls);
-	double likely = fmax(sample.cpu_ns / work_ns, 1);
+	double least_ns = fmax(work_of(stretch, window, WORST, doubt_ns), SHORTEST_CALL_NS * calls);
+	double likely = fmax(window.cpu_ns / work_ns, 1);
 
 	return (struct amount){likely,
-			       fmax(sample.cpu_ns / least_ns - likely, 0) + more_doubt * likely};
+			       fmax(window.cpu_ns / least_ns - likely, 0) + more_doubt * likely};
 }
 
 static bool is_in_window(const struct stretch *stretch, const struct work_record *record)
@@ -85,20 +85,20 @@ struct batch {
 static int add_thread_calls(struct estimates *estimates, const struct stretch *stretch,
 			    struct batch thread, double more_doubt)
 {
-	struct sample sample = {};
+	struct thread_window window = {};
 	struct amount weight;
 	int status = 0;
 
 	for (const struct work_record *record = thread.first; record < thread.end; record++)
 		if (is_in_window(stretch, record)) {
-			sample.cpu_ns += (double)record->cpu_ns;
-			sample.probe_ns += (double)record->probe_ns;
-			sample.measured_ns += (double)record->measured_ns;
-			sample.calls += (double)record->calls;
+			window.cpu_ns += (double)record->cpu_ns;
+			window.probe_ns += (double)record->probe_ns;
+			window.measured_ns += (double)record->measured_ns;
+			window.calls += (double)record->calls;
 		}
-	if (!sample.cpu_ns)
+	if (!window.cpu_ns)
 		return 0;
-	weight = weight_of(stretch, sample, more_doubt);
+	weight = weight_of(stretch, window, more_doubt);
 	for (const struct work_record *record = thread.first; record < thread.end; record++) {
 		size_t index = region_index_of(record->region);
 

@@ -71,7 +71,7 @@ static int report_process(struct budget_report *report, const struct workload *p
 		const struct track *own =
 			i < process->tracks.count ? &process->tracks.items[i] : &NONE;
 
-		if (own->seen >= OWN_WINDOWS_LEAST)
+		if (own->full_windows >= OWN_WINDOWS_LEAST)
 			status = report_own(report, process, own);
 		else if (program->tracks.items[i].keys.count)
 			status = report_share(report, process, own, &program->tracks.items[i],

@@ -157,12 +157,14 @@ void track_add_window(struct track *track, double cpu_ns, uint64_t from_ns, uint
 	track->load = load;
 	track->until_ns = until_ns;
 	track->has_rate = true;
-	track->seen += fmin(fmax(load, LOAD_LEAST), 1);
+	track->full_windows += fmin(fmax(load, LOAD_LEAST), 1);
 	track->windows++;
 }
 
 void track_interrupt(struct track *track)
 {
+	if (track->has_rate)
+		close_sample(track);
 	track->has_rate = false;
 }
 
@@ -172,12 +174,13 @@ struct estimate track_estimate(const struct track *track, const struct series *s
 	double calls = series->filled.calls + sample.calls;
 	/* No window has followed the last gap, and any of the others may hide a phase. */
 	double blind_ns = fmax(track->gap_ns, track->unseen_ns / (track->windows + 1));
+	double carried = track->sample.windows ? 0 : sample.calls;
 	double student = 1.96 + 2.5 / fmax(track->windows, 1);
 
 	return (struct estimate){
 		.calls = calls,
 		.noise = sqrt(squared(student) * (series->variance + squared(sample.noise)) +
-			      squared(blind_ns * series->peak_rate) + 4 * calls),
+			      squared(fmax(blind_ns * series->peak_rate, carried)) + 4 * calls),
 		.bias = series->filled.bias + sample.bias,
 	};
 }

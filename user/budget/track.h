@@ -40,11 +40,11 @@ struct series {
 struct track {
 	ARRAY(struct series) keys; /* sorted */
 	struct series all;
-	double gap_ns;	   /* CPU time since the last window */
-	double load;	   /* in that window */
-	uint64_t until_ns; /* its end */
-	bool has_rate;	   /* it was taken just before `gap_ns` */
-	double seen;	   /* how many windows it has run through, in all */
+	double gap_ns;	     /* CPU time since the last window */
+	double load;	     /* in that window */
+	uint64_t until_ns;   /* its end */
+	bool has_rate;	     /* it was taken just before `gap_ns` */
+	double full_windows; /* how many windows it has run through, in all */
 
 	struct sample_sums {
 		double gaps_ns, wall_ns;

@@ -51,17 +51,15 @@ static bool work_once(struct governor *governor, uint64_t *wake_ns)
 	const struct governed_task *task = &governor->options.task;
 
 	*wake_ns = UINT64_MAX;
-	if (is_step_due(governor)) {
-		thread_set_real_time(true);
+	if (is_step_due(governor))
 		fail_if(governor, steps_take(governor));
-	}
+	steps_hurry(governor, governor->budget.is_pressed && !governor->is_suspended);
 	if (task->step)
 		fail_if(governor,
 			task->step(task->context, budget_rate_for_stacks(&governor->budget),
 				   wake_ns, &governor->task_ns));
 	if (!governor->is_suspended)
 		*wake_ns = MIN(*wake_ns, governor->budget.wake_ns);
-	thread_set_real_time(governor->budget.is_pressed && !governor->is_suspended);
 	pthread_cond_broadcast(&governor->stepped);
 	return !governor->is_ending && !governor->failure;
 }

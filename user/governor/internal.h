@@ -128,6 +128,9 @@ int hooks_review(struct governor *governor);
 /* steps.c */
 
 void steps_take_reading(struct governor *governor);
+/* Whether the governor's own thread is real-time. On any other, it does nothing. */
+void steps_hurry(const struct governor *governor, bool hurries);
+
 int steps_take(struct governor *governor);
 
 /* Detaches every region. */

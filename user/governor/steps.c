@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/thread.h"
 #include "budget/breakpoints.h"
 #include "kernel/counts.h"
 #include "kernel/uprobes.h"
@@ -156,11 +157,17 @@ static bool is_measurement_due(const struct governor *governor, bool had_surge)
 	       governor->reading.now_ns >= governor->measured_ns + 2 * CPUS_SPAN_NS;
 }
 
+void steps_hurry(const struct governor *governor, bool hurries)
+{
+	if (pthread_equal(pthread_self(), governor->thread))
+		thread_set_real_time(hurries);
+}
+
 int steps_take(struct governor *governor)
 {
 	struct budget *budget = &governor->budget;
 	bool had_window = budget->windows.is_open, had_surge = budget->surge_ns;
-	bool was_sampling = governor->is_sampling;
+	bool was_sampling = governor->is_sampling, was_pressed = budget->is_pressed;
 	struct stretch ended = {};
 	int status = work_add_new_regions(governor);
 
@@ -168,11 +175,14 @@ int steps_take(struct governor *governor)
 		return status;
 	steps_take_reading(governor);
 	budget_step(budget, &governor->reading);
+	steps_hurry(governor,
+		    had_window || was_pressed || budget->windows.is_open || budget->is_pressed);
 	status = tell_task(governor) ?: move_probes(governor, true) ?: move_gates(governor, !was_sampling && governor->is_sampling, &ended) ?: move_probes(governor, false);
 	if (!had_window && budget->windows.is_open) {
 		steps_take_reading(governor);
 		budget_window_opened(budget, &governor->reading);
 	}
+	steps_hurry(governor, budget->is_pressed);
 	/* This can take long. By now hot probes are out, or their window's time is running. */
 	status = status ?: add_if_ended(governor, &ended);
 	if (!status && sparing_is_review_due(governor))

@@ -4,16 +4,20 @@
 
 enum {
 	STEP_LIMIT = 12,
+	SIZE_LEAST = 25, /* a copy is found by eight bytes in a row that have no breakpoint */
 	QUICK = TRAIT_PLAIN | TRAIT_RESTORES | TRAIT_STORES,
 };
 
 /* No other way leads to the steps that it passes, so it is hit no more often than `first` is. */
 static bool add_from(struct planner *planner, const struct flow *flow, uint32_t first)
 {
+	if (flow->parts.items[0].range.size < SIZE_LEAST)
+		return false;
 	for (uint32_t step = first; step < first + STEP_LIMIT; step++) {
 		const struct step *here = &flow->steps.items[step];
 
-		if ((here->instruction.traits & (TRAIT_EMULATED | TRAIT_UNPROBEABLE)) ==
+		/* A nop may be a USDT probe, which the kernel takes only with its semaphore. */
+		if ((here->instruction.traits & (TRAIT_EMULATED | TRAIT_UNPROBEABLE | TRAIT_NOP)) ==
 		    TRAIT_EMULATED)
 			return planner_add_at(planner, flow->file, &here->instruction,
 					      SITE_CALIBRATION);

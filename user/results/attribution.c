@@ -238,13 +238,17 @@ static bool find_excess(const struct attributions *attributions, struct attribut
 				(*tally)->sums.self[slot] - (*tally)->sampled.sums.self[slot];
 	self = slot_estimates_of(attributions->inputs->events, slots);
 	for (int slot = 0; slots[SLOT_WALL] && slot < SLOT_LIMIT; slot++) {
-		double children =
-			scaling_apply(&scaling->of[slot], parent->children.of[slot], 0).value;
+		struct slot_estimate scaled =
+			scaling_apply(&scaling->of[slot], parent->children.of[slot], 0);
+		double children = scaled.value;
+		bool is_sampled =
+			parent->children.of[slot].variance || parent->children.of[slot].switches;
 
 		/* What was not sampled is right. A call that is still open has counted nothing yet.
 		 */
-		if (children <= self.of[slot].value || !parent->children.of[slot].variance ||
-		    children - self.of[slot].value > 4 * sqrt(parent->children.of[slot].variance))
+		if (children <= self.of[slot].value || !is_sampled ||
+		    children - self.of[slot].value >
+			    4 * sqrt(fmax(parent->children.of[slot].variance, scaled.variance)))
 			continue;
 		parent->children_excess[slot] = 1 - self.of[slot].value / children;
 		has_excess = true;

@@ -214,6 +214,9 @@ function pushes_then_loops
 	push %rbx
 1:	dec %edi
 	jne 1b
+.rept 12
+	xor %eax, %eax
+.endr
 	pop %rbx
 	ret
 end pushes_then_loops
