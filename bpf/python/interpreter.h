@@ -16,7 +16,7 @@ struct interpreter_frames {
 	__u64 ends[POSITION_COUNT];
 };
 
-_Static_assert((int)STACK_DEPTH_LIMIT < POSITION_COUNT, "an index fits");
+_Static_assert(POSITION_COUNT - STACK_DEPTH_LIMIT > 0, "an index fits");
 
 /* By file. */
 HASH(python_layouts, __u32, struct python_layout, PYTHON_BUILD_LIMIT);

@@ -13,7 +13,7 @@ enum context {
 	CONTEXT_COUNT
 };
 
-_Static_assert((int)CONTEXT_COUNT == PYTHON_CONTEXTS, "each has its own walk");
+_Static_assert(CONTEXT_COUNT - PYTHON_CONTEXTS == 0, "each has its own walk");
 
 /* An event, while it is recorded. */
 struct recording {

@@ -6,17 +6,20 @@ load profile
 
 SNAKE=$BATS_TEST_DIRNAME/../programs/snake.py
 
-# Has the program start, attaches `regionstat COMMAND`, and runs a scene: observe PYTHON SCENE COMMAND...
+# Runs the program under a profile and under stat at once, both attached after it has started.
 observe() {
 	[[ -x $1 ]] || skip "needs $1, from conda-forge by micromamba"
-	gated app "$1" "$SNAKE" "$2"
-	spawn tool "$BUILD/regionstat" "${@:3}" -p "${PID[app]}" -o result.json
-	eventually says tool err measuring
+	gated app "$1" "$SNAKE"
+	spawn profile "$BUILD/regionstat" profile -p "${PID[app]}" --overhead off -o profile.json
+	attach -p "${PID[app]}" -r 'py:snake.Cart.*' -r py:stays_blocked \
+		-e cpu-time,minor-faults,off-cpu-time -o stat.json
+	eventually says profile err measuring
 	release app
 	eventually says app out '^{'
 	stop tool
-	release app
-	finish app
+	stop profile
+	stop app KILL || :
+	tail -n 1 app.out >truth
 }
 
 # The faults of `touch` under each stack of Python functions, without what leads to `shapes`.
@@ -26,11 +29,11 @@ touches() {
 		sums(.samples[] | select(.memory == "shared" and .cut == null);
 			[.frame | places | select(.source // "" | test("snake.py|<string>")).function]
 			| join(";") | sub(".*shapes;"; "") | gsub("(recurse;)+"; "recurse+;"))
-		| to_entries | sort_by(.value)[] | "\(.value) \(.key)"'
+		| to_entries | sort_by(.value)[] | select(.key | contains("costs") | not) | "\(.value) \(.key)"'
 }
 
 has_all_shapes() {
-	ROUNDS=0 observe "$1" shapes profile --overhead off
+	cp profile.json result.json
 	diff <(touches) - <<-'END'
 		11 shapes.<locals>.<genexpr>;in_generator;touch
 		12 in_task;in_coroutine;touch
@@ -52,8 +55,7 @@ has_all_shapes() {
 }
 
 has_true_costs() {
-	observe "$1" costs stat -r 'py:snake.Cart.*' -r py:stays_blocked -e cpu-time,minor-faults,off-cpu-time
-	tail -n 1 app.out >truth
+	cp stat.json result.json
 	agrees Cart.computes cpu-time
 	agrees Cart.faults minor-faults
 	agrees Cart.waits off-cpu-time
@@ -71,8 +73,9 @@ agrees() {
 }
 
 is_read() {
-	has_all_shapes "$1"
-	has_true_costs "$1"
+	observe "$1"
+	has_all_shapes
+	has_true_costs
 }
 
 @test "Debian's static, stripped interpreter" { is_read /usr/bin/python3; }

@@ -87,6 +87,7 @@ static int load_stacks(struct kernel *kernel, unsigned options, struct error *er
 		 .one_in = filters ? 7 : 1,
 		 .has_regions = has(options, MARKERS),
 		 .has_kernel_frames = !filters,
+		 .reads_python = true,
 		 .tracks_growth = filters,
 		 .only_user_mode = filters},
 	};

@@ -1,10 +1,9 @@
-"""The tutorial's web service, with a customer in a second process. Usage: shop.py SECONDS"""
+"""The tutorial's web service, with a customer in a second process."""
+import contextlib
 import http.client
 import http.server
 import json
 import os
-import signal
-import sys
 
 RATES = json.dumps({f"zone{number}": number / 2000 for number in range(400)})
 
@@ -48,12 +47,9 @@ def customer(address):
 
 
 server = http.server.HTTPServer(("127.0.0.1", 0), Shop)
-is_customer = not os.fork()
-signal.alarm(int(sys.argv[1]))
-if is_customer:
+if os.fork():
+    server.serve_forever()
+else:
     server.server_close()
-    try:
+    with contextlib.suppress(OSError):
         customer(server.server_address)
-    except OSError:
-        sys.exit()
-server.serve_forever()

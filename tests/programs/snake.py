@@ -1,6 +1,6 @@
-"""Python functions that know what they cost. Usage: snake.py SCENE
+"""Python functions that know what they cost.
 
-With GATED set, it waits for a line before the scene. Then it prints a JSON object of figures.
+It waits for a line, runs them, prints their figures as JSON, and waits for another line.
 """
 import asyncio
 import contextlib
@@ -8,11 +8,9 @@ import json
 import mmap
 import os
 import resource
-import sys
 import threading
 import time
 
-ROUNDS = int(os.environ.get("ROUNDS", 5))
 truth = {}
 
 
@@ -59,7 +57,7 @@ class Cart:
 
 def costs():
     cart = Cart()
-    for _ in range(ROUNDS):
+    for _ in range(5):
         for method in cart.computes, cart.faults, cart.waits:
             with measured(method.__qualname__):
                 method()
@@ -145,20 +143,14 @@ def shapes():
     reuse_addresses()
 
 
-def all_scenes():
-    shapes()
-    costs()
-
-
 def stays_blocked():
     threading.Event().wait()
 
 
-if os.environ.get("GATED"):
-    threading.Thread(target=stays_blocked, daemon=True).start()
-    print("waiting", flush=True)
-    input()
-globals()[sys.argv[1]]()
+threading.Thread(target=stays_blocked, daemon=True).start()
+print("waiting", flush=True)
+input()
+shapes()
+costs()
 print(json.dumps(truth), flush=True)
-if os.environ.get("GATED"):
-    input()
+input()
