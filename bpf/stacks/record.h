@@ -65,7 +65,7 @@ static __always_inline struct recording *begin_recording(enum context context,
 	recording->context = context;
 	recording->began_ns = bpf_ktime_get_ns();
 	recording->event = (struct profile_tally){.observed = 1, .tid = thread->tid};
-	recording->walk.pid = thread->pid;
+	recording->walk.generated = (struct generated_code){.pid = thread->pid};
 	recording->walk.copy = recording->walk.window_size = 0;
 	recording->walk.callers.count = recording->walk.callers.open_count = 0;
 	recording->walk.callers.seed = profile_control.caller_seed;

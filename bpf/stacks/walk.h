@@ -23,7 +23,7 @@ struct saved_register {
 
 struct stack_walk {
 	struct areas areas;
-	__u32 pid; /* as the tool sees it */
+	struct generated_code generated;
 	__u64 pc, sp, trampoline, next_return;
 	struct saved_register kept[KEPT_COUNT];
 	/* The other registers are in pt_regs, or in the last signal's frame if there is one. */
@@ -405,9 +405,7 @@ GLOBAL take_frame(struct stack_walk *walk)
 	}
 	rule = rule_at(walk, location);
 	if (area->file == CODE_GENERATED && profile_control.names_generated_code)
-		location = runtime_location(RUNTIME_JIT,
-					    find_generated_unit(&walk->areas, walk->pid, address),
-					    address);
+		location = generated_location(&walk->generated, &walk->areas, address);
 	add_location(walk,
 		     rule->kind == RULE_SIGNAL ? (struct code_location){CODE_SIGNAL, 0} : location);
 	return leave_frame(walk, rule);

@@ -199,6 +199,10 @@ marker:_NAME_
 	A region that is marked in the source with regionstat.h. With no *-r*, *stat* measures all the
 	target's markers.
 
+jit:_NAME_
+	Each matching function in /tmp/perf-_PID_.map, as OpenJDK and Node write it. Its totals come
+	from stacks, with no calls or latency.
+
 parse.c:120..160
 	Those source lines. Needs DWARF.
 

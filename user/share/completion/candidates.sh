@@ -78,6 +78,7 @@ regions() {
 		keep '[^:]*:'
 	elif [[ $pid ]]; then
 		target=(-p "${pid%%,*}")
+		[[ $typed != jit:* ]] || target+=('jit:*')
 	elif [[ -f $program && ($program == */* || ${words[1]} == list) ]]; then
 		target=("$program")
 	else
