@@ -95,8 +95,8 @@ fork and exec.
 
 *-e*, *--event* [+]_LIST_ (stat, profile, top, serve)
 	These events instead of the default ones, or with + as well; see *EVENTS*. *profile* takes one:
-	page-faults (the default), minor-faults, major-faults, off-cpu-time, cpu-clock, or a hardware
-	event.
+	page-faults (the default), minor-faults, major-faults, off-cpu-time, cpu-clock, a hardware
+	event, or resident-growth: the bytes first touched during the run and still resident at its end.
 
 *--split* argN[:str|:sql] (stat, top, serve)
 	A row for each value of an argument, counting from arg0. With :str it points to a string.
@@ -110,6 +110,9 @@ fork and exec.
 
 *-F*, *--frequency* _HZ_ (profile)
 	Stacks a second, for cpu-clock and hardware events. The default is 997.
+
+*--kernel* (profile)
+	Put the kernel's frames on top of each stack. Their names end in \_[k].
 
 *-d*, *--duration* _TIME_ (stat, profile, top)
 	Stop after this long: 500ms, 10s, 5m, 1h.

@@ -93,7 +93,7 @@ regions() {
 # complete_value OPTION VALUE: both as --help shows them.
 complete_value() {
 	case "${command[0]} $1 $2" in
-	'profile '*' EVENT') offer_these page-faults {minor,major}-faults off-cpu-time cpu-clock cycles \
+	'profile '*' EVENT') offer_these page-faults {minor,major}-faults resident-growth off-cpu-time cpu-clock cycles \
 		instructions cache-misses branch-misses ;;
 	*' --sort '*) { printf '%s\n' calls name && events; } | offer ;;
 	*' --fail-over '*) { printf '%s\n' calls p50 p99 && events; } | sed -E 's/(\t|$)/=&/' | offer ;;
