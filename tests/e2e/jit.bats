@@ -2,6 +2,7 @@
 # Generated code, named by perf maps.
 
 load helpers
+load serve
 
 SOURCES=$BATS_TEST_DIRNAME/../programs/jit
 
@@ -87,6 +88,15 @@ generate() {
 	stop tool
 	[[ $(jq -cs '[.[].regions[]] | group_by(.name) | map({(.[0].name): map(.estimated.total["minor-faults"]) | add})
 		| add' result.json) == '{"first":30,"second":50}' ]]
+}
+
+@test "serve exports a JIT function's totals, and no calls" {
+	needs curl
+	gated app bin/generates
+	serve agent --pid "$(pgrep -P "${PID[app]}")" --region jit:named --overhead off
+	printf 'named 20\n\n' >&"${TO[app]}"
+	eventually shows 20 region_minor_faults_total named
+	[[ $(metric region_calls_total) == none ]]
 }
 
 @test "a profile passes through generated code, and names it after its process has ended" {

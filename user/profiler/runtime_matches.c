@@ -130,7 +130,7 @@ static bool needs_note(const struct binaries *binaries, enum region_kind kind)
 static int add_caveat(const struct runtime *runtime, struct snapshot *snapshot)
 {
 	ARRAY_EACH(row, &snapshot->regions)
-		if (runtime->caveat &&
+		if (runtime && runtime->caveat &&
 		    !optional_compare(row->prefix, REGION_KINDS[runtime->kind].prefix))
 			return snapshot_add_note(snapshot, "%s", runtime->caveat);
 	return 0;

@@ -202,14 +202,17 @@ static int refresh(void *state)
 	return status;
 }
 
-/* Stacks that a map cannot name yet are better left until it can. */
+/*
+ * Stacks that a map cannot name yet are better left until it can. A JVM's map does not say when its
+ * addresses were reused, so nothing is gained by naming them early.
+ */
 static bool is_active(void *state)
 {
 	ARRAY_EACH(each, &((struct jit *)state)->processes) {
 		const struct jit_process *process = *each;
 
 		if (process->has_code && !process->ended_ns && process->map.count &&
-		    !process->has_unnamed_code)
+		    process->engine != JIT_HOTSPOT && !process->has_unnamed_code)
 			return true;
 	}
 	return false;

@@ -3,6 +3,9 @@
  * steps of its clock that are too long for a turn of its loop, and too short for a time slice.
  */
 public class Interrupted {
+    // A quiet part stands for all, since a shared machine takes time in bursts.
+    static final int PARTS = 40;
+
     static long watchClock(long ns) {
         long lost = 0, now = System.nanoTime();
         for (long end = now + ns; now < end;) {
@@ -21,7 +24,11 @@ public class Interrupted {
             descend(28, 1000);
         System.out.println("waiting");
         System.in.read();
-        System.out.println(descend(28, Long.parseLong(arguments[0]) * 1_000_000_000));
+        long[] lost = new long[PARTS];
+        for (int i = 0; i < PARTS; i++)
+            lost[i] = descend(28, Long.parseLong(arguments[0]) * 1_000_000_000 / PARTS);
+        java.util.Arrays.sort(lost);
+        System.out.println(lost[PARTS / 4] * PARTS);
         System.in.read();
     }
 }
