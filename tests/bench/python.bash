@@ -23,6 +23,8 @@ python_under() {
 	sample "$1_target" "$(jq -n "$cpu $scale")"
 	sample "$1_stalled" "$(jq -n "$wall $scale")"
 	sample "$1_start" $((before / 1000000))
+	# The tool goes first: a process that is killed under ptrace waits for its tracer.
+	[[ ! ${PID[tool]-} ]] || stop tool KILL 2>/dev/null || :
 	kill_spawned
 }
 

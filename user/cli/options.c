@@ -39,7 +39,7 @@ static const struct argp_option OPTIONS[] = {
 	{"user", OPTION_USER, "NAME", 0, "run COMMAND as this user", 0},
 	{.doc = "What to count:", .group = 2},
 	{"region", 'r', "[FILE:]WHAT", 0,
-	 "auto, a function or glob, BEGIN..END, usdt:BEGIN..END, marker:NAME, jit:NAME, SOURCE:LINE..LINE or 0xADDRESS; repeatable",
+	 "auto, a function or glob, BEGIN..END, usdt:BEGIN..END, marker:NAME, py:NAME, jit:NAME, SOURCE:LINE..LINE or 0xADDRESS; repeatable",
 	 0},
 	{"event", 'e', "[+]LIST", 0, "these events instead of the default ones, or with + as well",
 	 0},

@@ -202,6 +202,10 @@ marker:_NAME_
 	A region that is marked in the source with regionstat.h. With no *-r*, *stat* measures all the
 	target's markers.
 
+py:_NAME_
+	Each matching function of CPython 3.11 or later, by its qualified name, with or without its
+	module. Its totals come from stacks, with no calls or latency.
+
 jit:_NAME_
 	Each matching function in /tmp/perf-_PID_.map, as OpenJDK and Node write it. Its totals come
 	from stacks, with no calls or latency.
