@@ -36,9 +36,9 @@ WAY unmapped(void)
 WAY moved(char *memory, char *to)
 {
 	touch_pages(memory, 300);
-	mremap(memory, 300 * PAGE, 300 * PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, to);
-	mmap(memory, 300 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
-	     -1, 0);
+	CHECK(mremap(memory, 300 * PAGE, 300 * PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, to) == to);
+	CHECK(memory == mmap(memory, 300 * PAGE, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
 }
 
 WAY replaces_moved(char *memory)

@@ -1,6 +1,7 @@
 #include "profiler/growth.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "model/figures.h"
 #include "target/proc.h"
 
@@ -141,16 +142,23 @@ static int visit_processes(struct growth *growth, pid_t pid, pid_t tid, bool mea
 	return status;
 }
 
+static void forget_old_exits(struct growth *growth)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC) / NS_PER_S;
+	uint64_t passed = now - TAKE_OR(growth->second, now);
+
+	for (uint64_t i = 0; i < passed && i < 2; i++) {
+		residency_free(&growth->earlier);
+		growth->earlier = TAKE_OR(growth->residency, (struct residency){});
+	}
+}
+
 int growth_measure_exit(struct growth *growth, pid_t pid, pid_t tid)
 {
+	forget_old_exits(growth);
 	/* Each of its threads stops, and they seldom let another process in between. */
 	return TAKE_OR(growth->last_measured, pid) == pid ? 0
 							  : visit_processes(growth, pid, tid, true);
-}
-
-int growth_measure_all(struct growth *growth)
-{
-	return visit_processes(growth, 0, 0, true);
 }
 
 static uint64_t block_count(const struct growth *growth)
@@ -158,6 +166,15 @@ static uint64_t block_count(const struct growth *growth)
 	uint64_t made = stack_sampler_control(growth->stack_sampler)->owner_blocks_made;
 
 	return made - MIN(made, growth->blocks_deleted);
+}
+
+int growth_measure_all(struct growth *growth)
+{
+	/* With no process left, the last exit ended the run, however long it took. */
+	if (block_count(growth))
+		forget_old_exits(growth);
+	return residency_merge(&growth->residency, &growth->earlier)
+		       ?: visit_processes(growth, 0, 0, true);
 }
 
 int growth_make_room(struct growth *growth)
@@ -231,4 +248,5 @@ int growth_apply(struct growth *growth, struct recording *recording, struct snap
 void growth_free(struct growth *growth)
 {
 	residency_free(&growth->residency);
+	residency_free(&growth->earlier);
 }

@@ -10,13 +10,18 @@
 /* Fill in the first field. */
 struct growth {
 	struct stack_sampler *stack_sampler;
-	struct residency residency;
+	/* What was measured in this second, and in the one before. */
+	struct residency residency, earlier;
+	uint64_t second;
 	pid_t last_measured;
 	uint64_t unmeasured;		      /* processes that had ended by then */
 	uint64_t blocks_deleted, blocks_kept; /* the latter by the last sweep */
 };
 
-/* Measures a process that is about to exit, through its thread `tid`. */
+/*
+ * Measures a process that is about to exit, through its thread `tid`. It counts only if the run
+ * ends with it, as it does behind a shell or `timeout`.
+ */
 int growth_measure_exit(struct growth *growth, pid_t pid, pid_t tid);
 
 /* Measures all the others. */

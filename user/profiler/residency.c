@@ -47,6 +47,19 @@ static unsigned take_neighbours(struct span *span, uint64_t faulted, int step)
 	return taken;
 }
 
+static int add_sum(struct stratum *stratum, size_t tally, struct resident_sum more)
+{
+	struct resident_sum *sum;
+
+	while (stratum->by_tally.count <= tally)
+		if (!ARRAY_PUSH(&stratum->by_tally))
+			return -ENOMEM;
+	sum = &stratum->by_tally.items[tally];
+	*sum = (struct resident_sum){sum->pages + more.pages, sum->faults + more.faults,
+				     sum->squares + more.squares, MAX(sum->weight, more.weight)};
+	return 0;
+}
+
 static int add_page(struct residency *residency, struct span *span, const struct owned_page *page)
 {
 	uint64_t at = page->number - span->first;
@@ -54,22 +67,15 @@ static int add_page(struct residency *residency, struct span *span, const struct
 	struct stratum *stratum = page->owner.order || is_file_page(span->entries[at])
 					  ? &residency->large
 					  : &residency->small;
-	struct resident_sum *sum;
 
 	if (!(span->entries[at] & PAGEMAP_PRESENT))
 		return 0;
 	if (is_file_page(span->entries[at]))
 		pages += take_neighbours(span, at, 1) + take_neighbours(span, at, -1);
-	while (stratum->by_tally.count <= page->owner.tally)
-		if (!ARRAY_PUSH(&stratum->by_tally))
-			return -ENOMEM;
 	size = ldexp(pages, page->owner.order);
-	sum = &stratum->by_tally.items[page->owner.tally];
-	sum->pages += pages;
-	sum->faults += pages / size;
-	sum->squares += pages * size;
-	sum->weight = page->owner.weight;
-	return 0;
+	return add_sum(
+		stratum, page->owner.tally,
+		(struct resident_sum){pages, pages / size, pages * size, page->owner.weight});
 }
 
 int residency_add(struct residency *residency, const struct owned_page *pages, size_t count,
@@ -93,6 +99,21 @@ int residency_add(struct residency *residency, const struct owned_page *pages, s
 			status = add_page(residency, &span, &pages[i]);
 	}
 	return status;
+}
+
+static int merge_stratum(struct stratum *into, const struct stratum *from)
+{
+	int status = 0;
+
+	ARRAY_EACH(sum, &from->by_tally)
+		status = status ?: add_sum(into, sum - from->by_tally.items, *sum);
+	return status;
+}
+
+int residency_merge(struct residency *into, const struct residency *from)
+{
+	return merge_stratum(&into->small, &from->small)
+		       ?: merge_stratum(&into->large, &from->large);
 }
 
 void residency_free(struct residency *residency)

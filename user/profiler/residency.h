@@ -34,6 +34,7 @@ struct residency {
 /* Adds pages of one mapping, which are sorted. `pagemap` is as /proc/PID/pagemap. */
 int residency_add(struct residency *residency, const struct owned_page *pages, size_t count,
 		  uint64_t first_mapped, uint64_t end_mapped, int pagemap);
+int residency_merge(struct residency *into, const struct residency *from);
 void residency_free(struct residency *residency);
 
 /* Call it after the last residency_add. Returns the pages that no tally stands for. */

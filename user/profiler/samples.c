@@ -333,7 +333,7 @@ int recording_add_samples(const struct recording *recording, struct snapshot *sn
 	struct naming naming = {.recording = recording,
 				.snapshot = snapshot,
 				.profile = &snapshot->profile,
-				.kernel = {recording->stack_sampler, snapshot}};
+				.kernel = {recording->stack_sampler, .snapshot = snapshot}};
 	int status = recording->request->profile->has_kernel_frames
 			     ? kernel_frames_open(&naming.kernel)
 			     : 0;

@@ -60,6 +60,7 @@ load stacks
 
 @test "resident-growth finds a leak, and pages that were moved" {
 	enter growth
+	# shellcheck disable=SC2016
 	is '[("churn", "leak", "moved") as $name | total(samples | select(.stack | endswith(";\($name);touch_pages")))]' \
 		'[0,204800,1228800]'
 }
