@@ -34,7 +34,8 @@ for _ in range(1500):
     thread = threading.Thread()
     thread.start()
     thread.join()'
-	is '[samples | select(.cut and (.stack | test("clone")))]' '[]'
+	# A sample may find the interpreter halfway through linking a frame.
+	is '[samples | select(.cut and .cut != "unreadable Python frame" and (.stack | test("clone")))]' '[]'
 	are_whole
 }
 
