@@ -99,11 +99,25 @@ static __always_inline void sql_drop_before_number(struct sql_folder *folder, __
 		folder->length--;
 }
 
+/*
+ * Anything else most likely begins a value: then a quote in a comment or a name of another dialect
+ * was taken for a string's, and the one that seemed to end that has opened the next.
+ */
+static __always_inline bool sql_may_follow_string(__u8 byte)
+{
+	return byte <= ' ' || byte == '\'' || byte == ',' || byte == ')' || byte == ';' ||
+	       byte == ':' || byte == '|' || byte == ']' || byte == '=' || byte == '-';
+}
+
 static __always_inline void sql_take_between(struct sql_folder *folder, __u8 byte, __u8 previous)
 {
 	bool opens_list = byte == '(' && folder->follows_in;
 
 	folder->state = SQL_BETWEEN;
+	if (previous == '\'' && !sql_may_follow_string(byte)) {
+		folder->is_cut = true;
+		return;
+	}
 	if (byte <= ' ') {
 		folder->has_blank = true;
 		return;
@@ -207,6 +221,8 @@ static __always_inline void sql_fold(struct sql_folder *folder, __u8 byte)
 		break;
 	case SQL_QUOTED_NAME:
 		folder->state = byte == folder->quote ? SQL_BETWEEN : SQL_QUOTED_NAME;
+		/* For MySQL this is no end. */
+		folder->is_cut |= byte == '"' && previous == '\\';
 		sql_put(folder, byte);
 		return;
 	case SQL_STRING:

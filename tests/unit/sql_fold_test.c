@@ -30,6 +30,7 @@ static void literals_go_and_names_stay(void **)
 		 "where a IN (?) and b in(?) or c = ?"},
 		{"where a in (select 1, 2) and min(1, 2)",
 		 "where a in (select ?, ?) and min(?, ?)"},
+		{"select 'a'::text||'b'||c, d->'e'->>'f';", "select ?::text||?||c, d->?->>?;"},
 		{"select 'never closed", "select ?"},
 	};
 
@@ -43,8 +44,14 @@ static void literals_go_and_names_stay(void **)
 
 static void no_value_shows_where_dialects_differ(void **)
 {
-	static const char *const CASES[] = {"select 'it\\'s secret'", "select 'C:\\', 'secret'",
-					    "select E'a', 'C:\\', 'secret'"};
+	static const char *const CASES[] = {"select 'it\\'s secret'",
+					    "select 'C:\\', 'secret'",
+					    "select E'a', 'C:\\', 'secret'",
+					    "select 1 # it's\n where a = 'secret'",
+					    "select /* /* nested */ it's */ '%secret%'",
+					    "select [it's] where a = '/secret'",
+					    "select q'[it's secret]'",
+					    "select \"a\\\"b\", 'secret'"};
 
 	for (size_t i = 0; i < LENGTH(CASES); i++) {
 		struct sql_folder folder = fold(CASES[i]);
@@ -64,8 +71,9 @@ static void only_the_folded_text_has_to_fit(void **)
 	assert_int_equal(strlen(folder.text), SQL_FOLDED_SIZE - 1);
 	assert_true(folder.is_cut);
 	text[0] = text[sizeof(text) - 3] = '\'';
+	text[sizeof(text) - 2] = ';';
 	folder = fold(text);
-	assert_string_equal(folder.text, "?x");
+	assert_string_equal(folder.text, "?;");
 	assert_false(folder.is_cut);
 }
 
