@@ -30,6 +30,12 @@ near() {
 	contains "$(<tool.err)" '^regionstat: chose( -r (compute|grow|stall)){3}$'
 }
 
+@test "-r auto takes no symbol's name for a glob" {
+	objcopy --redefine-sym 'compute=*' --strip-debug bin/unnamed starred
+	measure -r auto -- ./starred 30
+	is '[.regions[].name] | unique' '["grow","stall"]'
+}
+
 @test "--by comm sums processes, and resident memory grows by what they keep" {
 	cp "$(command -v bash)" holder
 	for name in one two; do

@@ -47,6 +47,11 @@ computes_faults_and_waits() {
 	holds 'row("main.asks")' '.coverage < 0.1'
 }
 
+@test "-r auto chooses a function that is parked, and not one that hangs" {
+	measure -r auto -e off-cpu-time -- bin/goserves-stripped </dev/null
+	holds '[.regions[].name]' 'index("main.sleeps") and (index("main.hangs") | not)'
+}
+
 @test "a profile shows where goroutines are parked, and not the runtime's idle ones" {
 	spawn app bin/goserves
 	eventually says app err waiting

@@ -183,6 +183,13 @@ static void go(void **)
 		 "main.handle;shop/db.(*Pool).Get@/opt/app@/shop/db/pool.go;runtime.gopark"});
 }
 
+static void stripped_go_has_a_standard_library_too(void **)
+{
+	CHOOSES("main.find sort.part.0 main.nap", {SURVEY_WAITS, 500, "main.nap;time.Sleep"},
+		{SURVEY_CPU, 600, "main.find;net/url.parse;indexbytebody"},
+		{SURVEY_CPU, 400, "main.find;sort.part.0"});
+}
+
 static void python(void **)
 {
 	CHOOSES("py:Cart.total py:save",
@@ -253,6 +260,7 @@ int main(void)
 		cmocka_unit_test(a_standard_library_is_chosen_only_for_lack_of_own_code),
 		cmocka_unit_test(a_framework_is_a_wrapper),
 		cmocka_unit_test(go),
+		cmocka_unit_test(stripped_go_has_a_standard_library_too),
 		cmocka_unit_test(python),
 		cmocka_unit_test(java_and_node),
 		cmocka_unit_test(among_programs_each_function_has_its_file),

@@ -108,7 +108,8 @@ static bool is_idle_wait(const struct stack *stack, const struct profile_sample 
 			 uint64_t elapsed_ns)
 {
 	return best_role(stack) != ROLE_OWN ||
-	       (double)sample->value > ENDLESS * (double)elapsed_ns * (double)sample->observed;
+	       (double)sample->value >
+		       ENDLESS * (double)elapsed_ns * (double)(sample->observed ?: 1);
 }
 
 /* Adds the stack to each of its functions once. An idle one gets no chain. */

@@ -19,7 +19,7 @@ static const struct rule {
 	double least_share, least_per_second, least_stacks;
 } RULES[SURVEY_EVENT_COUNT] = {
 	[SURVEY_CPU] = {8, 0.03, 0.001 * NS_PER_S, 3},
-	[SURVEY_WAITS] = {4, 0, 0.01 * NS_PER_S, 1},
+	[SURVEY_WAITS] = {4, 0, 0.01 * NS_PER_S, 0},
 	[SURVEY_FAULTS] = {4, 0.05, 200, 3},
 };
 

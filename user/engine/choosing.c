@@ -84,7 +84,7 @@ static bool has_region(const struct request *request, const char *text)
 	return false;
 }
 
-/* The names are the target's, and -r may read one as something else, or not at all. */
+/* The names are the target's, and -r may read one as a glob, as another kind, or not at all. */
 static int add_region(struct request *request, const char *text)
 {
 	struct region_spec spec;
@@ -97,7 +97,8 @@ static int add_region(struct request *request, const char *text)
 	if (status)
 		return status == -ENOMEM ? status : 0;
 	spec.is_chosen = true;
-	if (REGION_KINDS[spec.kind].shape == SHAPE_FUNCTION && spec.kind != REGION_AUTO)
+	if (REGION_KINDS[spec.kind].shape == SHAPE_FUNCTION && spec.kind != REGION_AUTO &&
+	    !region_spec_is_symbol_glob(&spec))
 		return ARRAY_ADD(&request->regions, spec);
 	region_spec_free(&spec);
 	return 0;
@@ -206,8 +207,13 @@ int choosing_before_stacks(void *context, bool is_last)
 	bool had_drained = TAKE_OR(choosing->has_drained, true);
 	bool has_later_chance =
 		!is_last && (choosing->may_start_again || run->request->interval_ns);
+	int status;
 
-	return choosing->is_open && !had_drained && !has_later_chance ? look(run, is_last) : 0;
+	if (!choosing->is_open || has_later_chance)
+		return 0;
+	status = had_drained ? 0 : look(run, is_last);
+	profiler_stop_gathering(run->profiler);
+	return status;
 }
 
 int choosing_after_snapshot(struct run *run, bool is_last, struct snapshot *snapshot)

@@ -39,6 +39,8 @@ static pid_t claim_stop(struct command *command, struct child_event *event)
 static void delay_start(struct run *run, uint64_t ns)
 {
 	collector_delay_start(&run->collector, ns);
+	run->choosing.from_ns += ns;
+	run->choosing.due_ns += ns;
 	if (run->request->duration_ns)
 		run->end_ns += ns;
 }

@@ -17,7 +17,8 @@ static const char RUNTIME_FILES[] =
 /* For what is linked statically. C reserves names with a leading underscore for its library. */
 static const char RUNTIME_FUNCTIONS[] =
 	"[[]* _[_A-Z]* _start _int_* _dl_* malloc calloc realloc free cfree sysmalloc je_* "
-	"mem[cms][mpoe][pyvt]* start_thread clone clone3 runtime.* runtime/* internal/* syscall.*";
+	"mem[cms][mpoe][pyvt]* start_thread clone clone3 runtime.* runtime/* internal/* syscall.* "
+	"aeshashbody cmpbody countbody indexbody indexbytebody memeqbody gcWriteBarrier gogo";
 
 static const char RUNTIME_STUBS[] =
 	"[[]* Interpreter StubRoutines* *adapters* ?table?chunks *Blob *_stub *Runtime1?stub *_Java resolve_*_call g1_*_slow jni_fast_* "
@@ -80,11 +81,20 @@ static const char *qualified_part(const char *name)
 	return space && *name != '<' ? space + 1 : start;
 }
 
+/* A stripped program has no sources. In C, only a compiler's clones have a dot in their names. */
+static bool is_go(const struct profile_location *location)
+{
+	if (location->source || role_prefix(location))
+		return is_among(location->source, "*.go");
+	return strchr(location->function, '.') && !role_is_nameless(location) &&
+	       !is_among(location->function, "*.cold *.[0-9]* *::*");
+}
+
 static bool is_standard(const struct profile_location *location)
 {
 	char package[32];
 
-	if (is_among(location->source, "*.go"))
+	if (is_go(location))
 		return sscanf(location->function, "%31[^./]", package) == 1 &&
 		       is_among(package, STANDARD_GO_PACKAGES);
 	/* A Java method has its package for a source. */

@@ -85,6 +85,25 @@ void parked_add(const struct profile_files *files, const struct tally_key *key,
 	sum->variance += SPREAD * each_ns * each_ns * (double)tally->second;
 }
 
+uint64_t parked_changes(const struct profile_files *files, const struct tally_key *key,
+			const struct profile_tally *tally)
+{
+	uint64_t steady = (uint64_t)tally->polled.count * tally->polled.count;
+	struct callers callers;
+	enum wait_cause cause;
+
+	if (!stack_sampler_callers(files->stack_sampler, key->callers, &callers))
+		return 0;
+	cause = cause_of(files, key, &callers);
+	/* One sleep after another looks like a single one. */
+	if (cause == WAIT_SLEEP)
+		return tally->observed;
+	/* Polls that each read a part of the list differ, also where nothing has moved. */
+	if (cause == WAIT_LOCK && key->weight > 1)
+		return 0;
+	return 2 * (tally->second - MIN(tally->second, steady));
+}
+
 bool parked_is_idle(const struct profile_files *files, const struct tally_key *key)
 {
 	struct callers callers;

@@ -19,5 +19,9 @@ void parked_add(const struct profile_files *files, const struct tally_key *key,
 		const struct profile_tally *tally, const struct callers *callers,
 		struct stack_path *path);
 
+/* About how often such a tally's waits began or ended, between its first poll and its last. */
+uint64_t parked_changes(const struct profile_files *files, const struct tally_key *key,
+			const struct profile_tally *tally);
+
 /* Whether it is a poll's own tally, or of a goroutine that runs nothing but Go's runtime. */
 bool parked_is_idle(const struct profile_files *files, const struct tally_key *key);

@@ -51,6 +51,9 @@ int profiler_take(struct profiler *profiler, const struct result_inputs *inputs,
 /* For a request that `surveys`: all stacks since the start, or since they were forgotten. */
 int profiler_survey(struct profiler *profiler, uint64_t elapsed_ns, const struct survey **survey);
 void profiler_forget_survey(struct profiler *profiler);
+
+/* Both end the survey. After the first, stacks are still taken for the regions' totals. */
+void profiler_stop_gathering(struct profiler *profiler);
 int profiler_end_survey(struct profiler *profiler);
 
 /* For a -r of a runtime that has no match yet: see runtime_matches_diagnose. */

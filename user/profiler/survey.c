@@ -2,6 +2,7 @@
 #include "profiler/internal.h"
 
 #include "base/cleanup.h"
+#include "profiler/parked.h"
 
 struct gathering {
 	const struct profiler *profiler;
@@ -52,7 +53,10 @@ static int gather_tally(void *context, const void *key, const void *value)
 		return VISIT_KEEP;
 	if (event == SURVEY_WAITS && is_quiet(gathering, &tally.key))
 		return VISIT_KEEP;
-	if (event == SURVEY_WAITS)
+	if (is_of_goroutines(&tally.key))
+		tally.sums.observed =
+			parked_changes(&gathering->profiler->files, &tally.key, value);
+	else if (event == SURVEY_WAITS)
 		tally.sums.observed *=
 			!!(tally.key.flags & TALLY_BEGINS) + !!(tally.key.flags & TALLY_ENDS);
 	return recording_add(&gathering->of[event], &tally, nullptr) ?: VISIT_KEEP;
@@ -100,9 +104,14 @@ void profiler_forget_survey(struct profiler *profiler)
 	profiler->survey = (struct survey){};
 }
 
-int profiler_end_survey(struct profiler *profiler)
+void profiler_stop_gathering(struct profiler *profiler)
 {
 	profiler->is_surveying = false;
 	profiler_forget_survey(profiler);
+}
+
+int profiler_end_survey(struct profiler *profiler)
+{
+	profiler_stop_gathering(profiler);
 	return stack_sources_set_need(&profiler->sources, NEED_SURVEY, false);
 }

@@ -1,6 +1,7 @@
 #include "symbols/region_spec.h"
 
 #include "base/cleanup.h"
+#include "symbols/name_pattern.h"
 #include "symbols/region_syntax.h"
 
 #include <ctype.h>
@@ -84,6 +85,14 @@ void region_spec_free(struct region_spec *spec)
 	free(spec->begin);
 	free(spec->end);
 	*spec = (struct region_spec){};
+}
+
+bool region_spec_is_symbol_glob(const struct region_spec *spec)
+{
+	CLEANUP(name_pattern_free) struct name_pattern pattern = {};
+
+	return spec->kind == REGION_FUNCTION &&
+	       (name_pattern_compile(spec->begin, &pattern) || pattern.glob);
 }
 
 /* libz is libz.so.1, and libc is libc-2.31.so; but libz is not libzstd, nor libc libc-client. */

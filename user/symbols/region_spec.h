@@ -19,5 +19,8 @@ struct region_spec {
 int region_spec_parse(const char *text, struct region_spec *spec, struct error *error);
 void region_spec_free(struct region_spec *spec);
 
+/* Whether it is a function's name with a wildcard. Also true without memory. */
+bool region_spec_is_symbol_glob(const struct region_spec *spec);
+
 /* Whether a FILE that is no path names the file at `path`: libz and libz.so.1 name libz.so.1.2. */
 bool region_spec_names_file(const struct region_spec *spec, const char *path, const char *soname);
