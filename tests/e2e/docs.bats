@@ -8,12 +8,15 @@ read_pages() { python3 "$BATS_TEST_DIRNAME/pages.py" "$@"; }
 
 all_pages() {
 	needs cmark-gfm
+	[[ -e bin/libparse_only.so ]] || fail 'bin/libparse_only.so is missing; run make programs'
 	mapfile -t PAGES < <(find "$TOP"/{,docs/} -maxdepth 1 -name '*.md')
 }
 
 # is_taken WORD...: whether the program would take this command line. It is not carried out.
 is_taken() {
 	local words=("$@") i
+	# The loader only warns of a missing library, and the line would then run on this host.
+	[[ -e bin/libparse_only.so ]] || return
 	for ((i = 1; i < $#; i++)); do
 		[[ ${words[i - 1]} != -- ]] || break
 		[[ ${words[i - 1]} == -e ]] || continue

@@ -71,7 +71,7 @@ int main(int argc, char **argv)
 	long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
 
 	for (int i = 0; i < IDLE_THREADS; i++)
-		CHECK(pthread_create(&(pthread_t){}, NULL, event_loop, NULL) == 0);
+		CHECK(pthread_create(&(pthread_t){0}, NULL, event_loop, NULL) == 0);
 	for (long round = 0; !rounds || round < rounds; round++)
 		handle();
 	printf("{\"compute_ns\": %ld, \"grow_faults\": %ld, \"stall_ns\": %ld}\n", compute_ns,
