@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "binaries/internal.h"
+#include "binaries/runtime_regions.h"
 #include "target/process_traits.h"
 
 #include <string.h>
@@ -128,6 +129,7 @@ static const char *refusal_prefix(const struct region *region)
 static int add_unmatched(const struct binaries *binaries, struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < binaries->request->regions.count; i++) {
+		const struct region_spec *spec = &binaries->request->regions.items[i];
 		struct remark *remark;
 
 		if (spec_is_matched(&binaries->specs[i]))
@@ -135,11 +137,13 @@ static int add_unmatched(const struct binaries *binaries, struct snapshot *snaps
 		remark = ARRAY_PUSH(&snapshot->remarks);
 		if (!remark)
 			return -ENOMEM;
-		*remark =
-			(struct remark){.name = strdup(binaries->request->regions.items[i].text),
-					.file = strdup(""),
-					.reason = strdup("nothing in the target matches it so far"),
-					.refused = true};
+		*remark = (struct remark){
+			.name = strdup(spec->text),
+			.file = strdup(""),
+			.reason = strdup(spec_is_of_runtime(spec)
+						 ? "no stack has shown it so far"
+						 : "nothing in the target matches it so far"),
+			.refused = true};
 		if (!remark->name || !remark->file || !remark->reason)
 			return -ENOMEM;
 	}

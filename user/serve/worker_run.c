@@ -48,9 +48,11 @@ static int deliver(void *context, struct snapshot *snapshot, struct error *error
 	ARRAY_EACH(event, &snapshot->events)
 		if (event->reason && event->asked)
 			say_once(reporter, "%s is unavailable: %s", event->name, event->reason);
+	/* One without a file is of a -r that may still match. */
 	ARRAY_EACH(remark, &snapshot->remarks)
-		say_once(reporter, "%s%s: %s", remark->refused ? "not measuring " : "",
-			 remark->name, remark->reason);
+		say_once(reporter, "%s%s: %s",
+			 remark->refused && *remark->file ? "not measuring " : "", remark->name,
+			 remark->reason);
 	ARRAY_EACH(note, &snapshot->notes)
 		say_once(reporter, "%s", *note);
 	status = records_write_report(stdout, snapshot, reporter->labels);
