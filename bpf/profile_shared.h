@@ -79,7 +79,8 @@ struct profile_control {
 	__u32 ignored_faults; /* a FAULT_BIT for each kind that nothing needs */
 	__u64 tool_program;   /* see program_of */
 	__u32 files_seen, tables_loaded;
-	__u32 has_python, python_slots;
+	__u32 has_python;
+	struct python_ring python;
 	/* Under a budget, each ns of recording moves a source's `paid_ns` on by its `price`. */
 	struct {
 		__u64 price, paid_ns;

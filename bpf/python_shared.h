@@ -7,7 +7,8 @@
 enum {
 	PYTHON_BUILD_LIMIT = 256,
 	PYTHON_SLOT_LIMIT = 1 << 16,
-	/* A location's unit is its function's number, and its offset the line after the first. */
+	/* A location's unit is a generation above its function's number. Its offset is the line
+	 * after the first. */
 	PYTHON_LINE_BITS = 16,
 	PYTHON_NO_LINE = (1 << PYTHON_LINE_BITS) - 1,
 	PYTHON_TEXT_ROOM = 488,
@@ -56,6 +57,14 @@ struct python_text {
 /* A text takes as many as it needs, and has the number of its first. */
 struct python_slot {
 	__u64 words[8];
+};
+
+/*
+ * Slots are handed out in a ring. In a new generation each text is stored anew, so that the slots
+ * of the last one can be reused. `next` and `oldest` count on past the ring's end.
+ */
+struct python_ring {
+	__u32 next, oldest, generation;
 };
 
 enum {

@@ -45,8 +45,10 @@ static __always_inline void push_point(struct python_walk *python, __u32 point)
 	if (!BELOW(at, PYTHON_DEPTH_LIMIT))
 		return;
 	python->stage = PYTHON_READS_FRAME;
-	python->locations[at] =
-		runtime_location(RUNTIME_PYTHON, point >> PYTHON_LINE_BITS, point & PYTHON_NO_LINE);
+	python->locations[at] = runtime_location(RUNTIME_PYTHON,
+						 python->generation * PYTHON_SLOT_LIMIT +
+							 (point >> PYTHON_LINE_BITS),
+						 point & PYTHON_NO_LINE);
 	python->codes[at] = python->code;
 	python->hash = mix(python->hash, point);
 	python->count++;
@@ -123,9 +125,9 @@ static __always_inline bool read_function(struct python_walk *python, struct tas
 		bytecode = read_pointer(task, HEAD_FIELD(python, __u64, layout->code.copies) +
 						      (1 + (__u64)copy_index) * sizeof(__u64));
 	instruction = positive(instruction - bytecode) / CODE_UNIT_SIZE;
-	serial = layout->code.version
-			 ? mix(python->program, HEAD_FIELD(python, __u32, layout->code.version))
-			 : 0;
+	serial = layout->code.version ? mix(mix(python->program, python->generation),
+					    HEAD_FIELD(python, __u32, layout->code.version))
+				      : 0;
 	python->frame_hash = mix(mix(mix(serial, code), lines), instruction);
 	if (layout->code.version && push_if_known(python))
 		return true;
@@ -134,7 +136,7 @@ static __always_inline bool read_function(struct python_walk *python, struct tas
 	if (file != python->file_string) {
 		read_text(layout, task, &python->file, file, true);
 		python->file_string = file;
-		python->file_hash = hash_text(&python->file.text);
+		python->file_hash = mix(hash_text(&python->file.text), python->generation);
 	}
 	if (push_by_texts(python, HEAD_FIELD(python, __u32, layout->code.first_line)))
 		python->search = (struct line_search){

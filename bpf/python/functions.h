@@ -79,21 +79,23 @@ static __always_inline bool read_text(const struct python_layout *layout, struct
 /* Negative if there is no room. The text goes in first, so every number that is found has one. */
 GLOBAL number_text(const struct python_text *text, __u64 hash)
 {
-	__u32 *found = bpf_map_lookup_elem(&python_numbers, &hash), number, count;
+	__u32 *found = bpf_map_lookup_elem(&python_numbers, &hash), number, count, oldest;
 
 	REQUIRE(text);
 	if (found)
 		return (int)*found;
 	count = python_slots_of(text);
-	number = profile_control.python_slots < PYTHON_SLOT_LIMIT
-			 ? __sync_fetch_and_add(&profile_control.python_slots, count)
-			 : PYTHON_SLOT_LIMIT;
-	if (number + count > PYTHON_SLOT_LIMIT) {
+	oldest = profile_control.python.oldest;
+	number = profile_control.python.next;
+	if (number - oldest < PYTHON_SLOT_LIMIT)
+		number = __sync_fetch_and_add(&profile_control.python.next, count);
+	if (number - oldest + count > PYTHON_SLOT_LIMIT) {
 		ADD(profile_control.drops[PROFILE_DROP_PYTHON_FUNCTION], 1);
 		return -1;
 	}
+	number %= PYTHON_SLOT_LIMIT;
 	for (__u32 slot = 0; slot < PYTHON_TEXT_SLOTS && slot < count; slot++)
-		bpf_map_update_elem(&python_texts, &(__u32){number + slot},
+		bpf_map_update_elem(&python_texts, &(__u32){(number + slot) % PYTHON_SLOT_LIMIT},
 				    (const struct python_slot *)text + slot, BPF_ANY);
 	bpf_map_update_elem(&python_numbers, &hash, &(__u32){number}, BPF_NOEXIST);
 	return (int)number;

@@ -160,7 +160,8 @@ static __always_inline void add_python_frames(struct stack_walk *walk, struct ta
 	if (!loop.all || !find_interpreter(&loop.all->python, walk))
 		return;
 	python = &loop.all->python;
-	python->count = python->hash = python->group_count = python->grouped = 0;
+	python->hash = python->generation = profile_control.python.generation;
+	python->count = python->group_count = python->grouped = 0;
 	python->file_string = python->window_size = 0;
 	python->has_passed_entry = false;
 	python->interpreter =

@@ -38,7 +38,7 @@ struct string_copy {
 struct python_walk {
 	struct python_layout layout;
 	enum python_stage stage;
-	__u32 tid;
+	__u32 tid, generation;
 	bool has_passed_entry;
 	bool may_be_oldest; /* the main thread, whose pointer may not have been saved yet */
 	__u64 program, runtime, thread_pointer, interpreter, thread, frame, c_frame;

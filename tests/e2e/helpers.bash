@@ -53,6 +53,8 @@ copy_libc() {
 
 ## Results, in result.json
 
+has_intervals() { (($(wc -l <result.json) >= $1)); }
+
 # From 1.7 on, jq prints a number as it was written, such as 1.0, until it is computed with.
 query() {
 	jq -r -L "$BATS_TEST_DIRNAME" "${@:2}" "include \"result\"; ($1) | (.. | numbers) += 0" result.json

@@ -69,8 +69,6 @@ start_java() {
 	contains "$(<tool.err)" 'did you mean: total'
 }
 
-has_intervals() { (($(wc -l <result.json) >= $1)); }
-
 # generate NAME PAGES: each step is in an interval of its own.
 generate() {
 	echo "$*" >&"${TO[app]}"
@@ -94,9 +92,27 @@ generate() {
 	needs curl
 	gated app bin/generates
 	serve agent --pid "$(pgrep -P "${PID[app]}")" --region jit:named --overhead off
+	eventually shows 1 region_refused 'no stack has shown it'
 	printf 'named 20\n\n' >&"${TO[app]}"
 	eventually shows 20 region_minor_faults_total named
 	[[ $(metric region_calls_total) == none ]]
+	[[ $(metric region_refused) == none ]]
+	lacks "$(<agent.err)" 'not measuring'
+}
+
+lacks_tmp() { [[ -z $(find -L "/proc/${PID[tool]}/fd" -maxdepth 1 -type d -printf '%D\n' | grep -x "$1") ]]; }
+
+@test "the /tmp of a process that has ended is let go" {
+	gated app bin/generates
+	gated other bin/generates
+	pid=$(pgrep -P "${PID[app]}")
+	device=$(stat -c %d "/proc/$pid/root/tmp")
+	attach -p "$pid" -p "${PID[other]}" -r 'jit:*' --overhead off -o result.json
+	printf 'named 20\n\nend x\n' >&"${TO[app]}"
+	finish app
+	eventually lacks_tmp "$device"
+	stop tool
+	is 'row("named").estimated.total["minor-faults"]' 20
 }
 
 @test "a profile passes through generated code, and names it after its process has ended" {

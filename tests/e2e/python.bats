@@ -86,6 +86,31 @@ is_read() {
 
 @test "the newest that is free-threaded" { is_read bin/pythons/free-threaded/bin/python3; }
 
+@test "a run with intervals reuses the room of functions that no longer run" {
+	gated app /usr/bin/python3 -uc '
+import mmap
+def touch(memory, pages):
+    for page in range(pages):
+        memory[page * mmap.PAGESIZE] = 1
+def run(name, pages):
+    touch.__code__ = touch.__code__.replace(co_qualname=name.ljust(480), co_filename=name.ljust(481, "x"))
+    touch(mmap.mmap(-1, pages * mmap.PAGESIZE), pages)
+input("waiting\n")
+for number in range(4500):  # of 16 slots each
+    run(str(number), 1)
+input("filled\n")
+run("last", 20)
+input("done\n")'
+	attach -p "${PID[app]}" -r 'py:last*' -e minor-faults --overhead off -I 100ms -o result.json
+	for step in filled 'done'; do
+		release app
+		eventually says app out "^$step"
+		eventually has_intervals $(($(wc -l <result.json) + 4))
+	done
+	stop tool
+	[[ $(jq -s '[.[].regions[].estimated.total["minor-faults"]] | add' result.json) == 2[0-4] ]]
+}
+
 @test "those in PYTHONS" {
 	[[ $PYTHONS ]] || skip "set PYTHONS to the paths of other interpreters"
 	for python in $PYTHONS; do

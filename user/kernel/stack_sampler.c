@@ -407,7 +407,7 @@ bool stack_sampler_python_text(struct stack_sampler *stack_sampler, uint32_t num
 	uint32_t slot = 0;
 
 	do {
-		if (bpf_map_lookup_elem(map, &(uint32_t){number + slot},
+		if (bpf_map_lookup_elem(map, &(uint32_t){(number + slot) % PYTHON_SLOT_LIMIT},
 					(struct python_slot *)text + slot))
 			return false;
 	} while (++slot < PYTHON_TEXT_SLOTS && slot < python_slots_of(text));
@@ -434,6 +434,7 @@ int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table tab
 		[STACK_OWNERS] = stack_sampler->bpf->maps.owner_blocks,
 		[STACK_FILES] = stack_sampler->bpf->maps.mapped_files,
 		[STACK_GENERATED] = stack_sampler->bpf->maps.generated_units,
+		[STACK_PYTHON_NUMBERS] = stack_sampler->bpf->maps.python_numbers,
 	};
 
 	return kernel_scan_map(maps[table], visit, context);

@@ -78,11 +78,12 @@ void stack_sampler_forget_owners(struct stack_sampler *stack_sampler,
 				 const struct owner_block_key *key);
 
 enum stack_table {
-	STACK_TALLIES,	 /* tally_key -> profile_tally */
-	STACK_CALLERS,	 /* a hash -> callers */
-	STACK_OWNERS,	 /* owner_block_key -> owner_block */
-	STACK_FILES,	 /* file_id -> mapped_file */
-	STACK_GENERATED, /* generated_key -> generated_unit */
+	STACK_TALLIES,	      /* tally_key -> profile_tally */
+	STACK_CALLERS,	      /* a hash -> callers */
+	STACK_OWNERS,	      /* owner_block_key -> owner_block */
+	STACK_FILES,	      /* file_id -> mapped_file */
+	STACK_PYTHON_NUMBERS, /* a hash -> a text's number */
+	STACK_GENERATED,      /* generated_key -> generated_unit */
 };
 
 int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table table,

@@ -19,7 +19,7 @@ int runtime_frames_open(struct binaries *binaries, struct stack_sampler *sampler
 
 	for (enum runtime_id id = 0; !status && id < RUNTIME_COUNT; id++) {
 		frames->binaries = binaries;
-		status = RUNTIMES[id] ? RUNTIMES[id]->open(sampler, &frames->states[id]) : 0;
+		status = RUNTIMES[id]->open(sampler, &frames->states[id]);
 		frames->runtimes[id] = status ? nullptr : RUNTIMES[id];
 	}
 	return status;
@@ -58,8 +58,8 @@ static bool is_wanted(const struct request *request, const struct runtime *runti
 bool runtime_frames_are_expected(const struct runtime_frames *frames)
 {
 	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
-		if (frames->runtimes[id] && frames->runtimes[id]->is_active &&
-		    frames->runtimes[id]->is_active(frames->states[id]))
+		if (frames->runtimes[id] && frames->runtimes[id]->is_urgent &&
+		    frames->runtimes[id]->is_urgent(frames->states[id]))
 			return true;
 	return false;
 }
@@ -108,6 +108,16 @@ int runtime_frames_refresh(struct runtime_frames *frames)
 	for (enum runtime_id id = 0; !status && id < RUNTIME_COUNT; id++)
 		if (frames->runtimes[id] && frames->runtimes[id]->refresh)
 			status = frames->runtimes[id]->refresh(frames->states[id]);
+	return status;
+}
+
+int runtime_frames_end_batch(struct runtime_frames *frames)
+{
+	int status = 0;
+
+	for (enum runtime_id id = 0; !status && id < RUNTIME_COUNT; id++)
+		if (frames->runtimes[id] && frames->runtimes[id]->end_batch)
+			status = frames->runtimes[id]->end_batch(frames->states[id]);
 	return status;
 }
 

@@ -32,7 +32,7 @@ void runtime_frames_close(struct runtime_frames *frames);
 int runtime_frames_see_process(struct runtime_frames *frames, const struct mappings *mappings);
 int runtime_frames_see_file(struct runtime_frames *frames, uint32_t number, struct elf_file *file);
 
-/* Whether stacks may have such frames. */
+/* Whether stacks may have frames that should be named soon. */
 bool runtime_frames_are_expected(const struct runtime_frames *frames);
 
 /* Whether to leave a native function out under a runtime's frame. Never if -r names native code. */
@@ -41,6 +41,9 @@ bool runtime_frames_is_machinery(const struct runtime_frames *frames, uint32_t f
 
 /* Call it before each batch of stacks. */
 int runtime_frames_refresh(struct runtime_frames *frames);
+
+/* Call it after each batch, unless its frames are still to be named. */
+int runtime_frames_end_batch(struct runtime_frames *frames);
 
 /* Gives NULL for a frame without a name. The function may move at the next call. */
 int runtime_frames_find(struct runtime_frames *frames, struct code_location location,

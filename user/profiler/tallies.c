@@ -180,8 +180,8 @@ int tallies_take(struct profiler *profiler, const struct result_inputs *inputs,
 			 ?: stack_sampler_scan(sampler, STACK_TALLIES, take_tally, &taking);
 	lookup_free(&taking.sampled_pages);
 	path_finder_free(&taking.finder);
-	return status
-		       ?: profiler->request->profile
-			  ? 0
-			  : stack_sampler_scan(sampler, STACK_CALLERS, drop_old_callers, profiler);
+	if (status || profiler->request->profile)
+		return status;
+	return stack_sampler_scan(sampler, STACK_CALLERS, drop_old_callers, profiler)
+		       ?: runtime_frames_end_batch(profiler->files.runtimes);
 }

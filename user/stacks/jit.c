@@ -14,7 +14,8 @@
 static constexpr uint64_t LINGER_NS = 3 * NS_PER_S;
 
 enum {
-	ENDED_KEPT = 16, /* with generated code: a profile names its frames last of all */
+	ENDED_KEPT = 16,      /* with generated code: a profile names its frames last of all */
+	REPLACED_KEPT = 4096, /* units: a process that reuses addresses may get one each second */
 	ADVISED_MOST = 3,
 };
 
@@ -22,6 +23,7 @@ enum {
 struct unit {
 	uint32_t id, high_bits;
 	struct jit_process *process;
+	bool is_replaced;
 };
 
 struct jit {
@@ -97,7 +99,7 @@ static int see_process(void *state, const struct mappings *mappings)
 	return examine(jit, mappings->task, mappings);
 }
 
-static const struct unit *find_unit(const struct jit *jit, uint32_t id)
+static struct unit *find_unit(const struct jit *jit, uint32_t id)
 {
 	for (size_t i = jit->units.count; i--;)
 		if (jit->units.items[i].id == id)
@@ -111,20 +113,20 @@ static int visit_unit(void *context, const void *key, const void *value)
 	const struct generated_key *range = key;
 	const struct generated_unit *made = value;
 	struct jit *jit = context;
-	const struct unit *known = find_unit(jit, made->id);
+	struct unit *known = find_unit(jit, made->id);
 	struct jit_process *process;
 	int status;
 
-	if (known)
-		return known->process->ended_ns || known->process->map.has_reused_code
-			       ? VISIT_DELETE
-			       : VISIT_KEEP;
+	if (known) {
+		known->is_replaced = known->process->map.has_reused_code;
+		return known->process->ended_ns || known->is_replaced ? VISIT_DELETE : VISIT_KEEP;
+	}
 	status = examine(jit, (pid_t)made->pid, nullptr);
 	process = newest_with_pid(jit, (pid_t)made->pid);
 	if (status || !process)
 		return status ?: VISIT_DELETE;
 	process->has_code = true;
-	return ARRAY_ADD(&jit->units, (struct unit){made->id, range->high_bits, process})
+	return ARRAY_ADD(&jit->units, (struct unit){made->id, range->high_bits, .process = process})
 		       ?: jit_process_read_map(process) ?: process->ended_ns ? VISIT_DELETE : VISIT_KEEP;
 }
 
@@ -154,6 +156,18 @@ static void forget(struct jit *jit, struct jit_process *process)
 	free(process);
 }
 
+static void forget_replaced(struct jit *jit)
+{
+	size_t kept = 0, replaced = 0;
+
+	ARRAY_EACH(unit, &jit->units)
+		replaced += unit->is_replaced;
+	ARRAY_EACH(unit, &jit->units)
+		if (!unit->is_replaced || replaced-- <= REPLACED_KEPT)
+			jit->units.items[kept++] = *unit;
+	jit->units.count = kept;
+}
+
 static void forget_ended(struct jit *jit, uint64_t now_ns)
 {
 	size_t kept = 0, with_code = 0;
@@ -162,9 +176,13 @@ static void forget_ended(struct jit *jit, uint64_t now_ns)
 		with_code += (*process)->ended_ns && (*process)->has_code;
 	ARRAY_EACH(each, &jit->processes) {
 		struct jit_process *process = *each;
+		bool is_gone = process->ended_ns && now_ns >= process->ended_ns + LINGER_NS;
 
-		if (!process->ended_ns || now_ns - process->ended_ns < LINGER_NS ||
-		    (process->has_code && with_code <= ENDED_KEPT)) {
+		/* An open /tmp would keep a container's file system, and all its memory, alive. */
+		if (is_gone)
+			jit_process_release_tmp(process, &jit->directories);
+		if (!is_gone || (process->has_code && with_code <= ENDED_KEPT &&
+				 jit->room > PERF_MAP_MEMORY / 2)) {
 			jit->processes.items[kept++] = process;
 			continue;
 		}
@@ -198,6 +216,7 @@ static int refresh(void *state)
 	if (checks) {
 		jit->next_check_ns = now_ns + NS_PER_S;
 		forget_ended(jit, now_ns);
+		forget_replaced(jit);
 	}
 	return status;
 }
@@ -206,7 +225,7 @@ static int refresh(void *state)
  * Stacks that a map cannot name yet are better left until it can. A JVM's map does not say when its
  * addresses were reused, so nothing is gained by naming them early.
  */
-static bool is_active(void *state)
+static bool is_urgent(void *state)
 {
 	ARRAY_EACH(each, &((struct jit *)state)->processes) {
 		const struct jit_process *process = *each;
@@ -298,7 +317,7 @@ const struct runtime JIT_RUNTIME = {
 	.open = open_jit,
 	.close = close_jit,
 	.describe = describe,
-	.is_active = is_active,
+	.is_urgent = is_urgent,
 	.see_process = see_process,
 	.refresh = refresh,
 	.list = list,

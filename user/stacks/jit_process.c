@@ -53,7 +53,7 @@ bool jit_process_identify(pid_t task, struct jit_process *process)
 	return process->started_ticks;
 }
 
-static void release_tmp(struct jit_process *process, tmp_directories *directories)
+void jit_process_release_tmp(struct jit_process *process, tmp_directories *directories)
 {
 	ARRAY_EACH(directory, directories)
 		if (directory->fd == process->tmp && !--directory->users) {
@@ -72,7 +72,7 @@ static int find_tmp(struct jit_process *process, pid_t task, tmp_directories *di
 
 	if (fd < 0 || fstat(fd, &about))
 		return 0;
-	release_tmp(process, directories);
+	jit_process_release_tmp(process, directories);
 	ARRAY_EACH(directory, directories)
 		if (directory->device == about.st_dev && directory->inode == about.st_ino) {
 			directory->users++;
@@ -153,7 +153,7 @@ int jit_process_read_map(struct jit_process *process)
 	char name[32];
 	int status;
 
-	if (clock_ns(CLOCK_MONOTONIC) < process->next_read_ns)
+	if (!process->ended_ns && clock_ns(CLOCK_MONOTONIC) < process->next_read_ns)
 		return 0;
 	snprintf(name, sizeof(name), "perf-%d.map", process->own_pid);
 	handle = openat(process->tmp, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -180,6 +180,6 @@ int jit_process_read_map(struct jit_process *process)
 
 void jit_process_free(struct jit_process *process, tmp_directories *directories)
 {
-	release_tmp(process, directories);
+	jit_process_release_tmp(process, directories);
 	perf_map_free(&process->map);
 }

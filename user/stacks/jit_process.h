@@ -51,6 +51,9 @@ int jit_process_examine(struct jit_process *process, const struct mappings *mapp
 /* Brings its map up to date. A file that is missing or cannot be trusted is no error. */
 int jit_process_read_map(struct jit_process *process);
 
+/* Its map then stays as it is. */
+void jit_process_release_tmp(struct jit_process *process, tmp_directories *directories);
+
 void jit_process_free(struct jit_process *process, tmp_directories *directories);
 
 /* jit_advice.c: as struct runtime's functions of these names. */

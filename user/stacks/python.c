@@ -10,13 +10,15 @@
 #include <string.h>
 
 enum {
-	REFUSALS_MOST = 16
+	REFUSALS_MOST = 16,
+	MANY_SLOTS = PYTHON_SLOT_LIMIT / 4 * 3,
 };
 
 struct python {
 	struct stack_sampler *sampler;
 	struct lookup interpreters; /* by the numbers of their files */
 	ARRAY(char *) refusals;	    /* sentences, each of an interpreter that cannot be read */
+	uint32_t first_slot;	    /* of the ring's current generation */
 	char name[PYTHON_UTF8_ROOM], source[PYTHON_UTF8_ROOM], module[PYTHON_UTF8_ROOM];
 };
 
@@ -91,12 +93,55 @@ static bool is_machinery(void *state, uint32_t id, const char *symbol)
 	return is_listed && lookup_find(&python->interpreters, &id, sizeof(id), &(size_t){});
 }
 
+static volatile struct python_ring *ring_of(const struct python *python)
+{
+	return &stack_sampler_control(python->sampler)->python;
+}
+
+static bool keeps_last_generation(const struct python *python)
+{
+	return ring_of(python)->oldest != python->first_slot;
+}
+
+static bool is_filling(void *state)
+{
+	return ring_of(state)->next - ring_of(state)->oldest > MANY_SLOTS;
+}
+
+static int delete_number(void *, const void *, const void *)
+{
+	return VISIT_DELETE;
+}
+
+/* The stacks that were taken during this batch still need their texts, until the next one. */
+static int end_batch(void *state)
+{
+	struct python *python = state;
+	volatile struct python_ring *ring = ring_of(python);
+
+	ring->oldest = python->first_slot;
+	if (!is_filling(python))
+		return 0;
+	python->first_slot = ring->next;
+	ring->generation++;
+	return stack_sampler_scan(python->sampler, STACK_PYTHON_NUMBERS, delete_number, nullptr);
+}
+
+static bool has_texts(const struct python *python, uint32_t unit)
+{
+	uint32_t age = (ring_of(python)->generation - unit / PYTHON_SLOT_LIMIT) %
+		       ((RUNTIME_UNIT_MASK + 1) / PYTHON_SLOT_LIMIT);
+
+	return age <= keeps_last_generation(python);
+}
+
 static int describe(void *state, struct code_location location, struct runtime_frame *frame)
 {
 	struct python *python = state;
 	struct python_text function, file;
 
-	if (!stack_sampler_python_text(python->sampler, runtime_unit_of(location), &function) ||
+	if (!has_texts(python, runtime_unit_of(location)) ||
+	    !stack_sampler_python_text(python->sampler, runtime_unit_of(location), &function) ||
 	    !stack_sampler_python_text(python->sampler, function.file, &file))
 		return 0;
 	python_text_to_utf8(&function, python->name);
@@ -128,7 +173,9 @@ const struct runtime PYTHON_RUNTIME = {
 	.open = open_python,
 	.close = close_python,
 	.describe = describe,
+	.is_urgent = is_filling,
 	.see_file = see_file,
+	.end_batch = end_batch,
 	.is_machinery = is_machinery,
 	.advise = advise,
 };

@@ -42,8 +42,8 @@ struct runtime {
 
 	/* The rest is optional. */
 
-	/* Whether stacks may have its frames by now. They are then taken once a second. */
-	bool (*is_active)(void *state);
+	/* Whether its frames should be named soon. Stacks are then taken once a second. */
+	bool (*is_urgent)(void *state);
 
 	/* A target is new, or has mapped other code. Only in runs that have a use for its frames.
 	 */
@@ -57,6 +57,9 @@ struct runtime {
 
 	/* Once a second, and before each batch of stacks is named. */
 	int (*refresh)(void *state);
+
+	/* The stacks so far have been named. Not in a profile, which names them at its end. */
+	int (*end_batch)(void *state);
 
 	/* The functions that it knows of, whether or not they have been on a stack. */
 	int (*list)(void *state, function_visitor *visit, void *context);
