@@ -59,6 +59,9 @@ static int probe_stopped(struct run *run, struct process *process)
 		command_cancel(run);
 		return status;
 	}
+	/* The stop at the exec is too early for probes, but it has made the unwind tables. */
+	if (is_start && status)
+		delay_start(run, clock_ns(CLOCK_MONOTONIC) - began_ns);
 	if (status)
 		return status == -ENOMEM ? status : 0;
 	status = follow_probe(run, process, process->will_stop);
