@@ -100,7 +100,7 @@ generate() {
 	lacks "$(<agent.err)" 'not measuring'
 }
 
-lacks_tmp() { [[ -z $(find -L "/proc/${PID[tool]}/fd" -maxdepth 1 -type d -printf '%D\n' | grep -x "$1") ]]; }
+lacks_tmp() { ! find -L "/proc/${PID[tool]}/fd" -maxdepth 1 -type d -printf '%D\n' | grep -qx "$1"; }
 
 @test "the /tmp of a process that has ended is let go" {
 	gated app bin/generates

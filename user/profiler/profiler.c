@@ -191,7 +191,7 @@ bool profiler_is_filling(const struct profiler *profiler)
 	/* A runtime's frames are named soon, while their code and their process are there. */
 	return is_loaded(profiler) &&
 	       control_of(profiler)->tallies_made - profiler->tallies_taken >
-		       (runtime_frames_are_expected(profiler->files.runtimes) ? 0 : MANY_TALLIES);
+		       (runtime_frames_are_urgent(profiler->files.runtimes) ? 0 : MANY_TALLIES);
 }
 
 int profiler_see_exit(struct profiler *profiler, pid_t pid, pid_t tid)

@@ -55,7 +55,7 @@ static bool is_wanted(const struct request *request, const struct runtime *runti
 			   request_has_kind(request, runtime->kind));
 }
 
-bool runtime_frames_are_expected(const struct runtime_frames *frames)
+bool runtime_frames_are_urgent(const struct runtime_frames *frames)
 {
 	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
 		if (frames->runtimes[id] && frames->runtimes[id]->is_urgent &&

@@ -33,7 +33,7 @@ int runtime_frames_see_process(struct runtime_frames *frames, const struct mappi
 int runtime_frames_see_file(struct runtime_frames *frames, uint32_t number, struct elf_file *file);
 
 /* Whether stacks may have frames that should be named soon. */
-bool runtime_frames_are_expected(const struct runtime_frames *frames);
+bool runtime_frames_are_urgent(const struct runtime_frames *frames);
 
 /* Whether to leave a native function out under a runtime's frame. Never if -r names native code. */
 bool runtime_frames_is_machinery(const struct runtime_frames *frames, uint32_t file,

@@ -85,7 +85,7 @@ static void mark_missed_calls(struct taking *taking)
 static int learn_frames(const struct profiler *profiler, struct stack_tally *tally)
 {
 	if (profiler->request->regions.count ||
-	    !runtime_frames_are_expected(profiler->files.runtimes))
+	    !runtime_frames_are_urgent(profiler->files.runtimes))
 		return 0;
 	if (!stack_sampler_callers(profiler->sources.stack_sampler, tally->key.callers,
 				   &tally->callers))

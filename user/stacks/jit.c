@@ -222,8 +222,8 @@ static int refresh(void *state)
 }
 
 /*
- * Stacks that a map cannot name yet are better left until it can. A JVM's map does not say when its
- * addresses were reused, so nothing is gained by naming them early.
+ * Stacks that a map cannot name yet are better left until it can, but Node's is never behind. A
+ * JVM's map does not say when its addresses were reused, so nothing is gained by naming them early.
  */
 static bool is_urgent(void *state)
 {
@@ -231,7 +231,8 @@ static bool is_urgent(void *state)
 		const struct jit_process *process = *each;
 
 		if (process->has_code && !process->ended_ns && process->map.count &&
-		    process->engine != JIT_HOTSPOT && !process->has_unnamed_code)
+		    (process->engine == JIT_NODE ||
+		     (process->engine == JIT_OTHER && !process->has_unnamed_code)))
 			return true;
 	}
 	return false;
