@@ -12,6 +12,7 @@
 #include "vmlinux/entry.h"
 
 #define STRAY_PATIENCE_NS 2000000000ULL
+#define PATCH_PATIENCE_NS 20000000ULL
 
 struct trap_location {
 	__u64 object, offset; /* a file's inode and the offset in it, or an mm and the address */
@@ -28,6 +29,8 @@ struct {
 
 __u64 missed_position; /* in that ring, at the end of the last wait that timed out */
 
+__u32 is_patch_awaited;
+
 /* Once the tool has missed a trap, nothing waits for it until it has caught up. */
 static __always_inline bool is_tool_stalled(void)
 {
@@ -42,6 +45,22 @@ static __always_inline bool is_breakpoint(__u64 address)
 	return instruction == BREAKPOINT;
 }
 
+static __always_inline void ask_tool(const struct stray_trap *trap,
+				     const struct trap_location *location, __u64 patience_ns)
+{
+	if (is_tool_stalled() || !begin_wait(trap->tid)) {
+		count_drop(DROP_STRAY_TRAP);
+		return;
+	}
+	bpf_ringbuf_output(&stray_traps, (void *)trap, sizeof(*trap), BPF_RB_FORCE_WAKEUP);
+	if (!await_tool(trap->tid, patience_ns)) {
+		missed_position = bpf_ringbuf_query(&stray_traps, BPF_RB_PROD_POS);
+		count_drop(DROP_STRAY_TRAP);
+	} else if (is_breakpoint(trap->address)) {
+		bpf_map_update_elem(&foreign_traps, location, &(__u8){0}, BPF_ANY);
+	}
+}
+
 GLOBAL check_trap(__u64 address)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -49,6 +68,7 @@ GLOBAL check_trap(__u64 address)
 	const struct vm_area_struct *vma = (void *)vma_at(location.object, address);
 	struct file_id file = file_id_of(BPF_CORE_READ(vma, vm_file));
 	struct stray_trap trap = {.address = address};
+	bool is_patch;
 
 	if (!vma || bpf_map_lookup_elem(&probed_files, &file) ||
 	    (__u32)task->tgid == control.tool_tgid)
@@ -67,17 +87,17 @@ GLOBAL check_trap(__u64 address)
 	if (!trap.pid || task->flags & (PF_SIGNALED | PF_EXITING) ||
 	    bpf_map_lookup_elem(&foreign_traps, &location))
 		return 0;
-	if (is_tool_stalled() || !begin_wait(trap.tid)) {
-		count_drop(DROP_STRAY_TRAP);
+	/*
+	 * In a file's mapping that has been written to, it is most likely another tracer's, and
+	 * does no harm. Threads that waited for such a one on every CPU would keep the tool from
+	 * answering.
+	 */
+	is_patch = file.inode && BPF_CORE_READ(vma, anon_vma);
+	if (is_patch && __sync_lock_test_and_set(&is_patch_awaited, 1))
 		return 0;
-	}
-	bpf_ringbuf_output(&stray_traps, &trap, sizeof(trap), BPF_RB_FORCE_WAKEUP);
-	if (!await_tool(trap.tid, STRAY_PATIENCE_NS)) {
-		missed_position = bpf_ringbuf_query(&stray_traps, BPF_RB_PROD_POS);
-		count_drop(DROP_STRAY_TRAP);
-	} else if (is_breakpoint(address)) {
-		bpf_map_update_elem(&foreign_traps, &location, &(__u8){0}, BPF_ANY);
-	}
+	ask_tool(&trap, &location, is_patch ? PATCH_PATIENCE_NS : STRAY_PATIENCE_NS);
+	if (is_patch)
+		FRESH(is_patch_awaited) = 0;
 	return 0;
 }
 

@@ -62,6 +62,21 @@ survives_or_is_noted() {
 	is '.lost | with_entries(select(.key | test("copied code"))) | map(.)' "[$((2 + $(wc -l <deaths)))]"
 }
 
+@test "another tracer's breakpoints do not hold a program up, even if the tool cannot answer" {
+	local stopped
+	cp bin/copies "app$$"
+	cp bin/crowded crowded
+	watch --comm "app$$" -r "./app$$:work"
+	"./app$$" elsewhere >/dev/null
+	stopped=${PID[tool]}
+	kill -STOP "$stopped"
+	eventually is_stopped "$stopped"
+	regionstat stat -o other.json -r work -- ./crowded 0.3 >crowded.out
+	kill -CONT "$stopped"
+	stop tool
+	jq -e '.longest_ns < 1e9' crowded.out
+}
+
 @test "a service survives each restart under serve" {
 	cp bin/copies "app$$"
 	serve agent --comm "app$$" -r "$PWD/app$$:work"
