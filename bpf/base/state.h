@@ -57,9 +57,13 @@ struct hit_timing {
 
 /* See trap_costs.h. */
 struct trap_timing {
-	__u64 entry_ended_ns, trap_ns, measured_ns; /* the last is when `trap_ns` was */
+	struct trap_cost {
+		__u64 ns, measured_ns;
+	} costs[2];	  /* of an emulated instruction, and of a single-stepped one */
 	__u64 charged_ns; /* for the hits that were measured, since the last flush */
-	__u32 entry_region;
+	/* The last hit, if it was an entry. */
+	__u64 entry_ended_ns;
+	__u32 entry_region, entry_cost_ns, entry_flags;
 };
 
 struct thread {

@@ -16,23 +16,28 @@ enum {
 	HANDLER_HITS_MOST = 8,
 };
 
-static __always_inline bool knows_trap(const struct trap_timing *traps, __u64 now_ns)
+static __always_inline struct trap_cost *cost_of_trap(struct trap_timing *traps, __u32 flags)
 {
-	return now_ns - traps->measured_ns < TRAP_FRESH_NS;
+	return flags & SITE_STEPPED ? &traps->costs[1] : &traps->costs[0];
+}
+
+static __always_inline bool is_known(const struct trap_cost *cost, __u64 now_ns)
+{
+	return now_ns - cost->measured_ns < TRAP_FRESH_NS;
 }
 
 static __always_inline void measure_trap(struct trap_timing *traps, const struct probe_site *site,
 					 __u64 began_ns)
 {
+	struct trap_cost *cost = cost_of_trap(traps, traps->entry_flags);
 	__u64 trap_ns = began_ns - traps->entry_ended_ns;
 
 	if (traps->entry_region != site->region ||
-	    trap_ns > TRAP_HITS_MOST * (__u64)control.emulated_hit_ns)
+	    trap_ns > TRAP_HITS_MOST * (__u64)traps->entry_cost_ns)
 		return;
-	if (knows_trap(traps, began_ns))
-		trap_ns = traps->trap_ns + ((__s64)(trap_ns - traps->trap_ns) >> TRAP_WEIGHT_BITS);
-	traps->trap_ns = trap_ns;
-	traps->measured_ns = began_ns;
+	if (is_known(cost, began_ns))
+		trap_ns = cost->ns + ((__s64)(trap_ns - cost->ns) >> TRAP_WEIGHT_BITS);
+	*cost = (struct trap_cost){trap_ns, began_ns};
 }
 
 /* Call it last in each hit of a counting window, whose program began at `began_ns`. Gives its cost.
@@ -41,6 +46,7 @@ GLOBAL_OF(__u64)
 measure_hit(struct thread *thread, const struct probe_site *site, __u64 began_ns, bool shares_trap)
 {
 	__u64 ended_ns = bpf_ktime_get_ns(), handler_ns;
+	const struct trap_cost *cost;
 	struct trap_timing *traps;
 
 	REQUIRE(thread);
@@ -50,13 +56,16 @@ measure_hit(struct thread *thread, const struct probe_site *site, __u64 began_ns
 		measure_trap(traps, site, began_ns);
 	traps->entry_ended_ns = site->action.role == SITE_ENTRY ? ended_ns : 0;
 	traps->entry_region = site->region;
+	traps->entry_cost_ns = site->cost_ns;
+	traps->entry_flags = site->action.flags;
 	if (shares_trap)
 		return 0;
 	handler_ns =
 		at_most(ended_ns - began_ns, HANDLER_HITS_MOST * (__u64)control.emulated_hit_ns);
-	if (!(site->action.flags & (SITE_STEPPED | SITE_FAST)) && knows_trap(traps, began_ns)) {
-		ADD(traps->charged_ns, traps->trap_ns + handler_ns);
-		return traps->trap_ns + handler_ns;
+	cost = cost_of_trap(traps, site->action.flags);
+	if (!(site->action.flags & SITE_FAST) && is_known(cost, began_ns)) {
+		ADD(traps->charged_ns, cost->ns + handler_ns);
+		return cost->ns + handler_ns;
 	}
 	/* What the trap cost at the start of the run has to do. */
 	if (ended_ns - thread->timing.last_reference_ns > COUNTED_PERIOD_NS)

@@ -295,13 +295,14 @@ static void a_process_is_inert_only_if_nothing_can_interrupt(void **state)
 	}
 }
 
-static void a_calibration_probe_follows_an_emulated_entry_and_no_loop(void ** /* state */)
+static void a_calibration_probe_follows_the_entry_outside_any_loop(void ** /* state */)
 {
 	static const struct {
 		const char *symbol, *expected;
 	} SHAPES[] = {
 		{"checks_often", "entry push, calibration jz, exit ret (stepped)"},
 		{"works_late", PUSH_AND_RET},
+		{"loads_then_pushes", "entry mov (stepped), calibration push, exit ret (stepped)"},
 		{"pushes", PUSH_AND_RET},
 		{"pushes_then_loops", PUSH_AND_RET},
 		{"loops_after_start", "entry xor (stepped), exit ret (stepped)"},
@@ -323,7 +324,7 @@ int main(void)
 		cmocka_unit_test(entries_slide_only_over_what_is_plain),
 		cmocka_unit_test(a_uretprobe_needs_proof_or_the_users_word),
 		cmocka_unit_test(exits_slide_back_over_a_plain_epilogue),
-		cmocka_unit_test(a_calibration_probe_follows_an_emulated_entry_and_no_loop),
+		cmocka_unit_test(a_calibration_probe_follows_the_entry_outside_any_loop),
 		cmocka_unit_test(every_way_out_is_found),
 		cmocka_unit_test(no_probe_goes_in_a_loop),
 		cmocka_unit_test(a_tail_jump_is_followed_only_into_private_code),

@@ -54,7 +54,7 @@ void calibration_add(struct planner *planner, const struct flow *flow, uint64_t 
 	const struct step *step = entry == NO_STEP ? nullptr : &flow->steps.items[entry];
 	enum transfer transfer = step ? step->instruction.transfer : TRANSFER_INVALID;
 
-	if (!step || !(step->instruction.traits & TRAIT_EMULATED))
+	if (!step || !(step->instruction.traits & (TRAIT_EMULATED | QUICK)))
 		return;
 	if ((transfer == TRANSFER_NONE || transfer == TRANSFER_BRANCH) && !step->ends_part &&
 	    add_after(planner, flow, entry + 1))

@@ -210,6 +210,16 @@ function loops_after_start
 	ret
 end loops_after_start
 
+function loads_then_pushes
+	mov (%rdi), %rax
+	push %rbx
+.rept 12
+	xor %eax, %eax
+.endr
+	pop %rbx
+	ret
+end loads_then_pushes
+
 function pushes_then_loops
 	push %rbx
 1:	dec %edi
