@@ -13,7 +13,8 @@
  * A function that the verifier checks once, not at each call, which keeps loading fast. It is weak,
  * so that its callers assume nothing about its result or its use of arguments. Its pointers count
  * as possibly NULL, so it must test them, one at a time: clang would merge two tests into a bitwise
- * OR, which the verifier rejects.
+ * OR, which the verifier rejects. Linux 6.1 does not take what they point to as a map's key or
+ * value.
  */
 #define GLOBAL_OF(type) __weak __noinline type
 #define GLOBAL GLOBAL_OF(int)

@@ -94,9 +94,13 @@ GLOBAL number_text(const struct python_text *text, __u64 hash)
 		return -1;
 	}
 	number %= PYTHON_SLOT_LIMIT;
-	for (__u32 slot = 0; slot < PYTHON_TEXT_SLOTS && slot < count; slot++)
-		bpf_map_update_elem(&python_texts, &(__u32){(number + slot) % PYTHON_SLOT_LIMIT},
-				    (const struct python_slot *)text + slot, BPF_ANY);
+	for (__u32 slot = 0; slot < PYTHON_TEXT_SLOTS && slot < count; slot++) {
+		struct python_slot *kept = bpf_map_lookup_elem(
+			&python_texts, &(__u32){(number + slot) % PYTHON_SLOT_LIMIT});
+
+		if (kept)
+			*kept = ((const struct python_slot *)text)[slot];
+	}
 	bpf_map_update_elem(&python_numbers, &hash, &(__u32){number}, BPF_NOEXIST);
 	return (int)number;
 }

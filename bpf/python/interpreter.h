@@ -41,7 +41,7 @@ static __always_inline int note_native_frame(struct interpreter_frames *frames,
 
 	if (!frames->file && frames->last_asked != area->file) {
 		frames->last_asked = area->file;
-		layout = bpf_map_lookup_elem(&python_layouts, &frames->last_asked);
+		layout = bpf_map_lookup_elem(&python_layouts, &(__u32){area->file});
 		REQUIRE(layout);
 		loop = area->start - area->offset + layout->loop_offset;
 		frames->loop = loop;

@@ -43,14 +43,16 @@ int on_page_allocation(const __u64 *arguments)
 /* Sets the owner of those pages that are in the block with that number. */
 GLOBAL own_block(struct growth *growth, __u64 number)
 {
+	struct owner_block_key key;
 	struct owner_block *block;
 	__u64 start = number * OWNER_BLOCK_PAGES, at;
 
 	REQUIRE(growth);
-	growth->key.block = number;
-	block = bpf_map_lookup_elem(&owner_blocks, &growth->key);
+	key = growth->key;
+	key.block = number;
+	block = bpf_map_lookup_elem(&owner_blocks, &key);
 	if (!block && growth->owner.weight) {
-		block = find_or_create(&owner_blocks, &growth->key);
+		block = find_or_create(&owner_blocks, &key);
 		ADD(*(block ? &profile_control.owner_blocks_made
 			    : &profile_control.drops[PROFILE_DROP_PAGE]),
 		    1);
@@ -134,13 +136,12 @@ GLOBAL note_growth(__u64 address, __u32 pid, bool is_major, bool counts)
 }
 
 /* Gives the pages of note_growth to the stack that has been taken since. */
-GLOBAL attribute_growth(const struct tally_key *key)
+static __always_inline int attribute_growth(const struct tally_key *key)
 {
 	struct growth *growth = bpf_map_lookup_elem(&growths, &(__u32){0});
 	struct profile_tally *tally;
 
 	REQUIRE(growth);
-	REQUIRE(key);
 	tally = growth->end ? bpf_map_lookup_elem(&tallies, key) : NULL;
 	REQUIRE(tally);
 	if (!tally->number)

@@ -5,19 +5,24 @@
 
 HASH(kernel_stacks, __u64, struct kernel_stack, KERNEL_STACK_LIMIT);
 
-GLOBAL keep_kernel_stack(struct recording *recording)
+GLOBAL_OF(__u64) hash_kernel_stack(const struct kernel_stack *stack)
 {
 	__u64 hash = 0;
 
-	REQUIRE(recording);
+	REQUIRE(stack);
 #pragma nounroll
-	for (int depth = 0; depth < KERNEL_DEPTH_LIMIT && recording->kernel.addresses[depth];
-	     depth++)
-		hash = mix(hash, recording->kernel.addresses[depth]);
+	for (int depth = 0; depth < KERNEL_DEPTH_LIMIT && stack->addresses[depth]; depth++)
+		hash = mix(hash, stack->addresses[depth]);
+	return hash;
+}
+
+static __always_inline void keep_kernel_stack(struct recording *recording)
+{
+	__u64 hash = hash_kernel_stack(&recording->kernel);
+
 	if (!bpf_map_lookup_elem(&kernel_stacks, &hash))
 		bpf_map_update_elem(&kernel_stacks, &hash, &recording->kernel, BPF_NOEXIST);
 	recording->walk.key.kernel_stack = hash;
-	return 0;
 }
 
 static __always_inline bool wants_kernel_frames(const struct recording *recording)
