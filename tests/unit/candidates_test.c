@@ -22,7 +22,8 @@ static void add_stack(struct world *world, const struct path_step *steps, size_t
 	world->stacks.slots = 1U << SLOT_WALL | 1U << OFF_CPU_SLOT | 1U << FAULTS_SLOT;
 	world->stacks.wait_slots = 1U << OFF_CPU_SLOT;
 	path->cpu_samples = SAMPLES;
-	path->sums.of[SLOT_WALL] = (struct slot_sum){ALL_NS, (double)ALL_NS * PERIOD_NS};
+	path->sums.of[SLOT_WALL] =
+		(struct slot_sum){ALL_NS, .variance = (double)ALL_NS * PERIOD_NS};
 	path->sums.of[FAULTS_SLOT].value = ALL_FAULTS;
 	world->process.total[SLOT_WALL] = world->process.with_stacks[SLOT_WALL] = ALL_NS;
 	world->process.total[FAULTS_SLOT] = world->process.with_stacks[FAULTS_SLOT] = ALL_FAULTS;

@@ -85,8 +85,9 @@ static struct stack_frame frame_in(struct process *process, const char *function
 {
 	bool is_library = strcmp(function, "library_function") == 0;
 
-	return (struct stack_frame){&process->files[is_library],
-				    sample_address(&process->samples[is_library], function)};
+	return (struct stack_frame){
+		&process->files[is_library],
+		.address = sample_address(&process->samples[is_library], function)};
 }
 
 /* At the function's call of `callee`, or at its first call if that is NULL. */
@@ -100,8 +101,8 @@ static struct stack_frame call_in(struct process *process, const char *function,
 		const struct instruction *instruction = flow_instruction(flow, call->step);
 
 		if (!callee || strcmp(call->callee.symbol ?: "", callee) == 0)
-			return (struct stack_frame){frame.file,
-						    instruction->address + instruction->length - 1};
+			return (struct stack_frame){frame.file, .address = instruction->address +
+									   instruction->length - 1};
 	}
 	fail_msg("%s does not call %s", function, callee);
 	return frame;
