@@ -4,7 +4,9 @@ FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= $(shell expr 24 / $(words $(FUZZ_NAMES)))
 FUZZ_SEED ?= 1
 FUZZ_FLAGS = -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(wildcard $(patsubst %,user/%/*.c,base symbols probes stacks)))
+# The runtimes use the kernel.
+FUZZ_OBJECTS := $(patsubst %.c,$(FUZZ)/%.o,$(filter-out user/stacks/jit% user/stacks/python%, \
+	$(wildcard $(patsubst %,user/%/*.c,base symbols probes stacks))))
 
 .PHONY: fuzz fuzzers fuzz-seeds
 fuzzers: $(FUZZ_NAMES:%=$(FUZZ)/%_fuzz)

@@ -11,7 +11,7 @@ static struct snapshot busy_host(void)
 	row->resident_bytes = 96 << 20;
 	row->resident_growth_bytes = -(2 << 20);
 	for (pid_t pid = 2; pid < 4032; pid++) {
-		char name[16];
+		char name[32];
 
 		snprintf(name, sizeof(name), "daemon%d", pid);
 		row = sample_process(&snapshot, pid, pid < 32 ? name : "cc", 0);

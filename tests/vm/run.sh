@@ -65,7 +65,8 @@ truncate -s 16M "$root/btrfs.img"
 /sbin/mkfs.btrfs --quiet --mixed "$root/btrfs.img" >/dev/null
 cp "$files/root/bin/busybox" "$root/bin/"
 cp "$build/regionstat" "$root/usr/local/bin/"
-cp -r "$build"/tests/programs/* "$@" "$root/programs/"
+# The Python installations would not fit in the guest's memory.
+find "$build/tests/programs" -mindepth 1 -maxdepth 1 ! -name pythons -exec cp -rt "$root/programs/" "$@" {} +
 cp "$libraries/lib/$triple/${loader##*/}" "$root$loader"
 # Threads load libgcc_s by name when they exit or are cancelled.
 cp "$libraries/lib/$triple/libgcc_s.so.1" "$root/lib/"
