@@ -248,6 +248,7 @@ enum {
 	KEY_ID_NONE,
 	KEY_ID_UNREADABLE,
 	KEY_ID_OTHER,
+	KEY_ID_UNOBSERVED, /* only user space gives it */
 	KEY_ID_FIRST
 };
 

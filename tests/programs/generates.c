@@ -30,17 +30,19 @@ REGION void enter(void (*generated)(void (*)(void)))
 
 static void serve(void)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): as a JIT does */
 	char *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	FILE *map = fopen("/tmp/perf-1.map", "w");
-	char name[64];
+	char name[64], pages[16];
 
 	CHECK(code != MAP_FAILED && map && getpid() == 1);
 	memcpy(code, CODE, sizeof(CODE));
 	__builtin___clear_cache(code, code + sizeof(CODE));
 	enter((void *)code);
 	dprintf(1, "waiting\n");
-	while (scanf("%63s %d%*c", name, &page_count) == 2) {
+	while (scanf("%63s %15s%*c", name, pages) == 2) {
+		page_count = (int)strtol(pages, NULL, 10);
 		fprintf(map, "%lx %zx %s\n", (long)code, sizeof(CODE), name);
 		fflush(map);
 		dprintf(1, "named %s\n", name);

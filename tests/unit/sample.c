@@ -161,7 +161,7 @@ static const char *random_name(unsigned *seed)
 
 static struct key random_key(unsigned *seed)
 {
-	enum key_kind kind = below(seed, 2) ? KEY_NONE : below(seed, KEY_OTHER + 1);
+	enum key_kind kind = below(seed, 2) ? KEY_NONE : below(seed, KEY_UNOBSERVED + 1);
 
 	return (struct key){kind, kind == KEY_VALUE || kind == KEY_TRUNCATED
 					  ? strdup(random_name(seed))

@@ -5,6 +5,7 @@
 #include "binaries/runtime_regions.h"
 #include "target/process_traits.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 static void describe_search(const struct file_set *file_set, pid_t pid, size_t programs,
@@ -21,6 +22,25 @@ static void describe_search(const struct file_set *file_set, pid_t pid, size_t p
 		fputs(", or in anything else that ran", message);
 }
 
+/* Of the kind of region that the process's own functions are likely to be; or NULL. */
+static const char *prefix_for(const struct file_set *file_set)
+{
+	static const struct {
+		const char *file;
+		enum region_kind kind;
+	} RUNTIMES[] = {{"python3*", REGION_PYTHON},
+			{"libpython3*", REGION_PYTHON},
+			{"libjvm.so", REGION_JIT},
+			{"node", REGION_JIT},
+			{"libnode.so*", REGION_JIT}};
+
+	ARRAY_EACH(file, &file_set->files)
+		for (size_t i = 0; i < LENGTH(RUNTIMES); i++)
+			if (fnmatch(RUNTIMES[i].file, basename((*file)->path), 0) == 0)
+				return REGION_KINDS[RUNTIMES[i].kind].prefix;
+	return nullptr;
+}
+
 static void describe_miss(const struct binaries *binaries, size_t index, pid_t pid, FILE *message)
 {
 	const struct region_spec *spec = &binaries->request->regions.items[index];
@@ -28,6 +48,7 @@ static void describe_miss(const struct binaries *binaries, size_t index, pid_t p
 	const struct region_kind_info *kind = &REGION_KINDS[spec->kind];
 	struct near_names near = {.wanted = kind->shape == SHAPE_PAIR && state->has_begin ? spec->end : spec->begin ?: spec->what};
 	const struct file_set *file_set = nullptr;
+	const char *prefix;
 	char advice[sizeof(near.best) + 32];
 
 	ARRAY_EACH(each, &binaries->file_sets)
@@ -43,6 +64,9 @@ static void describe_miss(const struct binaries *binaries, size_t index, pid_t p
 		fprintf(message, " in %s", spec->file);
 	else
 		describe_search(file_set, pid, binaries->file_sets.count, message);
+	prefix = spec->kind == REGION_FUNCTION && !spec->file ? prefix_for(file_set) : nullptr;
+	if (prefix)
+		fprintf(message, "\n  if it is not native code, try -r '%s%s'", prefix, spec->what);
 	ARRAY_EACH(each, &binaries->files) {
 		const struct file *file = *each;
 		bool is_main = spec->file
@@ -54,7 +78,7 @@ static void describe_miss(const struct binaries *binaries, size_t index, pid_t p
 
 		if (file->problem && is_main)
 			fprintf(message, "\n  %s", file->problem);
-		if (obstacle)
+		if (obstacle && !prefix)
 			fprintf(message, "\n  %s %s", basename(file->path), obstacle);
 		if (file->elf && (is_main || !spec->file))
 			region_match_suggest(file->elf, spec, &near);

@@ -95,6 +95,7 @@ enum key_kind {
 	KEY_TRUNCATED,	/* `text` is the start of a longer string */
 	KEY_UNREADABLE, /* the argument or the string could not be read */
 	KEY_OTHER,	/* every value past the limit on keys */
+	KEY_UNOBSERVED, /* stacks saw it, in a call that no probe saw begin */
 };
 
 struct key {

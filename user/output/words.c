@@ -19,9 +19,13 @@ const char *const meaning_words[] = {
 };
 
 const char *const key_kind_words[] = {
-	[KEY_NONE] = "none",	 [KEY_VALUE] = "value",
-	[KEY_TRUNCATED] = "cut", [KEY_UNREADABLE] = "unreadable",
-	[KEY_OTHER] = "other",	 nullptr,
+	[KEY_NONE] = "none",
+	[KEY_VALUE] = "value",
+	[KEY_TRUNCATED] = "cut",
+	[KEY_UNREADABLE] = "unreadable",
+	[KEY_OTHER] = "other",
+	[KEY_UNOBSERVED] = "unobserved",
+	nullptr,
 };
 
 const struct percentile percentiles[] = {
@@ -32,6 +36,8 @@ const char *key_word(const struct key *key)
 {
 	if (key->kind == KEY_UNREADABLE)
 		return "(unreadable)";
+	if (key->kind == KEY_UNOBSERVED)
+		return "(not observed)";
 	if (key->kind == KEY_OTHER)
 		return "(other)";
 	return key->kind == KEY_NONE ? nullptr : key->text ?: "";

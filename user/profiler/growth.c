@@ -3,11 +3,13 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "model/figures.h"
+#include "stacks/runtime.h"
 #include "target/proc.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 struct block {
@@ -188,6 +190,16 @@ int growth_make_room(struct growth *growth)
 	return status;
 }
 
+static bool has_collected_heap(const struct profile *profile)
+{
+	ARRAY_EACH(location, &profile->locations)
+		if (strncmp(location->function, "runtime.", strlen("runtime.")) == 0 ||
+		    (location->file && (strcmp(location->file, JIT_RUNTIME.file) == 0 ||
+					strstr(location->file, "/libjvm.so"))))
+			return true;
+	return false;
+}
+
 static int add_notes(const struct growth *growth, const struct recording *recording,
 		     struct snapshot *snapshot)
 {
@@ -205,6 +217,10 @@ static int add_notes(const struct growth *growth, const struct recording *record
 					   "%.0f faults had no trap, as with MAP_POPULATE or "
 					   "mlock. Their pages are left out.",
 					   untrapped);
+	if (!status && has_collected_heap(&snapshot->profile))
+		status = snapshot_add_note(
+			snapshot,
+			"A garbage collector reuses pages, so each counts for the code that touched it first, which may not be the code that keeps it. The runtime's heap profiler can tell.");
 	if (!status && budget > 0 &&
 	    (double)snapshot->overhead.hooks_ns > budget * (double)snapshot->elapsed_ns)
 		status = snapshot_add_note(

@@ -291,7 +291,7 @@ static int add_tallies(struct attributions *attributions)
 {
 	struct deltas *deltas = attributions->deltas;
 	uint32_t key =
-		attributions->inputs->request->split_argument < 0 ? KEY_ID_NONE : KEY_ID_UNREADABLE;
+		attributions->inputs->request->split_argument < 0 ? KEY_ID_NONE : KEY_ID_UNOBSERVED;
 
 	ARRAY_EACH(attribution, &attributions->all) {
 		struct tally *tally;

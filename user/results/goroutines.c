@@ -76,6 +76,7 @@ static struct slot_estimates add_up(const struct estimation *estimation,
 				? fmin(coverage_uncounted(inputs, process, region),
 				       coverage_without_stacks(inputs, process))
 				: 0;
+	unsigned blocks = event_set_layout(inputs->events)->of_source[SOURCE_VOLUNTARY];
 	struct slot_estimates sum = *of_threads;
 
 	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
@@ -84,6 +85,9 @@ static struct slot_estimates add_up(const struct estimation *estimation,
 		sum.of[slot].bias += 2 * missed * sum.of[slot].value;
 	}
 	sum.of[SLOT_PROBE] = (struct slot_estimate){};
+	/* Polls see how long goroutines were parked, and not how often. */
+	if (parked_sum(parked).value > 0 && blocks != SLOT_NONE)
+		sum.of[blocks].is_unknown = true;
 	add_parked(estimation, parked_sum(parked), off_cpu_slot(inputs), &sum);
 	for (enum wait_cause cause = 0; cause < WAIT_CAUSE_COUNT; cause++)
 		add_parked(estimation, parked->of[cause], slot_of_cause(inputs, cause), &sum);
@@ -134,6 +138,20 @@ static bool fit_to_wall(const struct result_inputs *inputs, const uint64_t *prob
 	*off = (struct slot_estimate){wall - value, .bias = on->bias};
 	scale_causes(inputs, sampled_off, *off, sum);
 	return true;
+}
+
+/* Polls are few, and may have seen less than the calls that the probes have timed. */
+static void raise_to_wall(const struct result_inputs *inputs, const uint64_t *probed,
+			  struct slot_estimates *sum)
+{
+	struct slot_estimate *off = &sum->of[off_cpu_slot(inputs)], before = *off;
+
+	off->value = fmax(off->value, (double)excess(probed[SLOT_WALL], probed[SLOT_PROBE]) -
+					      sum->of[SLOT_WALL].value);
+	if (off->value > before.value && before.value > 0)
+		scale_causes(inputs, before, *off, sum);
+	else
+		*off = before;
 }
 
 /*
@@ -196,6 +214,8 @@ int goroutines_fill(const struct estimation *estimation, const struct tally *tal
 	self = add_up(estimation, &estimation->self, &attribution->parked_self);
 	total_fits =
 		has_exact_wall(estimation, tally) && fit_to_wall(inputs, tally->sums.total, &total);
+	if (!total_fits && off_cpu_slot(inputs) != SLOT_NONE && !inputs->request->interval_ns)
+		raise_to_wall(inputs, tally->sums.total, &total);
 	self_fits = total_fits && are_all_exact(estimation) &&
 		    fit_to_wall(inputs, tally->sums.self, &self);
 	for (int slot = 0; !self_fits && slot < SLOT_LIMIT; slot++)

@@ -62,6 +62,7 @@ int split_keys_name(struct split_keys *keys, uint32_t id, struct key *key)
 	if (!known) {
 		key->kind = id == KEY_ID_NONE	      ? KEY_NONE
 			    : id == KEY_ID_UNREADABLE ? KEY_UNREADABLE
+			    : id == KEY_ID_UNOBSERVED ? KEY_UNOBSERVED
 						      : KEY_OTHER;
 		return 0;
 	}

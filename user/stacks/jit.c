@@ -313,7 +313,7 @@ const struct runtime JIT_RUNTIME = {
 	.file = "[jit]",
 	.unnamed = "[generated code]",
 	.caveat =
-		"A JIT function's figures leave out where it is inlined, or where the JVM interprets it.",
+		"A JIT function's figures leave out where it is inlined, or where the JVM interprets it. Its caller has that cost; -XX:CompileCommand=dontinline and Node's --no-turbo-inlining keep the two apart.",
 	.matches_short_names = true,
 	.open = open_jit,
 	.close = close_jit,

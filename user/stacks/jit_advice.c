@@ -71,7 +71,7 @@ void jit_process_advise(const struct jit_process *process, FILE *advice)
 		advise_on_missing_map(process, advice);
 	else if (process->engine == JIT_HOTSPOT && process->has_unnamed_code)
 		fprintf(advice,
-			"The JVM (pid %d) has run code that was newer than its perf map. Run `jcmd %d Compiler.perfmap` again, once it has warmed up.\n",
+			"The JVM (pid %d) has run code that was newer than its perf map. Its frames have no names. If they matter, run `jcmd %d Compiler.perfmap` again once it has warmed up.\n",
 			process->pid, process->pid);
 	else if (process->engine == JIT_NODE && hides_interpreted_functions(map))
 		fprintf(advice,
