@@ -34,15 +34,15 @@ static void serve(void)
 	char *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	FILE *map = fopen("/tmp/perf-1.map", "w");
-	char name[64], pages[16];
+	char name[64], count[16];
 
 	CHECK(code != MAP_FAILED && map && getpid() == 1);
 	memcpy(code, CODE, sizeof(CODE));
 	__builtin___clear_cache(code, code + sizeof(CODE));
 	enter((void *)code);
 	dprintf(1, "waiting\n");
-	while (scanf("%63s %15s%*c", name, pages) == 2) {
-		page_count = (int)strtol(pages, NULL, 10);
+	while (scanf("%63s %15s%*c", name, count) == 2) {
+		page_count = (int)strtol(count, NULL, 10);
 		fprintf(map, "%lx %zx %s\n", (long)code, sizeof(CODE), name);
 		fflush(map);
 		dprintf(1, "named %s\n", name);

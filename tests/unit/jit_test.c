@@ -159,7 +159,7 @@ static void expect_problem(struct jit_process *process, const char *problem)
 static void only_the_process_s_own_regular_file_is_read(void **)
 {
 	char path[] = "/tmp/regionstat-test-XXXXXX";
-	AUTO_CLOSE int tmp = open(mkdtemp(path), O_PATH),
+	AUTO_CLOSE int tmp = open(mkdtemp(path) ?: "", O_PATH),
 		       fd = openat(tmp, "map", O_CREAT | O_WRONLY, 0600);
 	struct jit_process process = {.tmp = tmp, .map = new_map()};
 

@@ -217,10 +217,6 @@ static int add_notes(const struct growth *growth, const struct recording *record
 					   "%.0f faults had no trap, as with MAP_POPULATE or "
 					   "mlock. Their pages are left out.",
 					   untrapped);
-	if (!status && has_collected_heap(&snapshot->profile))
-		status = snapshot_add_note(
-			snapshot,
-			"A garbage collector reuses pages, so each counts for the code that touched it first, which may not be the code that keeps it. The runtime's heap profiler can tell.");
 	if (!status && budget > 0 &&
 	    (double)snapshot->overhead.hooks_ns > budget * (double)snapshot->elapsed_ns)
 		status = snapshot_add_note(
@@ -259,6 +255,15 @@ int growth_apply(struct growth *growth, struct recording *recording, struct snap
 	recording->stacks.count = kept;
 	return (rest.value ? profile_add_sample(&snapshot->profile, &rest) : 0)
 		       ?: add_notes(growth, recording, snapshot);
+}
+
+int growth_note_collector(struct snapshot *snapshot)
+{
+	if (!has_collected_heap(&snapshot->profile))
+		return 0;
+	return snapshot_add_note(
+		snapshot,
+		"A garbage collector reuses pages, so each counts for the code that touched it first, which may not be the code that keeps it. The runtime's heap profiler can tell.");
 }
 
 void growth_free(struct growth *growth)

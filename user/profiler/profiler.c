@@ -319,7 +319,8 @@ static int add_profile(struct profiler *profiler, unsigned dropped_hooks, struct
 	recording->has_lost_switches = dropped_hooks >> HOOKS_SWITCH & 1;
 	recording->has_drops = control_of(profiler)->drops[PROFILE_DROP_TALLY];
 	status = status ?: profile_begin(&snapshot->profile, sampler->name, sampler->unit) ?: sampler->is_growth ? growth_apply(&profiler->growth, recording, snapshot) : 0;
-	return status ?: recording_add_samples(recording, snapshot) ?: recording_reconcile(recording, snapshot);
+	status = status ?: recording_add_samples(recording, snapshot) ?: recording_reconcile(recording, snapshot);
+	return status ?: sampler->is_growth ? growth_note_collector(snapshot) : 0;
 }
 
 int profiler_report(struct profiler *profiler, unsigned dropped_hooks, struct snapshot *snapshot)
