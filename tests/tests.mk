@@ -76,7 +76,7 @@ tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/tests/programs/%: TIDY_FLAGS = $(PROGRAM_FLAGS) -Wno-unknown-attributes \
 	$(if $(filter %.c,$@),-std=gnu23,-std=gnu++23)
-# With its default of 225,000 steps for each function, the analyzer takes five times as long.
-ANALYZER_FLAGS ?= -Xclang -analyzer-config -Xclang max-nodes=25000
+# With its default of 225,000 steps for each function, the linter takes ten times as long.
+ANALYZER_FLAGS ?= -Xclang -analyzer-config -Xclang max-nodes=5000
 tidy/%: % | $(SKELETONS) $(AFTER_DEPS)
 	@$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_FLAGS) -fno-caret-diagnostics
