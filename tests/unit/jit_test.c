@@ -163,8 +163,10 @@ static void only_the_process_s_own_regular_file_is_read(void **)
 		       fd = tmp < 0 ? -1 : openat(tmp, "map", O_CREAT | O_WRONLY, 0600);
 	struct jit_process process = {.tmp = tmp, .map = new_map()};
 
-	if (fd < 0)
+	if (fd < 0) {
 		fail();
+		return;
+	}
 	assert_true(jit_process_identify(getpid(), &process));
 	process.own_pid = 7;
 	dprintf(fd, "100 10 name\n");
