@@ -41,7 +41,7 @@ static void serve(void)
 	__builtin___clear_cache(code, code + sizeof(CODE));
 	enter((void *)code);
 	dprintf(1, "waiting\n");
-	while (scanf("%63s %15s%*c", name, count) == 2) {
+	while (scanf("%63s %15[0-9]%*c", name, count) == 2) {
 		page_count = (int)strtol(count, NULL, 10);
 		fprintf(map, "%lx %zx %s\n", (long)code, sizeof(CODE), name);
 		fflush(map);
