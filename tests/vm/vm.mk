@@ -7,7 +7,7 @@ CASES ?= $(filter-out settings,$(basename $(notdir $(wildcard tests/vm/cases/*.s
 # Emulation is slow, so by default these guests leave out the longest cases. The other two still run
 # those on both machines and on both kernels. SHORT_GUESTS= runs all on all.
 SHORT_GUESTS ?= $(if $(filter file,$(origin CASES)),arm64-6.1 amd64-6.12)
-cases_of = $(filter-out $(if $(filter $(1),$(SHORT_GUESTS)),files flow markers profile regions serve targets),$(CASES))
+cases_of = $(filter-out $(if $(filter $(1),$(SHORT_GUESTS)),flow profile regions),$(CASES))
 HOST_ARCH := $(shell dpkg --print-architecture 2>/dev/null)
 FOREIGN_ARCH := $(filter-out $(HOST_ARCH),amd64 arm64)
 FOREIGN_TRIPLE := $(if $(filter arm64,$(FOREIGN_ARCH)),aarch64,x86_64)-linux-gnu
