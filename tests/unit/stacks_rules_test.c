@@ -1,4 +1,5 @@
 /* Rules that are derived from instructions, against the tables that the compiler wrote. */
+#include "stacks/decode_cache.h"
 #include "stacks/frame_state.h"
 #include "stacks/unwind_rules.h"
 #include "symbols.h"
@@ -77,12 +78,65 @@ static void debug_frame_is_read(void **)
 	elf_file_close(file);
 }
 
+/* So many functions are shared among threads. The last has more rows than are read. */
+static void every_row_of_a_big_file_is_read_or_unknown(void **)
+{
+	struct elf_file *file = built_open("frames");
+	struct unwind_table table = {};
+	const struct unwind_row *row;
+	uint64_t many, huge;
+
+	assert_true(elf_file_symbol_address(file, "many", &many));
+	assert_true(elf_file_symbol_address(file, "huge", &huge));
+	assert_int_equal(unwind_rules_make(file, &table), 0);
+	row = unwind_table_find(&table, many);
+	for (int i = 0; i < 30000; i++)
+		assert_int_equal(row++->rule.offset, 16 + i % 3 * 16);
+	assert_int_equal(row->range.address, huge);
+	for (int i = 0; i < 4096; i++)
+		assert_int_equal(row++->rule.offset, 16 + i * 16);
+	assert_int_equal(row->rule.kind, RULE_UNKNOWN);
+	assert_int_equal(row->range.size, 4 * row[-1].range.size);
+	unwind_table_free(&table);
+	elf_file_close(file);
+}
+
+/* At every byte, and cut short, so that most of it is no real code. */
+static void cached_instructions_equal_decoded_ones(void **state)
+{
+	struct elf_file *file = built_open(*state);
+	const struct architecture *architecture =
+		convention_of(elf_file_facts(file)->machine)->architecture;
+	struct decode_cache *cache = decode_cache_open(architecture);
+	struct instruction cached, decoded;
+	struct code_range text;
+
+	assert_true(elf_file_section(file, ".text", &text));
+	for (uint64_t at = 0; at < 100000; at++) {
+		size_t size = 1 + at % 19;
+		const uint8_t *bytes = elf_file_bytes(file, text.address + at, size);
+
+		decode_cache_get(cache, bytes, size, text.address + at, &cached);
+		architecture->decode(bytes, size, text.address + at, &decoded);
+		assert_int_equal(cached.address, decoded.address);
+		assert_int_equal(cached.target, decoded.target);
+		assert_int_equal(cached.length, decoded.length);
+		assert_int_equal(cached.constant, decoded.constant);
+		assert_ptr_equal(cached.mnemonic, decoded.mnemonic);
+	}
+	free(cache);
+	elf_file_close(file);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_prestate(derived_rules_agree_with_the_compiler, "static-host"),
 		cmocka_unit_test_prestate(derived_rules_agree_with_the_compiler, "static-arm64"),
 		cmocka_unit_test(debug_frame_is_read),
+		cmocka_unit_test(every_row_of_a_big_file_is_read_or_unknown),
+		cmocka_unit_test_prestate(cached_instructions_equal_decoded_ones, "static-host"),
+		cmocka_unit_test_prestate(cached_instructions_equal_decoded_ones, "static-arm64"),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -5,7 +5,7 @@ BUILDS_C := tests/unit/symbols/first.c tests/unit/symbols/second.c
 BUILDS_SMALL := $(addprefix $(BUILDS)/,c-zstd c-zdebug c-embedded c-dwo c-dwo4 c-dwp4 \
 	$(if $(shell command -v llvm-dwp),c-dwp5))
 
-symbols-files: $(BUILDS_SMALL) $(addprefix $(BUILDS)/,deep c-debug-frame pointers-rela.so pointers-relr.so \
+symbols-files: $(BUILDS_SMALL) $(addprefix $(BUILDS)/,deep frames c-debug-frame pointers-rela.so pointers-relr.so \
 	$(if $(shell command -v gfortran),fortran) \
 	$(if $(shell command -v ld.lld),pointers-lld.so $(if $(shell command -v go),go-lld)))
 fuzz-seeds: $(BUILDS_SMALL) $(addprefix $(BUILDS)/,pointers-rela.so c-debug-frame c-no-frames)
@@ -44,7 +44,7 @@ $(BUILDS)/c-dwp5: $(BUILDS_C) | $(AFTER_DEPS)
 		-o $@-$$(basename $$source .c).o $$source || exit; done
 	@$(CLANG) -o $@ $@-*.o && llvm-dwp -o $@.dwp $@-*.dwo && rm $@-*.dwo $@-*.o
 
-$(BUILDS)/deep: tests/unit/symbols/deep.S | $(AFTER_DEPS)
+$(BUILDS)/deep $(BUILDS)/frames: $(BUILDS)/%: tests/unit/symbols/%.S | $(AFTER_DEPS)
 	@mkdir -p $(@D) && gcc -shared -nostdlib -o $@ $<
 
 $(BUILDS)/fortran: tests/unit/symbols/names.f90 | $(AFTER_DEPS)

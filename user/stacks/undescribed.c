@@ -38,9 +38,8 @@ bool undescribed_decode(struct undescribed_code *code, const struct undescribed_
 	if (!code->effort_left || address >= range_end(range->range))
 		return false;
 	code->effort_left--;
-	code->convention->architecture->decode(range->bytes + (address - range->range.address),
-					       range_end(range->range) - address, address,
-					       instruction);
+	decode_cache_get(code->decoded, range->bytes + (address - range->range.address),
+			 range_end(range->range) - address, address, instruction);
 	return true;
 }
 
@@ -144,8 +143,8 @@ static bool hides_frame(const struct undescribed_code *code, const struct unwind
 	for (uint64_t i = 0, done = 0;
 	     i < PROLOGUE_LENGTH && done < row->range.size && !at.transfer;
 	     i++, done += at.length) {
-		code->convention->architecture->decode(bytes + done, row->range.size - done,
-						       row->range.address + done, &at);
+		decode_cache_get(code->decoded, bytes + done, row->range.size - done,
+				 row->range.address + done, &at);
 		if (convention_grows_stack(code->convention, &at))
 			return true;
 	}
@@ -186,6 +185,9 @@ int undescribed_read(struct undescribed_code *code, struct elf_file *file,
 						  convention_of(elf_file_facts(file)->machine),
 					  .described = table,
 					  .effort_left = EFFORT_FLOOR};
+	code->decoded = decode_cache_open(code->convention->architecture);
+	if (!code->decoded)
+		return -ENOMEM;
 	ARRAY_EACH(row, &table->rows) {
 		if (row->may_omit_frame && hides_frame(code, row)) {
 			row->is_undescribed = true;
@@ -208,4 +210,5 @@ void undescribed_free(struct undescribed_code *code)
 		free(range->known);
 	ARRAY_FREE(&code->ranges);
 	unwind_table_free(&code->derived);
+	free(code->decoded);
 }

@@ -1,6 +1,7 @@
 /* The code of a file that no unwind table describes, and what has been learnt about each byte. */
 #pragma once
 
+#include "stacks/decode_cache.h"
 #include "stacks/frame_state.h"
 #include "symbols/unwind_table.h"
 
@@ -11,12 +12,13 @@ enum byte_flag {
 	BYTE_IS_INSIDE = 1 << 3,    /* an instruction of the current walk, but not its first byte */
 	BYTE_IS_DERIVED = 1 << 4,
 	BYTE_MAY_START = 1 << 5, /* nothing but a call or padding runs on into it */
+	BYTE_LEADS_ON = 1 << 6,	 /* see struct code_step */
 };
 
 struct code_byte {
-	uint32_t flags : 6;
+	uint32_t flags : 7;
 	/* Once derived, the index of its row. Before, 1 + that of its step in the current walk. */
-	uint32_t index : 26;
+	uint32_t index : 25;
 };
 
 struct undescribed_range {
@@ -30,6 +32,7 @@ struct undescribed_code {
 	struct elf_file *file;
 	const struct convention *convention;
 	const struct unwind_table *described;
+	struct decode_cache *decoded;
 	ARRAY(struct undescribed_range) ranges;
 	struct unwind_table derived; /* unsorted */
 	uint64_t effort_left;	     /* in instructions; keeps the work linear */

@@ -42,10 +42,12 @@ static int accept(struct derivation *derivation)
 		derivation->chained_calls +=
 			step->is_call &&
 			frame_state_is_chained(derivation->code.convention, &step->state);
-		if (!status && step->leads_on)
-			status = lookup_set(&derivation->jump_at, &step->address, sizeof(uint64_t),
-					    derivation->jumps.count)
-					 ?: ARRAY_ADD(&derivation->jumps, step->state);
+		if (status || !step->leads_on)
+			continue;
+		undescribed_byte(&derivation->code, step->address)->flags |= BYTE_LEADS_ON;
+		status = lookup_set(&derivation->jump_at, &step->address, sizeof(uint64_t),
+				    derivation->jumps.count)
+				 ?: ARRAY_ADD(&derivation->jumps, step->state);
 	}
 	return status;
 }
@@ -110,7 +112,7 @@ static int scan_range(struct derivation *derivation, const struct undescribed_ra
 		if (!(byte->flags & BYTE_IS_DERIVED) &&
 		    (address == after_derived || byte->flags & (BYTE_MAY_START | BYTE_IS_CALLED)))
 			status = guess_at(derivation, pass, address, has_jump ? &jump : nullptr);
-		if (pass == PASS_CONFIRMED && byte->flags & BYTE_IS_DERIVED &&
+		if (pass == PASS_CONFIRMED && byte->flags & BYTE_LEADS_ON &&
 		    lookup_find(&derivation->jump_at, &address, sizeof(address), &index)) {
 			jump = derivation->jumps.items[index];
 			has_jump = true;
@@ -221,7 +223,7 @@ int unwind_rules_make(struct elf_file *file, struct unwind_table *table)
 					 : RULE_UNKNOWN;
 	}
 	unwind_table_sort(&code->derived);
-	status = status ?: overlay(&described, &code->derived, &joined) ?: overlay(&joined, &signals, table);
+	status = status ?: overlay(&described, &code->derived, signals.rows.count ? &joined : table) ?: overlay(&joined, &signals, table);
 	code_walk_free(&derivation.walk);
 	ARRAY_FREE(&derivation.jumps);
 	lookup_free(&derivation.jump_at);

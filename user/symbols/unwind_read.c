@@ -3,99 +3,46 @@
 #include "base/cleanup.h"
 #include "symbols/debug_file.h"
 #include "symbols/dwarf_copy.h"
-#include "symbols/eh_frame.h"
-#include "symbols/frame_rule.h"
+#include "symbols/frame_rows.h"
 #include "symbols/go_frames.h"
 #include "symbols/range_set.h"
 
 #include <string.h>
-#include <sys/param.h>
 
-enum {
-	/* libdw replays a function's description for each of its rows, so time is their square. */
-	FUNCTION_ROW_LIMIT = 4096,
-};
-
-/* What cannot be read is left out, and so becomes undescribed. */
-static int add_function(struct elf_file *file, Dwarf_CFI *cfi, struct code_range range,
-			struct unwind_table *table, bool *is_damaged)
+/* With an ELF handle of its own, so that what libdw reads is freed with that. */
+static Dwarf_CFI *open_eh_frame(struct elf_file *file, bool has_section, Elf **elf)
 {
-	uint64_t address = range.address, limit = range.address + range.size;
-	int status = 0;
-
-	if (elf_segment_at(file, address) != elf_segment_at(file, limit - 1))
-		return 0;
-	for (int rows = 0; !status && address < limit && rows < FUNCTION_ROW_LIMIT; rows++) {
-		AUTO_FREE Dwarf_Frame *frame = nullptr;
-		Dwarf_Addr start, end;
-		struct unwind_row row;
-
-		if (dwarf_cfi_addrframe(cfi, address, &frame)) {
-			*is_damaged = true;
-			break;
-		}
-		if (dwarf_frame_info(frame, &start, &end, nullptr) < 0 || start < range.address ||
-		    end <= address)
-			break;
-		row = (struct unwind_row){.range = {address, MIN(end, limit) - address},
-					  .rule = frame_rule_of(frame, file->facts.machine)};
-		row.may_omit_frame = row.range.size == range.size && row.rule.kind == RULE_OFFSET;
-		if (row.rule.kind != RULE_UNKNOWN)
-			status = unwind_table_add(table, row);
-		address = end;
-	}
-	return status;
-}
-
-static int compare_functions(const void *a, const void *b)
-{
-	return COMPARE(((const struct frame_entry *)a)->range.address,
-		       ((const struct frame_entry *)b)->range.address);
-}
-
-/* Adds the functions that the table, which stays sorted, does not have yet. */
-static int add_functions(struct elf_file *file, Dwarf_CFI *cfi, struct frame_entries *functions,
-			 struct unwind_table *table)
-{
-	struct unwind_table added = {};
-	uint64_t reached = 0;
-	int status = 0;
-
-	ARRAY_SORT(&functions->all, compare_functions);
-	ARRAY_EACH(function, &functions->all) {
-		if (status || !cfi || function->range.address < reached ||
-		    unwind_table_find(table, function->range.address))
-			continue;
-		status = add_function(file, cfi, function->range, &added, &functions->is_damaged);
-		reached = function->range.address + function->range.size;
-	}
-	ARRAY_EACH(row, &added.rows)
-		status = status ?: ARRAY_ADD(&table->rows, *row);
-	if (added.rows.count && added.rows.count < table->rows.count)
-		unwind_table_sort(table);
-	unwind_table_free(&added);
-	return status;
+	*elf = elf_begin(elf_file_fd(file), ELF_C_READ, nullptr);
+	/* Without the section libdw reads the whole file, and libelf leaks what it had read before.
+	 */
+	if (!has_section)
+		elf_rawfile(*elf, nullptr);
+	return dwarf_getcfi_elf(*elf);
 }
 
 static int add_eh_frame(struct elf_file *file, struct unwind_table *table)
 {
-	/* A handle of its own, so that what libdw reads is freed here. */
-	Elf *elf = elf_begin(elf_file_fd(file), ELF_C_READ, nullptr);
 	CLEANUP(frame_entries_free) struct frame_entries functions = {};
+	struct frame_handles handles = {};
+	Elf *elves[FRAME_THREADS_MOST] = {};
 	GElf_Shdr header;
-	Dwarf_CFI *cfi;
+	bool has_section =
+		elf_section_named(file, ".eh_frame", &header) && header.sh_type != SHT_NOBITS;
+	size_t wanted;
 	int status;
 
-	/* Without the section libdw reads the whole file, and libelf leaks what it had read before.
-	 */
-	if (!elf_section_named(file, ".eh_frame", &header) || header.sh_type == SHT_NOBITS)
-		elf_rawfile(elf, nullptr);
-	cfi = dwarf_getcfi_elf(elf);
-	status = eh_frame_list(file, &functions) == -ENOMEM
-			 ? -ENOMEM
-			 : add_functions(file, cfi, &functions, table);
-	dwarf_cfi_end(cfi);
-	elf_end(elf);
+	if (eh_frame_list(file, &functions) == -ENOMEM)
+		return -ENOMEM;
+	wanted = has_section ? frame_rows_thread_count(functions.all.count) : 1;
+	for (size_t i = 0; i < wanted; i++) {
+		handles.all[handles.count] = open_eh_frame(file, has_section, &elves[i]);
+		handles.count += handles.all[handles.count] != nullptr;
+	}
+	status = frame_rows_add(file, &handles, &functions, table);
+	for (size_t i = 0; i < wanted; i++)
+		dwarf_cfi_end(handles.all[i]);
+	for (size_t i = 0; i < wanted; i++)
+		elf_end(elves[i]);
 	return status;
 }
 
@@ -119,6 +66,7 @@ static int add_debug_frame(struct elf_file *file, struct elf_file *dwarf_file,
 	CLEANUP(dwarf_copy_free) struct dwarf_copy copy = {};
 	struct error error = {};
 	struct section section;
+	Dwarf_CFI *cfi;
 	int status;
 
 	if (!dwarf_file || !section_find(dwarf_file, NAMES[0], &section))
@@ -126,9 +74,11 @@ static int add_debug_frame(struct elf_file *file, struct elf_file *dwarf_file,
 	status = dwarf_copy_open(&copy, dwarf_file, NAMES, &error);
 	if (status)
 		return note_unread_frames(file, error_text(&error, status));
+	cfi = dwarf_getcfi(copy.handle);
 	status = debug_frame_list(file, dwarf_copy_part(&copy, NAMES[0]).bytes, section.size,
 				  &functions)
-			 ?: add_functions(file, dwarf_getcfi(copy.handle), &functions, table);
+			 ?: frame_rows_add(file, &(struct frame_handles){{cfi}, cfi != nullptr},
+					   &functions, table);
 	if (status || !functions.is_damaged)
 		return status;
 	error_set(&error, -ENOEXEC, ".debug_frame of %s is damaged", dwarf_file->path);
@@ -175,22 +125,28 @@ static int add_undescribed_rows(const struct range_set *code, struct unwind_tabl
 {
 	CLEANUP(range_set_free) struct range_set described = {};
 	CLEANUP(range_set_free) struct range_set missing = {};
+	CLEANUP(unwind_table_free) struct unwind_table added = {};
+	const struct unwind_row *rows = table->rows.items;
 	int status = 0;
 
-	ARRAY_EACH(row, &table->rows)
-		status = status
-				 ?: range_set_add(&described, row->range.address,
-						  range_end(row->range));
+	/* Adjoining rows are added as one, since the set sorts what it is given. */
+	for (size_t i = 0, first = 0; !status && i < table->rows.count; i++) {
+		if (i + 1 < table->rows.count &&
+		    rows[i + 1].range.address == range_end(rows[i].range))
+			continue;
+		status = range_set_add(&described, rows[first].range.address,
+				       range_end(rows[i].range));
+		first = i + 1;
+	}
 	range_set_finish(&described);
 	ARRAY_EACH(range, &code->all)
 		status = status ?: range_set_complement(&described, *range, &missing);
 	ARRAY_EACH(range, &missing.all)
 		status = status
-				 ?: ARRAY_ADD(&table->rows, {.range = *range,
-							     .rule.kind = RULE_UNKNOWN,
-							     .is_undescribed = true});
-	unwind_table_sort(table);
-	return status;
+				 ?: ARRAY_ADD(&added.rows, {.range = *range,
+							    .rule.kind = RULE_UNKNOWN,
+							    .is_undescribed = true});
+	return status ?: unwind_table_merge(table, &added);
 }
 
 int unwind_table_read(struct elf_file *file, struct unwind_table *table)

@@ -1,5 +1,7 @@
 #include "symbols/unwind_table.h"
 
+#include "base/cleanup.h"
+
 #include <string.h>
 
 int unwind_table_add(struct unwind_table *table, struct unwind_row row)
@@ -21,16 +23,46 @@ static int compare_rows(const void *a, const void *b)
 		       ((const struct unwind_row *)b)->range.address);
 }
 
-void unwind_table_sort(struct unwind_table *table)
+static void drop_overlaps(struct unwind_table *table)
 {
 	struct unwind_row *rows = table->rows.items;
 	size_t kept = 0;
 
-	ARRAY_SORT(&table->rows, compare_rows);
 	ARRAY_EACH(row, &table->rows)
 		if (!kept || row->range.address >= range_end(rows[kept - 1].range))
 			rows[kept++] = *row;
 	table->rows.count = kept;
+}
+
+void unwind_table_sort(struct unwind_table *table)
+{
+	ARRAY_SORT(&table->rows, compare_rows);
+	drop_overlaps(table);
+}
+
+int unwind_table_merge(struct unwind_table *table, struct unwind_table *added)
+{
+	size_t old = table->rows.count, left = added->rows.count;
+	struct unwind_row *rows;
+
+	if (!old) {
+		unwind_table_free(table);
+		table->rows = TAKE_OR(added->rows, (typeof(added->rows)){});
+		return 0;
+	}
+	while (table->rows.count < old + left)
+		if (!ARRAY_PUSH(&table->rows))
+			return -ENOMEM;
+	/* From the end, so that it needs no third table. */
+	for (rows = table->rows.items; left;) {
+		struct unwind_row *place = &rows[old + left - 1];
+
+		*place = old && compare_rows(&rows[old - 1], &added->rows.items[left - 1]) > 0
+				 ? rows[--old]
+				 : added->rows.items[--left];
+	}
+	drop_overlaps(table);
+	return 0;
 }
 
 static int compare_with_row(const void *key, const void *item)

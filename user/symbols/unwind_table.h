@@ -25,6 +25,9 @@ int unwind_table_add(struct unwind_table *table, struct unwind_row row);
 /* Sorts the rows, and drops any that overlaps an earlier one. */
 void unwind_table_sort(struct unwind_table *table);
 
+/* The same for the rows of two sorted tables. It may empty `added`. Returns 0 or -ENOMEM. */
+int unwind_table_merge(struct unwind_table *table, struct unwind_table *added);
+
 /* The row that holds `address` in a sorted table, or NULL. */
 const struct unwind_row *unwind_table_find(const struct unwind_table *table, uint64_t address);
 void unwind_table_free(struct unwind_table *table);
