@@ -3,9 +3,9 @@
 #include "base/cleanup.h"
 #include "binaries/internal.h"
 #include "binaries/runtime_regions.h"
+#include "symbols/language_engines.h"
 #include "target/process_traits.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 static void describe_search(const struct file_set *file_set, pid_t pid, size_t programs,
@@ -25,19 +25,13 @@ static void describe_search(const struct file_set *file_set, pid_t pid, size_t p
 /* Of the kind of region that the process's own functions are likely to be; or NULL. */
 static const char *prefix_for(const struct file_set *file_set)
 {
-	static const struct {
-		const char *file;
-		enum region_kind kind;
-	} RUNTIMES[] = {{"python3*", REGION_PYTHON},
-			{"libpython3*", REGION_PYTHON},
-			{"libjvm.so", REGION_JIT},
-			{"node", REGION_JIT},
-			{"libnode.so*", REGION_JIT}};
+	ARRAY_EACH(file, &file_set->files) {
+		const struct region_kind_info *kind =
+			&REGION_KINDS[ENGINES[engine_of((*file)->path, nullptr)].kind];
 
-	ARRAY_EACH(file, &file_set->files)
-		for (size_t i = 0; i < LENGTH(RUNTIMES); i++)
-			if (fnmatch(RUNTIMES[i].file, basename((*file)->path), 0) == 0)
-				return REGION_KINDS[RUNTIMES[i].kind].prefix;
+		if (kind->is_of_runtime)
+			return kind->prefix;
+	}
 	return nullptr;
 }
 

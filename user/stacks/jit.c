@@ -207,7 +207,7 @@ static int refresh(void *state)
 			continue;
 		if (checks && kill(process->pid, 0) && errno == ESRCH)
 			process->ended_ns = now_ns;
-		if (process->has_code || process->engine != JIT_OTHER)
+		if (process->has_code || process->engine != ENGINE_NONE)
 			status = jit_process_read_map(process);
 		jit->needs_scan |=
 			process->has_code && (process->ended_ns || process->map.has_reused_code);
@@ -231,8 +231,8 @@ static bool is_urgent(void *state)
 		const struct jit_process *process = *each;
 
 		if (process->has_code && !process->ended_ns && process->map.count &&
-		    (process->engine == JIT_NODE ||
-		     (process->engine == JIT_OTHER && !process->has_unnamed_code)))
+		    (process->engine == ENGINE_NODE ||
+		     (process->engine == ENGINE_NONE && !process->has_unnamed_code)))
 			return true;
 	}
 	return false;
@@ -292,7 +292,7 @@ static void advise(void *state, FILE *advice)
 		const struct jit_process *process = jit->processes.items[i];
 		long before = ftell(advice);
 
-		if (process->has_code || process->engine != JIT_OTHER)
+		if (process->has_code || process->engine != ENGINE_NONE)
 			jit_process_advise(process, advice);
 		advised += ftell(advice) > before;
 	}

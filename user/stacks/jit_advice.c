@@ -6,11 +6,11 @@
 
 static void advise_on_missing_map(const struct jit_process *process, FILE *advice)
 {
-	if (process->engine == JIT_HOTSPOT)
+	if (process->engine == ENGINE_HOTSPOT)
 		fprintf(advice,
 			"The JVM (pid %d) has written no perf map, so its methods have no names. Run `jcmd %d Compiler.perfmap`, or start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.\n",
 			process->pid, process->pid);
-	else if (process->engine == JIT_NODE)
+	else if (process->engine == ENGINE_NODE)
 		fprintf(advice,
 			"Node (pid %d) writes no perf map, so its functions have no names. Start it with --perf-basic-prof --interpreted-frames-native-stack.\n",
 			process->pid);
@@ -69,11 +69,11 @@ void jit_process_advise(const struct jit_process *process, FILE *advice)
 			process->own_pid, process->pid, map->bad_lines);
 	if (!map->count)
 		advise_on_missing_map(process, advice);
-	else if (process->engine == JIT_HOTSPOT && process->has_unnamed_code)
+	else if (process->engine == ENGINE_HOTSPOT && process->has_unnamed_code)
 		fprintf(advice,
 			"The JVM (pid %d) has run code that was newer than its perf map. Its frames have no names. If they matter, run `jcmd %d Compiler.perfmap` again once it has warmed up.\n",
 			process->pid, process->pid);
-	else if (process->engine == JIT_NODE && hides_interpreted_functions(map))
+	else if (process->engine == ENGINE_NODE && hides_interpreted_functions(map))
 		fprintf(advice,
 			"Node (pid %d) shows a function on stacks only once it has compiled it. For all calls, start it with --interpreted-frames-native-stack too.\n",
 			process->pid);
@@ -85,10 +85,10 @@ void jit_process_advise(const struct jit_process *process, FILE *advice)
 
 void jit_process_explain_miss(const struct jit_process *process, FILE *advice)
 {
-	if (process->engine == JIT_HOTSPOT && process->map.count)
+	if (process->engine == ENGINE_HOTSPOT && process->map.count)
 		fputs("Stacks show a Java method once it is compiled, and not where it is inlined: see -XX:CompileCommand=dontinline,CLASS::METHOD.\n",
 		      advice);
-	else if (process->engine == JIT_NODE && process->map.count)
+	else if (process->engine == ENGINE_NODE && process->map.count)
 		fputs("Node names a method without its class. Stacks do not show a function where it is inlined: see --no-turbo-inlining --no-maglev-inlining.\n",
 		      advice);
 }

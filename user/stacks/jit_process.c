@@ -102,18 +102,15 @@ static bool may_ask_for_frame_pointers(pid_t task, const char *name)
 	return memmem(words, size, "\0@", 2);
 }
 
-static enum jit_engine engine_of(const struct mappings *mappings)
+static enum engine find_engine(const struct mappings *mappings)
 {
 	ARRAY_EACH(mapping, &mappings->files) {
-		const char *name = basename(mapping->path);
+		enum engine engine = engine_of(mapping->path, nullptr);
 
-		if (strncmp(name, "libjvm.so", strlen("libjvm.so")) == 0)
-			return JIT_HOTSPOT;
-		if (strcmp(name, "node") == 0 || strcmp(name, "nodejs") == 0 ||
-		    strncmp(name, "libnode.so", strlen("libnode.so")) == 0)
-			return JIT_NODE;
+		if (ENGINES[engine].kind == REGION_JIT)
+			return engine;
 	}
-	return JIT_OTHER;
+	return ENGINE_NONE;
 }
 
 int jit_process_examine(struct jit_process *process, const struct mappings *mappings,
@@ -122,8 +119,8 @@ int jit_process_examine(struct jit_process *process, const struct mappings *mapp
 	pid_t task = mappings ? mappings->task : process->pid;
 
 	if (mappings) {
-		process->engine = engine_of(mappings);
-		process->lacks_frame_pointers = process->engine == JIT_HOTSPOT &&
+		process->engine = find_engine(mappings);
+		process->lacks_frame_pointers = process->engine == ENGINE_HOTSPOT &&
 						!may_ask_for_frame_pointers(task, "cmdline") &&
 						!may_ask_for_frame_pointers(task, "environ");
 	}

@@ -3,16 +3,11 @@
 
 #include "base/array.h"
 #include "stacks/perf_map.h"
+#include "symbols/language_engines.h"
 
 #include <stdio.h>
 
 struct mappings;
-
-enum jit_engine {
-	JIT_OTHER,
-	JIT_HOTSPOT,
-	JIT_NODE
-};
 
 /* One /tmp, for all processes that have it. */
 struct tmp_directory {
@@ -28,8 +23,8 @@ struct jit_process {
 	pid_t pid, own_pid; /* as the tool sees it, and in its own PID namespace */
 	uid_t uid;
 	uint64_t started_ticks;
-	int tmp; /* borrowed from the directories, or -1 */
-	enum jit_engine engine;
+	int tmp;	    /* borrowed from the directories, or -1 */
+	enum engine engine; /* one that generates code, or ENGINE_NONE */
 	bool lacks_frame_pointers;
 
 	struct perf_map map;
