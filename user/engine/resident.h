@@ -7,7 +7,7 @@
 
 /* A zeroed one has read nothing, and serves for processes that are yet to start. */
 struct resident_sizes {
-	struct lookup pages; /* by PID and start */
+	struct lookup pages; /* by PID and start; with a row for each thread, by PID and 0 */
 	uint64_t read_ns;    /* since boot */
 };
 
