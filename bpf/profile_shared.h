@@ -5,6 +5,7 @@
 #include "bpf/go_runtime.h"
 #include "bpf/page_owners.h"
 #include "bpf/python_shared.h"
+#include "bpf/shared.h"
 #include "bpf/unwind_rule.h"
 
 #include <linux/types.h>
@@ -67,8 +68,9 @@ enum profile_drop {
 };
 
 struct profile_control {
-	__u64 from_ns;	   /* a thread counts once its totals have been flushed after this */
-	__u64 interval_ns; /* when the interval began */
+	__u64 from_ns;	    /* a thread counts once its totals have been flushed after this */
+	__u64 last_part_ns; /* of the slice; see SLICE_PARTS */
+	__u64 interval_ns;  /* when the interval began */
 	/* A bit for each source that is taken outside of probed calls too, and each that is at all.
 	 */
 	__u32 everywhere, taken;
@@ -76,6 +78,7 @@ struct profile_control {
 	__u32 caller_seed;
 	__u32 step;	    /* of the budget */
 	__u32 slice_weight; /* of faults or a counter, while those are on only a part of the time */
+	__u32 slice;	    /* see struct duty */
 	__u32 ignored_faults; /* a FAULT_BIT for each kind that nothing needs */
 	__u64 tool_program;   /* see program_of */
 	__u32 files_seen, tables_loaded;
@@ -97,6 +100,8 @@ struct profile_control {
 struct stack_costs {
 	__u64 hits[STACK_SOURCE_COUNT]; /* that were for a target */
 	__u64 recording_ns;
+	struct hook_totals
+		faults; /* all of a target's in a profile of them, without their stacks */
 };
 
 enum {

@@ -15,12 +15,13 @@ enum presence {
 /* The fault that a thread is in. */
 struct fault {
 	__u64 address, began_ns, numa_faults;
+	__u64 page; /* the address of the struct page that it has allocated */
 	struct cached_counts {
 		int of[NR_MM_COUNTERS];
 	} cached;
 	__u8 moved; /* a bit for each of the page counts */
 	__u8 access, presence;
-	__u8 order; /* of the large folio that it has allocated */
+	__u8 order; /* of that allocation */
 };
 
 MAP(faults, BPF_MAP_TYPE_TASK_STORAGE, int, struct fault, 0, BPF_F_NO_PREALLOC);

@@ -1,6 +1,7 @@
 /* Stacks of page faults. */
 #pragma once
 
+#include "bpf/base/hook_timer.h"
 #include "bpf/stacks/growth.h"
 #include "bpf/stacks/kernel_frames.h"
 
@@ -10,14 +11,11 @@ static __always_inline __u64 time_of_fault(const struct thread *thread, __u64 no
 	return thread->fault_began_ns ? now_ns - thread->fault_began_ns : thread->last_fault_ns;
 }
 
-/* The minor and major software events fire when a trap has been served. */
-static __always_inline int take_fault(struct bpf_perf_event_data *event, struct thread *thread,
-				      bool is_major)
+/* How many faults this one's stack stands for; 0 if it gets none. */
+static __always_inline __u32 weigh_fault(struct thread *thread, __u64 address, bool is_major,
+					 bool in_user_mode)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	bool in_user_mode = IN_USER_MODE(&event->regs);
-	__u64 address = event->addr;
-	struct recording *recording;
 	__u32 weight, size_class = 0;
 	bool counts;
 
@@ -35,8 +33,24 @@ static __always_inline int take_fault(struct bpf_perf_event_data *event, struct 
 	weight = draw_weight(STACKS_FAULTS, is_major || size_class == HUGE_PAGE_CLASS
 						    ? SIZE_CLASSES - 1
 						    : size_class);
-	if (size_class == HUGE_PAGE_CLASS)
-		weight = 1;
+	return size_class == HUGE_PAGE_CLASS ? 1 : weight;
+}
+
+/* The minor and major software events fire when a trap has been served. */
+static __always_inline int take_fault(struct bpf_perf_event_data *event, struct thread *thread,
+				      bool is_major)
+{
+	struct stack_costs *costs = is_profiled(STACKS_FAULTS) ? costs_here() : NULL;
+	struct hook_timer timer = {0};
+	bool in_user_mode = IN_USER_MODE(&event->regs);
+	__u64 address = event->addr;
+	struct recording *recording;
+	__u32 weight;
+
+	if (costs)
+		timer = start_timer(&costs->faults, TIMED_ONE_IN);
+	weight = weigh_fault(thread, address, is_major, in_user_mode);
+	stop_hook_timer(&timer);
 	if (!weight)
 		return 0;
 	recording = begin_recording(IN_PERF_EVENT, thread, STACKS_FAULTS,
@@ -54,6 +68,6 @@ static __always_inline int take_fault(struct bpf_perf_event_data *event, struct 
 					  : time_of_fault(thread, recording->began_ns);
 	end_recording(recording, thread);
 	if (profile_settings.tracks_growth)
-		attribute_growth(&recording->walk.key);
+		attribute_growth(recording, weight);
 	return 0;
 }

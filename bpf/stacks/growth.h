@@ -14,6 +14,11 @@ enum {
 	HUGE_PAGE_CLASS, /* clearing it costs far more than a stack, so each gets one */
 };
 
+/* Their array is aligned, so an entry's address gives the low bits of its frame's number. */
+enum {
+	STRUCT_PAGE_SIZE = 64
+};
+
 /* The pages of the fault that a CPU is recording. */
 struct growth {
 	struct areas areas;
@@ -29,14 +34,14 @@ HASH(owner_blocks, struct owner_block_key, struct owner_block, OWNER_BLOCK_LIMIT
 SEC("tp_btf/mm_page_alloc")
 int on_page_allocation(const __u64 *arguments)
 {
-	__u32 order = arguments[1];
 	struct fault *fault;
 
-	if (!order || (__u32)arguments[3] != MIGRATE_MOVABLE || !arguments[0])
+	if ((__u32)arguments[3] != MIGRATE_MOVABLE || !arguments[0])
 		return 0;
 	fault = bpf_task_storage_get(&faults, bpf_get_current_task_btf(), 0, 0);
 	REQUIRE(fault);
-	fault->order = order;
+	fault->page = arguments[0];
+	fault->order = arguments[1];
 	return 0;
 }
 
@@ -124,7 +129,13 @@ GLOBAL note_growth(__u64 address, __u32 pid, bool is_major, bool counts)
 	growth->key = (struct owner_block_key){.backing = area->backing, .pid = pid};
 	growth->first = (address - area->start + area->offset) >> profile_settings.page_bits;
 	growth->end = growth->first + (1ULL << order);
-	growth->owner = (struct page_owner){.weight = counts && fault->moved, .order = order};
+	growth->owner = (struct page_owner){
+		.weight = counts && fault->moved,
+		.order = order,
+		.slice = profile_control.slice,
+		.has_frame = fault->moved >> MM_ANONPAGES & 1 && fault->page,
+		.frame = fault->page / STRUCT_PAGE_SIZE,
+	};
 	own_pages(growth);
 	if (!growth->owner.weight)
 		return growth->end = 0;
@@ -136,20 +147,22 @@ GLOBAL note_growth(__u64 address, __u32 pid, bool is_major, bool counts)
 }
 
 /* Gives the pages of note_growth to the stack that has been taken since. */
-static __always_inline int attribute_growth(const struct tally_key *key)
+static __always_inline int attribute_growth(const struct recording *recording, __u32 weight)
 {
 	struct growth *growth = bpf_map_lookup_elem(&growths, &(__u32){0});
 	struct profile_tally *tally;
 
 	REQUIRE(growth);
-	tally = growth->end ? bpf_map_lookup_elem(&tallies, key) : NULL;
+	tally = growth->end ? bpf_map_lookup_elem(&tallies, &recording->walk.key) : NULL;
 	REQUIRE(tally);
 	if (!tally->number)
 		__sync_val_compare_and_swap(
 			&tally->number, 0,
 			__sync_fetch_and_add(&profile_control.tallies_numbered, 1) + 1);
 	growth->owner.tally = FRESH(tally->number);
-	growth->owner.weight = key->weight;
+	growth->owner.weight = weight;
+	if (recording->ended_ns < profile_control.last_part_ns)
+		growth->owner.slice_weight = profile_control.slice_weight;
 	own_pages(growth);
 	return 0;
 }

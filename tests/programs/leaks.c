@@ -89,9 +89,13 @@ WAY copies(char *memory)
 	touch_pages(memory, 300);
 }
 
-static void *exit_from_thread(void *unused)
+static void *outlive_first_thread(void *first)
 {
-	(void)unused;
+	CHECK(pthread_join((pthread_t)first, NULL) == 0);
+	while (access("/proc/self/exe", F_OK) == 0)
+		sched_yield();
+	fprintf(stderr, "alone\n");
+	gate();
 	exit(0);
 }
 
@@ -126,7 +130,6 @@ int main(int argc, char **argv)
 	       2 * HUGE_BYTES - HUGE_BYTES / 2, 40 * PAGE, rounds * LEAKED_PAGES * PAGE, 300 * PAGE,
 	       FILE_BYTES, 70 * PAGE);
 	fflush(stdout);
-	gate();
-	pthread_create(&thread, NULL, exit_from_thread, NULL);
-	pause();
+	pthread_create(&thread, NULL, outlive_first_thread, (void *)pthread_self());
+	pthread_exit(NULL);
 }

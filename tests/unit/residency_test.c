@@ -10,7 +10,8 @@
 #include <cmocka.h>
 
 enum {
-	PAGES = 4000
+	PAGES = 4000,
+	SLICE = 7
 };
 
 static constexpr uint64_t PRESENT = 1ULL << 63;
@@ -25,7 +26,9 @@ static double measure(struct residency *residency, size_t count)
 	AUTO_CLOSE int pagemap = memfd_create("pagemap", 0);
 
 	assert_int_equal(write(pagemap, entries, sizeof(entries)), sizeof(entries));
-	assert_int_equal(residency_add(residency, owned, count, 0, PAGES, pagemap), 0);
+	assert_int_equal(
+		residency_add(residency, owned, count, 0, PAGES, (struct pagemap){pagemap, SLICE}),
+		0);
 	return residency_finish(residency);
 }
 
@@ -55,6 +58,74 @@ static void a_huge_page_takes_no_share_of_small_ones(void **)
 	}
 	assert_true(measure(&residency, PAGES) == PAGES - 512);
 	assert_true(residency_estimate(&residency, 1).pages == 512);
+}
+
+static void a_page_that_was_replaced_during_a_pause_has_no_owner(void **)
+{
+	CLEANUP(residency_free) struct residency residency = {};
+
+	/* The first is in its frame still. Since the third came, every fault has been seen. */
+	for (uint32_t i = 0; i < 3; i++) {
+		entries[i] = PRESENT | ((1 << 20) + 100 + i);
+		owned[i] =
+			(struct owned_page){i,
+					    {i + 1, .weight = 1, .slice = i < 2 ? 1 : SLICE,
+					     .slice_weight = 5, .frame = 100, .has_frame = true}};
+	}
+	measure(&residency, 3);
+	assert_true(residency_estimate(&residency, 1).pages == 1);
+	assert_true(residency_estimate(&residency, 2).pages == 0);
+	assert_true(residency_estimate(&residency, 3).pages == 1);
+	assert_int_equal(residency.sliced.count, 2);
+}
+
+/* Ten stacks grow together, in a third of the time, and one slice in eight is seen. */
+static void the_error_of_slices_holds_for_a_sum_of_stacks(void **)
+{
+	enum {
+		STACKS = 10,
+		SLICES = 30,
+		WEIGHT = 8
+	};
+	unsigned seed = 1, held = 0;
+
+	for (int trial = 0; trial < 200; trial++) {
+		struct sliced_pages sliced[STACKS * SLICES];
+		struct owner_estimate stacks[STACKS] = {}, sum = {};
+		struct slicing slicing = {};
+		size_t count = 0;
+		double truth = 0;
+
+		for (uint16_t slice = 0; slice < SLICES; slice++) {
+			slicing_add(&slicing, WEIGHT);
+			for (int part = 0; part < WEIGHT; part++) {
+				bool grows = rand_r(&seed) % 3 == 0;
+
+				truth += grows * STACKS * 5;
+				for (uint32_t i = 0; grows && !part && i < STACKS; i++) {
+					sliced[count++] =
+						(struct sliced_pages){i, slice, WEIGHT, 5};
+					stacks[i].pages += 5;
+				}
+			}
+		}
+		unseen_add(&slicing, (struct growth_totals){NAN, NAN}, sliced, count, stacks,
+			   STACKS);
+		for (int i = 0; i < STACKS; i++)
+			sum = (struct owner_estimate){sum.pages + stacks[i].pages,
+						      sum.variance + stacks[i].variance};
+		held += fabs(sum.pages - truth) <= 1.96 * sqrt(sum.variance);
+	}
+	assert_true(held >= 180);
+}
+
+static void a_burst_in_a_pause_is_left_over_and_in_the_error(void **)
+{
+	struct owner_estimate stack = {.pages = 10};
+
+	assert_true(unseen_add(&(struct slicing){}, (struct growth_totals){NAN, 1010}, nullptr, 0,
+			       &stack, 1) == 1000);
+	assert_float_equal(1.96 * sqrt(stack.variance), 1000, 0.01);
 }
 
 /* Two stacks have 3,000 and 1,000 pages. The chance of a stack falls, and the second comes last. */
@@ -91,6 +162,9 @@ int main(void)
 		cmocka_unit_test(a_fault_on_a_file_has_the_rest_of_its_folio),
 		cmocka_unit_test(a_huge_page_takes_no_share_of_small_ones),
 		cmocka_unit_test(the_error_holds_while_weights_change),
+		cmocka_unit_test(a_page_that_was_replaced_during_a_pause_has_no_owner),
+		cmocka_unit_test(the_error_of_slices_holds_for_a_sum_of_stacks),
+		cmocka_unit_test(a_burst_in_a_pause_is_left_over_and_in_the_error),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -92,6 +92,23 @@ static void a_hook_that_is_not_restorable_stays_out(void **)
 		assert_int_equal(restored_after(&host, HOOKS_FAULT, 0), HOOKS_NONE);
 }
 
+static void a_spare_hook_has_a_quarter_of_the_budget(void **)
+{
+	struct host host = {.shedding = {.restorable = ~0U, .spare = HOOKS_FAULT}};
+	double all = RATE * NS_PER_S / HIT_NS;
+
+	for (int second = 0; second < 5; second++) {
+		pass_second(&host, HOOKS_FAULT, all / 5);
+		assert_false(shedding_drop_spare(&host.shedding, host.now_ns, host.usage, RATE));
+	}
+	pass_second(&host, HOOKS_FAULT, all * 0.6);
+	assert_int_equal(shedding_drop_spare(&host.shedding, host.now_ns, host.usage, RATE),
+			 HOOKS_FAULT);
+	for (int second = 0; second < 5; second++)
+		assert_int_equal(restored_after(&host, HOOKS_FAULT, all / 3), HOOKS_NONE);
+	assert_int_equal(restored_after(&host, HOOKS_FAULT, all / 20), HOOKS_FAULT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -100,6 +117,7 @@ int main(void)
 		cmocka_unit_test(spare_counters_go_first_and_return_last),
 		cmocka_unit_test(a_hook_stays_out_while_it_would_cost_much),
 		cmocka_unit_test(a_hook_that_is_not_restorable_stays_out),
+		cmocka_unit_test(a_spare_hook_has_a_quarter_of_the_budget),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

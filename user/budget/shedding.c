@@ -1,6 +1,8 @@
 #include "budget/shedding.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
+#include "budget/bucket.h"
 #include "events/sources.h"
 
 #include <math.h>
@@ -9,6 +11,7 @@
 static constexpr double WORTH_DROPPING = 0.25;
 /* A group returns when it would take less than this share of the budget. */
 static constexpr double CHEAP = 0.4;
+static constexpr double SPARE_SHARE = 0.25;
 static constexpr uint64_t REVIEW_NS = 750 * NS_PER_MS;
 
 static bool is_dropped(const struct shedding *shedding, enum hook_group group)
@@ -61,6 +64,26 @@ enum hook_group shedding_drop(struct shedding *shedding,
 	return chosen;
 }
 
+enum hook_group shedding_drop_spare(struct shedding *shedding, uint64_t now_ns,
+				    const struct hook_usage usage[HOOK_GROUP_COUNT], double rate)
+{
+	enum hook_group spare = shedding->spare;
+	struct hook_usage used = usage[spare];
+
+	if (!spare || is_dropped(shedding, spare))
+		return HOOKS_NONE;
+	shedding->spare_balance_ns =
+		bucket_balance(shedding->spare_balance_ns, SPARE_SHARE * rate, NS_PER_S,
+			       (double)(now_ns - TAKE_OR(shedding->spare_read_ns, now_ns)),
+			       used.cost_ns - TAKE_OR(shedding->spare_cost_ns, used.cost_ns));
+	if (shedding->spare_balance_ns >= 0)
+		return HOOKS_NONE;
+	shedding->groups[spare] =
+		(struct shed_group){.event_ns = used.cost_ns / fmax(used.hits, 1)};
+	shedding->dropped |= 1U << spare;
+	return spare;
+}
+
 static bool has_become_cheap(struct shed_group *group, uint64_t now_ns, struct hook_usage usage,
 			     double rate)
 {
@@ -83,7 +106,7 @@ enum hook_group shedding_restore(struct shedding *shedding, uint64_t now_ns,
 		    !HOOK_GROUPS[group].hits_for_each_event ||
 		    (group == HOOKS_COUNTERS && is_dropped(shedding, HOOKS_SWITCH)) ||
 		    !has_become_cheap(&shedding->groups[group], now_ns, usage[paid_by(group)],
-				      rate))
+				      group == shedding->spare ? SPARE_SHARE * rate : rate))
 			continue;
 		shedding->dropped &= ~(1U << group);
 		return group;

@@ -97,6 +97,7 @@ static int open_governor(struct run *run)
 		.task = {run->profiler ? profiler_set_sampling : nullptr,
 			 run->profiler ? profiler_keep_budget : nullptr, run->profiler},
 		.has_intervals = request->interval_ns,
+		.spare_hooks = request_spare_hooks(request),
 		/* Light markers have a program of their own before each hook. */
 		.hook_dispatch_ns = prices_dispatch_ns(run->kernel) *
 				    (request->markers == MARKERS_LIGHT ? 2 : 1),

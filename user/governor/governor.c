@@ -97,9 +97,12 @@ static int start_thread(struct governor *governor)
 	LOCKED(&governor->lock);
 	int status;
 
-	governor->shedding =
-		(struct shedding){event_set_needing_hooks(options->events, HOOKS_COUNTERS).counters,
-				  .restorable = options->has_intervals ? ~0U : 1U << HOOKS_THREAD};
+	governor->shedding = (struct shedding){
+		event_set_needing_hooks(options->events, HOOKS_COUNTERS).counters,
+		.restorable = options->has_intervals
+				      ? ~0U
+				      : 1U << HOOKS_THREAD | 1U << options->spare_hooks,
+		.spare = options->spare_hooks};
 	governor->cpus_from_ns = clock_ns(CLOCK_MONOTONIC);
 	steps_take_reading(governor);
 	budget_start(&governor->budget, options->budget, uprobes_batch_limit(options->kernel) == 1,

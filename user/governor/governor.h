@@ -22,10 +22,11 @@ struct governor_options {
 	struct kernel *kernel;
 	struct attacher *attacher;
 	const struct event_set *events;
-	double budget;		   /* 0 is off */
-	struct governed_task task; /* optional */
-	bool has_intervals;	   /* so a hook that was dropped is of use again later */
-	double hook_dispatch_ns;   /* what each hit of a hook costs beyond what it times itself */
+	double budget;		     /* 0 is off */
+	struct governed_task task;   /* optional */
+	bool has_intervals;	     /* so a hook that was dropped is of use again later */
+	enum hook_group spare_hooks; /* see struct shedding */
+	double hook_dispatch_ns;     /* what each hit of a hook costs beyond what it times itself */
 };
 
 struct governor;

@@ -35,10 +35,8 @@ static void apply_flags(const struct governor *governor)
 	control_skip_threads(governor->options.kernel, dropped >> HOOKS_THREAD & 1);
 }
 
-static void drop(struct governor *governor)
+static void drop(struct governor *governor, enum hook_group group)
 {
-	enum hook_group group = shedding_drop(&governor->shedding, governor->hooks);
-
 	if (!group)
 		return;
 	governor->interval_drops |= 1U << group;
@@ -85,10 +83,13 @@ static int restore(struct governor *governor, enum hook_group group)
 
 int hooks_review(struct governor *governor)
 {
+	double rate = governor->budget.share * governor->reading.cpus;
 	enum hook_group group;
 
+	drop(governor, shedding_drop_spare(&governor->shedding, governor->reading.now_ns,
+					   governor->hooks, rate));
 	if (TAKE_OR(governor->budget.hooks_too_expensive, false)) {
-		drop(governor);
+		drop(governor, shedding_drop(&governor->shedding, governor->hooks));
 		return 0;
 	}
 	if (!budget_affords_hooks(&governor->budget))
@@ -96,7 +97,6 @@ int hooks_review(struct governor *governor)
 	if (governor->shedding.dropped)
 		hooks_read_usage(governor);
 	shedding_mark_calm(&governor->shedding, governor->hooks);
-	group = shedding_restore(&governor->shedding, governor->measured_ns, governor->hooks,
-				 governor->budget.share * governor->reading.cpus);
+	group = shedding_restore(&governor->shedding, governor->measured_ns, governor->hooks, rate);
 	return group ? restore(governor, group) : 0;
 }

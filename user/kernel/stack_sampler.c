@@ -179,7 +179,8 @@ void stack_sampler_close(struct stack_sampler *stack_sampler)
 	ARRAY_EACH(fd, &stack_sampler->links)
 		close(*fd);
 	ARRAY_FREE(&stack_sampler->links);
-	stack_sampler_unwatch(stack_sampler);
+	stack_sampler_unwatch(stack_sampler, ~0U);
+	ARRAY_FREE(&stack_sampler->events);
 	bpf_link__destroy(stack_sampler->wait_hook);
 	profile_bpf__destroy(stack_sampler->bpf);
 	free(stack_sampler);
@@ -213,13 +214,19 @@ static int watch_event(struct stack_sampler *stack_sampler, const struct bpf_pro
 	return status;
 }
 
-void stack_sampler_unwatch(struct stack_sampler *stack_sampler)
+void stack_sampler_unwatch(struct stack_sampler *stack_sampler, unsigned sources)
 {
+	size_t kept = 0;
+
 	ARRAY_EACH(event, &stack_sampler->events) {
-		close(event->link);
-		close(event->fd);
+		if (sources >> event->source & 1) {
+			close(event->link);
+			close(event->fd);
+		} else {
+			stack_sampler->events.items[kept++] = *event;
+		}
 	}
-	ARRAY_FREE(&stack_sampler->events);
+	stack_sampler->events.count = kept;
 }
 
 int stack_sampler_watch_faults(struct stack_sampler *stack_sampler, unsigned cpu)
@@ -343,6 +350,8 @@ struct stack_costs stack_sampler_costs(struct stack_sampler *stack_sampler)
 		return sum;
 	for (unsigned cpu = 0; cpu < stack_sampler->cpu_count; cpu++) {
 		sum.recording_ns += cpus[cpu].recording_ns;
+		sum.faults.hits += cpus[cpu].faults.hits;
+		sum.faults.ns += cpus[cpu].faults.ns;
 		for (int source = 0; source < STACK_SOURCE_COUNT; source++)
 			sum.hits[source] += cpus[cpu].hits[source];
 	}

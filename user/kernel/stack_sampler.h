@@ -34,8 +34,8 @@ int stack_sampler_watch_samples(struct stack_sampler *stack_sampler, enum stack_
 /* Whether any of the counters has had to wait for its turn on the PMU. */
 bool stack_sampler_took_turns(const struct stack_sampler *stack_sampler);
 
-/* Closes the events of all CPUs. */
-void stack_sampler_unwatch(struct stack_sampler *stack_sampler);
+/* Closes the events of all CPUs. `sources` has a bit for each. */
+void stack_sampler_unwatch(struct stack_sampler *stack_sampler, unsigned sources);
 
 /* The hook runs at every switch on the host. It is attached from the start, since that is slow. */
 void stack_sampler_hook_waits(struct stack_sampler *stack_sampler, bool hooks);

@@ -88,8 +88,12 @@ static int visit_area(struct growth *growth, struct process_blocks blocks,
 		}
 	}
 	status = status
-			 ?: residency_add(&growth->residency, pages.items, pages.count, start,
-					  start + count, pagemap);
+			 ?: residency_add(
+				    &growth->residency, pages.items, pages.count, start,
+				    start + count,
+				    (struct pagemap){
+					    pagemap,
+					    stack_sampler_control(growth->stack_sampler)->slice});
 	ARRAY_FREE(&pages);
 	return status;
 }
@@ -200,28 +204,94 @@ static bool has_collected_heap(const struct profile *profile)
 	return false;
 }
 
+static double faults_of(const struct snapshot *snapshot)
+{
+	double faults = 0;
+
+	ARRAY_EACH(row, &snapshot->processes)
+		faults += count_named(snapshot, row->total, "minor-faults") +
+			  count_named(snapshot, row->total, "major-faults");
+	return faults;
+}
+
+static double grown_pages_of(const struct snapshot *snapshot)
+{
+	double bytes = 0;
+
+	ARRAY_EACH(row, &snapshot->processes)
+		bytes += fmax((double)row->resident_growth_bytes, 0);
+	return bytes / getpagesize();
+}
+
+static int compare_tallies(const void *left, const void *right)
+{
+	const struct recorded_tally *a = left, *b = right;
+
+	return COMPARE(a->number, b->number);
+}
+
+/* Makes stacks the owners, in place of tallies. Those that the profile does not show go. */
+static void give_slices_to_stacks(struct residency *residency, struct recording *recording)
+{
+	size_t kept = 0;
+
+	ARRAY_SORT(&recording->tallies, compare_tallies);
+	for (size_t i = 0; recording->tallies.count && i < residency->sliced.count; i++) {
+		struct sliced_pages sliced = residency->sliced.items[i];
+		const struct recorded_tally *tally = bsearch(
+			&(struct recorded_tally){.number = sliced.owner}, recording->tallies.items,
+			recording->tallies.count, sizeof(*tally), compare_tallies);
+
+		if (!tally)
+			continue;
+		sliced.owner = tally->stack;
+		residency->sliced.items[kept++] = sliced;
+	}
+	residency->sliced.count = kept;
+}
+
+/* Has an estimate for each stack. Returns the pages that none stands for. */
+static double estimate_stacks(struct residency *residency, const struct slicing *slicing,
+			      struct recording *recording, const struct snapshot *snapshot,
+			      struct owner_estimate *estimates)
+{
+	double rest = residency_finish(residency);
+	struct growth_totals totals = {
+		faults_of(snapshot),
+		recording->request->regions.count ? NAN : grown_pages_of(snapshot) - rest};
+
+	ARRAY_EACH(tally, &recording->tallies) {
+		struct resident_estimate seen = residency_estimate(residency, tally->number);
+
+		estimates[tally->stack].pages += seen.pages;
+		estimates[tally->stack].variance += seen.variance;
+		recording->stacks.items[tally->stack].observed += (uint64_t)ceil(seen.faults);
+	}
+	if (!recording->has_paused)
+		return rest;
+	give_slices_to_stacks(residency, recording);
+	return rest + unseen_add(slicing, totals, residency->sliced.items, residency->sliced.count,
+				 estimates, recording->stacks.count);
+}
+
 static int add_notes(const struct growth *growth, const struct recording *recording,
 		     struct snapshot *snapshot)
 {
 	double trapped = (double)stack_sampler_costs(growth->stack_sampler).hits[STACKS_FAULTS];
-	double untrapped = -trapped, budget = recording->request->budget;
+	double untrapped = faults_of(snapshot) - trapped;
 	int status = 0;
 
-	ARRAY_EACH(row, &snapshot->processes)
-		untrapped += count_named(snapshot, row->total, "minor-faults") +
-			     count_named(snapshot, row->total, "major-faults");
 	/* An exec always takes a few. */
-	if (!recording->request->regions.count &&
+	if (!recording->request->regions.count && !recording->has_paused &&
 	    untrapped > 16.0 * (double)snapshot->processes.count + trapped / 1000)
 		status = snapshot_add_note(snapshot,
 					   "%.0f faults had no trap, as with MAP_POPULATE or "
 					   "mlock. Their pages are left out.",
 					   untrapped);
-	if (!status && budget > 0 &&
-	    (double)snapshot->overhead.hooks_ns > budget * (double)snapshot->elapsed_ns)
+	if (!status && recording->has_paused)
 		status = snapshot_add_note(
 			snapshot,
-			"The run cost more than its budget: resident-growth must see every fault, and there were many.");
+			"Faults were seen only in slices of the time, which can miss a burst of growth. What is [not recorded] may be any stack's.");
 	if (status || !growth->unmeasured)
 		return status;
 	return snapshot_add_note(snapshot,
@@ -230,28 +300,29 @@ static int add_notes(const struct growth *growth, const struct recording *record
 				 growth->unmeasured);
 }
 
-int growth_apply(struct growth *growth, struct recording *recording, struct snapshot *snapshot)
+int growth_apply(struct growth *growth, const struct slicing *slicing, struct recording *recording,
+		 struct snapshot *snapshot)
 {
+	AUTO_FREE struct owner_estimate *estimates =
+		calloc(recording->stacks.count + 1, sizeof(*estimates));
+	struct profile_sample rest = {.tags = {[TAG_KIND] = "not recorded"}};
 	double page = getpagesize();
-	struct profile_sample rest = {
-		.tags = {[TAG_KIND] = "not recorded"},
-		.value = (uint64_t)(residency_finish(&growth->residency) * page)};
 	size_t kept = 0;
 
-	ARRAY_EACH(tally, &recording->tallies) {
-		struct recorded_stack *stack = &recording->stacks.items[tally->stack];
-		struct resident_estimate estimate =
-			residency_estimate(&growth->residency, tally->number);
+	if (!estimates)
+		return -ENOMEM;
+	rest.value = (uint64_t)(page * estimate_stacks(&growth->residency, slicing, recording,
+						       snapshot, estimates));
+	for (size_t i = 0; i < recording->stacks.count; i++) {
+		struct recorded_stack stack = recording->stacks.items[i];
 
-		stack->value += estimate.pages * page;
-		stack->variance += estimate.variance * page * page;
-		stack->observed += (uint64_t)ceil(estimate.faults);
-	}
-	ARRAY_EACH(stack, &recording->stacks)
-		if (stack->value > 0)
-			recording->stacks.items[kept++] = *stack;
+		stack.value = estimates[i].pages * page;
+		stack.variance = estimates[i].variance * page * page;
+		if (stack.value > 0)
+			recording->stacks.items[kept++] = stack;
 		else
-			free(stack->region);
+			free(stack.region);
+	}
 	recording->stacks.count = kept;
 	return (rest.value ? profile_add_sample(&snapshot->profile, &rest) : 0)
 		       ?: add_notes(growth, recording, snapshot);

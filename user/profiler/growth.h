@@ -31,7 +31,8 @@ int growth_measure_all(struct growth *growth);
 int growth_make_room(struct growth *growth);
 
 /* Replaces the stacks' faults by their bytes, and notes what is left out. */
-int growth_apply(struct growth *growth, struct recording *recording, struct snapshot *snapshot);
+int growth_apply(struct growth *growth, const struct slicing *slicing, struct recording *recording,
+		 struct snapshot *snapshot);
 
 /* Once the profile has its samples. */
 int growth_note_collector(struct snapshot *snapshot);

@@ -313,12 +313,13 @@ static int add_profile(struct profiler *profiler, unsigned dropped_hooks, struct
 {
 	const struct sampler *sampler = profiler->request->profile;
 	struct recording *recording = &profiler->recording;
+	struct slicing slicing = stack_sources_slicing(&profiler->sources);
 	int status = profile_files_catch_up(&profiler->files, true);
 
 	profile_files_drop_changed(&profiler->files);
 	recording->has_lost_switches = dropped_hooks >> HOOKS_SWITCH & 1;
 	recording->has_drops = control_of(profiler)->drops[PROFILE_DROP_TALLY];
-	status = status ?: profile_begin(&snapshot->profile, sampler->name, sampler->unit) ?: sampler->is_growth ? growth_apply(&profiler->growth, recording, snapshot) : 0;
+	status = status ?: profile_begin(&snapshot->profile, sampler->name, sampler->unit) ?: sampler->is_growth ? growth_apply(&profiler->growth, &slicing, recording, snapshot) : 0;
 	status = status ?: recording_add_samples(recording, snapshot) ?: recording_reconcile(recording, snapshot);
 	return status ?: sampler->is_growth ? growth_note_collector(snapshot) : 0;
 }

@@ -60,7 +60,33 @@ static int add_sum(struct stratum *stratum, size_t tally, struct resident_sum mo
 	return 0;
 }
 
-static int add_page(struct residency *residency, struct span *span, const struct owned_page *page)
+/* After a pause, only its frame can tell. The pagemap hides frames without CAP_SYS_ADMIN. */
+static bool is_replaced(struct page_owner owner, uint64_t entry, uint32_t slice)
+{
+	uint64_t first_frame = (entry & PAGEMAP_FRAME) >> owner.order << owner.order;
+
+	return owner.has_frame && entry & PAGEMAP_FRAME &&
+	       owner.slice != slice % (1U << OWNER_SLICE_BITS) &&
+	       owner.frame != first_frame % (1U << OWNER_FRAME_BITS);
+}
+
+static int add_sliced(struct residency *residency, struct page_owner owner, double pages)
+{
+	struct sliced_pages more = {owner.tally, owner.slice, owner.slice_weight,
+				    pages * owner.weight * SLICE_PARTS / (SLICE_PARTS - 1)};
+	size_t count = residency->sliced.count;
+	struct sliced_pages *last = count ? &residency->sliced.items[count - 1] : nullptr;
+
+	if (!owner.tally || owner.slice_weight <= 1)
+		return 0;
+	if (!last || last->owner != more.owner || last->slice != more.slice)
+		return ARRAY_ADD(&residency->sliced, more);
+	last->pages += more.pages;
+	return 0;
+}
+
+static int add_page(struct residency *residency, struct span *span, const struct owned_page *page,
+		    uint32_t slice)
 {
 	uint64_t at = page->number - span->first;
 	double pages = 1, size;
@@ -68,18 +94,20 @@ static int add_page(struct residency *residency, struct span *span, const struct
 					  ? &residency->large
 					  : &residency->small;
 
-	if (!(span->entries[at] & PAGEMAP_PRESENT))
+	if (!(span->entries[at] & PAGEMAP_PRESENT) ||
+	    is_replaced(page->owner, span->entries[at], slice))
 		return 0;
 	if (is_file_page(span->entries[at]))
 		pages += take_neighbours(span, at, 1) + take_neighbours(span, at, -1);
 	size = ldexp(pages, page->owner.order);
-	return add_sum(
-		stratum, page->owner.tally,
-		(struct resident_sum){pages, pages / size, pages * size, page->owner.weight});
+	return add_sliced(residency, page->owner, pages)
+		       ?: add_sum(stratum, page->owner.tally,
+				  (struct resident_sum){pages, pages / size, pages * size,
+							page->owner.weight});
 }
 
 int residency_add(struct residency *residency, const struct owned_page *pages, size_t count,
-		  uint64_t first_mapped, uint64_t end_mapped, int pagemap)
+		  uint64_t first_mapped, uint64_t end_mapped, struct pagemap pagemap)
 {
 	int status = 0;
 
@@ -90,13 +118,13 @@ int residency_add(struct residency *residency, const struct owned_page *pages, s
 
 		span.count = MIN(start + SPAN_PAGES, end_mapped) - span.first;
 		size = (ssize_t)(span.count * sizeof(*span.entries));
-		if (pread(pagemap, span.entries, size,
+		if (pread(pagemap.fd, span.entries, size,
 			  (off_t)(span.first * sizeof(*span.entries))) != size)
 			return -ESRCH;
 		for (; end < count && pages[end].number < span.first + span.count; end++)
 			span.is_taken[pages[end].number - span.first] = true;
 		for (size_t i = first; !status && i < end; i++)
-			status = add_page(residency, &span, &pages[i]);
+			status = add_page(residency, &span, &pages[i], pagemap.slice);
 	}
 	return status;
 }
@@ -112,6 +140,9 @@ static int merge_stratum(struct stratum *into, const struct stratum *from)
 
 int residency_merge(struct residency *into, const struct residency *from)
 {
+	ARRAY_EACH(sliced, &from->sliced)
+		if (ARRAY_ADD(&into->sliced, *sliced))
+			return -ENOMEM;
 	return merge_stratum(&into->small, &from->small)
 		       ?: merge_stratum(&into->large, &from->large);
 }
@@ -120,6 +151,7 @@ void residency_free(struct residency *residency)
 {
 	ARRAY_FREE(&residency->small.by_tally);
 	ARRAY_FREE(&residency->large.by_tally);
+	ARRAY_FREE(&residency->sliced);
 }
 
 static double others_of(const struct resident_sum *sum)

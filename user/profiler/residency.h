@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "bpf/page_owners.h"
+#include "profiler/unseen.h"
 
 #include <stdint.h>
 
@@ -29,11 +30,17 @@ struct stratum {
 /* One large fault says nothing of many small ones, so each kind is divided apart. */
 struct residency {
 	struct stratum small, large;
+	ARRAY(struct sliced_pages) sliced; /* whose owners are tallies */
 };
 
-/* Adds pages of one mapping, which are sorted. `pagemap` is as /proc/PID/pagemap. */
+struct pagemap {
+	int fd;		/* as /proc/PID/pagemap */
+	uint32_t slice; /* the present one. Since any other, faults may have gone unseen. */
+};
+
+/* Adds pages of one mapping, which are sorted. */
 int residency_add(struct residency *residency, const struct owned_page *pages, size_t count,
-		  uint64_t first_mapped, uint64_t end_mapped, int pagemap);
+		  uint64_t first_mapped, uint64_t end_mapped, struct pagemap pagemap);
 int residency_merge(struct residency *into, const struct residency *from);
 void residency_free(struct residency *residency);
 

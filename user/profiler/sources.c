@@ -28,12 +28,12 @@ static constexpr double HOOKS_SHARE = 0.25;
 static constexpr double SUM_SHARE = 0.75;
 static constexpr double HALVING_NS = 4e8;
 
-/* Rough prices, not measured on the host. A fault's anatomy takes further hooks. */
+/* Rough prices, not measured on the host. That of a profile's faults is. */
 static constexpr double WALK_NS = 1500;
 static constexpr double HOOK_NS = 40;
 static constexpr double FAULT_HOOK_NS = 120;
-static constexpr double ANATOMY_NS = 600;
-static constexpr double GROWTH_NS = 1700;
+/* A trial finds the hooks in the caches, and a target seldom does. */
+static constexpr double COLD_FACTOR = 1.5;
 
 static double share_of(const struct stack_sources *sources, enum stack_source source)
 {
@@ -42,6 +42,11 @@ static double share_of(const struct stack_sources *sources, enum stack_source so
 	if (is_profiled && source != STACKS_LONG_WAITS)
 		return 2 * SHARES[source];
 	return source == STACKS_TIMER && sources->profiled ? SHARES[source] / 2 : SHARES[source];
+}
+
+static double hooks_share(const struct stack_sources *sources)
+{
+	return sources->profiled & BIT(FAULTS) ? 2 * HOOKS_SHARE : HOOKS_SHARE;
 }
 
 static unsigned profiled_by(const struct sampler *profile)
@@ -241,6 +246,51 @@ static unsigned needed_counters(const struct stack_sources *sources)
 	       ~event_set_needing_hooks(sources->request->events, HOOKS_COUNTERS).counters;
 }
 
+/* Puts a profile's fault hooks in, which is also a trial of their price. */
+static int resume_faults(struct stack_sources *sources, unsigned taken)
+{
+	int status = 0;
+
+	fault_price_begin_trial(&sources->fault_price);
+	for (unsigned cpu = 0;
+	     (!status || status == -ENODEV) && cpu < kernel_cpu_count(sources->kernel); cpu++)
+		status = sources->watches_cpu[cpu]
+				 ? stack_sampler_watch_faults(sources->stack_sampler, cpu)
+				 : 0;
+	if (!status || status == -ENODEV)
+		status =
+			stack_sampler_take(sources->stack_sampler, taken, needed_counters(sources));
+	fault_price_end_trial(&sources->fault_price);
+	return status;
+}
+
+static int take(struct stack_sources *sources, unsigned taken)
+{
+	unsigned before = stack_sampler_control(sources->stack_sampler)->taken;
+	uint64_t began_ns;
+	int status;
+
+	if (!(sources->profiled & BIT(FAULTS) & ~(before & taken)))
+		return stack_sampler_take(sources->stack_sampler, taken, needed_counters(sources));
+	began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	/* A software event costs each fault a little even while it is disabled. */
+	stack_sampler_unwatch(sources->stack_sampler, BIT(FAULTS));
+	status = taken & BIT(FAULTS) ? resume_faults(sources, taken)
+				     : stack_sampler_take(sources->stack_sampler, taken,
+							  needed_counters(sources));
+	sources->switching_ns += (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
+	return status;
+}
+
+static void name_slice(const struct stack_sources *sources)
+{
+	volatile struct profile_control *control = stack_sampler_control(sources->stack_sampler);
+
+	control->slice_weight = sources->duty.weight;
+	control->slice = sources->duty.slice;
+	control->last_part_ns = sources->duty.wake_ns - DUTY_SLICE_NS / SLICE_PARTS;
+}
+
 static int apply(struct stack_sources *sources)
 {
 	volatile struct profile_control *control = stack_sampler_control(sources->stack_sampler);
@@ -249,6 +299,7 @@ static int apply(struct stack_sources *sources)
 			      : sources->needs	      ? sources->for_totals | sources->profiled
 						      : 0;
 	unsigned long_waits = sources->for_totals & BIT(LONG_WAITS), taken;
+	int status;
 
 	/* A call that no probe saw begin may be waiting, even while every region is exact. */
 	everywhere |= request->budget > 0 ? long_waits : 0;
@@ -263,9 +314,12 @@ static int apply(struct stack_sources *sources)
 	control->everywhere = everywhere;
 	control->ignored_faults =
 		request->profile && !sources->needs ? unprofiled_faults(request->profile) : 0;
-	control->slice_weight = sources->duty.weight;
-	return stack_sampler_take(sources->stack_sampler, sources->is_recording ? taken : 0,
-				  needed_counters(sources));
+	/* A fault that comes as the hooks go out is still of the last slice. */
+	if (sources->duty.is_attached)
+		name_slice(sources);
+	status = take(sources, sources->is_recording ? taken : 0);
+	name_slice(sources);
+	return status;
 }
 
 /* `rate` is the whole budget, for each ns; 0 if there is none. */
@@ -285,7 +339,8 @@ int stack_sources_start(struct stack_sources *sources)
 	volatile struct profile_control *control = stack_sampler_control(sources->stack_sampler);
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	duty_start(&sources->duty, now_ns, sources->request->budget * HOOKS_SHARE);
+	duty_start(&sources->duty, now_ns, sources->request->budget * hooks_share(sources),
+		   sources->profiled & BIT(FAULTS));
 	set_prices(sources, sources->request->budget);
 	control->from_ns = control->interval_ns = now_ns;
 	sources->is_recording = true;
@@ -323,7 +378,7 @@ int stack_sources_tick(struct stack_sources *sources, unsigned dropped_hooks, bo
 
 	/* The events of a CPU that went offline are dead. */
 	if (has_new_cpus) {
-		stack_sampler_unwatch(sources->stack_sampler);
+		stack_sampler_unwatch(sources->stack_sampler, ~0U);
 		memset(sources->watches_cpu, 0, kernel_cpu_count(sources->kernel) * sizeof(bool));
 	}
 	sources->dropped_hooks = dropped_hooks;
@@ -335,11 +390,29 @@ int stack_sources_tick(struct stack_sources *sources, unsigned dropped_hooks, bo
 
 static double hit_ns(const struct stack_sources *sources, enum stack_source source)
 {
-	if (source == STACKS_FAULTS && request_tracks_growth(sources->request))
-		return GROWTH_NS;
 	if (source == STACKS_FAULTS)
-		return sources->profiled & BIT(FAULTS) ? ANATOMY_NS : FAULT_HOOK_NS;
+		return FAULT_HOOK_NS;
 	return source == STACKS_TIMER || source == STACKS_COUNTER ? sources->interrupt_ns : HOOK_NS;
+}
+
+/* Takes up the faults of a profile since the last call, which were all in this slice. */
+static struct stack_costs read_costs(struct stack_sources *sources)
+{
+	struct stack_costs costs = stack_sampler_costs(sources->stack_sampler);
+	double hits = fmax((double)costs.faults.hits - sources->slicing.seen_faults, 0);
+
+	sources->slicing.seen_faults += hits;
+	sources->slicing.unseen_faults += hits * (double)(sources->duty.weight - 1);
+	sources->dispatch_ns += hits * sources->fault_price.ns * COLD_FACTOR;
+	return costs;
+}
+
+static double hook_ns_of(const struct stack_sources *sources, const struct stack_costs *costs,
+			 enum stack_source source)
+{
+	if (source == STACKS_FAULTS && sources->profiled & BIT(FAULTS))
+		return sources->dispatch_ns + (double)costs->faults.ns;
+	return (double)costs->hits[source] * hit_ns(sources, source);
 }
 
 static double hooks_ns_of(const struct stack_sources *sources, const struct stack_costs *costs)
@@ -347,15 +420,24 @@ static double hooks_ns_of(const struct stack_sources *sources, const struct stac
 	double sum = 0;
 
 	for (enum stack_source source = 0; source < STACK_SOURCE_COUNT; source++)
-		sum += (double)costs->hits[source] * hit_ns(sources, source);
+		sum += hook_ns_of(sources, costs, source);
 	return sum;
 }
 
-double stack_sources_hooks_ns(const struct stack_sources *sources)
+double stack_sources_hooks_ns(struct stack_sources *sources)
 {
-	struct stack_costs costs = stack_sampler_costs(sources->stack_sampler);
+	LOCKED(&sources->lock);
+	struct stack_costs costs = read_costs(sources);
 
 	return hooks_ns_of(sources, &costs);
+}
+
+struct slicing stack_sources_slicing(struct stack_sources *sources)
+{
+	LOCKED(&sources->lock);
+
+	read_costs(sources);
+	return sources->slicing;
 }
 
 /* Sources seldom use all of their shares at once. Gives what is left of each when they do. */
@@ -385,21 +467,19 @@ int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64
 	if (status || !sources->is_recording)
 		return status;
 	if (now_ns >= sources->duty.wake_ns) {
-		struct stack_costs costs = stack_sampler_costs(sources->stack_sampler);
-		/* A counter with a frequency is within its share already. And a page would keep its
-		 * old owner after a fault that no hook saw. */
-		double hits = (sliced == STACKS_COUNTER && !sources->counter.period) ||
-					      request_tracks_growth(sources->request)
-				      ? 0
-				      : (double)costs.hits[sliced];
+		struct stack_costs costs = read_costs(sources);
+		/* A counter with a frequency is within its share already. */
+		double sliced_ns =
+			sliced == STACKS_COUNTER && !sources->counter.period
+				? 0
+				: hook_ns_of(sources, &costs, sliced) + sources->switching_ns;
 
 		*spent_ns = costs.recording_ns + (uint64_t)hooks_ns_of(sources, &costs);
-		/* Fewer stacks would save little beside hooks that must stay. */
-		if (!request_tracks_growth(sources->request))
-			rate *= limit_sum(sources, now_ns, (double)*spent_ns, rate);
+		rate *= limit_sum(sources, now_ns, (double)*spent_ns, rate);
 		set_prices(sources, rate);
-		duty_step(&sources->duty, now_ns, hits * hit_ns(sources, sliced),
-			  rate * HOOKS_SHARE);
+		duty_step(&sources->duty, now_ns, sliced_ns, rate * hooks_share(sources));
+		if (sources->duty.is_attached)
+			slicing_add(&sources->slicing, (double)sources->duty.weight);
 		sources->slices += sources->duty.is_attached && !was_attached;
 		status = apply(sources);
 	}

@@ -5,7 +5,9 @@
 #pragma once
 
 #include "budget/duty.h"
+#include "costs/faults.h"
 #include "kernel/stack_sampler.h"
+#include "profiler/unseen.h"
 #include "request/request.h"
 
 #include <pthread.h>
@@ -30,6 +32,10 @@ struct stack_sources {
 	unsigned needs, dropped_hooks;
 	unsigned counters; /* a bit for each of the layout's that is sampled */
 	struct duty duty;
+	struct slicing slicing; /* of a profile's faults */
+	struct fault_price fault_price;
+	double dispatch_ns;  /* that price, for all of them so far */
+	double switching_ns; /* the tool's CPU time to put their hooks in and take them out */
 	uint64_t summed_ns;
 	double spent_ns, debt_ns; /* of all sources together, at that time */
 	unsigned slices; /* in which the duty has turned its source on again, in this interval */
@@ -53,7 +59,9 @@ int stack_sources_keep_budget(struct stack_sources *sources, double rate, uint64
 			      uint64_t *spent_ns);
 
 /* All that their hooks and interrupts have cost the targets, besides the walks. */
-double stack_sources_hooks_ns(const struct stack_sources *sources);
+double stack_sources_hooks_ns(struct stack_sources *sources);
+
+struct slicing stack_sources_slicing(struct stack_sources *sources);
 
 /* A bit for each of the layout's counters that has been sampled whenever stacks were needed. */
 unsigned stack_sources_counters(struct stack_sources *sources);

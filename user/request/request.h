@@ -86,6 +86,12 @@ static inline bool request_tracks_growth(const struct request *request)
 	return request->profile && request->profile->is_growth;
 }
 
+/* A profile uses the hook on traps only to learn of a new library sooner than a tick would. */
+static inline enum hook_group request_spare_hooks(const struct request *request)
+{
+	return request->profile && request->budget > 0 ? HOOKS_FAULT : HOOKS_NONE;
+}
+
 static inline bool request_names_cgroups(const struct request *request)
 {
 	return request->by == BY_CGROUP || request->is_service;

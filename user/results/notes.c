@@ -105,7 +105,9 @@ int notes_add(const struct result_inputs *inputs, const struct interval_facts *f
 			?: note_if(snapshot, has_late_processes(inputs->unprobed),
 				   "Some processes ran for a time without their probes, as a new child does for a moment. Calls that they made then are missing, and stacks stand in for their totals.");
 	for (enum hook_group group = 0; !status && group < HOOK_GROUP_COUNT; group++)
-		status = note_if(snapshot, has_dropped_hooks(inputs, group),
+		status = note_if(snapshot,
+				 has_dropped_hooks(inputs, group) &&
+					 group != request_spare_hooks(inputs->request),
 				 HOOK_GROUPS[group].note);
 	status =
 		status
