@@ -7,7 +7,9 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct subset {
@@ -142,4 +144,29 @@ int core_types_write(const struct btf *kernel, const struct btf *object, int fd)
 		status = write_btf(subset.copy, fd);
 	btf__free(subset.copy);
 	return status;
+}
+
+int core_types_open(struct core_types *types)
+{
+	*types = (struct core_types){
+		.fd = memfd_create("kernel-types", MFD_CLOEXEC),
+		.options = {.sz = sizeof(types->options), .btf_custom_path = types->path}};
+	if (types->fd < 0)
+		return -errno;
+	snprintf(types->path, sizeof(types->path), "/proc/self/fd/%d", types->fd);
+	return 0;
+}
+
+int core_types_fill(const struct core_types *types, const struct bpf_object *object)
+{
+	struct btf *all = btf__load_vmlinux_btf();
+	int status = all ? core_types_write(all, bpf_object__btf(object), types->fd) : -errno;
+
+	btf__free(all);
+	return status;
+}
+
+void core_types_close(struct core_types *types)
+{
+	cleanup_fd(&types->fd);
 }

@@ -12,7 +12,6 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 static constexpr size_t PROGRAM_COUNT =
@@ -120,33 +119,21 @@ static bool should_halve(void)
 	       (sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) > 1);
 }
 
-static int write_types(const struct bpf_object *object, int fd)
-{
-	struct btf *all = btf__load_vmlinux_btf();
-	int status = all ? core_types_write(all, bpf_object__btf(object), fd) : -errno;
-
-	btf__free(all);
-	return status;
-}
-
 int kernel_load(struct kernel *kernel)
 {
-	AUTO_CLOSE int types = memfd_create("kernel-types", MFD_CLOEXEC);
-	char path[32];
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
-	int status;
+	CLEANUP(core_types_close) struct core_types types;
+	int status = core_types_open(&types);
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", types);
-	if (types < 0 || !(kernel->bpf = regionstat_bpf__open_opts(&options)))
-		return -errno;
+	if (status || !(kernel->bpf = regionstat_bpf__open_opts(&types.options)))
+		return status ?: -errno;
 	kernel_configure(kernel);
 	/* The kernel's types are read twice. Most of that is page faults, unless the heap is kept.
 	 */
 	mallopt(M_MMAP_THRESHOLD, KERNEL_BTF_SIZE);
 	mallopt(M_TRIM_THRESHOLD, 2 * KERNEL_BTF_SIZE);
-	status = write_types(kernel->bpf->obj, types);
+	status = core_types_fill(&types, kernel->bpf->obj);
 	if (!status)
-		status = should_halve() ? load_in_halves(kernel, &options)
+		status = should_halve() ? load_in_halves(kernel, &types.options)
 					: regionstat_bpf__load(kernel->bpf);
 	malloc_trim(0);
 	return status;

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/lock.h"
+#include "kernel/core_types.h"
 #include "kernel/internal.h"
 
 #include <bpf/profile.skel.h>
@@ -45,7 +46,8 @@ static void choose_programs(struct profile_bpf *bpf, const struct kernel *kernel
 	bpf_program__set_autoload(bpf->progs.on_page_count, settings->watches_page_counts);
 	bpf_program__set_autoload(bpf->progs.on_page_allocation, settings->tracks_growth);
 	bpf_program__set_autoload(bpf->progs.list_backed_area, settings->tracks_growth);
-	bpf_program__set_autoload(bpf->progs.on_perf_event, true);
+	bpf_program__set_autoload(bpf->progs.on_perf_event,
+				  sources & ~(WAIT_STACKS | 1U << STACKS_IO));
 	bpf_program__set_autoload(bpf->progs.identify_file, true);
 	bpf_program__set_autoload(bpf->progs.on_tracepoint,
 				  sources & (WAIT_STACKS | 1U << STACKS_IO));
@@ -144,11 +146,14 @@ int stack_sampler_open(struct kernel *kernel, unsigned sources,
 		       struct stack_sampler **stack_sampler, struct error *error)
 {
 	struct profile_settings complete = *settings;
+	CLEANUP(core_types_close) struct core_types types;
 	struct profile_bpf *bpf;
-	int status;
+	int status = core_types_open(&types);
 
+	if (status)
+		return status;
 	*stack_sampler = calloc(1, sizeof(**stack_sampler));
-	bpf = *stack_sampler ? profile_bpf__open() : nullptr;
+	bpf = *stack_sampler ? profile_bpf__open_opts(&types.options) : nullptr;
 	if (!bpf)
 		return -ENOMEM;
 	(*stack_sampler)->bpf = bpf;
@@ -160,7 +165,7 @@ int stack_sampler_open(struct kernel *kernel, unsigned sources,
 	memcpy((void *)&bpf->rodata->settings, &kernel->settings, sizeof(kernel->settings));
 	memcpy((void *)&bpf->rodata->profile_settings, &complete, sizeof(complete));
 	choose_programs(bpf, kernel, sources, &complete);
-	status = share_maps(bpf, kernel) ?: profile_bpf__load(bpf) ?: run_identify(bpf, nullptr, false, &(uint32_t){});
+	status = share_maps(bpf, kernel) ?: core_types_fill(&types, bpf->obj) ?: profile_bpf__load(bpf) ?: run_identify(bpf, nullptr, false, &(uint32_t){});
 	if (status)
 		return error_set(error, status,
 				 "the kernel refused the BPF programs that take stacks: %s\n"
