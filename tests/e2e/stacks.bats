@@ -34,7 +34,7 @@ for _ in range(1500):
     thread = threading.Thread()
     thread.start()
     thread.join()'
-	# A sample may find the interpreter halfway through linking a frame.
+	# CPython 3.11 and 3.12 link a _PyCFrame before they fill it in. Such samples count as cut.
 	is '[samples | select(.cut and .cut != "unreadable Python frame" and (.stack | test("clone")))]' '[]'
 	are_whole
 }
