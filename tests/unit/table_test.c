@@ -74,6 +74,24 @@ static void shows_totals_and_fractions_and_names_what_it_drops(void **state)
 	assert_lacks(text, "self");
 }
 
+static void folds_a_part_that_equals_its_whole_and_no_other_count(void **)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	size_t first = snapshot.events.count;
+	AUTO_FREE char *text = nullptr;
+	struct region_row *row;
+
+	sample_event(&snapshot, "voluntary-switches", UNIT_COUNT);
+	sample_event(&snapshot, "page-faults:u", UNIT_COUNT);
+	sample_process(&snapshot, 812, "app", 3);
+	row = sample_region(&snapshot, 812, "f", 1000, 1850, 3);
+	for (size_t event = first; event < snapshot.events.count; event++)
+		row->total[event].value = row->self[event].value = 3;
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
+	assert_has(text, "page-faults:u = minor-faults");
+	assert_lacks(text, "voluntary-switches =");
+}
+
 static void keeps_the_events_that_were_named(void **state)
 {
 	AUTO_SNAPSHOT snapshot = one_process();
@@ -265,6 +283,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_have_human_units),
 		cmocka_unit_test(shows_totals_and_fractions_and_names_what_it_drops),
+		cmocka_unit_test(folds_a_part_that_equals_its_whole_and_no_other_count),
 		cmocka_unit_test(keeps_the_events_that_were_named),
 		cmocka_unit_test(marks_estimates_bounds_and_unknowns),
 		cmocka_unit_test(a_slow_call_shows_its_wait),

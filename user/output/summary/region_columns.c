@@ -4,6 +4,7 @@
 #include "model/latency.h"
 
 #include <math.h>
+#include <string.h>
 
 struct region_rows {
 	struct summary *summary;
@@ -155,13 +156,41 @@ static bool have_equal_values(const struct region_rows *rows, size_t a, size_t b
 	return true;
 }
 
+/* Whether one name is the other, with or without a modifier. */
+static bool is_named(const char *name, const char *bare)
+{
+	return strncmp(name, bare, strlen(bare)) == 0 && strchr(":", name[strlen(bare)]);
+}
+
+static bool is_part_of(const char *part, const char *whole)
+{
+	static const char *const PARTS[][2] = {
+		{"minor-faults", "page-faults"},
+		{"major-faults", "page-faults"},
+		{"voluntary-switches", "context-switches"},
+		{"involuntary-switches", "context-switches"},
+	};
+
+	for (size_t i = 0; i < LENGTH(PARTS); i++)
+		if (is_named(part, PARTS[i][0]) && is_named(whole, PARTS[i][1]))
+			return true;
+	return is_named(part, whole);
+}
+
+/* Two times are not equal to the ns by chance, but two small counts often are. */
+static bool may_repeat(const struct event_info *a, const struct event_info *b)
+{
+	return a->unit == b->unit &&
+	       (a->unit == UNIT_NS || is_part_of(a->name, b->name) || is_part_of(b->name, a->name));
+}
+
 /* The event whose columns a default event would only repeat, as page-faults:u often does. */
 static const struct event_info *equal_event(const struct region_rows *rows, size_t event)
 {
 	const struct event_info *events = rows->summary->snapshot->events.items;
 
 	for (size_t other = 0; other < event && !summary_wants(rows->summary, event); other++)
-		if (events[other].unit == events[event].unit &&
+		if (may_repeat(&events[other], &events[event]) &&
 		    have_equal_values(rows, other, event))
 			return &events[other];
 	return nullptr;
