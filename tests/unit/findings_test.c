@@ -36,6 +36,26 @@ static void blames_waiting_on_the_region_that_waited(void **state)
 	assert_has(text, " -p 812\n");
 }
 
+static void a_parked_goroutine_is_not_said_to_wait_for_a_cpu(void **)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	size_t off_cpu = snapshot.events.count, blocks = off_cpu + 1, preemptions = off_cpu + 2;
+	AUTO_FREE char *text = nullptr;
+	struct region_row *row;
+
+	sample_event(&snapshot, "off-cpu-time", UNIT_NS);
+	sample_event(&snapshot, "voluntary-switches", UNIT_COUNT);
+	sample_event(&snapshot, "involuntary-switches", UNIT_COUNT);
+	row = sample_region(&snapshot, 812, "main.price", 1, 1000000000, 0);
+	row->self[off_cpu].value = row->total[off_cpu].value = 900000000;
+	row->self[blocks].value = row->total[blocks].value = COUNT_UNKNOWN;
+	row->self[preemptions].value = row->total[preemptions].value = 40;
+	text = sample_render(&snapshot, nullptr, nullptr, 0);
+	assert_has(text, "90.0% of main.price is off-CPU.\n"
+			 " regionstat profile -r main.price -e off-cpu-time -d 10s -p 812\n");
+	assert_lacks(text, "--slowest");
+}
+
 static void quotes_names_in_the_command_for_a_slow_tail(void **state)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
@@ -125,6 +145,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(says_nothing_of_a_plain_run),
 		cmocka_unit_test(blames_waiting_on_the_region_that_waited),
+		cmocka_unit_test(a_parked_goroutine_is_not_said_to_wait_for_a_cpu),
 		cmocka_unit_test(quotes_names_in_the_command_for_a_slow_tail),
 		cmocka_unit_test(explains_the_slowest_calls_of_a_marker),
 		cmocka_unit_test(names_the_innermost_region_of_a_long_wait),

@@ -69,15 +69,36 @@ static bool is_preempted(const struct finding_scope *scope)
 }
 
 /* A sleeping process is usually just idle, so it needs evidence of disk reads or preemption. */
-static double score_waiting(const struct finding_scope *scope)
+static double score_off_cpu(const struct finding_scope *scope)
 {
+	struct figure share = share_of(scope, "off-cpu-time");
 	bool has_cause = reads_disk(scope) ||
 			 (is_preempted(scope) && (!isnan(used(scope, "runqueue-time").value) ||
 						  !used(scope, "voluntary-switches").value));
 
 	if (!scope->row->name && !has_cause)
 		return 0;
-	return share_of(scope, "off-cpu-time").value >= 0.3 ? used(scope, "off-cpu-time").value : 0;
+	return share.value >= 0.3 && figure_error(share) < share.value
+		       ? used(scope, "off-cpu-time").value
+		       : 0;
+}
+
+/* A goroutine's waits have no count, and no place among the slowest calls. A profile shows them. */
+static bool is_parked(const struct finding_scope *scope)
+{
+	return scope->row->name &&
+	       snapshot_find_event(scope->snapshot, "voluntary-switches", &(size_t){}) &&
+	       isnan(used(scope, "voluntary-switches").value);
+}
+
+static double score_waiting(const struct finding_scope *scope)
+{
+	return is_parked(scope) ? 0 : score_off_cpu(scope);
+}
+
+static double score_parked(const struct finding_scope *scope)
+{
+	return is_parked(scope) ? score_off_cpu(scope) : 0;
 }
 
 static void say_waiting(struct document *document, const struct finding_scope *scope)
@@ -143,6 +164,7 @@ static void say_stalls(struct document *document, const struct finding_scope *sc
 const struct finding_rule finding_rules[] = {
 	{score_long_waits, say_long_waits, "stat", "-e +waits --slowest 10", ""},
 	{score_outlasted, say_outlasted, "stat", "--overhead 5% --slowest 10", ""},
+	{score_parked, say_waiting, "profile", "-e off-cpu-time", ""},
 	{score_waiting, say_waiting, "stat", "-e +runqueue-time,fault-time --slowest 10",
 	 "-e +runqueue-time --by thread"},
 	{score_fault_time, say_fault_time, "profile", "-e page-faults", "-e page-faults"},
