@@ -1,13 +1,11 @@
 #include "profiler/residency.h"
 
-#include "base/cleanup.h"
+#include "profiler/growth.h"
+#include "sample.h"
 
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
+#include <string.h>
 #include <sys/mman.h>
-
-#include <cmocka.h>
 
 enum {
 	PAGES = 4000,
@@ -156,6 +154,31 @@ static void the_error_holds_while_weights_change(void **)
 	assert_true(held >= 180);
 }
 
+static char *render_growth_in(char *function)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct profile_sample sample = {.observed = 1, .value = 4096};
+	struct profile *profile = &snapshot.profile;
+	uint32_t location;
+
+	assert_false(profile_begin(profile, "resident-growth", UNIT_BYTES) ||
+		     profile_add_location(profile, &(struct profile_location){.function = function},
+					  &location) ||
+		     profile_descend(profile, &sample.frame, location) ||
+		     profile_add_sample(profile, &sample) || growth_note_collector(&snapshot));
+	return sample_render(&snapshot, nullptr, nullptr, 0);
+}
+
+static void a_collected_heap_is_warned_of_above_the_ranking(void **)
+{
+	AUTO_FREE char *go = render_growth_in("runtime.mallocgc"), *c = render_growth_in("malloc");
+
+	assert_has(go, "cannot locate a leak\n");
+	assert_has(go, "not the code that leaks");
+	assert_true(strstr(go, "garbage collector") < strstr(go, "runtime.mallocgc"));
+	assert_lacks(c, "garbage collector");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -165,6 +188,7 @@ int main(void)
 		cmocka_unit_test(a_page_that_was_replaced_during_a_pause_has_no_owner),
 		cmocka_unit_test(the_error_of_slices_holds_for_a_sum_of_stacks),
 		cmocka_unit_test(a_burst_in_a_pause_is_left_over_and_in_the_error),
+		cmocka_unit_test(a_collected_heap_is_warned_of_above_the_ranking),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -1,4 +1,6 @@
 /* Sampled stacks -> the totals of regions that are not exact. */
+#include "model/figures.h"
+#include "model/merger.h"
 #include "results_world.h"
 
 #include <math.h>
@@ -246,6 +248,101 @@ static void a_long_wait_counts_once_and_no_window_multiplies_it(void **state)
 	assert_int_equal(row_of(world, OUTER)->longest_wait_ns, STALL_NS);
 }
 
+static void a_wait_of_no_known_key_is_in_the_error_of_each_and_not_of_their_sum(void **state)
+{
+	constexpr uint64_t STALL_NS = 500'000'000;
+	CLEANUP(merger_free) struct merger merger = {.by = BY_REGION, .without_keys = true};
+	struct world *world = *state;
+	struct stack_path *path;
+	unsigned keys = 0;
+
+	world->request.split_argument = 0;
+	sample(world, false);
+	for (uint32_t id = KEY_ID_FIRST; id < KEY_ID_FIRST + 2; id++) {
+		struct entry *window = add_entry(world, INNER, NO_CALLER);
+
+		split_keys_learn(&world->keys, &(struct key_value){KEY_UNSIGNED, .number = id},
+				 &id);
+		window->key.key = id;
+		window->key.is_sampled = true;
+		add_calls(world, window, 100, 0, 0);
+		window->row.slots[OFF_CPU_SLOT].self = 1000;
+	}
+	assert_int_equal(ARRAY_ADD(&world->budget.calls,
+				   (struct unseen_calls){AGGREGATE, INNER, .calls = 99'800}),
+			 0);
+	path = path_to(world, IN_BOTH, false);
+	add_ticks(path, 50);
+	add_sample(path, OFF_CPU_SLOT, STALL_NS, 1);
+	path->long_waits = 1;
+	path->long_wait_ns = path->longest_wait_ns = STALL_NS;
+	set_process(world, 50ULL * PERIOD_NS, STALL_NS, 0);
+	assert_int_equal(merger_add(&merger, take_snapshot(world)), 0);
+	ARRAY_EACH(row, &world->snapshot.regions) {
+		struct figure off = figure_of(total_of(row)[OFF_CPU]);
+
+		if (row->key.kind == KEY_UNOBSERVED)
+			assert_true(off.value == STALL_NS);
+		if (row->key.kind != KEY_VALUE)
+			continue;
+		keys++;
+		assert_true(off.value < 1e6 && off.value + figure_error(off) >= STALL_NS);
+		assert_true(figure_error(figure_of(total_of(row)[WALL])) >= STALL_NS);
+		assert_true(total_of(row)[CPU].unkeyed == 0);
+	}
+	assert_int_equal(keys, 2);
+	ARRAY_EACH(row, &merger.sum.regions) {
+		assert_int_equal(total_of(row)[OFF_CPU].value, STALL_NS);
+		assert_true(figure_error(figure_of(total_of(row)[OFF_CPU])) < STALL_NS / 100.0);
+	}
+}
+
+/* Windows have timed calls of a Go function for 900 ms, and polls have found it parked so long. */
+static const struct count *total_of_parked(struct world *world, double polled_ns)
+{
+	struct entry *window = add_entry(world, INNER, NO_CALLER);
+
+	sample(world, false);
+	world->stacks.slots = ~0U;
+	world->regions[OUTER].is_go = world->regions[INNER].is_go = true;
+	world->budget.until_ns = 2'000'000'000;
+	window->key.is_sampled = true;
+	add_calls(world, window, 100, 0, 0);
+	window->row.slots[SLOT_WALL].self = 900'000'000;
+	add_ticks(path_to(world, IN_BOTH, false), 50);
+	path_to(world, IN_BOTH, false)->parked.of[WAIT_SLEEP].value = polled_ns;
+	path_to(world, OUTSIDE, false)->polls = (struct polls){2e9, 100};
+	set_process(world, 50ULL * PERIOD_NS, 0, 0);
+	take_snapshot(world);
+	return total_of(row_of(world, INNER));
+}
+
+static void parked_time_is_no_less_than_the_probes_have_timed(void **state)
+{
+	const struct count *total = total_of_parked(*state, 300e6);
+
+	assert_int_equal(total[WALL].value, 900'000'000);
+	assert_int_equal(total[CPU].value, 100'000'000);
+	assert_int_equal(total[OFF_CPU].value, 800'000'000);
+}
+
+static void parked_time_beyond_the_timed_calls_stays(void **state)
+{
+	assert_int_equal(total_of_parked(*state, 1500e6)[OFF_CPU].value, 1'500'000'000);
+}
+
+static void a_region_that_parks_has_no_count_of_voluntary_switches(void **state)
+{
+	static const char *const LIST = "cpu-time,minor-faults,off-cpu-time,voluntary-switches";
+	struct world *world = *state;
+
+	event_set_free(world->events);
+	assert_int_equal(event_set_parse(&(struct event_options){&LIST, .list_count = 1},
+					 &world->events, &(struct error){}),
+			 0);
+	assert_true(total_of_parked(world, 1500e6)[OFF_CPU + 1].value == COUNT_UNKNOWN);
+}
+
 static void a_call_from_before_the_probes_leaves_its_region_exact(void **state)
 {
 	struct world *world = *state;
@@ -356,6 +453,10 @@ int main(void)
 		WORLD_TEST(cpu_time_that_no_sample_saw_goes_to_the_regions_that_slept),
 		WORLD_TEST(what_was_all_walked_is_exact_and_the_rest_is_error),
 		WORLD_TEST(a_long_wait_counts_once_and_no_window_multiplies_it),
+		WORLD_TEST(a_wait_of_no_known_key_is_in_the_error_of_each_and_not_of_their_sum),
+		WORLD_TEST(parked_time_is_no_less_than_the_probes_have_timed),
+		WORLD_TEST(parked_time_beyond_the_timed_calls_stays),
+		WORLD_TEST(a_region_that_parks_has_no_count_of_voluntary_switches),
 		WORLD_TEST(a_call_from_before_the_probes_leaves_its_region_exact),
 		WORLD_TEST(a_wait_from_before_a_region_was_exact_again_still_counts),
 		WORLD_TEST(a_stall_hides_no_call_that_is_slow_by_computing),

@@ -25,6 +25,7 @@ int event_set_parse(const struct event_options *options, struct event_set **resu
 		    struct error *error);
 void event_set_free(struct event_set *set);
 
+size_t event_set_count(const struct event_set *set);
 const struct slot_layout *event_set_layout(const struct event_set *set);
 
 /* NULL without memory. */

@@ -26,6 +26,11 @@ void event_set_free(struct event_set *set)
 	free(set);
 }
 
+size_t event_set_count(const struct event_set *set)
+{
+	return set->events.count;
+}
+
 const struct slot_layout *event_set_layout(const struct event_set *set)
 {
 	return &set->layout;

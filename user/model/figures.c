@@ -16,6 +16,7 @@ void count_add(struct count *sum, struct count count)
 	sum->share = fmin(sum->share, count.share);
 	sum->noise = fminf(hypotf(sum->noise, count.noise), FLT_MAX);
 	sum->bias = fminf(sum->bias + count.bias, FLT_MAX);
+	sum->unkeyed = fminf(sum->unkeyed + count.unkeyed, FLT_MAX);
 	sum->at_least |= count.at_least;
 	if (sum->value == COUNT_UNKNOWN)
 		*sum = count_at(nullptr, 0);

@@ -21,8 +21,11 @@ int merger_add_counts(struct merger *merger, struct count **into, const struct c
 		return -ENOMEM;
 	for (size_t i = 0; i < merger->sources.count; i++) {
 		size_t source = merger->sources.items[i];
+		struct count count = count_at(source == SIZE_MAX ? nullptr : from, source);
 
-		count_add(&(*into)[i], count_at(source == SIZE_MAX ? nullptr : from, source));
+		if (merger->without_keys)
+			count.bias = fmaxf(count.bias - TAKE_OR(count.unkeyed, 0), 0);
+		count_add(&(*into)[i], count);
 	}
 	return 0;
 }

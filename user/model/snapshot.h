@@ -28,6 +28,7 @@ struct count {
 	 * of sampling, is independent from row to row. Bias, as of the probes' cost, is not.
 	 */
 	float noise, bias;
+	float unkeyed; /* the part of `bias` for long waits that may be this key's, or another's */
 	bool at_least; /* an unknown part is missing from it */
 };
 
@@ -187,6 +188,8 @@ struct overhead {
 };
 
 #define AUTO_FOUND_NOTHING "-r auto found no function with enough CPU time, waits or faults."
+#define COLLECTED_HEAP                                                                             \
+	"With a garbage collector, resident-growth ranks the code that allocates, not the code that leaks: a new page goes to whichever allocation comes next. Only the total shows a leak. The runtime's heap profiler can tell what is kept."
 
 struct snapshot {
 	char *host, *kernel;

@@ -330,11 +330,8 @@ int growth_apply(struct growth *growth, const struct slicing *slicing, struct re
 
 int growth_note_collector(struct snapshot *snapshot)
 {
-	if (!has_collected_heap(&snapshot->profile))
-		return 0;
-	return snapshot_add_note(
-		snapshot,
-		"A garbage collector reuses pages, so each counts for the code that touched it first, which may not be the code that keeps it. The runtime's heap profiler can tell.");
+	return has_collected_heap(&snapshot->profile) ? snapshot_add_note(snapshot, COLLECTED_HEAP)
+						      : 0;
 }
 
 void growth_free(struct growth *growth)

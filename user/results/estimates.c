@@ -1,25 +1,57 @@
 #include "results/estimates.h"
 
+#include "base/cleanup.h"
 #include "results/windows.h"
 
 #include <math.h>
 
-/* Nothing tells the key of a long wait in a call that was not observed. */
+/* The share of the stacks' total that is long waits. Nothing tells their keys. */
+static double unkeyed_share(const struct estimation *estimation, unsigned slot)
+{
+	const struct attribution *attribution = estimation->attribution;
+
+	if (!(inputs_of(estimation)->stacks->wait_slots >> slot & 1) ||
+	    !(attribution->long_wait_ns > 0))
+		return 0;
+	return fmin(attribution->long_wait_ns /
+			    attribution->total.of[off_cpu_slot(inputs_of(estimation))].value,
+		    1);
+}
+
 static double share_of_key(const struct estimation *estimation, const struct tally *tally,
 			   unsigned slot, double weight)
 {
-	const struct attribution *attribution = estimation->attribution;
-	double all = estimation->weights.of[slot].value, rest = all > 0 ? 0 : 1;
+	double all = estimation->weights.of[slot].value;
+	double rest = all > 0 ? unkeyed_share(estimation, slot) : 1;
 
-	if (attribution->tallies.count == 1)
+	if (estimation->attribution->tallies.count == 1)
 		return 1;
-	if (all > 0 && (inputs_of(estimation)->stacks->wait_slots >> slot & 1) &&
-	    attribution->long_wait_ns > 0)
-		rest = fmin(
-			attribution->long_wait_ns /
-				attribution->total.of[off_cpu_slot(inputs_of(estimation))].value,
-			1);
 	return (tally->takes_rest ? rest : 0) + (rest < 1 ? (1 - rest) * weight / all : 0);
+}
+
+/* What has gone to the row that takes the rest may all be of any one key. */
+static int allow_for_unkeyed(const struct estimation *estimation, const struct tally *tally,
+			     const struct slot_estimates *stacks, struct count *counts)
+{
+	const struct result_inputs *inputs = inputs_of(estimation);
+	AUTO_FREE struct count *unkeyed = nullptr;
+	struct slot_estimates rest = {};
+
+	if (tally->takes_rest || tally->key == KEY_ID_NONE)
+		return 0;
+	for (unsigned slot = 0; slot < SLOT_LIMIT; slot++)
+		if (estimation->slots >> slot & 1)
+			rest.of[slot].bias =
+				stacks->of[slot].value *
+				share_of_key(estimation, &(struct tally){.takes_rest = true}, slot,
+					     0);
+	unkeyed = event_estimates(counting_for(inputs, tally->region), &rest);
+	for (size_t i = 0; unkeyed && i < event_set_count(inputs->events); i++)
+		if (counts[i].value != COUNT_UNKNOWN) {
+			counts[i].unkeyed = unkeyed[i].bias;
+			counts[i].bias += unkeyed[i].bias;
+		}
+	return unkeyed ? 0 : -ENOMEM;
 }
 
 bool estimation_has_rest(const struct estimation *estimation, const struct tally *tally)
@@ -214,7 +246,9 @@ int estimation_fill(const struct estimation *estimation, const struct tally *tal
 	row->estimated.calls = estimate_calls(estimation, tally, row->calls);
 	row->estimated.total = event_estimates(counting, &total);
 	row->estimated.self = event_estimates(counting, &self);
-	if (!row->estimated.total || !row->estimated.self)
+	if (!row->estimated.total || !row->estimated.self ||
+	    allow_for_unkeyed(estimation, tally, &estimation->total, row->estimated.total) ||
+	    allow_for_unkeyed(estimation, tally, &estimation->self, row->estimated.self))
 		return -ENOMEM;
 	return windows_weigh_latency(inputs_of(estimation), tally,
 				     &estimation->attribution->ended_waits, estimation->other_calls,

@@ -9,6 +9,7 @@ struct member_name json_sibling_name(const char *name, enum count_detail detail)
 	static const char *const suffixes[] = {[COUNT_SHARE] = "share",
 					       [COUNT_NOISE] = "noise",
 					       [COUNT_BIAS] = "bias",
+					       [COUNT_UNKEYED] = "unkeyed",
 					       [COUNT_AT_LEAST] = "at_least"};
 	struct member_name sibling;
 

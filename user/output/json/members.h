@@ -12,6 +12,7 @@ enum count_detail {
 	COUNT_SHARE,
 	COUNT_NOISE,
 	COUNT_BIAS,
+	COUNT_UNKEYED,
 	COUNT_AT_LEAST,
 };
 

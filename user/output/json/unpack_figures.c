@@ -49,15 +49,17 @@ static int unpack_count(struct unpacker *unpacker, const char *name, json_object
 {
 	double noise = details[COUNT_NOISE] ? real_of(details[COUNT_NOISE]) : 0;
 	double bias = details[COUNT_BIAS] ? real_of(details[COUNT_BIAS]) : 0;
+	double unkeyed = details[COUNT_UNKEYED] ? real_of(details[COUNT_UNKEYED]) : 0;
 
 	*count = count_at(nullptr, 0);
 	if (!value)
 		return 0;
-	if (!(noise >= 0 && bias >= 0))
+	if (!(noise >= 0 && bias >= 0 && unkeyed >= 0))
 		return unpack_fail(unpacker, name,
 				   "has an error that is not a number of 0 or more");
 	count->noise = (float)fmin(noise, FLT_MAX);
 	count->bias = (float)fmin(bias, FLT_MAX);
+	count->unkeyed = (float)fmin(unkeyed, count->bias);
 	count->at_least = json_object_get_boolean(details[COUNT_AT_LEAST]);
 	return unpack_whole(unpacker, name, value, COUNT_UNKNOWN, &count->value)
 		       ?: details[COUNT_SHARE]

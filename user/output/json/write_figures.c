@@ -20,6 +20,8 @@ static json_object *new_detail(struct json_writer *writer, struct count count,
 		return count.noise > 0 ? json_rough(writer, count.noise) : nullptr;
 	case COUNT_BIAS:
 		return count.bias > 0 ? json_rough(writer, count.bias) : nullptr;
+	case COUNT_UNKEYED:
+		return count.unkeyed > 0 ? json_rough(writer, count.unkeyed) : nullptr;
 	case COUNT_AT_LEAST:
 		return count.at_least ? json_made(writer, json_object_new_boolean(true)) : nullptr;
 	}

@@ -162,6 +162,9 @@ void summary_add_notes(struct summary *summary)
 		AUTO_FREE char *copy = strdup(*note);
 		enum block_kind kind = BLOCK_ITEM;
 
+		/* It is above the profile. */
+		if (strcmp(*note, COLLECTED_HEAP) == 0)
+			continue;
 		/* Further lines of a note are advice to type. */
 		document->failed |= !copy;
 		for (char *rest = copy, *line; (line = strsep(&rest, "\n")); kind = BLOCK_COMMAND)

@@ -262,6 +262,12 @@ void summary_add_profile(struct summary *summary)
 		}
 		summary->document->failed |= name_tree_sort(&trees[i], VALUES_DESCENDING) != 0;
 	}
+	ARRAY_EACH(note, &summary->snapshot->notes)
+		if (strcmp(*note, COLLECTED_HEAP) == 0) {
+			document_add(summary->document, BLOCK_HEADING,
+				     "This profile cannot locate a leak");
+			document_add(summary->document, BLOCK_ITEM, "%s", *note);
+		}
 	if (summary->options->expanded)
 		add_flame_graph(summary);
 	if (!summary->document->failed)
