@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "model/figures.h"
-#include "stacks/runtime.h"
+#include "symbols/language_engines.h"
 #include "target/proc.h"
 
 #include <fcntl.h>
@@ -197,9 +197,7 @@ int growth_make_room(struct growth *growth)
 static bool has_collected_heap(const struct profile *profile)
 {
 	ARRAY_EACH(location, &profile->locations)
-		if (strncmp(location->function, "runtime.", strlen("runtime.")) == 0 ||
-		    (location->file && (strcmp(location->file, JIT_RUNTIME.file) == 0 ||
-					strstr(location->file, "/libjvm.so"))))
+		if (ENGINES[engine_of(location->file, location->function)].has_collected_heap)
 			return true;
 	return false;
 }
