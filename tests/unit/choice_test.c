@@ -244,9 +244,28 @@ static void a_list_of_callers_reaches_the_programs_own_code(void **)
 	}
 }
 
+static void a_lock_is_found_in_a_method_that_was_inlined(void **)
+{
+#define WORKER "Interpreter@[jit];Filter$Chain.doFilter@[jit]@com.sun.net.httpserver;"
+#define PARK "Unsafe.park@[jit]@jdk.internal.misc"
+	const struct stack idle = {SURVEY_WAITS, 6000, "Interpreter@[jit];" PARK};
+
+	check("jit:Filter$Chain.doFilter",
+	      (struct stack[]){idle,
+			       {SURVEY_WAITS, 900, WORKER "_complete_monitor_locking_Java@[jit]"},
+			       {}});
+	check("jit:Filter$Chain.doFilter",
+	      (struct stack[]){idle,
+			       {SURVEY_WAITS, 900,
+				WORKER "ReentrantLock.lock@[jit]@java.util.concurrent.locks;" PARK},
+			       {}});
+	check("", (struct stack[]){idle, {SURVEY_WAITS, 900, WORKER PARK}, {}});
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_lock_is_found_in_a_method_that_was_inlined),
 		cmocka_unit_test(one_function_for_each_event_and_no_wrapper),
 		cmocka_unit_test(small_helpers_add_up_in_their_caller),
 		cmocka_unit_test(a_wrapper_gains_nothing_from_functions_that_other_events_chose),

@@ -12,7 +12,7 @@ struct place {
 	const struct profile_location *location;
 	size_t function;
 	enum role role;
-	bool is_in_elf, is_nameless, starts_threads, is_idle;
+	bool is_in_elf, is_nameless, starts_threads, is_idle, takes_lock;
 };
 
 struct stack {
@@ -45,7 +45,8 @@ static int describe(const struct profile *profile, struct chains *chains, struct
 					   .is_in_elf = !role_prefix(location),
 					   .is_nameless = role_is_nameless(location),
 					   .starts_threads = role_starts_threads(location),
-					   .is_idle = role_is_idle(location)};
+					   .is_idle = role_is_idle(location),
+					   .takes_lock = role_takes_lock(location)};
 	}
 	return 0;
 }
@@ -85,6 +86,19 @@ static void settle_roles(struct stack *stack)
 	}
 }
 
+/* A lock's own frames are also those of idle threads, so its caller stands for the wait. */
+static bool skip_lock(struct stack *stack)
+{
+	bool is_in_lock = false;
+
+	for (size_t i = stack->places.count; i--;) {
+		is_in_lock |= stack->places.items[i].takes_lock;
+		if (is_in_lock)
+			stack->places.items[i].role = ROLE_RUNTIME;
+	}
+	return is_in_lock;
+}
+
 static enum role best_role(const struct stack *stack)
 {
 	enum role best = ROLE_RUNTIME;
@@ -103,11 +117,14 @@ static bool has_idle_frame(const struct stack *stack)
 	return false;
 }
 
-/* A thread that waits in none of the program's own functions has nothing to do. */
+/*
+ * A thread that waits in none of the program's own functions has nothing to do. But one that waits
+ * for a lock has, and a JIT may have inlined those functions into a library's.
+ */
 static bool is_idle_wait(const struct stack *stack, const struct profile_sample *sample,
-			 uint64_t elapsed_ns)
+			 bool is_for_lock, uint64_t elapsed_ns)
 {
-	return best_role(stack) != ROLE_OWN ||
+	return (best_role(stack) != ROLE_OWN && !is_for_lock) ||
 	       (double)sample->value >
 		       ENDLESS * (double)elapsed_ns * (double)(sample->observed ?: 1);
 }
@@ -144,17 +161,21 @@ int chains_find(const struct profile *profile, bool are_waits, uint64_t elapsed_
 	struct stack stack = {};
 
 	ARRAY_EACH(sample, &profile->samples) {
+		bool is_for_lock;
+
 		stack.places.count = 0;
 		for (uint32_t frame = sample->frame; !status && frame;
 		     frame = profile->frames.items[frame].caller)
 			status = ARRAY_ADD(&stack.places,
 					   places[profile->frames.items[frame].location]);
 		settle_roles(&stack);
+		is_for_lock = are_waits && skip_lock(&stack);
 		status = status
 				 ?: add_stack(chains, &stack, sample,
 					      has_idle_frame(&stack) ||
 						      (are_waits &&
-						       is_idle_wait(&stack, sample, elapsed_ns)));
+						       is_idle_wait(&stack, sample, is_for_lock,
+								    elapsed_ns)));
 	}
 	ARRAY_FREE(&stack.places);
 	return status;

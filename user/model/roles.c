@@ -42,6 +42,10 @@ static const char IDLE_FUNCTIONS[] =
 	"epoll_*wait* io_uring_*wait* accept accept4 *.[Aa]ccept pause sigsuspend sigwait* "
 	"*sigtimedwait wait wait[34] waitpid waitid *.serve_forever";
 
+/* The JVM's stubs for a monitor that is taken, and java.util.concurrent's locks. */
+static const char LOCK_FUNCTIONS[] = "_complete_monitor_locking_Java monitorenter* "
+				     "InterpreterRuntime::monitorenter* Reentrant*Lock*.lock*";
+
 static bool is_among(const char *text, const char *globs)
 {
 	char glob[64];
@@ -156,6 +160,11 @@ bool role_is_idle(const struct profile_location *location)
 	if (is_among(name, "__GI_* __libc_*"))
 		name = strchr(name + 2, '_');
 	return role_of(location) != ROLE_OWN && is_among(name + strspn(name, "_"), IDLE_FUNCTIONS);
+}
+
+bool role_takes_lock(const struct profile_location *location)
+{
+	return is_among(location->function, LOCK_FUNCTIONS);
 }
 
 char *role_region(const struct profile_location *location, bool with_program)

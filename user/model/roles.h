@@ -29,5 +29,8 @@ bool role_starts_threads(const struct profile_location *location);
 /* Whether a thread that waits in it is waiting for work. */
 bool role_is_idle(const struct profile_location *location);
 
+/* Whether a thread that waits in it is waiting for another to release a lock. */
+bool role_takes_lock(const struct profile_location *location);
+
 /* The text for -r; NULL without memory. A program's function has a FILE only `with_program`. */
 char *role_region(const struct profile_location *location, bool with_program);
