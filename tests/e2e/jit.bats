@@ -24,10 +24,16 @@ agrees() {
 		'.[2] < 0.3 and (.[1] - .[0] | fabs) <= (2 * .[2] + 0.03) * .[1]'
 }
 
+# reaches FUNCTION EVENT FIGURE: the same, for what may be a lower bound.
+reaches() {
+	holds "[$(tail -n 1 app.out | jq ".$3"), row(\"$1\").estimated.total[\"$2\"]]" \
+		'.[1] > 0.7 * .[0] and .[1] < 1.3 * .[0]'
+}
+
 has_true_costs() {
 	agrees "$1" cpu-time compute_ns
 	agrees "$2" minor-faults grow_faults
-	agrees "$3" wall-time stall_ns
+	"${5:-agrees}" "$3" wall-time stall_ns
 	is '[.regions[] | .estimated.calls, .latency_ns.p50] | unique' '[null]'
 	is "[row(\"$1\", \"$2\", \"$3\").callers[].name] | unique" "[\"$4\"]"
 }
@@ -40,10 +46,13 @@ start_java() {
 	needs jcmd
 	start_java -XX:+PreserveFramePointer com.shop.Shop 40
 	jcmd "${PID[app]}" Compiler.perfmap
+	contains "$(regionstat stat -p "${PID[app]}" -d 1ms 2>&1)" "jcmd ${PID[app]} Compiler.perfmap"
 	[[ $(regionstat list regions -p "${PID[app]}" 'jit:Shop.gr*') == jit:com.shop.Shop.grow ]]
 	observe stat -r jit:Cart.total -r jit:com.shop.Shop.grow -r jit:stall -r 'jit:handleO*' --slowest 1
 	# shellcheck disable=SC2016
-	has_true_costs 'Shop$Cart.total' Shop.grow Shop.stall Shop.handleOrder
+	has_true_costs 'Shop$Cart.total' Shop.grow Shop.stall Shop.handleOrder reaches
+	# The JVM's own threads wait in the interpreter.
+	is 'row("Shop.stall").error.total["wall-time"]' null
 	is 'row("Shop.grow") | [.file, .prefix]' '["com.shop","jit:"]'
 	holds '[.slowest[] | select(.name == "Shop.stall") | .. | strings] | join(";")' \
 		'test("Shop.stall;Shop.handleOrder;.*JavaMain")'
@@ -67,6 +76,14 @@ start_java() {
 	has_true_costs total grow stall handleOrder
 	holds 'row("grow").file' 'endswith("/jit/shop.js")'
 	contains "$(<tool.err)" 'did you mean: total'
+}
+
+@test "a Node function that was also interpreted is a lower bound, and one that was only is no 0" {
+	needs node
+	gated app node --perf-basic-prof --no-sparkplug --no-maglev --invocation-count-for-turbofan=200000 "$SOURCES/shop.js" 8
+	observe stat -r jit:total -r 'jit:stal*'
+	is 'row("total").error.total["cpu-time"]' null
+	holds '.notes | join(" ")' 'test("No stack showed stall")'
 }
 
 # generate NAME PAGES: each step is in an interval of its own.

@@ -16,7 +16,8 @@ enum {
 /* All of the process's time and faults are on one stack. */
 static void add_stack(struct world *world, const struct path_step *steps, size_t count)
 {
-	struct stack_path *path = stack_sums_find(&world->stacks, AGGREGATE, false, steps, count);
+	struct stack_path *path =
+		stack_sums_find(&world->stacks, AGGREGATE, (struct stack_hiding){}, steps, count);
 
 	assert_non_null(path);
 	world->stacks.slots = 1U << SLOT_WALL | 1U << OFF_CPU_SLOT | 1U << FAULTS_SLOT;

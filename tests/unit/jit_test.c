@@ -1,7 +1,8 @@
 #include "base/cleanup.h"
 #include "sample.h"
+#include "stacks/jit_inlining.h"
 #include "stacks/jit_label.h"
-#include "stacks/jit_process.h"
+#include "stacks/jit_reuse.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -192,6 +193,80 @@ static void only_the_process_s_own_regular_file_is_read(void **)
 	assert_int_equal(rmdir(path), 0);
 }
 
+static bool may_be_inlined(enum engine engine, char *option, uint64_t address)
+{
+	struct jit_process process = {
+		.engine = engine, .options = {&option, .count = 1}, .map = new_map()};
+	AUTO_CLOSE int fd = memfd_create("map", 0);
+	bool may;
+
+	append(&process.map, fd,
+	       "10000 3000 int a.B.large()\n20000 3000 int a.B.varied()\n30000 100 int a.B.varied(int)\n"
+	       "40000 23c Builtin:InterpreterEntryTrampolineForProfiling\n"
+	       "50000 100 JS:*'large /a.js:1:1\n51000 1cd JS:~large /a.js:1:1\n"
+	       "60000 3000 JS:*small /a.js:2:1\n64000 1cc JS:~small /a.js:2:1\n65000 23c JS:~small /a.js:2:1\n");
+	may = jit_may_be_inlined(&process, perf_map_find(&process.map, address));
+	perf_map_free(&process.map);
+	return may;
+}
+
+static void only_size_or_options_rule_inlining_out(void **)
+{
+	assert_false(may_be_inlined(ENGINE_HOTSPOT, "", 0x10000));
+	assert_true(may_be_inlined(ENGINE_HOTSPOT, "-XX:FreqInlineSize=9000", 0x10000));
+	assert_true(may_be_inlined(ENGINE_HOTSPOT, "", 0x20000));
+	assert_false(may_be_inlined(ENGINE_HOTSPOT, "-XX:-Inline", 0x30000));
+	assert_false(
+		may_be_inlined(ENGINE_HOTSPOT, "-XX:CompileCommand=dontinline,a.*::*", 0x30000));
+	assert_false(may_be_inlined(ENGINE_HOTSPOT, "-XX:CompileCommand=dontinline,a/B.varied",
+				    0x30000));
+	assert_true(
+		may_be_inlined(ENGINE_HOTSPOT, "-XX:CompileCommand=dontinline,a.C::*", 0x30000));
+	assert_false(may_be_inlined(ENGINE_NODE, "", 0x50000));
+	assert_true(may_be_inlined(ENGINE_NODE, "--max-inlined-bytecode-size=900", 0x50000));
+	assert_true(may_be_inlined(ENGINE_NODE, "--no-turbo-inlining", 0x60000));
+	assert_true(may_be_inlined(ENGINE_NONE, "", 0x10000));
+}
+
+static void write_code(uint8_t *code, size_t size, unsigned short seed)
+{
+	unsigned short state[3] = {seed, seed, seed};
+
+	for (size_t i = 0; i < size; i++)
+		code[i] = (uint8_t)nrand48(state);
+}
+
+static void a_method_that_is_overwritten_loses_its_name(void **)
+{
+	static uint8_t code[3][2048];
+	struct jit_process process = {getpid(), .engine = ENGINE_HOTSPOT, .map = new_map()};
+	AUTO_CLOSE int fd = memfd_create("map", 0);
+
+	for (int i = 0; i < 3; i++) {
+		write_code(code[i], sizeof(*code), i);
+		dprintf(fd, "%p %zx void A.m%d()\n", code[i], sizeof(*code), i);
+	}
+	append(&process.map, fd, "");
+	jit_reuse_note_code(&process);
+	perf_map_find(&process.map, (uintptr_t)code[2])->is_used = true;
+
+	for (size_t call = 0; call < sizeof(*code); call += 32)
+		write_code(code[0] + call, 12, 7);
+	write_code(code[1] + 700, 256, 8);
+	write_code(code[2], sizeof(*code), 9);
+	process.batch++;
+	assert_non_null(jit_reuse_find(&process, (uintptr_t)code[0]));
+	assert_false(process.has_replaced_code);
+	assert_null(jit_reuse_find(&process, (uintptr_t)code[1] + 800));
+	assert_true(process.has_replaced_code);
+	assert_false(process.map.has_reused_code);
+	jit_reuse_check_used(&process);
+	assert_true(process.map.has_reused_code);
+	assert_int_equal(process.map.count, 1);
+	perf_map_free(&process.map);
+	assert_int_equal(room, 1 << 20);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -203,6 +278,8 @@ int main(void)
 		cmocka_unit_test(labels_become_plain_names),
 		cmocka_unit_test(a_method_matches_with_or_without_its_classes),
 		cmocka_unit_test(only_the_process_s_own_regular_file_is_read),
+		cmocka_unit_test(only_size_or_options_rule_inlining_out),
+		cmocka_unit_test(a_method_that_is_overwritten_loses_its_name),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

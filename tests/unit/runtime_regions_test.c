@@ -60,11 +60,45 @@ static void a_missed_function_gets_its_runtime_s_prefix(void **)
 	assert_null(strstr(miss_in("/bin/java", "/libjvm.so", REGION_MARKER).text, "try -r"));
 }
 
+static uint32_t show(struct binaries *binaries, const char *name)
+{
+	struct region *region;
+
+	assert_int_equal(binaries_find_runtime_region(binaries, 0, name, "app.js", &region), 0);
+	assert_non_null(region);
+	region->was_on_stack = true;
+	return region->id;
+}
+
+static void the_numbers_of_idle_functions_are_reused(void **)
+{
+	CLEANUP(binaries_close) struct binaries binaries = {};
+	uint32_t steady, first;
+
+	assert_int_equal(binaries_reserve_regions(&binaries), 0);
+	steady = show(&binaries, "steady");
+	first = show(&binaries, "first");
+	for (int i = 0; i < 3 * REGION_LIMIT; i++) {
+		char name[16];
+
+		snprintf(name, sizeof(name), "f%d", i);
+		show(&binaries, name);
+		assert_int_equal(show(&binaries, "steady"), steady);
+		assert_int_equal(binaries_evict(&binaries, 0, i % 100 == 0), 0);
+		if (i == 500)
+			assert_non_null(binaries_runtime_region(&binaries, first));
+	}
+	assert_null(binaries_runtime_region(&binaries, first));
+	assert_in_range(binaries.regions.all.count, 1, 1200);
+	assert_int_equal(binaries.past_limit, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(engines_are_known_by_file_or_function),
 		cmocka_unit_test(a_missed_function_gets_its_runtime_s_prefix),
+		cmocka_unit_test(the_numbers_of_idle_functions_are_reused),
 	};
 
 	return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -42,8 +42,9 @@ static struct stack_path *path_to(struct world *world, enum place place, bool is
 		 .probed =
 			 world->budget.regions.items[OUTER].was_hot ? PROBED_NOT : PROBED_EXACTLY},
 	};
-	struct stack_path *path = stack_sums_find(&world->stacks, AGGREGATE, is_truncated,
-						  steps + IN_BOTH - place, place);
+	struct stack_path *path = stack_sums_find(
+		&world->stacks, AGGREGATE, (struct stack_hiding){.is_truncated = is_truncated},
+		steps + IN_BOTH - place, place);
 
 	assert_non_null(path);
 	return path;
@@ -362,7 +363,7 @@ static void a_wait_from_before_a_region_was_exact_again_still_counts(void **stat
 
 	sample(world, false);
 	world->budget.regions.count = 0;
-	path = stack_sums_find(&world->stacks, AGGREGATE, false,
+	path = stack_sums_find(&world->stacks, AGGREGATE, (struct stack_hiding){},
 			       &(struct path_step){INNER, 1, true, .may_be_missed = true}, 1);
 	add_sample(path, OFF_CPU_SLOT, 5e9, 1);
 	set_totals(world->process.total, 1, 6'000'000'000, 0);
@@ -446,9 +447,58 @@ static void cpu_time_that_no_sample_saw_goes_to_the_regions_that_slept(void **st
 	assert_int_equal(self_of(row_of(world, OUTER))[CPU].value, 400ULL * PERIOD_NS);
 }
 
+/* Inner has 1,000 samples under two interpreted frames. Other stacks have `ticks`. */
+static struct count cpu_beside(struct world *world, struct stack_hiding other, uint64_t ticks)
+{
+	const struct path_step step = {INNER, 1, .is_certain = true};
+	const struct stack_hiding own = {.may_have_inlined_code = true, .interpreted_frames = 2};
+	static struct region_spec spec = {.kind = REGION_JIT, .begin = "inner"};
+
+	world->request.regions.items = &spec;
+	stack_sums_free(&world->stacks);
+	world->stacks = (struct stack_sums){};
+	sample(world, true);
+	add_ticks(stack_sums_find(&world->stacks, AGGREGATE, own, &step, 1), 1000);
+	add_ticks(stack_sums_find(&world->stacks, AGGREGATE, other, nullptr, 0), ticks);
+	set_process(world, (1000 + ticks) * PERIOD_NS, 0, 0);
+	take_snapshot(world);
+	assert_int_equal(total_of(row_of(world, INNER))[CPU].value, 1000ULL * PERIOD_NS);
+	return total_of(row_of(world, INNER))[CPU];
+}
+
+static bool is_tight(struct count count)
+{
+	return !count.at_least && count.bias < 0.03 * (double)count.value;
+}
+
+static void a_jit_row_allows_for_stacks_that_may_hide_it(void **state)
+{
+	const struct stack_hiding compiled = {.may_have_inlined_code = true,
+					      .interpreted_frames = 2};
+	const struct stack_hiding interpreted = {.interpreted_frames = 3};
+	const struct stack_hiding unnamed = {.has_unnamed_code = true};
+	struct world *world = *state;
+	struct region *region = &world->regions[INNER];
+	struct count count;
+
+	region->is_planned = false;
+	region->is_of_runtime = region->may_be_interpreted = region->was_on_stack = true;
+	region->interpreted_callers = 2;
+	assert_true(is_tight(cpu_beside(world, compiled, 1000)));
+	assert_true(cpu_beside(world, interpreted, 1000).at_least);
+	assert_true(cpu_beside(world, unnamed, 1000).at_least);
+	count = cpu_beside(world, interpreted, 100);
+	assert_true(!count.at_least && count.bias >= 100 * PERIOD_NS);
+
+	region->may_be_inlined = true;
+	assert_true(cpu_beside(world, compiled, 1000).at_least);
+	assert_true(is_tight(cpu_beside(world, (struct stack_hiding){}, 1000)));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		WORLD_TEST(a_jit_row_allows_for_stacks_that_may_hide_it),
 		WORLD_TEST(parts_add_up_and_errors_hold),
 		WORLD_TEST(cpu_time_that_no_sample_saw_goes_to_the_regions_that_slept),
 		WORLD_TEST(what_was_all_walked_is_exact_and_the_rest_is_error),

@@ -2,6 +2,7 @@
 #include "binaries/internal.h"
 
 #include "base/clock.h"
+#include "binaries/runtime_regions.h"
 
 #include <sys/param.h>
 
@@ -143,7 +144,9 @@ int binaries_evict(struct binaries *binaries, uint64_t now_ns, bool rows_are_tak
 	if (any)
 		keep_what_regions_need(binaries);
 	evict_file_sets(binaries, now_ns);
-	return any ? release_numbers(binaries) ?: evict_files(binaries) : 0;
+	return (rows_are_taken ? binaries_release_runtime_regions(binaries) : 0)
+		       ?: any ? release_numbers(binaries) ?: evict_files(binaries)
+			      : 0;
 }
 
 void binaries_mark_used(struct file_set *file_set, uint64_t now_ns)

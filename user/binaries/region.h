@@ -29,6 +29,12 @@ struct region {
 	bool is_of_runtime;    /* no ELF file has it, and only stacks show it */
 	bool is_unentered;     /* -r auto has chosen it, and no probe has seen a call begin */
 	bool has_children, is_go, is_marker;
+
+	/* Only of a runtime's region. See struct stack_hiding. */
+	bool may_be_inlined, may_be_interpreted;
+	uint8_t interpreted_callers; /* the fewest that a stack has shown it under */
+	bool was_on_stack;	     /* in this interval */
+	uint64_t last_aggregate;     /* of those stacks, or of earlier ones */
 };
 
 struct region_table {

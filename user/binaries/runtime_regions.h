@@ -6,12 +6,23 @@
 /* After this no region moves, so one can be added while others are pointed to. */
 int binaries_reserve_regions(struct binaries *binaries);
 
-/*
- * Notes that the -r has a match, and gives the region of that name and path, or USER_REGION_LIMIT
- * if there is no room.
- */
+void binaries_note_runtime_match(struct binaries *binaries, size_t spec);
+
+/* Gives the region of that name and path, or NULL if there is no room. */
 int binaries_find_runtime_region(struct binaries *binaries, size_t spec, const char *name,
-				 const char *path, uint32_t *number);
+				 const char *path, struct region **region);
+
+/* NULL once it has been released. */
+struct region *binaries_runtime_region(struct binaries *binaries, uint32_t id);
+
+/* Ends an interval, whose rows have been taken. Where numbers run short, it releases the idle ones.
+ */
+int binaries_release_runtime_regions(struct binaries *binaries);
+
+static inline size_t binaries_regions_in_use(const struct binaries *binaries)
+{
+	return binaries->regions.all.count - binaries->spare_regions.count;
+}
 
 static inline bool spec_is_of_runtime(const struct region_spec *spec)
 {

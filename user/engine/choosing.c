@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/shell.h"
+#include "stacks/jit_list.h"
 
 #include <sys/param.h>
 
@@ -216,6 +217,18 @@ int choosing_before_stacks(void *context, bool is_last)
 	return status;
 }
 
+/* A result with no regions suggests -r auto, which would name nothing without these steps. */
+static int add_preparations(const struct request *request, struct snapshot *snapshot)
+{
+	AUTO_FREE char *advice = nullptr;
+
+	if (request->regions.count || request->profile || request->interval_ns ||
+	    request->targets.count != 1 || request->targets.items[0].kind != TARGET_PID)
+		return 0;
+	advice = jit_preparations(request->targets.items[0].pid);
+	return advice ? snapshot_add_note(snapshot, "%s", advice) : 0;
+}
+
 int choosing_after_snapshot(struct run *run, bool is_last, struct snapshot *snapshot)
 {
 	struct choosing *choosing = &run->choosing;
@@ -225,7 +238,7 @@ int choosing_after_snapshot(struct run *run, bool is_last, struct snapshot *snap
 	int status;
 
 	if (!request_has_kind(request, REGION_AUTO))
-		return 0;
+		return add_preparations(request, snapshot);
 	/* All of the next interval's stacks are in the maps. */
 	choosing->has_drained = false;
 	status = is_over   ? profiler_end_survey(run->profiler)

@@ -38,19 +38,19 @@ uint64_t slots_of_source(const struct slot_layout *layout, enum stack_source sou
 	return slots;
 }
 
-static int find_frame(struct path_finder *finder, struct code_location code,
-		      struct stack_frame *frame)
+static int find_frame(const struct path_finder *finder, struct stack_matching *matching,
+		      struct code_location code, struct stack_frame *frame)
 {
-	struct file *file;
+	struct file *file = is_runtime_location(code)
+				    ? nullptr
+				    : profile_files_binary(finder->files, code.file);
 
 	*frame = (struct stack_frame){};
-	if (is_runtime_location(code))
-		return runtime_matches_find(finder->files->runtimes, code, &frame->region,
-					    &finder->may_hide_region);
-	file = profile_files_binary(finder->files, code.file);
 	if (file && file->elf && elf_file_address(file->elf, code.offset, &frame->address))
 		frame->file = file;
-	return 0;
+	return frame->file || is_runtime_location(code)
+		       ? runtime_matches_find(matching, code, &frame->region)
+		       : 0;
 }
 
 /* One that the stack does not show is taken to be just inside the next open call that it does. */
@@ -102,14 +102,18 @@ static void mark_open_calls(struct path_finder *finder, const struct callers *ca
 int path_finder_find(struct path_finder *finder, const struct stack_tally *tally)
 {
 	struct stack_frame frames[STACK_DEPTH_LIMIT + 1];
-	size_t count = 0;
+	struct stack_matching matching = {finder->files->runtimes,
+					  .aggregate = tally->key.aggregate};
+	size_t leaves = !!(tally->key.flags & TALLY_HAS_LEAF);
+	size_t count = leaves + MIN(tally->callers.count, STACK_DEPTH_LIMIT);
 	int status = 0;
 
-	finder->may_hide_region = false;
-	if (tally->key.flags & TALLY_HAS_LEAF)
-		status = find_frame(finder, tally->key.leaf, &frames[count++]);
-	for (size_t i = 0; !status && i < MIN(tally->callers.count, STACK_DEPTH_LIMIT); i++)
-		status = find_frame(finder, tally->callers.locations[i], &frames[count++]);
+	for (size_t i = count; !status && i--;)
+		status = find_frame(finder, &matching,
+				    i < leaves ? tally->key.leaf
+					       : tally->callers.locations[i - leaves],
+				    &frames[i]);
+	finder->hiding = matching.hiding;
 	if (status)
 		return status;
 	mark_open_calls(finder, &tally->callers, true);
@@ -233,11 +237,12 @@ int path_finder_add(const struct path_finder *finder, const struct stack_tally *
 		    struct stack_sums *sums)
 {
 	const struct tally_key *key = &tally->key;
-	struct stack_path *path =
-		stack_sums_find(sums, key->aggregate,
-				key->truncation || tally->lacks_callers || finder->may_hide_region,
-				finder->steps.items, finder->steps.count);
+	struct stack_hiding hiding = finder->hiding;
+	struct stack_path *path;
 
+	hiding.is_truncated = key->truncation || tally->lacks_callers;
+	path = stack_sums_find(sums, key->aggregate, hiding, finder->steps.items,
+			       finder->steps.count);
 	if (!path)
 		return -ENOMEM;
 	if (is_of_goroutines(key)) {

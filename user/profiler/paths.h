@@ -20,7 +20,7 @@ struct path_finder {
 	struct region_calls *calls; /* see stack_regions_find */
 
 	ARRAY(struct path_step) steps; /* the result */
-	bool may_hide_region;	       /* a frame that a -r might match has no name */
+	struct stack_hiding hiding;
 	struct stack_regions found;
 };
 

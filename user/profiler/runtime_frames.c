@@ -125,7 +125,8 @@ static int number_function(struct runtime_frames *frames, enum runtime_id runtim
 			   const struct runtime_frame *frame, size_t *index)
 {
 	const char *texts[] = {frame->name, frame->module, frame->source};
-	const uint32_t key[] = {runtime, frame->may_skip_callers};
+	const uint32_t key[] = {runtime, frame->owner, frame->may_skip_callers,
+				frame->may_have_inlined_code};
 	struct runtime_function *added;
 
 	*index = frames->functions.count;
@@ -138,6 +139,8 @@ static int number_function(struct runtime_frames *frames, enum runtime_id runtim
 		return -ENOMEM;
 	*added = (struct runtime_function){.runtime = runtime,
 					   .may_skip_callers = frame->may_skip_callers,
+					   .may_have_inlined_code = frame->may_have_inlined_code,
+					   .is_interpreter = frame->is_interpreter,
 					   .region = USER_REGION_LIMIT};
 	return optional_copy(&added->name, frame->name) ?: optional_copy(&added->module, frame->module) ?: optional_copy(&added->source, frame->source);
 }

@@ -7,9 +7,11 @@
 struct runtime_function {
 	char *name, *module, *source; /* the last two are optional */
 	enum runtime_id runtime;
-	bool may_skip_callers;
+	bool may_skip_callers, may_have_inlined_code, is_interpreter;
+	bool is_matched, has_asked; /* by a -r; for a region */
 	size_t specs_tried;
-	uint32_t region; /* an index, or USER_REGION_LIMIT */
+	size_t spec;	 /* the first that matches it */
+	uint32_t region; /* an ID, which may have been released; or USER_REGION_LIMIT */
 };
 
 struct named_frame {

@@ -3,47 +3,109 @@
 #include "base/cleanup.h"
 #include "base/near.h"
 #include "binaries/runtime_regions.h"
+#include "profiler/unseen_functions.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static struct runtime_frame frame_of(const struct runtime_function *function)
 {
 	return (struct runtime_frame){function->name, function->module, .source = function->source};
 }
 
-static int try_new_specs(struct runtime_frames *frames, struct runtime_function *function)
+static void try_new_specs(struct runtime_frames *frames, struct runtime_function *function)
 {
 	const struct runtime *runtime = frames->runtimes[function->runtime];
 	const struct request *request = frames->binaries->request;
 	const struct runtime_frame frame = frame_of(function);
-	int status = 0;
 
-	for (; !status && function->specs_tried < request->regions.count; function->specs_tried++) {
+	for (; function->specs_tried < request->regions.count; function->specs_tried++) {
 		const struct region_spec *spec = &request->regions.items[function->specs_tried];
 
-		if (spec->kind == runtime->kind &&
-		    runtime_name_matches(runtime, spec->begin, &frame))
-			status = binaries_find_runtime_region(
-				frames->binaries, function->specs_tried, frame.name,
-				frame.source ?: frame.module ?: runtime->file, &function->region);
+		if (spec->kind != runtime->kind ||
+		    !runtime_name_matches(runtime, spec->begin, &frame))
+			continue;
+		binaries_note_runtime_match(frames->binaries, function->specs_tried);
+		if (!TAKE_OR(function->is_matched, true))
+			function->spec = function->specs_tried;
 	}
+}
+
+/* Gives NULL if no -r matches the function, or there is no room. */
+static int find_region(struct runtime_frames *frames, struct runtime_function *function,
+		       struct code_location location, struct region **region)
+{
+	const struct runtime *runtime = frames->runtimes[function->runtime];
+	int status;
+
+	try_new_specs(frames, function);
+	*region = binaries_runtime_region(frames->binaries, function->region);
+	if (*region || !function->is_matched ||
+	    (TAKE_OR(function->has_asked, true) &&
+	     binaries_regions_in_use(frames->binaries) >= USER_REGION_LIMIT))
+		return 0;
+	status = binaries_find_runtime_region(frames->binaries, function->spec, function->name,
+					      function->source ?: function->module ?: runtime->file,
+					      region);
+	if (!*region)
+		return status;
+	function->region = (*region)->id;
+	(*region)->may_be_interpreted = runtime->is_interpreter;
+	if (runtime->may_be_inlined && !(*region)->may_be_inlined)
+		(*region)->may_be_inlined =
+			runtime->may_be_inlined(frames->states[function->runtime], location);
 	return status;
 }
 
-int runtime_matches_find(struct runtime_frames *frames, struct code_location location,
-			 const struct region **region, bool *may_hide_region)
+static bool is_asked_for(const struct runtime_frames *frames, enum runtime_id id)
+{
+	return frames->runtimes[id] &&
+	       request_has_kind(frames->binaries->request, frames->runtimes[id]->kind);
+}
+
+static void count_interpreted(struct stack_hiding *hiding, bool is_interpreter)
+{
+	hiding->interpreted_frames += is_interpreter && hiding->interpreted_frames < UINT8_MAX;
+}
+
+static void see_native_frame(struct stack_matching *stack, struct code_location location)
+{
+	const struct runtime_frames *frames = stack->frames;
+
+	for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+		if (is_asked_for(frames, id) && frames->runtimes[id]->is_interpreter)
+			count_interpreted(&stack->hiding, frames->runtimes[id]->is_interpreter(
+								  frames->states[id], location));
+}
+
+int runtime_matches_find(struct stack_matching *stack, struct code_location location,
+			 const struct region **found)
 {
 	struct runtime_function *function;
-	int status = runtime_frames_find(frames, location, &function, &(uint32_t){})
-			     ?: function ? try_new_specs(frames, function)
-					 : 0;
+	struct region *region = nullptr;
+	int status;
 
-	*region = function && function->region < USER_REGION_LIMIT
-			  ? &frames->binaries->regions.all.items[function->region]
-			  : nullptr;
-	*may_hide_region |= (!function || function->may_skip_callers) &&
-			    request_has_kind(frames->binaries->request,
-					     frames->runtimes[runtime_of(location)]->kind);
+	*found = nullptr;
+	if (!is_runtime_location(location)) {
+		see_native_frame(stack, location);
+		return 0;
+	}
+	status = runtime_frames_find(stack->frames, location, &function, &(uint32_t){});
+	if (status || !is_asked_for(stack->frames, runtime_of(location)))
+		return status;
+	stack->hiding.has_unnamed_code |= !function || function->may_skip_callers;
+	if (!function)
+		return 0;
+	status = find_region(stack->frames, function, location, &region);
+	if (region) {
+		region->was_on_stack = true;
+		region->last_aggregate = stack->aggregate;
+		region->interpreted_callers =
+			MIN(region->interpreted_callers, stack->hiding.interpreted_frames);
+	}
+	stack->hiding.may_have_inlined_code |= function->may_have_inlined_code;
+	count_interpreted(&stack->hiding, function->is_interpreter);
+	*found = region;
 	return status;
 }
 
@@ -151,6 +213,8 @@ int runtime_matches_add_notes(const struct runtime_frames *frames, struct snapsh
 		for (const char *line; !status && (line = strsep(&rest, "\n")) && *line;)
 			status = snapshot_add_note(snapshot, "%s", line);
 		status = status ?: add_caveat(frames->runtimes[id], snapshot);
+		if (!status && !frames->binaries->request->interval_ns)
+			status = unseen_functions_add_note(frames, id, snapshot);
 	}
 	return status;
 }

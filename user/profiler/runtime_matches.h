@@ -2,13 +2,18 @@
 #pragma once
 
 #include "profiler/runtime_frames.h"
+#include "results/stack_sums.h"
 
-/*
- * Gives the frame's region, or NULL. Sets `may_hide_region` if the frame
- * or its callers may be a function that some -r matches, and do not show it.
- */
-int runtime_matches_find(struct runtime_frames *frames, struct code_location location,
-			 const struct region **region, bool *may_hide_region);
+/* Fill in the first two fields, and take the frames of one stack from the outermost. */
+struct stack_matching {
+	struct runtime_frames *frames;
+	uint64_t aggregate;
+	struct stack_hiding hiding; /* of the runtimes that some -r is after */
+};
+
+/* Gives the frame's region, or NULL. The frame may be a native one. */
+int runtime_matches_find(struct stack_matching *stack, struct code_location location,
+			 const struct region **region);
 
 /*
  * For a -r that no stack has matched. Gives -ENOENT, or 0 if it may still match or its function has

@@ -65,7 +65,7 @@ static void add_parked(struct parked_sums *sum, const struct stack_path *path, d
 
 static double truncated_parked_ns(const struct stack_path *path)
 {
-	return path->is_truncated ? parked_sum(&path->parked).value : 0;
+	return path->hiding.is_truncated ? parked_sum(&path->parked).value : 0;
 }
 
 /* NULL if the step does not count: an exact region is only what its probes have seen. */
@@ -137,7 +137,7 @@ static int take_step(struct division *division, const struct path_step *step,
 	if (is_innermost_call && step->probed == PROBED_EXACTLY)
 		add_part(&into->children, path, 1 - division->unowned, division->scale);
 	division->unowned -= own;
-	add_part(&into->truncated, path, path->is_truncated, nullptr);
+	add_part(&into->truncated, path, path->hiding.is_truncated, nullptr);
 	into->truncated_parked_ns += truncated_parked_ns(path);
 	if (step->share > 0.5) {
 		into->long_waits += path->long_waits;
@@ -204,7 +204,7 @@ static int divide(struct attributions *attributions, const struct stack_path *pa
 			status = into ? take_step(&division, step, into) : -ENOMEM;
 	}
 	add_part(&process->outside, path, division.unowned, nullptr);
-	add_part(&process->truncated, path, path->is_truncated, nullptr);
+	add_part(&process->truncated, path, path->hiding.is_truncated, nullptr);
 	process->truncated_parked_ns += truncated_parked_ns(path);
 	process->polls.ns += path->polls.ns;
 	process->polls.count += path->polls.count;

@@ -19,6 +19,7 @@ struct attribution {
 	struct slot_sums doubtful, guessed, doubtful_self;
 	struct slot_sums children;  /* used by unprobed regions, and in its exact calls' self */
 	struct slot_sums truncated; /* of the stacks that have it */
+	double hidden[SLOT_LIMIT];  /* see hidden_calls.h */
 	struct parked_sums parked_total, parked_self;
 	double truncated_parked_ns;
 	double long_wait_ns; /* the part of `total` that is sure to be in long waits */

@@ -1,5 +1,6 @@
 #include "results/estimation.h"
 
+#include "results/hidden_calls.h"
 #include "results/tail_evidence.h"
 #include "results/windows.h"
 
@@ -207,6 +208,8 @@ bool estimation_begin(const struct attributions *attributions,
 	estimation->total = scale_stacks(estimation, &attribution->total);
 	estimation->self = scale_stacks(estimation, &attribution->self);
 	judge_tail_calls(estimation);
+	hidden_calls_allow(attribution, &estimation->total);
+	hidden_calls_allow(attribution, &estimation->self);
 	weigh_keys(estimation);
 	return true;
 }

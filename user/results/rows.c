@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "results/goroutines.h"
+#include "results/hidden_calls.h"
 #include "results/slowest.h"
 #include "results/unobserved.h"
 
@@ -331,7 +332,7 @@ int results_add_rows(const struct result_inputs *inputs, struct deltas *deltas,
 
 	for (size_t i = 0; !status && i < count; i++)
 		status = add_process(&building, &deltas->aggregates.items[i].totals, &processes[i]);
-	status = status ?: unobserved_add_tallies(inputs, processes, deltas) ?: attributions_find(&building.attributions) ?: add_regions(&building);
+	status = status ?: unobserved_add_tallies(inputs, processes, deltas) ?: attributions_find(&building.attributions) ?: hidden_calls_find(&building.attributions) ?: add_regions(&building);
 	for (size_t i = 0; !status && i < count; i++)
 		status = finish_outside(&building, i);
 	attributions_free(&building.attributions);

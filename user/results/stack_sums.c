@@ -5,28 +5,31 @@
 #include <string.h>
 
 /* Finds the path's index, or gives it the one in `*index`. */
-static int index_path(struct lookup *lookup, uint64_t aggregate, bool is_truncated,
+static int index_path(struct lookup *lookup, uint64_t aggregate, struct stack_hiding hiding,
 		      const struct path_step *steps, size_t count, size_t *index)
 {
-	const uint64_t head[] = {aggregate, is_truncated};
+	uint64_t head[2] = {aggregate};
 	size_t size = sizeof(head) + count * sizeof(*steps);
 	AUTO_FREE char *key = malloc(size);
 
 	if (!key)
 		return -ENOMEM;
+	static_assert(sizeof(hiding) <= sizeof(*head));
+	memcpy(&head[1], &hiding, sizeof(hiding));
 	memcpy(key, head, sizeof(head));
 	if (count)
 		memcpy(key + sizeof(head), steps, count * sizeof(*steps));
 	return lookup_find(lookup, key, size, index) ? 0 : lookup_set(lookup, key, size, *index);
 }
 
-struct stack_path *stack_sums_find(struct stack_sums *sums, uint64_t aggregate, bool is_truncated,
-				   const struct path_step *steps, size_t count)
+struct stack_path *stack_sums_find(struct stack_sums *sums, uint64_t aggregate,
+				   struct stack_hiding hiding, const struct path_step *steps,
+				   size_t count)
 {
 	size_t index = sums->paths.count;
 	struct stack_path *path;
 
-	if (index_path(&sums->index, aggregate, is_truncated, steps, count, &index))
+	if (index_path(&sums->index, aggregate, hiding, steps, count, &index))
 		return nullptr;
 	if (index < sums->paths.count)
 		return &sums->paths.items[index];
@@ -34,7 +37,7 @@ struct stack_path *stack_sums_find(struct stack_sums *sums, uint64_t aggregate, 
 	if (!path)
 		return nullptr;
 	path->aggregate = aggregate;
-	path->is_truncated = is_truncated;
+	path->hiding = hiding;
 	for (size_t i = 0; i < count; i++)
 		if (ARRAY_ADD(&path->steps, steps[i]))
 			return nullptr;
@@ -87,7 +90,7 @@ int stack_sums_remove(struct stack_sums *sums, const struct lookup *aggregates)
 			continue;
 		}
 		status = status
-				 ?: index_path(&sums->index, path->aggregate, path->is_truncated,
+				 ?: index_path(&sums->index, path->aggregate, path->hiding,
 					       path->steps.items, path->steps.count,
 					       &(size_t){kept});
 		sums->paths.items[kept++] = *path;

@@ -62,9 +62,17 @@ struct stack_wait {
 
 typedef ARRAY(struct stack_wait) stack_waits;
 
+/* How regions may have been running that a stack does not show. It is compared as bytes. */
+struct stack_hiding {
+	bool is_truncated;
+	/* The rest hide only a runtime's functions. */
+	bool has_unnamed_code, may_have_inlined_code;
+	uint8_t interpreted_frames; /* that do not tell which function they run */
+};
+
 struct stack_path {
 	uint64_t aggregate;
-	bool is_truncated;	       /* so further regions may have been running */
+	struct stack_hiding hiding;
 	ARRAY(struct path_step) steps; /* from the innermost */
 	struct slot_sums sums;
 	struct parked_sums parked;
@@ -88,8 +96,9 @@ struct stack_sums {
 };
 
 /* Adds the path if it is new. NULL without memory. */
-struct stack_path *stack_sums_find(struct stack_sums *sums, uint64_t aggregate, bool is_truncated,
-				   const struct path_step *steps, size_t count);
+struct stack_path *stack_sums_find(struct stack_sums *sums, uint64_t aggregate,
+				   struct stack_hiding hiding, const struct path_step *steps,
+				   size_t count);
 
 /* Adds a copy of the wait if it is among the `limit` longest. */
 int stack_waits_keep(stack_waits *waits, const struct stack_wait *wait, size_t limit);

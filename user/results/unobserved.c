@@ -2,6 +2,8 @@
 
 #include "base/cleanup.h"
 
+#include <string.h>
+
 enum {
 	FEW_REGIONS = 8
 };
@@ -137,6 +139,22 @@ static int add_unseen_regions(const struct search *search)
 	return status;
 }
 
+/* It may have run on in other code. A pattern's functions are too many for that. */
+static int add_hidden_functions(const struct search *search)
+{
+	const struct request *request = search->inputs->request;
+	size_t aggregate;
+	int status = 0;
+
+	ARRAY_EACH(region, &search->inputs->regions->all)
+		if (!status && region->may_be_interpreted && !region->was_on_stack &&
+		    (search->has_few_regions ||
+		     !strpbrk(request->regions.items[region->spec].begin, "*?[")) &&
+		    deltas_find_aggregate(search->deltas, region->last_aggregate, &aggregate))
+			status = add_empty(search->deltas, aggregate, region);
+	return status;
+}
+
 static bool are_few(const struct region_table *regions)
 {
 	size_t count = 0;
@@ -162,6 +180,6 @@ int unobserved_add_tallies(const struct result_inputs *inputs,
 	lookup_free(&search.has_row);
 	/* Once for each snapshot, and not for each batch of processes that have ended. */
 	if (!status && deltas->scope != DELTAS_OF_ENDED && deltas->aggregates.count)
-		status = add_unseen_regions(&search);
+		status = add_unseen_regions(&search) ?: add_hidden_functions(&search);
 	return status;
 }

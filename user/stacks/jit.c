@@ -4,8 +4,10 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "kernel/stack_sampler.h"
+#include "stacks/jit_inlining.h"
+#include "stacks/jit_interpreters.h"
 #include "stacks/jit_label.h"
-#include "stacks/jit_process.h"
+#include "stacks/jit_reuse.h"
 #include "target/mappings.h"
 
 #include <signal.h>
@@ -31,6 +33,7 @@ struct jit {
 	ARRAY(struct jit_process *) processes; /* the oldest first */
 	ARRAY(struct unit) units;
 	tmp_directories directories;
+	jit_interpreters interpreters;
 	size_t room;
 	uint32_t units_made; /* by BPF, at the last look */
 	uint64_t next_check_ns;
@@ -58,6 +61,7 @@ static void close_jit(void *state)
 	ARRAY_FREE(&jit->processes);
 	ARRAY_FREE(&jit->units);
 	ARRAY_FREE(&jit->directories);
+	ARRAY_FREE(&jit->interpreters);
 	free(jit);
 }
 
@@ -97,6 +101,16 @@ static int see_process(void *state, const struct mappings *mappings)
 
 	stack_sampler_control(jit->sampler)->names_generated_code = true;
 	return examine(jit, mappings->task, mappings);
+}
+
+static int see_file(void *state, uint32_t number, struct elf_file *file)
+{
+	return jit_interpreters_see_file(&((struct jit *)state)->interpreters, number, file);
+}
+
+static bool is_interpreter(void *state, struct code_location location)
+{
+	return jit_interpreters_hold(&((struct jit *)state)->interpreters, location);
 }
 
 static struct unit *find_unit(const struct jit *jit, uint32_t id)
@@ -209,6 +223,10 @@ static int refresh(void *state)
 			process->ended_ns = now_ns;
 		if (process->has_code || process->engine != ENGINE_NONE)
 			status = jit_process_read_map(process);
+		jit_reuse_note_code(process);
+		process->batch++;
+		if (checks)
+			jit_reuse_check_used(process);
 		jit->needs_scan |=
 			process->has_code && (process->ended_ns || process->map.has_reused_code);
 	}
@@ -238,6 +256,11 @@ static bool is_urgent(void *state)
 	return false;
 }
 
+static uint64_t address_of(const struct unit *unit, struct code_location location)
+{
+	return (uint64_t)unit->high_bits << 32 | location.offset;
+}
+
 static int describe(void *state, struct code_location location, struct runtime_frame *frame)
 {
 	struct jit *jit = state;
@@ -248,16 +271,26 @@ static int describe(void *state, struct code_location location, struct runtime_f
 
 	if (status || !unit)
 		return status;
-	symbol = perf_map_find(&unit->process->map,
-			       (uint64_t)unit->high_bits << 32 | location.offset);
+	symbol = jit_reuse_find(unit->process, address_of(unit, location));
 	if (!symbol) {
 		unit->process->has_unnamed_code = true;
 		return 0;
 	}
 	symbol->is_used = true;
 	*frame = jit_label_parse(symbol->label, &jit->names);
-	frame->may_skip_callers = unit->process->lacks_frame_pointers;
+	frame->owner = unit->process->pid;
+	frame->may_skip_callers |= unit->process->lacks_frame_pointers;
+	frame->may_have_inlined_code |= unit->process->engine == ENGINE_NONE;
 	return 0;
+}
+
+static bool may_be_inlined(void *state, struct code_location location)
+{
+	const struct unit *unit = find_unit(state, runtime_unit_of(location));
+	const struct perf_symbol *symbol =
+		unit ? perf_map_find(&unit->process->map, address_of(unit, location)) : nullptr;
+
+	return !symbol || jit_may_be_inlined(unit->process, symbol);
 }
 
 struct listing {
@@ -313,13 +346,16 @@ const struct runtime JIT_RUNTIME = {
 	.file = "[jit]",
 	.unnamed = "[generated code]",
 	.caveat =
-		"A JIT function's figures leave out where it is inlined, or where the JVM interprets it. Its caller has that cost; -XX:CompileCommand=dontinline and Node's --no-turbo-inlining keep the two apart.",
+		"Stacks miss a JIT function where it is inlined or interpreted: its caller's self has that part. Its own error allows for it, or its figure is a lower bound. -XX:CompileCommand=dontinline,CLASS::METHOD and Node's --no-turbo-inlining --no-maglev-inlining keep functions apart.",
 	.matches_short_names = true,
 	.open = open_jit,
 	.close = close_jit,
 	.describe = describe,
 	.is_urgent = is_urgent,
 	.see_process = see_process,
+	.see_file = see_file,
+	.is_interpreter = is_interpreter,
+	.may_be_inlined = may_be_inlined,
 	.refresh = refresh,
 	.list = list,
 	.advise = advise,

@@ -59,3 +59,21 @@ int jit_list(const struct mappings *mappings, const char *pattern, struct region
 		region_names_sort(names, 0);
 	return listing.status;
 }
+
+char *jit_preparations(pid_t pid)
+{
+	CLEANUP(mappings_free) struct mappings mappings = {};
+	size_t room = PERF_MAP_MEMORY;
+	struct jit_process process = {.tmp = -1, .map.room = &room};
+	tmp_directories directories = {};
+	char *advice = nullptr;
+
+	if (!mappings_read(pid, &mappings) && mappings.has_generated_code &&
+	    jit_process_identify(mappings.task, &process) &&
+	    !jit_process_examine(&process, &mappings, &directories) &&
+	    (process.engine != ENGINE_NODE || !jit_process_read_map(&process)))
+		advice = jit_process_preparations(&process);
+	jit_process_free(&process, &directories);
+	ARRAY_FREE(&directories);
+	return advice;
+}

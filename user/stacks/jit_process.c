@@ -17,6 +17,7 @@ static constexpr time_t CLOCK_SLACK_S = 2;
 enum {
 	START_TIME_FIELD = 22, /* of /proc/PID/stat */
 	WORDS_MOST = 1 << 20,
+	OPTIONS_MOST = 64,
 };
 
 static uint64_t read_start_ticks(pid_t pid)
@@ -85,21 +86,55 @@ static int find_tmp(struct jit_process *process, pid_t task, tmp_directories *di
 	return 0;
 }
 
+/* malloc'd. NULL if they cannot all be read. */
+static char *read_words(pid_t task, const char *name, size_t *size)
+{
+	AUTO_FCLOSE FILE *file = proc_fopen(task, name);
+	AUTO_FREE char *words = malloc(WORDS_MOST);
+
+	*size = file && words ? fread(words, 1, WORDS_MOST, file) : WORDS_MOST;
+	return *size < WORDS_MOST ? TAKE(words) : nullptr;
+}
+
 /* Also if they cannot be read, or name a file that may have further options. */
 static bool may_ask_for_frame_pointers(pid_t task, const char *name)
 {
 	static const char *const SIGNS[] = {"-XX:+PreserveFramePointer",
 					    "-XX:Flags=", "-XX:VMOptionsFile="};
-	AUTO_FCLOSE FILE *file = proc_fopen(task, name);
-	AUTO_FREE char *words = malloc(WORDS_MOST);
-	size_t size = file && words ? fread(words, 1, WORDS_MOST, file) : 0;
+	size_t size;
+	AUTO_FREE char *words = read_words(task, name, &size);
 
-	if (!file || !words || size == WORDS_MOST)
-		return true;
-	for (size_t i = 0; i < LENGTH(SIGNS); i++)
+	for (size_t i = 0; words && i < LENGTH(SIGNS); i++)
 		if (memmem(words, size, SIGNS[i], strlen(SIGNS[i])))
 			return true;
-	return memmem(words, size, "\0@", 2);
+	return !words || memmem(words, size, "\0@", 2);
+}
+
+static void forget_options(struct jit_process *process)
+{
+	ARRAY_EACH(option, &process->options)
+		free(*option);
+	ARRAY_FREE(&process->options);
+}
+
+static int read_options(struct jit_process *process, pid_t task)
+{
+	size_t size = 0;
+	AUTO_FREE char *words = process->engine ? read_words(task, "cmdline", &size) : nullptr;
+
+	forget_options(process);
+	for (size_t at = 0, length; words && at < size; at += length + 1) {
+		char **added;
+
+		length = strnlen(words + at, size - at);
+		if (length >= PERF_MAP_LINE_ROOM || process->options.count == OPTIONS_MOST ||
+		    !memmem(words + at, length, "nlin", strlen("nlin")))
+			continue;
+		added = ARRAY_PUSH(&process->options);
+		if (!added || !(*added = strndup(words + at, length)))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static enum engine find_engine(const struct mappings *mappings)
@@ -124,7 +159,7 @@ int jit_process_examine(struct jit_process *process, const struct mappings *mapp
 						!may_ask_for_frame_pointers(task, "cmdline") &&
 						!may_ask_for_frame_pointers(task, "environ");
 	}
-	return find_tmp(process, task, directories);
+	return (mappings ? read_options(process, task) : 0) ?: find_tmp(process, task, directories);
 }
 
 /* Anyone can write to /tmp, and an earlier process may have had the same PID. */
@@ -164,7 +199,11 @@ int jit_process_read_map(struct jit_process *process)
 		process->problem = "cannot be opened";
 		return 0;
 	}
-	process->has_unnamed_code &= perf_map_is_current(&process->map, &about);
+	if (!perf_map_is_current(&process->map, &about)) {
+		process->has_unnamed_code = process->has_replaced_code = process->is_code_noted =
+			false;
+		process->map_age_s = time(nullptr) - about.st_mtime;
+	}
 	status = perf_map_read(&process->map, fd);
 	cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 	/* The first time may be slow for good reason, and new code should not wait for that. */
@@ -179,4 +218,5 @@ void jit_process_free(struct jit_process *process, tmp_directories *directories)
 {
 	jit_process_release_tmp(process, directories);
 	perf_map_free(&process->map);
+	forget_options(process);
 }

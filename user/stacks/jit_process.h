@@ -26,10 +26,17 @@ struct jit_process {
 	int tmp;	    /* borrowed from the directories, or -1 */
 	enum engine engine; /* one that generates code, or ENGINE_NONE */
 	bool lacks_frame_pointers;
+	ARRAY(char *) options; /* those words of its command line that are about inlining */
 
 	struct perf_map map;
 	const char *problem; /* optional: why the file is not read, to follow its name */
 	uint64_t next_read_ns;
+	time_t map_age_s; /* when it was last read */
+
+	/* See jit_reuse.h. A symbol is checked once for each batch of stacks. */
+	uint32_t batch;
+	uint64_t next_checked_address;
+	bool is_code_noted, has_replaced_code; /* since its map last changed */
 
 	uint64_t ended_ns;     /* when that was noticed, or 0 */
 	bool has_code;	       /* some stack has run through generated code */
@@ -54,3 +61,6 @@ void jit_process_free(struct jit_process *process, tmp_directories *directories)
 /* jit_advice.c: as struct runtime's functions of these names. */
 void jit_process_advise(const struct jit_process *process, FILE *advice);
 void jit_process_explain_miss(const struct jit_process *process, FILE *advice);
+
+/* As jit_preparations. */
+char *jit_process_preparations(const struct jit_process *process);

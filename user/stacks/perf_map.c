@@ -23,7 +23,7 @@ static int compare_ranges(const void *left, const void *right)
 
 static size_t memory_of(const struct perf_symbol *symbol)
 {
-	return SYMBOL_OVERHEAD + sizeof(*symbol) + strlen(symbol->label);
+	return SYMBOL_OVERHEAD + sizeof(*symbol) + strlen(symbol->label) + symbol->sample_size;
 }
 
 static void remove_symbol(struct perf_map *map, struct perf_symbol *symbol)
@@ -31,7 +31,26 @@ static void remove_symbol(struct perf_map *map, struct perf_symbol *symbol)
 	tdelete(symbol, &map->symbols, compare_ranges);
 	*map->room += memory_of(symbol);
 	map->count--;
+	free(symbol->sample);
 	free(symbol);
+}
+
+void perf_map_drop(struct perf_map *map, struct perf_symbol *symbol)
+{
+	map->has_reused_code |= symbol->is_used;
+	remove_symbol(map, symbol);
+}
+
+void perf_map_keep_sample(struct perf_map *map, struct perf_symbol *symbol, uint8_t *sample,
+			  uint32_t size)
+{
+	if (!sample || *map->room < size) {
+		free(sample);
+		return;
+	}
+	symbol->sample = sample;
+	symbol->sample_size = size;
+	*map->room -= size;
 }
 
 /* Takes over the symbol. */
@@ -88,10 +107,8 @@ static int take_line(struct perf_map *map, const char *bytes, size_t length)
 	if (*map->room < SYMBOL_OVERHEAD + sizeof(range) + sizeof(line)) {
 		map->is_partial = true;
 		for (struct perf_symbol **old;
-		     (old = tfind(&range, &map->symbols, compare_ranges));) {
-			map->has_reused_code |= (*old)->is_used;
-			remove_symbol(map, *old);
-		}
+		     (old = tfind(&range, &map->symbols, compare_ranges));)
+			perf_map_drop(map, *old);
 		return 0;
 	}
 	symbol = malloc(sizeof(*symbol) + strlen(label) + 1);
@@ -199,19 +216,31 @@ struct perf_symbol *perf_map_find(const struct perf_map *map, uint64_t address)
 
 struct visiting {
 	void (*visit)(void *context, const struct perf_symbol *symbol);
+	void (*change)(void *context, struct perf_symbol *symbol);
 	void *context;
 };
 
 static void visit_node(const void *node, VISIT when, void *context)
 {
 	const struct visiting *visiting = context;
+	struct perf_symbol *symbol = *(struct perf_symbol *const *)node;
 
-	if (when == postorder || when == leaf)
-		visiting->visit(visiting->context, *(struct perf_symbol *const *)node);
+	if (when != postorder && when != leaf)
+		return;
+	if (visiting->change)
+		visiting->change(visiting->context, symbol);
+	else
+		visiting->visit(visiting->context, symbol);
+}
+
+void perf_map_change(struct perf_map *map,
+		     void (*change)(void *context, struct perf_symbol *symbol), void *context)
+{
+	twalk_r(map->symbols, visit_node, &(struct visiting){.change = change, .context = context});
 }
 
 void perf_map_visit(const struct perf_map *map,
 		    void (*visit)(void *context, const struct perf_symbol *symbol), void *context)
 {
-	twalk_r(map->symbols, visit_node, &(struct visiting){visit, context});
+	twalk_r(map->symbols, visit_node, &(struct visiting){visit, .context = context});
 }

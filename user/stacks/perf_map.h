@@ -12,6 +12,8 @@ enum {
 
 struct perf_symbol {
 	uint64_t start, size;
+	uint8_t *sample; /* optional: of its code */
+	uint32_t sample_size, checked_in;
 	bool is_used; /* set by the caller, once a frame has been named by it */
 	char label[];
 };
@@ -45,5 +47,15 @@ void perf_map_free(struct perf_map *map);
 /* NULL if none holds the address. */
 struct perf_symbol *perf_map_find(const struct perf_map *map, uint64_t address);
 
+/* Takes over `sample`, which is malloc'd or NULL, and keeps it if there is room. */
+void perf_map_keep_sample(struct perf_map *map, struct perf_symbol *symbol, uint8_t *sample,
+			  uint32_t size);
+
+/* Its code has given way to some other. */
+void perf_map_drop(struct perf_map *map, struct perf_symbol *symbol);
+
+/* Both go by address. No symbol may be added or dropped meanwhile. */
+void perf_map_change(struct perf_map *map,
+		     void (*change)(void *context, struct perf_symbol *symbol), void *context);
 void perf_map_visit(const struct perf_map *map,
 		    void (*visit)(void *context, const struct perf_symbol *symbol), void *context);

@@ -15,11 +15,13 @@ struct stack_sampler;
 
 /* The strings may hold any bytes. They are copied before the runtime is called again. */
 struct runtime_frame {
-	const char *name;      /* of the function, and of its row; NULL if it is not known */
-	const char *module;    /* optional: -r also matches MODULE.NAME */
-	const char *source;    /* optional: the row's file */
-	uint32_t line;	       /* or 0 */
-	bool may_skip_callers; /* so the stack counts as truncated */
+	const char *name;   /* of the function, and of its row; NULL if it is not known */
+	const char *module; /* optional: -r also matches MODULE.NAME */
+	const char *source; /* optional: the row's file */
+	uint32_t line;	    /* or 0 */
+	uint32_t owner;	    /* optional: keeps apart the equal functions of processes */
+	/* How other functions may be running in it, or around it, with no frame to name them. */
+	bool may_skip_callers, may_have_inlined_code, is_interpreter;
 };
 
 typedef int function_visitor(void *context, const struct runtime_frame *function);
@@ -54,6 +56,12 @@ struct runtime {
 
 	/* Whether a native function, which may have no symbol, is left out under its frames. */
 	bool (*is_machinery)(void *state, uint32_t file, const char *symbol);
+
+	/* Whether a native frame runs one of its functions, and does not tell which. */
+	bool (*is_interpreter)(void *state, struct code_location location);
+
+	/* Whether other code may hold copies of the function that a frame was just named for. */
+	bool (*may_be_inlined)(void *state, struct code_location location);
 
 	/* Once a second, and before each batch of stacks is named. */
 	int (*refresh)(void *state);
