@@ -4,20 +4,23 @@
 load helpers
 load installed
 
+# Makes a root in which busybox has unpacked the archive.
 setup_file() {
-	((EUID == 0)) || return 0
+	local root=$BATS_FILE_TMPDIR/root
+	((EUID == 0)) && command -v busybox >/dev/null || return 0
 	run_make portable
+	mkdir -p "$root"/{bin,dev,proc,sys,'my tools'}
+	cp "$(command -v busybox)" "$BUILD/tests/programs/touch-static" "$root/bin/"
+	chroot "$root" /bin/busybox --install -s /bin || return 0
+	chroot "$root" /bin/tar -xJ -C '/my tools' <"$BUILD/$("$BUILD/regionstat" --version | tr ' ' -)-$(uname -m).tar.xz"
+	chroot "$root" /bin/sh -c 'ln -s /my\ tools/*/bin/regionstat /bin/'
 }
 
-# Makes root/, where busybox unpacks the archive, and `inside`, which runs a command there.
+# Makes root/, a copy of that, and `inside`, which runs a command there.
 make_root() {
-	needs busybox
+	[[ -L $BATS_FILE_TMPDIR/root/bin/sh ]] || skip "needs a static busybox"
 	unshare -m true || skip "cannot make a mount namespace"
-	mkdir -p root/{bin,dev,proc,sys,'my tools'}
-	cp "$(command -v busybox)" bin/touch-static root/bin/
-	chroot root /bin/busybox --install -s /bin || skip "needs a static busybox"
-	chroot root /bin/tar -xJ -C '/my tools' <"$BUILD/$("$BUILD/regionstat" --version | tr ' ' -)-$(uname -m).tar.xz"
-	chroot root /bin/sh -c 'ln -s /my\ tools/*/bin/regionstat /bin/'
+	cp -a "$BATS_FILE_TMPDIR/root" root
 	cat >inside <<-'END'
 		#!/bin/sh
 		exec unshare -m sh -ec 'for each in dev proc sys; do mount --rbind /$each root/$each; done

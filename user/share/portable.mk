@@ -9,7 +9,7 @@ SCRIPTS += $(wildcard $(SHARE)/portable/*.sh)
 portable: $(BUILD)/portable/regionstat ## pack the program with its libraries, in build/regionstat-*.tar.xz
 	@rm -rf $(BUILD)/portable/$(PORTABLE_NAME)
 	@$(SHARE)/portable/pack.sh $< $(BUILD)/portable/$(PORTABLE_NAME)
-	tar -C $(BUILD)/portable --owner=0 --group=0 --mode=a+rX,go-w -I 'xz -T0 -2' \
+	tar -C $(BUILD)/portable --owner=0 --group=0 --mode=a+rX,go-w -I 'xz -T0 -0' \
 		-cf $(BUILD)/$(PORTABLE_NAME).tar.xz $(PORTABLE_NAME)
 
 # Unlike a RUNPATH, an RPATH also finds what the libraries need.
