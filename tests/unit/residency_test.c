@@ -94,7 +94,7 @@ static void the_error_of_slices_holds_for_a_sum_of_stacks(void **)
 		size_t count = 0;
 		double truth = 0;
 
-		for (uint16_t slice = 0; slice < SLICES; slice++) {
+		for (int slice = 0; slice < SLICES; slice++) {
 			slicing_add(&slicing, WEIGHT);
 			for (int part = 0; part < WEIGHT; part++) {
 				bool grows = rand_r(&seed) % 3 == 0;
