@@ -10,7 +10,7 @@ void binaries_note_runtime_match(struct binaries *binaries, size_t spec);
 
 /* Gives the region of that name and path, or NULL if there is no room. */
 int binaries_find_runtime_region(struct binaries *binaries, size_t spec, const char *name,
-				 const char *path, struct region **region);
+				 const char *path, struct region **found);
 
 /* NULL once it has been released. */
 struct region *binaries_runtime_region(struct binaries *binaries, uint32_t id);

@@ -85,3 +85,6 @@ int kernel_iterate_tasks(const struct bpf_program *program, pid_t pid, pid_t tid
 
 /* As table_scan, for any hash map. */
 int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *context);
+
+/* The same, and faster where a large map is nearly empty. BPF must delete nothing from it. */
+int kernel_scan_sparse_map(const struct bpf_map *map, table_visitor *visit, void *context);

@@ -451,7 +451,9 @@ int stack_sampler_scan(struct stack_sampler *stack_sampler, enum stack_table tab
 		[STACK_PYTHON_NUMBERS] = stack_sampler->bpf->maps.python_numbers,
 	};
 
-	return kernel_scan_map(maps[table], visit, context);
+	return table == STACK_TALLIES || table == STACK_CALLERS
+		       ? kernel_scan_sparse_map(maps[table], visit, context)
+		       : kernel_scan_map(maps[table], visit, context);
 }
 
 bool stack_sampler_callers(struct stack_sampler *stack_sampler, uint64_t hash,

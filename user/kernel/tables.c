@@ -4,8 +4,9 @@
 #include "kernel/internal.h"
 
 enum {
-	BATCH = 64
-}; /* more than any hash bucket holds */
+	BATCH = 64,	       /* more than any hash bucket holds */
+	BUCKETS_PER_KEY = 256, /* a batch passes so many in the time of one key's system calls */
+};
 
 static const struct bpf_map *map_of(const struct kernel *kernel, enum table table)
 {
@@ -64,6 +65,16 @@ int table_scan(struct kernel *kernel, enum table table, table_visitor *visit, vo
 			       &(struct scan){table, shared_control(kernel), visit, context});
 }
 
+static int visit_and_delete(const struct bpf_map *map, table_visitor *visit, void *context,
+			    const void *key, const void *value)
+{
+	int verdict = visit ? visit(context, key, value) : VISIT_DELETE;
+
+	if (verdict == VISIT_DELETE)
+		bpf_map_delete_elem(bpf_map__fd(map), key);
+	return verdict < 0 ? verdict : 0;
+}
+
 int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *context)
 {
 	size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
@@ -81,15 +92,35 @@ int kernel_scan_map(const struct bpf_map *map, table_visitor *visit, void *conte
 		if (more && more != -ENOENT)
 			return more;
 		for (uint32_t i = 0; i < count; i++) {
-			const char *key = keys + i * key_size;
-			int verdict =
-				visit ? visit(context, key, values + i * value_size) : VISIT_DELETE;
+			int status = visit_and_delete(map, visit, context, keys + i * key_size,
+						      values + i * value_size);
 
-			if (verdict < 0)
-				return verdict;
-			if (verdict == VISIT_DELETE)
-				bpf_map_delete_elem(bpf_map__fd(map), key);
+			if (status)
+				return status;
 		}
 	}
 	return 0;
+}
+
+/* The kernel passes an empty bucket much faster in search of the next key than in a batch. */
+int kernel_scan_sparse_map(const struct bpf_map *map, table_visitor *visit, void *context)
+{
+	size_t key_size = bpf_map__key_size(map),
+	       most = bpf_map__max_entries(map) / BUCKETS_PER_KEY;
+	AUTO_FREE char *keys = malloc((most + 1) * key_size),
+		       *value = malloc(bpf_map__value_size(map));
+	size_t count = 0;
+	int status = keys && value ? 0 : -ENOMEM;
+
+	for (char *key = keys; !status; key += key_size, count += !status) {
+		if (count > most)
+			return kernel_scan_map(map, visit, context);
+		status = bpf_map_get_next_key(bpf_map__fd(map), count ? key - key_size : nullptr,
+					      key);
+	}
+	status = status == -ENOENT ? 0 : status;
+	for (size_t i = 0; !status && i < count; i++)
+		if (!bpf_map_lookup_elem(bpf_map__fd(map), keys + i * key_size, value))
+			status = visit_and_delete(map, visit, context, keys + i * key_size, value);
+	return status;
 }

@@ -13,7 +13,7 @@ struct stack_matching {
 
 /* Gives the frame's region, or NULL. The frame may be a native one. */
 int runtime_matches_find(struct stack_matching *stack, struct code_location location,
-			 const struct region **region);
+			 const struct region **found);
 
 /*
  * For a -r that no stack has matched. Gives -ENOENT, or 0 if it may still match or its function has
