@@ -80,7 +80,9 @@ start_java() {
 
 @test "a Node function that was also interpreted is a lower bound, and one that was only is no 0" {
 	needs node
-	gated app node --perf-basic-prof --no-sparkplug --no-maglev --invocation-count-for-turbofan=200000 "$SOURCES/shop.js" 8
+	# The first call stays in the interpreter, and takes as long as all the others.
+	gated app node --perf-basic-prof --no-sparkplug --no-maglev --no-use-osr --no-concurrent-recompilation \
+		"$SOURCES/shop.js" 8
 	observe stat -r jit:total -r 'jit:stal*'
 	is 'row("total").error.total["cpu-time"]' null
 	holds '.notes | join(" ")' 'test("No stack showed stall")'

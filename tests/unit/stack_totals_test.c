@@ -490,6 +490,14 @@ static void a_jit_row_allows_for_stacks_that_may_hide_it(void **state)
 	count = cpu_beside(world, interpreted, 100);
 	assert_true(!count.at_least && count.bias >= 100 * PERIOD_NS);
 
+	/* Beside a long wait, the same CPU time is little. */
+	cpu_beside(world, interpreted, 1000);
+	add_sample(&world->stacks.paths.items[0], OFF_CPU_SLOT, 1e4 * PERIOD_NS, 1);
+	set_process(world, 2000ULL * PERIOD_NS, 10'000ULL * PERIOD_NS, 0);
+	take_snapshot(world);
+	count = total_of(row_of(world, INNER))[WALL];
+	assert_true(!count.at_least && count.bias >= 1000.0 * PERIOD_NS);
+
 	region->may_be_inlined = true;
 	assert_true(cpu_beside(world, compiled, 1000).at_least);
 	assert_true(is_tight(cpu_beside(world, (struct stack_hiding){}, 1000)));

@@ -208,8 +208,8 @@ bool estimation_begin(const struct attributions *attributions,
 	estimation->total = scale_stacks(estimation, &attribution->total);
 	estimation->self = scale_stacks(estimation, &attribution->self);
 	judge_tail_calls(estimation);
-	hidden_calls_allow(attribution, &estimation->total);
-	hidden_calls_allow(attribution, &estimation->self);
+	hidden_calls_allow(attributions->inputs, attribution, &estimation->total);
+	hidden_calls_allow(attributions->inputs, attribution, &estimation->self);
 	weigh_keys(estimation);
 	return true;
 }

@@ -83,14 +83,23 @@ int hidden_calls_find(struct attributions *attributions)
 	return status;
 }
 
-void hidden_calls_allow(const struct attribution *attribution, struct slot_estimates *estimates)
+void hidden_calls_allow(const struct result_inputs *inputs, const struct attribution *attribution,
+			struct slot_estimates *estimates)
 {
+	unsigned off_cpu = off_cpu_slot(inputs);
+	double wall_ns = estimates->of[SLOT_WALL].value +
+			 (off_cpu == SLOT_NONE ? 0 : estimates->of[off_cpu].value);
+
 	for (int slot = 0; slot < SLOT_LIMIT; slot++) {
 		struct slot_estimate *of = &estimates->of[slot];
 		double hidden = fmax(round(attribution->hidden[slot]), 0);
+		double noise = DEVIATIONS_AT_95 * sqrt(of->variance);
+		/* The wall time has the errors of its parts, and is a bound if one of them is. */
+		bool is_time = slot == SLOT_WALL || inputs->stacks->wait_slots >> slot & 1;
 
-		/* The noise of a rare event may exceed its estimate. */
-		if (hidden > fmax(MISSED_MOST * of->value, DEVIATIONS_AT_95 * sqrt(of->variance)))
+		/* A count that may be 0 has no lower bound, and is left with an upper limit. */
+		if (hidden > fmax(MISSED_MOST * (is_time ? wall_ns : of->value), noise) &&
+		    (is_time || of->value > noise))
 			of->at_least = true;
 		else
 			of->bias += hidden;

@@ -7,4 +7,5 @@
 int hidden_calls_find(struct attributions *attributions);
 
 /* A little of it widens the error, and more leaves a lower bound. */
-void hidden_calls_allow(const struct attribution *attribution, struct slot_estimates *estimates);
+void hidden_calls_allow(const struct result_inputs *inputs, const struct attribution *attribution,
+			struct slot_estimates *estimates);
