@@ -93,10 +93,16 @@ struct work_totals {
 
 #define PROGRAM_BIT(inode) (1ULL << (inode) % 64)
 
-/* What timing hits shows: see hit_costs.h. */
+/* What calibration has found: see slowdown.h and hit_costs.h. */
 struct hit_times {
 	__u32 handler_ns[HANDLER_KIND_COUNT]; /* from the reading to the program's end */
-	__u32 reference_ns;
+	__u32 preamble_ns[TRAP_KIND_COUNT];   /* of the hit that follows one of this kind */
+};
+
+/* What it reads for that. */
+struct timed_hits {
+	__u32 handler_ns[HANDLER_KIND_COUNT]; /* the latest, while `times_all_hits` */
+	__u32 preambles_ns;		      /* a running sum */
 };
 
 /* Shared memory that both sides change while the programs run. */
@@ -127,8 +133,9 @@ struct control {
 				     */
 	__u32 nested_entry_ns, nested_exit_ns; /* what a hit costs more inside another region */
 	__u32 emulated_hit_ns;
-	__u32 times_all_hits; /* for calibration, which finds the latest times in `timed_hits` */
-	struct hit_times usual_hits, timed_hits;
+	struct hit_times usual_hits;
+	__u32 times_all_hits;
+	struct timed_hits timed_hits;
 	__u64 switch_hook_ns;	  /* when that hook was last attached again */
 	__u64 scheduler_clock_ns; /* add it to the scheduler's clock to get ours; 0 until known */
 	__s64 row_copy_room, band_copy_room; /* see contention.h */

@@ -95,6 +95,21 @@ static inline enum handler_kind handler_kind_of(const struct site_action *action
 	return action->role == SITE_URETPROBE ? HANDLER_URETPROBE : HANDLER_EXIT;
 }
 
+/* How the kernel gets past a probed instruction. */
+enum trap_kind {
+	TRAP_EMULATED,
+	TRAP_STEPPED,
+	TRAP_FAST,
+	TRAP_KIND_COUNT
+};
+
+static inline enum trap_kind trap_kind_of(const struct site_action *action)
+{
+	if (action->flags & SITE_FAST)
+		return TRAP_FAST;
+	return action->flags & SITE_STEPPED ? TRAP_STEPPED : TRAP_EMULATED;
+}
+
 enum {
 	RETURN_SITE_REACH = 256 /* a return site is less than this many bytes past its address */
 };

@@ -47,10 +47,11 @@ struct entry_counter {
 	__u32 region, key, calls;
 };
 
-/* See hit_costs.h. */
+/* See slowdown.h and hit_costs.h. */
 struct hit_timing {
-	__u64 last_hit_ns, last_reference_ns;
-	__s32 slowdown;			    /* since calibration, as a moving average */
+	__u64 last_hit_ns;
+	/* Of the preambles that follow each class of hit: moving averages, or 0 until known. */
+	__u32 slowdowns[2 * TRAP_KIND_COUNT], last_class;
 	__u32 cold_hits;		    /* that are still to be timed */
 	__u32 coldness[HANDLER_KIND_COUNT]; /* what a trap last lost after a pause, over its cost */
 };

@@ -88,9 +88,9 @@ GLOBAL read_in_full(struct call_stack *stack, const struct thread *thread)
 	return advance(stack);
 }
 
-/* Brings the stack up to this moment. The clock is read first, so any switch before it shows. */
+/* Brings the stack up to this moment. The clock was read first, so any switch before it shows. */
 static __always_inline void catch_up(struct call_stack *stack, struct task_struct *task,
-				     const struct thread *thread)
+				     const struct thread *thread, __u64 now_ns)
 {
 	if (stack->is_goroutine) {
 		stack->now[SLOT_WALL] = bpf_ktime_get_ns();
@@ -101,7 +101,7 @@ static __always_inline void catch_up(struct call_stack *stack, struct task_struc
 	} else {
 		__u64 activity;
 
-		stack->now[SLOT_WALL] = bpf_ktime_get_ns() - thread->ptrace_stop_ns;
+		stack->now[SLOT_WALL] = now_ns - thread->ptrace_stop_ns;
 		stack->now[SLOT_PROBE] = thread->probe_ns;
 		asm volatile("" ::: "memory");
 		activity = activity_of(task, thread);
@@ -224,8 +224,9 @@ GLOBAL charge_arrival(struct call_stack *stack, struct thread *thread,
 
 static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 				   const struct probe_site *site, struct gate *gate,
-				   struct task_struct *task, struct thread *thread)
+				   struct task_struct *task, struct thread *thread, __u64 began_ns)
 {
+	__u64 now_ns = bpf_ktime_get_ns();
 	struct goroutine_key goroutine = {thread->pid, registers->goroutine};
 	__u64 cost_ns = site->cost_ns + gate->links_ns, nested_ns = 0;
 	bool starts = role_starts_call(site->action.role), is_free, acts, is_idle;
@@ -233,8 +234,8 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	bool accepts = starts && (!gate->closed || spares) && !control.paused;
 	bool counts = starts && !accepts && counts_calls(gate, thread);
 	bool calibrates = site->action.role == SITE_CALIBRATION;
-	__u64 began_ns = counts || calibrates ? bpf_ktime_get_ns() : 0, measured_ns = 0;
 	struct hit_timer timer = {0};
+	__u64 measured_ns = 0;
 	struct call_stack *stack;
 
 	if (site->action.flags & SITE_GOROUTINE)
@@ -249,7 +250,10 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	if (!enter_trap(stack, registers, cookie))
 		return;
 	is_free = stack->hit.same_trap;
+	if (!is_free)
+		follow_preamble(&thread->timing, site, began_ns, now_ns);
 	if (stack->tid != thread->tid) {
+		now_ns = bpf_ktime_get_ns(); /* making its storage is no part of a call */
 		if (!thread->probe_ns) {
 			charge(stack, thread, first_hit_ns(thread));
 			spend(site->region, first_hit_ns(thread));
@@ -268,7 +272,7 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 			count_in_region(site->region);
 	} else if (acts && (accepts || counts || stack->top || site->action.role == SITE_END)) {
 		/* A call that is only counted comes this way too, to cost what was calibrated. */
-		catch_up(stack, task, thread);
+		catch_up(stack, task, thread, now_ns);
 		timer = start_hit_timer(&thread->timing, task,
 					stack->now[SLOT_WALL] +
 						(stack->is_goroutine ? 0 : thread->ptrace_stop_ns));
@@ -289,13 +293,13 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		bpf_map_delete_elem(&goroutines, &goroutine);
 		stack = NULL;
 	}
-	if (began_ns)
+	if (counts || calibrates)
 		measured_ns = measure_hit(thread, site, began_ns, is_free);
 	if (!is_free) {
 		cost_ns += nested_ns;
 		if (settings.layout.counter_count)
 			thread->calibrated_probe_ns += cost_ns;
-		cost_ns = measured_ns ?: at_present_speed(&thread->timing, cost_ns);
+		cost_ns = measured_ns ?: cost_in_place(&thread->timing, cost_ns);
 		if (timer.began_ns && !measured_ns)
 			cost_ns += stop_hit_timer(&timer, &thread->timing, site, nested_ns);
 		charge(stack, thread, cost_ns);
@@ -314,6 +318,7 @@ static __always_inline void note_untraced_hit(__u32 site)
 SEC("uprobe")
 int on_site(struct pt_regs *registers)
 {
+	__u64 began_ns = bpf_ktime_get_ns();
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 cookie = bpf_get_attach_cookie(registers);
 	struct thread *thread = thread_of(task);
@@ -332,7 +337,7 @@ int on_site(struct pt_regs *registers)
 	if (FRESH(thread->stopped))
 		thread->hit_since_stop = true;
 	else
-		handle(registers, cookie, site, gate, task, thread);
+		handle(registers, cookie, site, gate, task, thread, began_ns);
 	FRESH(thread->probing) = false;
 	return 0;
 }

@@ -14,12 +14,15 @@ def best($name):
 def as_range($name):
 	if type == "array" then . elif $name | endswith("-time") then [. * 0.99, . * 1.01] else [., .] end;
 
+# A program takes its wall time less its CPU time, so what a hypervisor steals looks like a wait.
+def less_steal: if has("off-cpu-time") then .["off-cpu-time"][0] -= 0.003 * (.["cpu-time"][1] // 0) else . end;
+
 # One record for each region and figure of a result whose rows are merged by region.
 def compare($load; $truth):
 	. as $result
 	| ($truth.regions | to_entries[]) as {key: $region, value: $figures}
 	| (first($result.regions[] | select(.name == $region)) // {}) as $row
-	| ($figures | with_entries(.key as $name | .value |= as_range($name))) as $ranges
+	| ($figures | with_entries(.key as $name | .value |= as_range($name)) | less_steal) as $ranges
 	| (($ranges["cpu-time"] // $ranges["wall-time"])[1] // ($row | best("cpu-time")) // 0) as $time_ns
 	| ($ranges | to_entries[]) as {key: $name, value: [$low, $high]}
 	# Less than that off the CPU is lost in the difference between two clocks.

@@ -83,7 +83,24 @@ static void a_region_that_cools_is_exact_again(void **state)
 	assert_int_equal(world.regions[0].probing, PROBING_EXACT);
 }
 
-/* Runs it with 20 seeds, and with probes that cost from 6% to 27% more than they are charged. */
+static void a_region_that_is_hot_again_at_once_waits_longer_to_return(void ** /* state */)
+{
+	FREED struct world world = WORLD(.regions = {{.every_ns = INFINITY}});
+	unsigned returns = 0;
+
+	/* It costs much whenever it is exact and nothing in windows, as a shared return site does.
+	 */
+	for (uint64_t until_ns = NS_PER_MS; until_ns < 30 * NS_PER_S; until_ns += NS_PER_MS) {
+		bool was_exact = world.regions[0].probing == PROBING_EXACT;
+
+		world.regions[0].every_ns = was_exact ? 1000 : INFINITY;
+		world_run(&world, until_ns);
+		returns += !was_exact && world.regions[0].probing == PROBING_EXACT;
+	}
+	assert_in_range(returns, 2, 3);
+}
+
+/* Runs it with 20 seeds, and with probes that cost up to 7% more or less than they are charged. */
 static void check_estimates(const struct world *plan, double miss_most, double error_most)
 {
 	int near = 0, inside = 0;
@@ -94,7 +111,7 @@ static void check_estimates(const struct world *plan, double miss_most, double e
 		struct outcome_ratio ratio;
 
 		world.seed = seed;
-		world.excess = 0.06 + 0.03 * (seed % 8);
+		world.excess = 0.02 * (seed % 8) - 0.07;
 		world.hook_share = 0.009; /* stands for the stacks */
 		world_run(&world, 10 * NS_PER_S);
 		ratio = world_estimate(&world, 0);
@@ -123,6 +140,15 @@ static void phases_of_any_length_are_estimated(void **state)
 								  .on_ns = period_us * 500.0,
 								  .period_ns = period_us * 1e3}}),
 				0.25, 0.5);
+}
+
+static void a_phase_that_ends_as_another_begins_keeps_its_last_gap(void ** /* state */)
+{
+	struct world world = WORLD(.regions = {{.every_ns = 5000, .until_ns = 5e8},
+					       {.every_ns = 5000, .from_ns = 5e8}});
+
+	world.count = 2;
+	check_estimates(&world, 0.03, 0.5);
 }
 
 static void rare_stalls_are_estimated(void **state)
@@ -352,6 +378,8 @@ int main(void)
 		cmocka_unit_test(a_region_that_cools_is_exact_again),
 		cmocka_unit_test(steady_calls_are_estimated),
 		cmocka_unit_test(phases_of_any_length_are_estimated),
+		cmocka_unit_test(a_phase_that_ends_as_another_begins_keeps_its_last_gap),
+		cmocka_unit_test(a_region_that_is_hot_again_at_once_waits_longer_to_return),
 		cmocka_unit_test(rare_stalls_are_estimated),
 		cmocka_unit_test(paced_loads_and_bursts_are_estimated),
 		cmocka_unit_test(a_phase_is_timed_in_proportion_to_its_calls),

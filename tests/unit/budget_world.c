@@ -62,7 +62,8 @@ static void end_stretch(struct world *world)
 		records[count++] = record;
 	estimates_add(&world->estimates,
 		      &(struct stretch){records, count, stretch->window, stretch->from_ns,
-					world->reading.now_ns, world->entry_ns, stretch->setup_ns,
+					world->reading.now_ns, stretch->setup_ns,
+					.was_prompted = world->budget.was_prompted,
 					.was_cut = world->budget.was_cut});
 	*stretch = (struct stretch){.from_ns = world->reading.now_ns};
 	if (budget_count_regions(&world->budget, PROBING_COUNT))
@@ -149,7 +150,7 @@ static double run_programs(struct world *world)
 	return stall_ns;
 }
 
-/* What one of its calls costs now, as calibrated. */
+/* What one of its calls costs now, as it is charged. */
 static double call_ns(const struct world *world, const struct world_region *region)
 {
 	return (region->sites >= SITES_ENTRIES ? world->entry_ns : 0) +
@@ -174,8 +175,8 @@ static void make_calls(struct world *world, struct world_region *region, double 
 		region->seen_exactly += calls;
 	if (region->probing == PROBING_TIME && is_early(region, world->work_ns))
 		region->timed_early += calls;
-	region->spent_ns += probe_ns * COLD_FACTOR;
-	world->alarm_ns -= probe_ns * COLD_FACTOR;
+	region->spent_ns += probe_ns;
+	world->alarm_ns -= probe_ns;
 	world->probe_ns += probe_ns;
 }
 

@@ -27,7 +27,7 @@ struct world_region {
 
 struct world {
 	double share;
-	double entry_ns, exit_ns; /* as calibrated */
+	double entry_ns, exit_ns; /* as they are charged */
 	double excess;		  /* what a probe really costs beyond that, as a share of it */
 	double hook_share;	  /* of the time */
 	/* If not 0, so much work arrives once in `arrive_every_ns`, and it idles when that is done.

@@ -15,10 +15,10 @@
 enum {
 	THREADS_MOST = 8,
 	GAP_MS = 99,
-	TRAP_NS = 860
+	HIT_NS = 1000
 };
 
-/* It is always on a CPU. A hit costs it 1 us, of which a trap and its handler take 0.86. */
+/* It is always on a CPU. */
 struct runner {
 	uint32_t pid, key;
 	double work_ns; /* for each call */
@@ -34,7 +34,7 @@ static void add_cycle(struct estimates *estimates, const struct runner *runners,
 		ARRAY_PUSH(&estimates->regions);
 	for (uint32_t i = 0; i < count; i++) {
 		struct work_record record = {runners[i].pid, .program = 1, .tid = i, .window = 1};
-		double calls = NS_PER_MS / (runners[i].work_ns + 1000);
+		double calls = NS_PER_MS / (runners[i].work_ns + HIT_NS);
 
 		gap[i] = record;
 		gap[i].cpu_ns = GAP_MS * NS_PER_MS;
@@ -42,7 +42,7 @@ static void add_cycle(struct estimates *estimates, const struct runner *runners,
 			continue;
 		window[seen] = window[seen + 1] = record;
 		window[seen].cpu_ns = NS_PER_MS;
-		window[seen].probe_ns = window[seen].measured_ns = (uint64_t)(calls * TRAP_NS);
+		window[seen].probe_ns = window[seen].measured_ns = (uint64_t)(calls * HIT_NS);
 		seen++;
 		window[seen].key = runners[i].key;
 		window[seen++].calls = (uint32_t)calls;
@@ -50,8 +50,7 @@ static void add_cycle(struct estimates *estimates, const struct runner *runners,
 	estimates->regions.items->probing = PROBING_OUT;
 	estimates_add(estimates, &(struct stretch){.records = gap, .count = count});
 	estimates->regions.items->probing = PROBING_COUNT;
-	estimates_add(estimates,
-		      &(struct stretch){window, seen, 1, .until_ns = NS_PER_MS, .hit_ns = TRAP_NS});
+	estimates_add(estimates, &(struct stretch){window, seen, 1, .until_ns = NS_PER_MS});
 }
 
 /* The sum over a process's keys, or with 0 over all processes. */

@@ -12,13 +12,13 @@ static constexpr double FOR_EXACT = 0.5;
 static constexpr double FOR_SPARED = 0.4;
 static constexpr double SURGE = 2;
 static constexpr double FOR_EACH_HIDDEN = 0.02;
-static constexpr double STACKS_YIELD = 0.4; /* of their rate, before a debt stops the windows */
+static constexpr double STACKS_YIELD = 0.25; /* of their rate, before a debt stops the windows */
 /* What a surge may be charged on each CPU: under 1 ms of real delay, but more with a large budget.
  */
-static constexpr double SURGE_NS = 1.2e6;
-static constexpr double SURGE_SAVINGS_NS = 40e6;
+static constexpr double SURGE_NS = 700e3;
+static constexpr double SURGE_SAVINGS_NS = 30e6;
 /* What a region's hits may cost on each CPU while it waits for calls to end. */
-static constexpr double DRAIN_COST_NS = 150e3;
+static constexpr double DRAIN_COST_NS = 120e3;
 static constexpr uint64_t DRAIN_POLL_NS = 100 * NS_PER_US;
 static constexpr uint64_t IDLE_NS = NS_PER_S;
 static constexpr uint64_t ADMIT_NS = 20 * NS_PER_MS;

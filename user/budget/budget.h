@@ -47,6 +47,8 @@ struct budget_region {
 	struct region_totals observed;	    /* while all of its probes were in */
 	uint64_t marked_ns;		    /* spent_ns at the mark */
 	double setup_rate;		    /* over the last second or so */
+	uint64_t cool_ns,
+		returned_ns; /* how long it must be calm to be exact again; when it last was */
 	struct sampled_region sampled;
 };
 
@@ -89,7 +91,8 @@ struct budget {
 	bool hooks_too_expensive;  /* until the caller has dropped some, and clears it */
 	bool spared_too_expensive; /* the same for the spared processes */
 	bool is_pressed;	   /* hot probes are attached, and the next step is soon */
-	bool was_cut;		   /* the last window ended early */
+	bool was_prompted; /* the last counting window came because a region had turned hot */
+	bool was_cut;	   /* the last window ended early */
 
 	/* Private. */
 	struct budget_reading last;

@@ -5,23 +5,10 @@
 
 #include <math.h>
 
-/*
- * Code runs slower after a trap, which leaves the caches and predictors cold. What it loses is at
- * most a share of a hit's cost, and at most a share of the time from one hit to the next. These are
- * the middle and the worst of loops, trees, sorts, parsers, copies and system calls.
- */
-struct coldness {
-	double of_hit, of_work;
-};
-static constexpr struct coldness USUAL = {0.16, 0.38};
-static constexpr struct coldness WORST = {0.32, 0.6};
-/* Of what the probes cost, where that is measured in place and where it is assumed from the
- * start-up. */
-static constexpr double MEASURED_DOUBT = 0.02;
+/* Of what the probes were charged, where a calibration probe measured that and where none did. */
+static constexpr double MEASURED_DOUBT = 0.07;
 static constexpr double ASSUMED_DOUBT = 0.2;
 static constexpr double MARKER_DOUBT = 1;
-/* The work for each call, in hits, that is lost in their error; and the least there can be. */
-static constexpr double LOST_WORK_HITS = 0.04;
 static constexpr double SHORTEST_CALL_NS = 10;
 /* A window that is cut short has seen the start of a burst, and none of its end. */
 static constexpr double CUT_DOUBT = 0.5;
@@ -32,16 +19,6 @@ struct thread_window {
 	double cpu_ns, probe_ns, measured_ns, calls;
 };
 
-/* The CPU time that its calls would have taken with no probes, if those cost `more_ns` too. */
-static double work_of(const struct stretch *stretch, struct thread_window window,
-		      struct coldness coldness, double more_ns)
-{
-	double left_ns = fmax(window.cpu_ns - window.probe_ns - more_ns, 0);
-
-	return left_ns -
-	       fmin(coldness.of_work * left_ns, coldness.of_hit * stretch->hit_ns * window.calls);
-}
-
 /* How many calls a thread would have made in this CPU time, for each one that it did make. */
 static struct amount weight_of(const struct stretch *stretch, struct thread_window window,
 			       double more_doubt)
@@ -49,11 +26,12 @@ static struct amount weight_of(const struct stretch *stretch, struct thread_wind
 	double assumed_ns = fmax(window.probe_ns - window.measured_ns, 0);
 	double doubt_ns = MEASURED_DOUBT * window.measured_ns +
 			  (stretch->has_light_markers ? MARKER_DOUBT : ASSUMED_DOUBT) * assumed_ns;
-	double calls = fmax(window.calls, 1);
-	double work_ns = fmax(work_of(stretch, window, USUAL, 0),
-			      fmax(LOST_WORK_HITS * stretch->hit_ns * calls, doubt_ns / 2));
-	double least_ns = fmax(work_of(stretch, window, WORST, doubt_ns), SHORTEST_CALL_NS * calls);
-	double likely = fmax(window.cpu_ns / work_ns, 1);
+	double left_ns = fmax(window.cpu_ns - window.probe_ns, 1);
+	double least_ns = fmax(left_ns > 2 * doubt_ns ? left_ns - doubt_ns
+						      : left_ns * left_ns / (4 * doubt_ns),
+			       SHORTEST_CALL_NS * fmax(window.calls, 1));
+	/* What is left is never negative, so where it is within the doubt, more is likely. */
+	double likely = fmax(2 * window.cpu_ns / (left_ns + hypot(left_ns, doubt_ns)), 1);
 
 	return (struct amount){likely,
 			       fmax(window.cpu_ns / least_ns - likely, 0) + more_doubt * likely};
@@ -143,6 +121,8 @@ static void add_usage(const struct estimates *estimates, const struct stretch *s
 		if (region->probing != PROBING_COUNT)
 			continue;
 		track_add_gap(track, usage.late_ns);
+		if (usage.window_ns && stretch->was_prompted)
+			track_end_phase(track);
 		if (usage.window_ns)
 			track_add_window(track, usage.window_ns, stretch->from_ns,
 					 stretch->until_ns);

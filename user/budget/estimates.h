@@ -30,8 +30,8 @@ struct stretch {
 	size_t count;
 	uint32_t window; /* as in the records */
 	uint64_t from_ns, until_ns;
-	double hit_ns;		/* what an emulated hit costs, by calibration */
 	double setup_ns;	/* what breakpoints cost new processes, as part of their CPU time */
+	bool was_prompted;	/* a window that came because the load had just changed */
 	bool was_cut;		/* a window that ended early, because of what it found */
 	bool has_light_markers; /* whose cost is known only roughly */
 	bool is_unmeasured;	/* some CPU time is missing from the records */

@@ -1,5 +1,7 @@
 #include "budget/track.h"
 
+#include "base/cleanup.h"
+
 #include <math.h>
 
 static constexpr unsigned SAMPLE_WINDOWS = 16;
@@ -87,22 +89,23 @@ static struct estimate estimate_sample(const struct track *track, const struct s
 				 .bias = factor * (series->sum.bias + last_ns * series->rate.bias)};
 }
 
-static void close_series(const struct track *track, struct series *series)
+static void close_series(const struct track *track, struct series *series, double last_ns)
 {
-	struct estimate sample = estimate_sample(track, series, 0);
+	struct estimate sample = estimate_sample(track, series, last_ns);
 
 	series->filled.calls += sample.calls;
 	series->filled.bias += sample.bias;
-	series->variance += squared(sample.noise);
+	series->variance += squared(sample.noise) + squared(last_ns * series->rate.calls / 3 /
+							    fmax(track->load, LOAD_LEAST));
 	series->sum = (struct amount){};
 	series->steps_squared = series->steps_by_load = 0;
 }
 
-static void close_sample(struct track *track)
+static void close_sample(struct track *track, double last_ns)
 {
 	ARRAY_EACH(series, &track->keys)
-		close_series(track, series);
-	close_series(track, &track->all);
+		close_series(track, series, last_ns);
+	close_series(track, &track->all, last_ns);
 	track->sample = (struct sample_sums){};
 }
 
@@ -144,7 +147,7 @@ void track_add_window(struct track *track, double cpu_ns, uint64_t from_ns, uint
 	struct sample_sums *sample = &track->sample;
 
 	if (sample->wall_ns && wall_ns && is_sample_over(track, wall_ns))
-		close_sample(track);
+		close_sample(track, 0);
 	ARRAY_EACH(series, &track->keys)
 		fill(track, series, length_ns, load);
 	fill(track, &track->all, length_ns, load);
@@ -161,10 +164,17 @@ void track_add_window(struct track *track, double cpu_ns, uint64_t from_ns, uint
 	track->windows++;
 }
 
+void track_end_phase(struct track *track)
+{
+	if (track->has_rate)
+		close_sample(track, TAKE_OR(track->gap_ns, 0));
+	track->has_rate = false;
+}
+
 void track_interrupt(struct track *track)
 {
 	if (track->has_rate)
-		close_sample(track);
+		close_sample(track, 0);
 	track->has_rate = false;
 }
 

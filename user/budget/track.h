@@ -68,6 +68,9 @@ int track_add_calls(struct track *track, uint32_t region, uint32_t key, double c
 		    struct amount weight);
 void track_add_window(struct track *track, double cpu_ns, uint64_t from_ns, uint64_t until_ns);
 
+/* The load has only just changed, so the gap so far is filled from the window before it alone. */
+void track_end_phase(struct track *track);
+
 /* The region is exact, so the last window says nothing of the next gap. */
 void track_interrupt(struct track *track);
 

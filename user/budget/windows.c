@@ -1,9 +1,10 @@
 #include "budget/windows.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "budget/accounts.h"
-#include "budget/breakpoints.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 /*
@@ -11,7 +12,7 @@
  * attach and detach costs about as much, and a shorter window sees too little of a server's round
  * of work.
  */
-static constexpr double WINDOW_COST_NS = 400e3;
+static constexpr double WINDOW_COST_NS = 300e3;
 static constexpr double WINDOW_LEAST_NS = 250e3;
 static constexpr double WINDOW_MOST_NS = 50e6;
 static constexpr double PERIOD_LEAST_NS = 25e6;
@@ -20,10 +21,12 @@ static constexpr double PEAK_DECAY = 0.95;
 static constexpr double MEAN_WINDOWS = 32;
 /* So many counting windows earn a region one in which it is timed. */
 static constexpr double TIMING_PRICE = 6;
+static constexpr double FIRST_CREDIT = 4; /* a short phase is timed too */
 /* Further regions stay out of a window once its probes cost this much for each ns of work. */
 static constexpr double DENSITY_MOST = 3;
 static constexpr double TO_RETURN = 0.3; /* a share of what the probes may cost */
 static constexpr uint64_t COOL_NS = 2 * NS_PER_S;
+static constexpr uint64_t COOL_MOST_NS = 64 * NS_PER_S;
 static constexpr uint64_t PAUSE_NS = 3 * NS_PER_MS;
 enum {
 	RUNNING_MOST = 32,
@@ -32,7 +35,7 @@ enum {
 
 void windows_start(struct budget *budget, uint64_t seed)
 {
-	budget->windows = (struct windows){.random = seed | 1, .cycle_ns = 1.5 * WINDOW_COST_NS};
+	budget->windows = (struct windows){.random = seed | 1, .cycle_ns = 3 * WINDOW_COST_NS};
 }
 
 /* Uniform in [0.5, 1.5). */
@@ -49,7 +52,13 @@ void windows_take_region(struct budget *budget, struct budget_region *region, do
 	region->probing = PROBING_OUT;
 	region->is_draining = true;
 	/* An entry costs about a quarter of what all of a call's probes do. */
-	region->sampled = (struct sampled_region){.peak_rate = rate / 4, .calm_from_ns = now_ns};
+	region->sampled = (struct sampled_region){
+		.peak_rate = rate / 4, .credit = FIRST_CREDIT, .calm_from_ns = now_ns};
+	/* Windows do not see what others' calls cost at its return sites, so they may be wrong
+	 * again. */
+	region->cool_ns = region->cool_ns && now_ns - region->returned_ns < COOL_NS
+				  ? MIN(4 * region->cool_ns, COOL_MOST_NS)
+				  : COOL_NS;
 	budget->windows.peak_rate = MAX(budget->windows.peak_rate, rate / 4);
 	if (region->is_hidden)
 		return;
@@ -134,7 +143,7 @@ static void open_counting(struct budget *budget)
 		windows->cycle_ns +=
 			(MIN(windows->spent_ns, 2 * windows->cycle_ns) - windows->cycle_ns) / 8;
 	windows->spent_ns = 0;
-	windows->is_owed = false;
+	budget->was_prompted = TAKE_OR(windows->is_owed, false);
 	/* Regions that run in turn do not reach their peaks together. */
 	rate = windows->peak_rate ? MIN(rate, windows->peak_rate) : rate;
 	length_ns = cost_ns / MIN(MAX(rate, 1e-6), budget->last.cpus);
@@ -179,7 +188,7 @@ static bool has_cooled(struct budget_region *region, uint64_t now_ns, double wor
 	sampled->calm_work_ns += work_ns;
 	/* A window can fall between two execs. */
 	rate = MAX(sampled->calm_cost_ns / sampled->calm_work_ns, region->setup_rate);
-	if (rate <= *room && now_ns - sampled->calm_from_ns >= COOL_NS) {
+	if (rate <= *room && now_ns - sampled->calm_from_ns >= region->cool_ns) {
 		*room -= rate;
 		return true;
 	}
@@ -197,7 +206,7 @@ static void close_counting(struct budget *budget)
 	double length_ns = (double)MAX(now_ns - windows->from_ns, 1), cpus = budget->last.cpus;
 	double room = accounts_allowed_rate(budget) * TO_RETURN - budget->exact_rate;
 	/* The probes slow the target, which makes them look cheaper than they are. */
-	double work_ns = MAX(length_ns - windows->cost_ns / COLD_FACTOR / cpus, length_ns / 10);
+	double work_ns = MAX(length_ns - windows->cost_ns / cpus, length_ns / 10);
 
 	if (budget_count_regions(budget, PROBING_COUNT))
 		windows->peak_rate =
@@ -209,13 +218,13 @@ static void close_counting(struct budget *budget)
 		if (region->probing != PROBING_COUNT)
 			continue;
 		sampled->peak_rate = MAX(spent_ns / length_ns, sampled->peak_rate * PEAK_DECAY);
-		note_density(sampled,
-			     sampled->window.calls ? spent_ns / COLD_FACTOR / work_ns / cpus : 0);
+		note_density(sampled, sampled->window.calls ? spent_ns / work_ns / cpus : 0);
 		sampled->credit = region->is_hidden ? 0 : sampled->credit;
 		region->probing = PROBING_OUT;
 		if (!region->is_hidden && has_cooled(region, now_ns, work_ns, &room)) {
 			region->probing = PROBING_EXACT;
 			region->is_draining = false;
+			region->returned_ns = now_ns;
 			region->marked_ns = region->totals.spent_ns;
 		} else if (sampled->credit >= TIMING_PRICE) {
 			windows->timing_ns = now_ns + PAUSE_NS;

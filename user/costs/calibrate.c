@@ -105,7 +105,8 @@ struct trial {
 	uint64_t whole_ns[SAMPLE_COUNT][ROUNDS]; /* of CALLS calls, seen from outside */
 	uint64_t inner_ns[SAMPLE_COUNT];	 /* of one, between its two readings */
 	uint64_t totals[SLOT_LIMIT];
-	uint64_t handler_ns[HANDLER_KIND_COUNT][ROUNDS], reference_ns[ROUNDS];
+	uint64_t handler_ns[HANDLER_KIND_COUNT][ROUNDS];
+	uint64_t preambles_ns[SAMPLE_COUNT][ROUNDS]; /* of their hits */
 };
 
 static int attach_samples(struct kernel *kernel, bool may_hook, size_t first, size_t end)
@@ -149,31 +150,35 @@ static bool attach_fast_sample(struct kernel *kernel)
 	       attach_samples(kernel, false, FIRST_FAST_SITE, LENGTH(SITES)) == 0;
 }
 
-static uint64_t time_calls(sample_function *sample)
+static void time_calls(struct trial *trial, enum sample sample, sample_function *function)
 {
+	const volatile uint32_t *preambles_ns =
+		&kernel_control(trial->kernel)->timed_hits.preambles_ns;
+	uint32_t before_ns;
 	uint64_t start_ns;
 
-	sample(nullptr, nullptr);
+	function(nullptr, nullptr);
+	before_ns = *preambles_ns;
 	start_ns = clock_ns(CLOCK_MONOTONIC);
 	for (int call = 0; call < CALLS; call++)
-		sample(nullptr, nullptr);
-	return clock_ns(CLOCK_MONOTONIC) - start_ns;
+		function(nullptr, nullptr);
+	trial->whole_ns[sample][trial->round] = clock_ns(CLOCK_MONOTONIC) - start_ns;
+	trial->preambles_ns[sample][trial->round] = *preambles_ns - before_ns;
 }
 
 static void time_nested_calls(struct trial *trial)
 {
-	trial->whole_ns[NESTED][trial->round] = time_calls(sample_inner);
+	time_calls(trial, NESTED, sample_inner);
 }
 
 static void time_handlers(struct trial *trial)
 {
-	const volatile struct hit_times *timed = &kernel_control(trial->kernel)->timed_hits;
+	const volatile struct timed_hits *timed = &kernel_control(trial->kernel)->timed_hits;
 
 	control_time_all_hits(trial->kernel, true);
 	sample_inner(nullptr, nullptr);
 	sample_emulated(nullptr, nullptr);
 	control_time_all_hits(trial->kernel, false);
-	trial->reference_ns[trial->round] = timed->reference_ns;
 	for (int kind = 0; kind < HANDLER_KIND_COUNT; kind++)
 		trial->handler_ns[kind][trial->round] = timed->handler_ns[kind];
 }
@@ -186,7 +191,7 @@ static void *run_samples(void *context)
 
 	for (; trial->round < ROUNDS; trial->round++) {
 		for (enum sample sample = INNER; sample < trial->end; sample++)
-			trial->whole_ns[sample][trial->round] = time_calls(samples[sample]);
+			time_calls(trial, sample, samples[sample]);
 		sample_emulated(trial, time_nested_calls);
 		time_handlers(trial);
 	}
@@ -233,8 +238,13 @@ static uint64_t typical(uint64_t times[ROUNDS])
 
 static struct hit_times usual_hits(struct trial *trial)
 {
-	struct hit_times usual = {.reference_ns = typical(trial->reference_ns)};
+	static const enum sample OF_TRAP[] = {
+		[TRAP_EMULATED] = EMULATED, [TRAP_STEPPED] = STEPPED, [TRAP_FAST] = FAST};
+	struct hit_times usual;
 
+	for (int kind = 0; kind < TRAP_KIND_COUNT; kind++)
+		usual.preamble_ns[kind] =
+			(typical(trial->preambles_ns[OF_TRAP[kind]]) + CALLS) / 2 / CALLS;
 	for (int kind = 0; kind < HANDLER_KIND_COUNT; kind++)
 		usual.handler_ns[kind] = typical(trial->handler_ns[kind]);
 	return usual;

@@ -127,7 +127,6 @@ int governor_open(const struct governor_options *options, struct governor **open
 				      .lock = PTHREAD_MUTEX_INITIALIZER,
 				      .stepped = PTHREAD_COND_INITIALIZER,
 				      .reading.cpus = 1};
-	pthread_getcpuclockid(pthread_self(), &governor->loop_clock);
 	return options->budget > 0 ? start_thread(governor) : 0;
 }
 
@@ -170,13 +169,32 @@ int governor_begin(struct governor *governor)
 	return fail_if(governor, status);
 }
 
+uint64_t governor_thread_ns(const struct governor *governor)
+{
+	clockid_t clock;
+
+	return governor->has_thread && !pthread_getcpuclockid(governor->thread, &clock)
+		       ? clock_ns(clock)
+		       : 0;
+}
+
+/* Of all threads but the caller's and the governor's. */
+static uint64_t helper_threads_ns(const struct governor *governor)
+{
+	uint64_t all_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+
+	return excess(all_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) + governor_thread_ns(governor));
+}
+
 int governor_take_turn(struct governor *governor, const struct loop_turn *turn)
 {
 	LOCKED(&governor->lock);
 	struct loop_turn before = TAKE_OR(governor->loop, *turn);
+	uint64_t helpers_ns = MAX(helper_threads_ns(governor), governor->helpers_ns);
+	uint64_t helped_ns = helpers_ns - TAKE_OR(governor->helpers_ns, helpers_ns);
 
 	governor->loop.following_ns += before.following_ns;
-	governor->loop.other_ns += before.other_ns;
+	governor->loop.other_ns += before.other_ns + (turn->is_start ? 0 : helped_ns);
 	return governor->failure;
 }
 
@@ -199,7 +217,7 @@ void governor_charge(struct governor *governor, const struct setup_charge *charg
 		}
 	}
 	governor->setup_ns += paid_ns;
-	control_spend(governor->options.kernel, (uint64_t)(paid_ns / COLD_FACTOR));
+	control_spend(governor->options.kernel, (uint64_t)paid_ns);
 	if (is_step_due(governor))
 		wake_thread(governor);
 }

@@ -45,6 +45,8 @@ enum {
 /* One turn of the loop that follows the processes. */
 struct loop_turn {
 	uint64_t following_ns, other_ns; /* its CPU time that the budget pays for */
+	bool is_start; /* it has planned a new program, and what helper threads did for that is free
+			*/
 	size_t process_count;
 	pid_t pids[FEW_PROCESSES]; /* if there are no more */
 };

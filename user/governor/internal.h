@@ -37,7 +37,7 @@ struct sparing {
 struct governor {
 	struct governor_options options;
 	pthread_t thread;
-	clockid_t loop_clock;
+	uint64_t helpers_ns; /* the CPU time of the other threads, at the last turn */
 	int wake_fd;
 	bool has_thread;
 
@@ -124,6 +124,9 @@ uint64_t hooks_read_usage(struct governor *governor);
 
 /* Drops a group or attaches one again, if that is due. */
 int hooks_review(struct governor *governor);
+
+/* governor.c */
+uint64_t governor_thread_ns(const struct governor *governor);
 
 /* steps.c */
 

@@ -4,19 +4,15 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/thread.h"
-#include "budget/breakpoints.h"
 #include "kernel/counts.h"
 #include "kernel/uprobes.h"
 
 #include <sys/param.h>
 
-/* The loop says how much of its own CPU time the budget pays for. */
+/* The loop says at each turn how much of the other threads' CPU time the budget pays for. */
 static uint64_t tool_ns(const struct governor *governor)
 {
-	uint64_t all_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-
-	return excess(all_ns, clock_ns(governor->loop_clock)) + governor->loop.other_ns +
-	       governor->stalls_ns;
+	return governor_thread_ns(governor) + governor->loop.other_ns + governor->stalls_ns;
 }
 
 void steps_take_reading(struct governor *governor)
@@ -31,12 +27,11 @@ void steps_take_reading(struct governor *governor)
 
 		region->is_hidden = attacher_is_hidden(governor->options.attacher, i);
 		region->totals = (struct region_totals){
-			(uint64_t)(COLD_FACTOR * (double)counts->spent_ns + governed->setup_ns),
+			counts->spent_ns + (uint64_t)governed->setup_ns,
 			(uint64_t)governed->potential_setup_ns, counts->begun + counts->counted};
 		region->in_flight = calls_in_flight(governor, i);
 	}
-	reading->spared_ns =
-		(uint64_t)(COLD_FACTOR * (double)counts_of_spared(governor->options.kernel));
+	reading->spared_ns = counts_of_spared(governor->options.kernel);
 	reading->now_ns = clock_ns(CLOCK_MONOTONIC);
 	reading->tool_ns = MAX(tool_ns(governor), reading->tool_ns);
 	reading->follow_ns = governor->loop.following_ns + governor->task_ns;
@@ -190,8 +185,7 @@ int steps_take(struct governor *governor)
 	else if (!status && is_measurement_due(governor, had_surge))
 		status = work_end_stretch(governor);
 	status = status ?: hooks_review(governor);
-	control_set_alarm(governor->options.kernel,
-			  (uint64_t)((double)budget->alarm_ns / COLD_FACTOR));
+	control_set_alarm(governor->options.kernel, budget->alarm_ns);
 	return status;
 }
 

@@ -101,9 +101,9 @@ static int measure(struct governor *governor, struct stretch *stretch)
 		window,
 		.from_ns = TAKE_OR(governor->measured_ns, now_ns),
 		.until_ns = now_ns,
-		.hit_ns = control->emulated_hit_ns,
 		.setup_ns = governor->setup_ns -
 			    TAKE_OR(governor->measured_setup_ns, governor->setup_ns),
+		.was_prompted = governor->budget.was_prompted,
 		.was_cut = governor->budget.was_cut,
 		.has_light_markers = kernel_settings(kernel)->light_markers,
 		.is_unmeasured = !has_cpu_times(governor),

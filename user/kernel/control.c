@@ -68,8 +68,6 @@ void control_set_nesting_costs(struct kernel *kernel, uint32_t entry_ns, uint32_
 
 void control_time_all_hits(struct kernel *kernel, bool times_all)
 {
-	if (times_all)
-		shared_control(kernel)->timed_hits.reference_ns = 0;
 	shared_control(kernel)->times_all_hits = times_all;
 }
 

@@ -29,7 +29,7 @@ void control_set_system_wide_programs(struct kernel *kernel, uint64_t programs);
 void control_set_nesting_costs(struct kernel *kernel, uint32_t entry_ns, uint32_t exit_ns);
 void control_set_first_hit_costs(struct kernel *kernel, uint32_t thread_ns, uint32_t process_ns);
 
-/* Then `timed_hits` gets each kind's latest time, and the first hit's reference. */
+/* See `struct timed_hits`. */
 void control_time_all_hits(struct kernel *kernel, bool times_all);
 
 /* What later hits are compared with. None is timed before this. */

@@ -19,7 +19,7 @@ static constexpr unsigned SAMPLER_FDS = 32;
 
 /* The most of the budget that each source's stacks take. A profile's take twice as much. */
 static constexpr double SHARES[STACK_SOURCE_COUNT] = {
-	[STACKS_TIMER] = 0.3,  [STACKS_COUNTER] = 0.2,	  [STACKS_FAULTS] = 0.12,
+	[STACKS_TIMER] = 0.25, [STACKS_COUNTER] = 0.2,	  [STACKS_FAULTS] = 0.12,
 	[STACKS_WAITS] = 0.08, [STACKS_LONG_WAITS] = 0.4, [STACKS_IO] = 0.05,
 };
 /* For what the hooks cost the events that are skipped. */
