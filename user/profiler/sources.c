@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/ulimits.h"
+#include "budget/breakpoints.h"
 #include "budget/bucket.h"
 #include "costs/timer.h"
 #include "kernel/control.h"
@@ -32,8 +33,6 @@ static constexpr double HALVING_NS = 4e8;
 static constexpr double WALK_NS = 1500;
 static constexpr double HOOK_NS = 40;
 static constexpr double FAULT_HOOK_NS = 120;
-/* A trial finds the hooks in the caches, and a target seldom does. */
-static constexpr double COLD_FACTOR = 1.5;
 
 static double share_of(const struct stack_sources *sources, enum stack_source source)
 {
