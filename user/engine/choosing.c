@@ -171,7 +171,7 @@ static int look_when_due(struct run *run, uint64_t now_ns)
 		status =
 			delivery_say(&run->delivery, "measuring; no function has stood out so far");
 	/* Planning is a start, like the run's own. */
-	run->following.turn_began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	run->following.is_start = true;
 	choosing->due_ns = now_ns + SHORTEST_SURVEY_NS;
 	if (request_has_chosen(run->request)) {
 		/* Calls are a lower bound until the interval ends. */

@@ -33,7 +33,7 @@ static int start(struct run *run)
 	if (status || !run->is_measuring)
 		return status;
 	/* The start's own CPU time is not charged. */
-	run->following.turn_began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	run->following.is_start = true;
 	status = placement_begin(run->placement) ?: follow_end_turn(run) ?: profiler_start(run->profiler) ?:
 		collector_start(&run->collector);
 	run->end_ns =

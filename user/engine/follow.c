@@ -186,7 +186,8 @@ int follow_end_turn(struct run *run)
 		return 0;
 	/* Planning a new program is a start, like the run's own. It would stop the windows for
 	 * long. */
-	turn.is_start = TAKE_OR(following->regions, regions) != regions;
+	following->is_start |= TAKE_OR(following->regions, regions) != regions;
+	turn.is_start = TAKE_OR(following->is_start, false);
 	if (!turn.is_start)
 		*(events ? &turn.following_ns : &turn.other_ns) = cost_ns;
 	for (size_t i = 0; i < turn.process_count && i < FEW_PROCESSES; i++)

@@ -42,6 +42,7 @@ struct following {
 	uint64_t process_events; /* in this turn of the loop */
 	uint64_t turn_began_ns;	 /* the thread's CPU time */
 	size_t regions;		 /* when the turn began */
+	bool is_start;		 /* so the budget pays for none of this turn */
 	uint64_t skipped_threads, aggregates_ended_before;
 	uint32_t events_dropped;
 };
