@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* A map that is slow to read is read so seldom that it takes this share of a CPU. */
 static constexpr uint64_t SLOW_READ_NS = 50 * NS_PER_MS;
@@ -177,9 +178,22 @@ static const char *find_problem(const struct jit_process *process, const struct 
 	return nullptr;
 }
 
+void jit_process_pace_reads(struct jit_process *process, uint64_t began_ns)
+{
+	uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+
+	if (cost_ns <= SLOW_READ_NS)
+		return;
+	/* The first time may be slow for good reason, and new code should not wait for that. */
+	process->next_read_ns = process->next_read_ns
+					? MAX(process->next_read_ns, clock_ns(CLOCK_MONOTONIC)) +
+						  READ_ONE_IN * cost_ns
+					: 1;
+}
+
 int jit_process_read_map(struct jit_process *process)
 {
-	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), cost_ns;
+	uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	AUTO_CLOSE int handle = -1, fd = -1;
 	struct stat about;
 	char name[32];
@@ -205,12 +219,7 @@ int jit_process_read_map(struct jit_process *process)
 		process->map_age_s = time(nullptr) - about.st_mtime;
 	}
 	status = perf_map_read(&process->map, fd);
-	cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
-	/* The first time may be slow for good reason, and new code should not wait for that. */
-	if (cost_ns > SLOW_READ_NS)
-		process->next_read_ns = process->next_read_ns
-						? clock_ns(CLOCK_MONOTONIC) + READ_ONE_IN * cost_ns
-						: 1;
+	jit_process_pace_reads(process, began_ns);
 	return status;
 }
 

@@ -53,6 +53,9 @@ int jit_process_examine(struct jit_process *process, const struct mappings *mapp
 /* Brings its map up to date. A file that is missing or cannot be trusted is no error. */
 int jit_process_read_map(struct jit_process *process);
 
+/* Puts off the next reading if the work for this one, since that thread CPU time, was slow. */
+void jit_process_pace_reads(struct jit_process *process, uint64_t began_ns);
+
 /* Its map then stays as it is. */
 void jit_process_release_tmp(struct jit_process *process, tmp_directories *directories);
 

@@ -1,6 +1,7 @@
 #include "stacks/jit_reuse.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "stacks/jit_label.h"
 #include "target/proc.h"
 
@@ -49,7 +50,7 @@ static void note_symbol(void *context, struct perf_symbol *symbol)
 	struct jit_names names;
 
 	if (symbol->sample || symbol->size > METHOD_MOST || sample_count(symbol) < FEWEST ||
-	    noting->bytes > CODE_MOST ||
+	    noting->bytes > CODE_MOST || *noting->map->room < sample_count(symbol) ||
 	    !jit_label_parse(symbol->label, &names).may_have_inlined_code)
 		return;
 	noting->bytes += symbol->size;
@@ -60,13 +61,16 @@ static void note_symbol(void *context, struct perf_symbol *symbol)
 void jit_reuse_note_code(struct jit_process *process)
 {
 	AUTO_CLOSE int memory = -1;
+	uint64_t began_ns;
 
 	if (process->engine != ENGINE_HOTSPOT || TAKE_OR(process->is_code_noted, true))
 		return;
+	began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	memory = proc_open(process->pid, "mem", O_RDONLY);
 	if (memory >= 0)
 		perf_map_change(&process->map, note_symbol,
 				&(struct noting){&process->map, .memory = memory});
+	jit_process_pace_reads(process, began_ns);
 }
 
 /* The JVM also patches live code, but only a call or a constant here and there. */
