@@ -230,6 +230,11 @@ static inline const struct file *executable_of(const struct file_set *file_set)
 	return file_set->files.items[0];
 }
 
+static inline size_t binaries_regions_in_use(const struct binaries *binaries)
+{
+	return binaries->regions.all.count - binaries->spare_regions.count;
+}
+
 static inline bool spec_is_matched(const struct spec_state *state)
 {
 	return state->has_begin && state->has_end;

@@ -48,7 +48,7 @@ int binaries_number_region(struct binaries *binaries, struct region region, cons
 	int status = 0;
 
 	if (!lookup_find(&binaries->region_index, region.key, strlen(region.key), &index) &&
-	    binaries->regions.all.count - binaries->spare_regions.count < USER_REGION_LIMIT) {
+	    binaries_regions_in_use(binaries) < USER_REGION_LIMIT) {
 		region.name = strdup(name);
 		status = add_region(binaries, region, &index);
 	} else {

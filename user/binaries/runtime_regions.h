@@ -19,11 +19,6 @@ struct region *binaries_runtime_region(struct binaries *binaries, uint32_t id);
  */
 int binaries_release_runtime_regions(struct binaries *binaries);
 
-static inline size_t binaries_regions_in_use(const struct binaries *binaries)
-{
-	return binaries->regions.all.count - binaries->spare_regions.count;
-}
-
 static inline bool spec_is_of_runtime(const struct region_spec *spec)
 {
 	return REGION_KINDS[spec->kind].is_of_runtime;

@@ -47,8 +47,8 @@ struct budget_region {
 	struct region_totals observed;	    /* while all of its probes were in */
 	uint64_t marked_ns;		    /* spent_ns at the mark */
 	double setup_rate;		    /* over the last second or so */
-	uint64_t cool_ns,
-		returned_ns; /* how long it must be calm to be exact again; when it last was */
+	uint64_t cool_ns;		    /* how long it must be calm to be exact again */
+	uint64_t returned_ns;		    /* when that last happened */
 	struct sampled_region sampled;
 };
 
