@@ -169,21 +169,12 @@ int governor_begin(struct governor *governor)
 	return fail_if(governor, status);
 }
 
-uint64_t governor_thread_ns(const struct governor *governor)
-{
-	clockid_t clock;
-
-	return governor->has_thread && !pthread_getcpuclockid(governor->thread, &clock)
-		       ? clock_ns(clock)
-		       : 0;
-}
-
 /* Of all threads but the caller's and the governor's. */
 static uint64_t helper_threads_ns(const struct governor *governor)
 {
 	uint64_t all_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
-	return excess(all_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) + governor_thread_ns(governor));
+	return excess(all_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) + steps_thread_ns(governor));
 }
 
 int governor_take_turn(struct governor *governor, const struct loop_turn *turn)

@@ -125,10 +125,10 @@ uint64_t hooks_read_usage(struct governor *governor);
 /* Drops a group or attaches one again, if that is due. */
 int hooks_review(struct governor *governor);
 
-/* governor.c */
-uint64_t governor_thread_ns(const struct governor *governor);
-
 /* steps.c */
+
+/* The CPU time of the governor's own thread. */
+uint64_t steps_thread_ns(const struct governor *governor);
 
 void steps_take_reading(struct governor *governor);
 /* Whether the governor's own thread is real-time. On any other, it does nothing. */

@@ -9,10 +9,19 @@
 
 #include <sys/param.h>
 
+uint64_t steps_thread_ns(const struct governor *governor)
+{
+	clockid_t clock;
+
+	return governor->has_thread && !pthread_getcpuclockid(governor->thread, &clock)
+		       ? clock_ns(clock)
+		       : 0;
+}
+
 /* The loop says at each turn how much of the other threads' CPU time the budget pays for. */
 static uint64_t tool_ns(const struct governor *governor)
 {
-	return governor_thread_ns(governor) + governor->loop.other_ns + governor->stalls_ns;
+	return steps_thread_ns(governor) + governor->loop.other_ns + governor->stalls_ns;
 }
 
 void steps_take_reading(struct governor *governor)
