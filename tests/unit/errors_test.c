@@ -197,6 +197,21 @@ static void exact_calls_do_not_shrink_the_error_of_sampled_ones(void **)
 	assert_in_range(region_quantile(row, 0.99).noise, 3000, 8000);
 }
 
+static void calls_that_windows_delayed_make_no_tail(void **)
+{
+	AUTO_SNAPSHOT snapshot = sample_empty();
+	struct region_row *row =
+		sample_estimate(&snapshot, sample_region(&snapshot, 1, "f", 0, 0, 0), 1, 0);
+	struct figure p99;
+
+	for (int call = 0; call < 1000; call++)
+		add_call(row, call % 33 ? 4000 : 30000, 100);
+	row->subtracted_ns = 1000 * 10000;
+	p99 = region_quantile(row, 0.99);
+	assert_in_range(p99.value, 3800, 4200);
+	assert_in_range(p99.value + figure_error(p99), 29000, 40000);
+}
+
 static void sampled_recursion_has_no_mean(void **)
 {
 	AUTO_SNAPSHOT snapshot = sample_empty();
@@ -246,6 +261,7 @@ int main(void)
 		cmocka_unit_test(a_few_timed_calls_do_not_stand_for_other_processes),
 		cmocka_unit_test(an_exact_start_does_not_stand_for_later_calls),
 		cmocka_unit_test(exact_calls_do_not_shrink_the_error_of_sampled_ones),
+		cmocka_unit_test(calls_that_windows_delayed_make_no_tail),
 		cmocka_unit_test(sampled_recursion_has_no_mean),
 		cmocka_unit_test(a_small_part_of_the_total_gives_no_mean),
 		cmocka_unit_test(one_cold_call_does_not_set_the_error_of_all),

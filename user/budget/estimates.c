@@ -7,7 +7,7 @@
 
 /* Of what the probes were charged, where a calibration probe measured that and where none did. */
 static constexpr double MEASURED_DOUBT = 0.07;
-static constexpr double ASSUMED_DOUBT = 0.2;
+static constexpr double ASSUMED_DOUBT = 0.15;
 static constexpr double MARKER_DOUBT = 1;
 static constexpr double SHORTEST_CALL_NS = 10;
 /* A window that is cut short has seen the start of a burst, and none of its end. */

@@ -5,6 +5,14 @@
 /* With fewer observed calls beyond it, a percentile could be anywhere in the tail. */
 static constexpr double LEAST_CALLS_BEYOND = 5;
 static constexpr double STANDARD_ERRORS = 1.96;
+/*
+ * A window's ends preempt or interrupt a call or two, and the probes stretch the others so that
+ * more timers fall in them. About one call gains up to the second time for each first that probes
+ * take.
+ */
+static constexpr double DISTURBED_EVERY_NS = 200e3;
+static constexpr double DISTURBANCE_MOST_NS = 100e3;
+static constexpr double DISTURBED_SHARE_MOST = 0.1;
 
 /* What the observed calls say of a rank among the weighted ones. */
 struct support {
@@ -78,6 +86,21 @@ static struct figure maximum(const struct region_row *row, const struct histogra
 			       .probes_bias = row->latency_error_ns};
 }
 
+/* How much of a percentile may be due to the calls that windows have pushed into the tail. */
+static double disturbance_ns(const struct region_row *row, const struct histogram *weighted,
+			     double share)
+{
+	double disturbed =
+		fmin((double)row->subtracted_ns / (double)row->completed / DISTURBED_EVERY_NS,
+		     DISTURBED_SHARE_MOST);
+
+	if (histogram_calls(weighted) < 2 * row->completed)
+		return 0;
+	return fmin((double)(histogram_quantile(weighted, share) -
+			     histogram_quantile(weighted, share * (1 - disturbed))),
+		    DISTURBANCE_MOST_NS);
+}
+
 struct figure region_quantile(const struct region_row *row, double share)
 {
 	const struct histogram weighted = region_best(row).latency;
@@ -85,7 +108,7 @@ struct figure region_quantile(const struct region_row *row, double share)
 				.bias = row->latency_error_ns,
 				.probes_bias = row->latency_error_ns};
 	struct support support;
-	double reach;
+	double reach, disturbed_ns;
 
 	if (share >= 1)
 		return maximum(row, &weighted);
@@ -100,6 +123,9 @@ struct figure region_quantile(const struct region_row *row, double share)
 	reach = STANDARD_ERRORS * sqrt(support.variance);
 	figure.noise = fmax((double)histogram_quantile(&weighted, share + reach) - figure.value,
 			    figure.value - (double)histogram_quantile(&weighted, share - reach));
+	disturbed_ns = disturbance_ns(row, &weighted, share);
+	figure.value -= disturbed_ns;
+	figure.bias += disturbed_ns;
 	return figure;
 }
 
