@@ -207,6 +207,7 @@ static bool may_be_inlined(enum engine engine, char *option, uint64_t address)
 	       "60000 3000 JS:*small /a.js:2:1\n64000 1cc JS:~small /a.js:2:1\n65000 23c JS:~small /a.js:2:1\n");
 	may = jit_may_be_inlined(&process, perf_map_find(&process.map, address));
 	perf_map_free(&process.map);
+	lookup_free(&process.sizes.functions);
 	return may;
 }
 
@@ -228,6 +229,68 @@ static void only_size_or_options_rule_inlining_out(void **)
 	assert_true(may_be_inlined(ENGINE_NONE, "", 0x10000));
 }
 
+/* A walk for each question would take minutes. */
+static void inlining_is_judged_in_linear_time(void **)
+{
+	constexpr uint64_t METHODS = 50'000;
+	constexpr uint64_t SIZE = 0x3000;
+	struct jit_process process = {.engine = ENGINE_HOTSPOT, .map = new_map(), .tmp = -1};
+	AUTO_CLOSE int fd = memfd_create("map", 0);
+	clock_t began = clock();
+
+	room = 64 << 20;
+	for (uint64_t i = 1; i <= METHODS; i++)
+		dprintf(fd, "%lx %lx void A.m%lu()\n", i * SIZE, SIZE, i);
+	append(&process.map, fd, "");
+	for (uint64_t i = 1; i <= METHODS; i++)
+		assert_false(jit_may_be_inlined(&process, perf_map_find(&process.map, i * SIZE)));
+	assert_true(clock() - began < 10 * CLOCKS_PER_SEC);
+	append(&process.map, fd, "100 10 void A.m1(int)\n");
+	assert_true(jit_may_be_inlined(&process, perf_map_find(&process.map, SIZE)));
+	jit_process_free(&process, &(tmp_directories){});
+}
+
+static void *map_code(void *at, size_t size, int protection, int fd)
+{
+	void *code = mmap(at, size, PROT_READ | protection,
+			  MAP_PRIVATE | (at ? MAP_FIXED : 0) | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+
+	assert_ptr_not_equal(code, MAP_FAILED);
+	return code;
+}
+
+static void only_anonymous_code_is_read(void **)
+{
+	struct jit_process process = {getpid(), .engine = ENGINE_HOTSPOT, .map = new_map(),
+				      .tmp = -1};
+	AUTO_CLOSE int fd = memfd_create("map", 0);
+	AUTO_CLOSE int file = memfd_create("code", 0);
+	size_t page = getpagesize();
+	char *code = map_code(nullptr, 6 * page, PROT_EXEC, -1);
+
+	/* Pages 0 and 1 are two mappings of code, 2 is data, 3 and 4 are code, and 5 is a file. */
+	assert_int_equal(ftruncate(file, (off_t)page), 0);
+	map_code(code + page, page, PROT_EXEC | PROT_WRITE, -1);
+	map_code(code + 2 * page, page, PROT_WRITE, -1);
+	map_code(code + 5 * page, page, PROT_EXEC, file);
+	dprintf(fd, "%p %zx void A.a()\n%p %zx void A.b()\n%p %zx void A.c()\n", code, 2 * page,
+		code + 2 * page, page, code + 4 * page, 2 * page);
+	append(&process.map, fd, "");
+	jit_reuse_note_code(&process);
+	assert_non_null(perf_map_find(&process.map, (uintptr_t)code)->sample);
+	assert_null(perf_map_find(&process.map, (uintptr_t)code + 2 * page)->sample);
+	assert_null(perf_map_find(&process.map, (uintptr_t)code + 4 * page)->sample);
+
+	/* A file that takes the code's place is not read either. */
+	assert_int_equal(write(file, memset(code + 2 * page, 1, page), page), page);
+	map_code(code, page, PROT_EXEC, file);
+	process.batch++;
+	jit_reuse_find(&process, (uintptr_t)code);
+	assert_false(process.has_replaced_code);
+	jit_process_free(&process, &(tmp_directories){});
+	munmap(code, 6 * page);
+}
+
 static void write_code(uint8_t *code, size_t size, unsigned short seed)
 {
 	unsigned short state[3] = {seed, seed, seed};
@@ -238,7 +301,7 @@ static void write_code(uint8_t *code, size_t size, unsigned short seed)
 
 static void a_method_that_is_overwritten_loses_its_name(void **)
 {
-	static uint8_t code[3][2048];
+	uint8_t (*code)[2048] = map_code(nullptr, 3 * sizeof(*code), PROT_EXEC | PROT_WRITE, -1);
 	struct jit_process process = {getpid(), .engine = ENGINE_HOTSPOT, .map = new_map()};
 	AUTO_CLOSE int fd = memfd_create("map", 0);
 
@@ -264,6 +327,7 @@ static void a_method_that_is_overwritten_loses_its_name(void **)
 	assert_true(process.map.has_reused_code);
 	assert_int_equal(process.map.count, 1);
 	perf_map_free(&process.map);
+	ARRAY_FREE(&process.code);
 	assert_int_equal(room, 1 << 20);
 }
 
@@ -279,6 +343,8 @@ int main(void)
 		cmocka_unit_test(a_method_matches_with_or_without_its_classes),
 		cmocka_unit_test(only_the_process_s_own_regular_file_is_read),
 		cmocka_unit_test(only_size_or_options_rule_inlining_out),
+		cmocka_unit_test(inlining_is_judged_in_linear_time),
+		cmocka_unit_test(only_anonymous_code_is_read),
 		cmocka_unit_test(a_method_that_is_overwritten_loses_its_name),
 	};
 

@@ -1,6 +1,5 @@
 #include "stacks/jit_inlining.h"
 
-#include "base/optional.h"
 #include "stacks/jit_label.h"
 
 #include <fnmatch.h>
@@ -47,70 +46,78 @@ static bool is_kept_apart(const struct jit_process *process, const struct runtim
 	return false;
 }
 
-struct method_search {
-	const struct runtime_frame *method;
-	bool has_small_code;
-};
-
-/* In any tier or overload. */
-static void find_small_code(void *context, const struct perf_symbol *symbol)
+/* Adds the function, or with `*found` at SIZE_MAX only looks it up. */
+static void intern(struct size_index *sizes, const char *name, const char *module, size_t *found)
 {
-	struct method_search *search = context;
-	struct runtime_frame other;
-	struct jit_names names;
-
-	if (symbol->size > HOTSPOT_INLINED_CODE_MOST ||
-	    !strstr(symbol->label, search->method->name))
-		return;
-	other = jit_label_parse(symbol->label, &names);
-	search->has_small_code |= strcmp(other.name, search->method->name) == 0 &&
-				  !optional_compare(other.module, search->method->module);
+	sizes->is_partial |= lookup_intern(&sizes->functions, "", 1, (const char *[]){name, module},
+					   2, found) != 0;
 }
 
-static bool hotspot_may_inline(const struct jit_process *process, const struct perf_symbol *symbol)
+/* In any tier or overload. */
+static void index_small_code(void *sizes, const struct perf_symbol *symbol)
+{
+	struct runtime_frame method;
+	struct jit_names names;
+
+	if (symbol->size > HOTSPOT_INLINED_CODE_MOST)
+		return;
+	method = jit_label_parse(symbol->label, &names);
+	intern(sizes, method.name, method.module, &(size_t){});
+}
+
+/* The map lists a function's bytecode, and under the same label its copy of the interpreter. */
+static void index_large_bytecode(void *context, const struct perf_symbol *symbol)
+{
+	struct size_index *sizes = context;
+
+	if (symbol->size > V8_INLINED_BYTECODE_MOST && symbol->size != sizes->copy_size &&
+	    jit_label_is_bytecode(symbol->label))
+		intern(sizes, jit_label_v8_function(symbol->label), nullptr, &(size_t){});
+}
+
+/* Walks the map only if it has grown since the last question. */
+static bool is_indexed(struct jit_process *process, const char *name, const char *module)
+{
+	struct size_index *sizes = &process->sizes;
+	bool is_v8 = process->engine == ENGINE_NODE;
+	size_t found = SIZE_MAX;
+
+	if (sizes->symbols_added != process->map.symbols_added) {
+		lookup_free(&sizes->functions);
+		*sizes = (struct size_index){
+			.copy_size = is_v8 ? jit_label_interpreter_copy_size(&process->map) : 0,
+			.symbols_added = process->map.symbols_added};
+		perf_map_visit(&process->map, is_v8 ? index_large_bytecode : index_small_code,
+			       sizes);
+	}
+	intern(sizes, name, module, &found);
+	return found != SIZE_MAX;
+}
+
+static bool hotspot_may_inline(struct jit_process *process, const struct perf_symbol *symbol)
 {
 	struct jit_names names;
 	const struct runtime_frame method = jit_label_parse(symbol->label, &names);
-	struct method_search search = {&method, symbol->size <= HOTSPOT_INLINED_CODE_MOST};
 
 	if (!method.may_have_inlined_code || has_option(process, "-XX:-Inline") ||
 	    is_kept_apart(process, &method))
 		return false;
-	if (!search.has_small_code)
-		perf_map_visit(&process->map, find_small_code, &search);
-	return search.has_small_code || has_option(process, "-XX:*Inline*=*");
+	return symbol->size <= HOTSPOT_INLINED_CODE_MOST || has_option(process, "-XX:*Inline*=*") ||
+	       is_indexed(process, method.name, method.module) || process->sizes.is_partial;
 }
 
-struct bytecode_search {
-	const char *function; /* its label, past the tier's marks */
-	uint64_t copy_size;
-	bool is_large;
-};
-
-/* The map lists a function's bytecode, and under the same label its copy of the interpreter. */
-static void find_large_bytecode(void *context, const struct perf_symbol *symbol)
+static bool v8_may_inline(struct jit_process *process, const struct perf_symbol *symbol)
 {
-	struct bytecode_search *search = context;
+	const char *function = jit_label_v8_function(symbol->label);
 
-	search->is_large |= symbol->size > V8_INLINED_BYTECODE_MOST &&
-			    symbol->size != search->copy_size &&
-			    jit_label_is_bytecode(symbol->label) &&
-			    strcmp(jit_label_v8_function(symbol->label), search->function) == 0;
-}
-
-static bool v8_may_inline(const struct jit_process *process, const struct perf_symbol *symbol)
-{
-	struct bytecode_search search = {.function = jit_label_v8_function(symbol->label)};
-
-	if (!search.function || (has_option(process, "--no-turbo[-_]inlining") &&
-				 has_option(process, "--no-maglev[-_]inlining")))
+	if (!function || (has_option(process, "--no-turbo[-_]inlining") &&
+			  has_option(process, "--no-maglev[-_]inlining")))
 		return false;
-	search.copy_size = jit_label_interpreter_copy_size(&process->map);
-	perf_map_visit(&process->map, find_large_bytecode, &search);
-	return !search.is_large || !search.copy_size || has_option(process, "--max*size*");
+	return has_option(process, "--max*size*") || !is_indexed(process, function, nullptr) ||
+	       !process->sizes.copy_size;
 }
 
-bool jit_may_be_inlined(const struct jit_process *process, const struct perf_symbol *symbol)
+bool jit_may_be_inlined(struct jit_process *process, const struct perf_symbol *symbol)
 {
 	if (process->engine == ENGINE_HOTSPOT)
 		return hotspot_may_inline(process, symbol);

@@ -3,5 +3,5 @@
 
 #include "stacks/jit_process.h"
 
-/* Whether other code may hold copies of the symbol's function. It may search the whole map. */
-bool jit_may_be_inlined(const struct jit_process *process, const struct perf_symbol *symbol);
+/* Whether other code may hold copies of the symbol's function. */
+bool jit_may_be_inlined(struct jit_process *process, const struct perf_symbol *symbol);

@@ -227,5 +227,7 @@ void jit_process_free(struct jit_process *process, tmp_directories *directories)
 {
 	jit_process_release_tmp(process, directories);
 	perf_map_free(&process->map);
+	lookup_free(&process->sizes.functions);
+	ARRAY_FREE(&process->code);
 	forget_options(process);
 }

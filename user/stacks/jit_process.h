@@ -2,8 +2,10 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/lookup.h"
 #include "stacks/perf_map.h"
 #include "symbols/language_engines.h"
+#include "target/anonymous_code.h"
 
 #include <stdio.h>
 
@@ -19,6 +21,14 @@ struct tmp_directory {
 
 typedef ARRAY(struct tmp_directory) tmp_directories;
 
+/* What jit_inlining.c has gathered from a perf map. */
+struct size_index {
+	struct lookup functions; /* HotSpot's with small code, or V8's with large bytecode */
+	uint64_t copy_size;	 /* of V8's interpreter */
+	uint64_t symbols_added;	 /* to the map by then */
+	bool is_partial;	 /* for lack of memory */
+};
+
 struct jit_process {
 	pid_t pid, own_pid; /* as the tool sees it, and in its own PID namespace */
 	uid_t uid;
@@ -29,6 +39,7 @@ struct jit_process {
 	ARRAY(char *) options; /* those words of its command line that are about inlining */
 
 	struct perf_map map;
+	struct size_index sizes;
 	const char *problem; /* optional: why the file is not read, to follow its name */
 	uint64_t next_read_ns;
 	time_t map_age_s; /* when it was last read */
@@ -36,6 +47,8 @@ struct jit_process {
 	/* See jit_reuse.h. A symbol is checked once for each batch of stacks. */
 	uint32_t batch;
 	uint64_t next_checked_address;
+	anonymous_code code;
+	uint64_t code_read_in;		       /* 1 + that batch, or 0 */
 	bool is_code_noted, has_replaced_code; /* since its map last changed */
 
 	uint64_t ended_ns;     /* when that was noticed, or 0 */

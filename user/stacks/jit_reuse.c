@@ -22,10 +22,19 @@ static size_t sample_count(const struct perf_symbol *symbol)
 	return symbol->size / STRIDE;
 }
 
-/* malloc'd; NULL if it cannot be read. Unlike process_vm_readv, this waits for no userfaultfd. */
-static uint8_t *read_sample(int memory, const struct perf_symbol *symbol)
+/* Goes by the mappings of this batch. */
+static bool is_safe_to_read(struct jit_process *process, const struct perf_symbol *symbol)
 {
-	AUTO_FREE uint8_t *code = malloc(symbol->size);
+	if (TAKE_OR(process->code_read_in, process->batch + 1ULL) != process->batch + 1ULL)
+		anonymous_code_read(process->pid, &process->code);
+	return anonymous_code_holds(&process->code, symbol->start, symbol->size);
+}
+
+/* malloc'd; NULL if it cannot be read. Unlike process_vm_readv, this waits for no userfaultfd. */
+static uint8_t *read_sample(struct jit_process *process, int memory,
+			    const struct perf_symbol *symbol)
+{
+	AUTO_FREE uint8_t *code = is_safe_to_read(process, symbol) ? malloc(symbol->size) : nullptr;
 	uint8_t *sample;
 
 	if (!code ||
@@ -38,7 +47,7 @@ static uint8_t *read_sample(int memory, const struct perf_symbol *symbol)
 }
 
 struct noting {
-	struct perf_map *map;
+	struct jit_process *process;
 	int memory;
 	uint64_t bytes;
 };
@@ -47,14 +56,15 @@ struct noting {
 static void note_symbol(void *context, struct perf_symbol *symbol)
 {
 	struct noting *noting = context;
+	struct perf_map *map = &noting->process->map;
 	struct jit_names names;
 
 	if (symbol->sample || symbol->size > METHOD_MOST || sample_count(symbol) < FEWEST ||
-	    noting->bytes > CODE_MOST || *noting->map->room < sample_count(symbol) ||
+	    noting->bytes > CODE_MOST || *map->room < sample_count(symbol) ||
 	    !jit_label_parse(symbol->label, &names).may_have_inlined_code)
 		return;
 	noting->bytes += symbol->size;
-	perf_map_keep_sample(noting->map, symbol, read_sample(noting->memory, symbol),
+	perf_map_keep_sample(map, symbol, read_sample(noting->process, noting->memory, symbol),
 			     sample_count(symbol));
 }
 
@@ -67,9 +77,10 @@ void jit_reuse_note_code(struct jit_process *process)
 		return;
 	began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	memory = proc_open(process->pid, "mem", O_RDONLY);
+	process->code_read_in = 0; /* the new map may name new memory */
 	if (memory >= 0)
 		perf_map_change(&process->map, note_symbol,
-				&(struct noting){&process->map, .memory = memory});
+				&(struct noting){process, .memory = memory});
 	jit_process_pace_reads(process, began_ns);
 }
 
@@ -95,7 +106,7 @@ static bool drop_if_replaced(struct jit_process *process, struct perf_symbol *sy
 	    TAKE_OR(symbol->checked_in, process->batch) == process->batch)
 		return false;
 	memory = proc_open(process->pid, "mem", O_RDONLY);
-	now = read_sample(memory, symbol);
+	now = read_sample(process, memory, symbol);
 	if (!now || !is_replaced(symbol->sample, now, symbol->sample_size))
 		return false;
 	process->has_replaced_code = true;

@@ -70,6 +70,7 @@ static int add_symbol(struct perf_map *map, struct perf_symbol *symbol)
 		return -ENOMEM;
 	}
 	map->count++;
+	map->symbols_added++;
 	*map->room -= memory_of(symbol);
 	return 0;
 }

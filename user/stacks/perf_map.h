@@ -23,6 +23,7 @@ struct perf_map {
 	size_t *room;  /* bytes of memory that are left, for this map and others */
 	void *symbols; /* a tree; none overlap */
 	size_t count;
+	uint64_t symbols_added; /* ever */
 	uint64_t bad_lines;
 	bool is_partial;      /* it was too large */
 	bool has_reused_code; /* a symbol that was used has given way to another name */
