@@ -33,6 +33,11 @@ struct pid_namespace {
 	struct ns_common ns;
 };
 
+/* Only its size is used. */
+struct page {
+	int unused;
+};
+
 struct upid {
 	int nr;
 	struct pid_namespace *ns;

@@ -14,7 +14,10 @@ enum {
 	HUGE_PAGE_CLASS, /* clearing it costs far more than a stack, so each gets one */
 };
 
-/* Their array is aligned, so an entry's address gives the low bits of its frame's number. */
+/*
+ * Their array is aligned, so an entry's address gives the low bits of its frame's number. A kernel
+ * with entries of another size gives no frames.
+ */
 enum {
 	STRUCT_PAGE_SIZE = 64
 };
@@ -133,7 +136,8 @@ GLOBAL note_growth(__u64 address, __u32 pid, bool is_major, bool counts)
 		.weight = counts && fault->moved,
 		.order = order,
 		.slice = profile_control.slice,
-		.has_frame = fault->moved >> MM_ANONPAGES & 1 && fault->page,
+		.has_frame = fault->moved >> MM_ANONPAGES & 1 && fault->page &&
+			     bpf_core_type_size(struct page) == STRUCT_PAGE_SIZE,
 		.frame = fault->page / STRUCT_PAGE_SIZE,
 	};
 	own_pages(growth);

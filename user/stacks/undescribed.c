@@ -3,11 +3,13 @@
 #include "symbols/symbol_name.h"
 
 enum {
-	LARGEST_CODE = 64 << 20,
+	LARGEST_CODE = (32 << 20) - 1,
 	EFFORT_PER_BYTE = 4, /* real code takes about one */
 	PROLOGUE_LENGTH = 6, /* instructions */
 	EFFORT_FLOOR = 1 << 16,
 };
+
+static_assert(LARGEST_CODE < 1 << BYTE_INDEX_BITS, "each byte may have a step or a row of its own");
 
 static int compare_with_range(const void *key, const void *item)
 {

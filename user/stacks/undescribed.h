@@ -15,10 +15,14 @@ enum byte_flag {
 	BYTE_LEADS_ON = 1 << 6,	 /* see struct code_step */
 };
 
+enum {
+	BYTE_INDEX_BITS = 25
+};
+
 struct code_byte {
 	uint32_t flags : 7;
 	/* Once derived, the index of its row. Before, 1 + that of its step in the current walk. */
-	uint32_t index : 25;
+	uint32_t index : BYTE_INDEX_BITS;
 };
 
 struct undescribed_range {
