@@ -1,6 +1,7 @@
 /* Sampled stacks -> the totals of regions that are not exact. */
 #include "model/figures.h"
 #include "model/merger.h"
+#include "results/hidden_calls.h"
 #include "results_world.h"
 
 #include <math.h>
@@ -503,10 +504,45 @@ static void a_jit_row_allows_for_stacks_that_may_hide_it(void **state)
 	assert_true(is_tight(cpu_beside(world, (struct stack_hiding){}, 1000)));
 }
 
+static double bound_of(struct count count)
+{
+	assert_true(count.at_least);
+	return (double)count.value - figure_error(figure_of(count));
+}
+
+static void the_bound_of_wall_time_is_no_less_than_that_of_cpu_time(void **state)
+{
+	struct world *world = *state;
+	struct slot_estimates estimates = {};
+	AUTO_FREE struct count *counts = nullptr;
+
+	estimates.of[SLOT_WALL] = (struct slot_estimate){4e8, .variance = 1e14, .at_least = true};
+	estimates.of[OFF_CPU_SLOT] = (struct slot_estimate){1e7, .variance = 1e16};
+	counts = event_estimates((struct counting){.events = world->events}, &estimates);
+	assert_float_equal(bound_of(counts[WALL]), bound_of(counts[CPU]), 1e3);
+}
+
+static void a_limit_of_most_of_the_process_is_no_limit(void **state)
+{
+	struct world *world = *state;
+	const struct result_inputs inputs = {.events = world->events, .stacks = &world->stacks};
+	struct slot_estimates process = {}, few = {}, most = {};
+
+	process.of[FAULTS_SLOT].value = 1000;
+	hidden_calls_allow(&inputs, &(struct attribution){.hidden[FAULTS_SLOT] = 100}, &process,
+			   &few);
+	hidden_calls_allow(&inputs, &(struct attribution){.hidden[FAULTS_SLOT] = 900}, &process,
+			   &most);
+	assert_true(!few.of[FAULTS_SLOT].at_least && few.of[FAULTS_SLOT].bias == 100);
+	assert_true(most.of[FAULTS_SLOT].at_least);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(a_jit_row_allows_for_stacks_that_may_hide_it),
+		WORLD_TEST(the_bound_of_wall_time_is_no_less_than_that_of_cpu_time),
+		WORLD_TEST(a_limit_of_most_of_the_process_is_no_limit),
 		WORLD_TEST(parts_add_up_and_errors_hold),
 		WORLD_TEST(cpu_time_that_no_sample_saw_goes_to_the_regions_that_slept),
 		WORLD_TEST(what_was_all_walked_is_exact_and_the_rest_is_error),

@@ -63,10 +63,32 @@ static void add_error(struct slot_estimate *sum, const struct slot_estimate *par
 	sum->at_least |= part->at_least;
 }
 
+static double width_of(const struct slot_estimate *estimate)
+{
+	return hypot(DEVIATIONS_AT_95 * sqrt(estimate->variance), estimate->bias);
+}
+
+/*
+ * A bound is shown less its error. No part is below 0, so a sum's bound is at least the sum of its
+ * parts' bounds, however wide the error of one of them.
+ */
+static void narrow_bound(struct slot_estimate *sum, const struct slot_estimate *a,
+			 const struct slot_estimate *b)
+{
+	double most = fmin(width_of(a), fmax(a->value, 0)) + fmin(width_of(b), fmax(b->value, 0));
+	double width = width_of(sum);
+
+	if (!sum->at_least || width <= most)
+		return;
+	sum->variance *= pow(most / width, 2);
+	sum->bias *= most / width;
+}
+
 static struct slot_estimate error_of(const struct slot_layout *layout, const struct event *event,
 				     const struct slot_estimates *estimates)
 {
 	unsigned sources = (event->added | event->subtracted) & ~SOURCE_BIT(SOURCE_PROBE);
+	unsigned off_cpu = layout->of_source[SOURCE_OFF_CPU];
 	struct slot_estimate sum = {};
 
 	/* The clock brings the time off the CPU with it, unless the event takes that out. */
@@ -80,6 +102,9 @@ static struct slot_estimate error_of(const struct slot_layout *layout, const str
 	}
 	for (unsigned i = 0; i < event->term_count; i++)
 		add_error(&sum, &estimates->of[layout->counters[event->terms[i].index].value]);
+	if (event->added & SOURCE_BIT(SOURCE_WALL) &&
+	    !(event->subtracted & SOURCE_BIT(SOURCE_OFF_CPU)) && off_cpu != SLOT_NONE)
+		narrow_bound(&sum, &estimates->of[SLOT_WALL], &estimates->of[off_cpu]);
 	return sum;
 }
 

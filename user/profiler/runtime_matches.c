@@ -177,13 +177,14 @@ int runtime_matches_diagnose(const struct runtime_frames *frames, const struct r
 	return 0;
 }
 
-/* A -r that matches nothing gets the advice with its own message. */
+/* A -r that matches nothing gets the advice with its own message, unless -r auto chose it. */
 static bool needs_note(const struct binaries *binaries, enum region_kind kind)
 {
 	const struct request *request = binaries->request;
 
 	for (size_t i = 0; !request->interval_ns && i < request->regions.count; i++)
-		if (request->regions.items[i].kind == kind && !spec_is_matched(&binaries->specs[i]))
+		if (request->regions.items[i].kind == kind &&
+		    !request->regions.items[i].is_chosen && !spec_is_matched(&binaries->specs[i]))
 			return false;
 	return request->profile || request_has_kind(request, kind) ||
 	       request_has_kind(request, REGION_AUTO);

@@ -196,6 +196,7 @@ bool estimation_begin(const struct attributions *attributions,
 		      const struct attribution *attribution, struct estimation *estimation)
 {
 	const struct process_facts *process = &attributions->processes[attribution->aggregate];
+	struct slot_estimates whole;
 
 	if (coverage_is_exact(attributions->inputs, process, attribution->region) &&
 	    !attribution->has_missed_calls && !has_children(attribution) &&
@@ -208,8 +209,9 @@ bool estimation_begin(const struct attributions *attributions,
 	estimation->total = scale_stacks(estimation, &attribution->total);
 	estimation->self = scale_stacks(estimation, &attribution->self);
 	judge_tail_calls(estimation);
-	hidden_calls_allow(attributions->inputs, attribution, &estimation->total);
-	hidden_calls_allow(attributions->inputs, attribution, &estimation->self);
+	whole = slot_estimates_of(attributions->inputs->events, process->totals->total);
+	hidden_calls_allow(attributions->inputs, attribution, &whole, &estimation->total);
+	hidden_calls_allow(attributions->inputs, attribution, &whole, &estimation->self);
 	weigh_keys(estimation);
 	return true;
 }

@@ -84,7 +84,7 @@ int hidden_calls_find(struct attributions *attributions)
 }
 
 void hidden_calls_allow(const struct result_inputs *inputs, const struct attribution *attribution,
-			struct slot_estimates *estimates)
+			const struct slot_estimates *process, struct slot_estimates *estimates)
 {
 	unsigned off_cpu = off_cpu_slot(inputs);
 	double wall_ns = estimates->of[SLOT_WALL].value +
@@ -97,9 +97,12 @@ void hidden_calls_allow(const struct result_inputs *inputs, const struct attribu
 		/* The wall time has the errors of its parts, and is a bound if one of them is. */
 		bool is_time = slot == SLOT_WALL || inputs->stacks->wait_slots >> slot & 1;
 
-		/* A count that may be 0 has no lower bound, and is left with an upper limit. */
+		/*
+		 * A count that may be 0 is left with an upper limit, unless that is most of the
+		 * process's count and so tells nothing.
+		 */
 		if (hidden > fmax(MISSED_MOST * (is_time ? wall_ns : of->value), noise) &&
-		    (is_time || of->value > noise))
+		    (is_time || of->value > noise || hidden > process->of[slot].value / 2))
 			of->at_least = true;
 		else
 			of->bias += hidden;

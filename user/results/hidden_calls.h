@@ -8,4 +8,4 @@ int hidden_calls_find(struct attributions *attributions);
 
 /* A little of it widens the error, and more leaves a lower bound. */
 void hidden_calls_allow(const struct result_inputs *inputs, const struct attribution *attribution,
-			struct slot_estimates *estimates);
+			const struct slot_estimates *process, struct slot_estimates *estimates);
