@@ -43,11 +43,14 @@ int name_tree_sort(struct name_tree *tree, enum name_order order);
  */
 int name_tree_of_stacks(struct name_tree *tree, const struct profile *profile, bool kinds);
 
+/* `amount` is its value, or its time, which is about as uncertain. */
 static inline struct figure name_node_figure(const struct name_node *node, uint64_t amount)
 {
 	return (struct figure){(double)amount, .estimated = node->estimated,
 			       .at_least = node->at_least,
-			       .noise = amount == node->value ? node->noise : 0};
+			       .noise = amount == node->value ? node->noise
+							      : node->noise * (double)amount /
+									(double)(node->value ?: 1)};
 }
 
 void name_tree_free(struct name_tree *tree);

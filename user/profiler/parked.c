@@ -67,12 +67,18 @@ static enum wait_cause cause_of(const struct profile_files *files, const struct 
 	return WAIT_OTHER;
 }
 
+double parked_variance(const struct tally_key *key, const struct profile_tally *tally)
+{
+	double each_ns = key->weight * (double)tally->amount / (double)MAX(tally->observed, 1);
+
+	return SPREAD * each_ns * each_ns * (double)tally->second;
+}
+
 void parked_add(const struct profile_files *files, const struct tally_key *key,
 		const struct profile_tally *tally, const struct callers *callers,
 		struct stack_path *path)
 {
 	double weight = key->weight, ns = weight * (double)tally->amount;
-	double each_ns = ns / (double)tally->observed;
 	struct slot_sum *sum;
 
 	if (key->cause == CAUSE_POLL) {
@@ -82,7 +88,7 @@ void parked_add(const struct profile_files *files, const struct tally_key *key,
 	}
 	sum = &path->parked.of[cause_of(files, key, callers)];
 	sum->value += ns;
-	sum->variance += SPREAD * each_ns * each_ns * (double)tally->second;
+	sum->variance += parked_variance(key, tally);
 }
 
 uint64_t parked_changes(const struct profile_files *files, const struct tally_key *key,

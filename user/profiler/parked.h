@@ -14,6 +14,9 @@ static inline bool is_of_goroutines(const struct tally_key *key)
 struct code_range parked_find_variables(const struct profile_files *files,
 					const struct mappings *mappings);
 
+/* Of the time in a tally of parked goroutines. */
+double parked_variance(const struct tally_key *key, const struct profile_tally *tally);
+
 /* Adds a tally for which is_of_goroutines holds. */
 void parked_add(const struct profile_files *files, const struct tally_key *key,
 		const struct profile_tally *tally, const struct callers *callers,

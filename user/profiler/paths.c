@@ -139,20 +139,34 @@ struct addition {
 };
 
 /* `spread` is the mean of the events' squares, over the square of their mean. */
-static void add_to_slot(const struct addition *addition, unsigned slot, uint64_t amount,
-			double spread)
+static double variance_of(const struct stack_tally *tally, uint64_t amount, double spread)
 {
-	const struct tally_key *key = &addition->tally->key;
+	const struct tally_key *key = &tally->key;
 	double weight = key->weight, value = weight * (double)amount;
 	/* A sample stands for a whole period, and is only a point in it. */
 	double unseen =
 		key->source == STACKS_TIMER || key->source == STACKS_COUNTER ? 1 : 1 - 1 / weight;
 
+	return unseen * spread * value * value / (double)MAX(tally->sums.observed, 1);
+}
+
+double stack_tally_variance(const struct stack_tally *tally)
+{
+	if (is_of_goroutines(&tally->key))
+		return parked_variance(&tally->key, &tally->sums);
+	if (tally->key.source == STACKS_FAULTS)
+		return variance_of(tally, tally->sums.observed, 1);
+	return variance_of(tally, tally->sums.amount,
+			   tally->key.source == STACKS_TIMER ? 1 : SPREAD);
+}
+
+static void add_to_slot(const struct addition *addition, unsigned slot, uint64_t amount,
+			double spread)
+{
 	if (slot == SLOT_NONE)
 		return;
-	addition->sums->of[slot].value += value;
-	addition->sums->of[slot].variance +=
-		unseen * spread * value * value / (double)addition->tally->sums.observed;
+	addition->sums->of[slot].value += addition->tally->key.weight * (double)amount;
+	addition->sums->of[slot].variance += variance_of(addition->tally, amount, spread);
 }
 
 static void add(const struct addition *addition, enum source source, uint64_t amount, double spread)

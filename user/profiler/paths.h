@@ -12,6 +12,9 @@ struct stack_tally {
 	bool lacks_callers; /* they did not fit in their table */
 };
 
+/* From sampling, of what the tally adds to a profile's value. */
+double stack_tally_variance(const struct stack_tally *tally);
+
 /* Fill in the first four fields. */
 struct path_finder {
 	struct binaries *binaries;

@@ -41,6 +41,7 @@ int recording_add(struct recording *recording, const struct stack_tally *tally, 
 		stack->value +=
 			weight * (double)(is_fault ? tally->sums.observed : tally->sums.amount);
 		stack->time_ns += is_fault ? weight * (double)tally->sums.amount : 0;
+		stack->variance += stack_tally_variance(tally);
 	} else if (ARRAY_ADD(&recording->tallies, {tally->sums.number, index})) {
 		return -ENOMEM;
 	}

@@ -144,6 +144,9 @@ static void scale(const struct recording *recording, const struct group *group,
 		factor = group->counted / group->recorded;
 	sample->value = scaled(sample->value, factor);
 	sample->time_ns = scaled(sample->time_ns, factor);
+	/* Stacks do not tell how far the slices of time that were skipped differ. */
+	sample->noise *=
+		recording->has_paused && !recording->request->profile->is_growth ? 0 : factor;
 	sample->estimated |= factor != 1 || group->is_thinned;
 	sample->at_least = group->at_least || (recording->request->profile->kind == SAMPLER_WAITS &&
 					       recording->has_lost_switches);
