@@ -3,12 +3,13 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/thread.h"
+#include "profiler/sources.h"
 #include "target/goroutine_list.h"
 
 #include <math.h>
 #include <signal.h>
 
-/* Of the budget; or of a CPU, without one. */
+/* Of what stacks may cost; or of a CPU, without a budget. */
 static constexpr double BUDGET_SHARE = 0.3;
 static constexpr double UNBUDGETED_SHARE = 0.05;
 static constexpr double SHORTEST_PAUSE_NS = NS_PER_MS;
@@ -65,7 +66,6 @@ static void pause_for(struct goroutine_poller *poller, double ns)
 static void *run(void *context)
 {
 	struct goroutine_poller *poller = context;
-	double share = poller->budget > 0 ? poller->budget * BUDGET_SHARE : UNBUDGETED_SHARE;
 	double cost_ns = 0;
 	unsigned short seed[3] = {(unsigned short)clock_ns(CLOCK_MONOTONIC)};
 	uint64_t used_ns;
@@ -84,7 +84,8 @@ static void *run(void *context)
 		poll_or_forget(poller, turn % poller->processes.count);
 		now_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 		cost_ns += ((double)(now_ns - TAKE_OR(used_ns, now_ns)) - cost_ns) / POLLS_IN_MEAN;
-		pause_for(poller, fmax(cost_ns / share, SHORTEST_PAUSE_NS) * (0.5 + erand48(seed)));
+		pause_for(poller, fmax(cost_ns / goroutine_poller_rate(poller), SHORTEST_PAUSE_NS) *
+					  (0.5 + erand48(seed)));
 	}
 	return nullptr;
 }
@@ -116,9 +117,17 @@ int goroutine_poller_watch(struct goroutine_poller *poller, pid_t pid, struct co
 	return status;
 }
 
-double goroutine_poller_share(const struct goroutine_poller *poller)
+double goroutine_poller_take_share(struct goroutine_poller *poller, double rate)
 {
-	return poller->has_processes ? BUDGET_SHARE : 0;
+	poller->stacks_rate = fmin(rate, poller->budget);
+	return poller->has_processes ? rate * (1 - BUDGET_SHARE) : rate;
+}
+
+double goroutine_poller_rate(const struct goroutine_poller *poller)
+{
+	if (!(poller->budget > 0))
+		return UNBUDGETED_SHARE;
+	return BUDGET_SHARE * STACKS_SUM_SHARE * (poller->stacks_rate ?: poller->budget);
 }
 
 void goroutine_poller_start(struct goroutine_poller *poller)

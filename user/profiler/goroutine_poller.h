@@ -20,6 +20,7 @@ struct goroutine_poller {
 	ARRAY(struct polled_process) processes;
 	pthread_t thread;
 	_Atomic bool has_processes; /* for those who do not hold the lock */
+	_Atomic double stacks_rate; /* 0 until the budget has told */
 	bool has_thread, is_polling, is_closing;
 };
 
@@ -29,8 +30,11 @@ struct goroutine_poller {
  */
 int goroutine_poller_watch(struct goroutine_poller *poller, pid_t pid, struct code_range variables);
 
-/* The share of the budget that it takes now. Any thread may ask. */
-double goroutine_poller_share(const struct goroutine_poller *poller);
+/* `rate` is what the hooks leave for stacks. Returns that of the others. Any thread may call it. */
+double goroutine_poller_take_share(struct goroutine_poller *poller, double rate);
+
+/* The CPU time that polls may take for each ns. */
+double goroutine_poller_rate(const struct goroutine_poller *poller);
 
 void goroutine_poller_start(struct goroutine_poller *poller);
 

@@ -166,7 +166,7 @@ int profiler_keep_budget(void *context, double rate, uint64_t *wake_ns, uint64_t
 	struct profiler *profiler = context;
 
 	return stack_sources_keep_budget(&profiler->sources,
-					 rate * (1 - goroutine_poller_share(&profiler->poller)),
+					 goroutine_poller_take_share(&profiler->poller, rate),
 					 wake_ns, spent_ns);
 }
 

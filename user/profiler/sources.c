@@ -25,8 +25,7 @@ static constexpr double SHARES[STACK_SOURCE_COUNT] = {
 };
 /* For what the hooks cost the events that are skipped. */
 static constexpr double HOOKS_SHARE = 0.25;
-/* For all of these together. A debt of so much time's budget halves each share. */
-static constexpr double SUM_SHARE = 0.75;
+/* A debt of so much time's budget halves each share. */
 static constexpr double HALVING_NS = 4e8;
 
 /* Rough prices, not measured on the host. That of a profile's faults is. */
@@ -446,9 +445,9 @@ static double limit_sum(struct stack_sources *sources, uint64_t now_ns, double s
 	double elapsed_ns = (double)(now_ns - TAKE_OR(sources->summed_ns, now_ns));
 	double cost_ns = spent_ns - TAKE_OR(sources->spent_ns, spent_ns);
 
-	sources->debt_ns = fmin(
-		-bucket_balance(-sources->debt_ns, SUM_SHARE * rate, NS_PER_S, elapsed_ns, cost_ns),
-		rate * NS_PER_S);
+	sources->debt_ns = fmin(-bucket_balance(-sources->debt_ns, STACKS_SUM_SHARE * rate,
+						NS_PER_S, elapsed_ns, cost_ns),
+				rate * NS_PER_S);
 	return exp2(-fmax(sources->debt_ns, 0) / (rate * HALVING_NS));
 }
 

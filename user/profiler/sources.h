@@ -12,6 +12,9 @@
 
 #include <pthread.h>
 
+/* What all stacks together take of their rate. The rest is for the probes and the tool. */
+static constexpr double STACKS_SUM_SHARE = 0.75;
+
 /* Why the regions' totals need stacks from outside their probed calls. */
 enum stack_need {
 	NEED_SAMPLING = 1 << 0, /* the budget has taken probes out */
