@@ -1,7 +1,8 @@
 #include "base/thread.h"
 
+#include "base/clock.h"
+
 #include <sched.h>
-#include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -28,6 +29,13 @@ void thread_wake_promptly(void)
 	scheduling.slice_ns = 100'000;
 	syscall(SYS_sched_setattr, 0, &scheduling, 0);
 	setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
+}
+
+uint64_t thread_cpu_ns(pthread_t thread)
+{
+	clockid_t clock;
+
+	return pthread_getcpuclockid(thread, &clock) ? 0 : clock_ns(clock);
 }
 
 void thread_set_real_time(bool is_real_time)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdint.h>
 
 /* For a thread that works briefly and must be on time, even where every CPU is busy. */
 void thread_wake_promptly(void);
@@ -11,6 +12,9 @@ void thread_wake_promptly(void);
  * not that for long. Without the right to, this does nothing.
  */
 void thread_set_real_time(bool is_real_time);
+
+/* Of a thread that has not been joined. */
+uint64_t thread_cpu_ns(pthread_t thread);
 
 /* With a small stack, since the default one takes much of a low ulimit -v. */
 static inline int thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *),

@@ -176,7 +176,8 @@ int follow_changes(struct run *run, bool is_tick)
 int follow_end_turn(struct run *run)
 {
 	struct following *following = &run->following;
-	struct loop_turn turn = {.process_count = placement_process_count(run->placement)};
+	struct loop_turn turn = {.process_count = placement_process_count(run->placement),
+				 .polling_ns = profiler_polling_ns(run->profiler)};
 	uint64_t now_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	uint64_t cost_ns = now_ns - TAKE_OR(following->turn_began_ns, now_ns);
 	uint64_t events = TAKE_OR(following->process_events, 0);

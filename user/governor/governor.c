@@ -181,7 +181,8 @@ int governor_take_turn(struct governor *governor, const struct loop_turn *turn)
 {
 	LOCKED(&governor->lock);
 	struct loop_turn before = TAKE_OR(governor->loop, *turn);
-	uint64_t helpers_ns = MAX(helper_threads_ns(governor), governor->helpers_ns);
+	uint64_t helpers_ns =
+		MAX(excess(helper_threads_ns(governor), turn->polling_ns), governor->helpers_ns);
 	uint64_t helped_ns = helpers_ns - TAKE_OR(governor->helpers_ns, helpers_ns);
 
 	governor->loop.following_ns += before.following_ns;

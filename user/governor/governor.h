@@ -45,6 +45,7 @@ enum {
 /* One turn of the loop that follows the processes. */
 struct loop_turn {
 	uint64_t following_ns, other_ns; /* its CPU time that the budget pays for */
+	uint64_t polling_ns;		 /* so far, of the helper thread that takes stacks */
 	bool is_start; /* it has planned a new program, and what helper threads did for that is free
 			*/
 	size_t process_count;

@@ -11,11 +11,7 @@
 
 uint64_t steps_thread_ns(const struct governor *governor)
 {
-	clockid_t clock;
-
-	return governor->has_thread && !pthread_getcpuclockid(governor->thread, &clock)
-		       ? clock_ns(clock)
-		       : 0;
+	return governor->has_thread ? thread_cpu_ns(governor->thread) : 0;
 }
 
 /* The loop says at each turn how much of the other threads' CPU time the budget pays for. */
@@ -43,7 +39,8 @@ void steps_take_reading(struct governor *governor)
 	reading->spared_ns = counts_of_spared(governor->options.kernel);
 	reading->now_ns = clock_ns(CLOCK_MONOTONIC);
 	reading->tool_ns = MAX(tool_ns(governor), reading->tool_ns);
-	reading->follow_ns = governor->loop.following_ns + governor->task_ns;
+	reading->follow_ns =
+		governor->loop.following_ns + governor->loop.polling_ns + governor->task_ns;
 	reading->hooks_ns = hooks_read_usage(governor);
 	reading->is_backed_up =
 		governor->is_reporting || uprobes_are_backed_up(governor->options.kernel);

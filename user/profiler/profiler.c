@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/thread.h"
 #include "binaries/runtime_regions.h"
 #include "kernel/control.h"
 #include "profiler/parked.h"
@@ -192,6 +193,11 @@ bool profiler_is_filling(const struct profiler *profiler)
 	return is_loaded(profiler) &&
 	       control_of(profiler)->tallies_made - profiler->tallies_taken >
 		       (runtime_frames_are_urgent(profiler->files.runtimes) ? 0 : MANY_TALLIES);
+}
+
+uint64_t profiler_polling_ns(const struct profiler *profiler)
+{
+	return profiler->poller.has_thread ? thread_cpu_ns(profiler->poller.thread) : 0;
 }
 
 int profiler_see_exit(struct profiler *profiler, pid_t pid, pid_t tid)

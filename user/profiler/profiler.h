@@ -41,6 +41,9 @@ bool profiler_is_filling(const struct profiler *profiler);
  */
 int profiler_end_interval(struct profiler *profiler, bool is_last, uint64_t before_flush_ns);
 
+/* The CPU time of the thread that polls goroutines. */
+uint64_t profiler_polling_ns(const struct profiler *profiler);
+
 /* For resident-growth. Ptrace has stopped the thread `tid` of a process that is exiting. */
 int profiler_see_exit(struct profiler *profiler, pid_t pid, pid_t tid);
 
