@@ -252,6 +252,7 @@ static void inlining_is_judged_in_linear_time(void **)
 
 static void *map_code(void *at, size_t size, int protection, int fd)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): as a JVM's code cache is. */
 	void *code = mmap(at, size, PROT_READ | protection,
 			  MAP_PRIVATE | (at ? MAP_FIXED : 0) | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 
