@@ -197,7 +197,7 @@ bool profiler_is_filling(const struct profiler *profiler)
 
 uint64_t profiler_polling_ns(const struct profiler *profiler)
 {
-	return profiler->poller.has_thread ? thread_cpu_ns(profiler->poller.thread) : 0;
+	return profiler && profiler->poller.has_thread ? thread_cpu_ns(profiler->poller.thread) : 0;
 }
 
 int profiler_see_exit(struct profiler *profiler, pid_t pid, pid_t tid)
