@@ -57,6 +57,7 @@ struct profile_settings {
 	bool has_regions, watches_page_counts, reads_python;
 	bool has_kernel_frames, tracks_growth;
 	bool only_user_mode; /* so a sample that arrives in the kernel is merely late */
+	bool is_precise; /* a counter's sample has the address of the event, not of the interrupt */
 };
 
 enum profile_drop {

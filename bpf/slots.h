@@ -41,6 +41,9 @@ enum source {
 	SOURCE_READ_BYTES,
 	SOURCE_WRITE_BYTES,
 	SOURCE_CALIBRATED_PROBE, /* what SOURCE_PROBE would be, had each hit cost as calibrated */
+	/* Passes through a uretprobe's trampoline: up to its reading, and on from there. */
+	SOURCE_TRAMPOLINE_ENTRIES,
+	SOURCE_TRAMPOLINE_EXITS,
 	SOURCE_COUNT,
 };
 

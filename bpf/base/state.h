@@ -73,7 +73,7 @@ struct thread {
 	__u64 probe_ns, off_cpu_ns, off_since_ns, arrived_ns;
 	struct hit_timing timing;
 	struct trap_timing traps;
-	__u64 calibrated_probe_ns;
+	__u64 calibrated_probe_ns, trampoline_entries, trampoline_exits;
 	struct wait wait;
 	__u64 waits_ns[WAIT_CAUSE_COUNT], divided_ns; /* the waits before that one, and their sum */
 	__u8 interruptible_cause;		      /* of the last wait that a signal could end */

@@ -222,6 +222,11 @@ GLOBAL charge_arrival(struct call_stack *stack, struct thread *thread,
 	return 0;
 }
 
+static __always_inline bool counts_trampolines(void)
+{
+	return settings.layout.of_source[SOURCE_TRAMPOLINE_ENTRIES] != SLOT_NONE;
+}
+
 static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 				   const struct probe_site *site, struct gate *gate,
 				   struct task_struct *task, struct thread *thread, __u64 began_ns)
@@ -252,6 +257,8 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 	is_free = stack->hit.same_trap;
 	if (!is_free)
 		follow_preamble(&thread->timing, site, began_ns, now_ns);
+	if (counts_trampolines() && !is_free && site->action.role == SITE_URETPROBE)
+		thread->trampoline_entries++;
 	if (stack->tid != thread->tid) {
 		now_ns = bpf_ktime_get_ns(); /* making its storage is no part of a call */
 		if (!thread->probe_ns) {
@@ -299,6 +306,8 @@ static __always_inline void handle(struct pt_regs *registers, __u64 cookie,
 		cost_ns += nested_ns;
 		if (settings.layout.counter_count)
 			thread->calibrated_probe_ns += cost_ns;
+		if (counts_trampolines())
+			thread->trampoline_exits = thread->trampoline_entries;
 		cost_ns = measured_ns ?: cost_in_place(&thread->timing, cost_ns);
 		if (timer.began_ns && !measured_ns)
 			cost_ns += stop_hit_timer(&timer, &thread->timing, site, nested_ns);

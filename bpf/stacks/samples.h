@@ -47,6 +47,24 @@ static __always_inline bool is_in_recording(const struct bpf_perf_event_data *ev
 	       (due_time_of(event) - fault->began_ns < positive(fault->ended_ns - fault->began_ns));
 }
 
+/*
+ * The stack is walked from the interrupt's registers, since only those fit together. As in perf,
+ * the event's own address then becomes its leaf, here unless the thread has left that file
+ * meanwhile.
+ */
+GLOBAL move_leaf(struct stack_walk *walk, __u64 address)
+{
+	const struct area *area;
+
+	REQUIRE(walk);
+	area = &walk->areas.found;
+	if ((walk->key.flags & TALLY_HAS_LEAF) &&
+	    (area_holds(area, address) || find_area(&walk->areas, address)) && area->is_code &&
+	    area->file != CODE_GENERATED && area->file == walk->key.leaf.file)
+		walk->key.leaf.offset = address - area->start + area->offset;
+	return 0;
+}
+
 /* This may run in an NMI, so it creates no task storage. */
 static __always_inline int take_sample(struct bpf_perf_event_data *event, struct thread *thread,
 				       enum stack_source source, __u8 counter)
@@ -70,6 +88,8 @@ static __always_inline int take_sample(struct bpf_perf_event_data *event, struct
 	recording->event.amount = event->sample_period;
 	recording->walk.key.counter = counter;
 	locate_running(recording, thread, in_user_mode || profile_settings.only_user_mode);
+	if (profile_settings.is_precise && source == STACKS_COUNTER && in_user_mode)
+		move_leaf(&recording->walk, event->regs.ip);
 	if (!profile_settings.only_user_mode)
 		take_kernel_frames(recording, event);
 	if (recording->walk.key.leaf.file == CODE_PROBE)

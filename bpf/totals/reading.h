@@ -104,6 +104,8 @@ static __always_inline void read_once(struct task_struct *task, const struct thr
 		read_waits(thread, reading, divide_wait(thread, off_cpu_ns, run_delay_ns));
 	}
 	PUT(SOURCE_CALIBRATED_PROBE, thread->calibrated_probe_ns);
+	PUT(SOURCE_TRAMPOLINE_ENTRIES, thread->trampoline_entries);
+	PUT(SOURCE_TRAMPOLINE_EXITS, thread->trampoline_exits);
 	PUT(SOURCE_USER_TRAPS, thread->user_traps);
 	PUT(SOURCE_KERNEL_TRAPS, thread->kernel_traps);
 	PUT(SOURCE_FAULT_TIME, thread->fault_ns);

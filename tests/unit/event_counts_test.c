@@ -123,8 +123,9 @@ static void members_use_their_own_leaders_times(void **state)
 static void only_kernel_mode_pays_for_the_probes(void **state)
 {
 	struct fake_pmu *fake = *state;
-	const struct probe_rates whole = {{[VALUE] = 3, [RUNNING] = 1}};
-	const struct probe_rates halved = {{[VALUE] = 1.5, [RUNNING] = 0.5, [MISSED] = 0.5}};
+	const struct probe_rates whole = {.per_ns = {[VALUE] = 3, [RUNNING] = 1}};
+	const struct probe_rates halved = {
+		.per_ns = {[VALUE] = 1.5, [RUNNING] = 0.5, [MISSED] = 0.5}};
 	const uint64_t *slots = SLOTS([SLOT_PROBE] = 100, 1000, 400);
 
 	fake_pmu_core(fake, "cpu", "4", nullptr);
@@ -140,7 +141,7 @@ static void only_kernel_mode_pays_for_the_probes(void **state)
 static void a_slow_hit_runs_no_more_instructions(void **state)
 {
 	struct fake_pmu *fake = *state;
-	const struct probe_rates rates = {{[VALUE + 1] = 3, [RUNNING + 1] = 1}};
+	const struct probe_rates rates = {.per_ns = {[VALUE + 1] = 3, [RUNNING + 1] = 1}};
 
 	fake_pmu_core(fake, "cpu", "4", nullptr);
 	fake_pmu_parse(fake, "instructions:uk");

@@ -4,7 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Each event as TYPE:CONFIG, with + or - before further terms, or as "none". */
+/* Each event as TYPE:CONFIG, with + or - before further terms, or as "none". Not on this core is
+ * 0:0. */
 static void assert_encodings(struct fake_pmu *fake, const char *list, unsigned core,
 			     const char *expected)
 {
@@ -99,6 +100,7 @@ static void cache_set_on_each_x86_family(void **state)
 		{0, 6, 0x86, "4:81d0 4:8d1 4:8d1 4:10d1 4:10d1 4:80d1"},   /* Tremont */
 		{0, 6, 0xbe, "4:81d0 4:86d1 4:86d1 4:84d1 4:84d1 4:80d1"}, /* Gracemont */
 		{0, 6, 0xaf, "4:81d0 4:40d1 4:40d1 4:80d1 4:80d1 4:80d1-4:1cd1"}, /* Crestmont */
+		{0, 6, 0xdd, "4:81d0 4:40d1 4:40d1 4:80d1 4:80d1 4:80d1-4:1cd1"}, /* Darkmont */
 		{0, 19, 0x01, "3:0 3:10000 none none 3:2 3:10002"},		  /* in no table */
 		{2, 0x17, 0x01, zen1},
 		{2, 0x17, 0x31, zen1},
@@ -145,8 +147,122 @@ static void cache_set_on_arm(void **state)
 
 	fake_pmu_core(fake, "armv8_cortex_a53", "9", "4-7");
 	fake_pmu_file(fake, "armv8_cortex_a53", "events/l1d_cache", "event=0x0004");
-	assert_encodings(fake, "L1D-accesses,L3-misses,cycles,r4,r3,r50", 1,
-			 "9:4 none 0:0 9:4 none 9:50");
+	assert_encodings(fake, "L1D-accesses,L3-misses,cycles,r4,r3,r50,r5", 1,
+			 "9:4 0:0 0:0 9:4 0:0 9:50 none");
+	assert_encodings(fake, "L3-misses,r3", 0, "8:2a 8:3");
+}
+
+static void the_last_level_of_a_neoverse_is_not_its_clusters(void **state)
+{
+	static const char midr[] = "devices/system/cpu/cpu0/regs/identification/midr_el1";
+	struct fake_pmu *fake = *state;
+	const char *pmu = "armv8_pmuv3_0";
+
+	fake_pmu_core(fake, pmu, "8", "0-3");
+	fake_pmu_file(fake, pmu, "events/l3d_cache", "event=0x002b");
+	fake_pmu_file(fake, pmu, "events/l3d_cache_refill", "event=0x002a");
+	fake_pmu_write(fake, midr, "0x00000000413fd0c1"); /* N1 r3p1 */
+	assert_encodings(fake, "L3-accesses,L3-misses", 0, "none none");
+	fake_pmu_file(fake, pmu, "events/ll_cache_rd", "event=0x0036");
+	fake_pmu_file(fake, pmu, "events/ll_cache_miss_rd", "event=0x0037");
+	assert_encodings(fake, "L3-accesses,L3-misses,PAPI_L3_TCM", 0, "8:36 8:37 8:37");
+	fake_pmu_write(fake, midr, "0x00000000414fd0b0"); /* Cortex-A76 */
+	assert_encodings(fake, "L3-accesses,L3-misses", 0, "8:2b 8:2a");
+}
+
+static void make_hybrid(struct fake_pmu *fake, unsigned model)
+{
+	fake_pmu_core(fake, "cpu_core", "4", "0-3");
+	fake_pmu_core(fake, "cpu_atom", "10", "4-7");
+	fake_pmu_write(fake, "devices/system/cpu/online", "0-9");
+	fake_pmu_x86(fake, 0, 6, model);
+}
+
+static void cache_set_on_recent_hybrids(void **state)
+{
+	static const char big[] = "4:81d0 4:8d1 4:8d1 4:10d1 4:10d1 4:10d1-4:4d1";
+	static const char small[] = "10:81d0 10:40d1 10:40d1 10:80d1 10:80d1 10:80d1-10:1cd1";
+	struct fake_pmu *fake = *state;
+
+	make_hybrid(fake, 0xbd); /* Lunar Lake */
+	assert_encodings(fake, "cache", 0, "4:81d0 4:8d1 4:8d1 4:10d1 4:10d1 4:20d1");
+	assert_encodings(fake, "cache", 1, "10:81d0 10:40d1 10:40d1 10:80d1 0:0 0:0");
+	make_hybrid(fake, 0xcc); /* Panther Lake */
+	assert_encodings(fake, "cache", 0, big);
+	assert_encodings(fake, "cache", 1, small);
+	make_hybrid(fake, 0xc5); /* Arrow Lake H */
+	fake_pmu_core(fake, "cpu_lowpower", "11", "8-9");
+	assert_encodings(fake, "cache", 0, big);
+	assert_encodings(fake, "cache", 1, small);
+	assert_encodings(fake, "cache", 2, "11:81d0 11:40d1 11:40d1 11:80d1 0:0 0:0-0:0");
+}
+
+static void one_type_of_core_does_not_veto_an_event(void **state)
+{
+	struct fake_pmu *fake = *state;
+	const struct event *event;
+
+	make_hybrid(fake, 0x97);
+	fake_pmu_write(fake, "lacks/3:a00010000", "");
+	assert_encodings(fake, "L1-dcache-load-misses,PAPI_L1_TCM", 0,
+			 "3:400010000 3:400010000+3:400010001");
+	assert_encodings(fake, "L1-dcache-load-misses,PAPI_L1_TCM", 1, "0:0 0:0+0:0");
+	event = fake_pmu_parse(fake, "L1-dcache-load-misses,cycles");
+	assert_contains(event->counted, "scaled up for any time on cpu_atom");
+	event_set_use_light_markers(fake->set);
+	assert_contains(event[0].reason, "every type of core");
+	assert_true(event_available(&event[1]));
+	fake_pmu_write(fake, "lacks/3:400010000", "");
+	assert_contains(fake_pmu_parse(fake, "L1-dcache-load-misses")->reason, "does not count it");
+}
+
+static void any_name_may_be_given_to_one_type_of_core(void **state)
+{
+	static const char list[] = "cpu_core/L1-dcache-load-misses/,cpu_atom/cycles/k,"
+				   "cpu_atom/L3-misses,name=far/,cpu_core/cpu-time/";
+	struct fake_pmu *fake = *state;
+
+	make_hybrid(fake, 0xaa);
+	assert_encodings(fake, list, 0, "3:400010000 0:0 0:0-0:0 none");
+	assert_encodings(fake, list, 1, "0:0 0:a00000000 10:80d1-10:1cd1 none");
+	assert_int_equal(fake->set->events.items[2].terms[0].counter.mode, MODE_KERNEL);
+	assert_string_equal(fake->set->events.items[3].name, "far");
+}
+
+static void the_library_leaves_out_a_type_of_core_with_no_cpus(void **state)
+{
+	struct fake_pmu *fake = *state;
+
+	make_hybrid(fake, 0x97);
+	fake_pmu_file(fake, "cpu_atom", "cpus", "");
+	assert_string_equal(fake_pmu_parse(fake, "cycles")->counted, "");
+	pmu_host_keep_online(&fake->host);
+	event_set_free(fake->set);
+	assert_int_equal(event_set_parse(&(struct event_options){.host = &fake->host}, &fake->set,
+					 &fake->error),
+			 0);
+	assert_int_equal(fake->set->layout.counter_count, 3);
+	assert_int_equal(fake->set->counters[0].on[0].config[0], UINT64_C(4) << 32);
+	assert_false(fake->set->counters[0].on[1].present);
+}
+
+static void tlb_loads_that_are_no_accesses_make_no_ratio(void **state)
+{
+	static const char list[] = "dTLB-loads,iTLB-load,dTLB-load-misses";
+	struct fake_pmu *fake = *state;
+	const struct event *events;
+
+	fake_pmu_core(fake, "cpu", "4", nullptr);
+	fake_pmu_x86(fake, 2, 0x19, 0x11);
+	events = fake_pmu_parse(fake, list);
+	assert_int_equal(events[0].meaning, MEANING_OTHER);
+	assert_contains(events[0].counted, "not accesses");
+	assert_int_equal(events[1].meaning, MEANING_OTHER);
+	assert_int_equal(events[2].meaning, MEANING_MISSES);
+	fake_pmu_x86(fake, 0, 6, 0x55);
+	events = fake_pmu_parse(fake, list);
+	assert_int_equal(events[0].meaning, MEANING_ACCESSES);
+	assert_int_equal(events[1].meaning, MEANING_OTHER);
 }
 
 static void hybrids_count_on_every_type_of_core(void **state)
@@ -162,7 +278,7 @@ static void hybrids_count_on_every_type_of_core(void **state)
 	fake_pmu_x86(fake, 0, 6, 0xaa);
 	assert_encodings(fake, "L3-misses", 0, "4:10d1-4:4d1");
 	assert_encodings(fake, "L3-misses", 1, "10:80d1-10:1cd1");
-	fake_pmu_x86(fake, 0, 6, 0xbd); /* in no table, and its small cores have no L3 */
+	fake_pmu_x86(fake, 0, 6, 0xfe); /* in no table, and its small cores may have no L3 */
 	assert_encodings(fake, "L1D-misses,L2-misses,L3-misses", 1, "3:a00010000 none none");
 	assert_false(fake_pmu_parse(fake, "cpu_atom/event=1/")->terms[0].counter.on[0].present);
 
@@ -217,6 +333,12 @@ int main(void)
 		FAKE_PMU_TEST(a_missing_level_is_never_another_level),
 		FAKE_PMU_TEST(cache_set_on_arm),
 		FAKE_PMU_TEST(hybrids_count_on_every_type_of_core),
+		FAKE_PMU_TEST(the_last_level_of_a_neoverse_is_not_its_clusters),
+		FAKE_PMU_TEST(cache_set_on_recent_hybrids),
+		FAKE_PMU_TEST(one_type_of_core_does_not_veto_an_event),
+		FAKE_PMU_TEST(any_name_may_be_given_to_one_type_of_core),
+		FAKE_PMU_TEST(the_library_leaves_out_a_type_of_core_with_no_cpus),
+		FAKE_PMU_TEST(tlb_loads_that_are_no_accesses_make_no_ratio),
 		FAKE_PMU_TEST(papi_presets),
 		FAKE_PMU_TEST(libpfm_names),
 	};

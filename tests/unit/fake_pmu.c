@@ -1,16 +1,52 @@
 #include "tests/unit/fake_pmu.h"
 
 #include <ftw.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-static int try_group(const struct pmu_host *host, const struct counter *group, unsigned count)
+/* Whether the file DIRECTORY/TYPE:CONFIG exists. */
+static bool is_listed(const struct pmu_host *host, const char *directory,
+		      const struct encoding *encoding)
 {
 	char text[PMU_TEXT_LIMIT];
-	unsigned long counters = pmu_read(host, text, "counters") ? 4 : strtoul(text, nullptr, 10);
 
-	return group->core && count > counters ? -EINVAL : 0;
+	return encoding->present && !pmu_read(host, text, "%s/%u:%" PRIx64, directory,
+					      encoding->type, encoding->config[0]);
+}
+
+static unsigned number_in(const struct pmu_host *host, const char *path, unsigned otherwise)
+{
+	char text[PMU_TEXT_LIMIT];
+
+	return pmu_read(host, text, "%s", path) ? otherwise : strtoul(text, nullptr, 10);
+}
+
+static int try_group(const struct pmu_host *host, const struct counter *group, unsigned count)
+{
+	for (const struct counter *counter = group; counter < group + count; counter++)
+		for (unsigned core = 0; core < host->core_count; core++)
+			if (is_listed(host, "lacks", &counter->on[core]) ||
+			    (counter->precise && is_listed(host, "imprecise", &counter->on[core])))
+				return -ENOENT;
+	return group->core && count > number_in(host, "counters", 4) ? -EINVAL : 0;
+}
+
+static int count_workload(const struct pmu_host *host, const struct counter *counter, unsigned size,
+			  struct workload_reading *reading)
+{
+	unsigned core = number_in(host, "core", 0);
+	const struct encoding *encoding = &counter->on[core];
+	bool is_silent = is_listed(host, "filtered", encoding) || !(counter->mode & MODE_USER) ||
+			 (size == 1 && is_listed(host, "rare", encoding));
+
+	if (!encoding->present)
+		return -ENODEV;
+	if (is_listed(host, "busy", encoding))
+		return -EAGAIN;
+	*reading = (struct workload_reading){core, is_silent ? 0 : FAKE_PMU_COUNT};
+	return 0;
 }
 
 int fake_pmu_setup(void **state)
@@ -87,10 +123,13 @@ void fake_pmu_core(struct fake_pmu *fake, const char *name, const char *type, co
 
 int fake_pmu_try_parse(struct fake_pmu *fake, const char *list)
 {
-	struct event_options options = {.lists = &list, .list_count = !!list, .host = &fake->host};
+	struct event_options options = {.lists = &list,
+					.list_count = !!list,
+					.may_hook_returns = fake->may_hook_returns,
+					.host = &fake->host};
 
 	event_set_free(fake->set);
-	pmu_host_read(&fake->host, fake->root, try_group);
+	pmu_host_read(&fake->host, fake->root, try_group, count_workload);
 	return event_set_parse(&options, &fake->set, &fake->error);
 }
 

@@ -8,7 +8,10 @@
 
 #include <cmocka.h>
 
+static constexpr unsigned FAKE_PMU_COUNT = 100; /* what a self-check reads */
+
 struct fake_pmu {
+	bool may_hook_returns;
 	struct pmu_host host;
 	char root[64];
 	struct event_set *set; /* the last one parsed */
@@ -19,7 +22,15 @@ int fake_pmu_setup(void **state);
 int fake_pmu_teardown(void **state);
 #define FAKE_PMU_TEST(test) cmocka_unit_test_setup_teardown(test, fake_pmu_setup, fake_pmu_teardown)
 
-/* Writes a file of the sysfs. The file "counters" changes their number. */
+/*
+ * Writes a file of the sysfs. "counters" changes their number, and "core" the type that self-checks
+ * run on. A file TYPE:CONFIG in one of these directories changes that event:
+ *   lacks      it does not open
+ *   imprecise  it does not open with precise_ip
+ *   filtered   it stays at 0
+ *   rare       it stays at 0 in the shortest loop
+ *   busy       its self-check finds no counter free
+ */
 void fake_pmu_write(struct fake_pmu *fake, const char *path, const char *text);
 
 /* Writes a file of the PMU `pmu`. */

@@ -5,9 +5,13 @@
 #include "base/cleanup.h"
 #include "costs/calibrate.h"
 #include "engine/cpus.h"
+#include "events/listing.h"
+#include "events/workload.h"
 #include "output/text.h"
 
 #include <argp.h>
+#include <inttypes.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -188,6 +192,52 @@ static void check_pmu(void)
 	       "%s", code ? cause_of(&error, code) : "counts L1D, L2 and L3");
 }
 
+static void report_self_check(void *has_begun, const struct self_check_entry *entry)
+{
+	static const struct advice failed = {
+		GRADE_NOTE, "it is null, since a 0 could not be trusted",
+		"use bare metal, or a virtual machine whose hypervisor allows the event"};
+	static const struct advice unproven = {
+		GRADE_NOTE, "it is counted, but a hypervisor may be filtering out a part of it",
+		"compare it with a run on bare metal"};
+
+	if (!TAKE_OR(*(bool *)has_begun, true))
+		report("self-checks", true, failed,
+		       "of a loop with %d loads and as many stores that miss every cache",
+		       WORKLOAD_PAGES * WORKLOAD_PAGE_LINES);
+	if (entry->outcome == CHECK_PASSED)
+		report(entry->name, true, failed, "%" PRIu64 " on %s", entry->count, entry->pmu);
+	else if (entry->outcome == CHECK_FAILED)
+		report(entry->name, false, failed, "stayed at 0 on %s", entry->pmu);
+	else
+		report(entry->name, false, unproven, "not seen to count");
+}
+
+/* On each type of core that this process may run on. */
+static void check_counting(void)
+{
+	bool has_begun = false;
+	struct pmu_host host;
+	cpu_set_t allowed = {}, one;
+
+	pmu_host_read(&host, "/sys", pmu_try_group, pmu_count_workload);
+	if (host.core_count < 2 || sched_getaffinity(0, sizeof(allowed), &allowed)) {
+		self_check_walk(&host, report_self_check, &has_begun);
+		return;
+	}
+	for (unsigned cpu = 0, seen = 0; cpu < CPU_SETSIZE; cpu++) {
+		int core = CPU_ISSET(cpu, &allowed) ? pmu_core_of_cpu(&host, (int)cpu) : -ENODEV;
+
+		CPU_ZERO(&one);
+		CPU_SET(cpu, &one);
+		if (core < 0 || seen >> core & 1 || sched_setaffinity(0, sizeof(one), &one))
+			continue;
+		seen |= 1U << core;
+		self_check_walk(&host, report_self_check, &has_begun);
+	}
+	sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 static void check_features(const struct features *features)
 {
 	report("attach method", features->uprobe_multi,
@@ -272,6 +322,7 @@ int doctor_command(int argc, char **argv)
 	check_lockdown();
 	check_paranoia();
 	check_pmu();
+	check_counting();
 	if (load.kernel) {
 		check_features(&features);
 		check_probes(&load);

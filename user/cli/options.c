@@ -334,10 +334,13 @@ int request_options_finish(struct request_options *options)
 	/* Nobody has judged whether the functions that auto will choose can bear probes. */
 	if (!options->has_budget && (!request->command || request_has_kind(request, REGION_AUTO)))
 		request->budget = DEFAULT_BUDGET;
-	status = event_set_parse(&(struct event_options){.lists = options->event_lists.items,
-							 .list_count = options->event_lists.count,
-							 .need_cpu_time = request->regions.count},
-				 &options->events, error);
+	status = event_set_parse(
+		&(struct event_options){.lists = options->event_lists.items,
+					.list_count = options->event_lists.count,
+					.need_cpu_time = request->regions.count,
+					.may_hook_returns = request->regions.count &&
+							    request_may_hook_returns(request)},
+		&options->events, error);
 	request->events = options->events;
 	return status;
 }

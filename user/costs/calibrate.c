@@ -4,12 +4,12 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/self.h"
+#include "costs/trampoline.h"
 #include "kernel/control.h"
 #include "kernel/tables.h"
 #include "kernel/uprobes.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/param.h>
 
 enum sample {
@@ -66,9 +66,10 @@ __asm__(".pushsection .text\n.p2align 4\n"
 	".popsection");
 /* clang-format on */
 
-struct trial;
-/* Only sample_emulated takes `inside`, and calls it with the trial unless it is NULL. */
-typedef void sample_function(struct trial *trial, void (*inside)(struct trial *trial));
+/*
+ * Only sample_emulated takes `inside`. Between their probes, it and a hooked sample_inner run as
+ * many instructions and branches, besides the return through the trampoline.
+ */
 sample_function sample_inner, sample_emulated, sample_stepped, sample_fast;
 extern const char inner_entry[], inner_exit[], emulated_entry[], emulated_exit[], stepped_entry[],
 	stepped_exit[], fast_begin[], fast_end[];
@@ -166,7 +167,7 @@ static void time_calls(struct trial *trial, enum sample sample, sample_function 
 	trial->preambles_ns[sample][trial->round] = *preambles_ns - before_ns;
 }
 
-static void time_nested_calls(struct trial *trial)
+static void time_nested_calls(void *trial)
 {
 	time_calls(trial, NESTED, sample_inner);
 }
@@ -281,7 +282,6 @@ int calibrate(struct kernel *kernel, bool may_hook, struct probe_costs *costs, s
 	const struct settings *settings = kernel_settings(kernel);
 	bool has_fast_nop = settings->has_markers && attach_fast_sample(kernel);
 	struct trial trial = {.kernel = kernel, .end = FAST + has_fast_nop};
-	pthread_t thread;
 	int status;
 
 	if (settings->light_markers) {
@@ -293,12 +293,9 @@ int calibrate(struct kernel *kernel, bool may_hook, struct probe_costs *costs, s
 		return error_system(error, status, "cannot attach a uprobe%s",
 				    status == -EACCES || status == -EPERM ? " without CAP_SYS_ADMIN"
 									  : "");
-	control_adopt_next(kernel, true);
-	status = -pthread_create(&thread, nullptr, run_samples, &trial);
-	control_adopt_next(kernel, false);
+	status = run_as_target(kernel, run_samples, &trial);
 	if (status)
 		return error_system(error, status, "cannot start a thread");
-	pthread_join(thread, nullptr);
 	status = table_scan(kernel, TABLE_ROWS, read_sample, &trial);
 	for (enum sample sample = INNER; !status && sample < trial.end; sample++)
 		if (!trial.inner_ns[sample])
@@ -306,6 +303,8 @@ int calibrate(struct kernel *kernel, bool may_hook, struct probe_costs *costs, s
 				error, -EIO,
 				"probes attach on this host, but do not fire as they should");
 	derive(&trial, kernel_layout(kernel), costs);
+	if (!status && may_hook)
+		status = trampoline_calibrate(kernel, sample_inner, sample_emulated, &costs->rates);
 	control_set_nesting_costs(kernel, costs->nested_entry, costs->nested_exit);
 	control_set_usual_hits(kernel, usual_hits(&trial), costs->entry[false]);
 	return status;

@@ -10,8 +10,7 @@ static enum uretprobe_policy uretprobe_policy(const struct run *run)
 {
 	const struct request *request = run->request;
 
-	if (request->budget > 0 || request->returns == RETURNS_EXITS ||
-	    run->features.uretprobe_trips_seccomp)
+	if (!request_may_hook_returns(request) || run->features.uretprobe_trips_seccomp)
 		return URETPROBES_NEVER;
 	return request->returns == RETURNS_HOOK ? URETPROBES_ASKED : URETPROBES_ON_LEAVES;
 }

@@ -16,14 +16,16 @@ static const struct role {
 	const char *name, *level, *description;
 	const char *on_arm;  /* an architectural event, which sysfs lists if the core has it */
 	const char *generic; /* for a CPU that is in no table */
+	/* There, l3d_cache is of one cluster at most. The server's last level is in its mesh. */
+	const char *on_neoverse;
 } roles[ROLE_COUNT] = {
 	/* clang-format off */
-	{"L1D-accesses", "L1D", "Accesses to the L1 data cache", "l1d_cache", "L1-dcache-loads"},
-	{"L1D-misses", "L1D", "Misses of the L1 data cache", "l1d_cache_refill", "L1-dcache-load-misses"},
-	{"L2-accesses", "L2", "Data accesses to the L2 cache", "l2d_cache", nullptr},
-	{"L2-misses", "L2", "Data misses of the L2 cache", "l2d_cache_refill", nullptr},
-	{"L3-accesses", "L3", "Data accesses to the L3 cache", "l3d_cache", "LLC-loads"},
-	{"L3-misses", "L3", "Data misses of the L3 cache", "l3d_cache_refill", "LLC-load-misses"},
+	{"L1D-accesses", "L1D", "Accesses to the L1 data cache", "l1d_cache", "L1-dcache-loads", nullptr},
+	{"L1D-misses", "L1D", "Misses of the L1 data cache", "l1d_cache_refill", "L1-dcache-load-misses", nullptr},
+	{"L2-accesses", "L2", "Data accesses to the L2 cache", "l2d_cache", nullptr, nullptr},
+	{"L2-misses", "L2", "Data misses of the L2 cache", "l2d_cache_refill", nullptr, nullptr},
+	{"L3-accesses", "L3", "Data accesses to the L3 cache", "l3d_cache", "LLC-loads", "ll_cache_rd"},
+	{"L3-misses", "L3", "Data misses of the L3 cache", "l3d_cache_refill", "LLC-load-misses", "ll_cache_miss_rd"},
 	/* clang-format on */
 };
 
@@ -48,6 +50,8 @@ static const struct family
 	/* Beside Crestmont, which has no event for a miss of L3, the P-cores subtract hits too. */
 	redwood_cove = {LOADS, {MISSED("L1D", 0x08d1, 0), MISSED("L2", 0x10d1, 0), MISSED("L3", 0x10d1, 0x04d1)}},
 	crestmont = {LOADS, {MISSED("L1D", 0x40d1, 0), MISSED("L2", 0x80d1, 0), MISSED("L3", 0x80d1, 0x1cd1)}},
+	/* The small cores that lie outside the L3. */
+	low_power = {LOADS, {MISSED("L1D", 0x40d1, 0), MISSED("L2", 0x80d1, 0)}},
 	/* Gracemont counts only hits: in L2 (0x02), in L3 (0x04) and in memory (0x80). */
 	gracemont = {LOADS, {MISSED("L1D", 0x86d1, 0), MISSED("L2", 0x84d1, 0), MISSED("L3", 0x80d1, 0)}},
 	tremont = {LOADS, {MISSED("L1D", 0x08d1, 0), MISSED("L2", 0x10d1, 0), MISSED("L3", 0x80d1, 0)}},
@@ -60,6 +64,9 @@ static const struct family
 
 #define ALDER_LAKE "97 9a b7 ba bf"
 #define METEOR_LAKE "aa ac b5"
+#define ARROW_LAKE "c5 c6"
+#define LUNAR_LAKE "bd"
+#define PANTHER_LAKE "cc d5 e5"
 
 static const struct model {
 	enum vendor vendor;
@@ -75,7 +82,14 @@ static const struct model {
 	{VENDOR_INTEL, 6, "cpu_atom", ALDER_LAKE, &gracemont},
 	{VENDOR_INTEL, 6, "cpu_core", METEOR_LAKE, &redwood_cove},
 	{VENDOR_INTEL, 6, "cpu_atom", METEOR_LAKE, &crestmont},
-	{VENDOR_INTEL, 6, "cpu", "af b6", &crestmont},
+	/* Lion and Cougar Cove keep Redwood Cove's codes, and Skymont and Darkmont keep Crestmont's. */
+	{VENDOR_INTEL, 6, "cpu_core", ARROW_LAKE " " PANTHER_LAKE, &redwood_cove},
+	{VENDOR_INTEL, 6, "cpu_atom", ARROW_LAKE " " PANTHER_LAKE, &crestmont},
+	{VENDOR_INTEL, 6, "cpu_lowpower", ARROW_LAKE, &low_power},
+	{VENDOR_INTEL, 6, "cpu_core", LUNAR_LAKE, &intel_core},
+	{VENDOR_INTEL, 6, "cpu_atom", LUNAR_LAKE, &low_power},
+	/* Sierra Forest, Grand Ridge, Clearwater Forest */
+	{VENDOR_INTEL, 6, "cpu", "af b6 dd", &crestmont},
 	{VENDOR_INTEL, 6, "cpu", "be", &gracemont},
 	{VENDOR_INTEL, 6, "cpu", "86 96 9c", &tremont},
 	{VENDOR_INTEL, 6, "cpu", "5c 5f 7a", &goldmont},
@@ -106,44 +120,55 @@ static const struct family *find_family(const struct cpu_model *cpu, const char 
 	return nullptr;
 }
 
-/* False, with the event untouched, unless the table has every type of core. */
+bool cache_has_code(const struct cpu_model *cpu, const char *pmu, uint64_t config)
+{
+	const struct family *family = find_family(cpu, pmu);
+
+	for (unsigned level = 0; family && config && level < LEVEL_COUNT; level++)
+		if (config == family->accesses.config || config == family->misses[level].config)
+			return true;
+	return false;
+}
+
+/* False, with the event untouched, unless the table has some type of core. */
 static bool encode_from_table(const struct pmu_host *host, const struct cpu_model *cpu,
 			      unsigned role, struct event *event)
 {
 	struct term terms[2] = {{.counter.core = true}, {.counter.core = true, .negative = true}};
 	const struct code *code = nullptr;
+	bool is_listed = false;
 
 	for (unsigned core = 0; core < host->core_count; core++) {
 		const struct family *family = find_family(cpu, host->cores[core].name);
 		uint32_t type = host->cores[core].type;
 
-		if (!family)
-			return false;
-		if (!family->misses[role / 2].config) {
-			event_refuse(event, "this CPU cannot tell one thread's use of %s",
-				     roles[role].level);
-			return true;
-		}
+		is_listed |= family != nullptr;
+		if (!family || !family->misses[role / 2].config)
+			continue;
 		code = role ? &family->misses[(role - 1) / 2] : &family->accesses;
 		terms[0].counter.on[core] = (struct encoding){true, type, {code->config}};
 		terms[1].counter.on[core] = (struct encoding){true, type, {code->less}};
 	}
-	if (!code)
-		return false;
-	event->term_count = code->less ? 2 : 1;
-	memcpy(event->terms, terms, sizeof(terms));
-	snprintf(event->counted, sizeof(event->counted), "%s", code->counted);
-	return true;
+	if (code) {
+		event->term_count = code->less ? 2 : 1;
+		memcpy(event->terms, terms, sizeof(terms));
+		snprintf(event->counted, sizeof(event->counted), "%s", code->counted);
+	} else if (is_listed) {
+		event_refuse(event, "this CPU cannot tell one thread's use of %s",
+			     roles[role].level);
+	}
+	return is_listed;
 }
 
-static bool all_cores_list(const struct pmu_host *host, const char *name)
+static bool some_core_lists(const struct pmu_host *host, const char *name)
 {
 	char text[PMU_TEXT_LIMIT];
 
 	for (unsigned core = 0; core < host->core_count; core++)
-		if (pmu_read(host, text, PMU_DEVICES "/%s/events/%s", host->cores[core].name, name))
-			return false;
-	return true;
+		if (!pmu_read(host, text, PMU_DEVICES "/%s/events/%s", host->cores[core].name,
+			      name))
+			return true;
+	return false;
 }
 
 static int encode(const struct spelling_request *request, unsigned index, struct event *event)
@@ -156,9 +181,11 @@ static int encode(const struct spelling_request *request, unsigned index, struct
 	if (!host->core_count) {
 		event_refuse(event, NO_PMU);
 	} else if (cpu.vendor == VENDOR_ARM) {
-		if (all_cores_list(host, role->on_arm))
-			return event_from_formula(request, role->on_arm, event);
-		event_refuse(event, "this CPU does not count %s", role->on_arm);
+		const char *name = (cpu.is_neoverse ? role->on_neoverse : nullptr) ?: role->on_arm;
+
+		if (some_core_lists(host, name))
+			return event_from_formula(request, name, event);
+		event_refuse(event, "this CPU does not count %s", name);
 	} else if (cpu.cache_levels && level > cpu.cache_levels) {
 		event_refuse(event, "this CPU has no %s", role->level);
 	} else if (!encode_from_table(host, &cpu, index, event)) {

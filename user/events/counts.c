@@ -49,9 +49,27 @@ static double probes_rate(const struct probe_rates *rates, unsigned value, unsig
 	return rate > 0 ? rate : 0;
 }
 
-static struct count count_terms(const struct event_set *set, const struct event *event,
-				const uint64_t *slots, const struct probe_rates *rates)
+/* 0 if it is not known. */
+static uint64_t total_of(struct counting counting, const uint64_t *slots, enum source source)
 {
+	unsigned slot = counting.events->layout.of_source[source];
+
+	return slot == SLOT_NONE || counting.missing.sources & SOURCE_BIT(source) ? 0 : slots[slot];
+}
+
+static double trampolines_part(struct counting counting, const uint64_t *slots, unsigned slot)
+{
+	return counting.rates->per_trampoline_entry[slot] *
+		       (double)total_of(counting, slots, SOURCE_TRAMPOLINE_ENTRIES) +
+	       counting.rates->per_trampoline_exit[slot] *
+		       (double)total_of(counting, slots, SOURCE_TRAMPOLINE_EXITS);
+}
+
+static struct count count_terms(struct counting counting, const struct event *event,
+				const uint64_t *slots)
+{
+	const struct event_set *set = counting.events;
+	const struct probe_rates *rates = counting.rates;
 	const struct slot_layout *layout = &set->layout;
 	/* An event's counters are all in one group. */
 	unsigned running = running_slot(layout, event->terms[0].index);
@@ -79,6 +97,13 @@ static struct count count_terms(const struct event_set *set, const struct event 
 
 			value = excess(value, (uint64_t)(rate * probe_ns + 0.5));
 			bias += rate * (PROBE_ERROR * probe_ns + fabs(taken_ns - probe_ns));
+		} else if (rates && counter_sees_only_trampolines(&term->counter)) {
+			double part = trampolines_part(counting, slots, slot);
+
+			value = excess(value, (uint64_t)llround(part));
+			/* Its instructions are the same each time. Its cycles and misses are not.
+			 */
+			bias += event->meaning == MEANING_INSTRUCTIONS ? 0 : PROBE_ERROR * part;
 		}
 		sums[term->negative] += value;
 	}
@@ -87,14 +112,6 @@ static struct count count_terms(const struct event_set *set, const struct event 
 				       : missed_ns    ? (double)running_ns / (double)enabled_ns
 						      : 1,
 			      .bias = (float)bias};
-}
-
-/* 0 if it is not known. */
-static uint64_t total_of(struct counting counting, const uint64_t *slots, enum source source)
-{
-	unsigned slot = counting.events->layout.of_source[source];
-
-	return slot == SLOT_NONE || counting.missing.sources & SOURCE_BIT(source) ? 0 : slots[slot];
 }
 
 /* The probes ran on a CPU, so they took at most the CPU time. That keeps the times adding up. */
@@ -161,7 +178,7 @@ static struct count count_event(struct counting counting, const struct event *ev
 	if (!event_available(event) || event_needs(event, counting.missing))
 		return unknown;
 	if (event->term_count)
-		return count_terms(counting.events, event, slots, counting.rates);
+		return count_terms(counting, event, slots);
 	return count_sources(counting, event, slots);
 }
 

@@ -1,5 +1,6 @@
 #include "events/cpu_model.h"
 
+#include "base/array.h"
 #include "base/cleanup.h"
 
 #include <linux/perf_event.h>
@@ -11,6 +12,8 @@ enum {
 	X86_HYGON = 9,
 	FIRST_ZEN_FAMILY = 0x17,
 };
+
+#define X86_FEATURE_HYPERVISOR "009F"
 
 /* Up to here, sysfs lists each of Arm's common events that a core implements. */
 enum {
@@ -31,6 +34,20 @@ static unsigned hex_after(const char *text, const char *key)
 		return -1U;
 	strncpy(digits, found + strlen(key), sizeof(digits) - 1);
 	return strtoul(digits, nullptr, 16);
+}
+
+static bool is_neoverse(const struct pmu_host *host)
+{
+	/* MIDR without variant and revision: E1, N1, N2, N3, V1, V2, V3, V3AE and Cobalt 100. */
+	static const uint32_t cores[] = {0x410fd4a0, 0x410fd0c0, 0x410fd490, 0x410fd8e0, 0x410fd400,
+					 0x410fd4f0, 0x410fd840, 0x410fd830, 0x6d0fd490};
+	char midr[PMU_TEXT_LIMIT];
+
+	pmu_read(host, midr, "devices/system/cpu/cpu0/regs/identification/midr_el1");
+	for (size_t i = 0; i < LENGTH(cores); i++)
+		if ((strtoull(midr, nullptr, 16) & 0xff0ffff0) == cores[i])
+			return true;
+	return false;
 }
 
 struct cpu_model cpu_model_read(const struct pmu_host *host)
@@ -55,6 +72,8 @@ struct cpu_model cpu_model_read(const struct pmu_host *host)
 		cpu.vendor = VENDOR_AMD_ZEN;
 	else if (is_arm(host->cores))
 		cpu.vendor = VENDOR_ARM;
+	cpu.is_neoverse = cpu.vendor == VENDOR_ARM && is_neoverse(host);
+	cpu.may_be_virtual = vendor == -1U || strstr(text, "," X86_FEATURE_HYPERVISOR);
 	return cpu;
 }
 
@@ -70,17 +89,11 @@ static bool lists_code(const struct pmu_host *host, const char *pmu, uint64_t co
 	return false;
 }
 
-bool cpu_model_lacks(const struct pmu_host *host, const struct counter *counter)
+bool cpu_model_lacks(const struct pmu_host *host, unsigned core, const struct encoding *encoding)
 {
-	for (unsigned core = 0; core < host->core_count; core++) {
-		const struct core_pmu *pmu = &host->cores[core];
-		const struct encoding *encoding = &counter->on[core];
+	const struct core_pmu *pmu = &host->cores[core];
 
-		if (is_arm(pmu) && encoding->present &&
-		    (encoding->type == pmu->type || encoding->type == PERF_TYPE_RAW) &&
-		    encoding->config[0] <= LAST_LISTED_ARM_EVENT &&
-		    !lists_code(host, pmu->name, encoding->config[0]))
-			return true;
-	}
-	return false;
+	return is_arm(pmu) && (encoding->type == pmu->type || encoding->type == PERF_TYPE_RAW) &&
+	       encoding->config[0] <= LAST_LISTED_ARM_EVENT &&
+	       !lists_code(host, pmu->name, encoding->config[0]);
 }

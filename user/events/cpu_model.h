@@ -15,12 +15,14 @@ struct cpu_model {
 	enum vendor vendor;
 	unsigned family, model; /* on x86 */
 	unsigned cache_levels;	/* 0 if the kernel does not say */
+	bool is_neoverse;
+	bool may_be_virtual; /* only x86 tells */
 };
 
 struct cpu_model cpu_model_read(const struct pmu_host *host);
 
 /*
- * Whether the counter has a code that the CPU is known not to implement. Arm's kernel accepts
- * such a code, and it reads 0.
+ * Whether this type of core is known not to implement the code. Arm's kernel accepts such a code,
+ * and it reads 0.
  */
-bool cpu_model_lacks(const struct pmu_host *host, const struct counter *counter);
+bool cpu_model_lacks(const struct pmu_host *host, unsigned core, const struct encoding *encoding);

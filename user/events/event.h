@@ -12,6 +12,17 @@ enum {
 	SAMPLE_FREQUENCY = 997, /* a prime, so as not to keep step with the target's timers */
 };
 
+/* What an event's self-check found. That of a sum is its terms' highest. */
+struct check {
+	enum check_outcome {
+		CHECK_NONE,
+		CHECK_PASSED,
+		CHECK_UNPROVEN, /* it did not rise, need not have, and this may be a guest */
+		CHECK_FAILED,
+	} outcome;
+	struct workload_reading reading;
+};
+
 /* An event is a sum of the kernel's totals or a sum of perf counters, never of both. */
 struct event {
 	char name[EVENT_NAME_LIMIT];
@@ -21,6 +32,7 @@ struct event {
 	enum unit unit;
 	enum meaning meaning;
 	bool asked;
+	struct check check;
 
 	unsigned added, subtracted; /* sets of SOURCE_BIT */
 
@@ -54,6 +66,12 @@ static inline bool event_counts_probes_work(const struct event *event)
 	return counter->core && counter->mode & MODE_KERNEL && event->meaning != MEANING_CYCLES;
 }
 
+/* Whether a uretprobe's trampoline adds to it, and no other part of a probe does. */
+static inline bool counter_sees_only_trampolines(const struct counter *counter)
+{
+	return counter->core && counter->mode == MODE_USER;
+}
+
 bool event_needs(const struct event *event, struct totals_mask totals);
 
 /* A thread is preempted in its probes too, and chance can double their share of that. */
@@ -66,5 +84,12 @@ struct counter *event_add_term(struct event *event, bool core);
 void event_refuse(struct event *event, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* It is not counted on this type of core. With no type left, it is unavailable for that reason. */
+void event_lose_core(struct event *event, unsigned core, const char *reason);
+
+/* Adds a clause to `counted`. */
+void event_remark(struct event *event, const char *remark);
+
 /* Gives slots to what the available events need, and groups their counters. */
-int event_set_lay_out(struct event_set *set, bool need_cpu_time, struct error *error);
+int event_set_lay_out(struct event_set *set, const struct event_options *options,
+		      struct error *error);

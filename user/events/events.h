@@ -12,6 +12,7 @@ struct event_options {
 	const char *const *lists; /* each -e, in order; none gives the default set */
 	size_t list_count;
 	bool need_cpu_time;	     /* keep SOURCE_OFF_CPU even if no event asks for it */
+	bool may_hook_returns;	     /* count the uretprobes' trampolines, to take them out */
 	const struct pmu_host *host; /* optional: another host than this one */
 };
 
@@ -53,9 +54,11 @@ void event_set_use_light_markers(struct event_set *set);
 /* Fills snapshot->events. */
 int event_set_describe(const struct event_set *set, struct snapshot *snapshot);
 
-/* How much each slot grows for each ns that a probe takes; from calibration. */
+/* How much each slot grows; from calibration. */
 struct probe_rates {
-	double per_ns[SLOT_LIMIT];
+	double per_ns[SLOT_LIMIT]; /* that a probe takes */
+	/* In a uretprobe's trampoline, before its reading and after it. */
+	double per_trampoline_entry[SLOT_LIMIT], per_trampoline_exit[SLOT_LIMIT];
 };
 
 struct counting {
@@ -71,8 +74,9 @@ double probes_bias_ns(struct counting counting, const uint64_t slots[SLOT_LIMIT]
 /*
  * Turns a difference of readings into a malloc'd count for each event; NULL without memory. The
  * probes' cost (SLOT_PROBE) is taken out of times and of counters that count kernel mode, never
- * below zero, and gives them their bias. A multiplexed counter is scaled. One that never counted is
- * unknown, as is an event that is unavailable or needs a missing total.
+ * below zero, and gives them their bias. So is the trampolines' part of a user-mode counter. A
+ * multiplexed counter is scaled. One that never counted is unknown, as is an event that is
+ * unavailable or needs a missing total.
  */
 struct count *event_counts(struct counting counting,
 			   const void *slots); /* SLOT_LIMIT of 64 bits each */

@@ -1,4 +1,5 @@
 /* perf's generic names, its cache matrix, and raw codes. */
+#include "events/cpu_model.h"
 #include "events/spelling.h"
 
 #include <linux/perf_event.h>
@@ -148,6 +149,29 @@ bool event_raw_code(const char *name, uint64_t *code)
 	return true;
 }
 
+/* What the kernel counts under these names is not every access, so it makes no hit ratio. */
+static const struct misnomer {
+	enum vendor vendor;
+	const char *name, *counted;
+} misnomers[] = {
+	{VENDOR_AMD_ZEN, "dTLB-loads", "misses of the L1 data TLB, not accesses"},
+	{VENDOR_AMD_ZEN, "iTLB-loads",
+	 "misses of the L1 instruction TLB that hit in L2, not accesses"},
+	{VENDOR_INTEL, "iTLB-loads",
+	 "on most Intel cores, misses of the L1 instruction TLB that hit in L2, not accesses"},
+};
+
+static void correct_meaning(const struct pmu_host *host, const char *name, struct event *event)
+{
+	for (const struct misnomer *row = misnomers; row < misnomers + LENGTH(misnomers); row++) {
+		if (strcmp(name, row->name) != 0 || cpu_model_read(host).vendor != row->vendor)
+			continue;
+		event->meaning = MEANING_OTHER;
+		event->resource = nullptr;
+		event_remark(event, row->counted);
+	}
+}
+
 static int resolve(const struct spelling_request *request, struct event *event)
 {
 	const char *name = request->name;
@@ -171,6 +195,7 @@ static int resolve(const struct spelling_request *request, struct event *event)
 		if (generic->resource && !strcmp(generic->resource, "cache"))
 			snprintf(event->counted, sizeof(event->counted), "%s",
 				 generic->description);
+		correct_meaning(request->host, generic->name, event);
 		return 0;
 	}
 	return -ENOENT;

@@ -148,18 +148,23 @@ static bool lay_out_group(struct event_set *set, const struct packing *packing, 
 	return true;
 }
 
-int event_set_lay_out(struct event_set *set, bool need_cpu_time, struct error *error)
+int event_set_lay_out(struct event_set *set, const struct event_options *options,
+		      struct error *error)
 {
 	struct slot_layout *layout = &set->layout;
 	struct packing packing = {.host = &set->host};
 	unsigned sources = SOURCE_BIT(SOURCE_WALL) | SOURCE_BIT(SOURCE_PROBE);
 
-	if (need_cpu_time)
+	if (options->need_cpu_time)
 		sources |= SOURCE_BIT(SOURCE_OFF_CPU);
 	ARRAY_EACH(event, &set->events) {
 		sources |= event->added | event->subtracted;
 		if (needs_counters(event) && event_counts_probes_work(event))
 			sources |= SOURCE_BIT(SOURCE_CALIBRATED_PROBE);
+		if (needs_counters(event) && options->may_hook_returns &&
+		    counter_sees_only_trampolines(&event->terms[0].counter))
+			sources |= SOURCE_BIT(SOURCE_TRAMPOLINE_ENTRIES) |
+				   SOURCE_BIT(SOURCE_TRAMPOLINE_EXITS);
 	}
 	for (enum wait_cause cause = 0; cause < WAIT_CAUSE_COUNT; cause++)
 		if (sources & SOURCE_BIT(WAIT_SOURCES[cause]))

@@ -81,6 +81,26 @@ static int list_event(int index, name_visitor *visit, void *context)
 	return has_masks ? code : visit(context, event.name, event.desc);
 }
 
+static bool is_core_here(pfm_pmu_t id, pfm_pmu_info_t *pmu)
+{
+	*pmu = (pfm_pmu_info_t){.size = sizeof(*pmu)};
+	return pfm_get_pmu_info(id, pmu) == PFM_SUCCESS && pmu->is_present &&
+	       pmu->type == PFM_PMU_TYPE_CORE;
+}
+
+/* Any Intel CPU has the handful of architectural events. */
+bool libpfm_knows_cpu(void)
+{
+	pfm_pmu_info_t pmu;
+
+	if (pfm_initialize() != PFM_SUCCESS)
+		return false;
+	for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
+		if (id != PFM_PMU_INTEL_X86_ARCH && is_core_here(id, &pmu))
+			return true;
+	return false;
+}
+
 static int list(const struct pmu_host *host, name_visitor *visit, void *context)
 {
 	int code = 0;
@@ -89,10 +109,9 @@ static int list(const struct pmu_host *host, name_visitor *visit, void *context)
 	if (pfm_initialize() != PFM_SUCCESS)
 		return 0;
 	for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
-		pfm_pmu_info_t pmu = {.size = sizeof(pmu)};
+		pfm_pmu_info_t pmu;
 
-		if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
-		    pmu.type != PFM_PMU_TYPE_CORE)
+		if (!is_core_here(id, &pmu))
 			continue;
 		for (int i = pmu.first_event; !code && i >= 0; i = pfm_get_event_next(i))
 			code = list_event(i, visit, context);

@@ -62,7 +62,7 @@ int event_list_walk(const char *pattern, event_list_visitor *visit, void *contex
 	struct walk walk = {.pattern = pattern, .kind = "set", .visit = visit, .context = context};
 	int code = 0;
 
-	pmu_host_read(&walk.host, "/sys", pmu_try_group);
+	pmu_host_read(&walk.host, "/sys", pmu_try_group, pmu_count_workload);
 	for (const struct named_set *named = named_sets; !code && named->name; named++)
 		if (matches(&walk, named->name))
 			code = visit_set(&walk, named);
@@ -71,4 +71,22 @@ int event_list_walk(const char *pattern, event_list_visitor *visit, void *contex
 		code = spellings[i]->list(&walk.host, visit_event, &walk);
 	}
 	return code;
+}
+
+void self_check_walk(const struct pmu_host *host, self_check_visitor *visit, void *context)
+{
+	static const char names[] = "cycles\0instructions\0branches\0branch-misses\0cache-misses\0"
+				    "L1D-accesses\0L1D-misses\0L2-accesses\0L2-misses\0"
+				    "L3-accesses\0L3-misses\0dTLB-load-misses\0";
+
+	NAMES_EACH(name, names) {
+		struct event event;
+		const struct check *check = &event.check;
+
+		if (!event_resolve(host, name, &event, &(struct error){}) &&
+		    check->outcome != CHECK_NONE)
+			visit(context, &(struct self_check_entry){
+					       name, host->cores[check->reading.core].name,
+					       check->outcome, check->reading.count});
+	}
 }

@@ -1,7 +1,11 @@
 /* Every call of perf_event_open for a counter. */
 #include "events/event.h"
 
+#include "base/cleanup.h"
+#include "events/workload.h"
+
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -25,7 +29,9 @@ static int open_counter(const struct counter *counter, const struct place *place
 		.config1 = encoding->config[1],
 		.config2 = encoding->config[2],
 		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | place->read_format,
-		.sample_freq = place->frequency,
+		/* A precise counter is only tried here, and must have a period. */
+		.sample_period = counter->precise ? INT32_MAX : place->frequency,
+		.precise_ip = counter->precise,
 		.freq = place->frequency != 0,
 		.disabled = leader < 0,
 		.pinned = leader < 0 && place->pinned,
@@ -69,14 +75,19 @@ static int open_group(const struct counter *group, unsigned count, const struct 
 	return 0;
 }
 
+struct reading {
+	uint64_t value, running_ns;
+};
+
 /* A pinned group that did not fit reads as the end of a file. */
+static bool read_counted(int leader, struct reading *reading)
+{
+	return read(leader, reading, sizeof(*reading)) == sizeof(*reading) && reading->running_ns;
+}
+
 static bool has_counted(int leader)
 {
-	struct {
-		uint64_t value, running_ns;
-	} reading;
-
-	return read(leader, &reading, sizeof(reading)) == sizeof(reading) && reading.running_ns;
+	return read_counted(leader, &(struct reading){});
 }
 
 static void open_on_cpu(const struct pmu_host *host, const struct counter *group, unsigned count,
@@ -103,17 +114,47 @@ int pmu_open_own_group(const struct counter *group, unsigned count, unsigned cor
 	return open_group(group, count, &place, fds);
 }
 
+/* On a CPU by choice: the first counter on a task waits for an RCU grace period. */
+static int open_briefly(const struct counter *group, unsigned count, struct place place, int *fds)
+{
+	int code;
+
+	place.pid = -1;
+	code = open_group(group, count, &place, fds);
+	if (code != -EACCES && code != -EPERM)
+		return code;
+	place.pid = 0;
+	place.cpu = -1;
+	return open_group(group, count, &place, fds);
+}
+
+int pmu_count_workload(const struct pmu_host *host, const struct counter *counter, unsigned size,
+		       struct workload_reading *reading)
+{
+	int cpu = sched_getcpu(), core = pmu_core_of_cpu(host, cpu), opened;
+	struct place place = {.core = core, .cpu = cpu, .pinned = true};
+	int code = cpu < 0 || core < 0 ? -ENODEV : open_briefly(counter, 1, place, &opened);
+	struct reading counted;
+
+	if (code)
+		return code;
+
+	AUTO_CLOSE int fd = opened;
+
+	code = workload_run(size);
+	if (code)
+		return code;
+	if (!read_counted(fd, &counted) || sched_getcpu() != cpu)
+		return -EAGAIN;
+	*reading = (struct workload_reading){core, counted.value};
+	return 0;
+}
+
 static int try_on_core(const struct counter *group, unsigned count, unsigned core, int cpu)
 {
-	/* On a CPU by choice: the first counter on a task waits for an RCU grace period. */
-	struct place place = {.core = core, .pid = -1, .cpu = cpu};
 	int fds[COUNTER_LIMIT] = {};
-	int code = open_group(group, count, &place, fds);
+	int code = open_briefly(group, count, (struct place){.core = core, .cpu = cpu}, fds);
 
-	if (code == -EACCES || code == -EPERM) {
-		place = (struct place){.core = core, .pid = 0, .cpu = -1};
-		code = open_group(group, count, &place, fds);
-	}
 	/* The kernel accepts a group that can never run beside a pinned one, such as a watchdog. */
 	return code ? code : fail_group(fds, count, count, has_counted(fds[0]) ? 0 : -EBUSY);
 }

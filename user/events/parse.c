@@ -135,13 +135,13 @@ int event_set_parse(const struct event_options *options, struct event_set **resu
 	if (options->host)
 		set->host = *options->host;
 	else
-		pmu_host_read(&set->host, "/sys", pmu_try_group);
+		pmu_host_read(&set->host, "/sys", pmu_try_group, pmu_count_workload);
 
 	int code = add_lists(set, options, error);
 
 	if (!code) {
 		keep_ratios_of_one_mode(set);
-		code = event_set_lay_out(set, options->need_cpu_time, error);
+		code = event_set_lay_out(set, options, error);
 	}
 	if (code)
 		event_set_free(TAKE(set));

@@ -64,11 +64,13 @@ static int compare_types(const void *a, const void *b)
 	return (int)((const struct core_pmu *)a)->type - (int)((const struct core_pmu *)b)->type;
 }
 
-void pmu_host_read(struct pmu_host *host, const char *sysfs, pmu_trial *try_group)
+void pmu_host_read(struct pmu_host *host, const char *sysfs, pmu_trial *try_group,
+		   pmu_workload *count_workload)
 {
 	char text[PMU_TEXT_LIMIT];
 
-	*host = (struct pmu_host){.sysfs = sysfs, .try_group = try_group};
+	*host = (struct pmu_host){
+		.sysfs = sysfs, .try_group = try_group, .count_workload = count_workload};
 
 	AUTO_FREE char *devices = pmu_list(host, PMU_DEVICES);
 
@@ -133,4 +135,16 @@ int pmu_first_cpu(const struct pmu_host *host, unsigned core)
 		if (next_of_core(host, core, cpu) == cpu)
 			return cpu;
 	return -ENODEV;
+}
+
+void pmu_host_keep_online(struct pmu_host *host)
+{
+	const struct pmu_host all = *host;
+
+	if (all.core_count < 2)
+		return;
+	host->core_count = 0;
+	for (unsigned core = 0; core < all.core_count; core++)
+		if (pmu_first_cpu(&all, core) >= 0)
+			host->cores[host->core_count++] = all.cores[core];
 }

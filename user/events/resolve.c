@@ -2,7 +2,6 @@
 #include "events/spelling.h"
 
 #include "base/near.h"
-#include "events/cpu_model.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -39,56 +38,17 @@ enum mode event_cut_modifiers(char *name)
 	return mode | event_cut_modifiers(name);
 }
 
-static const char *refusal_text(int code)
-{
-	switch (code) {
-	case -ENOENT:
-	case -ENODEV:
-	case -EOPNOTSUPP:
-		return NOT_ON_CPU;
-	case -EINVAL:
-		return "the kernel does not accept it on this CPU";
-	case -EACCES:
-	case -EPERM:
-		return "counting it needs CAP_PERFMON";
-	default:
-		return strerror(-code);
-	}
-}
-
-static void try_counters(const struct pmu_host *host, enum mode mode, struct event *event)
-{
-	struct counter group[TERM_LIMIT];
-
-	for (unsigned i = 0; i < event->term_count; i++) {
-		struct counter *counter = &event->terms[i].counter;
-
-		if (mode)
-			counter->mode = mode;
-		else if (!counter->mode)
-			counter->mode = counter->core ? MODE_USER : MODE_ALL;
-		if (counter->core && !host->core_count)
-			event_refuse(event, NO_PMU);
-		if (cpu_model_lacks(host, counter))
-			event_refuse(event, NOT_ON_CPU);
-		group[i] = *counter;
-	}
-	if (!event->term_count || !event_available(event))
-		return;
-
-	int code = host->try_group(host, group, event->term_count);
-
-	if (code == -EINVAL && !group->core && group->mode != MODE_ALL)
-		event_refuse(event, "its PMU cannot tell user mode from kernel mode");
-	else if (code && code != -EBUSY)
-		event_refuse(event, "%s", refusal_text(code));
-}
-
 static int offer(void *near, const char *name, const char *description)
 {
 	(void)description;
 	near_offer(near, name);
 	return 0;
+}
+
+/* As MEM_LOAD_RETIRED:L3_MISS and ls_dispatch are, and no misspelling of another name. */
+static bool may_be_vendors(const struct near_names *near)
+{
+	return strchr(near->wanted, '_') && (!near->count || strpbrk(near->wanted, ".:"));
 }
 
 static int unknown_name(const struct spelling_request *request, const char *typed)
@@ -100,6 +60,14 @@ static int unknown_name(const struct spelling_request *request, const char *type
 		near_offer(&near, set->name);
 	for (size_t i = 0; spellings[i]; i++)
 		spellings[i]->list(request->host, offer, &near);
+	if (may_be_vendors(&near) && !libpfm_knows_cpu())
+		return error_set(
+			request->error, -ENOENT,
+			"cannot look up '%s': this CPU is newer than the installed libpfm4, "
+			"which holds the vendors' names\n"
+			"  upgrade libpfm4, or give the event's code, as in cpu/event=0xd1,umask=0x20/\n"
+			"  to see all:   regionstat list events",
+			typed);
 	return error_set(request->error, -ENOENT,
 			 "no event is called '%s'%s\n  to see all:   regionstat list events", typed,
 			 near_advice(&near, advice, sizeof(advice)));
@@ -127,6 +95,6 @@ int event_resolve(const struct pmu_host *host, const char *name, struct event *e
 	int code = spell(&request, event);
 
 	if (!code)
-		try_counters(host, request.mode, event);
+		event_try(host, request.mode, event);
 	return code == -ENOENT ? unknown_name(&request, name) : code;
 }

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 enum {
@@ -51,6 +52,23 @@ static bool find_total(struct sampler *sampler)
 	return true;
 }
 
+/* Opening it proves nothing alone, since a PMU without the feature may ignore the request. */
+unsigned sampler_precision(const struct pmu_host *host, struct counter counter)
+{
+	char offered[PMU_TEXT_LIMIT];
+
+	counter.precise = counter.core ? PRECISE_NO_SKID : 0;
+	for (unsigned core = 0; core < host->core_count; core++) {
+		if (!counter.on[core].present)
+			continue;
+		pmu_read(host, offered, PMU_DEVICES "/%s/caps/max_precise", host->cores[core].name);
+		counter.precise = MIN(counter.precise, strtoul(offered, nullptr, 10));
+	}
+	while (counter.precise && host->try_group(host, &counter, 1))
+		counter.precise--;
+	return counter.precise;
+}
+
 static int find_counter(struct sampler *sampler, struct error *error)
 {
 	struct event_options options = {.lists = &sampler->name, .list_count = 1};
@@ -76,6 +94,7 @@ static int find_counter(struct sampler *sampler, struct error *error)
 	sampler->kind = SAMPLER_COUNTER;
 	sampler->totals = sampler->name;
 	sampler->counter = event->terms[0].counter;
+	sampler->counter.precise = status ? 0 : sampler_precision(&set->host, sampler->counter);
 	sampler->host = set->host;
 	event_set_free(set);
 	return status;
@@ -176,6 +195,13 @@ int sampler_open_cpu(const struct sampler *sampler, int cpu)
 		.sample_period = sampler->period ?: sampler->frequency,
 		.freq = !sampler->period,
 		.disabled = true,
+		.precise_ip = counter->precise,
+		/* Or PEBS would batch samples of a fixed period, long after their stacks are gone.
+		 */
+		.wakeup_events = counter->precise != 0,
+		/* Without it, the kernel refuses a program that calls bpf_get_stack. */
+		.sample_type =
+			counter->precise && sampler->has_kernel_frames ? PERF_SAMPLE_CALLCHAIN : 0,
 		.pinned = !sampler->may_take_turns,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.exclude_idle = sampler->unit == UNIT_NS,

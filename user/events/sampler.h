@@ -7,6 +7,9 @@
 #include "events/sources.h"
 #include "model/snapshot.h"
 
+/* The precise_ip at which a sample has the address of the very instruction. */
+static constexpr unsigned PRECISE_NO_SKID = 2;
+
 struct sampler {
 	/* The caller may set one of these before sampler_parse. */
 	uint64_t period, frequency;
@@ -25,6 +28,14 @@ struct sampler {
 
 /* Fails unless this host can sample the event. `name` is not copied. */
 int sampler_parse(const char *name, struct sampler *sampler, struct error *error);
+
+/* The highest precise_ip, up to PRECISE_NO_SKID, at which the host samples this counter. */
+unsigned sampler_precision(const struct pmu_host *host, struct counter counter);
+
+static inline bool sampler_has_skid(const struct sampler *sampler)
+{
+	return sampler->counter.core && sampler->counter.precise < PRECISE_NO_SKID;
+}
 
 static inline bool sampler_takes_fault(const struct sampler *sampler, bool is_major, bool in_kernel)
 {

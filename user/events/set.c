@@ -19,6 +19,26 @@ void event_refuse(struct event *event, const char *format, ...)
 	va_end(arguments);
 }
 
+void event_lose_core(struct event *event, unsigned core, const char *reason)
+{
+	bool has_core = false;
+
+	for (unsigned i = 0; i < event->term_count; i++)
+		counter_keep_cores(&event->terms[i].counter, ~(1U << core));
+	for (unsigned other = 0; other < CORE_TYPE_LIMIT; other++)
+		has_core |= event->terms[0].counter.on[other].present;
+	if (!has_core)
+		event_refuse(event, "%s", reason);
+}
+
+void event_remark(struct event *event, const char *remark)
+{
+	size_t used = strlen(event->counted);
+
+	snprintf(event->counted + used, sizeof(event->counted) - used, "%s%s", used ? "; " : "",
+		 remark);
+}
+
 void event_set_free(struct event_set *set)
 {
 	if (set)
@@ -116,6 +136,14 @@ struct totals_mask event_set_needing_hooks(const struct event_set *set, enum hoo
 	return totals;
 }
 
+static bool misses_a_core(const struct pmu_host *host, const struct counter *counter)
+{
+	for (unsigned core = 0; counter->core && core < host->core_count; core++)
+		if (!counter->on[core].present && pmu_first_cpu(host, core) >= 0)
+			return true;
+	return false;
+}
+
 void event_set_use_light_markers(struct event_set *set)
 {
 	struct totals_mask missing = {};
@@ -128,6 +156,11 @@ void event_set_use_light_markers(struct event_set *set)
 		if (!set->counters[i].core && set->counters[i].on[0].type != PERF_TYPE_SOFTWARE)
 			missing.counters |= 1U << i;
 	event_set_drop(set, missing, "light markers cannot tell whose it is; use --markers exact");
+	for (unsigned i = 0; i < set->layout.counter_count; i++)
+		if (misses_a_core(&set->host, &set->counters[i]))
+			event_set_drop(
+				set, (struct totals_mask){.counters = 1U << i},
+				"light markers need it on every type of core; use --markers exact");
 }
 
 /* Leaves NULL for a text that is absent or empty. */

@@ -35,6 +35,9 @@ extern const struct spelling *const spellings[];
 int event_resolve(const struct pmu_host *host, const char *name, struct event *event,
 		  struct error *error);
 
+/* Gives its counters their mode, and finds on which types of core they count, if on any. */
+void event_try(const struct pmu_host *host, enum mode mode, struct event *event);
+
 /* Cuts ":u", ":k" or ":uk" off a name. After pmu/terms/ the colon is optional. */
 enum mode event_cut_modifiers(char *name);
 
@@ -48,6 +51,14 @@ void event_add_generic(const struct pmu_host *host, uint32_t type, uint64_t conf
 
 /* Whether a name is a raw code such as r01c2. */
 bool event_raw_code(const char *name, uint64_t *code);
+
+struct cpu_model;
+
+/* Whether the `cache` set counts accesses or misses with this code, on this x86 PMU. */
+bool cache_has_code(const struct cpu_model *cpu, const char *pmu, uint64_t config);
+
+/* Whether libpfm4 has the names in this CPU's manual. */
+bool libpfm_knows_cpu(void);
 
 struct named_set {
 	const char *name, *members;

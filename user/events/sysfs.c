@@ -94,6 +94,39 @@ static int apply_named_event(struct builder *builder, const char *wanted)
 	return apply_terms(builder, text, false);
 }
 
+/*
+ * Any other name of a core's event, as in cpu_core/L1-dcache-load-misses/, on this type of core
+ * alone. -ENOENT if it is none, or this is no core's PMU.
+ */
+static int apply_other_name(struct builder *builder, const char *name)
+{
+	struct spelling_request of_name = *builder->request;
+	const struct pmu_host *host = of_name.host;
+	struct event *event = builder->event, named = {};
+	unsigned core = 0;
+	int code;
+
+	while (core < host->core_count && strcmp(builder->pmu, host->cores[core].name) != 0)
+		core++;
+	of_name.name = name;
+	code = core < host->core_count ? of_name.resolve_part(&of_name, &named) : -ENOENT;
+	if (code)
+		return code;
+	if (!event_available(&named)) {
+		event_refuse(event, "%s", named.reason);
+		return 0;
+	}
+	if (!named.terms[0].counter.core)
+		return -ENOENT;
+	for (unsigned i = 0; i < named.term_count; i++)
+		counter_keep_cores(&named.terms[i].counter, 1U << core);
+	event->term_count = named.term_count;
+	memcpy(event->terms, named.terms, sizeof(named.terms));
+	memcpy(event->counted, named.counted, sizeof(named.counted));
+	builder->encoding = named.terms[0].counter.on[core];
+	return 0;
+}
+
 static struct near_names nearest(const char *names, const char *wanted)
 {
 	struct near_names near = {.wanted = wanted};
@@ -145,6 +178,8 @@ static int apply_terms(struct builder *builder, char *terms, bool from_user)
 			code = apply_named_event(builder, name);
 		if (code == -ENOENT && !value && event_raw_code(name, &builder->encoding.config[0]))
 			code = 0;
+		if (code == -ENOENT && !value && from_user && strchr(builder->request->name, '/'))
+			code = apply_other_name(builder, name);
 		if (code == -ENOENT)
 			code = unknown_term(builder, name, value);
 	}

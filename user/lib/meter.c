@@ -43,7 +43,8 @@ int meter_parse_events(const char *list, struct event_set **events, struct error
 	struct event_options options = {.lists = &list, .list_count = list && *list, .host = &host};
 	int status;
 
-	pmu_host_read(&host, "/sys", try_group);
+	pmu_host_read(&host, "/sys", try_group, pmu_count_workload);
+	pmu_host_keep_online(&host);
 	status = event_set_parse(&options, events, error);
 	if (status)
 		return status;

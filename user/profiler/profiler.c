@@ -327,6 +327,12 @@ static int add_profile(struct profiler *profiler, unsigned dropped_hooks, struct
 	recording->has_drops = control_of(profiler)->drops[PROFILE_DROP_TALLY];
 	status = status ?: profile_begin(&snapshot->profile, sampler->name, sampler->unit) ?: sampler->is_growth ? growth_apply(&profiler->growth, &slicing, recording, snapshot) : 0;
 	status = status ?: recording_add_samples(recording, snapshot) ?: recording_reconcile(recording, snapshot);
+	if (!status && sampler_has_skid(sampler))
+		status = snapshot_add_note(
+			snapshot,
+			"This host has no precise samples of %s, so lines may be late: "
+			"a sample can land some instructions after its event.",
+			sampler->name);
 	return status ?: sampler->is_growth ? growth_note_collector(snapshot) : 0;
 }
 

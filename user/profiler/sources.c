@@ -153,6 +153,7 @@ static int load(struct stack_sources *sources, struct error *error)
 		.tracks_growth = request_tracks_growth(request),
 		.has_kernel_frames = profile && profile->has_kernel_frames,
 		.only_user_mode = profile && profile->counter.mode == MODE_USER,
+		.is_precise = profile && profile->counter.precise,
 	};
 	int status = ulimits_check(SAMPLER_FDS, error)
 			     ?: stack_sampler_open(sources->kernel,

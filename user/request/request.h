@@ -96,3 +96,9 @@ static inline bool request_names_cgroups(const struct request *request)
 {
 	return request->by == BY_CGROUP || request->is_service;
 }
+
+/* Whether it allows uretprobes, if the kernel does. */
+static inline bool request_may_hook_returns(const struct request *request)
+{
+	return !(request->budget > 0) && request->returns != RETURNS_EXITS;
+}
