@@ -75,11 +75,13 @@ int event_list_walk(const char *pattern, event_list_visitor *visit, void *contex
 
 void self_check_walk(const struct pmu_host *host, self_check_visitor *visit, void *context)
 {
-	static const char names[] = "cycles\0instructions\0branches\0branch-misses\0cache-misses\0"
-				    "L1D-accesses\0L1D-misses\0L2-accesses\0L2-misses\0"
-				    "L3-accesses\0L3-misses\0dTLB-load-misses\0";
+	static const char *const names[] = {"cycles",	     "instructions", "branches",
+					    "branch-misses", "cache-misses", "L1D-accesses",
+					    "L1D-misses",    "L2-accesses",  "L2-misses",
+					    "L3-accesses",   "L3-misses",    "dTLB-load-misses"};
 
-	NAMES_EACH(name, names) {
+	for (size_t i = 0; i < LENGTH(names); i++) {
+		const char *name = names[i];
 		struct event event;
 		const struct check *check = &event.check;
 

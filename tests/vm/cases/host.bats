@@ -20,6 +20,7 @@ load ../guest
 	case $GUEST in
 	arm64-*)
 		contains "$(<doctor/truth)" '^ok +PMU'
+		contains "$(<doctor/truth)" '^ok +instructions +[1-9][0-9]* on armv8'
 		contains "$(<events/truth)" '^instructions +generic +yes'
 		contains "$(<events/truth)" '^L1-dcache-load-misses +generic +no '
 		;;
