@@ -24,6 +24,7 @@ source "$HERE/tool.bash"
 source "$HERE/twins.bash"
 source "$HERE/serve.bash"
 source "$HERE/servers.bash"
+source "$HERE/simulate.bash"
 source "$HERE/soak.bash"
 source "$HERE/spawns.bash"
 

@@ -1,6 +1,9 @@
 /* regionstat profile */
+#include "base/cleanup.h"
 #include "cli/commands.h"
 #include "cli/stat.h"
+#include "cli/stat_advice.h"
+#include "simulate/events.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -22,6 +25,7 @@ static const struct argp_option OPTIONS[] = {
 	{"frequency", 'F', "HZ", 0,
 	 "stacks a second, for cpu-clock and hardware events (default: 997)", 0},
 	{"kernel", OPTION_KERNEL, nullptr, 0, "put the kernel's frames on top of each stack", 0},
+	STAT_SIMULATE_OPTIONS,
 	{.doc = STAT_OUTPUT_HEADING, .group = OUTPUT_HELP_GROUP},
 	{},
 };
@@ -34,6 +38,7 @@ static const char DESCRIPTION[] =
 	"  regionstat profile -p 812 -r processCommand -d 10s -o faults.svg\n"
 	"  regionstat profile -p 812 -r processCommand -e off-cpu-time\n"
 	"  regionstat profile -p 812 -e resident-growth -d 1m\n"
+	"  regionstat profile --simulate -e L2-misses -r lookup -- ./app\n"
 	"  regionstat profile --unit postgresql -e cpu-clock -F 199 -d 1m -o cpu.pb.gz";
 
 /* What `stat` takes and a profile has no use for; and -e, which means another thing here. */
@@ -69,15 +74,32 @@ static int parse_rate(int key, const char *text, uint64_t *rate, struct error *e
 	return 0;
 }
 
+static int advise_simulation(struct request_options *measured, const char *event, int status)
+{
+	AUTO_FREE char *command = stat_simulating_command(&measured->request, event);
+	struct error cause = measured->error;
+
+	if (!command || !simulated_event_exists(event))
+		return status;
+	return error_set(&measured->error, status, "%s\n  to simulate: %s",
+			 error_text(&cause, status), command);
+}
+
 static int choose_event(struct profile_options *options)
 {
 	struct request_options *measured = &options->shared.measured;
 	struct sampler *sampler = &options->sampler;
+	int status;
 
 	measured->request.profile = sampler;
 	measured->request.markers = MARKERS_OFF; /* without -r, all of a process counts */
-	return sampler_parse(sampler->name ?: "page-faults", sampler, &measured->error)
-		       ?: ARRAY_ADD(&measured->event_lists, sampler->totals);
+	if (options->shared.simulates) {
+		sampler->name = sampler->name ?: "L1D-misses";
+		return ARRAY_ADD(&measured->event_lists, sampler->name + (*sampler->name == '+'));
+	}
+	status = sampler_parse(sampler->name ?: "page-faults", sampler, &measured->error);
+	return status ? advise_simulation(measured, sampler->name, status)
+		      : ARRAY_ADD(&measured->event_lists, sampler->totals);
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)

@@ -3,8 +3,11 @@
 
 #include "cli/commands.h"
 #include "cli/sort.h"
+#include "cli/stat_advice.h"
 #include "cli/stat_sites.h"
 #include "output/text.h"
+#include "simulate/events.h"
+#include "simulate/simulate.h"
 
 #include <string.h>
 
@@ -18,6 +21,7 @@ enum {
 };
 
 static const struct argp_option OPTIONS[] = {
+	STAT_SIMULATE_OPTIONS,
 	{.doc = STAT_OUTPUT_HEADING, .group = OUTPUT_HELP_GROUP},
 	{"sort", OPTION_SORT, "EVENT", 0, "order rows by an event, calls or name", 0},
 	{"repeat", OPTION_REPEAT, "N", 0,
@@ -32,6 +36,7 @@ static const char DESCRIPTION[] =
 	"  regionstat stat -r parse_line -- ./app input.txt\n"
 	"  regionstat stat -p 812 -r '*Command' -d 10s --sort minor-faults\n"
 	"  regionstat stat -e cache -r start_profiling..end_profiling -- ./app\n"
+	"  regionstat stat --simulate -e cache -r lookup -- ./app\n"
 	"  regionstat stat --unit postgresql -r usdt:query__start..query__done \\\n"
 	"      --split arg0:sql --slowest 10\n"
 	"  regionstat stat -a -I 1s";
@@ -57,6 +62,12 @@ error_t stat_parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_SORT:
 		options->output.sort = text;
 		return 0;
+	case OPTION_SIMULATE:
+		options->simulates = true;
+		return 0;
+	case OPTION_CACHES:
+		options->caches = text;
+		return 0;
 	case OPTION_REPEAT:
 		return parse_repeat(text, &options->measured);
 	case ARGP_KEY_ARG:
@@ -69,6 +80,7 @@ error_t stat_parse_option(int key, char *text, struct argp_state *state)
 }
 
 struct results {
+	const struct request *request;
 	struct output *output;
 	unsigned count;
 };
@@ -78,7 +90,8 @@ static int deliver(void *context, struct snapshot *snapshot, struct error *error
 	struct results *results = context;
 
 	results->count++;
-	return output_write(results->output, snapshot, error);
+	return stat_advise_simulation(results->request, snapshot)
+		       ?: output_write(results->output, snapshot, error);
 }
 
 static void say(void *context, const char *message)
@@ -100,7 +113,7 @@ static int check_repeat(const struct request *request, struct error *error)
 static int run(struct stat_options *options, int *exit_status, struct error *error)
 {
 	const struct request *request = &options->measured.request;
-	struct results results = {};
+	struct results results = {.request = request};
 	struct error close_error = {};
 	int status, closed;
 
@@ -112,8 +125,14 @@ static int run(struct stat_options *options, int *exit_status, struct error *err
 	status = check_repeat(request, error) ?: sort_check(request->events, options->output.sort, error) ?: output_open(&options->output, &results.output, error);
 	if (status)
 		return status;
-	status = engine_run(request, &(struct sink){deliver, say, stat_show_sites, &results},
-			    exit_status, error);
+	if (options->simulates)
+		status = simulate_run(
+			&(struct simulation){request, options->caches, deliver, say, &results},
+			exit_status, error);
+	else
+		status =
+			engine_run(request, &(struct sink){deliver, say, stat_show_sites, &results},
+				   exit_status, error);
 	closed = output_close(results.output, &close_error);
 	if (request->repeats && results.count && results.count <= request->repeats)
 		text_complain("stopped after run %u of %u%s", results.count, request->repeats + 1,
@@ -123,6 +142,23 @@ static int run(struct stat_options *options, int *exit_status, struct error *err
 		*exit_status = -1;
 	}
 	return status ?: closed;
+}
+
+/* A simulation has default events of its own, which -e +LIST adds to. */
+static int choose_simulated_events(struct stat_options *options)
+{
+	typeof(options->measured.event_lists) *lists = &options->measured.event_lists;
+	const char *first = lists->count ? lists->items[0] : nullptr;
+
+	if (options->caches && !options->simulates)
+		return error_set(&options->measured.error, -EINVAL, "--caches needs --simulate");
+	if (!options->simulates || (first && *first != '+'))
+		return 0;
+	if (!ARRAY_PUSH(lists))
+		return -ENOMEM;
+	memmove(lists->items + 1, lists->items, (lists->count - 1) * sizeof(*lists->items));
+	lists->items[0] = SIMULATED_EVENTS;
+	return 0;
 }
 
 int stat_error_status(int argc, char *const *argv)
@@ -141,7 +177,7 @@ int stat_main(const struct argp *parser, struct stat_options *options, int argc,
 	request_options_init(&options->measured);
 	argp_err_exit_status = stat_error_status(argc, argv);
 	status = -argp_parse(parser, argc, argv, ARGP_IN_ORDER, nullptr, options) ?:
-		request_options_finish(&options->measured) ?: run(options, &exit_status, error);
+		choose_simulated_events(options) ?: request_options_finish(&options->measured) ?: run(options, &exit_status, error);
 	if (status)
 		text_complain("%s", error_text(error, status));
 	if (exit_status < 0)

@@ -211,6 +211,8 @@ int comparison_make(const struct runs *before, const struct runs *after, const s
 
 	*comparison =
 		(struct comparison){.before = before, .after = after, .limit_count = limit_count};
+	if (!before->all.merger.sum.simulated != !after->all.merger.sum.simulated)
+		return merger_explain(-EMEDIUMTYPE, error);
 	status = add_row(comparison, nullptr, PRESENT_IN_BOTH);
 	ARRAY_EACH(row, &after->all.merger.sum.regions)
 		status = status

@@ -61,3 +61,8 @@ struct comparison {
 int comparison_make(const struct runs *before, const struct runs *after, const struct limit *limits,
 		    size_t limit_count, struct comparison *comparison, struct error *error);
 void comparison_free(struct comparison *comparison);
+
+static inline bool comparison_is_simulated(const struct comparison *comparison)
+{
+	return comparison->after->all.merger.sum.simulated;
+}

@@ -227,6 +227,17 @@ static void add_overhead(struct overhead *into, const struct overhead *from, boo
 	sum_add(&into->tool_ns, from->tool_ns);
 }
 
+static int add_simulated(struct snapshot *sum, const struct snapshot *from, bool first)
+{
+	if (first)
+		return optional_copy(&sum->simulated, from->simulated);
+	if (!sum->simulated != !from->simulated)
+		return -EMEDIUMTYPE;
+	return optional_compare(sum->simulated, from->simulated)
+		       ? optional_copy(&sum->simulated, "different caches in the merged results")
+		       : 0;
+}
+
 int merger_add(struct merger *merger, const struct snapshot *from)
 {
 	struct snapshot *sum = &merger->sum;
@@ -236,7 +247,7 @@ int merger_add(struct merger *merger, const struct snapshot *from)
 	/* Resident memory is a level, so only the latest counts. */
 	for (size_t i = 0; merger->sequential && i < sum->processes.count; i++)
 		sum->processes.items[i].resident_bytes = 0;
-	status = merger_add_rows(merger, from) ?: add_origin(sum, from, first);
+	status = add_simulated(sum, from, first) ?: merger_add_rows(merger, from) ?: add_origin(sum, from, first);
 	if (first || from->started_unix_ns < sum->started_unix_ns)
 		sum->started_unix_ns = from->started_unix_ns;
 	if (from->regions_probed > sum->regions_probed)
@@ -258,6 +269,8 @@ int merger_add(struct merger *merger, const struct snapshot *from)
 
 int merger_explain(int status, struct error *error)
 {
+	if (status == -EMEDIUMTYPE)
+		return error_set(error, status, "simulated and counted results cannot be mixed");
 	if (status == -EDOM)
 		return error_set(error, status, "a profile merges only with profiles of its event");
 	if (status != -E2BIG)

@@ -12,6 +12,10 @@ int order_parse(const struct snapshot *snapshot, const char *text, struct order 
 	char advice[sizeof(near.best) + 64];
 
 	*order = (struct order){};
+	/* A simulation has no times. */
+	for (size_t i = 0; !text && snapshot->simulated && i < snapshot->events.count; i++)
+		if (!snapshot->events.items[i].reason)
+			text = snapshot->events.items[i].name;
 	if (!text)
 		return 0;
 	if (!strcmp(text, "calls"))

@@ -189,6 +189,7 @@ void snapshot_free(struct snapshot *snapshot)
 	ARRAY_EACH(loss, &snapshot->lost)
 		free(loss->reason);
 	free(snapshot->killed_by);
+	free(snapshot->simulated);
 	free(snapshot->command.items);
 	free(snapshot->events.items);
 	free(snapshot->processes.items);

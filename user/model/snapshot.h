@@ -187,6 +187,8 @@ struct overhead {
 	uint64_t probes_ns, hooks_ns, tool_ns;
 };
 
+/* In a note that names unavailable events: between their reason and a command. */
+#define SIMULATE_ADVICE ". To simulate: "
 #define AUTO_FOUND_NOTHING "-r auto found no function with enough CPU time, waits or faults."
 #define COLLECTED_HEAP                                                                             \
 	"With a garbage collector, resident-growth ranks the code that allocates, not the code that leaks: a new page goes to whichever allocation comes next. Only the total shows a leak. The runtime's heap profiler can tell what is kept."
@@ -196,6 +198,7 @@ struct snapshot {
 	ARRAY(char *) command; /* the launched command's words, if any */
 	char *target;	       /* optional: the options that chose running targets, for a shell */
 	char *killed_by;       /* optional: the signal that ended the command, as "SIGSEGV" */
+	char *simulated;       /* only if the figures are simulated: the caches, as --caches */
 	uint64_t started_unix_ns, elapsed_ns;
 	uint32_t interval; /* counts from 1 with -I; 0 for a whole run */
 	enum grouping by;

@@ -22,7 +22,8 @@ regionstat - perf stat for one function or marked region
 chosen regions of a program: functions, source lines, or the span between two markers. The program
 need not be changed or restarted. The counts are added up in the kernel, by BPF programs on uprobes.
 
-Measuring needs root, and Linux 6.1 or later with BTF, on x86-64 or arm64.
+Measuring needs root, and Linux 6.1 or later with BTF, on x86-64 or arm64. *--simulate* needs only
+valgrind.
 
 # COMMANDS
 
@@ -122,6 +123,15 @@ fork and exec.
 
 *--repeat* _N_ (stat)
 	Run _COMMAND_, or measure for *-d*, _N_ times, and show the mean and spread.
+
+*--simulate* (stat, profile)
+	Run _COMMAND_ under *valgrind*(1)'s callgrind, for simulated instructions, branches, and cache
+	accesses and misses. It needs no PMU and no root, and gives no times. Regions are functions and
+	pairs of functions. L2 and L3 together, as in *stat*'s default events, run _COMMAND_ twice.
+
+*--caches* _LEVELS_ (stat, profile)
+	Simulate these caches instead of this CPU's, as in L1D=32K:8,L2=1M:16,L3=32M:16: each level's
+	size and ways. L1I is like L1D unless it is given, and line=_BYTES_ replaces 64.
 
 ## Safety
 

@@ -202,6 +202,8 @@ static int write_line(FILE *stream, const struct snapshot *snapshot, const struc
 	number_cell(&writer, "", "lost", line.loss, line.loss ? line.loss->count : 0);
 	best_cells(&writer, snapshot, &line, row);
 	resident_cells(&writer, line.process);
+	if (snapshot->simulated)
+		text_cell(&writer, "simulated", snapshot->simulated);
 	fputs("\r\n", stream);
 	return writer.status;
 }

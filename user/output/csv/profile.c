@@ -38,9 +38,10 @@ static int write_cell(FILE *stream, const char *text)
 	return status;
 }
 
-static int write_sample(FILE *stream, const struct profile *profile,
+static int write_sample(FILE *stream, const struct snapshot *snapshot,
 			const struct profile_sample *sample)
 {
+	const struct profile *profile = &snapshot->profile;
 	const struct profile_location *location =
 		sample->frame ? profile_location_of(profile, sample->frame)
 			      : &(struct profile_location){};
@@ -48,7 +49,8 @@ static int write_sample(FILE *stream, const struct profile *profile,
 
 	fprintf(stream, "%" PRIu64 ",%.0" PRIu64 ",%" PRIu64 ",%s,", sample->value, sample->time_ns,
 		sample->observed,
-		sample->at_least    ? "at least"
+		snapshot->simulated ? "simulated"
+		: sample->at_least  ? "at least"
 		: sample->estimated ? "estimate"
 				    : "exact");
 	for (int tag = 0; tag < TAG_COUNT; tag++)
@@ -69,7 +71,7 @@ int profile_csv_write(FILE *stream, const struct snapshot *snapshot)
 		fprintf(stream, "%s,", profile_tag_words[tag]);
 	fputs("function,source,line,stack\r\n", stream);
 	ARRAY_EACH(sample, &snapshot->profile.samples)
-		status = status ?: write_sample(stream, &snapshot->profile, sample);
+		status = status ?: write_sample(stream, snapshot, sample);
 	if (status || !snapshot->killed_by)
 		return status;
 	fputs("killed_by,0,,0,exact,", stream);

@@ -165,7 +165,7 @@ static void add_one_sided_regions(struct document *document, const struct compar
 		document_add(document, BLOCK_ITEM, "%s: %s call%s", row->name,
 			     units_exact(region_calls(region)).text,
 			     plural(region_best(region).calls.value));
-		if (region_has_mean(region))
+		if (region_has_mean(region) && !comparison_is_simulated(comparison))
 			document_extend(document, " of %s",
 					units_amount(region_per_call(region, 0), UNIT_NS).text);
 	}
@@ -186,6 +186,8 @@ static void add_side(struct document *document, const char *title, const struct 
 		document_extend(document, " from %s", units_date(sum->started_unix_ns).text);
 	if (sum->host)
 		document_extend(document, " on %s", sum->host);
+	if (sum->simulated)
+		document_add(document, BLOCK_ITEM, "Simulated, not counted: %s", sum->simulated);
 	ARRAY_EACH(loss, &sum->lost)
 		document_add(document, BLOCK_ITEM, "LOST %" PRIu64 " measurement%s: %s",
 			     loss->count, plural(loss->count), loss->reason);
@@ -214,8 +216,9 @@ int changes_build(struct document *document, const struct comparison *comparison
 	document_add(
 		document, BLOCK_FOOTER,
 		"Left out: measures that did not change, changed only by noise, or repeat another.");
-	if (comparison->before->each.count < LEAST_REPEATS ||
-	    comparison->after->each.count < LEAST_REPEATS)
+	if (!comparison_is_simulated(comparison) &&
+	    (comparison->before->each.count < LEAST_REPEATS ||
+	     comparison->after->each.count < LEAST_REPEATS))
 		document_extend(
 			document,
 			" A change within the errors is noise; it takes %d runs on each side to test others.",

@@ -11,7 +11,7 @@
 
 static const char *const titles[] = {
 	"region",    "status",	"measure", "unit",    "before",	      "after",	     "change",
-	"estimated", "verdict", "limit",   "crossed", "before_error", "after_error",
+	"estimated", "verdict", "limit",   "crossed", "before_error", "after_error", "simulated",
 };
 
 struct change_record {
@@ -31,7 +31,8 @@ static struct value exact(struct figure figure)
 	return (struct value){VALUE_REAL, .real = figure.at_least ? NAN : figure.value};
 }
 
-static struct change_record record_of(const struct compared *row, const struct change *change)
+static struct change_record record_of(const struct comparison *comparison,
+				      const struct compared *row, const struct change *change)
 {
 	static const char *const statuses[] = {
 		[PRESENT_IN_BOTH] = "both", [PRESENT_AFTER] = "new", [PRESENT_BEFORE] = "vanished"};
@@ -52,6 +53,7 @@ static struct change_record record_of(const struct compared *row, const struct c
 		{VALUE_FLAG, .real = change->crossed},
 		{VALUE_REAL, .real = figure_relative_error(change->before)},
 		{VALUE_REAL, .real = figure_relative_error(change->after)},
+		{VALUE_FLAG, .real = comparison_is_simulated(comparison)},
 	}};
 }
 
@@ -105,7 +107,7 @@ int changes_write_json(FILE *stream, const struct comparison *comparison)
 		comparison->crossed_count ? "true" : "false");
 	ARRAY_EACH(row, &comparison->rows) {
 		ARRAY_EACH(change, &row->changes) {
-			if (write_json_record(stream, before, record_of(row, change)))
+			if (write_json_record(stream, before, record_of(comparison, row, change)))
 				return -ENOMEM;
 			before = ",";
 		}
@@ -138,6 +140,8 @@ int changes_write_csv(FILE *stream, const struct comparison *comparison)
 	status = write_csv_record(stream, header);
 	ARRAY_EACH(row, &comparison->rows)
 		ARRAY_EACH(change, &row->changes)
-			status = status ?: write_csv_record(stream, record_of(row, change));
+			status = status
+					 ?: write_csv_record(stream,
+							     record_of(comparison, row, change));
 	return status;
 }

@@ -213,6 +213,7 @@ const struct member snapshot_members[] = {
 	FIELD(command, TEXTS),
 	FIELD(target, TEXT, IF_SET),
 	FIELD(killed_by, TEXT, IF_SET),
+	FIELD(simulated, TEXT, IF_SET),
 	FIELD(started_unix_ns, U64),
 	FIELD(elapsed_ns, U64, REQUIRED),
 	FIELD(interval, U32, IF_SET),

@@ -171,7 +171,7 @@ static void draw_frame(struct drawing *drawing, const struct name_node *node, do
 	}
 }
 
-static void draw_heading(struct drawing *drawing, const char *killed_by)
+static void draw_heading(struct drawing *drawing, const struct snapshot *snapshot)
 {
 	const struct profile *profile = drawing->profile;
 	const char *region = profile_sole_region(profile);
@@ -182,9 +182,11 @@ static void draw_heading(struct drawing *drawing, const char *killed_by)
 		fputs(" in ", drawing->stream);
 		write_text(drawing, region);
 	}
-	if (killed_by) {
+	if (snapshot->simulated)
+		fputs(", simulated", drawing->stream);
+	if (snapshot->killed_by) {
 		fputs("; the command was killed by ", drawing->stream);
-		write_text(drawing, killed_by);
+		write_text(drawing, snapshot->killed_by);
 	}
 	fputs("</text>\n<foreignObject x=\"74%\" y=\"8\" width=\"25%\" height=\"26\">"
 	      "<input xmlns=\"http://www.w3.org/1999/xhtml\" type=\"search\" "
@@ -207,7 +209,7 @@ int flame_graph_write(FILE *stream, const struct snapshot *snapshot)
 			"<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flames\" width=\"1200\" "
 			"height=\"%zu\">\n%s<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 			height, STYLE);
-		draw_heading(&drawing, snapshot->killed_by);
+		draw_heading(&drawing, snapshot);
 		fputs("<g class=\"rows\">\n", stream);
 		draw_frame(&drawing, drawing.tree.nodes.items, 0);
 		fprintf(stream,

@@ -45,7 +45,10 @@ int folded_write(FILE *stream, const struct snapshot *snapshot)
 			*separator = ',';
 	}
 	write_stacks(stream, &tree, tree.nodes.items);
-	if (snapshot->killed_by) { /* the format has no comments, so this is a stack of no weight */
+	/* The format has no comments, so these are stacks of no weight. */
+	if (snapshot->simulated)
+		fputs("[simulated] 0\n", stream);
+	if (snapshot->killed_by) {
 		AUTO_FREE char *name = text_printable(snapshot->killed_by);
 
 		fprintf(stream, "[killed by %s] 0\n", name ?: "a signal");

@@ -226,6 +226,8 @@ static void write_profile(struct encoder *encoder, const struct snapshot *snapsh
 	      .default_sample_type = string_of(encoder, profile->event));
 	ARRAY_EACH(note, &snapshot->notes)
 		WRITE_ITEM(encoder, comments, string_of(encoder, *note));
+	if (snapshot->simulated)
+		WRITE_ITEM(encoder, comments, string_of(encoder, "The figures are simulated."));
 	if (snapshot->killed_by) {
 		char comment[64];
 

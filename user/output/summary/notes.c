@@ -38,13 +38,23 @@ static void add_legend(struct summary *summary)
 			"A recursive call is part of its outermost one: /call and latency are for those.");
 }
 
+/* Whether the note that suggests a simulation has said that the event is unavailable. */
+static bool is_in_advice(const struct snapshot *snapshot, const struct event_info *event)
+{
+	ARRAY_EACH(note, &snapshot->notes)
+		if (strstr(*note, SIMULATE_ADVICE) && strstr(*note, event->name) &&
+		    strstr(*note, event->reason))
+			return true;
+	return false;
+}
+
 static void add_events(struct summary *summary)
 {
 	struct document *document = summary->document;
 	bool any = false;
 
 	ARRAY_EACH(event, &summary->snapshot->events) {
-		if (event->reason && event->asked)
+		if (event->reason && event->asked && !is_in_advice(summary->snapshot, event))
 			document_add(document, BLOCK_ITEM, "%s is unavailable: %s", event->name,
 				     event->reason);
 		else if (!event->reason && event->counted &&
@@ -58,7 +68,7 @@ static void add_events(struct summary *summary)
 				document, BLOCK_ITEM,
 				"GHz is user-mode cycles over all CPU time, so time in the kernel lowers it.");
 	ARRAY_EACH(event, &summary->snapshot->events) {
-		if (!event->reason || event->asked)
+		if (!event->reason || event->asked || is_in_advice(summary->snapshot, event))
 			continue;
 		if (!any)
 			document_add(document, BLOCK_ITEM, "Not available here: ");

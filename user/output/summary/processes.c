@@ -77,7 +77,8 @@ static void add_list(struct summary *summary, const struct process_row *row)
 		document_extend(document, ", thread %d", row->task.tid);
 	if (snapshot->by == BY_CGROUP && row->task.cgroup)
 		document_extend(document, " in %s", row->task.cgroup);
-	document_extend(document, ", watched for %s", units_ns(row->elapsed_ns).text);
+	if (!snapshot->simulated)
+		document_extend(document, ", watched for %s", units_ns(row->elapsed_ns).text);
 	document_table(document);
 	document_label_column(document, "event");
 	ARRAY_EACH(event, &snapshot->events)
@@ -86,12 +87,14 @@ static void add_list(struct summary *summary, const struct process_row *row)
 	ARRAY_EACH(ratio, &summary->ratios.list)
 		document_label(document, 0, "%s", ratio->name);
 	add_list_column(summary, "total", row->total);
-	document_column(document, nullptr, "rate");
-	for (size_t i = 0; i < snapshot->events.count; i++)
-		if (!snapshot->events.items[i].reason)
-			add_rate(summary, row, i);
-	for (size_t i = 0; i < summary->ratios.list.count; i++)
-		document_cell(document, NAN, "");
+	if (!snapshot->simulated) {
+		document_column(document, nullptr, "rate");
+		for (size_t i = 0; i < snapshot->events.count; i++)
+			if (!snapshot->events.items[i].reason)
+				add_rate(summary, row, i);
+		for (size_t i = 0; i < summary->ratios.list.count; i++)
+			document_cell(document, NAN, "");
+	}
 	if (snapshot->regions.count)
 		add_list_column(summary, "outside regions", row->outside);
 	if (row->resident_bytes)

@@ -39,6 +39,9 @@ static void add_title(struct document *document, const struct snapshot *snapshot
 		document_extend(document, " on %s", snapshot->host);
 	if (snapshot->kernel && snapshot->interval <= 1)
 		document_extend(document, ", Linux %s", snapshot->kernel);
+	if (snapshot->simulated)
+		document_add(document, BLOCK_LINE, "Simulated, not counted: %s",
+			     snapshot->simulated);
 	if (snapshot->killed_by)
 		document_add(document, BLOCK_ITEM, "The command was killed by %s.",
 			     snapshot->killed_by);
@@ -90,9 +93,10 @@ int summary_build(struct document *document, const struct snapshot *snapshot,
 			summary_add_processes(&summary);
 		summary_add_profile(&summary);
 		summary_add_notes(&summary);
-		if (!snapshot->interval && !snapshot->profile.event)
+		if (!snapshot->interval && !snapshot->profile.event && !snapshot->simulated)
 			summary_add_findings(&summary);
-		summary_suggest_auto(&summary);
+		if (!snapshot->simulated)
+			summary_suggest_auto(&summary);
 		add_overhead(&summary);
 	}
 	ratios_free(&summary.ratios);

@@ -94,7 +94,8 @@ regions() {
 complete_value() {
 	case "${command[0]} $1 $2" in
 	'profile '*' EVENT') offer_these page-faults {minor,major}-faults resident-growth off-cpu-time cpu-clock cycles \
-		instructions cache-misses branch-misses ;;
+		instructions cache-misses branch-misses L{1D,2,3}-misses ;;
+	*' --caches '*) keep '(.*,)?' && offer_these L{1I,1D,2,3}= line= ;;
 	*' --sort '*) { printf '%s\n' calls name && events; } | offer ;;
 	*' --fail-over '*) { printf '%s\n' calls p50 p99 && events; } | sed -E 's/(\t|$)/=&/' | offer ;;
 	*' --labels '*) keep '(.*,|\+)' && offer_these comm unit container pod cgroup pid none ;;
