@@ -1,7 +1,7 @@
 /* The line that leads from unavailable hardware events to --simulate. */
 #pragma once
 
-#include "request/request.h"
+#include "simulate/simulate.h"
 
 /* The command that simulates `events` for this request. NULL if none can, or without memory. */
 char *stat_simulating_command(const struct request *request, const char *events);
