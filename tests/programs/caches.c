@@ -14,7 +14,7 @@ enum {
 	JOB_LINES = 1000,
 };
 
-static alignas(4096) volatile char memory[8 << 20];
+static _Alignas(4096) volatile char memory[8 << 20];
 static volatile int sink;
 
 [[gnu::always_inline]] static inline void read_lines(size_t first, size_t count)
@@ -88,7 +88,7 @@ REGION void *job(void *)
 	inner(2UL * JOB_LINES, 2);
 	end();
 	sink = 4;
-	return nullptr;
+	return NULL;
 }
 
 /* Five jobs: here, in a thread, in a child, before an exec and after it. */
@@ -96,20 +96,20 @@ static int run_family(char *program)
 {
 	pthread_t thread;
 
-	job(nullptr);
+	job(NULL);
 	if (!fork()) {
-		job(nullptr);
-		execl(program, program, "job", nullptr);
+		job(NULL);
+		execl(program, program, "job", NULL);
 		_exit(1);
 	}
-	wait(nullptr);
-	pthread_create(&thread, nullptr, job, nullptr);
-	pthread_join(thread, nullptr);
+	wait(NULL);
+	pthread_create(&thread, NULL, job, NULL);
+	pthread_join(thread, NULL);
 	if (!fork()) {
-		job(nullptr);
+		job(NULL);
 		_exit(0);
 	}
-	wait(nullptr);
+	wait(NULL);
 	return 0;
 }
 
@@ -118,7 +118,7 @@ int main(int argc, char **argv)
 	if (argc > 1 && strcmp(argv[1], "family") == 0)
 		return run_family(argv[0]);
 	if (argc > 1)
-		return job(nullptr) != nullptr;
+		return job(NULL) != NULL;
 	read_bytes();
 	by_rows((const volatile void *)(memory + (2 << 20)));
 	by_columns((const volatile void *)(memory + (4 << 20)));
