@@ -178,6 +178,19 @@ static int run_once(struct session *session, enum cache_level last_level, struct
 		?: snapshot_add_loss(snapshot, "a process ended without its last figures, as by SIGKILL, or still runs", outcome.lost_processes);
 }
 
+static int run_again(struct session *session, struct tally *tally, struct snapshot *snapshot)
+{
+	bool had_succeeded = !*session->exit_status;
+	int status = run_once(session, CACHE_L3, tally, snapshot);
+
+	if (status || !had_succeeded || !*session->exit_status)
+		return status;
+	return snapshot_add_note(
+		snapshot,
+		"The command succeeded in its first run, and ended with status %d in its second.",
+		*session->exit_status);
+}
+
 /* A toggle goes by name, so it cannot keep to one FILE. */
 static enum attribution choose_attribution(const struct session *session)
 {
@@ -211,7 +224,7 @@ static int measure(struct session *session, bool is_first)
 	if (!status && !snapshot.killed_by)
 		status = simulated_regions_check(&session->regions, session->error);
 	if (!status && session->has_two_runs && !snapshot.killed_by && !session->was_interrupted)
-		status = run_once(session, CACHE_L3, &second, &snapshot);
+		status = run_again(session, &second, &snapshot);
 	snapshot.elapsed_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
 	return status
 		?: rows_add(&snapshot, session->events, &first, session->has_two_runs ? &second : nullptr)
