@@ -21,7 +21,8 @@ char *stat_simulating_command(const struct request *request, const char *events)
 	ARRAY_EACH(spec, &request->regions)
 		if (!simulated_regions_take(spec->kind))
 			return nullptr;
-	if (!request->command || !(stream = open_memstream(&text, &size)))
+	/* Without its --user, the command would run as root. */
+	if (!request->command || request->user || !(stream = open_memstream(&text, &size)))
 		return nullptr;
 	fprintf(stream, "regionstat %s --simulate", request->profile ? "profile" : "stat");
 	write_word(stream, " -e ", events);
