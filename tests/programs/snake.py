@@ -57,7 +57,8 @@ class Cart:
 
 def costs():
     cart = Cart()
-    for _ in range(5):
+    # Enough rounds that one thinly sampled burst does not decide the error.
+    for _ in range(15):
         for method in cart.computes, cart.faults, cart.waits:
             with measured(method.__qualname__):
                 method()
