@@ -7,8 +7,7 @@ static constexpr double LEAST_CALLS_BEYOND = 5;
 static constexpr double STANDARD_ERRORS = 1.96;
 /*
  * A window's ends preempt or interrupt a call or two, and the probes stretch the others so that
- * more timers fall in them. About one call gains up to the second time for each first that probes
- * take.
+ * more timers fall in them. So about one call is delayed for every 200 us that the probes take.
  */
 static constexpr double DISTURBED_EVERY_NS = 200e3;
 static constexpr double DISTURBANCE_MOST_NS = 100e3;
