@@ -18,7 +18,8 @@ static void check_spec(const struct region_spec *spec)
 	size_t file_length = spec->file ? strlen(spec->file) + 1 : 0;
 
 	require(strcmp(spec->text + file_length, spec->what) == 0);
-	require(!spec->begin == (spec->kind == REGION_ADDRESS || spec->kind == REGION_LINES));
+	require(!spec->begin == (spec->kind == REGION_ADDRESS || spec->kind == REGION_LINES ||
+				 spec->kind == REGION_AUTO));
 	require(!!spec->end == (spec->kind == REGION_PAIR || spec->kind == REGION_USDT));
 	require(spec->kind != REGION_LINES ||
 		(spec->scope && spec->first_line && spec->first_line <= spec->last_line));
