@@ -17,7 +17,7 @@ bytes_of() { echo "[samples | select(.stack | test(\";$1(;touch_pages)?\$\")) | 
 	is 'total(samples)' "$(jq .leak truth)"
 }
 
-@test "under the budget, a leak with 5% of the faults is within its error, and so is resident memory" {
+@test "under the budget, a leak with 5% of the faults comes first, within its error, and resident memory is right" {
 	gated app bin/leaks 1000
 	spawn tool "$BUILD/regionstat" profile -e resident-growth -p "${PID[app]}" -o result.json
 	eventually says tool err '^regionstat: measuring'
@@ -27,6 +27,7 @@ bytes_of() { echo "[samples | select(.stack | test(\";$1(;touch_pages)?\$\")) | 
 	leaked=$(grep '^{' app.out | jq .leak)
 	holds "$(bytes_of leak)" "(map(.value) | add - $leaked | fabs) <= 2 * (map(.noise // 0) | add)"
 	holds "$(bytes_of churn)" "(map(.value) | add // 0) < $leaked / 20 + 2 * (map(.noise // 0) | add // 0)"
+	holds "[($(bytes_of leak)), ($(bytes_of churn))] | map(map(.value) | add // 0)" '.[0] > .[1]'
 	# Its first thread has exited by now.
 	resident=$(awk '/^VmRSS/ { print $2 * 1024 }' "/proc/${PID[app]}"/task/*/status)
 	holds '.processes[0]' "(.resident_bytes - $resident | fabs) < 1e6 and .resident_growth_bytes > $leaked"
